@@ -1,0 +1,1 @@
+"""Claims and records, and how measurements look in a notebook."""

@@ -1,0 +1,70 @@
+"""Reading people's files, writing our own whole or not at all, and digests."""
+
+import codecs
+import hashlib
+import json
+import os
+import secrets
+from pathlib import Path
+
+from workbook.errors import InputError
+
+LARGE_FILE = 50_000_000
+
+
+def read_text(path: Path, limit: int = 1_000_000) -> str:
+    """The text of a UTF-8 or UTF-16 file, without its BOM and with plain newlines."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Split or shorten it.")
+    encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step, so that a kill or a full disk leaves the old one intact."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        partial.write_bytes(
+            content.encode(errors="backslashreplace") if isinstance(content, str) else content
+        )
+        os.replace(partial, path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def digest(value: object) -> str:
+    """A short digest of bytes, or of anything that JSON can hold."""
+    data = value if isinstance(value, bytes) else json.dumps(value, sort_keys=True).encode()
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str | None:
+    """The digest of a file's content (of its size and age, if it is large); None if it is gone."""
+    try:
+        status = path.stat()
+        large = status.st_size > LARGE_FILE
+        return digest([status.st_size, status.st_mtime_ns] if large else path.read_bytes())
+    except OSError:
+        return None
+
+
+def cache_folder() -> Path:
+    """Where built subjects live."""
+    if chosen := os.environ.get("WORKBOOK_CACHE"):
+        return Path(chosen).expanduser().absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "workbook"

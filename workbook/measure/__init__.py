@@ -1,0 +1,1 @@
+"""Measurements: plain values, each with its verdict."""

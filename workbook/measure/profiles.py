@@ -1,0 +1,165 @@
+"""The differential profile: which functions add the time."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from workbook import progress
+from workbook.measure import sampling
+from workbook.measure.result import Result, at_least, format_time
+from workbook.measure.sampling import Frame, Stacks
+from workbook.subjects import lock
+from workbook.subjects.process import Process
+from workbook.subjects.workload import Case, prepare
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The innermost function that scores this near the best of its stack answers for a sample. The
+# workload's own functions get more room, since they say more than the library under them.
+NEAR_BEST, OWN_NEAR_BEST = 0.85, 0.6
+
+
+@dataclass(frozen=True)
+class Row:
+    """Seconds a call that one function answers for, with what it calls."""
+
+    function: str
+    mostly_in: str
+    good: float
+    bad: float
+
+    @property
+    def added(self) -> float:
+        return self.bad - self.good
+
+
+@dataclass(frozen=True, repr=False)
+class Profile(Result):
+    labels: list[str]
+    good: Stacks  # in seconds a call
+    bad: Stacks
+    profiler: str
+    own_files: frozenset[str] = frozenset()
+    entries: frozenset[str] = frozenset()
+
+    @cached_property
+    def _scores(self) -> dict[Frame, float]:
+        """High for a function that adds much time, and whose time is mostly added.
+
+        A mere caller of the culprit also spends unchanged time, and so does a routine that the
+        culprit shares with others: both score less.
+        """
+        totals: list[dict[Frame, float]] = [defaultdict(float), defaultdict(float)]
+        for total, stacks in zip(totals, (self.good, self.bad), strict=True):
+            for stack, seconds in stacks.items():
+                for frame in set(stack):
+                    total[frame] += seconds
+        good, bad = totals
+        return {
+            frame: max(bad[frame] - good[frame], 0) ** 2 / bad[frame] for frame in bad if bad[frame]
+        }
+
+    def _answerable(self, stack: tuple[Frame, ...]) -> Frame:
+        entered = stack[0].function in self.entries
+        frames = stack[1:] if entered and stack[1:] else stack
+        scores = [self._scores.get(frame, 0) for frame in frames]
+        scored, best = list(zip(frames, scores, strict=True)), max(scores)
+        own = [
+            f for f, score in scored if f.file in self.own_files and score >= OWN_NEAR_BEST * best
+        ]
+        return (own or [frame for frame, score in scored if score >= NEAR_BEST * best])[-1]
+
+    def _rank(self, by_leaf: bool) -> list[Row]:
+        times: dict[Frame, list[float]] = defaultdict(lambda: [0.0, 0.0])
+        inside: dict[Frame, dict[Frame, float]] = defaultdict(lambda: defaultdict(float))
+        for side, stacks in enumerate((self.good, self.bad)):
+            for stack, seconds in stacks.items():
+                leaf = next((f for f in stack[::-1] if f.function != "unnamed code"), stack[-1])
+                frame = leaf if by_leaf else self._answerable(stack)
+                times[frame][side] += seconds
+                inside[frame][leaf] += seconds if side else -seconds
+        rows = []
+        for frame, (good, bad) in times.items():
+            leaf = max(inside[frame], key=inside[frame].__getitem__)
+            rows.append(Row(str(frame), "" if leaf == frame else str(leaf), good, bad))
+        return sorted(rows, key=lambda row: -row.added)
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return self._rank(by_leaf=False)
+
+    def table(self, limit: int = 10) -> "pd.DataFrame":
+        """Functions by the seconds a call that they add, with what they call."""
+        return _frame(self.rows[:limit])
+
+    def leaves(self, limit: int = 10) -> "pd.DataFrame":
+        """Functions by the seconds a call that they add in their own code."""
+        return _frame(self._rank(by_leaf=True)[:limit]).drop(columns="mostly_in")
+
+    @property
+    def sentence(self) -> str:
+        total, top = sum(row.added for row in self.rows), self.rows[0]
+        if total <= 0:
+            return f"{self.labels[1]} adds no time to {self.labels[0]}. Profiler: {self.profiler}."
+        inside = f", most of all in {top.mostly_in}" if top.mostly_in else ""
+        return (
+            f"{self.labels[1]} adds {format_time(total)} a call to {self.labels[0]}. "
+            f"{top.function} adds the most: {format_time(top.added)}{inside}. "
+            f"Profiler: {self.profiler}."
+        )
+
+    def record(self) -> dict[str, Any]:
+        return {"profiler": self.profiler, "functions": [asdict(row) for row in self.rows[:30]]}
+
+
+def compare_profiles(
+    good: Case, bad: Case, *, seconds: float = 3, calls: int | None = None
+) -> Profile:
+    """Sample both sides for about `seconds` each, or for exactly `calls` in a fresh process."""
+    at_least(0.01, seconds=seconds)
+    at_least(1, calls=calls)
+    cases = [good, bad]
+    labels = prepare(cases)
+    with lock.exclusive(), progress.step(f"Profiling {labels[1]} against {labels[0]}"):
+        try:
+            stacks = [_sample(case, seconds, calls, sampling.with_py_spy) for case in cases]
+            profiler = "py-spy"
+        except sampling.CannotAttach as reason:
+            stacks = [_sample(case, seconds, calls, sampling.with_cprofile) for case in cases]
+            profiler = f"cProfile, without native frames, since py-spy could not attach ({reason})"
+    own_files = frozenset(Path(case.workload.filename).name for case in cases)
+    entries = frozenset(case.function for case in cases)
+    return Profile(labels, stacks[0], stacks[1], profiler, own_files, entries)
+
+
+def _sample(case: Case, seconds: float, calls: int | None, profiler: Any) -> Stacks:
+    """Shares come from the profiler and the total from a plain run, since sampling slows it."""
+
+    def run(process: Process, count: int) -> float:
+        return float(process.request("time_calls", case.function, case.arguments, count)[0])
+
+    with case.workload.start(case.subject) as process:
+        run(process, 1)
+        if calls:
+            each = run(process, calls) / calls
+        else:
+            count = 1
+            while (spent := run(process, count)) < seconds / 10:
+                count *= 2
+            each = spent / count
+            stacks = profiler(process, case, max(1, round(seconds / each)))
+    if calls:
+        with case.workload.start(case.subject) as process:
+            run(process, 1)
+            stacks = profiler(process, case, calls)
+    total = sum(stacks.values())
+    return {stack: each * weight / total for stack, weight in stacks.items()}
+
+
+def _frame(rows: list[Row]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame([asdict(row) | {"added": row.added} for row in rows])

@@ -1,0 +1,71 @@
+"""From one log ratio for each pair of processes to an interval, a verdict and when to stop."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from workbook.measure.result import Verdict
+
+ERROR = 0.01
+# Early looks share this part of the error. The look that ends the budget gets the rest.
+EARLY_ERROR = 0.005
+LOOK_GROWTH = 1.5
+# An effect reproduces when its interval lies above the threshold divided by this.
+MARGIN = 1.02
+TRIM = 0.2
+TRIM_FROM = 10  # with fewer pairs, trimming costs more than the outliers do
+
+
+@dataclass(frozen=True)
+class Estimate:
+    ratio: float
+    low: float
+    high: float
+
+    def verdict(self, threshold: float) -> Verdict:
+        if self.ratio >= threshold and self.low > threshold / MARGIN:
+            return "reproduced"
+        return "not_reproduced" if self.high < threshold else "inconclusive"
+
+
+def estimate(log_ratios: Sequence[float], error: float = ERROR) -> Estimate:
+    """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is trimmed."""
+    from scipy.special import stdtrit
+
+    values, count = sorted(log_ratios), len(log_ratios)
+    cut = int(TRIM * count) if count >= TRIM_FROM else 0
+    kept = values[cut : count - cut]
+    centre = math.fsum(kept) / len(kept)
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    mean = math.fsum(winsorized) / count
+    variance = math.fsum((x - mean) ** 2 for x in winsorized) / (len(kept) * (len(kept) - 1))
+    half = min(float(stdtrit(len(kept) - 1, 1 - error / 2)) * math.sqrt(variance), 50)
+    return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
+
+
+def sample(
+    run_pair: Callable[[], object],
+    settled: Callable[[float], bool],
+    budget: float,
+    min_pairs: int,
+    clock: Callable[[], float] = time.monotonic,
+) -> float:
+    """Run pairs until `settled(error)` at a planned look, or until the budget is spent.
+
+    Returns the error rate to build the interval with. The rates of all possible looks add up to
+    ERROR, so stopping early cannot raise the chance of a wrong interval above it.
+    """
+    start, pairs, look, next_look = clock(), 0, 0, min_pairs
+    while True:
+        run_pair()
+        pairs += 1
+        spent = clock() - start
+        if pairs >= min_pairs and spent + spent / pairs > budget:
+            return ERROR - EARLY_ERROR
+        if pairs == next_look:
+            look += 1
+            error = EARLY_ERROR * 3 / ((look + 2) * (look + 3))  # these shares sum to one
+            if settled(error):
+                return error
+            next_look = math.ceil(pairs * LOOK_GROWTH)

@@ -1,0 +1,249 @@
+"""What timing returns."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+from typing import TYPE_CHECKING, Any
+
+from workbook.errors import InputError, suggest
+from workbook.measure import statistics
+from workbook.measure.interleave import Blocks
+from workbook.measure.result import (
+    Measurement,
+    Result,
+    Verdict,
+    format_number,
+    format_ratio,
+    format_time,
+)
+from workbook.subjects.workload import Case
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    case: Case
+    pairs: list[Blocks]
+
+    def typical(self, part: slice = slice(None)) -> float:
+        return median(median(blocks.wall[part]) for blocks in self.pairs)
+
+    def record(self) -> dict[str, Any]:
+        def short(samples: list[float]) -> list[float]:
+            return [float(f"{sample:.6g}") for sample in samples]
+
+        return {
+            "label": self.label,
+            "subject": self.case.subject.identity,
+            "function": self.case.function,
+            "typical": self.typical(),
+            "pairs": [
+                {"calls": blocks.calls, "wall": short(blocks.wall), "cpu": short(blocks.cpu)}
+                for blocks in self.pairs
+            ],
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Timing(Measurement):
+    """How many times longer `bad` takes than `good`, with a 99% interval."""
+
+    good: Side
+    bad: Side
+    threshold: float
+    error: float  # the part of the 1% that the last look was allowed
+    figure: str | None  # the unit, if the workload measured itself
+    seconds: float  # spent measuring
+
+    @cached_property
+    def log_ratios(self) -> list[float]:
+        """One for each pair of processes."""
+        return [
+            self._summarize([math.log(b / g) for g, b in zip(good.wall, bad.wall, strict=True)])
+            for good, bad in zip(self.good.pairs, self.bad.pairs, strict=True)
+        ]
+
+    def _summarize(self, log_ratios: list[float]) -> float:
+        return median(log_ratios)
+
+    @cached_property
+    def _estimate(self) -> statistics.Estimate:
+        return statistics.estimate(self.log_ratios, self.error)
+
+    @property
+    def ratio(self) -> float:
+        return self._estimate.ratio
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self._estimate.low, self._estimate.high
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._estimate.verdict(self.threshold)
+
+    @property
+    def good_time(self) -> float:
+        return self.good.typical()
+
+    @property
+    def bad_time(self) -> float:
+        return self.bad.typical()
+
+    @property
+    def cpu_ratio(self) -> float:
+        good, bad = (median(median(b.cpu) for b in side.pairs) for side in (self.good, self.bad))
+        return bad / good if good else math.nan
+
+    def format(self, cost: float) -> str:
+        return f"{format_number(cost)} {self.figure}" if self.figure else format_time(cost)
+
+    @property
+    def sentence(self) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        return (
+            f"{self.bad.label} takes {ratio} the time of {self.good.label} (99% interval "
+            f"{interval}): {self.format(self.bad_time)} against {self.format(self.good_time)}"
+            f"{'' if self.figure else ' a call'}, in {len(self.log_ratios)} pairs of processes."
+            + self._advice()
+        )
+
+    def _advice(self) -> str:
+        if self.verdict != "inconclusive":
+            return ""
+        return (
+            f" That does not settle a threshold of {self.threshold:g}×: raise the budget or use "
+            "a quieter machine."
+        )
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "value": self.ratio,
+            "interval": list(self.interval),
+            "unit": "×",
+            "threshold": self.threshold,
+            "cpu_ratio": self.cpu_ratio,
+            "figure": self.figure,
+            "seconds": self.seconds,
+            "sides": [self.good.record(), self.bad.record()],
+        }
+
+
+class Trend(Timing):
+    """How much more `bad` slows down than `good`, from the first fifth of a run to the last."""
+
+    def _fifths(self) -> tuple[slice, slice]:
+        size = max(1, len(self.good.pairs[0].wall) // 5)
+        return slice(size), slice(-size, None)
+
+    def _summarize(self, log_ratios: list[float]) -> float:
+        early, late = self._fifths()
+        return median(log_ratios[late]) - median(log_ratios[early])
+
+    @property
+    def sentence(self) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        blocks = self.bad.pairs[0]
+        bad, good = (
+            " to ".join(self.format(side.typical(part)) for part in self._fifths())
+            for side in (self.bad, self.good)
+        )
+        return (
+            f"Over {blocks.calls * len(blocks.wall):,} calls, {self.bad.label} goes from {bad} a "
+            f"call and {self.good.label} from {good}: a relative growth of {ratio} (99% interval "
+            f"{interval}, {len(self.log_ratios)} pairs of processes).{self._advice()}"
+        )
+
+
+class Variants(Result, Mapping[str, Timing]):
+    """Each variant's timing against the baseline, by its label."""
+
+    def __init__(self, timings: list[Timing]) -> None:
+        self._timings = {timing.bad.label: timing for timing in timings}
+        self.first = timings[0]
+        self.sides = {side.label: side for side in [self.first.good, *(t.bad for t in timings)]}
+
+    def __getitem__(self, label: str) -> Timing:
+        return self._timings[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._timings)
+
+    def __len__(self) -> int:
+        return len(self._timings)
+
+    def between(self, good: str, bad: str, threshold: float | None = None) -> Timing:
+        """Any two of the sides, from the same samples."""
+        for label in {good, bad} - set(self.sides):
+            raise InputError(f"There is no side '{label}'. {suggest(label, self.sides)}")
+        sides = self.sides[good], self.sides[bad]
+        return replace(
+            self.first, good=sides[0], bad=sides[1], threshold=threshold or self.first.threshold
+        )
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {self.first.good.label: (self.first.good_time, 1.0, math.nan, math.nan)}
+        rows |= {label: (one.bad_time, one.ratio, *one.interval) for label, one in self.items()}
+        columns = [self.first.figure or "seconds", "ratio", "low", "high"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+
+    @property
+    def sentence(self) -> str:
+        parts = [
+            "{} {} ({})".format(label, *format_ratio(one.ratio, one.interval))
+            for label, one in self.items()
+        ]
+        baseline = f"{self.first.good.label} ({self.first.format(self.first.good_time)})"
+        return f"Time relative to {baseline}, with 99% intervals: {'; '.join(parts)}."
+
+    def record(self) -> dict[str, Any]:
+        return {"sides": [side.record() for side in self.sides.values()]}
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Result):
+    argument: str
+    timings: dict[float, Timing]
+
+    @property
+    def crossover(self) -> float | None:
+        """Where the faster side changes, between two values at which it is clear which that is."""
+        clear = [
+            (value, math.log(timing.ratio))
+            for value, timing in self.timings.items()
+            if not timing.interval[0] <= 1 <= timing.interval[1]
+        ]
+        for (left, before), (right, after) in pairwise(clear):
+            if before * after < 0:
+                share = before / (before - after)
+                logarithmic = left > 0
+                return (
+                    left * (right / left) ** share if logarithmic else left + (right - left) * share
+                )
+        return None
+
+    @property
+    def sentence(self) -> str:
+        (low, first), (high, last) = min(self.timings.items()), max(self.timings.items())
+        ends = [format_ratio(timing.ratio, timing.interval)[0] for timing in (first, last)]
+        crossover = self.crossover
+        return (
+            f"{first.bad.label} takes {ends[0]} the time of {first.good.label} at {self.argument} "
+            f"= {format_number(low)}, and {ends[1]} at {format_number(high)}. "
+        ) + (
+            "They do not clearly cross in this range."
+            if crossover is None
+            else f"They cross near {format_number(crossover)}."
+        )
+
+    def record(self) -> dict[str, Any]:
+        points = [{"at": value, **timing.record()} for value, timing in self.timings.items()]
+        return {"argument": self.argument, "crossover": self.crossover, "sweep": points}

@@ -1,0 +1,1 @@
+"""From records to HTML, Markdown, CSV and a standalone script."""

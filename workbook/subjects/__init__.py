@@ -1,0 +1,1 @@
+"""Specifying, building and running the software under investigation."""

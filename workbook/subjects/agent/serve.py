@@ -1,0 +1,201 @@
+"""The agent: loads one workload and answers requests about it, over its own file descriptors."""
+
+import faulthandler
+import functools
+import gc
+import itertools
+import os
+import signal
+import sys
+import time
+import types
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List, Tuple
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+DEVICE = os.environ.get("WORKBOOK_DEVICE", "")
+workload = types.ModuleType("workload")
+
+
+class Unavailable(Exception):
+    """The framework cannot use the device that was asked for."""
+
+
+def load(source: str, filename: str, folder: str) -> None:
+    if filename.startswith("<"):
+        import linecache
+
+        linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
+    sys.path.append(folder)  # last, so that a file beside the workload shadows no package
+    sys.argv = [filename]
+    workload.__file__ = filename
+    sys.modules["workload"] = workload
+    try:
+        exec(compile(source, filename, "exec"), vars(workload))
+    finally:
+        _require_device()  # a missing device explains whatever else went wrong
+
+
+def _require_device() -> None:
+    if not DEVICE.startswith(("cuda", "mps")):
+        return
+    on_mps = DEVICE == "mps"
+    checks: "Dict[str, Callable[[Any], Any]]" = {
+        "torch": lambda torch: (
+            hasattr(torch.backends, "mps") and torch.backends.mps.is_available()
+            if on_mps
+            else torch.cuda.is_available()
+        ),
+        "tensorflow": lambda tf: tf.config.list_physical_devices("GPU"),
+        "paddle": lambda paddle: not on_mps and paddle.device.is_compiled_with_cuda(),
+    }
+    loaded = [name for name in checks if name in sys.modules]
+    if loaded and not any(checks[name](sys.modules[name]) for name in loaded):
+        raise Unavailable("this build of {} cannot use {}".format(loaded[0], DEVICE))
+
+
+def _synchronize() -> None:
+    """Wait for every device that the workload has put to work."""
+    if hasattr(workload, "synchronize"):
+        workload.synchronize()
+        return
+    if DEVICE in ("lavapipe", "gpu"):
+        raise RuntimeError(
+            "Timing on a Vulkan device needs a synchronize() in the workload, which returns "
+            "when the queue is empty. Add one."
+        )
+    torch, tf, paddle = (sys.modules.get(name) for name in ("torch", "tensorflow", "paddle"))
+    index = int(DEVICE.partition(":")[2] or 0)
+    if torch and getattr(torch.cuda, "_initialized", False):
+        with torch.cuda.device(index if DEVICE else torch.cuda.current_device()):
+            torch.cuda.synchronize()
+    if DEVICE == "cpu":
+        return
+    if torch and hasattr(torch, "mps") and torch.backends.mps.is_available():
+        torch.mps.synchronize()
+    if paddle and hasattr(paddle, "device") and paddle.device.get_device().startswith("gpu"):
+        paddle.device.cuda.synchronize()
+    # In graph mode Session.run has already waited.
+    if tf and tf.executing_eagerly() and tf.config.list_physical_devices("GPU"):
+        with tf.device("/GPU:{}".format(index)):
+            (tf.constant(0.0) + 1).numpy()  # a read waits for the device's one compute stream
+
+
+def _bind(function: str, arguments: "Dict[str, Any]") -> "Callable[[], Any]":
+    found: "Any" = getattr(workload, function, None)
+    if not callable(found):
+        raise NameError("The workload has no function {0}(). Add `def {0}():`.".format(function))
+    return functools.partial(found, **arguments) if arguments else found  # type: ignore[no-any-return]
+
+
+def call(function: str, arguments: "Dict[str, Any]") -> "Any":
+    return _bind(function, arguments)()
+
+
+def time_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "Tuple[float, float]":
+    run, loop = _bind(function, arguments), itertools.repeat(None, calls)
+    _synchronize()
+    cpu, wall = time.process_time(), time.perf_counter()
+    for _ in loop:
+        run()
+    _synchronize()
+    return time.perf_counter() - wall, time.process_time() - cpu
+
+
+def profile_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "List[Any]":
+    """Each function's own seconds under cProfile, with its costliest chain of callers."""
+    import cProfile
+
+    profiler: "Any" = cProfile.Profile()
+    profiler.runcall(time_calls, function, arguments, calls)
+    profiler.create_stats()
+    stacks = []
+    for key, (_, _, own, _, callers) in profiler.stats.items():
+        for caller, (_, _, share, _) in (callers or {None: (0, 0, own, 0)}).items():
+            chain = [key]
+            while caller in profiler.stats and caller not in chain:
+                chain.insert(0, caller)
+                above = profiler.stats[caller][4]
+                caller = max(above, key=lambda name: above[name][3]) if above else None
+            stacks.append([[[name, file] for file, _, name in chain], share])
+    return stacks
+
+
+def allow_profiler() -> None:
+    """Let our owner's children attach, where Linux allows only a process's ancestors to."""
+    if sys.platform == "linux":
+        import ctypes
+
+        set_ptracer = 0x59616D61
+        ctypes.CDLL(None).prctl(set_ptracer, ctypes.c_ulong(os.getppid()), 0, 0, 0)
+
+
+def describe() -> "Dict[str, Any]":
+    """The workload's own facts, and the loaded files that no installed version accounts for."""
+    installed = (sys.prefix + os.sep, sys.base_prefix + os.sep, HERE)
+    paths = [vars(m).get("__file__") for m in list(sys.modules.values()) if hasattr(m, "__dict__")]
+    files = [
+        path
+        for path in paths
+        if isinstance(path, str)
+        and os.path.isabs(path)
+        and not path.startswith(installed)
+        and "-packages" + os.sep not in path
+    ]
+    facts = workload.describe() if callable(getattr(workload, "describe", None)) else {}
+    return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
+
+
+def _explain(error: BaseException) -> "Dict[str, str]":
+    import traceback
+
+    frames = error.__traceback__
+    while frames and os.path.dirname(frames.tb_frame.f_code.co_filename) == HERE:
+        frames = frames.tb_next
+    text = "".join(traceback.format_exception(type(error), error, frames))
+    return {"error": type(error).__name__, "message": str(error)[:2000], "traceback": text[-8000:]}
+
+
+def serve(requests: "Any", replies: "Any", wire: "Any") -> None:
+    def read(size: int) -> "Any":
+        data = requests.read(size)
+        if len(data) < size:
+            os.killpg(0, signal.SIGKILL)  # our owner is gone; take the workload's children along
+        return data
+
+    operations: "Any" = [
+        load,
+        call,
+        time_calls,
+        profile_calls,
+        allow_profiler,
+        describe,
+        gc.collect,
+    ]
+    handlers = {operation.__name__: operation for operation in operations}
+    own_pid = os.getpid()
+    while True:
+        try:
+            name, *arguments = wire.loads(read)
+            reply = wire.dumps({"value": handlers[name](*arguments)})
+        except BaseException as error:
+            reply = wire.dumps(_explain(error))
+        if os.getpid() != own_pid:
+            os._exit(0)  # a child that the workload forked must not answer too
+        replies.write(reply)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, HERE)
+    codec = __import__("wire")
+    del sys.modules["wire"]
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(HERE)]
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)
+    descriptors = [int(number) for number in sys.argv[1:]]
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    serve(os.fdopen(descriptors[0], "rb"), os.fdopen(descriptors[1], "wb"), codec)

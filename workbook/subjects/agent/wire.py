@@ -1,0 +1,255 @@
+"""Values as JSON plus raw bytes, never pickles. Both ends of the pipe use this file."""
+
+import datetime
+import json
+import math
+import struct
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, Callable, Dict, List
+
+CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+# Types whose text is their whole value, and which their class can rebuild from it.
+TEXTUAL = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "PosixPath": "pathlib"}
+SIZE = struct.Struct("<Q")
+
+
+def dumps(value: "Any") -> bytes:
+    blobs: "List[bytes]" = []
+    tree = _encode(value, blobs)
+    head = json.dumps([tree, [len(blob) for blob in blobs]]).encode()
+    return b"".join([SIZE.pack(len(head)), head, *blobs])
+
+
+def loads(read: "Callable[[int], bytes]") -> "Any":
+    """Decode one value, given a function that returns exactly so many bytes."""
+    tree, sizes = json.loads(read(SIZE.unpack(read(SIZE.size))[0]).decode())
+    return _decode(tree, [read(size) for size in sizes])
+
+
+def _encode(value: "Any", blobs: "List[bytes]") -> "Any":
+    kind = type(value)
+    if value is None or kind in (bool, str):
+        return value
+    if kind is int:
+        return value if abs(value) < 2**63 else ["int", hex(value)]
+    if kind is float:
+        return value if math.isfinite(value) else ["float", struct.pack("<d", value).hex()]
+    if isinstance(value, (bytes, bytearray)):
+        blobs.append(bytes(value))
+        return ["bytes", len(blobs) - 1]
+    return [part if i == 0 else _encode(part, blobs) for i, part in enumerate(_split(value))]
+
+
+def _split(value: "Any") -> "List[Any]":
+    """A tag and the simpler values that this one is made of."""
+    kind = type(value)
+    package = kind.__module__.split(".")[0]
+    numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
+    if pandas and (package == "pandas" or isinstance(value, (pandas.Series, pandas.DataFrame))):
+        return _split_pandas(value, pandas)
+    if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
+        return _split_numpy(value, numpy)
+    if torch and isinstance(value, torch.Tensor):
+        return _split_torch(value, torch)
+    if isinstance(value, dict):
+        return ["dict", *(part for item in value.items() for part in item)]
+    for name, container in CONTAINERS.items():
+        if isinstance(value, container):
+            return [name, *value]  # type: ignore[misc]
+    if isinstance(value, complex):
+        return ["complex", value.real, value.imag]
+    for plain in (int, float, str):
+        if isinstance(value, plain):
+            return ["same", plain(value)]
+    if isinstance(value, datetime.timedelta):
+        return ["timedelta", value.days, value.seconds, value.microseconds]
+    if isinstance(value, (datetime.date, datetime.time)):
+        return ["iso", kind.__name__, value.isoformat()]
+    if kind.__name__ in TEXTUAL:
+        return ["textual", kind.__name__, str(value)]
+    return ["same", _simplify(value)]
+
+
+def _simplify(value: "Any") -> "Any":
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tocoo"):
+        matrix = value.tocsr().sorted_indices().tocoo()
+        return {"shape": matrix.shape, "row": matrix.row, "col": matrix.col, "data": matrix.data}
+    if hasattr(value, "numpy"):
+        return value.numpy()
+    if not isinstance(value, type):
+        if hasattr(value, "__array__"):
+            return value.__array__()
+        if hasattr(value, "__dataclass_fields__"):
+            return {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if type(value).__module__.split(".")[0] in ("numpy", "torch") and "dtype" in repr(type(value)):
+        return str(value)
+    raise TypeError(
+        "A {} cannot leave its process. Use numbers, text, arrays, tensors, pandas objects, "
+        "or containers of them.".format(type(value).__name__)
+    )
+
+
+def _split_numpy(value: "Any", numpy: "Any") -> "List[Any]":
+    if isinstance(value, numpy.generic):
+        return ["scalar", numpy.asarray(value)]
+    if hasattr(value, "mask"):
+        return ["masked", numpy.asarray(value.data), numpy.ma.getmaskarray(value)]
+    dtype = value.dtype
+    if dtype.names:
+        return ["fields", value.shape, {name: numpy.asarray(value[name]) for name in dtype.names}]
+    if dtype.kind in "OT":
+        return ["objects", value.shape, list(numpy.asarray(value).ravel())]
+    name = dtype.str if dtype.type.__module__ == "numpy" else dtype.name
+    return ["array", name, value.shape, value.tobytes()]
+
+
+def _split_torch(tensor: "Any", torch: "Any") -> "List[Any]":
+    tensor = tensor.detach().cpu()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_dense()
+    if hasattr(tensor, "resolve_conj"):
+        tensor = tensor.resolve_conj().resolve_neg()
+    name = str(tensor.dtype).split(".")[1]
+    if name == "bfloat16" or name.startswith("float8"):
+        bits = tensor.contiguous().view(torch.int16 if name == "bfloat16" else torch.int8)
+        return ["array", name, tuple(tensor.shape), bits.numpy().tobytes()]
+    return ["same", tensor.numpy()]
+
+
+def _split_pandas(value: "Any", pandas: "Any") -> "List[Any]":
+    if value is pandas.NaT or value is getattr(pandas, "NA", None):
+        return ["missing", "NaT" if value is pandas.NaT else "NA"]
+    if isinstance(value, pandas.DataFrame):
+        columns = [_column(value.iloc[:, i]) for i in range(value.shape[1])]
+        return ["frame", value.index, value.columns, columns]
+    if isinstance(value, pandas.Series):
+        return ["series", value.index, value.name, _column(value)]
+    if isinstance(value, pandas.MultiIndex):
+        return ["multiindex", [value.get_level_values(i) for i in range(value.nlevels)]]
+    if isinstance(value, pandas.Index):
+        return ["index", value.name, _column(value)]
+    if isinstance(value, pandas.Interval):
+        return ["pandas", "Interval", value.left, value.right, value.closed]
+    if isinstance(value, pandas.Timestamp):
+        return ["pandas", "Timestamp", value.isoformat()]
+    if isinstance(value, pandas.Timedelta):
+        return ["pandas", "Timedelta", value.to_timedelta64()]
+    if isinstance(value, pandas.Period) or "Dtype" in type(value).__name__:
+        return ["same", str(value)]
+    if hasattr(value, "dtype"):
+        return ["same", pandas.Series(value)]
+    return ["same", _simplify(value)]
+
+
+def _column(column: "Any") -> "List[Any]":
+    values = column.values
+    if getattr(column.dtype, "tz", None) is not None:
+        return ["zoned", values, str(column.dtype.tz)]
+    if hasattr(values, "categories"):
+        return ["categorical", values.codes, values.categories, bool(values.ordered)]
+    if hasattr(values, "_mask"):
+        return ["nullable", type(values).__name__, values._data, values._mask]
+    if type(column.dtype).__module__.startswith("numpy"):
+        return ["plain", values]
+    return ["extension", str(column.dtype), list(column)]
+
+
+def _decode(tree: "Any", blobs: "List[bytes]") -> "Any":
+    if not isinstance(tree, list):
+        return tree
+    tag, parts = tree[0], [_decode(part, blobs) for part in tree[1:]]
+    if tag == "bytes":
+        return blobs[parts[0]]
+    if tag in CONTAINERS:
+        return CONTAINERS[tag](parts)
+    return BUILDERS[tag](*parts)
+
+
+def _array(name: str, shape: "Any", data: bytes) -> "Any":
+    import numpy
+
+    dtype = name if name[0] in "<>|=" else getattr(__import__("ml_dtypes"), name)
+    if not data:
+        return numpy.zeros(shape, dtype)
+    return numpy.frombuffer(data, dtype).reshape(shape).copy()
+
+
+def _objects(shape: "Any", items: "List[Any]") -> "Any":
+    import numpy
+
+    array = numpy.empty(len(items), object)
+    for i, item in enumerate(items):
+        array[i] = item
+    return array.reshape(shape)
+
+
+def _fields(shape: "Any", fields: "Dict[str, Any]") -> "Any":
+    import numpy
+
+    layout = [(name, field.dtype, field.shape[len(shape) :]) for name, field in fields.items()]
+    array = numpy.zeros(shape, layout)
+    for name, field in fields.items():
+        array[name] = field
+    return array
+
+
+def _pandas() -> "Any":
+    return __import__("pandas")
+
+
+def _series(index: "Any", name: "Any", column: "List[Any]") -> "Any":
+    pandas, (kind, *parts) = _pandas(), column
+    if kind == "zoned":
+        values = pandas.DatetimeIndex(parts[0]).tz_localize("UTC").tz_convert(parts[1]).array
+    elif kind == "categorical":
+        values = pandas.Categorical.from_codes(*parts)
+    elif kind == "nullable":
+        values = getattr(pandas.arrays, parts[0])(parts[1], parts[2])
+    elif kind == "extension":
+        try:
+            values = pandas.array(parts[1], dtype=parts[0])
+        except (TypeError, ValueError, ImportError, NameError):  # a dtype that this end lacks
+            values = _objects(len(parts[1]), parts[1])
+    else:
+        values = parts[0]
+    return pandas.Series(values, index=index, name=name, dtype=values.dtype)
+
+
+def _index(name: "Any", column: "List[Any]") -> "Any":
+    series = _series(None, None, column)
+    return _pandas().Index(series, dtype=series.dtype, name=name, tupleize_cols=False)
+
+
+def _frame(index: "Any", names: "Any", columns: "List[Any]") -> "Any":
+    series = {i: _series(None, None, column) for i, column in enumerate(columns)}
+    frame = _pandas().DataFrame(series, index=range(len(index)))
+    frame.index, frame.columns = index, names
+    return frame
+
+
+BUILDERS: "Dict[str, Callable[..., Any]]" = {
+    "same": lambda value: value,
+    "int": lambda text: int(text, 16),
+    "float": lambda text: struct.unpack("<d", bytes.fromhex(text))[0],
+    "complex": complex,
+    "dict": lambda *parts: dict(zip(parts[::2], parts[1::2])),  # noqa: B905
+    "timedelta": datetime.timedelta,
+    "iso": lambda name, text: getattr(datetime, name).fromisoformat(text),
+    "textual": lambda name, text: getattr(__import__(TEXTUAL[name]), name)(text),
+    "array": _array,
+    "objects": _objects,
+    "fields": _fields,
+    "scalar": lambda array: array[()],
+    "masked": lambda data, mask: __import__("numpy").ma.array(data, mask=mask),
+    "missing": lambda name: getattr(_pandas(), name),
+    "pandas": lambda name, *parts: getattr(_pandas(), name)(*parts),
+    "series": _series,
+    "index": _index,
+    "multiindex": lambda levels: _pandas().MultiIndex.from_arrays(levels),
+    "frame": _frame,
+}

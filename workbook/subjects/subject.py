@@ -1,0 +1,141 @@
+"""A subject: the software under investigation."""
+
+import copy
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from workbook.errors import InputError, Skipped
+from workbook.files import digest
+from workbook.subjects import devices, installed, machine, store
+from workbook.subjects.spec import Spec, checked_spec
+
+# These would leak our own Python, kernel or terminal into the subject.
+NOT_INHERITED = re.compile(
+    r"PYTHON(PATH|HOME|DONTWRITEBYTECODE|STARTUP)|VIRTUAL_ENV|MPLBACKEND|JPY_\w+|FORCE_COLOR"
+    r"|CLICOLOR\w*|WORKBOOK_(STATUS|DEVICE)"
+)
+
+
+class Subject:
+    """A Python, its packages, environment variables and a device.
+
+    With no packages it is the current environment, or the interpreter whose path is `python`.
+    Otherwise it is built on first use and cached. Unpinned dependencies resolve as of the newest
+    pin's release, or `as_of`. In `env`, "{prefix}" stands for the subject's own folder.
+    """
+
+    def __init__(
+        self,
+        *pip: str,
+        python: str | Path | None = None,
+        conda: Sequence[str] = (),
+        env: Mapping[str, object] | None = None,
+        device: str | None = None,
+        label: str | None = None,
+        as_of: str | None = None,
+    ) -> None:
+        self.spec = checked_spec(pip, [conda] if isinstance(conda, str) else conda, python, as_of)
+        self.env = checked_variables(env or {})
+        self.device = devices.checked(device)
+        self.label = label or _default_label(self.spec)
+
+    def replace(
+        self,
+        *,
+        env: Mapping[str, object] | None = None,
+        device: str | None = None,
+        label: str | None = None,
+    ) -> "Subject":
+        """A copy with more variables, another device or another label."""
+        changed = copy.copy(self)
+        for cached in ("environment", "_device_setup"):
+            vars(changed).pop(cached, None)
+        changed.env = self.env | checked_variables(env or {})
+        changed.device = devices.checked(device) or self.device
+        changed.label = label or self.label
+        return changed
+
+    @property
+    def unavailable(self) -> str | None:
+        """Why this subject cannot run here, or None. Downloads nothing."""
+        try:
+            devices.build_for(self.spec, self.device)
+        except Skipped as reason:
+            return str(reason)
+        return None
+
+    @property
+    def prefix(self) -> Path:
+        return self.environment.prefix
+
+    @property
+    def packages(self) -> dict[str, str]:
+        return self.environment.packages()
+
+    @cached_property
+    def environment(self) -> installed.Environment:
+        spec = devices.build_for(self.spec, self.device)
+        if spec.pip or spec.conda or (spec.python and not spec.interpreter):
+            return store.ensure(spec)
+        return installed.existing(spec.interpreter) if spec.interpreter else installed.existing()
+
+    @cached_property
+    def _device_setup(self) -> tuple[devices.Device, dict[str, str]]:
+        return devices.prepare(self.device, self.prefix)
+
+    def variables(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
+        """The environment of this subject's processes. Builds whatever is missing."""
+        kept = {name: text for name, text in inherited.items() if not NOT_INHERITED.fullmatch(name)}
+        kept["PATH"] = f"{self.environment.python.parent}:{inherited.get('PATH', os.defpath)}"
+        if self.environment.key:
+            kept["PYTHONNOUSERSITE"] = "1"
+        own = {name: text.replace("{prefix}", str(self.prefix)) for name, text in self.env.items()}
+        return kept | self._device_setup[1] | own
+
+    @property
+    def identity(self) -> str:
+        return digest([asdict(self.spec), self.env, self.device, self.label])
+
+    def describe(self) -> dict[str, Any]:
+        """This subject as a record holds it."""
+        spec, device = devices.build_for(self.spec, self.device), self._device_setup[0]
+        own = {
+            name: "<secret>" if machine.SECRET.search(name) else text
+            for name, text in self.env.items()
+        }
+        return {
+            "label": self.label,
+            "pip": list(spec.pip),
+            "conda": list(spec.conda),
+            "python": self.environment.python_version,
+            "as_of": self.environment.as_of,
+            "packages": self.packages,
+            "env": own,
+            "variables": machine.relevant_variables(self.variables()) | own,
+            "device": {"kind": self.device, "name": device.name, "driver": device.driver},
+            "built": self.environment.key,
+            "interpreter": spec.interpreter and str(spec.interpreter),
+        }
+
+    def __repr__(self) -> str:
+        return f"Subject({self.label}{f' on {self.device}' if self.device else ''})"
+
+
+def checked_variables(variables: Mapping[str, object]) -> dict[str, str]:
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", str(name)) or "\0" in str(value):
+            raise InputError(f"{name!r} cannot be an environment variable. Write it as NAME=value.")
+    return {name: str(value) for name, value in variables.items()}
+
+
+def _default_label(spec: Spec) -> str:
+    if named := [*spec.pip, *spec.conda]:
+        return re.sub(r"(?<![<>!~=])==?| @ .*/", " ", named[0])
+    if spec.interpreter:
+        return f"the Python in {spec.interpreter.parent.parent.name}"
+    return f"Python {spec.python}" if spec.python else "current environment"

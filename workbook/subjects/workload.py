@@ -1,0 +1,158 @@
+"""Workloads, and cases: one function of a workload, with its arguments, on one subject."""
+
+import linecache
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from workbook.errors import InputError, Skipped
+from workbook.files import read_text
+from workbook.subjects import usage
+from workbook.subjects.machine import SECRET
+from workbook.subjects.process import Process
+from workbook.subjects.subject import Subject
+
+
+class Workload:
+    """Plain Python that runs in a subject: set-up at top level, then functions to call.
+
+    Give the path of a file, which is read anew for each process, or the source itself. With both,
+    the source runs as if it were that file.
+    """
+
+    def __init__(
+        self, path: str | Path | None = None, *, source: str | None = None, name: str = "workload"
+    ) -> None:
+        if path is None and source is None:
+            raise InputError("A workload needs the path of a file, or source=.")
+        self._source = source
+        self.path = None if path is None else _locate(Path(path))
+        self.filename = str(self.path) if self.path else f"<{name}>"
+        self.folder = self.path.parent if self.path else Path.cwd()
+
+    @property
+    def source(self) -> str:
+        if self.path and self._source is None:
+            usage.note_file(self.path)
+            return read_text(self.path)
+        return self._source or ""
+
+    def on(self, subject: Subject, function: str = "case", /, **arguments: Any) -> "Case":
+        """One side of a comparison."""
+        if not isinstance(subject, Subject):
+            raise InputError(f"on() needs a subject, not {subject!r}. Wrap it in Subject(...).")
+        return Case(self, subject, function, arguments)
+
+    def start(self, subject: Subject) -> Process:
+        """A fresh process with this workload loaded. Use it in a `with` block."""
+        return self.launch(subject).ready()
+
+    def launch(self, subject: Subject) -> Process:
+        """As `start`, but without waiting for the set-up."""
+        return Process(subject, self.source, self.filename, self.folder)
+
+    def module(self) -> ModuleType:
+        """This workload imported into the notebook's own kernel, for models and analysis."""
+        source, module = self.source, ModuleType(f"workload_{Path(self.filename).stem}")
+        module.__file__ = self.filename
+        sys.modules[module.__name__] = module
+        linecache.cache[self.filename] = (len(source), None, source.splitlines(True), self.filename)
+        sys.path.append(str(self.folder))
+        try:
+            exec(compile(source, self.filename, "exec"), vars(module))
+        finally:
+            sys.path.remove(str(self.folder))
+        for sibling in self.folder.glob("*.py") if self.path else ():
+            if sibling.stem in sys.modules:
+                usage.note_file(sibling)
+        return module
+
+    def __repr__(self) -> str:
+        return f"Workload({Path(self.filename).name})"
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    workload: Workload
+    subject: Subject
+    function: str = "case"
+    arguments: dict[str, Any] = field(default_factory=dict)
+    label: str | None = None
+
+    def named(self, label: str) -> "Case":
+        return replace(self, label=label)
+
+    def run(self) -> Any:
+        """The function's result, from a fresh process."""
+        with self.workload.start(self.subject) as process:
+            return process.call(self.function, **self.arguments)
+
+    def __repr__(self) -> str:
+        return f"Case({self.function} on {self.subject.label})"
+
+
+def prepare(cases: Sequence[Case]) -> list[str]:
+    """Check and build the sides of a comparison. Returns labels that say how they differ."""
+    for case in cases:
+        if not isinstance(case, Case):
+            raise InputError(f"Each side must be workload.on(subject), not {case!r}.")
+    for case in cases:
+        if reason := case.subject.unavailable:  # before anything is downloaded
+            raise Skipped(reason)
+    for case in cases:
+        usage.of_subject(case.subject)
+    return labels(cases)
+
+
+def labels(cases: Sequence[Case]) -> list[str]:
+    variables = sorted({name for case in cases for name in case.subject.env})
+    aspects = [_aspects(case, variables) for case in cases]
+    keys = dict.fromkeys(key for one in aspects for key in one)
+    varying = [key for key in keys if len({one.get(key) for one in aspects}) > 1]
+    if "subject" in varying:  # its label says enough about its variables
+        varying = [key for key in varying if not key.startswith("$")]
+    names = [
+        case.label or ", ".join(one[key] for key in varying if one.get(key)) or case.subject.label
+        for case, one in zip(cases, aspects, strict=True)
+    ]
+    return [
+        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
+        for i, name in enumerate(names)
+    ]
+
+
+def _aspects(case: Case, variables: list[str]) -> dict[str, str]:
+    simple = {k: v for k, v in case.arguments.items() if isinstance(v, str | int | float | None)}
+    env = {k: "…" if SECRET.search(k) else v[:30] for k, v in case.subject.env.items()}
+    return {
+        "subject": case.subject.label,
+        "device": case.subject.device or "",
+        **{
+            f"${name}": f"{name}={env[name]}" if name in env else f"{name} unset"
+            for name in variables
+        },
+        "workload": Path(case.workload.filename).stem.strip("<>"),
+        "function": case.function,
+        **{f"={name}": f"{name}={str(value)[:30]}" for name, value in simple.items()},
+    }
+
+
+def _locate(path: Path) -> Path:
+    """Look in the working folder, and beside the notebook: stock papermill does not move there."""
+    path = path.expanduser()
+    if not path.is_file():
+        import psutil
+
+        with suppress(psutil.Error):
+            for word in psutil.Process(os.getppid()).cmdline():
+                if word.endswith(".ipynb") and (Path(word).parent / path).is_file():
+                    return (Path(word).parent / path).absolute()
+        raise InputError(
+            f"There is no workload at {path}. Give its path from the notebook's folder."
+        )
+    return path.absolute()

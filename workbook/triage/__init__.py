@@ -1,0 +1,1 @@
+"""From a new report to a verdict and the release to blame."""
