@@ -59,7 +59,11 @@ def probe(device: str | None) -> Device:
         if not (gpus := nvidia_gpus() or _render_nodes()):
             raise Skipped("gpu needs a GPU with a Vulkan driver, and this machine has none")
         return gpus[0]
-    return Device("lavapipe (Vulkan on the CPU)" if kind == "lavapipe" else "CPU")
+    if kind == "lavapipe":
+        driver = store.lookup(LAVAPIPE.key)
+        version = driver.packages()["mesa-lavapipe"] if driver else "not yet installed"
+        return Device("lavapipe (Vulkan on the CPU)", f"Mesa {version}")
+    return Device("CPU")
 
 
 def nvidia_gpus() -> list[Device]:
@@ -128,7 +132,6 @@ def build_for(spec: Spec, device: str | None) -> Spec:
 
 def prepare(device: str | None, prefix: Path) -> tuple[Device, dict[str, str]]:
     """Install the device's driver if it is ours to install, and give its variables."""
-    found = probe(device)
     variables = {"WORKBOOK_DEVICE": device} if device else {}
     libraries = None
     if device == "cpu":
@@ -137,7 +140,6 @@ def prepare(device: str | None, prefix: Path) -> tuple[Device, dict[str, str]]:
         driver = store.ensure(LAVAPIPE)
         icd = str(next(driver.prefix.glob("share/vulkan/icd.d/lvp_icd*.json")))
         variables |= {"VK_ICD_FILENAMES": icd, "VK_DRIVER_FILES": icd}
-        found = replace(found, driver=f"Mesa {driver.packages()['mesa-lavapipe']}")
         libraries = driver.prefix / "lib"
     elif device == "gpu" and not ctypes.util.find_library("vulkan"):
         libraries = store.ensure(VULKAN_LOADER).prefix / "lib"
@@ -147,4 +149,4 @@ def prepare(device: str | None, prefix: Path) -> tuple[Device, dict[str, str]]:
     if libraries:
         inherited = os.environ.get("LD_LIBRARY_PATH")
         variables["LD_LIBRARY_PATH"] = f"{libraries}:{inherited}" if inherited else str(libraries)
-    return found, variables
+    return probe(device), variables

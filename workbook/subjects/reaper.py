@@ -99,6 +99,11 @@ def run(
     return subprocess.CompletedProcess(command, child.returncode, output, errors)
 
 
+def sweep() -> None:
+    """Kill all that this process has started, now."""
+    kill(_OWN_MARK)
+
+
 def describe_exit(status: int) -> str:
     if status >= 0:
         return f"exited with status {status}"

@@ -120,6 +120,9 @@ class Subject:
             "device": {"kind": self.device, "name": device.name, "driver": device.driver},
             "built": self.environment.key,
             "interpreter": spec.interpreter and str(spec.interpreter),
+            "workloads": [],  # these three are filled in by its processes
+            "facts": {},
+            "libraries": [],
         }
 
     def __repr__(self) -> str:

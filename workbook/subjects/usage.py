@@ -13,8 +13,7 @@ _files: dict[str, str | None] = {}
 def of_subject(subject: Subject) -> dict[str, Any]:
     """The subject's entry, to which its processes add what they learn."""
     if subject.identity not in _subjects:
-        learned: dict[str, Any] = {"workloads": [], "facts": {}, "libraries": []}
-        _subjects[subject.identity] = subject.describe() | learned
+        _subjects[subject.identity] = subject.describe()
     return _subjects[subject.identity]
 
 

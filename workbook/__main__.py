@@ -1,0 +1,3 @@
+from workbook.cli.main import main
+
+main()

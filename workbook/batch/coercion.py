@@ -1,0 +1,84 @@
+"""Giving a params file's text the type of the notebook's default."""
+
+import re
+from contextlib import suppress
+from decimal import Decimal
+from typing import Any
+
+from workbook.batch.yaml_tree import Node
+
+BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
+SIZES = {"k": 1, "m": 2, "g": 3, "t": 4}
+
+
+def typed(node: Node, default: Any, name: str) -> Any:
+    if default is None:
+        return _untyped(node, name)
+    if isinstance(default, list):
+        example = default[0] if len({type(item) for item in default}) == 1 else None
+        return [typed(item, example, name) for item in node.items()]
+    if isinstance(default, dict):
+        example = "" if default and all(isinstance(x, str) for x in default.values()) else None
+        return {k: typed(v, default.get(k, example), k) for k, v in node.mapping(name).items()}
+    text = node.text(name)
+    if isinstance(default, str):
+        return text
+    if node.is_null:
+        return None
+    if isinstance(default, bool):
+        value, wanted = (BOOLEANS | {"1": True, "0": False}).get(text.lower()), "true or false"
+    elif isinstance(default, int):
+        value, wanted = _integer(text), "a whole number (for fractions, make the default a float)"
+    else:
+        value, wanted = _float(text), "a number, with a point for decimals"
+    if value is None:
+        node.fail(f"{name} is '{text}', but the notebook's default is {default!r}. Give {wanted}.")
+    return value
+
+
+def _untyped(node: Node, name: str) -> Any:
+    if isinstance(node.value, list):
+        return [_untyped(item, name) for item in node.value]
+    if isinstance(node.value, dict):
+        return {key: _untyped(item, key) for key, item in node.value.items()}
+    text = node.value
+    if node.quoted or node.is_null:
+        return text if node.quoted else None
+    if re.fullmatch(r"\d+\.\d+0|0\d+", text):
+        node.fail(
+            f"{name} is {text}, which could be text or a number, and the notebook's default does "
+            f'not say. Write "{text}" or {float(text):g}.'
+        )
+    if re.fullmatch(r"[-+]?\d[\d_]*", text) and _integer(text) is not None:
+        return _integer(text)
+    number = _float(text) if re.match(r"[-+]?[\d.]", text) else None
+    return BOOLEANS.get(text.lower(), text) if number is None else number
+
+
+def _float(text: str) -> float | None:
+    with suppress(ValueError):
+        return float(re.sub(r"(?i)\.(inf|nan)$", r"\1", text))
+    return None
+
+
+def _integer(text: str) -> int | None:
+    with suppress(ArithmeticError, ValueError):
+        number = Decimal(text)
+        if number.adjusted() < 100 and number == int(number):
+            return int(number)
+    return None
+
+
+def seconds(node: Node) -> float:
+    match = re.fullmatch(r"(.*?)\s*(s|m|min|h|)", node.text("timeout"))
+    number = match and _float(match[1])
+    if not match or not number or not 0 < number < float("inf"):
+        node.fail(f"timeout is '{node.value}'. Give seconds above zero, such as 600.")
+    return number * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+
+
+def size(node: Node) -> int:
+    match = re.fullmatch(r"(?i)(\d+\.?\d*)\s*([kmgt])(i?)b?", node.text("memory"))
+    if not match or not float(match[1]):
+        node.fail(f"memory is '{node.value}'. Give a size with its unit, such as 500 MB or 8 GiB.")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** SIZES[match[2].lower()])

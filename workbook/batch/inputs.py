@@ -1,0 +1,57 @@
+"""The local files that a notebook uses, as far as its source shows."""
+
+import ast
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from workbook.errors import InputError
+from workbook.evidence import notebooks
+from workbook.files import read_text
+
+
+def of_notebook(notebook: notebooks.Notebook, folder: Path) -> set[Path]:
+    """Files that it imports or names in a string, and those that they do in turn."""
+    names = [name for cell in notebooks.code_cells(notebook) for name in _names(cell["source"])]
+    return _follow(names, [folder])
+
+
+def of_parameters(parameters: Any, folder: Path) -> set[Path]:
+    return _follow(_strings(parameters), [folder])
+
+
+def _follow(names: Iterable[str], folders: list[Path]) -> set[Path]:
+    found: set[Path] = set()
+    pending = [(name, folder) for name in names for folder in folders]
+    while pending:
+        name, folder = pending.pop()
+        path = Path(os.path.normpath(folder / name))
+        # Absolute names are mostly the system's, such as /proc/cpuinfo.
+        if path not in found and not os.path.isabs(name) and os.path.isfile(path):
+            found.add(path)
+            with suppress(InputError):
+                inner = _names(read_text(path)) if path.suffix == ".py" else ()
+                pending += [(one, place) for one in inner for place in {path.parent, *folders}]
+    return found
+
+
+def _names(source: str) -> Iterator[str]:
+    for node in ast.walk(notebooks.syntax(source)):
+        if isinstance(node, ast.Constant):
+            yield from _strings(node.value)
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            package = (getattr(node, "module", None) or "").split(".")
+            for alias in node.names:
+                parts = [*filter(None, package), *alias.name.split(".")]
+                for stem in ("/".join(parts[: i + 1]) for i in range(len(parts))):
+                    yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _strings(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and 0 < len(value) < 250 and value.isprintable():
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)

@@ -1,0 +1,266 @@
+"""From a params file to a plan."""
+
+import json
+import math
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any, get_args
+
+from workbook.batch import catalog, coercion, yaml_tree
+from workbook.batch.plan import DEFAULT_TIMEOUT, Plan, Point, as_text
+from workbook.batch.yaml_tree import Node
+from workbook.errors import InputError, suggest
+from workbook.evidence import notebooks
+from workbook.measure.result import Verdict
+
+MAX_POINTS, MAX_RULES = 10_000, 1_000
+OVERRIDES = ("parameters", "matrix", "include", "exclude", "expect", "timeout", "memory", "kernel")
+KEYS = ("notebook", *OVERRIDES, "files", "full")
+KERNEL_KEYS = ("python", "pip", "conda", "env")
+PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")
+
+
+def load(path: Path, full: bool = False) -> Plan:
+    root = yaml_tree.load(path)
+    top = root.mapping("A params file", KEYS)
+    if "notebook" not in top:
+        root.fail("`notebook:` is missing. Give the notebook's path, relative to this file.")
+    notebook_path = path.parent / Path(top["notebook"].text("notebook")).expanduser()
+    if not notebook_path.is_file():
+        top["notebook"].fail(f"there is no {notebook_path}. Give its path relative to this file.")
+    notebook = notebooks.read(notebook_path)
+    folder = notebook_path.parent.resolve()
+    overrides = top["full"].mapping("full", OVERRIDES) if "full" in top else {}
+    defaults = notebooks.parameter_defaults(notebook)
+    widened = _Sections(_overridden(top, overrides), defaults, root)
+    sections = widened if full else _Sections(top, defaults, root)  # both are checked
+    return Plan(
+        name=path.stem,
+        notebook=notebook,
+        folder=folder,
+        points=sections.points(),
+        rerun=shlex.join(["workbook", "run", catalog.short_name(path), *["--full"] * full]),
+        timeout=sections.timeout,
+        memory=sections.memory,
+        files=tuple(_files(top["files"], folder)) if "files" in top else (),
+    )
+
+
+def select(plans: Sequence[Plan], only: Sequence[tuple[str, str]]) -> list[Plan]:
+    """Keep the points that match `--only`. Values given for one key are alternatives."""
+    wanted: dict[str, list[str]] = {}
+    for key, text in only:
+        wanted.setdefault(key, []).append(text)
+        points = [point.parameters for plan in plans for point in plan.points]
+        if not (values := [point[key] for point in points if key in point]):
+            known = (name for point in points for name in point)
+            raise InputError(f"--only: no point has the parameter '{key}'. {suggest(key, known)}")
+        if not any(_reads_as(text, value) for value in values):
+            listed = ", ".join(list(dict.fromkeys(map(as_text, values)))[:20])
+            raise InputError(
+                f"--only: no point has {key}={text}. Choose from {listed}; or try --full, or add "
+                "it to the params file (`workbook copy` gives you a shipped one to edit)."
+            )
+
+    def matches(point: Point) -> bool:
+        return all(
+            key in point.parameters
+            and any(_reads_as(text, point.parameters[key]) for text in texts)
+            for key, texts in wanted.items()
+        )
+
+    narrowed = [
+        replace(plan, passed_over=frozenset(p.id for p in plan.points if not matches(p)))
+        for plan in plans
+        if any(map(matches, plan.points))
+    ]
+    if not narrowed:
+        raise InputError("--only: no one point has all of these values. Leave one out.")
+    return narrowed
+
+
+def _reads_as(text: str, value: Any) -> bool:
+    try:
+        return text == as_text(value) or coercion.typed(Node(text, Path(), 0), value, "") == value
+    except InputError:
+        return False
+
+
+def _overridden(top: dict[str, Node], overrides: dict[str, Node]) -> dict[str, Node]:
+    """Mappings are overridden key by key; `expect` is added to; the rest is replaced."""
+    merged = top | overrides
+    for key in overrides.keys() & top.keys():
+        if key in ("parameters", "matrix", "kernel"):
+            merged[key] = replace(
+                merged[key], value=top[key].mapping(key) | overrides[key].mapping(key)
+            )
+        elif key == "expect":
+            merged[key] = replace(merged[key], value=top[key].items() + overrides[key].items())
+    return merged
+
+
+def _files(node: Node, folder: Path) -> list[Path]:
+    found: list[Path] = []
+    for item in node.items():
+        pattern = item.text("files")
+        matches = [] if Path(pattern).is_absolute() else sorted(folder.glob(pattern))
+        if not matches:
+            item.fail(f"'{pattern}' matches no file. Give it relative to the notebook's folder.")
+        found += [
+            path for match in matches for path in (match, *match.rglob("*")) if path.is_file()
+        ]
+    return found
+
+
+class _Sections:
+    """The parts of a params file that `full:` can override, checked and typed."""
+
+    def __init__(self, nodes: dict[str, Node], defaults: dict[str, Any], root: Node) -> None:
+        self._root, self._nodes = root, nodes
+        self._kernel = self._get("kernel").mapping("kernel", KERNEL_KEYS)
+        self._defaults = defaults
+        # An axis that only fills the kernel's placeholders need not be in the notebook.
+        placeholders = PLACEHOLDER.findall(json.dumps(self._kernel_arguments(None)))
+        self._types = dict.fromkeys(placeholders, "") | defaults
+        self._fixed = self._values(self._get("parameters"), "parameters")
+        self._matrix = self._choices(self._get("matrix"), "matrix")
+        self._include = [self._values(one, "include") for one in self._get("include").items()]
+        self._exclude = [self._choices(one, "exclude") for one in self._rules("exclude")]
+        self._expect = [self._expectation(one) for one in self._rules("expect")]
+        self.timeout = coercion.seconds(nodes["timeout"]) if "timeout" in nodes else DEFAULT_TIMEOUT
+        self.memory = coercion.size(nodes["memory"]) if "memory" in nodes else None
+
+    def points(self) -> list[Point]:
+        count = math.prod(map(len, self._matrix.values())) + len(self._include)
+        if count > MAX_POINTS:
+            size = f"{count:,}" if count < 10**12 else "over a trillion"
+            self._get("matrix").fail(
+                f"{size} points is over the limit of {MAX_POINTS:,}. Split the matrix."
+            )
+        axes = tuple(dict.fromkeys([*self._matrix, *(key for one in self._include for key in one)]))
+        base = {axis: self._defaults[axis] for axis in axes if self._defaults.get(axis) is not None}
+        base |= self._fixed
+        combinations = product(*self._matrix.values()) if self._matrix or not self._include else []
+        grid = [base | dict(zip(self._matrix, values, strict=True)) for values in combinations]
+        index = _Index(grid, self._defaults)
+        excluded = set[int]().union(*map(index.matching, self._exclude))
+        chosen = [one for i, one in enumerate(grid) if i not in excluded]
+        chosen += [base | one for one in self._include]
+        chosen = list({_key([one.get(axis) for axis in axes]): one for one in chosen}.values())
+        if not chosen:
+            self._get("exclude").fail("this excludes every point. Loosen it.")
+
+        expected: list[dict[str, str]] = [{} for _ in chosen]
+        index = _Index(chosen, self._defaults)
+        for where, claim, verdict in self._expect:
+            for i in index.matching(where):
+                expected[i][claim] = verdict
+        return [
+            Point(one, tuple(axis for axis in axes if axis in one), self._kernel_for(one), verdicts)
+            for one, verdicts in zip(chosen, expected, strict=True)
+        ]
+
+    def _get(self, key: str) -> Node:
+        return self._nodes.get(key) or replace(self._root, value="")
+
+    def _rules(self, key: str) -> list[Node]:
+        if len(rules := self._get(key).items()) > MAX_RULES:
+            self._get(key).fail(
+                f"{key} is over the limit of {MAX_RULES:,} entries. Use lists in them."
+            )
+        return rules
+
+    def _typed(self, name: str, node: Node) -> Any:
+        if name not in self._types:
+            advice = (
+                suggest(name, self._types)
+                if self._defaults
+                else 'Tag a cell "parameters" and set it there.'
+            )
+            node.fail(f"the notebook's parameters cell has no '{name}'. {advice}")
+        return coercion.typed(node, self._types[name], name)
+
+    def _values(self, node: Node, what: str) -> dict[str, Any]:
+        return {name: self._typed(name, value) for name, value in node.mapping(what).items()}
+
+    def _choices(self, node: Node, what: str) -> dict[str, list[Any]]:
+        for name, values in node.mapping(what).items():
+            if not values.items():
+                values.fail(f"{name} has no values. List at least one, or remove it.")
+        return {
+            name: [self._typed(name, item) for item in values.items()]
+            for name, values in node.mapping(what).items()
+        }
+
+    def _expectation(self, node: Node) -> tuple[dict[str, list[Any]], str, str]:
+        entry = node.mapping("An entry of expect", ("where", "claim", "verdict"))
+        if not {"claim", "verdict"} <= entry.keys():
+            node.fail("an entry of expect needs both `claim:` and `verdict:`.")
+        if (verdict := entry["verdict"].text("verdict")) not in get_args(Verdict):
+            node.fail(f"there is no verdict '{verdict}'. {suggest(verdict, get_args(Verdict))}")
+        where = self._choices(entry["where"], "where") if "where" in entry else {}
+        return where, entry["claim"].text("claim"), verdict
+
+    def _kernel_for(self, parameters: dict[str, Any]) -> dict[str, Any] | None:
+        if not self._kernel:
+            return None
+        from workbook.subjects.subject import Subject
+
+        arguments = self._kernel_arguments(self._defaults | parameters)
+        try:
+            Subject(*arguments["pip"], **{k: v for k, v in arguments.items() if k != "pip"})
+        except InputError as error:
+            self._get("kernel").fail(str(error))
+        return arguments
+
+    def _kernel_arguments(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
+        def fill(node: Node) -> str:
+            # YAML reads an unquoted {python} as a mapping.
+            bare = isinstance(node.value, dict) and [v.value for v in node.value.values()] == [""]
+            text = f"{{{next(iter(node.value))}}}" if bare else node.text("An entry of kernel")
+            if values is None:
+                return text
+            for name in set(PLACEHOLDER.findall(text)) - values.keys():
+                node.fail(f"{{{name}}} is no axis or parameter. {suggest(name, values)}")
+            return PLACEHOLDER.sub(lambda match: as_text(values[match[1]]), text)
+
+        nodes = dict.fromkeys(KERNEL_KEYS, replace(self._root, value="")) | self._kernel
+        python = None if nodes["python"].is_null else fill(nodes["python"])
+        if python and "/" in python:
+            python = str(self._root.path.parent.absolute() / Path(python).expanduser())
+        return {
+            "python": python,
+            "pip": [fill(item) for item in nodes["pip"].items()],
+            "conda": [fill(item) for item in nodes["conda"].items()],
+            "env": {name: fill(item) for name, item in nodes["env"].mapping("env").items()},
+        }
+
+
+class _Index:
+    """Finds the points that a rule matches, without a pass over all points for every rule."""
+
+    def __init__(self, points: list[dict[str, Any]], defaults: dict[str, Any]) -> None:
+        self._points, self._defaults = points, defaults
+        self._by_name: dict[str, dict[str, set[int]]] = {}
+
+    def matching(self, where: dict[str, list[Any]]) -> set[int]:
+        found = [
+            set[int]().union(*(self._having(name, v) for v in values))
+            for name, values in where.items()
+        ]
+        return set.intersection(*found) if found else set(range(len(self._points)))
+
+    def _having(self, name: str, value: Any) -> set[int]:
+        if name not in self._by_name:
+            groups = self._by_name[name] = {}
+            for i, point in enumerate(self._points):
+                groups.setdefault(_key(point.get(name, self._defaults.get(name))), set()).add(i)
+        return self._by_name[name].get(_key(value), set())
+
+
+def _key(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)

@@ -1,0 +1,79 @@
+"""What `run`, `compare` and `bisect` print while their points run."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from workbook.batch import runner
+from workbook.batch.plan import Plan
+from workbook.batch.runner import Outcome
+from workbook.cli import terminal
+from workbook.evidence.outputs import FORMAT, jsonable
+
+
+def outcomes(plans: Sequence[Plan], out: Path, **options: Any) -> Iterator[Outcome]:
+    tasks = runner.tasks_of(plans)
+    with terminal.activity() as activity:
+        running = runner.run(
+            tasks, out, lambda task, text: activity.update(task.label, text), **options
+        )
+        for number, outcome in enumerate(running, 1):
+            activity.update(outcome.task.label, "")
+            terminal.say(f"[{number}/{len(tasks)}] {_line(outcome)}", to_stderr=True)
+            yield outcome
+
+
+def run(
+    plans: Sequence[Plan], out: Path, check: bool, **options: Any
+) -> tuple[dict[str, Any], bool]:
+    """The JSON summary, and whether all went well."""
+    points, problems, expected = {}, [], 0
+    for outcome in outcomes(plans, out, **options):
+        task, record = outcome.task, outcome.stored.record
+        points[task.plan.name, task.point.id] = {
+            "investigation": task.plan.name,
+            "parameters": jsonable(task.point.parameters),
+            "status": record["status"],
+            "reason": record["reason"],
+            "cached": outcome.cached,
+            "notebook": str(outcome.stored.notebook.absolute()),
+            "claims": [
+                {key: one[key] for key in ("id", "verdict", "basis")} for one in record["claims"]
+            ],
+        }
+        expected += len(task.point.expected)
+        problems += (
+            [f"{task.label}: {text}" for text in task.point.mismatches(record)] if check else []
+        )
+    if check:
+        for problem in problems:
+            terminal.say(f"Check failed at {problem}", to_stderr=True)
+        terminal.say(
+            f"Check: {expected - len(problems)} of {expected} expected verdicts hold.",
+            to_stderr=True,
+        )
+    order = ((plan.name, point.id) for plan in plans for point in plan.points)
+    summary = {"format": FORMAT, "points": [points[key] for key in order if key in points]}
+    return summary, not problems and all(point["status"] != "error" for point in points.values())
+
+
+def publish(sources: Sequence[Path], out: Path, quiet: bool) -> list[Path]:
+    from workbook.report.publish import publish
+
+    with terminal.activity():
+        reports = publish(sources, out)
+    for path, sentence in reports.items():
+        terminal.say(f"\n{sentence}\nReport: {path}", to_stderr=quiet)
+    return list(reports)
+
+
+def _line(outcome: Outcome) -> str:
+    record, label = outcome.stored.record, outcome.task.label
+    if record["status"] != "ok":
+        return f"{label}: {'skipped' if record['status'] == 'skipped' else 'failed'}: {record['reason']}"
+    how = "unchanged, reused" if outcome.cached else f"ran in {record['seconds']:.0f} s"
+    by_verdict: dict[str, list[str]] = {}
+    for claim in record["claims"]:
+        by_verdict.setdefault(claim["verdict"].replace("_", " "), []).append(claim["id"])
+    verdicts = [f"\n      {verdict}: {', '.join(ids)}" for verdict, ids in by_verdict.items()]
+    return f"{label}: {how}{''.join(verdicts)}"

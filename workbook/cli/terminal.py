@@ -1,0 +1,72 @@
+"""Progress and messages. Progress goes to standard error, so that JSON has standard output alone."""
+
+import re
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from workbook import progress
+
+QUIET_SECONDS = 20  # without a terminal, the longest that work goes on in silence
+
+
+def say(text: str, *, to_stderr: bool = False) -> None:
+    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", text)
+    print(printable, file=sys.stderr if to_stderr else sys.stdout, flush=True)
+
+
+class Activity:
+    """What each running point is doing: live in a terminal, and now and then in a log."""
+
+    def __init__(self, live: bool) -> None:
+        self._doing: dict[str, str] = {}
+        self._live, self._said_at = live, time.monotonic()
+        self._guard = threading.Lock()
+
+    def update(self, name: str, text: str) -> None:
+        with self._guard:
+            news = ("Waiting" in text or "Building" in text) and text != self._doing.get(name)
+            self._doing[name] = text
+            if not text:
+                del self._doing[name]
+            elif not self._live and time.monotonic() - self._said_at > (
+                2 if news else QUIET_SECONDS
+            ):
+                self._said_at = time.monotonic()
+                say(f"  … {name}: {text}" if name else f"  … {text}", to_stderr=True)
+
+    def __rich__(self) -> Group:
+        with self._guard:
+            lines = [f"{name}: {text}" if name else text for name, text in self._doing.items()]
+        return Group(
+            *(Text(f"  … {line}", "dim", no_wrap=True, overflow="ellipsis") for line in lines[:20])
+        )
+
+
+@contextmanager
+def activity() -> Iterator[Activity]:
+    console = Console(stderr=True)
+    shown = Activity(live=sys.stderr.isatty())
+    main = threading.current_thread()
+
+    def listener(text: str, _: bool) -> None:
+        if threading.current_thread() is main:
+            shown.update("", text)
+
+    progress.listen(listener)
+    try:
+        if sys.stderr.isatty():
+            with Live(
+                shown, console=console, transient=True, refresh_per_second=2, redirect_stdout=False
+            ):
+                yield shown
+        else:
+            yield shown
+    finally:
+        progress.listen(None)

@@ -1,0 +1,59 @@
+"""The report as Markdown that fits in a GitHub comment."""
+
+from workbook.evidence.markup import escape, fenced, table, verdict_text
+from workbook.report.matrix import Matrix, Row, measured
+from workbook.report.sections import Section, as_markdown, reported_beside_measured
+
+LIMIT = 60_000  # bytes; GitHub takes 65,536 characters
+MAX_ROWS, MAX_CLAIMS = 64, 12
+
+
+def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
+    opening = [
+        f"## {escape(matrix.title[:300])}",
+        f"**{escape(matrix.sentence[:2000])}** {matrix.tally}.",
+    ]
+    if rows := [list(row.values()) for row in reported_beside_measured(matrix)]:
+        opening.append(table(["Claim", "Reported", "Measured", ""], rows))
+    groups: list[tuple[str, list[str], str]] = [("", [*opening, _grid(matrix)], "")]
+    if script:
+        sections = [*sections, Section("The standalone script", [fenced(script, "python")], True)]
+    for section in sections:
+        blocks = [
+            f"#{text}" if text.startswith("### ") else text
+            for text in map(as_markdown, section.blocks)
+        ]
+        if section.folded:
+            groups.append((f"<details><summary>{section.title}</summary>", blocks, "</details>"))
+        else:
+            groups.append((f"### {section.title}", blocks, ""))
+
+    # Whole blocks are left out, the largest first, so that no table or fence is cut in two.
+    sizes = sorted((len(block.encode()) + 2 for _, blocks, _ in groups for block in blocks))
+    largest = LIMIT
+    while sum(sizes) > LIMIT - 2000:
+        largest = sizes.pop() - 3
+    parts = []
+    for before, blocks, after in groups:
+        kept = [block for block in blocks if len(block.encode()) <= largest]
+        cut = "*Left out for length: see the HTML report.*" * (len(kept) < len(blocks))
+        parts += [before, *kept, cut, after]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _grid(matrix: Matrix) -> str:
+    ids = list(matrix.claims)[:MAX_CLAIMS]
+
+    def cells(row: Row) -> list[str]:
+        if not ids:
+            return ["ran" if row.status == "ok" else verdict_text(row.status)]
+        absent = "" if row.status == "ok" else verdict_text(row.status)
+        claims = (row.claims.get(id) for id in ids)
+        return [
+            f"{verdict_text(c['verdict'])} {measured(c, False)}" if c else absent for c in claims
+        ]
+
+    body = [[*row.at.values(), *cells(row)] for row in matrix.rows[:MAX_ROWS]]
+    more = len(matrix.rows) - len(body)
+    grid = table([*matrix.axes, *(ids or ["outcome"])], body) if matrix.axes or ids[1:] else ""
+    return grid + (f"\n\n{more:,} more points are in the HTML report." if more else "")

@@ -1,0 +1,219 @@
+"""An investigation's records seen as one matrix, and the sentence that sums it up."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from workbook.batch.plan import as_text
+from workbook.evidence import notebooks, records
+from workbook.evidence.claims import with_unit
+from workbook.evidence.privacy import scrub_notebook
+from workbook.evidence.records import Record
+from workbook.measure.result import format_number, format_ratio
+from workbook.report.gather import Gathered
+
+MACHINE = "machine"
+Claim = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    record: Record
+    notebook: Path
+    at: dict[str, str]  # each axis's value
+
+    @property
+    def status(self) -> str:
+        return str(self.record["status"])
+
+    @property
+    def label(self) -> str:
+        return ", ".join(f"{axis} {value}" for axis, value in self.at.items()) or "this run"
+
+    @cached_property
+    def claims(self) -> dict[str, Claim]:
+        return {claim["id"]: claim for claim in self.record["claims"]}
+
+    def verdict(self, id: str) -> str | None:
+        return self.claims[id]["verdict"] if id in self.claims else None
+
+    def ran(self, id: str) -> bool:
+        return self.verdict(id) not in (None, "skipped")
+
+    def read_notebook(self) -> notebooks.Notebook | None:
+        if not self.notebook.exists():
+            return None
+        notebook = notebooks.read(self.notebook)
+        return notebook if "workbook" in notebook["metadata"] else scrub_notebook(notebook)
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: str
+    title: str
+
+
+class Matrix:
+    def __init__(self, name: str, found: Gathered) -> None:
+        self.name, self.not_run = name, found.not_run
+        stored = [point.record for point in found.points]
+        machines = {one["machine"]["id"]: one["machine"] for one in stored if one["machine"]}
+        self.machines = {
+            chr(ord("A") + i % 26) * (1 + i // 26): m for i, m in enumerate(machines.values())
+        }
+        letters = {machine["id"]: letter for letter, machine in self.machines.items()}
+        self.axes = _axes(stored) + [MACHINE] * (len(machines) > 1)
+        self.rows = []
+        for point in found.points:
+            values = point.record["defaults"] | point.record["parameters"]
+            values |= (
+                {MACHINE: letters.get((point.record["machine"] or {}).get("id"), "?")}
+                if len(machines) > 1
+                else {}
+            )
+            at = {axis: as_text(values.get(axis, ""))[:60] for axis in self.axes}
+            self.rows.append(Row(point.record, point.notebook, at))
+        self.claims: dict[str, Claim] = {}
+        for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):
+            for id, claim in row.claims.items():
+                self.claims.setdefault(id, claim)
+        self._pictures: dict[Row, dict[str, list[Picture]]] = {}
+
+    @property
+    def title(self) -> str:
+        return next((row.record["title"] for row in self.rows if row.record["title"]), self.name)
+
+    @cached_property
+    def headline(self) -> str | None:
+        """The first symptom that was tested, or else the first claim that was."""
+        tested = [id for id in self.claims if any(row.ran(id) for row in self.rows)]
+        return min(tested, key=lambda id: self.claims[id]["role"] != "symptom", default=None)
+
+    @cached_property
+    def by_merit(self) -> list[Row]:
+        """The rows, with the one that best shows the problem first."""
+
+        def merit(row: Row) -> tuple[bool, bool, int, int]:
+            shows = row.verdict(self.headline or "") == "reproduced"
+            values = row.record["parameters"].items()
+            changed = sum(row.record["defaults"].get(name) != value for name, value in values)
+            return row.status != "ok", not shows, -sum(map(row.ran, row.claims)), changed
+
+        return sorted(self.rows, key=merit)
+
+    def example(self, id: str) -> Row:
+        """The row whose figures stand for a claim."""
+        having = [row for row in self.by_merit if id in row.claims]
+        return min(having, key=lambda row: (not row.ran(id), row.verdict(id) != "reproduced"))
+
+    def pictures(self, row: Row, owner: str) -> list[Picture]:
+        if row not in self._pictures:
+            found = self._pictures[row] = {}
+            for output, entry in records.entries(row.read_notebook() or {"cells": []}):
+                if entry["kind"] == "claim":  # a claim made again replaces its plot too
+                    found.pop(f"claim:{entry['id']}", None)
+                elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
+                    found.setdefault(entry["of"], []).append(Picture(png, entry["title"]))
+        return self._pictures[row].get(owner, [])
+
+    @cached_property
+    def differing_cells(self) -> dict[tuple[int, str], list[tuple[str, list[Row]]]]:
+        """For each code cell whose output depends on the point: each output, and where it came."""
+        outputs: dict[tuple[int, str], dict[str, tuple[str, list[Row]]]] = {}
+        for row in self.rows:
+            for cell in row.record["cells"]:
+                seen = outputs.setdefault((cell["cell"], cell["source"]), {})
+                seen.setdefault(cell["digest"], (cell["text"], []))[1].append(row)
+        return {cell: list(seen.values()) for cell, seen in outputs.items() if len(seen) > 1}
+
+    def describe(self, rows: Sequence[Row], among: Sequence[Row]) -> str:
+        """Where some rows lie, in few words."""
+        if len(rows) == len(among) > 1:
+            return "at both points" if len(rows) == 2 else f"at all {len(rows):,} points"
+        varying = [axis for axis in self.axes if len({row.at[axis] for row in among}) > 1]
+        chosen = set(rows)
+        for axis in varying:
+            values = list(dict.fromkeys(row.at[axis] for row in rows))
+            if len(values) <= 6 and all(
+                (row.at[axis] in values) == (row in chosen) for row in among
+            ):
+                return f"on {axis} {listed(values)}"
+        if len(rows) > 2:
+            return f"at {len(rows):,} of {len(among):,} points"
+        labels = (
+            ", ".join(f"{axis} {row.at[axis]}" for axis in varying or self.axes) for row in rows
+        )
+        return f"on {' and on '.join(labels)}" if self.axes else ""
+
+    def outcome(self, id: str) -> str:
+        """Where a claim reproduces and where it does not."""
+        tested = [row for row in self.rows if row.ran(id)]
+        parts = []
+        for verdict in ("reproduced", "not_reproduced", "inconclusive"):
+            if rows := [row for row in tested if row.verdict(id) == verdict]:
+                parts.append(f"{verdict.replace('_', ' ')} {self.describe(rows, tested)}".strip())
+        return "; ".join(parts) or "not tested here"
+
+    @cached_property
+    def sentence(self) -> str:
+        if self.headline:
+            first = next(
+                (id for id, one in self.claims.items() if one["role"] == "symptom"), self.headline
+            )
+            shown = dict.fromkeys([first, self.headline])
+            return " ".join(
+                f"{self.claims[id]['statement'].rstrip('.')}: {self.outcome(id)}." for id in shown
+            )
+        if not any(row.status == "ok" for row in self.rows):
+            reason = next((f": {row.record['reason'].rstrip('.')}" for row in self.rows), "")
+            return f"No point ran to its end{reason}."
+        if cells := [str(number) for number, _ in self.differing_cells]:
+            return f"The output of code cell{'s' * (len(cells) > 1)} {listed(cells[:12])} differs between points."
+        if self.claims:
+            return "Every claim was skipped."
+        return (
+            "Every cell gave the same output at every point."
+            if self.rows[1:]
+            else "The notebook ran."
+        )
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(row.status for row in self.rows) | Counter(missing=len(self.not_run))
+        words = {"ok": "ran", "skipped": "skipped", "error": "failed", "missing": "not yet run"}
+        total = sum(counts.values())
+        parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
+        return f"{total:,} point{'s' * (total != 1)}: {', '.join(parts)}"
+
+
+def measured(claim: Claim, with_interval: bool = True) -> str:
+    """A claim's figure, if it has one."""
+    evidence = claim["evidence"] or {}
+    value, interval = evidence.get("value"), evidence.get("interval")
+    if not isinstance(value, int | float):
+        return ""
+    if not interval or not all(isinstance(end, int | float) for end in interval):
+        return with_unit(value, evidence["unit"]).strip()
+    if evidence["unit"] == "×":
+        figure, ends = format_ratio(value, interval)
+    else:
+        figure, ends = with_unit(value, evidence["unit"]), " to ".join(map(format_number, interval))
+    return f"{figure} ({ends})" if with_interval else figure
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _axes(stored: list[Record]) -> list[str]:
+    """The declared axes, and any other parameter that tells the points apart."""
+    axes = [axis for record in stored for axis in record.get("axes", [])]
+    values = [record["defaults"] | record["parameters"] for record in stored]
+    for record, own in zip(stored, values, strict=True):
+        axes += [name for name in own if own[name] != values[0].get(name)]
+        if "axes" not in record:  # run by hand: show what was changed
+            axes += [name for name in own if own[name] != record["defaults"].get(name)]
+    return list(dict.fromkeys(axes))

@@ -1,0 +1,88 @@
+"""The smallest reproduction as one script that `uv run` can run without workbook."""
+
+import ast
+import json
+import re
+import sys
+from importlib.metadata import packages_distributions
+from pprint import pformat
+from typing import Any
+
+from packaging.utils import canonicalize_name
+
+from workbook.evidence import notebooks
+from workbook.report.matrix import Matrix
+from workbook.report.templating import render
+
+
+def file_name(investigation: str) -> str:
+    """Not NAME.py, which could overwrite a workload or shadow the package that it is about."""
+    return f"{investigation}-repro.py"
+
+
+def standalone(matrix: Matrix) -> str | None:
+    row = next((row for row in matrix.by_merit if row.record["reproduction"]), None)
+    if not row:
+        return None
+    reproduction = row.record["reproduction"]
+    source = reproduction["source"].strip("\n")
+    subjects = [row.record["subjects"][side["subject"]] for side in reproduction["sides"]]
+    sides = [
+        _side(side, one, source) for side, one in zip(reproduction["sides"], subjects, strict=True)
+    ]
+    future = re.compile(r"^from __future__ import .*\n", re.M)
+    needs = {
+        f"the device {one['device']['kind']}, with its driver"
+        for one in subjects
+        if one["device"]["kind"] not in (None, "cpu")
+    }
+    needs |= {
+        f"{pin} from conda-forge"
+        for one in subjects
+        for pin in one["conda"]
+        if "pytorch" not in pin
+    }
+    return render(
+        "script.py.jinja",
+        about=[
+            " ".join(line.split())
+            for line in (matrix.title, *(f"It needs {n}." for n in sorted(needs)))
+        ],
+        last=sides[-1],
+        dependencies=json.dumps(sides[-1]["pins"]),
+        sides=pformat(sides, width=96, sort_dicts=False),
+        future="".join(future.findall(source)),
+        source=future.sub("", source),
+        measure=reproduction["measure"],
+        calls=reproduction["calls"] and int(reproduction["calls"]),
+    )
+
+
+def _side(side: dict[str, Any], subject: dict[str, Any], source: str) -> dict[str, Any]:
+    device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
+    unbuilt = subject["conda"] or not subject["built"]
+    pins = [*subject["pip"], *(_imported_pins(source, subject) if unbuilt else [])]
+    return {
+        "label": side["label"],
+        "python": ".".join(subject["python"].split(".")[:2]),
+        "pins": pins,
+        "as_of": None if subject["conda"] else subject["as_of"],
+        "env": device | subject["env"],
+        "function": side["function"],
+        "arguments": ast.literal_eval(side["arguments"]),
+    }
+
+
+def _imported_pins(source: str, subject: dict[str, Any]) -> list[str]:
+    """For an environment that pip did not build: what the workload imports, at its versions."""
+    modules = set()
+    for node in ast.walk(notebooks.syntax(source)):
+        if isinstance(node, ast.Import):
+            modules |= {alias.name.split(".")[0] for alias in node.names}
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            modules.add(node.module.split(".")[0])
+    modules -= sys.stdlib_module_names
+    owners = packages_distributions() if modules - subject["packages"].keys() else {}
+    names = {canonicalize_name(name) for module in modules for name in owners.get(module, [module])}
+    versions = subject["packages"]
+    return [f"{name}=={versions[name].split('+')[0]}" for name in sorted(names) if name in versions]

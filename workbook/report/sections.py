@@ -1,0 +1,213 @@
+"""The report's content, in Markdown and pictures. The page and the comment both show it."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from workbook.batch.plan import as_text
+from workbook.evidence.markup import basis_text, escape, fenced, table, verdict_text
+from workbook.report import environments, script
+from workbook.report.matrix import Matrix, Picture, Row, measured
+
+MAX_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Letters that stand for bitwise classes, which the page also tints."""
+
+    header: list[str]
+    rows: list[list[str]]
+
+
+Block = str | Picture | Grid
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[Block] = field(default_factory=list)
+    folded: bool = False
+
+
+def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
+    """The headline, and every claim for which the report gave a figure."""
+    found = []
+    for id in matrix.claims:
+        row = matrix.example(id)
+        claim = row.claims[id]
+        if claim["reported"] or id == matrix.headline:
+            where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
+            basis = f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." * row.ran(id)
+            found.append(
+                {
+                    "statement": claim["statement"],
+                    "reported": claim["reported"] or "",
+                    "measured": measured(claim) or claim["sentence"],
+                    "remark": " ".join(filter(None, [claim["size"], where, basis])),
+                }
+            )
+    return found
+
+
+def sections(matrix: Matrix, has_script: bool) -> list[Section]:
+    found = [
+        Section("What failed", list(_failures(matrix))),
+        Section("Answer", list(_notes(matrix, "answer"))),
+        Section("Cells whose output differs", list(_cells(matrix))),
+        Section(
+            "The evidence", list(_evidence(matrix, matrix.headline)) if matrix.headline else []
+        ),
+        Section("Which points agree bit for bit", list(_classes(matrix))),
+        Section("Cause", list(_notes(matrix, "cause")) or list(_claims(matrix, "cause"))),
+        Section(
+            "Workaround", list(_notes(matrix, "workaround")) or list(_claims(matrix, "remedy"))
+        ),
+        Section("What was not shown", list(_limits(matrix))),
+        Section("Environments", list(environments.describe(matrix))),
+        Section("Run it again", list(_rerun(matrix, has_script))),
+        Section("Every claim", list(_claims(matrix, None)) if len(matrix.claims) > 1 else [], True),
+        Section("Every subject", list(environments.subjects(matrix)), True),
+    ]
+    return [section for section in found if section.blocks]
+
+
+def _notes(matrix: Matrix, section: str) -> Iterator[Block]:
+    for row in matrix.by_merit:
+        if notes := [note for note in row.record["notes"] if note["section"] == section]:
+            if len(matrix.rows) > 1:
+                yield f"*From the point with {escape(row.label)}.*"
+            for note in notes:
+                yield note["markdown"]
+                yield from matrix.pictures(row, f"note:{note['id']}")
+            return
+
+
+def _claims(matrix: Matrix, role: str | None) -> Iterator[Block]:
+    for id, claim in matrix.claims.items():
+        if role in (None, claim["role"]):
+            yield f"### {escape(claim['statement'])}"
+            outcome = matrix.outcome(id)
+            yield f"`{id}`: {escape(outcome)}."
+            yield from _evidence(matrix, id, pictured=id != matrix.headline)
+
+
+def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Block]:
+    row = matrix.example(id)
+    claim = row.claims[id]
+    where = f" on {row.label}" if len(matrix.rows) > 1 else ""
+    basis = f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." * row.ran(id)
+    text = " ".join(filter(None, [claim["sentence"], claim["size"], basis]))
+    yield f"**{verdict_text(claim['verdict'])}**{escape(where) and ' '}{escape(where)}. {escape(text)}"
+    yield from filter(None, [claim["details"]])
+    yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
+
+
+def _failures(matrix: Matrix) -> Iterator[Block]:
+    failed = [row for row in matrix.rows if row.status == "error"]
+    for row in failed[:MAX_LISTED]:
+        failure = row.record["failure"] or {}
+        cell = f" In code cell {failure['cell']}:" if failure.get("cell") else ""
+        yield f"**{escape(row.label)}**: {escape(row.record['reason'].rstrip('.'))}.{cell}"
+        if cell:
+            yield fenced(failure["source"][:1500], "python")
+        if failure.get("output"):
+            yield fenced(failure["output"][-5000:], "text")
+    if failed[MAX_LISTED:]:
+        yield f"{len(failed) - MAX_LISTED:,} more points failed. {escape(matrix.name)}.csv gives each reason."
+
+
+def _cells(matrix: Matrix) -> Iterator[Block]:
+    for (number, source), outputs in list(matrix.differing_cells.items())[:MAX_LISTED]:
+        among = [row for _, rows in outputs for row in rows]
+        yield f"### Code cell {number}"
+        yield fenced(source, "python")
+        for text, rows in outputs[:6]:
+            yield f"Output {escape(matrix.describe(rows, among))}:"
+            yield fenced(text or "(none)", "text")
+        if outputs[6:]:
+            yield f"There are {len(outputs) - 6:,} more outputs."
+
+
+def _classes(matrix: Matrix) -> Iterator[Block]:
+    names = dict.fromkeys(name for row in matrix.rows for name in row.record["fingerprints"])
+    if not names or len(matrix.rows) < 2:
+        return
+    from workbook.measure.numerics import class_letters
+
+    yield "Within one table, two points share a letter when their results are identical in every bit."
+    for name in list(names)[:MAX_LISTED]:
+        rows = [row for row in matrix.rows if name in row.record["fingerprints"]][:400]
+        letters = class_letters(row.record["fingerprints"][name] for row in rows)
+        varying = [axis for axis in matrix.axes if len({row.at[axis] for row in rows}) > 1]
+        across, *down = varying or matrix.axes or [""]
+        columns = list(dict.fromkeys(row.at.get(across, "") for row in rows))
+        lines: dict[str, dict[str, str]] = {}
+        for row, letter in zip(rows, letters, strict=True):
+            line = lines.setdefault(", ".join(f"{axis} {row.at[axis]}" for axis in down), {})
+            line[row.at.get(across, "")] = letter
+        yield f"### {escape(name)}"
+        body = [[label, *(line.get(one, "") for one in columns)] for label, line in lines.items()]
+        yield Grid([across, *columns], body)
+
+
+def _limits(matrix: Matrix) -> Iterator[Block]:
+    skipped: dict[str, list[Row]] = {}
+    unchecked: dict[tuple[str, str], list[Row]] = {}
+    for row in matrix.rows:
+        if row.status == "skipped":
+            skipped.setdefault(row.record["reason"], []).append(row)
+        for id, claim in row.claims.items() if row.status != "skipped" else ():
+            if claim["verdict"] in ("skipped", "inconclusive"):
+                reason = f"was skipped: {claim['reason']}" if claim["reason"] else "is inconclusive"
+                unchecked.setdefault((id, reason), []).append(row)
+    ran = [row for row in matrix.rows if row.status != "skipped"]
+    lines = [
+        escape(f"Skipped {matrix.describe(rows, matrix.rows)}: {reason.rstrip('.')}.")
+        for reason, rows in skipped.items()
+    ]
+    for (id, reason), rows in unchecked.items():
+        where = matrix.describe(rows, ran)
+        lines.append(
+            f"`{id}`{escape(f', {where},') if where else ''} {escape(reason.rstrip('.'))}."
+        )
+    if matrix.not_run:
+        first = ", ".join(f"{k} {as_text(v)[:40]}" for k, v in matrix.not_run[0].items())
+        lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
+    if len({row.record["source"] for row in matrix.rows}) > 1:
+        lines.append("These points did not all run the same revision of the notebook.")
+    # Other points mostly word the same limits with other figures.
+    notes = (
+        [n["markdown"] for n in row.record["notes"] if n["section"] == "limits"]
+        for row in matrix.by_merit
+    )
+    own = {_gist(text): text for texts in reversed(list(notes)) for text in texts}
+    lines = [*lines[:MAX_LISTED], *list(own.values())[:MAX_LISTED]]
+    if lines:
+        yield "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
+
+
+def _gist(text: str) -> str:
+    return "".join(letter for letter in text if letter.isalpha())[:60]
+
+
+def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Block]:
+    if commands := dict.fromkeys(filter(None, (row.record.get("rerun") for row in matrix.rows))):
+        yield fenced("\n".join(commands), "sh")
+    elif matrix.rows:
+        record = matrix.rows[0].record
+        changed = {k: v for k, v in record["parameters"].items() if v != record["defaults"].get(k)}
+        options = [
+            word
+            for k, v in changed.items()
+            for word in ("-r" if isinstance(v, str) else "-p", k, str(v))
+        ]
+        yield fenced(shlex.join(["papermill", f"{matrix.name}.ipynb", "out.ipynb", *options]), "sh")
+    if has_script:
+        yield f"The smallest reproduction needs no workbook: save the script below as {escape(script.file_name(matrix.name))} and give it to `uv run`."
+
+
+def as_markdown(block: Block) -> str:
+    if isinstance(block, Grid):
+        return table(block.header, block.rows)
+    return block if isinstance(block, str) else ""

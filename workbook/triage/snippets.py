@@ -1,0 +1,176 @@
+"""From code as reporters paste it to a workload. Line numbers stay as they were."""
+
+import ast
+import re
+import symtable
+import textwrap
+
+from workbook.errors import InputError
+
+FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
+PYTHON_FENCES = ("", "py", "python", "python3", "pycon", "ipython", "ipython3", "python-repl")
+PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$)")
+CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
+TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)time(?:it)?\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
+MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ ")
+TIMEIT_OUTPUT = re.compile(r".*\bper loop\b|(CPU times|Wall time):|The slowest run took")
+ADD_CASE = "Put the code to measure in `def case():`, or mark one line with %timeit."
+
+
+def to_workload(text: str, name: str, measure: str = "time") -> str:
+    """Python source that defines case()."""
+    if parses(text) and defines_case(text):
+        return text
+    source = "\n".join(_with_timeit_as_case(code_lines(text), name)) + "\n"
+    try:
+        tree = ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise InputError(
+            f"{name}, line {getattr(error, 'lineno', 1)}: this is not Python "
+            f"({getattr(error, 'msg', error)}). Mend it, or remove it if it is output or prose."
+        ) from None
+    if defines_case(source):
+        return source
+    last = tree.body[-1] if tree.body else None
+    # A transcript's last expression is what its reader is shown, so it is what changed or failed.
+    if (
+        measure in ("value", "error")
+        and isinstance(last, ast.Expr)
+        and not ast.unparse(last).startswith("print(")
+    ):
+        before = source.split("\n")[: last.lineno - 1]
+        if not last.col_offset:
+            return "\n".join([*before, f"def case(): return ({ast.unparse(last)})\n"])
+    raise InputError(f"{name} does not say what to measure. {ADD_CASE}")
+
+
+def parses(text: str) -> bool:
+    try:
+        ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return False
+    return True
+
+
+def defines_case(source: str) -> bool:
+    try:
+        symbol = symtable.symtable(source, "workload", "exec").lookup("case")
+    except (KeyError, SyntaxError):
+        return False
+    return symbol.is_assigned() or symbol.is_imported()
+
+
+def fenced_blocks(lines: list[str]) -> list[tuple[str, range]]:
+    """Each fenced block's language and lines."""
+    blocks, opening = [], None
+    for number, line in enumerate([*lines, "`" * 99, "~" * 99]):
+        if not (fence := FENCE.fullmatch(line)):
+            continue
+        if opening is None:
+            opening = number, fence[1], fence[2].lower()
+        elif fence[1].startswith(opening[1]) and not fence[2]:
+            blocks.append((opening[2], range(opening[0] + 1, min(number, len(lines)))))
+            opening = None
+    return [block for block in blocks if block[1]]
+
+
+def code_lines(text: str) -> list[str]:
+    """The text's lines with prompts removed, and with prose, fences and output blanked."""
+    lines = text.replace("\u00a0", " ").split("\n")
+    if not (blocks := fenced_blocks(lines)):
+        return _without_prompts(lines)
+    kept = [""] * len(lines)
+    for language, span in blocks:
+        block = _without_prompts(lines[span.start : span.stop])
+        if language in PYTHON_FENCES and (language or is_code(block)):
+            kept[span.start : span.stop] = block
+    return kept
+
+
+def is_code(lines: list[str]) -> bool:
+    """Whether these lines do something: printed results and version lists can parse too."""
+    source = "\n".join("timed()" if MAGIC.match(line) else line for line in lines)
+    acts = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
+    if not parses(source) or re.match(r"\s*(array|tensor)\(", source):
+        return any(line.startswith("%%time") for line in lines)
+    return any(isinstance(node, acts) for node in ast.walk(ast.parse(source)))
+
+
+def _without_prompts(lines: list[str]) -> list[str]:
+    first = next((i for i, line in enumerate(lines) if PROMPT.match(line)), len(lines))
+    kept = textwrap.dedent("\n".join(lines[:first])).split("\n") if first else []
+    kept = ["" if TIMEIT_OUTPUT.match(line) and not parses(line) else line for line in kept]
+    if first < len(lines) and not is_code(kept):  # a banner or prose before the transcript
+        kept = [""] * first
+    in_input = False
+    for line in lines[first:]:
+        prompt = PROMPT.match(line) or (CONTINUATION.match(line) if in_input else None)
+        in_input = bool(prompt)
+        kept.append(line[prompt.end() :] if prompt else "")
+    return kept
+
+
+def _with_timeit_as_case(lines: list[str], name: str) -> list[str]:
+    timed = {i: match for i, line in enumerate(lines) if (match := TIMEIT.fullmatch(line.rstrip()))}
+    plain = ["" if MAGIC.match(line) or i in timed else line for i, line in enumerate(lines)]
+    if not timed or defines_case("\n".join(plain)):
+        return plain
+    if len({(match[1], match[3]) for match in timed.values()}) > 1:
+        numbers = ", ".join(str(i + 1) for i in timed)
+        raise InputError(f"{name} times different things, on lines {numbers}. Keep one of them.")
+    at, match = max(timed.items())
+    if match[1] == "%%":
+        end = next((i for i in range(at + 2, len(lines)) if _cell_ends(plain, at, i)), len(lines))
+        setup, body = [match[3]] if match[3] else [], plain[at + 1 : end]
+    else:
+        ends = (
+            i
+            for i in range(at + 1, len(lines) + 1)
+            if parses("\n".join([match[3], *plain[at + 1 : i]]))
+        )
+        setup, body = [], [match[3], *plain[at + 1 : next(ends, at + 1)]]
+    # What came after the timed code had no bearing on it, so it is left out.
+    return [*plain[:at], *setup, *as_case(body)]
+
+
+def _cell_ends(lines: list[str], start: int, at: int) -> bool:
+    """A %%timeit cell ends at the first blank line with nothing indented after it."""
+    after = next((line for line in lines[at:] if line.strip()), "")
+    return (
+        not lines[at].strip()
+        and not after[:1].isspace()
+        and parses("\n".join(lines[start + 1 : at]))
+    )
+
+
+def as_case(body: list[str]) -> list[str]:
+    """Statements as the body of case(), which returns the last one's value."""
+    source = "\n".join(body).strip("\n")
+    if not parses(source) or not (tree := ast.parse(source)).body:
+        return ["def case():", *textwrap.indent(source, "    ").split("\n")]
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    stored, loaded = (
+        {n.id for n in names if isinstance(n.ctx, kind)} for kind in (ast.Store, ast.Load)
+    )
+    updated = {
+        n.target.id
+        for n in ast.walk(tree)
+        if isinstance(n, ast.AugAssign) and isinstance(n.target, ast.Name)
+    }
+    shared = (
+        [f"global {', '.join(sorted(rebound))}"] if (rebound := stored & loaded | updated) else []
+    )
+    last, lines = tree.body[-1], source.split("\n")
+    if isinstance(last, ast.Expr):
+        line = lines[last.lineno - 1].encode()
+        lines[last.lineno - 1] = (
+            line[: last.col_offset] + b"return " + line[last.col_offset :]
+        ).decode()
+    if len(lines) == 1 and not any(hasattr(node, "body") for node in tree.body):
+        return ["def case(): " + "; ".join([*shared, *lines])]
+    texts = (n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr))
+    inside_text = {i for node in texts for i in range(node.lineno, node.end_lineno or 0)}
+    indented = [
+        line if i in inside_text or not line else f"    {line}" for i, line in enumerate(lines)
+    ]
+    return ["def case():", *(f"    {line}" for line in shared), *indented]
