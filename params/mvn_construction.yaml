@@ -1,0 +1,23 @@
+notebook: ../notebooks/mvn_construction.ipynb
+matrix:
+  version: [current]  # the torch of this environment: nothing is downloaded
+  device: [cpu, cuda, mps]
+full:
+  matrix:
+    version: [1.1.0, 1.8.1, 1.9.1, 1.13.1, 2.13.0]
+  exclude:  # torch.mps arrived in 2.0
+    - {version: 1.1.0, device: mps}
+    - {version: 1.8.1, device: mps}
+    - {version: 1.9.1, device: mps}
+    - {version: 1.13.1, device: mps}
+timeout: 900
+# Only cpu points have known answers: no cuda or mps point has been run.
+expect:
+  - {where: {device: cpu}, claim: device_slower, verdict: skipped}
+  - {where: {device: cpu}, claim: host_reads, verdict: reproduced}
+  - {where: {device: cpu}, claim: factorizes_twice, verdict: reproduced}
+  - {where: {device: cpu}, claim: log_prob_agrees, verdict: reproduced}
+  - {where: {device: cpu, version: [1.1.0, 1.8.1]}, claim: no_host_reads, verdict: skipped}
+  - where: {device: cpu, version: [current, 1.9.1, 1.13.1, 2.13.0]}
+    claim: no_host_reads
+    verdict: reproduced
