@@ -1,0 +1,38 @@
+# Versions are those of the Python binding. The native wgpu library inside each:
+#   0.13.2: 0.18.1    0.14.1: 0.19.1 (Burn's)    0.15.3: 0.19.3    0.16.0: 0.19.4
+#   0.18.1: 22.1      0.33.0: 29.0
+notebook: ../notebooks/wgpu_regression.ipynb
+parameters: {baseline: 0.13.2}
+matrix:
+  version: [0.14.1, 0.15.3, 0.16.0]
+  device: [lavapipe, gpu]
+full:
+  parameters: {steps: 700, late: 800, fetches: 100000, buffers: 64000}
+  matrix:
+    version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
+timeout: 900
+expect:
+  - {where: {version: 0.14.1, device: lavapipe}, claim: step_slows, verdict: reproduced}
+  # Not 0.15.3: its leaked buffers slow a step a little, by an amount too near the threshold.
+  - where: {version: [0.16.0, 0.18.1, 0.33.0], device: lavapipe}
+    claim: step_slows
+    verdict: not_reproduced
+  - {where: {version: 0.14.1, device: lavapipe}, claim: layout_slower, verdict: reproduced}
+  - where: {version: [0.15.3, 0.16.0, 0.18.1, 0.33.0], device: lavapipe}
+    claim: layout_slower
+    verdict: not_reproduced
+  - {where: {version: [0.14.1, 0.15.3], device: lavapipe}, claim: buffers_leak, verdict: reproduced}
+  - where: {version: [0.16.0, 0.18.1, 0.33.0], device: lavapipe}
+    claim: buffers_leak
+    verdict: not_reproduced
+  - {where: {version: [0.14.1, 0.15.3, 0.16.0], device: lavapipe}, claim: layout_ids_leak, verdict: reproduced}
+  - where: {version: [0.18.1, 0.33.0], device: lavapipe}
+    claim: layout_ids_leak
+    verdict: not_reproduced
+  - {where: {version: [0.14.1, 0.15.3], device: lavapipe}, claim: buffer_ids_leak, verdict: reproduced}
+  - where: {version: [0.16.0, 0.18.1, 0.33.0], device: lavapipe}
+    claim: buffer_ids_leak
+    verdict: not_reproduced
+  - {where: {version: 0.14.1, device: lavapipe}, claim: library_at_fault, verdict: reproduced}
+  - {where: {version: 0.14.1, device: lavapipe}, claim: workaround_helps, verdict: reproduced}
+  - {where: {device: lavapipe}, claim: outputs_agree, verdict: reproduced}
