@@ -46,7 +46,12 @@ def path() -> Path:
 def load() -> ctypes.CDLL:
     """MKL, with the OpenMP runtime that was installed beside it."""
     ctypes.CDLL(str(path().with_name("libiomp5.so")), mode=ctypes.RTLD_GLOBAL)
-    return ctypes.CDLL(str(path()))
+    mkl = ctypes.CDLL(str(path()))
+    # MKL settles its mode and threading layer at its first computation. Until then 2018 reports
+    # the mode as OFF, and a libgomp that is loaded meanwhile can become the threading layer.
+    one = ctypes.byref(ctypes.c_float(1))
+    mkl.cblas_sdot(1, one, 1, one, 1)
+    return mkl
 
 
 def mode_name(code: int) -> str:

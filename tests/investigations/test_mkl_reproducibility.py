@@ -201,9 +201,9 @@ def test_one_seed_gives_no_interval():
     ("asked", "applied"), [("COMPATIBLE", "COMPATIBLE"), ("COMPATIBL", "AUTO")]
 )
 def test_a_real_mkl_is_replayed(asked, applied):
-    pins = "mkl==2019.0", "intel-openmp==2019.*", "numpy==1.21.6"
+    pins = "mkl==2018.0.0", "intel-openmp==2018.*", "numpy==1.21.6"
     subject = wb.Subject(*pins, python="3.7", env={"MKL_CBWR": asked, "MKL_NUM_THREADS": "1"})
     with wb.Workload(WORKLOADS / "mkl_gemm.py").start(subject) as process:
+        assert process.call("describe")["cbwr"] == applied  # even before the first product
         seen, orders = process.call("case"), process.call("orders", length=11)
-    assert seen["cbwr"] == applied
     assert explain.replay_layer(orders).tobytes() == seen["long"].tobytes()
