@@ -7,7 +7,7 @@ matrix:
   version: [0.14.1, 0.15.3, 0.16.0]
   device: [lavapipe, gpu]
 full:
-  parameters: {steps: 700, late: 800, fetches: 100000, buffers: 64000}
+  parameters: {steps: 600, late: 800, very_late: 3000, fetches: 100000, buffers: 64000}
   matrix:
     version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
 timeout: 900
