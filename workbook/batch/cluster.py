@@ -35,7 +35,7 @@ class Cluster:
                 "--scheduler needs Dask. Install workbook with its `dask` extra."
             ) from None
         try:
-            self._client = Client(address, timeout=15, set_as_default=False)
+            self._client = Client(address, timeout=15)
         except (OSError, ValueError):
             raise InputError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
@@ -108,8 +108,8 @@ class Cluster:
         paths = {*task.files, *(path for path in folder.glob("workloads/*") if path.is_file())}
         if sum(path.stat().st_size for path in paths) > MAX_BYTES:
             raise WorkbookError(
-                f"The files of {task.plan.name} are over the limit of {MAX_BYTES // 10**6} MB for a "
-                "cluster. Put large data on the workers, and name it by its absolute path."
+                f"The files of {task.plan.name} are over the limit of {MAX_BYTES // 10**6} MB for a"
+                " cluster. Put large data on the workers, and name it by its absolute path."
             )
         contents = [(path, path.read_bytes()) for path in paths]
         light = replace(task, plan=replace(task.plan, points=[], passed_over=frozenset()))
@@ -153,7 +153,7 @@ def _settings_hold(settings: list[dict[str, Any]]) -> list[bool]:
 
 
 def _environment() -> dict[str, str]:
-    """The worker's variables as its user set them, before Dask's nanny changed the thread counts."""
+    """The worker's variables as its user set them, before Dask changed the thread counts."""
     import dask.config
 
     environment = dict(os.environ)

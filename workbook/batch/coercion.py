@@ -25,6 +25,7 @@ def typed(node: Node, default: Any, name: str) -> Any:
         return text
     if node.is_null:
         return None
+    value: float | None
     if isinstance(default, bool):
         value, wanted = (BOOLEANS | {"1": True, "0": False}).get(text.lower()), "true or false"
     elif isinstance(default, int):

@@ -23,6 +23,7 @@ from nbclient.exceptions import DeadKernelError
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
+from workbook.evidence.notebooks import code_cells
 from workbook.evidence.shell import STATUS
 from workbook.subjects import reaper
 from workbook.subjects.output import Output
@@ -141,8 +142,8 @@ def _disconnect(client: Any, manager: _Manager) -> None:
 
 
 def _at(notebook: Any, text: str) -> str:
-    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
-    running = sum(cell.metadata.papermill["start_time"] is not None for cell in code)
+    code = code_cells(notebook)
+    running = sum(cell["metadata"]["papermill"]["start_time"] is not None for cell in code)
     return " · ".join(filter(None, [f"cell {running} of {len(code)}", text]))
 
 

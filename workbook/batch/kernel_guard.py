@@ -86,7 +86,7 @@ def guard(app: Any) -> None:
         if closing:
             write(sys.stdout, closing)
 
-    type(sys.stdout).write = limited_write  # type: ignore[assignment,method-assign]
+    type(sys.stdout).write = limited_write  # type: ignore[method-assign]
     app.session.send = limited_send
     app.shell.events.register("post_run_cell", end_cell)
 

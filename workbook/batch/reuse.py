@@ -5,6 +5,7 @@ The inputs are checked where the params file is, and the setting where the point
 
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,29 @@ from workbook.errors import WorkbookError
 from workbook.evidence.records import Record
 from workbook.files import digest, file_digest
 from workbook.subjects import devices, installed, machine, store
+
+
+class NamedFiles:
+    """The files that a notebook names, as they were before it ran. Some are its outputs."""
+
+    def __init__(self, paths: Iterable[Path], certain: Iterable[Path]) -> None:
+        self._before = {path: (_stamp(path), file_digest(path)) for path in paths}
+        self._certain = set(certain)
+
+    def inputs(self) -> dict[Path, str | None]:
+        """All code, and data that the run left alone. An empty file is only a flag."""
+        return {
+            path: content
+            for path, (stamp, content) in self._before.items()
+            if path.suffix == ".py" or path in self._certain or (stamp and stamp == _stamp(path))
+        }
+
+
+def _stamp(path: Path) -> int | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_mtime_ns if status.st_size else None
+    return None
 
 
 def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[dict[str, Any]]:
@@ -69,7 +93,7 @@ def settings_hold(settings: list[dict[str, Any]], environment: Mapping[str, str]
             found = store.lookup(built)
         else:
             found = installed.existing(*[Path(interpreter).expanduser()] if interpreter else [])
-        return found and digest(found.packages())
+        return digest(found.packages()) if found else None
 
     def holds(subject: dict[str, Any]) -> bool:
         try:

@@ -35,11 +35,10 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
     for plan in plans:
         source = notebooks.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
+        listed = [file.name for file in plan.files]
         for point in (point for point in plan.points if point.id not in plan.passed_over):
             files = tuple(sorted(common | inputs.of_parameters(point.parameters, plan.folder)))
-            request = digest(
-                [source, point.parameters, point.kernel, [file.name for file in files]]
-            )
+            request = digest([source, point.parameters, point.kernel, listed])
             tasks.append(Task(plan, point, request, files))
     return tasks
 

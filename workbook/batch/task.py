@@ -17,7 +17,6 @@ from workbook.evidence import notebooks, records
 from workbook.evidence.notebooks import Notebook
 from workbook.evidence.outputs import FORMAT, KEY, jsonable
 from workbook.evidence.privacy import scrub_notebook
-from workbook.files import file_digest
 from workbook.subjects import lock, machine
 from workbook.subjects.subject import Subject
 
@@ -28,7 +27,7 @@ KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 class Task:
     plan: Plan
     point: Point
-    request: str  # a digest of the notebook's source, the parameters and the files' names
+    request: str  # a digest of the notebook's source, the parameters and the names under `files:`
     files: tuple[Path, ...]
 
     @property
@@ -46,7 +45,7 @@ def execute(
     from workbook.batch import kernel
 
     plan, notebook, began = task.plan, _parameterized(task), time.monotonic()
-    files = {path: file_digest(path) for path in task.files}
+    named = reuse.NamedFiles(task.files, certain=plan.files)
     subjects: dict[str, Any] = {}
     python, variables = Path(sys.executable), dict(environment)
     report("waiting for the machine")
@@ -67,7 +66,7 @@ def execute(
         used = [entry for _, entry in records.entries(notebook) if entry["kind"] == "usage"]
         files = {
             Path(one["path"]): one["digest"] for entry in used for one in entry["files"]
-        } | files
+        } | named.inputs()
         described = [
             one for entry in [{"subjects": subjects}, *used] for one in entry["subjects"].values()
         ]
@@ -92,7 +91,7 @@ def _parameterized(task: Task) -> Any:
     from papermill.parameterize import parameterize_notebook
 
     source = task.plan.notebook
-    cells = [
+    cells: list[dict[str, Any]] = [
         {**cell, "metadata": {"tags": notebooks.tags(cell)}}
         | ({"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {})
         for cell in notebooks.own_cells(source)

@@ -14,6 +14,7 @@ from workbook.files import read_text
 
 MAX_DEPTH = 20
 MAX_VALUES, MAX_CHARACTERS = 200_000, 10_000_000  # with aliases expanded
+TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH}. Flatten it."
 NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -66,6 +67,8 @@ def load(path: Path) -> Node:
         for line in (line for line in marks if line < len(lines)):
             if "\t" in lines[line][: len(lines[line]) - len(lines[line].lstrip())]:
                 Node("", path, line + 1).fail("a tab is used as indentation. Indent with spaces.")
+        if "nesting depth" in (error.problem or ""):
+            Node("", path, marks[-1] + 1).fail(TOO_DEEP)
         problem = ", ".join(filter(None, [error.context, error.problem]))
         Node("", path, marks[-1] + 1).fail(
             f"{problem}. Check the indentation, quotes and brackets."
@@ -124,7 +127,7 @@ class _Reader:
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            node.fail(f"nesting is deeper than the limit of {MAX_DEPTH}. Flatten it.")
+            node.fail(TOO_DEEP)
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             node.fail(
                 f"with aliases expanded, the file is over the limit of {MAX_VALUES:,} values or "

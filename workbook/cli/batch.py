@@ -70,7 +70,10 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> list[Path]:
 def _line(outcome: Outcome) -> str:
     record, label = outcome.stored.record, outcome.task.label
     if record["status"] != "ok":
-        return f"{label}: {'skipped' if record['status'] == 'skipped' else 'failed'}: {record['reason']}"
+        return (
+            f"{label}: {'skipped' if record['status'] == 'skipped' else 'failed'}:"
+            f" {record['reason']}"
+        )
     how = "unchanged, reused" if outcome.cached else f"ran in {record['seconds']:.0f} s"
     by_verdict: dict[str, list[str]] = {}
     for claim in record["claims"]:

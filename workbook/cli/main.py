@@ -224,7 +224,10 @@ def list_investigations() -> None:
     for name, path in found.items():
         try:
             default, full = params.load(path), params.load(path, full=True)
-            about = f"{heading(default.notebook)[0] or ''} (points: {len(default.points)}, or {len(full.points)} with --full)"
+            about = (
+                f"{heading(default.notebook)[0] or ''} (points: {len(default.points)}, or"
+                f" {len(full.points)} with --full)"
+            )
         except InputError as error:
             about = f"cannot run: {error}"
         say(f"{name:<{max(map(len, found))}}  {about.strip()}")

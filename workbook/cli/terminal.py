@@ -1,4 +1,4 @@
-"""Progress and messages. Progress goes to standard error, so that JSON has standard output alone."""
+"""Progress and messages. Progress goes to standard error, which leaves standard output to JSON."""
 
 import re
 import sys

@@ -1,4 +1,4 @@
-"""A record: what one point found, read out of its executed notebook. docs/records.md has the keys."""
+"""A record: what one point found, read out of its executed notebook. See docs/records.md."""
 
 from collections.abc import Iterator
 from typing import Any

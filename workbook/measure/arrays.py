@@ -42,7 +42,7 @@ def is_number(dtype: np.dtype[Any]) -> bool:
 
 
 def epsilon(dtype: Any) -> float:
-    return float(ml_dtypes.finfo(dtype).eps)
+    return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
 
 
 def compare(good: Array, bad: Array) -> Elements:
@@ -95,7 +95,7 @@ def _compare_complex(good: Array, bad: Array) -> Elements:
 
 
 def _compare_floats(good: Array, bad: Array, size: Array | None = None) -> Elements:
-    wide = np.longdouble if max(good.itemsize, bad.itemsize) > 8 else np.float64
+    wide: Any = np.longdouble if max(good.itemsize, bad.itemsize) > 8 else np.float64
     a, b = good.astype(wide), bad.astype(wide)
     both_nan, finite = np.isnan(a) & np.isnan(b), np.isfinite(a) & np.isfinite(b)
     ulps = np.zeros(0, np.uint64)

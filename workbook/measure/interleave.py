@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
-from statistics import geometric_mean, median
+from statistics import median
 from typing import Any
 
 from workbook.errors import InputError
@@ -16,6 +16,7 @@ from workbook.subjects.workload import Case
 
 # Short enough that most blocks fall between two interruptions by other processes.
 BLOCK_SECONDS = 0.002
+SHORTEST_BLOCK, LONGEST_BLOCK = 0.0003, 0.03
 MIN_ROUNDS = 7
 # Pairs count for more than rounds, so a pair measures for about as long as it took to start.
 PAIR_SECONDS = (0.08, 0.5)
@@ -103,8 +104,9 @@ class Turns:
 
 def _block_calls(rounds: list[list[tuple[float, float]]]) -> int:
     sides = [median(wall for wall, _ in side) for side in zip(*rounds, strict=True)]
-    # Between the sides, so that the fast one is not all noise nor the slow one endless.
-    return max(1, round(BLOCK_SECONDS / max(geometric_mean(sides), max(sides) / 16)))
+    # The slowest side sets the size, unless that would leave the fastest with too little to time.
+    for_fastest = min(SHORTEST_BLOCK / min(sides), LONGEST_BLOCK / max(sides))
+    return max(1, round(max(BLOCK_SECONDS / max(sides), for_fastest)))
 
 
 def _checked(figure: Any, function: str) -> float:

@@ -64,9 +64,9 @@ class Memory(Measurement):
     def sentence(self) -> str:
         good, bad = self.labels
         text = (
-            f"Over {self.calls:,} calls after warm-up, {bad} grows by {self.bad_growth:.1f} MiB and "
-            f"{good} by {self.good_growth:.1f} MiB ({len(self.bad)} processes each; the floor is "
-            f"{self.floor_mib:g} MiB)."
+            f"Over {self.calls:,} calls after warm-up, {bad} grows by {self.bad_growth:.1f} MiB and"
+            f" {good} by {self.good_growth:.1f} MiB ({len(self.bad)} processes each; the floor is"
+            f" {self.floor_mib:g} MiB)."
         )
         if self._exceeds("steady_growth"):
             pace = (self.bad_growth - self.good_growth) / self.calls

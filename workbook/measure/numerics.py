@@ -89,7 +89,8 @@ class Difference(Measurement):
     @property
     def sentence(self) -> str:
         if self.identical:
-            return f"All {self.total:,} values are identical, bit for bit."
+            count = f"All {self.total:,} values" if self.total > 1 else "The results"
+            return f"{count} are identical, bit for bit."
         pieces = [f"{change[0].upper()}{change[1:]}." for change in self.changes[:3]]
         if self.differing:
             ulps = f"{self.max_ulp:,} ULP, " if self.max_ulp else ""

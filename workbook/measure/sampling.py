@@ -17,7 +17,17 @@ from workbook.subjects import reaper
 from workbook.subjects.process import AGENT, Process
 from workbook.subjects.workload import Case
 
-RATE = 200
+# Faster than this, py-spy falls behind with native frames and samples one moment many times.
+RATE = 100
+RUST_ESCAPES = {
+    "$LT$": "<",
+    "$GT$": ">",
+    "$C$": ",",
+    "$RF$": "&",
+    "$u20$": " ",
+    "$u7b$": "{",
+    "$u7d$": "}",
+}
 
 
 class Frame(NamedTuple):
@@ -100,6 +110,9 @@ def _frame(text: str) -> Frame:
     file = Path(re.sub(r":\d+$", "", place)).name
     file = re.sub(r"(-[0-9a-f]{8}|\.cpython-|\.abi3|-[\d.]+(?=\.so)|(?<=\.so)\.).*", "", file)
     function = re.sub(r"::h[0-9a-f]{16}$", "", function)
+    if "$" in function:
+        function = re.sub(r"_?(\$\w+\$)", lambda m: RUST_ESCAPES.get(m[1], m[1]), function)
+        function = function.replace("..", "::")
     while (shorter := re.sub(r"(?<=\w)<[^<>]*>", "", function)) != function:
         function = shorter  # template arguments
     return Frame("unnamed code" if function.startswith("0x") else function, file)

@@ -1,11 +1,12 @@
 """The report as Markdown that fits in a GitHub comment."""
 
-from workbook.evidence.markup import escape, fenced, table, verdict_text
-from workbook.report.matrix import Matrix, Row, measured
+from workbook.evidence.markup import VERDICTS, escape, fenced, table, verdict_text
+from workbook.report import grid
+from workbook.report.matrix import Matrix
 from workbook.report.sections import Section, as_markdown, reported_beside_measured
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters
-MAX_ROWS, MAX_CLAIMS = 64, 12
+MAX_ROWS = 80
 
 
 def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
@@ -42,18 +43,17 @@ def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
 
 
 def _grid(matrix: Matrix) -> str:
-    ids = list(matrix.claims)[:MAX_CLAIMS]
+    if not (found := grid.verdicts(matrix)):
+        return ""
 
-    def cells(row: Row) -> list[str]:
-        if not ids:
-            return ["ran" if row.status == "ok" else verdict_text(row.status)]
-        absent = "" if row.status == "ok" else verdict_text(row.status)
-        claims = (row.claims.get(id) for id in ids)
-        return [
-            f"{verdict_text(c['verdict'])} {measured(c, False)}" if c else absent for c in claims
-        ]
+    def text(cell: grid.Cell) -> str:
+        if cell.verdict and not found.worded:
+            return VERDICTS[cell.verdict][0]
+        return f"{verdict_text(cell.verdict) if cell.verdict else ''} {cell.figure}"
 
-    body = [[*row.at.values(), *cells(row)] for row in matrix.rows[:MAX_ROWS]]
-    more = len(matrix.rows) - len(body)
-    grid = table([*matrix.axes, *(ids or ["outcome"])], body) if matrix.axes or ids[1:] else ""
-    return grid + (f"\n\n{more:,} more points are in the HTML report." if more else "")
+    body = [[*heads, *map(text, cells)] for heads, cells in found.rows[:MAX_ROWS]]
+    parts = [table([*found.corner, *found.columns], body)]
+    parts += [] if found.worded else [" · ".join(map(verdict_text, VERDICTS))]
+    if more := len(found.rows) - len(body):
+        parts.append(f"{more:,} more rows are in the HTML report.")
+    return "\n\n".join(parts)

@@ -16,7 +16,7 @@ def describe(matrix: Matrix) -> Iterator[str]:
         name = f"Machine {letter}" if len(matrix.machines) > 1 else "Machine"
         facts = f"{machine['processor']}, {machine['cores']} cores, {machine['memory_gib']} GiB"
         yield escape(f"{name}: {facts}; {machine['system']}, {machine['libc']}.")
-    rows = {}
+    rows: dict[tuple[str, ...], None] = {}
     for one, other in _compared(matrix):
         if changes := differences(one, other):
             more = [f"and {len(changes) - MAX_CHANGES} more"] if changes[MAX_CHANGES:] else []
@@ -40,7 +40,7 @@ def differences(one: Subject, other: Subject) -> list[str]:
 
 
 def subjects(matrix: Matrix) -> Iterator[str]:
-    rows = {}
+    rows: dict[tuple[str, ...], None] = {}
     for row in matrix.rows:
         for subject in row.record["subjects"].values():
             pins = ", ".join([*subject["pip"], *subject["conda"]]) or "as installed"

@@ -171,7 +171,10 @@ class Matrix:
             reason = next((f": {row.record['reason'].rstrip('.')}" for row in self.rows), "")
             return f"No point ran to its end{reason}."
         if cells := [str(number) for number, _ in self.differing_cells]:
-            return f"The output of code cell{'s' * (len(cells) > 1)} {listed(cells[:12])} differs between points."
+            return (
+                f"The output of code cell{'s' * (len(cells) > 1)} {listed(cells[:12])} differs"
+                " between points."
+            )
         if self.claims:
             return "Every claim was skipped."
         return (
@@ -189,7 +192,7 @@ class Matrix:
         return f"{total:,} point{'s' * (total != 1)}: {', '.join(parts)}"
 
 
-def measured(claim: Claim, with_interval: bool = True) -> str:
+def measured(claim: Claim) -> str:
     """A claim's figure, if it has one."""
     evidence = claim["evidence"] or {}
     value, interval = evidence.get("value"), evidence.get("interval")
@@ -201,7 +204,7 @@ def measured(claim: Claim, with_interval: bool = True) -> str:
         figure, ends = format_ratio(value, interval)
     else:
         figure, ends = with_unit(value, evidence["unit"]), " to ".join(map(format_number, interval))
-    return f"{figure} ({ends})" if with_interval else figure
+    return f"{figure} ({ends})"
 
 
 def listed(words: Sequence[str]) -> str:

@@ -50,7 +50,10 @@ def _output(output: dict[str, Any]) -> str:
     for mime in ("image/png", "image/jpeg", "image/svg+xml"):
         if mime in data:
             title = output["metadata"].get("workbook", {}).get("title", "A figure")
-            return f'<img alt="{html.escape(title)}" src="data:{mime};base64,{html.escape(data[mime])}">'
+            return (
+                f'<img alt="{html.escape(title)}"'
+                f' src="data:{mime};base64,{html.escape(data[mime])}">'
+            )
     if page := data.get("text/html") and _cleaner.clean(data["text/html"]).strip():
         return f'<div class="scroll">{page}</div>'
     if "text/markdown" in data:

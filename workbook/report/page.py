@@ -9,16 +9,15 @@ from urllib.parse import quote
 
 import workbook
 from workbook.evidence import markup
-from workbook.report import notebook_view
+from workbook.report import grid, notebook_view
 from workbook.report.key_plot import key_plot
-from workbook.report.matrix import Matrix, Picture, Row, measured
-from workbook.report.sections import Block, Grid, Section, reported_beside_measured
+from workbook.report.matrix import Matrix, Picture, Row
+from workbook.report.sections import Block, Classes, Section, reported_beside_measured
 from workbook.report.templating import render as render_template
 
 # Executed notebooks fill the page up to this many bytes, and are named after that.
 SIZE_BUDGET = 4_500_000
 MAX_NOTEBOOKS = 30
-OPEN_ROWS = 12  # of the grid; the rest are folded
 
 
 def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
@@ -41,8 +40,7 @@ def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
         "sections": [(section, "".join(map(_block, section.blocks))) for section in sections],
         "script": script and notebook_view.code(script),
         "verdicts": markup.VERDICTS,
-        "measured": measured,
-        "open_rows": len(matrix.rows) if len(matrix.rows) <= 2 * OPEN_ROWS else OPEN_ROWS,
+        "grid": grid.verdicts(matrix),
     }
     room = SIZE_BUDGET - len(render_template("report.html", notebooks=[], **values).encode())
     return render_template("report.html", notebooks=_notebooks(matrix, room), **values)
@@ -74,11 +72,14 @@ def _notebooks(matrix: Matrix, room: int) -> list[tuple[Row, str]]:
 
 def _block(block: Block) -> str:
     if isinstance(block, Picture):
-        return f'<img alt="{html.escape(block.title)}" src="data:image/png;base64,{html.escape(block.png)}">'
-    if isinstance(block, Grid):
+        return (
+            f'<img alt="{html.escape(block.title)}"'
+            f' src="data:image/png;base64,{html.escape(block.png)}">'
+        )
+    if isinstance(block, Classes):
         letters = dict.fromkeys(letter for row in block.rows for letter in row[1:] if letter)
         hues = {letter: round(200 + 137.5 * i) % 360 for i, letter in enumerate(letters)}
-        return render_template("classes.html", grid=block, hues=hues)
+        return render_template("classes.html", classes=block, hues=hues)
     page = markup.to_html(block)
     return page.replace("<table>", '<div class="scroll"><table>').replace(
         "</table>", "</table></div>"

@@ -1,26 +1,27 @@
 """The report's content, in Markdown and pictures. The page and the comment both show it."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from workbook.batch.plan import as_text
 from workbook.evidence.markup import basis_text, escape, fenced, table, verdict_text
 from workbook.report import environments, script
-from workbook.report.matrix import Matrix, Picture, Row, measured
+from workbook.report.matrix import Matrix, Picture, Row, listed, measured
 
 MAX_LISTED = 20
 
 
 @dataclass(frozen=True)
-class Grid:
+class Classes:
     """Letters that stand for bitwise classes, which the page also tints."""
 
     header: list[str]
     rows: list[list[str]]
 
 
-Block = str | Picture | Grid
+Block = str | Picture | Classes
 
 
 @dataclass
@@ -98,7 +99,10 @@ def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Block]
     where = f" on {row.label}" if len(matrix.rows) > 1 else ""
     basis = f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." * row.ran(id)
     text = " ".join(filter(None, [claim["sentence"], claim["size"], basis]))
-    yield f"**{verdict_text(claim['verdict'])}**{escape(where) and ' '}{escape(where)}. {escape(text)}"
+    yield (
+        f"**{verdict_text(claim['verdict'])}**{escape(where) and ' '}{escape(where)}."
+        f" {escape(text)}"
+    )
     yield from filter(None, [claim["details"]])
     yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
 
@@ -114,7 +118,10 @@ def _failures(matrix: Matrix) -> Iterator[Block]:
         if failure.get("output"):
             yield fenced(failure["output"][-5000:], "text")
     if failed[MAX_LISTED:]:
-        yield f"{len(failed) - MAX_LISTED:,} more points failed. {escape(matrix.name)}.csv gives each reason."
+        yield (
+            f"{len(failed) - MAX_LISTED:,} more points failed. {escape(matrix.name)}.csv gives each"
+            " reason."
+        )
 
 
 def _cells(matrix: Matrix) -> Iterator[Block]:
@@ -130,13 +137,15 @@ def _cells(matrix: Matrix) -> Iterator[Block]:
 
 
 def _classes(matrix: Matrix) -> Iterator[Block]:
-    names = dict.fromkeys(name for row in matrix.rows for name in row.record["fingerprints"])
-    if not names or len(matrix.rows) < 2:
+    counts = Counter(name for row in matrix.rows for name in row.record["fingerprints"])
+    if not (names := [name for name, count in counts.items() if count > 1]):
         return
     from workbook.measure.numerics import class_letters
 
-    yield "Within one table, two points share a letter when their results are identical in every bit."
-    for name in list(names)[:MAX_LISTED]:
+    yield (
+        "Within one table, two points share a letter when their results are identical in every bit."
+    )
+    for name in names[:MAX_LISTED]:
         rows = [row for row in matrix.rows if name in row.record["fingerprints"]][:400]
         letters = class_letters(row.record["fingerprints"][name] for row in rows)
         varying = [axis for axis in matrix.axes if len({row.at[axis] for row in rows}) > 1]
@@ -144,11 +153,11 @@ def _classes(matrix: Matrix) -> Iterator[Block]:
         columns = list(dict.fromkeys(row.at.get(across, "") for row in rows))
         lines: dict[str, dict[str, str]] = {}
         for row, letter in zip(rows, letters, strict=True):
-            line = lines.setdefault(", ".join(f"{axis} {row.at[axis]}" for axis in down), {})
+            line = lines.setdefault(", ".join(row.at[axis] for axis in down), {})
             line[row.at.get(across, "")] = letter
         yield f"### {escape(name)}"
         body = [[label, *(line.get(one, "") for one in columns)] for label, line in lines.items()]
-        yield Grid([across, *columns], body)
+        yield Classes([", ".join(down), *(f"{across} {one}" for one in columns)], body)
 
 
 def _limits(matrix: Matrix) -> Iterator[Block]:
@@ -159,18 +168,19 @@ def _limits(matrix: Matrix) -> Iterator[Block]:
             skipped.setdefault(row.record["reason"], []).append(row)
         for id, claim in row.claims.items() if row.status != "skipped" else ():
             if claim["verdict"] in ("skipped", "inconclusive"):
-                reason = f"was skipped: {claim['reason']}" if claim["reason"] else "is inconclusive"
-                unchecked.setdefault((id, reason), []).append(row)
+                unchecked.setdefault((id, claim["reason"] or ""), []).append(row)
     ran = [row for row in matrix.rows if row.status != "skipped"]
     lines = [
         escape(f"Skipped {matrix.describe(rows, matrix.rows)}: {reason.rstrip('.')}.")
         for reason, rows in skipped.items()
     ]
+    alike: dict[tuple[str, str], list[str]] = {}
     for (id, reason), rows in unchecked.items():
-        where = matrix.describe(rows, ran)
-        lines.append(
-            f"`{id}`{escape(f', {where},') if where else ''} {escape(reason.rstrip('.'))}."
-        )
+        alike.setdefault((matrix.describe(rows, ran), reason), []).append(f"`{id}`")
+    for (where, reason), ids in alike.items():
+        what = f"{'Skipped' if reason else 'Inconclusive'} {where}".strip()
+        because = f": {escape(reason.rstrip('.'))}" if reason else ""
+        lines.append(f"{escape(what)}, {listed(ids)}{because}.")
     if matrix.not_run:
         first = ", ".join(f"{k} {as_text(v)[:40]}" for k, v in matrix.not_run[0].items())
         lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
@@ -204,10 +214,13 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Block]:
         ]
         yield fenced(shlex.join(["papermill", f"{matrix.name}.ipynb", "out.ipynb", *options]), "sh")
     if has_script:
-        yield f"The smallest reproduction needs no workbook: save the script below as {escape(script.file_name(matrix.name))} and give it to `uv run`."
+        yield (
+            "The smallest reproduction needs no workbook: save the script below as"
+            f" {escape(script.file_name(matrix.name))} and give it to `uv run`."
+        )
 
 
 def as_markdown(block: Block) -> str:
-    if isinstance(block, Grid):
+    if isinstance(block, Classes):
         return table(block.header, block.rows)
     return block if isinstance(block, str) else ""

@@ -92,7 +92,7 @@ def _fetch(project: str) -> list[Any]:
     import pypi_simple
 
     url = index_url() or pypi_simple.PYPI_SIMPLE_ENDPOINT
-    if not url.startswith("http") or os.environ.get("UV_NO_INDEX"):
+    if not url.startswith("http"):
         return []
     try:
         if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"):

@@ -17,11 +17,20 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 MARKS = "WORKBOOK_MARKS"
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
-_watcher: "tuple[subprocess.Popen[bytes], Path] | None" = None
+
+
+class _Watcher(NamedTuple):
+    shell: subprocess.Popen[bytes]
+    folder: str
+    owner: int
+
+
+_watcher: _Watcher | None = None
 
 
 def scratch_folder() -> Path:
@@ -100,8 +109,13 @@ def run(
 
 
 def sweep() -> None:
-    """Kill all that this process has started, now."""
-    kill(_OWN_MARK)
+    """Kill all that this process has started, just before it ends."""
+    if not _watcher or _watcher.owner != os.getpid():
+        return
+    _sweep(_OWN_MARK, _watcher.folder)
+    if threading.active_count() == 1:  # or else another thread may yet start something
+        _watcher.shell.kill()
+        _watcher.shell.communicate()
 
 
 def describe_exit(status: int) -> str:
@@ -116,26 +130,19 @@ def _watch() -> Path:
     with _starting:
         if _watcher is None:
             folder = tempfile.mkdtemp(prefix="wb")
-            sweep = [sys.executable, "-P", __file__, _OWN_MARK, folder]
+            command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
             shell = subprocess.Popen(
-                ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *sweep],
+                ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
                 start_new_session=True,
             )
-            _watcher = shell, Path(folder)
-            atexit.register(_leave, os.getpid(), shell, folder)
-        _watcher[1].mkdir(mode=0o700, exist_ok=True)  # /tmp cleaners visit long-lived kernels
-        return _watcher[1]
-
-
-def _leave(owner: int, shell: "subprocess.Popen[bytes]", folder: str) -> None:
-    if os.getpid() == owner:
-        _sweep(_OWN_MARK, folder)
-        shell.kill()
-        shell.communicate()
+            _watcher = _Watcher(shell, folder, os.getpid())
+            atexit.register(sweep)
+        os.makedirs(_watcher.folder, 0o700, exist_ok=True)  # /tmp cleaners visit long-lived kernels
+        return Path(_watcher.folder)
 
 
 def _sweep(mark: str, folder: str) -> None:

@@ -68,9 +68,9 @@ def _search(
     def day_for(python: str, later: int = 0) -> str | None:
         days = filter(None, (release.released(python) for release in pinned.values()))
         day = date.fromisoformat(as_of) if as_of else max(days, default=None)
-        return day and (day + timedelta(days=later + (0 if as_of else 1))).isoformat()
+        return str(day + timedelta(days=later + (0 if as_of else 1))) if day else None
 
-    # Wheels of the time come first. Each later attempt gives up a little; the record shows its date.
+    # Wheels of the time come first. Each later attempt gives up a little; the record has its date.
     first = pythons[0]
     attempts = [(one, day_for(one), True) for one in pythons[:3]]
     attempts += [] if as_of else [(first, day_for(first, later=365), True)]

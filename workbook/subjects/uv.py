@@ -16,7 +16,9 @@ FIXES = {
     ),
     r"not found in the (package registry|provided)": "Check the package's name.",
     r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
-    r"no (usable )?wheels|Python version|requires Python": "Choose a Python that it has wheels for.",
+    r"no (usable )?wheels|Python version|requires Python": (
+        "Choose a Python that it has wheels for."
+    ),
 }
 CONFLICT = "Loosen or remove the pins that conflict."
 

@@ -51,7 +51,8 @@ def bisect(
         for subject in subjects:
             if failure := pairing.import_failure(subject, pairing.package_of(package)):
                 raise BuildError(
-                    f"{subject.label} cannot be imported: it {failure}. Choose another release, or pin its dependencies."
+                    f"{subject.label} cannot be imported: it {failure}. Choose another release, or"
+                    " pin its dependencies."
                 )
         return workload.on(subjects[0]), workload.on(subjects[1])
 

@@ -116,10 +116,19 @@ class Bisection(Measurement):
     @property
     def sentence(self) -> str:
         if not (onset := self.onset):
-            return f"No release is blamed, since the two ends were not shown to differ. {self.ends.sentence}"
+            return (
+                "No release is blamed, since the two ends were not shown to differ."
+                f" {self.ends.sentence}"
+            )
         if onset.doubt:
-            return f"Unsure: the change seems to lie between {onset.before} and {onset.after}, but {onset.doubt}."
-        text = f"The first bad release is {self.package} {onset.after}; the last good one is {onset.before}."
+            return (
+                f"Unsure: the change seems to lie between {onset.before} and {onset.after}, but"
+                f" {onset.doubt}."
+            )
+        text = (
+            f"The first bad release is {self.package} {onset.after}; the last good one is"
+            f" {onset.before}."
+        )
         skipped = f" Skipped: {', '.join(self.skipped)}." if self.skipped else ""
         return f"{text} {onset.confirmation.sentence}{onset.caveats}{self._fix_sentence()}{skipped}"
 
@@ -128,7 +137,10 @@ class Bisection(Measurement):
             tried = f" No later release that was tried, up to {self.versions[-1]}, is good again."
             return tried if self.searched_for_fix else ""
         if recovery.doubt:
-            return f" It seems mended between {recovery.before} and {recovery.after}, but {recovery.doubt}."
+            return (
+                f" It seems mended between {recovery.before} and {recovery.after}, but"
+                f" {recovery.doubt}."
+            )
         text, remains = f" It is good again in {recovery.after}", self.steps[recovery.after].result
         if isinstance(remains, Timing):
             ratio, interval = format_ratio(remains.ratio, remains.interval)

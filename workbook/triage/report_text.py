@@ -26,6 +26,7 @@ ALIASES = {
     "sklearn": "scikit-learn",
     "yaml": "pyyaml",
 }
+NOT_PACKAGES = {"python", "version", "runtime", "driver", "cuda", "cudnn", "cmake", "gcc", "os"}
 NAME, NUMBER = r"([A-Za-z][\w.-]{0,60})", r"v?(\d+\.\d[\w.+]{0,60})"
 LISTED = [
     re.compile(rf"(?<![\w.-]){NAME}=={NUMBER}"),  # pip freeze, collect_env
@@ -48,7 +49,7 @@ class Reading:
 
 def read(text: str) -> Reading:
     found = Reading()
-    code = _code(text, found)
+    code = found.code = _code(text, found)
     modules = [name for name in _imports(code) if name not in sys.stdlib_module_names]
     wanted = list(dict.fromkeys(map(_package, modules)))
     wanted.sort(key=lambda name: name == "numpy")  # with anything beside it, it is the helper
@@ -65,7 +66,9 @@ def read(text: str) -> Reading:
     for name in dict.fromkeys([*wanted, *["numpy"] * ("numpy" in listed)]):
         found.pins[name] = _releases(name, versions.get(name, []), found)
     found.unused = [
-        f"{name} {one[0]}" for name, one in listed.items() if name not in {*found.pins, "python"}
+        f"{name} {one[0]}"
+        for name, one in listed.items()
+        if name not in {*found.pins, *NOT_PACKAGES}
     ]
     return found
 
@@ -117,10 +120,8 @@ def _unfenced(lines: list[str]) -> str:
         words = (
             n
             for n in body
-            if isinstance(n, ast.AnnAssign)
-            and not n.value
-            or isinstance(n, ast.Expr)
-            and isinstance(n.value, ast.Name)
+            if (isinstance(n, ast.AnnAssign) and not n.value)
+            or (isinstance(n, ast.Expr) and isinstance(n.value, ast.Name))
         )
         return "\n".join(block[: next((node.lineno - 1 for node in words), len(block))])
     return ""

@@ -31,7 +31,7 @@ def create(name: str, source: Path | None) -> list[str]:
     (package, versions), *others = found.pins.items() or [("", [])]
     if package and len(versions) < 2:
         found.unread.append(
-            f"a release of {package} without the problem: set `baseline` in the params file"
+            f"a release of {package} without the problem: set baseline in the params file"
         )
     values: dict[str, Any] = {
         "package": package,

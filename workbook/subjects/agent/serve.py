@@ -87,7 +87,7 @@ def _bind(function: str, arguments: "Dict[str, Any]") -> "Callable[[], Any]":
     found: "Any" = getattr(workload, function, None)
     if not callable(found):
         raise NameError("The workload has no function {0}(). Add `def {0}():`.".format(function))
-    return functools.partial(found, **arguments) if arguments else found  # type: ignore[no-any-return]
+    return functools.partial(found, **arguments) if arguments else found
 
 
 def call(function: str, arguments: "Dict[str, Any]") -> "Any":

@@ -58,7 +58,7 @@ def _split(value: "Any") -> "List[Any]":
         return ["dict", *(part for item in value.items() for part in item)]
     for name, container in CONTAINERS.items():
         if isinstance(value, container):
-            return [name, *value]  # type: ignore[misc]
+            return [name, *value]
     if isinstance(value, complex):
         return ["complex", value.real, value.imag]
     for plain in (int, float, str):
@@ -237,7 +237,7 @@ BUILDERS: "Dict[str, Callable[..., Any]]" = {
     "int": lambda text: int(text, 16),
     "float": lambda text: struct.unpack("<d", bytes.fromhex(text))[0],
     "complex": complex,
-    "dict": lambda *parts: dict(zip(parts[::2], parts[1::2])),  # noqa: B905
+    "dict": lambda *parts: dict(zip(parts[::2], parts[1::2])),
     "timedelta": datetime.timedelta,
     "iso": lambda name, text: getattr(datetime, name).fromisoformat(text),
     "textual": lambda name, text: getattr(__import__(TEXTUAL[name]), name)(text),

@@ -1,0 +1,48 @@
+"""Run parts of the benchmark, and print and keep their tables."""
+
+import argparse
+import compileall
+import os
+from pathlib import Path
+
+from benchmarks import bisecting, reports, runner, verdicts
+from workbook.evidence.markup import table
+from workbook.files import write_whole
+from workbook.subjects import machine, reaper
+
+ROOT = Path(__file__).parents[1]
+PARTS = {
+    "verdicts": verdicts.ours,
+    "peers": verdicts.peers,
+    "bisect": bisecting.run,
+    "runner": runner.run,
+    "reports": reports.run,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of trials")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    # Every tool gets to use bytecode, as it would once installed.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    compileall.compile_dir(ROOT / "workbook", quiet=1)
+    print(machine.describe())
+    for name in options.parts or PARTS:
+        rows = []
+        with reaper.scratch() as folder:
+            os.chdir(folder)
+            for row in PARTS[name](options.scale):
+                rows.append(row)
+                print(
+                    name, *(f"{key}: {value}" for key, value in row.items()), sep=" | ", flush=True
+                )
+                text = table(list(rows[0]), [list(one.values()) for one in rows])
+                write_whole(ROOT / "outputs" / "bench" / f"{name}.md", text + "\n")
+            os.chdir(ROOT)
+
+
+main()

@@ -1,0 +1,28 @@
+import pytest
+from hypothesis import settings
+
+from tests.support import publish_wheels
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    """Each test has its own working folder and machine lock."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("WORKBOOK_LOCK", str(tmp_path / ".lock"))
+    monkeypatch.setenv("TEST_FOLDER", tmp_path.name)
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    """Publishes wheels to an index of the test's own, with an empty cache of subjects."""
+    monkeypatch.setenv("WORKBOOK_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+
+    def publish(project, sources, **options):
+        address = publish_wheels(tmp_path / "index", project, sources, **options)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", address)
+
+    return publish

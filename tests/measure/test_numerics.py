@@ -1,0 +1,113 @@
+import copy
+
+import ml_dtypes
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as npst
+
+import workbook as wb
+from workbook.evidence.plots import plot
+
+FLOATS = [np.dtype(kind) for kind in (np.float16, ml_dtypes.bfloat16, np.float32, np.float64)]
+
+
+@st.composite
+def bit_patterns(draw):
+    """Two arrays of one float dtype with any bits at all: NaNs, infinities, subnormals, zeros."""
+    dtype, shape = draw(st.sampled_from(FLOATS)), draw(npst.array_shapes(min_side=0, max_side=4))
+    return [draw(npst.arrays(f"u{dtype.itemsize}", shape)).view(dtype) for _ in range(2)]
+
+
+@given(bit_patterns())
+def test_differences_count_bits_and_are_symmetric(pair):
+    a, b = pair
+    forward, back = wb.difference(a, b), wb.difference(b, a)
+    assert forward.differing == (a.view(f"u{a.itemsize}") != b.view(f"u{a.itemsize}")).sum()
+    assert forward.identical == (a.tobytes() == b.tobytes())
+    assert (forward.max_ulp, forward.max_abs, forward.rounding) == (
+        back.max_ulp,
+        back.max_abs,
+        back.rounding,
+    )
+    assert forward.sentence and wb.difference(a, a.copy()).identical
+
+
+@given(
+    st.sampled_from(FLOATS),
+    st.floats(-1000, 1000) | st.just(0.0),
+    st.integers(0, 9),
+    st.integers(0, 9),
+)
+def test_ulps_count_steps_along_the_number_line(dtype, start, down, up):
+    ends = []
+    for steps, towards in ((down, -np.inf), (up, np.inf)):
+        value = np.array([start], dtype)
+        for _ in range(steps):
+            value = np.nextafter(value, np.array([towards], dtype))
+        ends.append(value)
+    assert wb.difference(*ends).max_ulp == down + up
+
+
+ARRAYS = npst.arrays(npst.scalar_dtypes(), npst.array_shapes(min_dims=0, min_side=0, max_side=3))
+LEAVES = st.none() | st.integers() | st.floats() | st.complex_numbers() | st.text() | ARRAYS
+VALUES = st.recursive(
+    LEAVES, lambda x: st.lists(x) | st.dictionaries(st.text(max_size=2), x), max_leaves=6
+)
+
+
+@given(VALUES, VALUES)
+def test_any_two_values_can_be_compared(a, b):
+    assert wb.difference(a, copy.deepcopy(a)).identical
+    assert wb.difference(a, b).identical == wb.difference(b, a).identical
+    assert wb.difference(a, b).sentence
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "rounding", "words"),
+    [
+        (0.0, -0.0, True, "Only the signs of zeros"),
+        (np.array([np.inf, 4]), np.array([np.nan, 4]), False, "[0] goes from inf to nan"),
+        (0.1 + 0.2, 0.3, True, "1 ULP"),
+        (np.float32([1, 1, 1e-7]), np.float32([1, 1, 2e-7]), True, "size of rounding"),
+        (np.float32([1e10, 1]), np.float32([1e10, 2]), False, "more than rounding"),
+        (np.array([1 + 1j]), np.array([1 + 1.0000000000000002j]), True, "1 ULP"),
+        (np.array([2**62]), np.array([2**62 + 1]), False, "1 absolute"),
+        (np.array([-(2**63)]), np.array([2**63 - 1]), False, "1.8e+19 absolute"),
+        (np.ones(2), np.ones(3), False, "changed shape from (2,) to (3,)"),
+        (np.ones(0), np.ones(0, "f4"), False, "changed dtype from float64 to float32"),
+        ({"a": [1, 2]}, {"a": [1, 3]}, False, "['a'][1] goes from 2 to 3"),
+        ({"a": 1}, {"b": 1}, False, "lost the keys ['a']"),
+        ([1], (1,), False, "changed type from list to tuple"),
+        (pd.Series([1.0], index=["a"]), pd.Series([1.0], index=["b"]), False, ".index"),
+        (pd.DataFrame({"x": [1]}), pd.DataFrame({"x": pd.array([1], "Int64")}), False, "dtype"),
+    ],
+)
+def test_findings(good, bad, rounding, words):
+    found = wb.difference(good, bad)
+    assert (found.verdict, found.rounding) == ("reproduced", rounding)
+    assert words in found.sentence
+    plot(found)
+
+
+def test_one_differing_value_among_many_shows_on_the_map():
+    good = np.ones((2000, 700), "f4")
+    bad = good.copy()
+    bad[1234, 567] = np.nextafter(bad[0, 0], 2)
+    assert plot(wb.difference(good, bad)).axes[0].images[0].get_array().sum() == 1
+
+
+def test_rounding_is_told_from_a_wrong_result():
+    a, b = np.random.default_rng(0).random((2, 20, 20), "f4")
+    exact = a.astype("f8") @ b
+    bound = wb.gamma(20) * exact
+    assert wb.accuracy(a @ b, exact, bound).verdict == "reproduced"
+    assert wb.accuracy(a[:, 1:] @ b[1:], exact, bound).verdict == "not_reproduced"
+    assert wb.accuracy([np.nan], [1.0], np.inf).verdict == "not_reproduced"
+
+
+def test_bit_classes():
+    values = {"a": np.zeros(2), "b": -np.zeros(2), "c": np.zeros(2), "d": np.zeros(2, "f4")}
+    assert wb.bit_classes(values) == {"a": "A", "b": "B", "c": "A", "d": "C"}

@@ -1,0 +1,63 @@
+import pytest
+
+import workbook as wb
+
+HERE = wb.Subject()
+WORK = wb.Workload(
+    source="""
+import os, random, time
+kept = []
+def steady(): return len(b"x" * 2**20)
+def leak(): kept.append(b"x" * 2**20)
+def spike(): return len(b"x" * 2**26)
+def noisy(centre, exact=0): return {"noise": [centre + random.random() for _ in range(50)], "exact": exact}
+def fail(): raise ValueError("no")
+def crash(): os.abort()
+def hang(): time.sleep(99)
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("function", "verdict", "words"),
+    [
+        ("leak", "reproduced", "keeps growing"),
+        ("spike", "reproduced", "peaks"),
+        ("steady", "not_reproduced", "peaks"),
+    ],
+)
+def test_memory(function, verdict, words):
+    memory = wb.compare_memory(
+        WORK.on(HERE, "steady"), WORK.on(HERE, function), calls=20, repeats=2
+    )
+    assert memory.verdict == verdict and words in memory.sentence
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [
+        ({"centre": 0}, "not_reproduced"),
+        ({"centre": 5}, "reproduced"),
+        ({"centre": 0, "exact": 1}, "reproduced"),
+    ],
+)
+def test_run_to_run_variation_is_not_a_versions_effect(arguments, verdict):
+    values = wb.compare_values(
+        WORK.on(HERE, "noisy", centre=0), WORK.on(HERE, "noisy", **arguments)
+    )
+    assert values.verdict == verdict and "differs from itself" in values.sentence
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "verdict", "words"),
+    [
+        ("steady", "fail", "reproduced", "raised ValueError: no"),
+        ("steady", "crash", "reproduced", "SIGABRT"),
+        ("steady", "hang", "reproduced", "hung"),
+        ("fail", "steady", "not_reproduced", "raised"),
+        ("fail", "fail", "inconclusive", "Both sides fail"),
+    ],
+)
+def test_errors(good, bad, verdict, words):
+    errors = wb.compare_errors(WORK.on(HERE, good), WORK.on(HERE, bad), timeout=2)
+    assert errors.verdict == verdict and words in errors.sentence

@@ -1,0 +1,95 @@
+"""The stopping rule, by seeded simulation on a fake clock."""
+
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from workbook.measure import statistics
+from workbook.measure.interleave import Blocks
+from workbook.measure.timings import Side, Timing
+
+ROUNDS, PAIR_SECONDS = 9, 0.25
+NOISES = {
+    "drift": {"drift": 0.2, "jitter": 0.03},
+    "heavy tails": {"jitter": 0.03, "tails": 1.5},
+    "an offset per process": {"offset": 0.02, "jitter": 0.01},
+    "all three": {"drift": 0.1, "jitter": 0.02, "tails": 2, "offset": 0.015},
+}
+
+
+def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
+    good, bad, now = Side("good", None, []), Side("bad", None, []), [0.0]
+
+    def run_pair():
+        now[0] += PAIR_SECONDS
+        speed = np.cumsum(random.normal(0, drift / 10, 2 * ROUNDS)).reshape(ROUNDS, 2)
+        in_turn = random.permuted(speed, axis=1)
+        noise = np.clip(jitter * random.standard_t(tails, (ROUNDS, 2)), -5, 5)
+        walls = np.exp(in_turn + noise + random.normal(0, offset, 2)) * [1, ratio]
+        for side, wall in zip((good, bad), walls.T, strict=True):
+            side.pairs.append(Blocks(1, wall.tolist(), []))
+
+    def timing(error):
+        return Timing(good, bad, 1.02, error, None, now[0])
+
+    def settled(error):
+        return timing(error).verdict != "inconclusive"
+
+    return timing(
+        statistics.sample(run_pair, settled, budget=10, min_pairs=5, clock=lambda: now[0])
+    )
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_identical_code_is_rarely_called_slower_and_intervals_hold(noise):
+    random = np.random.default_rng(1)
+    trials = [simulate(random, 1.0, **NOISES[noise]) for _ in range(400)]
+    assert Counter(trial.verdict for trial in trials)["reproduced"] <= 4
+    assert sum(trial.interval[0] <= 1 <= trial.interval[1] for trial in trials) >= 392
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_five_percent_is_found_and_double_stops_at_once(noise):
+    random = np.random.default_rng(2)
+    trials = [simulate(random, 1.05, **NOISES[noise]) for _ in range(200)]
+    assert Counter(trial.verdict for trial in trials)["reproduced"] >= 190
+    assert sum(trial.interval[0] <= 1.05 <= trial.interval[1] for trial in trials) >= 194
+    assert simulate(random, 2, **NOISES[noise]).seconds == 5 * PAIR_SECONDS
+
+
+def test_the_errors_of_all_looks_add_up_to_at_most_one_percent():
+    errors, pairs = [], []
+    last = statistics.sample(lambda: pairs.append(1), errors.append, 50_000, 5, lambda: len(pairs))
+    assert len(errors) > 20 and len(pairs) == 50_000
+    assert sum(errors) + last <= 0.01
+
+
+def test_the_minimum_runs_even_with_no_budget():
+    pairs = []
+    statistics.sample(lambda: pairs.append(1), lambda _: False, 0, 5, lambda: len(pairs))
+    assert len(pairs) == 5
+
+
+def test_intervals_match_scipy():
+    values = np.random.default_rng(3).normal(size=20)
+    few = stats.ttest_1samp(values[:6], 0).confidence_interval(0.99)
+    assert math.log(statistics.estimate(values[:6]).low) == pytest.approx(few.low)
+    assert math.log(statistics.estimate(values).ratio) == pytest.approx(
+        stats.trim_mean(values, 0.2)
+    )
+
+
+@pytest.mark.parametrize(
+    ("estimate", "verdict"),
+    [
+        ((1.5, 1.48, 1.6), "reproduced"),
+        ((1.6, 1.46, 1.7), "inconclusive"),
+        ((1.49, 1.48, 1.51), "inconclusive"),
+        ((1.4, 1.3, 1.49), "not_reproduced"),
+    ],
+)
+def test_the_verdict_rule(estimate, verdict):
+    assert statistics.Estimate(*estimate).verdict(1.5) == verdict

@@ -1,0 +1,108 @@
+"""Small real notebooks, packages and processes for the tests and benchmarks."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+import zipfile
+from pathlib import Path
+
+import nbformat
+import psutil
+
+ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
+WORKBOOK = [sys.executable, "-m", "workbook"]
+CLAIM = (
+    'import workbook as wb\nwb.claim("big", "n is over one", wb.finding(n > 1, f"n is {n}.",'
+    " value=n))"
+)
+
+
+def write_notebook(path, *cells, parameters="n = 1"):
+    sources = [textwrap.dedent(cell).strip() for cell in cells]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+    notebook.cells.insert(
+        0, nbformat.v4.new_code_cell(parameters, metadata={"tags": ["parameters"]})
+    )
+    notebook.metadata.kernelspec = {
+        "name": "python3",
+        "display_name": "Python",
+        "language": "python",
+    }
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    nbformat.write(notebook, path)
+    return Path(path)
+
+
+def investigation(*cells, params="", parameters="n = 1", name="demo"):
+    """Write NAME.ipynb and NAME.yaml in the working folder."""
+    write_notebook(f"{name}.ipynb", *cells, parameters=parameters)
+    Path(f"{name}.yaml").write_text(f"notebook: {name}.ipynb\n{textwrap.dedent(params)}")
+    return Path(f"{name}.yaml")
+
+
+def cli(*arguments, env=None, **options):
+    command = [*WORKBOOK, *map(str, arguments)]
+    variables = os.environ | (env or {})
+    return subprocess.run(
+        command, capture_output=True, text=True, env=variables, timeout=900, **options
+    )
+
+
+def cli_json(*arguments, status=0, **options):
+    result = cli(*arguments, "--json", **options)
+    assert result.returncode == status, result.stderr
+    return json.loads(result.stdout)
+
+
+def run_points(*arguments, **options):
+    return cli_json("run", "demo", *arguments, **options)["points"]
+
+
+def record_of(point):
+    return json.loads(Path(point["notebook"]).with_suffix(".json").read_text())
+
+
+def publish_wheels(folder, project, sources, requires=None, tags=None):
+    """A package index in a folder, with a wheel for each version. Returns its address."""
+    page = Path(folder) / project
+    page.mkdir(parents=True, exist_ok=True)
+    for version, source in sources.items():
+        tag, info = (tags or {}).get(version, "py3-none-any"), f"{project}-{version}.dist-info"
+        needs = "".join(f"Requires-Dist: {one}\n" for one in (requires or {}).get(version, []))
+        files = {
+            f"{project}.py": source,
+            f"{info}/METADATA": (
+                f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n{needs}"
+            ),
+            f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+        }
+        files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in [*files, f"{info}/RECORD"])
+        with zipfile.ZipFile(page / f"{project}-{version}-{tag}.whl", "w") as wheel:
+            for name, text in files.items():
+                wheel.writestr(name, text)
+    links = (f'<a href="{path.name}">{path.name}</a>' for path in page.glob("*.whl"))
+    (page / "index.html").write_text("\n".join(links))
+    return Path(folder).absolute().as_uri()
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.03)
+    return result
+
+
+def descendants_of_test():
+    """Live processes that inherited this test's variable, however they detached."""
+    everyone = psutil.process_iter(["environ", "cmdline"])
+    return [
+        one
+        for one in everyone
+        if (one.info["environ"] or {}).get("TEST_FOLDER") == os.environ["TEST_FOLDER"]
+        and "read -r line" not in " ".join(one.info["cmdline"] if one.ppid() == os.getpid() else [])
+    ]

@@ -1,0 +1,52 @@
+"""Public reports with known answers, on the real packages. One of each measure is quick."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support import FIXTURES, cli_json
+
+QUICK = [
+    "pandas-to-dict-records",
+    "pandas-groupby-sum-inf",
+    "numpy-flat-assign-leak",
+    "numexpr-exponent-literal",
+]
+# The other three turn on the processor or on a narrow margin. `make bench BENCH=reports` runs all nine.
+HEAVY = ["scipy-nnls-small", "sklearn-tree-low-cardinality"]
+
+
+@pytest.mark.parametrize(
+    "name", [*QUICK, *(pytest.param(name, marks=pytest.mark.heavy) for name in HEAVY)]
+)
+def test_compare_needs_no_flag_but_the_two_releases(name):
+    folder = FIXTURES / "reports" / name
+    case = json.loads((folder / "case.json").read_text())
+    good, bad = (f"{case['package']}=={case[side]}" for side in ("good", "bad"))
+    answer = cli_json(
+        "compare", folder / "repro.py", "--good", good, "--bad", bad, "--measure", case["measure"]
+    )
+    assert answer["verdict"] == "reproduced"
+    report = Path("outputs/compare-repro.md").read_text()
+    if case["measure"] == "time":
+        assert answer["interval"][0] < answer["ratio"] < answer["interval"][1]
+        assert "adds the most" in report and "Both sides return the same result" in report
+    else:
+        assert answer["ratio"] is None and answer["interval"] is None
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "good", "bad", "first_bad"),
+    [
+        ("numpy-flat-assign-leak", "2.3.0", "2.4.0", "2.4.0"),
+        ("numexpr-exponent-literal", "2.8.4", "2.8.6", "2.8.6"),
+    ],
+)
+def test_bisect_finds_the_known_releases(name, good, bad, first_bad):
+    folder = FIXTURES / "reports" / name
+    case = json.loads((folder / "case.json").read_text())
+    ends = ["--good", good, "--bad", bad, "--find-fix", "--measure", case["measure"]]
+    answer = cli_json("bisect", folder / "repro.py", case["package"], *ends)
+    assert (answer["first_bad"], answer["first_fixed"]) == (first_bad, case["fixed"])
