@@ -10,42 +10,39 @@ from benchmarks.common import Rows, module, noise, timed, trials
 from benchmarks.peers import Asv, pyperf
 
 CONDITIONS = {"noise": 2, "quiet": 0}
-# For each planted ratio: the budget in seconds, and the trials of a workload under each condition.
-# Identical code needs 300 trials, so it gets a short budget. The error bound holds for any budget.
-PLAN = {
-    1.0: (3, {"noise": 100, "quiet": 5}),
-    1.05: (10, {"noise": 20, "quiet": 5}),
-    2.0: (10, {"noise": 5, "quiet": 2}),
-}
+# The condition, the planted ratio, the budget in seconds, and the trials of each workload.
+# Identical code needs 300 trials, so it gets a short budget, and more of them go to the workloads
+# that start quickly. The error bound holds for any budget.
+PLAN = [
+    ("noise", 2.0, 10, (5, 5, 5)),
+    ("noise", 1.05, 10, (20, 20, 20)),
+    ("noise", 1.0, 1.5, (190, 80, 30)),
+    ("quiet", 2.0, 10, (2, 2, 2)),
+    ("quiet", 1.05, 10, (4, 4, 4)),
+    ("quiet", 1.0, 1.5, (4, 4, 4)),
+]
 
 
 def ours(scale: float) -> Rows:
-    for condition, processes in CONDITIONS.items():
-        with noise(processes):
-            for ratio, (budget, counts) in reversed(PLAN.items()):
-                for name in workloads.SET_UP:
-                    work = wb.Workload(source=workloads.source(name))
-                    sides = [
-                        work.on(wb.Subject(env={"UNITS": workloads.units_for(r)}))
-                        for r in (1, ratio)
-                    ]
-                    found = [
-                        wb.compare_time(*sides, budget=budget)
-                        for _ in range(trials(counts[condition], scale))
-                    ]
-                    yield {
-                        "machine": condition,
-                        "planted": ratio,
-                        "workload": name,
-                        "trials": len(found),
-                        "slower": sum(one.verdict == "reproduced" for one in found),
-                        "inconclusive": sum(one.verdict == "inconclusive" for one in found),
-                        "interval holds": sum(
-                            one.interval[0] <= ratio <= one.interval[1] for one in found
-                        ),
-                        "median ratio": round(median(one.ratio for one in found), 3),
-                        "mean seconds": round(mean(one.seconds for one in found), 2),
-                    }
+    for condition, ratio, budget, counts in PLAN:
+        for name, count in zip(workloads.SET_UP, counts, strict=True):
+            work = wb.Workload(source=workloads.source(name))
+            sides = [work.on(wb.Subject(env={"UNITS": workloads.units_for(r)})) for r in (1, ratio)]
+            with noise(CONDITIONS[condition]):
+                found = [
+                    wb.compare_time(*sides, budget=budget) for _ in range(trials(count, scale))
+                ]
+            yield {
+                "machine": condition,
+                "planted": ratio,
+                "workload": name,
+                "trials": len(found),
+                "slower": sum(one.verdict == "reproduced" for one in found),
+                "inconclusive": sum(one.verdict == "inconclusive" for one in found),
+                "interval holds": sum(one.interval[0] <= ratio <= one.interval[1] for one in found),
+                "median ratio": round(median(one.ratio for one in found), 3),
+                "mean seconds": round(mean(one.seconds for one in found), 2),
+            }
 
 
 def peers(scale: float) -> Rows:

@@ -30,7 +30,7 @@ def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
         noise = np.clip(jitter * random.standard_t(tails, (ROUNDS, 2)), -5, 5)
         walls = np.exp(in_turn + noise + random.normal(0, offset, 2)) * [1, ratio]
         for side, wall in zip((good, bad), walls.T, strict=True):
-            side.pairs.append(Blocks(1, wall.tolist(), []))
+            side.pairs.append(Blocks(1, wall.tolist(), [], [0] * ROUNDS))
 
     def timing(error):
         return Timing(good, bad, 1.02, error, None, now[0])
@@ -58,6 +58,16 @@ def test_five_percent_is_found_and_double_stops_at_once(noise):
     assert Counter(trial.verdict for trial in trials)["reproduced"] >= 190
     assert sum(trial.interval[0] <= 1.05 <= trial.interval[1] for trial in trials) >= 194
     assert simulate(random, 2, **NOISES[noise]).seconds == 5 * PAIR_SECONDS
+
+
+def test_rounds_that_waited_for_a_core_count_only_when_all_did():
+    def ratio(bad_walls, waited):
+        good = Side("good", None, [Blocks(1, [1.0] * 7, [], [0] * 7)] * 5)
+        bad = Side("bad", None, [Blocks(1, bad_walls, [], waited)] * 5)
+        return Timing(good, bad, 1.02, 0.01, None, 0).ratio
+
+    assert ratio([1, 1, 1, 3, 3, 3, 3], [0, 0, 0, 2, 2, 2, 2]) == 1
+    assert ratio([3] * 7, [2] * 7) == pytest.approx(3)  # as when a release starts too many threads
 
 
 def test_the_errors_of_all_looks_add_up_to_at_most_one_percent():

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbook.errors import InputError
 from workbook.subjects.process import Process
@@ -18,11 +18,25 @@ from workbook.subjects.workload import Case
 BLOCK_SECONDS = 0.002
 SHORTEST_BLOCK, LONGEST_BLOCK = 0.0003, 0.03
 MIN_ROUNDS = 7
-# Pairs count for more than rounds, so a pair measures for about as long as it took to start.
-PAIR_SECONDS = (0.08, 0.5)
+# Pairs count for more than rounds, so a pair measures for half as long as it took to start.
+PAIR_SECONDS = (0.05, 0.4)
+# On a busy machine a pair goes on for up to this many times longer, in the hope of calm rounds.
+PATIENCE = 3
+CALM_SHARE, MIN_CALM = 0.1, 3
+# A pair whose calm rounds are all this far above the threshold has nothing more to tell.
+BLATANT = 1.5
 CLOCK_TICK = 1e-9
 
 _order = random.SystemRandom()  # a notebook's seed must not fix the order of turns
+
+
+class Block(NamedTuple):
+    wall: float
+    cpu: float
+    waited: float
+
+
+Round = list[Block]  # one for each side
 
 
 @dataclass(frozen=True)
@@ -32,6 +46,7 @@ class Blocks:
     calls: int
     wall: list[float]
     cpu: list[float]
+    waited: list[float]  # for a core, by all threads
 
 
 @contextmanager
@@ -57,8 +72,9 @@ class Turns:
         calls: int | None,
         rounds: int | None,
         self_timed: bool,
+        threshold: float,
     ) -> None:
-        self._cases = cases
+        self._cases, self._threshold = cases, threshold
         self._arguments = [{**case.arguments, **extra} for case in cases]
         self._self_timed = self_timed
         self._calibrating = calls is None and not self_timed
@@ -66,44 +82,56 @@ class Turns:
         self._rounds = rounds or (1 if self_timed else None)
 
     def run(self, processes: Sequence[Process], seconds: float, limit: float) -> list[Blocks]:
-        """Measure for about `seconds`, or for MIN_ROUNDS if that takes less than `limit`."""
+        """Measure for about `seconds`. Slow calls and a busy machine may take up to `limit`."""
         if not self._self_timed:
             self._round(processes, self._calls if self._calibrating else 1)  # warm-up
-        rounds: list[list[tuple[float, float]]] = []
+        rounds: list[Round] = []
         start = time.monotonic()
-        while True:
+        while not (rounds and self._enough(rounds, time.monotonic() - start, seconds, limit)):
             rounds.append(self._round(processes, self._calls))
             if self._calibrating and (wanted := _block_calls(rounds[-1:])) >= 3 * self._calls:
                 self._calls, rounds = min(wanted, 100 * self._calls), []
-                continue
-            spent = time.monotonic() - start
-            enough = spent > (seconds if len(rounds) >= MIN_ROUNDS else limit)
-            if len(rounds) == self._rounds or (enough and not self._rounds):
-                break
         blocks = [
-            Blocks(self._calls, [wall for wall, _ in side], [cpu for _, cpu in side])
+            Blocks(self._calls, *map(list, zip(*side, strict=True)))
             for side in zip(*rounds, strict=True)
         ]
         if self._calibrating:
             self._calls = _block_calls(rounds)
         return blocks
 
-    def _round(self, processes: Sequence[Process], calls: int) -> list[tuple[float, float]]:
-        samples = {}
+    def _enough(self, rounds: list[Round], spent: float, seconds: float, limit: float) -> bool:
+        if self._rounds:
+            return len(rounds) == self._rounds
+        calm = [one for one in rounds if all(is_calm(block.wall, block.waited) for block in one)]
+        if len(calm) >= MIN_ROUNDS and spent > seconds:
+            return True
+        ratios = [block.wall / first.wall for first, *others in calm for block in others]
+        if len(calm) >= MIN_CALM and min(ratios) > BLATANT * self._threshold:
+            return True
+        return spent > (min(limit, PATIENCE * seconds) if len(rounds) >= MIN_ROUNDS else limit)
+
+    def _round(self, processes: Sequence[Process], calls: int) -> Round:
+        samples, core = {}, -1  # the first side to run chooses the core for the round
         for i in _shuffled(len(processes)):
             function, arguments = self._cases[i].function, self._arguments[i]
             if self._self_timed:
                 figure = _checked(processes[i].request("call", function, arguments), function)
-                samples[i] = figure, math.nan
+                samples[i] = Block(figure, math.nan, 0)
             else:
-                wall, cpu = processes[i].request("time_calls", function, arguments, calls)
-                samples[i] = max(wall, CLOCK_TICK) / calls, cpu / calls
+                turn = processes[i].request("time_turn", function, arguments, calls, core)
+                wall, cpu, waited, core = turn
+                samples[i] = Block(max(wall, CLOCK_TICK) / calls, cpu / calls, waited / calls)
             processes[i].pause()
         return [samples[i] for i in range(len(processes))]
 
 
-def _block_calls(rounds: list[list[tuple[float, float]]]) -> int:
-    sides = [median(wall for wall, _ in side) for side in zip(*rounds, strict=True)]
+def is_calm(wall: float, waited: float) -> bool:
+    """Whether a block ran without waiting for a core."""
+    return waited <= CALM_SHARE * wall
+
+
+def _block_calls(rounds: list[Round]) -> int:
+    sides = [median(block.wall for block in side) for side in zip(*rounds, strict=True)]
     # The slowest side sets the size, unless that would leave the fastest with too little to time.
     for_fastest = min(SHORTEST_BLOCK / min(sides), LONGEST_BLOCK / max(sides))
     return max(1, round(max(BLOCK_SECONDS / max(sides), for_fastest)))

@@ -109,7 +109,9 @@ def _measure(
     at_least(0, budget=budget)
     at_least(3, min_pairs=min_pairs)
     labels = prepare(cases)
-    turns = [Turns(cases, setting, calls, rounds, figure is not None) for setting in settings]
+    turns = [
+        Turns(cases, setting, calls, rounds, figure is not None, threshold) for setting in settings
+    ]
     samples: list[list[list[Blocks]]] = [[[] for _ in cases] for _ in settings]
     statistics.estimate([0.0, 1.0])  # loads scipy before the budget starts
 
@@ -129,7 +131,7 @@ def _measure(
         detail(f"pair {len(samples[0][0]) + 1}, {began - start:.0f} of {budget:g} s")
         with fresh_processes(cases) as processes:
             limit = budget / min_pairs / len(settings) / 2
-            seconds = min(max(time.monotonic() - began, PAIR_SECONDS[0]), PAIR_SECONDS[1])
+            seconds = min(max((time.monotonic() - began) / 2, PAIR_SECONDS[0]), PAIR_SECONDS[1])
             for setting, by_case in zip(turns, samples, strict=True):
                 found = setting.run(processes, seconds / len(settings), limit)
                 for pairs, blocks in zip(by_case, found, strict=True):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbook.errors import InputError, suggest
 from workbook.measure import statistics
-from workbook.measure.interleave import Blocks
+from workbook.measure.interleave import MIN_CALM, Block, Blocks, is_calm
 from workbook.measure.result import (
     Measurement,
     Result,
@@ -23,6 +23,17 @@ from workbook.subjects.workload import Case
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+MIN_CALM_PAIRS = 4
+
+
+def _median_log_ratio(good: Blocks, bad: Blocks, part: slice) -> tuple[float, bool]:
+    """Over the rounds in which neither side waited for a core, if there are enough; and if so."""
+    rounds = list(zip(good.wall, good.waited, bad.wall, bad.waited, strict=True))[part]
+    calm = [one for one in rounds if is_calm(*one[:2]) and is_calm(*one[2:])]
+    enough = len(calm) >= min(MIN_CALM, len(rounds))
+    return median(math.log(b / g) for g, _, b, _ in (calm if enough else rounds)), enough
 
 
 @dataclass(frozen=True)
@@ -44,7 +55,8 @@ class Side:
             "function": self.case.function,
             "typical": self.typical(),
             "pairs": [
-                {"calls": blocks.calls, "wall": short(blocks.wall), "cpu": short(blocks.cpu)}
+                {"calls": blocks.calls}
+                | {name: short(getattr(blocks, name)) for name in Block._fields}
                 for blocks in self.pairs
             ],
         }
@@ -63,14 +75,25 @@ class Timing(Measurement):
 
     @cached_property
     def log_ratios(self) -> list[float]:
-        """One for each pair of processes."""
-        return [
-            self._summarize([math.log(b / g) for g, b in zip(good.wall, bad.wall, strict=True)])
-            for good, bad in zip(self.good.pairs, self.bad.pairs, strict=True)
+        """One for each pair of processes that counts: the calm ones, if there are enough."""
+        pairs = [
+            self._summarize(*pair) for pair in zip(self.good.pairs, self.bad.pairs, strict=True)
         ]
+        calm = [ratio for ratio, undisturbed in pairs if undisturbed]
+        enough = len(calm) >= max(MIN_CALM_PAIRS, len(pairs) / 3)
+        return calm if enough else [ratio for ratio, _ in pairs]
 
-    def _summarize(self, log_ratios: list[float]) -> float:
-        return median(log_ratios)
+    def _summarize(self, good: Blocks, bad: Blocks) -> tuple[float, bool]:
+        return _median_log_ratio(good, bad, slice(None))
+
+    @property
+    def _pairs_text(self) -> str:
+        used, run = len(self.log_ratios), len(self.good.pairs)
+        return (
+            f"{used} pairs of processes"
+            if used == run
+            else f"the {used} undisturbed of {run} pairs of processes"
+        )
 
     @cached_property
     def _estimate(self) -> statistics.Estimate:
@@ -110,8 +133,7 @@ class Timing(Measurement):
         return (
             f"{self.bad.label} takes {ratio} the time of {self.good.label} (99% interval "
             f"{interval}): {self.format(self.bad_time)} against {self.format(self.good_time)}"
-            f"{'' if self.figure else ' a call'}, in {len(self.log_ratios)} pairs of processes."
-            + self._advice()
+            f"{'' if self.figure else ' a call'}, in {self._pairs_text}." + self._advice()
         )
 
     def _advice(self) -> str:
@@ -142,9 +164,9 @@ class Trend(Timing):
         size = max(1, len(self.good.pairs[0].wall) // 5)
         return slice(size), slice(-size, None)
 
-    def _summarize(self, log_ratios: list[float]) -> float:
-        early, late = self._fifths()
-        return median(log_ratios[late]) - median(log_ratios[early])
+    def _summarize(self, good: Blocks, bad: Blocks) -> tuple[float, bool]:
+        early, late = (_median_log_ratio(good, bad, part) for part in self._fifths())
+        return late[0] - early[0], early[1] and late[1]
 
     @property
     def sentence(self) -> str:
@@ -157,7 +179,7 @@ class Trend(Timing):
         return (
             f"Over {blocks.calls * len(blocks.wall):,} calls, {self.bad.label} goes from {bad} a "
             f"call and {self.good.label} from {good}: a relative growth of {ratio} (99% interval "
-            f"{interval}, {len(self.log_ratios)} pairs of processes).{self._advice()}"
+            f"{interval}, {self._pairs_text}).{self._advice()}"
         )
 
 

@@ -104,6 +104,49 @@ def time_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "Tuple
     return time.perf_counter() - wall, time.process_time() - cpu
 
 
+def time_turn(function: str, arguments: "Dict[str, Any]", calls: int, core: int) -> "Any":
+    """As time_calls, starting on a given core, or on this one if that is negative.
+
+    Also returns the seconds that our threads spent waiting for a core, and the core.
+    """
+    try:
+        core = _start_on(core)
+    except OSError:  # not Linux, or a thread has just ended
+        core = -1
+    before = _waited()
+    wall, cpu = time_calls(function, arguments, calls)
+    return wall, cpu, max(0, _waited() - before), core
+
+
+def _waited() -> float:
+    nanoseconds = 0
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            with open("/proc/self/task/{}/schedstat".format(thread), "rb", 0) as file:
+                nanoseconds += int(file.read().split()[1])
+    except OSError:
+        return 0  # unknown, so the block counts as undisturbed
+    return nanoseconds / 1e9
+
+
+def _start_on(core: int) -> int:
+    """Move this thread to a core and the others off it, then leave them all free to move again.
+
+    Cores differ in speed from moment to moment, and a process tends to stay on its own. Two
+    spinning threads that wake on one core can also take a hundred times longer.
+    """
+    if core < 0:
+        with open("/proc/self/stat", "rb") as file:
+            core = int(file.read().rpartition(b")")[2].split()[36])
+    for thread in map(int, os.listdir("/proc/self/task")):
+        allowed = os.sched_getaffinity(thread)
+        wanted = allowed & {core} if thread == os.getpid() else allowed - {core}
+        if wanted and wanted != allowed:
+            os.sched_setaffinity(thread, wanted)
+            os.sched_setaffinity(thread, allowed)
+    return core
+
+
 def profile_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "List[Any]":
     """Each function's own seconds under cProfile, with its costliest chain of callers."""
     import cProfile
@@ -169,6 +212,7 @@ def serve(requests: "Any", replies: "Any", wire: "Any") -> None:
         load,
         call,
         time_calls,
+        time_turn,
         profile_calls,
         allow_profiler,
         describe,
