@@ -38,11 +38,15 @@ def run(scale: float) -> Rows:
         }
         return {"work": work, **figures, "ratio": round(ours / theirs, 3)}
 
+    # The loop is spared the slow, optional import that the `workbook` command avoids.
+    Path("spared").mkdir()
+    Path("spared/rfc3987_syntax.py").write_text("raise ImportError")
+    spared = ["env", f"PYTHONPATH={Path('spared').absolute()}"]
     seconds, memory = _matrix("base", POINTS, CELLS)
     again = timed(*module("workbook"), "run", "base")[0]
     loop = sum(
-        timed(*module("papermill"), "base.ipynb", "out.ipynb", "-p", "n", n)[0]
-        + timed(*module("nbconvert"), "--to=html", "out.ipynb")[0]
+        timed(*spared, *module("papermill"), "base.ipynb", "out.ipynb", "-p", "n", n)[0]
+        + timed(*spared, *module("nbconvert"), "--to=html", "out.ipynb")[0]
         for n in range(POINTS)
     )
     yield row("24 points to HTML", seconds, "papermill and nbconvert", loop)

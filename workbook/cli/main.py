@@ -278,8 +278,11 @@ def _finish(summary: dict[str, Any], well: bool, as_json: bool) -> None:
 
 
 def main() -> None:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+    # Where JupyterLab is installed, jsonschema spends seconds loading this checker of web
+    # addresses, which notebooks do not need.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as under nohup
             signal.signal(number, signal.default_int_handler)
     status, message = 0, ""
     try:

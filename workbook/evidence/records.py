@@ -79,7 +79,8 @@ def outcome(notebook: Notebook) -> dict[str, Any]:
             if (entry := output.get("metadata", {}).get(KEY, {})).get("kind") == "skip":
                 return {"status": "skipped", "reason": entry["reason"], "failure": None}
             if output["output_type"] == "error" and "raises-exception" not in notebooks.tags(cell):
-                failure["output"] = "\n".join(output["traceback"])[-12_000:]
+                printed = "".join(one.get("text", "") for one in cell["outputs"])[-2000:]
+                failure["output"] = (printed + "\n".join(output["traceback"]))[-12_000:]
                 return {"status": "error", "reason": _reason(output), "failure": failure}
         excused = not cell["source"].strip() or "skip-execution" in notebooks.tags(cell)
         if cell.get("execution_count") is None and not excused:

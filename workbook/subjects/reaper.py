@@ -129,7 +129,9 @@ def _watch() -> Path:
     global _watcher
     with _starting:
         if _watcher is None:
-            folder = tempfile.mkdtemp(prefix="wb")
+            # Kernels keep their sockets here, and a socket's path holds about 100 bytes.
+            short = len(os.fsencode(tempfile.gettempdir())) < 65
+            folder = tempfile.mkdtemp(prefix="wb", dir=None if short else "/tmp")
             command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
             shell = subprocess.Popen(
                 ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],
