@@ -10,7 +10,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import workbook as wb
-from tests.support import CLAIM, ROOT, cli, wait_for, write_notebook
+from tests.support import CLAIM, ROOT, cli, investigation, run_points, wait_for, write_notebook
 from workbook.errors import InputError
 from workbook.subjects import lock
 
@@ -63,6 +63,12 @@ def test_stock_papermill_leaves_a_complete_record():
     ]
     assert "n is over one: reproduced on n 2" in cli("report", "out.ipynb").stdout
     assert Path("outputs/demo.html").exists()
+
+
+def test_running_a_points_notebook_again_reports_the_new_run():
+    investigation(CLAIM, params="parameters: {n: 1}")
+    tool("papermill", run_points()[0]["notebook"], "again.ipynb", "-p", "n", "2")
+    assert wb.load("again.ipynb")[["n", "verdict"]].values.tolist() == [[2, "reproduced"]]
 
 
 def test_a_skipped_point_is_no_failure_for_stock_papermill():

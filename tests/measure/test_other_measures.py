@@ -9,7 +9,9 @@ import os, random, time
 kept = []
 def steady(): return len(b"x" * 2**20)
 def leak(): kept.append(b"x" * 2**20)
-def spike(): return len(b"x" * 2**26)
+def spike(): return len(b"x" * 25_000_000)
+def drip(): kept.append(b"x" * 50_000); time.sleep(0.01)
+def lacking(): import absent
 def noisy(centre, exact=0): return {"noise": [centre + random.random() for _ in range(50)], "exact": exact}
 def fail(): raise ValueError("no")
 def crash(): os.abort()
@@ -33,6 +35,13 @@ def test_memory(function, verdict, words):
     assert memory.verdict == verdict and words in memory.sentence
 
 
+def test_a_slow_leak_gets_a_longer_run():
+    assert (
+        wb.compare_memory(WORK.on(HERE, "steady"), WORK.on(HERE, "drip"), repeats=1).verdict
+        == "reproduced"
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "verdict"),
     [
@@ -54,6 +63,7 @@ def test_run_to_run_variation_is_not_a_versions_effect(arguments, verdict):
         ("steady", "fail", "reproduced", "raised ValueError: no"),
         ("steady", "crash", "reproduced", "SIGABRT"),
         ("steady", "hang", "reproduced", "hung"),
+        ("steady", "lacking", "inconclusive", "a missing requirement"),
         ("fail", "steady", "not_reproduced", "raised"),
         ("fail", "fail", "inconclusive", "Both sides fail"),
     ],

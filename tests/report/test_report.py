@@ -145,6 +145,18 @@ def test_a_user_whose_name_is_a_common_word_keeps_a_readable_record(monkeypatch)
     assert privacy.scrub("max(a, b)", public="max(a, b)") == "max(a, b)"
 
 
+def test_a_name_inside_a_path_is_scrubbed_and_a_keyring_setting_is_no_secret(monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: "quillon")
+    monkeypatch.setenv("PIP_KEYRING_PROVIDER", "import")
+    notebook = {
+        "metadata": {},
+        "cells": [{"source": "import os; python = '/scratch/quillon/python'"}],
+    }
+    assert privacy.scrub_notebook(notebook)["cells"] == [
+        {"source": "import os; python = '/scratch/<user>/python'"}
+    ]
+
+
 def test_the_standalone_script_runs_without_workbook():
     script = FIXTURES / "reports/pandas-groupby-sum-inf/repro.py"
     sides = ["--good", "pandas==1.2.5", "--bad", "pandas==1.3.0"]

@@ -74,6 +74,7 @@ def test_a_frame_keeps_its_dtypes_and_labels():
             "objects": pd.Series(["a", "b"], dtype=object),
             "category": pd.Categorical(["u", "v"], ordered=True),
             "zoned": pd.date_range("2021", periods=2, tz="Europe/Paris"),
+            "offset": pd.to_datetime(["2020-01-01 00:00+01:00"] * 2),
             "interval": pd.interval_range(0, 2),
             "period": pd.period_range("2021", periods=2, freq="M"),
         }

@@ -89,6 +89,17 @@ def test_other_dependencies_are_held_equal_where_one_version_suits_both(index):
     assert pairing.differences(good, bad) == {"tiny": ("1", "2"), "apart": ("1", "2")}
 
 
+def test_an_unpinned_side_is_the_newest_release(index):
+    index("tiny", dict.fromkeys("123", ""))
+    assert [side.packages["tiny"] for side in wb.matched_subjects("tiny==1", "tiny")] == ["1", "3"]
+
+
+def test_a_case_that_returns_nothing_has_no_values_to_agree():
+    Path("repro.py").write_text("from statistics import mean as describe\ndef case(): print(1)")
+    answer = cli_json("compare", "repro.py", "--measure", "value", status=1)
+    assert answer["verdict"] == "inconclusive" and "returns nothing" in answer["reason"]
+
+
 def test_ends_that_make_no_range_are_bad_input(index):
     index("tiny", dict.fromkeys("12", ""))
     Path("repro.py").write_text(CALL.source)

@@ -24,7 +24,7 @@ AS_PASTED = {
         " dev. of 7 runs)"
     ),
     "timed twice": "x = [3, 1]\n%timeit sorted(x)\n%timeit sorted(x)",
-    "cell timeit": "x = [3, 1]\n%%timeit\ny = list(x)\nsorted(y)\n\nprint('after')",
+    "cell timeit": "x = [3, 1]\n%%timeit\ny = list(x)\n\nsorted(y)\n91 ns per loop\nprint('after')",
     "statement": "x = [3, 1]\n%timeit x = sorted(x); x",
     "fence": (
         "It's slow:\n```python\nx = [3, 1]\n```\nthen\n```\n%timeit sorted(x)\n```\n```\narray([1,"

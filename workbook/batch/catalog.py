@@ -22,7 +22,9 @@ def available() -> dict[str, Path]:
     found = shipped()
     for path in [*sorted(Path().glob("*.y*ml")), *sorted(Path("params").glob("*.y*ml"))]:
         with suppress(InputError):
-            if path.suffix in SUFFIXES and re.search(r"\bnotebook[\"']?\s*:", read_text(path)):
+            if path.suffix in SUFFIXES and re.search(
+                r"\bnotebook[\"']?\s*:.*\.ipynb", read_text(path)
+            ):
                 found[path.stem] = path
     return found
 

@@ -72,7 +72,9 @@ def execute(
     with reaper.scratch() as scratch:
         status = scratch / "status"
         status.write_bytes(b"0".ljust(500))
-        variables, mark = reaper.marked({**environment, STATUS: str(status)})
+        variables, mark = reaper.marked(
+            {**environment, STATUS: str(status), reaper.SCRATCH: str(scratch)}
+        )
         # Sockets in a private folder have no port to race for.
         address = {"ip": str(scratch / "k"), "connection_file": str(scratch / "kernel.json")}
         manager = _Manager(transport="ipc", log=_silent, **address)

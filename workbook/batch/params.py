@@ -1,5 +1,6 @@
 """From a params file to a plan."""
 
+import glob
 import json
 import math
 import re
@@ -107,7 +108,9 @@ def _files(node: Node, folder: Path) -> list[Path]:
     found: list[Path] = []
     for item in node.items():
         pattern = item.text("files")
-        matches = [] if Path(pattern).is_absolute() else sorted(folder.glob(pattern))
+        matches = [
+            folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+        ]
         if not matches:
             item.fail(f"'{pattern}' matches no file. Give it relative to the notebook's folder.")
         found += [

@@ -155,4 +155,5 @@ def _finished(task: Task, notebook: Any, facts: dict[str, Any]) -> Notebook:
         **facts,
     }
     plain: Notebook = scrub_notebook(json.loads(json.dumps(notebook)), task.plan.folder)
+    plain["metadata"][KEY]["outputs_digest"] = notebooks.outputs_digest(plain)
     return plain

@@ -12,6 +12,7 @@ from workbook.errors import InputError
 from workbook.evidence import notebooks, records
 from workbook.evidence.notebooks import Notebook
 from workbook.evidence.outputs import FORMAT, KEY
+from workbook.evidence.privacy import scrub_notebook
 from workbook.evidence.records import Record
 from workbook.files import file_digest, write_whole
 
@@ -103,12 +104,22 @@ def read_point(folder: Path, point: str) -> Stored | None:
 
 
 def read_notebook(path: Path) -> Stored:
-    from workbook.evidence.privacy import scrub_notebook
-
-    notebook = notebooks.read(path)
+    notebook = open_executed(path)
     source = notebook["metadata"].get("papermill", {}).get("input_path") or path
     name = notebook["metadata"].get(KEY, {}).get("investigation") or Path(source).stem
-    return Stored(records.from_notebook(scrub_notebook(notebook), name), path)
+    return Stored(records.from_notebook(notebook, name), path)
+
+
+def open_executed(path: Path) -> Notebook:
+    """An executed notebook, fit to share. What the runner noted is dropped if it has run since."""
+    notebook = notebooks.read(path)
+    if facts := notebook["metadata"].get(KEY):
+        records.check_format(facts.get("format"), path)
+        if facts.get("outputs_digest") == notebooks.outputs_digest(notebook):
+            return notebook
+        notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
+    scrubbed: Notebook = scrub_notebook(notebook)
+    return scrubbed
 
 
 def _copy(source: Path, target: Path, point: str) -> None:

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -57,6 +58,22 @@ def code_cells(notebook: Notebook) -> list[dict[str, Any]]:
 
 def source_digest(notebook: Notebook) -> str:
     return digest([[cell["cell_type"], cell["source"], tags(cell)] for cell in own_cells(notebook)])
+
+
+def outputs_digest(notebook: Notebook) -> str:
+    return digest([[cell["source"], cell.get("outputs")] for cell in notebook["cells"]])
+
+
+def imported_modules(source: str) -> list[str]:
+    """The top-level modules that some code imports, other than the standard library's."""
+    names = []
+    for node in ast.walk(syntax(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            names.append(node.module)
+    tops = dict.fromkeys(name.split(".")[0] for name in names)
+    return [name for name in tops if name not in sys.stdlib_module_names]
 
 
 def syntax(source: str) -> ast.Module:

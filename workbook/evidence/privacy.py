@@ -119,4 +119,5 @@ def _names() -> dict[str, str]:
 
 def scrub_notebook(notebook: Any, folder: Path | None = None) -> Any:
     sources = "\n".join(cell["source"] for cell in notebook["cells"])
+    sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
     return scrub(notebook, folder, sources, notebook["metadata"])

@@ -81,7 +81,6 @@ def fingerprint(name: str, value: Any) -> None:
 
 def reproduction(*cases: "Case", measure: Measure = "time", calls: int | None = None) -> None:
     """Name the smallest reproduction, from which the report makes a standalone script."""
-    from workbook.subjects import usage
     from workbook.subjects.workload import prepare
 
     if measure not in get_args(Measure):
@@ -94,7 +93,6 @@ def reproduction(*cases: "Case", measure: Measure = "time", calls: int | None = 
             ast.literal_eval(repr(case.arguments))
         except (ValueError, SyntaxError):
             raise InputError("A reproduction's arguments must be plain literals.") from None
-        usage.of_subject(case.subject)
         call = {"function": case.function, "arguments": repr(case.arguments)}
         sides.append({"label": label, "subject": case.subject.identity, **call})
     entry = {"measure": measure, "calls": calls, "source": cases[0].workload.source, "sides": sides}

@@ -1,5 +1,6 @@
 """Whether one side raises, crashes or hangs where the other does not."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,8 @@ from workbook.errors import SubjectError
 from workbook.measure.result import Measurement, Verdict, at_least, side_records
 from workbook.subjects import lock
 from workbook.subjects.workload import Case, prepare
+
+SET_UP_SECONDS = 60  # a first import compiles its bytecode, which is no hang
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,7 +25,16 @@ class Errors(Measurement):
     def verdict(self) -> Verdict:
         if not self.bad:
             return "not_reproduced"
-        return "inconclusive" if self.good else "reproduced"
+        return "inconclusive" if self.good or self._lacks_package else "reproduced"
+
+    @property
+    def _lacks_package(self) -> bool:
+        """Whether the workload itself imports something that the bad side was not given."""
+        return any(
+            re.search(r"No module named '\w+'", error.summary)
+            and error.details.count('File "') == 1
+            for error in self.bad
+        )
 
     @property
     def details(self) -> str:
@@ -39,6 +51,8 @@ class Errors(Measurement):
             return f"{label} {errors[0].summary.rstrip('.')}{often}."
 
         text = f"{outcome(self.labels[1], self.bad)} {outcome(self.labels[0], self.good)}"
+        if self._lacks_package:
+            return f"{text} That is a missing requirement, and says nothing about the release."
         both = " Both sides fail, so the script or a dependency may be at fault."
         return text + (both if self.good and self.bad else "")
 
@@ -64,8 +78,9 @@ def _failures(case: Case, timeout: float, repeats: int) -> list[SubjectError]:
     for _ in range(repeats):
         try:
             with case.workload.launch(case.subject) as process:
-                process.timeout = timeout
-                process.ready().request("time_calls", case.function, case.arguments, 1)
+                process.timeout = max(timeout, SET_UP_SECONDS)
+                process.ready().timeout = timeout
+                process.request("time_calls", case.function, case.arguments, 1)
         except SubjectError as error:
             errors.append(error)
             if error.hung:

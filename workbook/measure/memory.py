@@ -1,5 +1,6 @@
 """Memory that keeps growing with the calls, or peaks higher."""
 
+import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,8 @@ from workbook.subjects.workload import Case, prepare
 
 READINGS = 10
 MIB = 2**20
+# Steady growth above this may be a slow leak, so the run is made up to this many times longer.
+HINT_MIB, LONGEST_STRETCH = 0.5, 20
 
 
 @dataclass(frozen=True)
@@ -97,7 +100,8 @@ def compare_memory(
 ) -> Memory:
     """Does `bad` keep growing, or peak higher, by more than the floor?
 
-    Without `calls`, it makes as many as take about a second, and at least twenty.
+    Without `calls`, it makes as many as take about a second, and at least twenty; or more,
+    if memory grows steadily but stays under the floor.
     """
     at_least(1, calls=calls, repeats=repeats)
     at_least(0, floor_mib=floor_mib)
@@ -107,8 +111,13 @@ def compare_memory(
         step = max(1, calls // READINGS) if calls else min(_step(good), _step(bad))
         for repeat in range(repeats):
             detail(f"process {repeat + 1} of {repeats}")
-            for case, side in zip((good, bad), traces, strict=True):
-                side.append(_trace(case, step))
+            pair = _trace(good, step), _trace(bad, step)
+            excess = pair[1].steady_growth - pair[0].steady_growth
+            if not calls and not repeat and HINT_MIB < excess < 1.5 * floor_mib:
+                step *= min(math.ceil(2 * floor_mib / excess), LONGEST_STRETCH)
+                pair = _trace(good, step), _trace(bad, step)
+            for side, trace in zip(traces, pair, strict=True):
+                side.append(trace)
     return Memory([good, bad], labels, traces[0], traces[1], step * READINGS, floor_mib)
 
 

@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from workbook.batch.plan import as_text
-from workbook.evidence import notebooks, records
+from workbook.evidence import archive, notebooks, records
 from workbook.evidence.claims import with_unit
-from workbook.evidence.privacy import scrub_notebook
 from workbook.evidence.records import Record
 from workbook.measure.result import format_number, format_ratio
 from workbook.report.gather import Gathered
@@ -44,10 +43,7 @@ class Row:
         return self.verdict(id) not in (None, "skipped")
 
     def read_notebook(self) -> notebooks.Notebook | None:
-        if not self.notebook.exists():
-            return None
-        notebook = notebooks.read(self.notebook)
-        return notebook if "workbook" in notebook["metadata"] else scrub_notebook(notebook)
+        return archive.open_executed(self.notebook) if self.notebook.exists() else None
 
 
 @dataclass(frozen=True)

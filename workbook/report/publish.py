@@ -29,6 +29,8 @@ def publish(sources: Sequence[Path], out: Path) -> dict[Path, str]:
                 write_whole(out / f"{name}.{suffix}", text)
             if standalone:
                 write_whole(out / script.file_name(name), standalone)
+            else:
+                (out / script.file_name(name)).unlink(missing_ok=True)
             written[out / f"{name}.html"] = matrix.sentence
         write_whole(out / "index.html", page.index(out))
     return written

@@ -3,7 +3,6 @@
 import ast
 import json
 import re
-import sys
 from importlib.metadata import packages_distributions
 from pprint import pformat
 from typing import Any
@@ -75,13 +74,7 @@ def _side(side: dict[str, Any], subject: dict[str, Any], source: str) -> dict[st
 
 def _imported_pins(source: str, subject: dict[str, Any]) -> list[str]:
     """For an environment that pip did not build: what the workload imports, at its versions."""
-    modules = set()
-    for node in ast.walk(notebooks.syntax(source)):
-        if isinstance(node, ast.Import):
-            modules |= {alias.name.split(".")[0] for alias in node.names}
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            modules.add(node.module.split(".")[0])
-    modules -= sys.stdlib_module_names
+    modules = set(notebooks.imported_modules(source))
     owners = packages_distributions() if modules - subject["packages"].keys() else {}
     names = {canonicalize_name(name) for module in modules for name in owners.get(module, [module])}
     versions = subject["packages"]

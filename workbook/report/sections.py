@@ -186,13 +186,12 @@ def _limits(matrix: Matrix) -> Iterator[Block]:
         lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
-    # Other points mostly word the same limits with other figures.
-    notes = (
-        [n["markdown"] for n in row.record["notes"] if n["section"] == "limits"]
-        for row in matrix.by_merit
-    )
-    own = {_gist(text): text for texts in reversed(list(notes)) for text in texts}
-    lines = [*lines[:MAX_LISTED], *list(own.values())[:MAX_LISTED]]
+    own: list[str] = []
+    for row in matrix.by_merit:
+        known = set(map(_gist, own))  # other points mostly word the same limits with other figures
+        texts = (note["markdown"] for note in row.record["notes"] if note["section"] == "limits")
+        own += [text for text in texts if _gist(text) not in known][: MAX_LISTED - len(own)]
+    lines = [*lines[:MAX_LISTED], *own]
     if lines:
         yield "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
 

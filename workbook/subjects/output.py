@@ -2,10 +2,11 @@
 
 import os
 
+HEAD, TAIL = 1000, 4000
+
 
 class Output:
-    def __init__(self, keep: int = 4000) -> None:
-        self._keep = keep
+    def __init__(self) -> None:
         self._head = b""
         self._tail = b""
         self._size = 0
@@ -19,9 +20,9 @@ class Output:
                 break
             if not data:
                 return False
-            room = self._keep // 4 - len(self._head)
+            room = HEAD - len(self._head)
             self._head += data[:room]
-            self._tail = (self._tail + data[room:])[-self._keep :]
+            self._tail = (self._tail + data[room:])[-TAIL:]
             self._size += len(data)
         return True
 

@@ -151,6 +151,9 @@ class Process:
         except KeyboardInterrupt as interrupt:
             interrupt.add_note(f"On {self.subject.label}:\n{self._last_words()}")
             raise
+        except (ValueError, TypeError, LookupError) as error:
+            summary = f"returned a value that cannot be rebuilt here ({error}). Return plain arrays"
+            raise SubjectError(self.subject.label, summary) from None
         except BaseException:
             self.close()
             raise

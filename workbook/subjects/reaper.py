@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 MARKS = "WORKBOOK_MARKS"
+SCRATCH = "WORKBOOK_SCRATCH"  # a folder that our owner removes, in case it kills our watcher too
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
 
@@ -130,8 +131,9 @@ def _watch() -> Path:
     with _starting:
         if _watcher is None:
             # Kernels keep their sockets here, and a socket's path holds about 100 bytes.
-            short = len(os.fsencode(tempfile.gettempdir())) < 65
-            folder = tempfile.mkdtemp(prefix="wb", dir=None if short else "/tmp")
+            parent = os.environ.get(SCRATCH) or tempfile.gettempdir()
+            usable = len(os.fsencode(parent)) < 65 and os.path.isdir(parent)
+            folder = tempfile.mkdtemp(prefix="wb", dir=parent if usable else "/tmp")
             command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
             shell = subprocess.Popen(
                 ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],

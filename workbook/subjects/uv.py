@@ -23,7 +23,7 @@ FIXES = {
 CONFLICT = "Loosen or remove the pins that conflict."
 
 
-def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> str:
+def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> None:
     dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
     if (url := index.index_url()) and "UV_INDEX_URL" not in environment:
@@ -40,4 +40,3 @@ def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> s
         if len(cause) > 900:
             cause = f"{cause[:450]} … {cause[-450:]}"
         raise BuildError(f"Cannot {goal}. {cause.rstrip('.')}. {fix}")
-    return result.stdout

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from workbook import progress
-from workbook.errors import BuildError, InputError, SubjectError, WorkbookError
+from workbook.errors import BuildError, InputError, SubjectError
 from workbook.measure.failures import Errors
 from workbook.measure.result import Measurement
 from workbook.measure.timings import Timing
@@ -16,7 +16,7 @@ from workbook.subjects import index
 from workbook.subjects.resolve import no_such_release
 from workbook.subjects.workload import Case, Workload
 from workbook.triage import measures, pairing, search
-from workbook.triage.blame import Bisection, Step
+from workbook.triage.blame import Bisection, Boundary, Step
 
 ATTEMPTS = 3
 # The midpoint that judges every step comes from the ends, so they are measured more closely.
@@ -73,10 +73,17 @@ def bisect(
                 found.steps[versions[i]] = Step("skipped", reason=str(error).split("\n")[0])
         return {"good": False, "bad": True}.get(found.steps[versions[i]].judged)
 
-    def confirm(better: int, worse: int) -> tuple[Measurement, tuple[Case, Case]]:
+    def confirm(better: int, worse: int) -> Boundary:
         detail(f"confirming {versions[worse]} against {versions[better]}")
-        sides = cases(better, worse)
-        return found.ends if (better, worse) == (0, end) else settle(sides, threshold), sides
+        before, after = sorted([versions[better], versions[worse]])
+        try:
+            sides = cases(better, worse)
+            result = found.ends if (better, worse) == (0, end) else settle(sides, threshold)
+        except (BuildError, SubjectError) as error:
+            return Boundary(
+                before, after, f"comparing the two failed ({str(error).splitlines()[0]})"
+            )
+        return found.boundary(before, after, result, sides)
 
     end = versions.index(Version(bad))
     with progress.step(f"Bisecting {package}") as detail:
@@ -87,11 +94,11 @@ def bisect(
             return found
         found.steps[versions[end]] = Step("bad", ends)
         low, high = search.narrow(0, end, judge, high_is_bad=True)
-        found.set_onset(versions[low], versions[high], *confirm(low, high))
+        found.onset = confirm(low, high)
         if find_fix and found.first_bad:
             found.searched_for_fix = True
             if fix := search.first_good_after(end, len(versions), judge):
-                found.set_recovery(versions[fix[0]], versions[fix[1]], *confirm(fix[1], fix[0]))
+                found.recovery = confirm(fix[1], fix[0])
     return found
 
 
@@ -106,7 +113,7 @@ def releases_from(package: str, good: str, bad: str) -> list[Version]:
             f"The good release, {good}, must come before the bad one, {bad}. Swap them."
         )
     if not (known := index.releases(pairing.package_of(package))):
-        raise WorkbookError(f"The package index has no project '{package}'. Check its name.")
+        raise InputError(f"The package index has no project '{package}'. Check its name.")
     for version in ends:
         if version not in known:
             raise InputError(no_such_release(package, version, list(known)))

@@ -39,10 +39,10 @@ class Boundary:
 
     before: Version
     after: Version
-    confirmation: Measurement
-    cases: tuple[Case, Case]
     doubt: str | None
-    caveats: str
+    confirmation: Measurement | None = None
+    cases: tuple[Case, ...] = ()
+    caveats: str = ""
 
 
 @dataclass(repr=False)
@@ -58,13 +58,7 @@ class Bisection(Measurement):
     recovery: Boundary | None = None
     searched_for_fix: bool = False
 
-    def set_onset(self, *found: Any) -> None:
-        self.onset = self._boundary(*found)
-
-    def set_recovery(self, *found: Any) -> None:
-        self.recovery = self._boundary(*found)
-
-    def _boundary(
+    def boundary(
         self, before: Version, after: Version, confirmation: Measurement, cases: tuple[Case, Case]
     ) -> Boundary:
         between = {
@@ -85,7 +79,7 @@ class Bisection(Measurement):
         if others:
             listed = ", ".join(f"{name} ({a} and {b})" for name, (a, b) in others.items())
             caveats += f" They also differ in {listed}."
-        return Boundary(before, after, confirmation, cases, doubt, caveats)
+        return Boundary(before, after, doubt, confirmation, cases, caveats)
 
     @property
     def verdict(self) -> Verdict:
@@ -120,7 +114,7 @@ class Bisection(Measurement):
                 "No release is blamed, since the two ends were not shown to differ."
                 f" {self.ends.sentence}"
             )
-        if onset.doubt:
+        if onset.doubt or not onset.confirmation:
             return (
                 f"Unsure: the change seems to lie between {onset.before} and {onset.after}, but"
                 f" {onset.doubt}."
@@ -204,7 +198,7 @@ class Bisection(Measurement):
         return canvas
 
     def record(self) -> dict[str, Any]:
-        confirmation = self.onset.confirmation if self.onset else self.ends
+        confirmation = (self.onset and self.onset.confirmation) or self.ends
         steps = [
             {"release": str(version), "judged": step.judged, "reason": step.reason}
             | (record_of(step.result) if step.result else {})

@@ -27,7 +27,10 @@ def compare(
     if measure == "time":
         return wb.compare_time(good, bad, threshold=threshold, budget=budget, min_pairs=min_pairs)
     if measure == "value":
-        return wb.compare_values(good, bad, repeats=VALUE_REPEATS)
+        values = wb.compare_values(good, bad, repeats=VALUE_REPEATS)
+        if values.good_value is None and values.bad_value is None:
+            raise InputError("case() returns nothing. Make it return the value to compare.")
+        return values
     if measure == "memory":
         return wb.compare_memory(good, bad)
     if measure == "error":

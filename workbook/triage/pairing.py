@@ -59,7 +59,7 @@ def matched_subjects(
         if old.python == new.python and (apart := _apart(old, new) - own):
             # The newer release needed newer dependencies: the older one may accept them too.
             with suppress(BuildError):
-                moved = resolve(older, old.python, new.as_of, prefer=new.pins)
+                moved = resolve(older, old.python, new.as_of, prefer=_dependencies(new, older))
                 closer = len(_apart(moved, new) - own) < len(apart)
                 if closer and not import_failure(subject(older, moved), package_of(older[0])):
                     old = moved
@@ -106,7 +106,11 @@ def _on_one_python(
             with suppress(BuildError):
                 return _on_one_python(older, newer, common)
     old = resolve(older, python)
-    return old, resolve(newer, python, prefer=old.pins)
+    return old, resolve(newer, python, prefer=_dependencies(old, newer))
+
+
+def _dependencies(found: Resolution, of: list[str]) -> dict[str, str]:
+    return {name: pin for name, pin in found.pins.items() if name != package_of(of[0])}
 
 
 def _apart(one: Resolution, other: Resolution) -> set[str]:

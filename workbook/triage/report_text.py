@@ -2,15 +2,13 @@
 
 import ast
 import re
-import sys
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from workbook.errors import InputError
-from workbook.evidence.notebooks import syntax
+from workbook.evidence.notebooks import imported_modules
 from workbook.subjects.spec import PYTHON_VERSION
 from workbook.triage import snippets
 
@@ -50,8 +48,7 @@ class Reading:
 def read(text: str) -> Reading:
     found = Reading()
     code = found.code = _code(text, found)
-    modules = [name for name in _imports(code) if name not in sys.stdlib_module_names]
-    wanted = list(dict.fromkeys(map(_package, modules)))
+    wanted = list(dict.fromkeys(map(_package, imported_modules(code))))
     wanted.sort(key=lambda name: name == "numpy")  # with anything beside it, it is the helper
     in_code = set(code.splitlines())
     lines = [line[:500] for line in text.splitlines() if line not in in_code or "#" in line]
@@ -125,14 +122,6 @@ def _unfenced(lines: list[str]) -> str:
         )
         return "\n".join(block[: next((node.lineno - 1 for node in words), len(block))])
     return ""
-
-
-def _imports(code: str) -> Iterator[str]:
-    for node in ast.walk(syntax(code)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.split(".")[0]
 
 
 def _package(name: str) -> str:

@@ -74,7 +74,7 @@ def _plan(command: str, common: Common, own: dict[str, Any], words: list[str], s
     at_least(0.001, budget=common.budget)
     spec = checked_spec(common.requirements, (), common.python, None)
     source = snippets.to_workload(read_text(common.script), str(common.script), common.measure)
-    script = os.path.relpath(common.script)
+    script = os.path.abspath(common.script)  # so that scrubbing recognises it
     parameters = own | {
         "script": script,
         "source": source,

@@ -21,7 +21,7 @@ def to_workload(text: str, name: str, measure: str = "time") -> str:
     """Python source that defines case()."""
     if parses(text) and defines_case(text):
         return text
-    source = "\n".join(_with_timeit_as_case(code_lines(text), name)) + "\n"
+    source = "\n".join(_with_timeit_as_case(text, name)) + "\n"
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError) as error:
@@ -110,7 +110,8 @@ def _without_prompts(lines: list[str]) -> list[str]:
     return kept
 
 
-def _with_timeit_as_case(lines: list[str], name: str) -> list[str]:
+def _with_timeit_as_case(text: str, name: str) -> list[str]:
+    lines = code_lines(text)
     timed = {i: match for i, line in enumerate(lines) if (match := TIMEIT.fullmatch(line.rstrip()))}
     plain = ["" if MAGIC.match(line) or i in timed else line for i, line in enumerate(lines)]
     if not timed or defines_case("\n".join(plain)):
@@ -120,7 +121,8 @@ def _with_timeit_as_case(lines: list[str], name: str) -> list[str]:
         raise InputError(f"{name} times different things, on lines {numbers}. Keep one of them.")
     at, match = max(timed.items())
     if match[1] == "%%":
-        end = next((i for i in range(at + 2, len(lines)) if _cell_ends(plain, at, i)), len(lines))
+        after = list(enumerate(text.split("\n")))[at + 1 :]
+        end = next((i for i, line in after if _ends_a_cell(line)), len(lines))
         setup, body = [match[3]] if match[3] else [], plain[at + 1 : end]
     else:
         ends = (
@@ -133,13 +135,10 @@ def _with_timeit_as_case(lines: list[str], name: str) -> list[str]:
     return [*plain[:at], *setup, *as_case(body)]
 
 
-def _cell_ends(lines: list[str], start: int, at: int) -> bool:
-    """A %%timeit cell ends at the first blank line with nothing indented after it."""
-    after = next((line for line in lines[at:] if line.strip()), "")
-    return (
-        not lines[at].strip()
-        and not after[:1].isspace()
-        and parses("\n".join(lines[start + 1 : at]))
+def _ends_a_cell(line: str) -> bool:
+    is_output = TIMEIT_OUTPUT.match(line) and not parses(line)
+    return bool(
+        is_output or PROMPT.match(line) or FENCE.fullmatch(line) or re.match("(# )?%%", line)
     )
 
 

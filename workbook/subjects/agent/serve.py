@@ -166,6 +166,14 @@ def profile_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "Li
     return stacks
 
 
+def collect() -> None:
+    """Give back what is merely cached, so that resident memory shows what is in use."""
+    import ctypes
+
+    gc.collect()
+    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+
+
 def allow_profiler() -> None:
     """Let our owner's children attach, where Linux allows only a process's ancestors to."""
     if sys.platform == "linux":
@@ -187,7 +195,11 @@ def describe() -> "Dict[str, Any]":
         and not path.startswith(installed)
         and "-packages" + os.sep not in path
     ]
-    facts = workload.describe() if callable(getattr(workload, "describe", None)) else {}
+    # A reporter's script may have a describe of its own, such as scipy's or one that prints.
+    hook = vars(workload).get("describe")
+    is_hook = isinstance(hook, types.FunctionType) and hook.__code__.co_argcount == 0
+    facts = workload.describe() if is_hook and hook.__module__ == "workload" else {}
+    facts = facts if isinstance(facts, dict) else {}
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
 
 
@@ -216,7 +228,7 @@ def serve(requests: "Any", replies: "Any", wire: "Any") -> None:
         profile_calls,
         allow_profiler,
         describe,
-        gc.collect,
+        collect,
     ]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()

@@ -149,7 +149,9 @@ def _split_pandas(value: "Any", pandas: "Any") -> "List[Any]":
 def _column(column: "Any") -> "List[Any]":
     values = column.values
     if getattr(column.dtype, "tz", None) is not None:
-        return ["zoned", values, str(column.dtype.tz)]
+        zone = column.dtype.tz
+        name = getattr(zone, "zone", None) or getattr(zone, "key", None)
+        return ["zoned", values, name or zone.utcoffset(None) or "UTC"]
     if hasattr(values, "categories"):
         return ["categorical", values.codes, values.categories, bool(values.ordered)]
     if hasattr(values, "_mask"):
@@ -205,7 +207,8 @@ def _pandas() -> "Any":
 def _series(index: "Any", name: "Any", column: "List[Any]") -> "Any":
     pandas, (kind, *parts) = _pandas(), column
     if kind == "zoned":
-        values = pandas.DatetimeIndex(parts[0]).tz_localize("UTC").tz_convert(parts[1]).array
+        zone = parts[1] if isinstance(parts[1], str) else datetime.timezone(parts[1])
+        values = pandas.DatetimeIndex(parts[0]).tz_localize("UTC").tz_convert(zone).array
     elif kind == "categorical":
         values = pandas.Categorical.from_codes(*parts)
     elif kind == "nullable":
