@@ -101,11 +101,11 @@ def test_the_tutorial_runs_in_jupyterlab(browser, tmp_path):
                 )[0]
             )
             page = browser.new_page(viewport={"width": 1280, "height": 900})
-            page.set_default_timeout(300_000)
+            page.set_default_timeout(120_000)
             page.goto(f"{details['url']}lab/tree/notebooks/tutorial.ipynb?token={details['token']}")
             page.get_by_text("| Idle").wait_for()
             page.get_by_role("menuitem", name="Run", exact=True).click()
-            page.locator('.lm-Menu [data-command="notebook:run-all-cells"]').click()
+            page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
             outputs = page.locator(".jp-OutputArea-output")
             outputs.get_by_text("Timing pandas 1.3.0 against").wait_for()
             outputs.get_by_text("Only a frame of integers was tried.").wait_for()
