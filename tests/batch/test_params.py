@@ -78,6 +78,8 @@ BOMB = "parameters:\n  extra:\n  - &a0 [x, x]\n" + "".join(
         ("matrix:\n  n: [1]\n  n: [2]", "line 4: duplicate key 'n', first given on line 3"),
         ("matrix:\n\tn: [1]", "line 3: a tab is used as indentation"),
         ("matrix:\n  n: [1\ntimeout: 3", "line 3: .*brackets"),
+        ("parameters:\u00a0{n: 1, fast: no}", "line 2: this holds a no-break space"),
+        ("```", "line 2: this is a Markdown fence"),
         ("matrix: {n: []}", "n has no values"),
         ("matrix: {n: [1.5]}", "Give a whole number"),
         ("parameters: {rate: '1,5'}", "with a point for decimals"),

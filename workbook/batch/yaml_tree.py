@@ -3,6 +3,7 @@
 Scalars stay text, because only the notebook knows whether 1.10 is a version or a number.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -15,6 +16,11 @@ from workbook.files import read_text
 MAX_DEPTH = 20
 MAX_VALUES, MAX_CHARACTERS = 200_000, 10_000_000  # with aliases expanded
 TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH}. Flatten it."
+USUAL_MISTAKES = {
+    r"^ *\t": "a tab is used as indentation. Indent with spaces.",
+    r"^\s*(`{3}|~{3})": "this is a Markdown fence. Remove it.",
+    r"(^ *|:)\u00a0": "this holds a no-break space. Type an ordinary one in its place.",
+}
 NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -65,8 +71,10 @@ def load(path: Path) -> Node:
         lines = text.split("\n")
         marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
         for line in (line for line in marks if line < len(lines)):
-            if "\t" in lines[line][: len(lines[line]) - len(lines[line].lstrip())]:
-                Node("", path, line + 1).fail("a tab is used as indentation. Indent with spaces.")
+            for sign, problem in USUAL_MISTAKES.items():
+                if any(re.search(sign, text) for text in lines[max(0, line - 1) : line + 1]):
+                    at = line + 1 if re.search(sign, lines[line]) else line
+                    Node("", path, at).fail(problem)
         if "nesting depth" in (error.problem or ""):
             Node("", path, marks[-1] + 1).fail(TOO_DEEP)
         problem = ", ".join(filter(None, [error.context, error.problem]))
