@@ -13,7 +13,7 @@ report: .venv/core  ## Run the wgpu investigation and say where its report is
 test: .venv/dev  ## The tests and notebooks that need little
 	$(BIN)/pytest -m "not heavy" $(NBVAL) tests $(QUICK_NOTEBOOKS)
 
-test-all: test .venv/torch  ## Also those that need gigabytes, or Chromium
+test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, a cluster or much time
 	$(BIN)/pytest -m heavy tests
 	$(BIN)/pytest $(NBVAL) $(HEAVY_NOTEBOOKS)
 

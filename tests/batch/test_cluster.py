@@ -12,6 +12,8 @@ from distributed import Client
 
 from tests.support import CLAIM, WORKBOOK, cli, investigation, record_of, run_points, wait_for
 
+pytestmark = pytest.mark.heavy
+
 
 @pytest.fixture
 def cluster(tmp_path):
@@ -112,7 +114,6 @@ def test_killing_the_runner_stops_its_points_on_the_workers(cluster, tmp_path):
     wait_for(lambda: not psutil.pid_exists(pid), 30)
 
 
-@pytest.mark.heavy
 def test_no_scheduler_is_a_clear_error():
     investigation(CLAIM)
     with socket.socket() as closed:

@@ -56,6 +56,7 @@ def test_each_fault_ends_its_point_alone_and_is_explained():
     assert "SIGSEGV" in Path("outputs/demo.html").read_text()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "flood",
     [

@@ -76,6 +76,7 @@ def test_vector_loops_pass_nan_and_reach_the_asymptotes(load, dtype):
     np.testing.assert_allclose(load("gelu_loops").values("vector", x), expected, atol=1e-18)
 
 
+@pytest.mark.heavy
 @needs_compiler
 @pytest.mark.parametrize("order", [0, 1, 2])
 def test_vector_loops_and_torch_agree_on_upstream_gradients(load, rng, order):

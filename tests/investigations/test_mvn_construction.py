@@ -1,6 +1,5 @@
 """The ways to build a MultivariateNormal, and the counts of what each asks of its device."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
 OPERATIONS = wb.Workload(WORKLOADS / "mvn_operations.py")
 
 
-pytestmark = pytest.mark.skipif(find_spec("torch") is None, reason="torch is not installed")
+pytestmark = pytest.mark.heavy  # every test here needs torch
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +62,6 @@ def test_reported_workload_has_the_reported_inputs():
     assert (loc.tolist(), covariance.tolist()) == ([2, 4], [[5, 0], [0, 2]])
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("subject", "reads"),
     [

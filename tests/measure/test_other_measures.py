@@ -35,6 +35,7 @@ def test_memory(function, verdict, words):
     assert memory.verdict == verdict and words in memory.sentence
 
 
+@pytest.mark.heavy
 def test_a_slow_leak_gets_a_longer_run():
     assert (
         wb.compare_memory(WORK.on(HERE, "steady"), WORK.on(HERE, "drip"), repeats=1).verdict

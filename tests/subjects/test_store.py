@@ -95,6 +95,7 @@ def test_an_exact_pin_newer_than_the_date_wins():
     assert resolve.resolve(["six==1.17.0"], as_of="2019-01-01").pins == {"six": "six==1.17.0"}
 
 
+@pytest.mark.heavy
 def test_a_python_that_the_machine_lacks_comes_from_conda_forge(tiny, monkeypatch):
     monkeypatch.setattr(build, "_local_python", lambda version: None)
     subject = wb.Subject("tiny==1.0", python="3.10")

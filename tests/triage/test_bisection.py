@@ -56,6 +56,7 @@ def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
     assert "cannot be imported" in found.skipped["1.3"] and "Skipped: 1.3" in found.sentence
 
 
+@pytest.mark.heavy
 def test_a_slowdown_is_mended_when_over_half_is_recovered_on_a_log_scale(index):
     sizes = {"1": 1, "2": 1, "3": 100, "4": 100, "5": 40, "6": 3}
     index(
