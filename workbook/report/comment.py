@@ -48,11 +48,11 @@ def _grid(matrix: Matrix) -> str:
 
     def text(cell: grid.Cell) -> str:
         if cell.verdict and not found.worded:
-            return VERDICTS[cell.verdict][0]
+            return f"{VERDICTS[cell.verdict][0]} {'' if found.legend else cell.figure}"
         return f"{verdict_text(cell.verdict) if cell.verdict else ''} {cell.figure}"
 
     body = [[*heads, *map(text, cells)] for heads, cells in found.rows[:MAX_ROWS]]
-    parts = [table([*found.corner, *found.columns], body)]
+    parts = [table([", ".join(lines) for lines in found.corner + found.columns], body)]
     parts += [] if found.worded else [" · ".join(map(verdict_text, VERDICTS))]
     if more := len(found.rows) - len(body):
         parts.append(f"{more:,} more rows are in the HTML report.")

@@ -6,8 +6,8 @@ from typing import get_args
 from workbook.evidence.claims import Role
 from workbook.report.matrix import Matrix, Row, measured
 
-MAX_POINT_COLUMNS = 7
-MAX_WORDED_COLUMNS = 5
+MAX_POINT_COLUMNS = 8
+MAX_WORDED_COLUMNS = 4
 
 
 @dataclass(frozen=True)
@@ -18,16 +18,15 @@ class Cell:
 
 @dataclass(frozen=True)
 class Verdicts:
-    corner: list[str]
-    columns: list[str]
+    corner: list[list[str]]  # each heading is a list of lines
+    columns: list[list[str]]
     rows: list[tuple[list[str], list[Cell]]]
-    by_claim: bool  # a row for each claim, and not for each point
-    legend: dict[str, str]  # what the columns' short names stand for
+    legend: dict[str, str]  # where claims are the columns: what their short names stand for
 
     @property
     def worded(self) -> bool:
         """Whether there is room for each verdict's word beside its sign."""
-        return self.by_claim or len(self.columns) <= MAX_WORDED_COLUMNS
+        return len(self.columns) <= MAX_WORDED_COLUMNS
 
 
 def verdicts(matrix: Matrix) -> Verdicts | None:
@@ -38,16 +37,32 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
     statements = {id: matrix.claims[id]["statement"] for id in ids}
     tried = [row for row in matrix.rows if row.status != "skipped" or any(map(row.ran, ids))]
     if ids and len(tried) <= MAX_POINT_COLUMNS:
-        columns = {row: row.label for row in tried}
-        if skipped := [row for row in matrix.rows if row not in columns]:
-            columns[skipped[0]] = matrix.describe(skipped, matrix.rows).removeprefix("on ")
-        rows = [([statements[id]], [_cell(row, id) for row in columns]) for id in ids]
-        return Verdicts(["Claim"], list(columns.values()), rows, True, {})
-    rows = [(list(row.at.values()), [_cell(row, id) for id in ids or [""]]) for row in matrix.rows]
-    return Verdicts(matrix.axes, ids or ["outcome"], rows, False, statements)
+        skipped = [row for row in matrix.rows if row not in tried]
+        groups = [[row] for row in tried] + [skipped] * bool(skipped)
+        roomy = len(groups) <= MAX_WORDED_COLUMNS
+        rows = [([statements[id]], [_cell(group[0], id, roomy) for group in groups]) for id in ids]
+        headings = [[_values(group, axis) for axis in matrix.axes] for group in groups]
+        return Verdicts([matrix.axes], headings, rows, {})
+    roomy = len(ids) <= MAX_WORDED_COLUMNS
+    rows = [
+        ([*row.at.values()], [_cell(row, id, roomy) for id in ids or [""]]) for row in matrix.rows
+    ]
+    names = [[id.replace("_", " ")] for id in ids or ["outcome"]]
+    legend = {id.replace("_", " "): statement for id, statement in statements.items()}
+    return Verdicts(
+        [[axis] for axis in matrix.axes],
+        names,
+        rows,
+        legend or {"outcome": "Whether the notebook ran"},
+    )
 
 
-def _cell(row: Row, id: str) -> Cell:
+def _values(rows: list[Row], axis: str) -> str:
+    values = list(dict.fromkeys(row.at[axis] for row in rows))
+    return ", ".join(values) if len(values) <= 2 else "several"
+
+
+def _cell(row: Row, id: str, with_interval: bool) -> Cell:
     if claim := row.claims.get(id):
-        return Cell(claim["verdict"], measured(claim))
+        return Cell(claim["verdict"], measured(claim, with_interval))
     return Cell(None, "" if id else "ran") if row.status == "ok" else Cell(row.status)

@@ -159,10 +159,7 @@ class Matrix:
             first = next(
                 (id for id, one in self.claims.items() if one["role"] == "symptom"), self.headline
             )
-            shown = dict.fromkeys([first, self.headline])
-            return " ".join(
-                f"{self.claims[id]['statement'].rstrip('.')}: {self.outcome(id)}." for id in shown
-            )
+            return " ".join(map(self._summary, dict.fromkeys([first, self.headline])))
         if not any(row.status == "ok" for row in self.rows):
             reason = next((f": {row.record['reason'].rstrip('.')}" for row in self.rows), "")
             return f"No point ran to its end{reason}."
@@ -179,6 +176,12 @@ class Matrix:
             else "The notebook ran."
         )
 
+    def _summary(self, id: str) -> str:
+        claim = self.example(id).claims[id]
+        bases = {"model": " (in a model)", "stand_in": " (with a stand-in)"}
+        basis = bases.get(claim["basis"], "") if claim["evidence"] else ""
+        return f"{claim['statement'].rstrip('.')}{basis}: {self.outcome(id)}."
+
     @property
     def tally(self) -> str:
         counts = Counter(row.status for row in self.rows) | Counter(missing=len(self.not_run))
@@ -188,7 +191,7 @@ class Matrix:
         return f"{total:,} point{'s' * (total != 1)}: {', '.join(parts)}"
 
 
-def measured(claim: Claim) -> str:
+def measured(claim: Claim, with_interval: bool = True) -> str:
     """A claim's figure, if it has one."""
     evidence = claim["evidence"] or {}
     value, interval = evidence.get("value"), evidence.get("interval")
@@ -200,7 +203,7 @@ def measured(claim: Claim) -> str:
         figure, ends = format_ratio(value, interval)
     else:
         figure, ends = with_unit(value, evidence["unit"]), " to ".join(map(format_number, interval))
-    return f"{figure} ({ends})"
+    return f"{figure} ({ends})" if with_interval else figure
 
 
 def listed(words: Sequence[str]) -> str:
