@@ -32,4 +32,6 @@ expect:
   - {where: {cbwr: COMPATIBLE}, claim: order_explains, verdict: reproduced}
   - {where: {cbwr: COMPATIBLE}, claim: order_locates, verdict: reproduced}
   - {where: {cbwr: COMPATIBLE}, claim: alignment_matters, verdict: not_reproduced}
-  - {where: {cbwr: COMPATIBLE, threads: 1}, claim: padding_helps, verdict: reproduced}
+  - where: {version: ["2019.0", 2021.4.0, 2024.2.2, 2026.2.2], cbwr: COMPATIBLE, threads: 1}
+    claim: padding_helps
+    verdict: reproduced

@@ -8,6 +8,8 @@ from workbook.report.matrix import Matrix, Row, measured
 
 MAX_POINT_COLUMNS = 8
 MAX_WORDED_COLUMNS = 4
+# A longer grid opens on the points nearest the notebook's defaults, and folds the rest.
+MAX_OPEN_ROWS, OPEN_ROWS = 30, 12
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Verdicts:
     corner: list[list[str]]  # each heading is a list of lines
     columns: list[list[str]]
     rows: list[tuple[list[str], list[Cell]]]
+    shown: int  # how many rows come before the fold
     legend: dict[str, str]  # where claims are the columns: what their short names stand for
 
     @property
@@ -42,17 +45,20 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
         roomy = len(groups) <= MAX_WORDED_COLUMNS
         rows = [([statements[id]], [_cell(group[0], id, roomy) for group in groups]) for id in ids]
         headings = [[_values(group, axis) for axis in matrix.axes] for group in groups]
-        return Verdicts([matrix.axes], headings, rows, {})
+        return Verdicts([matrix.axes], headings, rows, len(rows), {})
+    ordered, shown = matrix.rows, len(matrix.rows)
+    if shown > MAX_OPEN_ROWS:
+        nearest = set(sorted(ordered, key=lambda row: row.changed)[:OPEN_ROWS])
+        ordered, shown = sorted(ordered, key=lambda row: row not in nearest), OPEN_ROWS
     roomy = len(ids) <= MAX_WORDED_COLUMNS
-    rows = [
-        ([*row.at.values()], [_cell(row, id, roomy) for id in ids or [""]]) for row in matrix.rows
-    ]
+    rows = [([*row.at.values()], [_cell(row, id, roomy) for id in ids or [""]]) for row in ordered]
     names = [[id.replace("_", " ")] for id in ids or ["outcome"]]
     legend = {id.replace("_", " "): statement for id, statement in statements.items()}
     return Verdicts(
         [[axis] for axis in matrix.axes],
         names,
         rows,
+        shown,
         legend or {"outcome": "Whether the notebook ran"},
     )
 

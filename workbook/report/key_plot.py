@@ -1,10 +1,12 @@
 """The headline's figure at every point of the matrix."""
 
+from typing import Any
+
 from workbook.evidence import figures
 from workbook.evidence.markup import VERDICTS
-from workbook.report.matrix import Matrix, Picture
+from workbook.report.matrix import Matrix, Picture, Row
 
-MAX_LABELLED = 30
+MAX_LINES = 30
 MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
 
 
@@ -15,55 +17,58 @@ def key_plot(matrix: Matrix) -> Picture | None:
     if len(rows) < 2:
         return None
     first = rows[0].claims[id]
-    unit, labelled = first["evidence"]["unit"], len(rows) <= MAX_LABELLED
-    varying = [axis for axis in matrix.axes if len({row.at[axis] for row in rows}) > 1]
-    name = "Ratio (×)" if unit == "×" else f"Measured ({unit or 'no unit'})"
-    name += ", with its interval" if first["evidence"].get("interval") else ""
-    labels = (
-        figures.plain(name),
-        figures.plain(", ".join(varying)) if labelled else "Point, in the grid's order",
+    unit = first["evidence"]["unit"]
+    quantity = "Ratio (×)" if unit == "×" else f"Measured ({unit or 'no unit'})"
+    quantity += ", with its interval" if first["evidence"].get("interval") else ""
+    named, lines = _lines(matrix, rows)
+    side = ", ".join(named) or "Point, in the matrix's order"
+    size = (8, 1.7 + 0.3 * len(lines) if named else 5)
+    canvas, axes = figures.figure(
+        first["statement"], figures.plain(quantity), figures.plain(side), size=size
     )
-    size = (8, 1.6 + 0.26 * len(rows) if labelled else 5)
-    canvas, axes = figures.figure(first["statement"], *labels, size=size)
-    for verdict, marker in MARKERS.items():
-        _, word, colour = VERDICTS[verdict]
+
+    # Points that share a line are spread a little, so that equal values do not hide each other.
+    heights = {
+        row: y + 0.6 * ((i + 0.5) / len(line) - 0.5)
+        for y, line in enumerate(lines.values(), 1)
+        for i, row in enumerate(line)
+    }
+    for verdict in MARKERS:
         found = {
-            y: row.claims[id]["evidence"]
-            for y, row in enumerate(rows, 1)
-            if row.verdict(id) == verdict
+            heights[row]: row.claims[id]["evidence"] for row in rows if row.verdict(id) == verdict
         }
-        spans = {y: one["interval"] for y, one in found.items() if one.get("interval")}
-        if spans:
-            axes.hlines(list(spans), *zip(*spans.values(), strict=True), color=colour)
         if found:
-            face = colour if verdict == "reproduced" else "white"
-            values = [one["value"] for one in found.values()]
-            axes.plot(
-                values,
-                list(found),
-                marker,
-                color=colour,
-                mfc=face,
-                label=word,
-                ms=7 if labelled else 4,
-            )
-    guides = [
-        ("threshold", first["evidence"].get("threshold"), "--"),
-        ("reported", first["reported_value"], ":"),
-    ]
-    for label, value, style in guides:
-        if value is not None:
-            axes.axvline(
-                value,
-                color="black" if label == "reported" else figures.GUIDE,
-                ls=style,
-                label=label,
-            )
-    if labelled:
-        names = [figures.plain(", ".join(row.at[axis] for axis in varying))[:50] for row in rows]
-        axes.set_yticks(range(1, len(rows) + 1), names)
-    axes.set_ylim(len(rows) + 0.6, 0.4)
+            _mark(axes, verdict, found, 7 if len(rows) <= MAX_LINES else 4)
+    if (threshold := first["evidence"].get("threshold")) is not None:
+        axes.axvline(threshold, color=figures.GUIDE, linestyle="--", label="threshold")
+    if first["reported_value"] is not None:
+        axes.axvline(first["reported_value"], color="black", linestyle=":", label="reported")
+    if named:
+        axes.set_yticks(range(1, len(lines) + 1), [figures.plain(name)[:50] for name in lines])
+    axes.set_ylim(len(lines) + 0.6, 0.4)
     if unit == "×":
         figures.ratio_axis(axes, "x")
     canvas.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     return Picture(figures.png(canvas), f"{first['statement']}, across the matrix")
+
+
+def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[Row]]]:
+    """The rows grouped by as many of the varying axes as can be labelled, and those axes."""
+    named = [axis for axis in matrix.axes if len({row.at[axis] for row in rows}) > 1]
+    while named:
+        lines: dict[str, list[Row]] = {}
+        for row in rows:
+            lines.setdefault(", ".join(row.at[axis] for axis in named), []).append(row)
+        if len(lines) <= MAX_LINES:
+            return named, lines
+        named.pop()
+    return [], {str(i): [row] for i, row in enumerate(rows)}
+
+
+def _mark(axes: Any, verdict: str, found: dict[float, Any], size: int) -> None:
+    _, word, colour = VERDICTS[verdict]
+    if spans := {y: one["interval"] for y, one in found.items() if one.get("interval")}:
+        axes.hlines(list(spans), *zip(*spans.values(), strict=True), color=colour)
+    face = colour if verdict == "reproduced" else "white"
+    values = [one["value"] for one in found.values()]
+    axes.plot(values, list(found), MARKERS[verdict], color=colour, mfc=face, ms=size, label=word)

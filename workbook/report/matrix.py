@@ -36,6 +36,12 @@ class Row:
     def claims(self) -> dict[str, Claim]:
         return {claim["id"]: claim for claim in self.record["claims"]}
 
+    @property
+    def changed(self) -> int:
+        """How many parameters are not the notebook's defaults, which are the reported case."""
+        values = self.record["parameters"].items()
+        return sum(self.record["defaults"].get(name) != value for name, value in values)
+
     def verdict(self, id: str) -> str | None:
         return self.claims[id]["verdict"] if id in self.claims else None
 
@@ -94,9 +100,7 @@ class Matrix:
 
         def merit(row: Row) -> tuple[bool, bool, int, int]:
             shows = row.verdict(self.headline or "") == "reproduced"
-            values = row.record["parameters"].items()
-            changed = sum(row.record["defaults"].get(name) != value for name, value in values)
-            return row.status != "ok", not shows, -sum(map(row.ran, row.claims)), changed
+            return row.status != "ok", not shows, -sum(map(row.ran, row.claims)), row.changed
 
         return sorted(self.rows, key=merit)
 

@@ -60,10 +60,8 @@ def sections(matrix: Matrix, has_script: bool) -> list[Section]:
             "The evidence", list(_evidence(matrix, matrix.headline)) if matrix.headline else []
         ),
         Section("Which points agree bit for bit", list(_classes(matrix))),
-        Section("Cause", list(_notes(matrix, "cause")) or list(_claims(matrix, "cause"))),
-        Section(
-            "Workaround", list(_notes(matrix, "workaround")) or list(_claims(matrix, "remedy"))
-        ),
+        Section("Cause", _explanation(matrix, "cause", "cause")),
+        Section("Workaround", _explanation(matrix, "workaround", "remedy")),
         Section("What was not shown", list(_limits(matrix))),
         Section("Environments", list(environments.describe(matrix))),
         Section("Run it again", list(_rerun(matrix, has_script))),
@@ -71,6 +69,16 @@ def sections(matrix: Matrix, has_script: bool) -> list[Section]:
         Section("Every subject", list(environments.subjects(matrix)), True),
     ]
     return [section for section in found if section.blocks]
+
+
+def _explanation(matrix: Matrix, section: str, role: str) -> list[Block]:
+    """A section's notes, with a picture from a claim of its role if they have none of their own."""
+    blocks = list(_notes(matrix, section))
+    if not blocks or any(isinstance(block, Picture) for block in blocks):
+        return blocks or list(_claims(matrix, role))
+    ids = [id for id, claim in matrix.claims.items() if claim["role"] == role]
+    row = matrix.by_merit[0]
+    return [*blocks, *next(filter(None, (matrix.pictures(row, f"claim:{id}") for id in ids)), [])]
 
 
 def _notes(matrix: Matrix, section: str) -> Iterator[Block]:
