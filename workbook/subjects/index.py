@@ -98,10 +98,16 @@ def _fetch(project: str) -> list[Any]:
         if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"):
             raise ConnectionError
         with pypi_simple.PyPISimple(url) as client:
+            client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # uv trusts this file too
             page = client.get_project_page(project, timeout=60)
     except pypi_simple.NoSuchProjectError:
         return []
     except (OSError, ValueError) as error:
+        if "certificate" in str(error).lower():
+            raise BuildError(
+                f"Cannot look up {project}: the package index's certificate is not trusted. "
+                "Set SSL_CERT_FILE to a bundle that holds its authority."
+            ) from None
         raise BuildError(
             f"Cannot look up {project}: the package index did not answer ({type(error).__name__}). "
             "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
