@@ -128,7 +128,9 @@ def _measure(
 
     def run_pair() -> None:
         began = time.monotonic()
-        detail(f"pair {len(samples[0][0]) + 1}, {began - start:.0f} of {budget:g} s")
+        pair, spent = len(samples[0][0]) + 1, began - start
+        left = f", {spent:.0f} of {budget:g} s" if spent < budget else f" of {max(pair, min_pairs)}"
+        detail(f"pair {pair}{left}")
         with fresh_processes(cases) as processes:
             limit = budget / min_pairs / len(settings) / 2
             seconds = min(max((time.monotonic() - began) / 2, PAIR_SECONDS[0]), PAIR_SECONDS[1])
@@ -137,7 +139,8 @@ def _measure(
                 for pairs, blocks in zip(by_case, found, strict=True):
                     pairs.append(blocks)
 
-    title = f"Timing {', '.join(labels[1:])} against {labels[0]}"
+    compared = labels[1] if len(labels) == 2 else f"{len(labels) - 1} variants"
+    title = f"Timing {compared} against {labels[0]}"
     with lock.exclusive(), progress.step(title) as detail:
         start = time.monotonic()
         return timings(statistics.sample(run_pair, settled, budget, min_pairs))
