@@ -15,28 +15,11 @@ if TYPE_CHECKING:
 
 Line = dict[str, Any]
 CLAIM_KEYS = ("statement", "role", "verdict", "basis", "reported", "sentence")
+# A parameter with one of these names gets a prefix.
 OWN_COLUMNS = {
-    "investigation",
-    "machine",
-    "status",
-    "reason",
-    "claim",
-    "value",
-    "low",
-    "high",
-    "unit",
-}
-OWN_COLUMNS |= {
-    *CLAIM_KEYS,
-    "measurement",
-    "at",
-    "side",
-    "pair",
-    "block",
-    "calls",
-    "wall",
-    "cpu",
-    "mib",
+    *("investigation", "machine", "status", "reason", "claim", *CLAIM_KEYS),
+    *("value", "low", "high", "unit"),
+    *("measurement", "at", "side", "pair", "block", "calls", "wall", "cpu", "mib"),
 }
 
 

@@ -38,9 +38,8 @@ IN_PROSE = re.compile(rf"(?<![\w.-]){NAME} {NUMBER}")
 class Reading:
     code: str = ""
     python: str | None = None
-    pins: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # the suspect first; versions ascending
+    # The suspect comes first, and each package's versions ascend.
+    pins: dict[str, list[str]] = field(default_factory=dict)
     unused: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
