@@ -77,10 +77,9 @@ class Asv:
         raise RuntimeError(f"asv gave no verdict:\n{output}")
 
     def run(self, *arguments: str) -> tuple[float, str]:
-        # `continuous` exits with 1 when it finds a slowdown.
-        return timed(
-            *module("asv"), *arguments, cwd=self.folder, check=arguments[0] != "continuous"
-        )
+        # `continuous` exits with 1 when it finds a slowdown, and `setup` always does.
+        check = arguments[0] not in ("continuous", "setup")
+        return timed(*module("asv"), *arguments, cwd=self.folder, check=check)
 
     def _git(self, *arguments: str) -> None:
         timed("git", *arguments, cwd=self.folder)

@@ -98,7 +98,9 @@ def _build() -> float:
 def _asv_build() -> float:
     asv, times = Asv(()), []
     for _ in range(3):
-        times.append(asv.run("setup")[0])
+        seconds, output = asv.run("setup")
+        assert any(asv.folder.glob("env/*/lib/*/site-packages/numpy")), output
+        times.append(seconds)
         shutil.rmtree(asv.folder / "env")
     return median(times[1:])
 
