@@ -64,7 +64,9 @@ def test_rounds_that_waited_for_a_core_count_only_when_all_did():
     def ratio(bad_walls, waited):
         good = Side("good", None, [Blocks(1, [1.0] * 7, [], [0] * 7)] * 5)
         bad = Side("bad", None, [Blocks(1, bad_walls, [], waited)] * 5)
-        return Timing(good, bad, 1.02, 0.01, None, 0).ratio
+        timing = Timing(good, bad, 1.02, 0.01, None, 0)
+        assert timing.bad_time / timing.good_time == pytest.approx(timing.ratio)
+        return timing.ratio
 
     assert ratio([1, 1, 1, 3, 3, 3, 3], [0, 0, 0, 2, 2, 2, 2]) == 1
     assert ratio([3] * 7, [2] * 7) == pytest.approx(3)  # as when a release starts too many threads

@@ -64,7 +64,7 @@ def _costs(axes: Any, sides: list[Side], timing: Timing) -> None:
     scale, unit = _unit(timing, max(side.typical() for side in sides))
     for row, side in enumerate(sides):
         axes.barh(row, side.typical() / scale, 0.6, color=BAD if row else GOOD, alpha=0.45)
-        medians = [np.median(blocks.wall) / scale for blocks in side.pairs]
+        medians = np.array(side.costs()) / scale
         axes.plot(medians, [row] * len(medians), "|", color="black")
     axes.set_yticks(range(len(sides)), [textwrap.fill(plain(side.label), 24) for side in sides])
     axes.set(xlabel=f"{unit}, a tick for each process", ylim=(len(sides) - 0.5, -0.5))

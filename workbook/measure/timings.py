@@ -36,14 +36,33 @@ def _median_log_ratio(good: Blocks, bad: Blocks, part: slice) -> tuple[float, bo
     return median(math.log(b / g) for g, _, b, _ in (calm if enough else rounds)), enough
 
 
+def _calm_median(blocks: Blocks, part: slice) -> tuple[float, bool]:
+    """As above, for the cost of one process."""
+    samples = list(zip(blocks.wall, blocks.waited, strict=True))[part]
+    calm = [one for one in samples if is_calm(*one)]
+    enough = len(calm) >= min(MIN_CALM, len(samples))
+    return median(wall for wall, _ in (calm if enough else samples)), enough
+
+
+def _counted(pairs: list[tuple[float, bool]]) -> list[float]:
+    """The figures of the calm pairs if there are enough, and otherwise of all."""
+    calm = [figure for figure, undisturbed in pairs if undisturbed]
+    enough = len(calm) >= max(MIN_CALM_PAIRS, len(pairs) / 3)
+    return calm if enough else [figure for figure, _ in pairs]
+
+
 @dataclass(frozen=True)
 class Side:
     label: str
     case: Case
     pairs: list[Blocks]
 
+    def costs(self, part: slice = slice(None)) -> list[float]:
+        """One for each process that counts. Like the ratio, they leave out waiting for a core."""
+        return _counted([_calm_median(blocks, part) for blocks in self.pairs])
+
     def typical(self, part: slice = slice(None)) -> float:
-        return median(median(blocks.wall[part]) for blocks in self.pairs)
+        return median(self.costs(part))
 
     def record(self) -> dict[str, Any]:
         def short(samples: list[float]) -> list[float]:
@@ -75,13 +94,9 @@ class Timing(Measurement):
 
     @cached_property
     def log_ratios(self) -> list[float]:
-        """One for each pair of processes that counts: the calm ones, if there are enough."""
-        pairs = [
-            self._summarize(*pair) for pair in zip(self.good.pairs, self.bad.pairs, strict=True)
-        ]
-        calm = [ratio for ratio, undisturbed in pairs if undisturbed]
-        enough = len(calm) >= max(MIN_CALM_PAIRS, len(pairs) / 3)
-        return calm if enough else [ratio for ratio, _ in pairs]
+        """One for each pair of processes that counts."""
+        pairs = zip(self.good.pairs, self.bad.pairs, strict=True)
+        return _counted([self._summarize(*pair) for pair in pairs])
 
     def _summarize(self, good: Blocks, bad: Blocks) -> tuple[float, bool]:
         return _median_log_ratio(good, bad, slice(None))
