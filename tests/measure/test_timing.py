@@ -125,3 +125,16 @@ def test_cprofile_stands_in_and_says_so_where_py_spy_may_not_attach(monkeypatch)
     profile = profile_of("sum(range(10_000))")
     assert profile.rows[0].function == "smooth (<larger>)"
     assert "cProfile" in profile.sentence and "Permission denied" in profile.sentence
+
+
+def test_sampling_stops_at_its_limit_and_the_call_still_ends():
+    source = """
+import time
+def early(): time.sleep(2)
+def late(): time.sleep(0.2)
+def case(): early(), late()
+"""
+    case = wb.Workload(source=source).on(HERE)
+    with case.workload.start(HERE) as process:
+        stacks = sampling.with_py_spy(process, case, calls=1, limit=0.5)
+    assert {"early", "late"} & {frame.function for stack in stacks for frame in stack} == {"early"}

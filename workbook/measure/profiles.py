@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 # The innermost function that scores this near the best of its stack answers for a sample. The
 # workload's own functions get more room, since they say more than the library under them.
 NEAR_BEST, OWN_NEAR_BEST = 0.85, 0.6
+# Sampling stops once it has taken this many seconds more, and times longer, than a plain run.
+SPARE_SECONDS, SLOWEST = 20, 5
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,9 @@ def _sample(case: Case, seconds: float, calls: int | None, profiler: Any) -> Sta
     def run(process: Process, count: int) -> float:
         return float(process.request("time_calls", case.function, case.arguments, count)[0])
 
+    def profile(process: Process, count: int) -> Any:
+        return profiler(process, case, count, SPARE_SECONDS + SLOWEST * count * each)
+
     with case.workload.start(case.subject) as process:
         run(process, 1)
         if calls:
@@ -150,11 +155,11 @@ def _sample(case: Case, seconds: float, calls: int | None, profiler: Any) -> Sta
             while (spent := run(process, count)) < seconds / 10:
                 count *= 2
             each = spent / count
-            stacks = profiler(process, case, max(1, round(seconds / each)))
+            stacks = profile(process, max(1, round(seconds / each)))
     if calls:
         with case.workload.start(case.subject) as process:
             run(process, 1)
-            stacks = profiler(process, case, calls)
+            stacks = profile(process, calls)
     total = sum(stacks.values())
     return {stack: each * weight / total for stack, weight in stacks.items()}
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import sysconfig
+import threading
 from collections import Counter
 from itertools import dropwhile, groupby
 from pathlib import Path
@@ -46,7 +47,8 @@ class CannotAttach(Exception):
     """py-spy may not sample here, for the reason given."""
 
 
-def with_py_spy(process: Process, case: Case, calls: int) -> Stacks:
+def with_py_spy(process: Process, case: Case, calls: int, limit: float) -> Stacks:
+    """Samples for at most `limit` seconds: unwinding huge libraries can all but halt a subject."""
     folders = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if not (py_spy := shutil.which("py-spy", path=folders)):
         raise CannotAttach("py-spy is not installed")
@@ -67,16 +69,19 @@ def with_py_spy(process: Process, case: Case, calls: int) -> Stacks:
                 start_new_session=True,
             ) as spy,
         ):
+            stop = threading.Timer(limit, spy.send_signal, [signal.SIGINT])
             try:
                 # It prints its first line once it has attached.
                 assert spy.stdout
                 if select.select([spy.stdout], [], [], 60)[0] and spy.stdout.readline():
+                    stop.start()
                     process.request("time_calls", case.function, case.arguments, calls)
                     spy.send_signal(signal.SIGINT)
                     spy.communicate(timeout=60)
             except subprocess.TimeoutExpired:
                 pass
             finally:
+                stop.cancel()
                 spy.kill()
         output = folder / "stacks"
         if output.exists() and (stacks := _parse(output.read_text(errors="replace"))):
@@ -85,7 +90,7 @@ def with_py_spy(process: Process, case: Case, calls: int) -> Stacks:
         raise CannotAttach(" ".join(complaint.split())[:200] or "it took no samples")
 
 
-def with_cprofile(process: Process, case: Case, calls: int) -> Stacks:
+def with_cprofile(process: Process, case: Case, calls: int, limit: float) -> Stacks:
     stacks: Stacks = Counter()  # type: ignore[assignment]
     for chain, seconds in process.request("profile_calls", case.function, case.arguments, calls):
         frames = [Frame(name, Path(file).name.strip("~")) for name, file in chain]
