@@ -70,6 +70,8 @@ def test_rounds_that_waited_for_a_core_count_only_when_all_did():
 
     assert ratio([1, 1, 1, 3, 3, 3, 3], [0, 0, 0, 2, 2, 2, 2]) == 1
     assert ratio([3] * 7, [2] * 7) == pytest.approx(3)  # as when a release starts too many threads
+    # A driver's threads always make it wait a little, which disturbs no block.
+    assert ratio([2, 2, 2, 1, 1, 1, 1], [0.16, 0.16, 0.16, 0.12, 0.12, 0.12, 0.12]) == 1
 
 
 def test_the_errors_of_all_looks_add_up_to_at_most_one_percent():

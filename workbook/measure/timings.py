@@ -26,22 +26,14 @@ if TYPE_CHECKING:
 
 
 MIN_CALM_PAIRS = 4
+QUIETEST = 0.05  # a quantile of a side's blocks
 
 
-def _median_log_ratio(good: Blocks, bad: Blocks, part: slice) -> tuple[float, bool]:
-    """Over the rounds in which neither side waited for a core, if there are enough; and if so."""
-    rounds = list(zip(good.wall, good.waited, bad.wall, bad.waited, strict=True))[part]
-    calm = [one for one in rounds if is_calm(*one[:2]) and is_calm(*one[2:])]
-    enough = len(calm) >= min(MIN_CALM, len(rounds))
-    return median(math.log(b / g) for g, _, b, _ in (calm if enough else rounds)), enough
-
-
-def _calm_median(blocks: Blocks, part: slice) -> tuple[float, bool]:
-    """As above, for the cost of one process."""
-    samples = list(zip(blocks.wall, blocks.waited, strict=True))[part]
-    calm = [one for one in samples if is_calm(*one)]
+def _calm_median(samples: list[tuple[float, bool]]) -> tuple[float, bool]:
+    """The median of the calm samples if there are enough, or else of all; and whether there are."""
+    calm = [value for value, undisturbed in samples if undisturbed]
     enough = len(calm) >= min(MIN_CALM, len(samples))
-    return median(wall for wall, _ in (calm if enough else samples)), enough
+    return median(calm if enough else [value for value, _ in samples]), enough
 
 
 def _counted(pairs: list[tuple[float, bool]]) -> list[float]:
@@ -57,9 +49,27 @@ class Side:
     case: Case
     pairs: list[Blocks]
 
+    @cached_property
+    def own_wait(self) -> float:
+        """The share of a block that its own threads may make it wait: twice its quietest share."""
+        shares = sorted(
+            waited / wall
+            for blocks in self.pairs
+            for wall, waited in zip(blocks.wall, blocks.waited, strict=True)
+        )
+        return 2 * shares[int(QUIETEST * len(shares))]
+
+    def samples(self, pair: int, part: slice) -> list[tuple[float, bool]]:
+        """Each block's cost in one process, and whether it was calm."""
+        blocks = self.pairs[pair]
+        return [
+            (wall, is_calm(wall, waited - self.own_wait * wall))
+            for wall, waited in zip(blocks.wall[part], blocks.waited[part], strict=True)
+        ]
+
     def costs(self, part: slice = slice(None)) -> list[float]:
         """One for each process that counts. Like the ratio, they leave out waiting for a core."""
-        return _counted([_calm_median(blocks, part) for blocks in self.pairs])
+        return _counted([_calm_median(self.samples(i, part)) for i in range(len(self.pairs))])
 
     def typical(self, part: slice = slice(None)) -> float:
         return median(self.costs(part))
@@ -95,11 +105,14 @@ class Timing(Measurement):
     @cached_property
     def log_ratios(self) -> list[float]:
         """One for each pair of processes that counts."""
-        pairs = zip(self.good.pairs, self.bad.pairs, strict=True)
-        return _counted([self._summarize(*pair) for pair in pairs])
+        return _counted([self._summarize(pair) for pair in range(len(self.good.pairs))])
 
-    def _summarize(self, good: Blocks, bad: Blocks) -> tuple[float, bool]:
-        return _median_log_ratio(good, bad, slice(None))
+    def _summarize(self, pair: int) -> tuple[float, bool]:
+        return self._median_log_ratio(pair, slice(None))
+
+    def _median_log_ratio(self, pair: int, part: slice) -> tuple[float, bool]:
+        rounds = zip(self.good.samples(pair, part), self.bad.samples(pair, part), strict=True)
+        return _calm_median([(math.log(b / g), one and other) for (g, one), (b, other) in rounds])
 
     @property
     def _pairs_text(self) -> str:
@@ -179,8 +192,8 @@ class Trend(Timing):
         size = max(1, len(self.good.pairs[0].wall) // 5)
         return slice(size), slice(-size, None)
 
-    def _summarize(self, good: Blocks, bad: Blocks) -> tuple[float, bool]:
-        early, late = (_median_log_ratio(good, bad, part) for part in self._fifths())
+    def _summarize(self, pair: int) -> tuple[float, bool]:
+        early, late = (self._median_log_ratio(pair, part) for part in self._fifths())
         return late[0] - early[0], early[1] and late[1]
 
     @property
