@@ -20,7 +20,10 @@ def describe(matrix: Matrix) -> Iterator[str]:
     for one, other in _compared(matrix):
         if changes := differences(one, other):
             more = [f"and {len(changes) - MAX_CHANGES} more"] if changes[MAX_CHANGES:] else []
-            rows[one["label"], other["label"], "; ".join(changes[:MAX_CHANGES] + more)] = None
+            names = [side["label"] for side in (one, other)]
+            if names[0] == names[1]:  # two settings of one release
+                names = [side.get("side", side["label"]) for side in (one, other)]
+            rows[*names, "; ".join(changes[:MAX_CHANGES] + more)] = None
     if rows:
         yield "Everything that differs between subjects that were compared:"
         yield _capped(["From", "To", "What differs"], list(rows))
@@ -65,13 +68,13 @@ def _compared(matrix: Matrix) -> Iterator[tuple[Subject, Subject]]:
             kernels.append(next(iter(known.values())))
         for measurement in measurements(row.record):
             sides = [
-                known[side["subject"]]
+                known[side["subject"]] | {"side": side["label"]}
                 for side in measurement.get("sides", [])
                 if side["subject"] in known
             ]
             for other in sides[1:]:
-                if (id(sides[0]), id(other)) not in seen:
-                    seen.add((id(sides[0]), id(other)))
+                if (pair := (id(sides[0]["packages"]), id(other["packages"]))) not in seen:
+                    seen.add(pair)
                     yield sides[0], other
     yield from ((kernels[0], other) for other in kernels[1 : MAX_ROWS + 2])
 

@@ -65,7 +65,7 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
 
 def _values(rows: list[Row], axis: str) -> str:
     values = list(dict.fromkeys(row.at[axis] for row in rows))
-    return ", ".join(values) if len(values) <= 2 else "several"
+    return " and ".join(values) if len(values) <= 2 else "several"
 
 
 def _cell(row: Row, id: str, with_interval: bool) -> Cell:
