@@ -98,3 +98,19 @@ def test_loaded_blas_libraries_are_listed():
 def test_a_value_that_cannot_cross_says_what_can():
     with pytest.raises(SubjectError, match="cannot leave its process"):
         run("def case(): return object()")
+
+
+@pytest.mark.parametrize(
+    ("source", "facts"),
+    [
+        ("def describe(): return {'library': 1}", {"library": "1"}),
+        ("from sibling import describe", {"library": "2"}),
+        ("def describe(table): return {'library': 3}", {}),
+        ("from sysconfig import get_config_vars as describe", {}),
+    ],
+)
+def test_facts_come_from_the_workload_or_a_file_beside_it(source, facts):
+    Path("sibling.py").write_text("def describe(): return {'library': 2}")
+    Path("work.py").write_text(source)
+    with wb.Workload("work.py").start(wb.Subject()) as process:
+        assert process.request("describe")["facts"] == facts

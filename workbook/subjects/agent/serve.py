@@ -196,9 +196,9 @@ def describe() -> "Dict[str, Any]":
         and "-packages" + os.sep not in path
     ]
     # A reporter's script may have a describe of its own, such as scipy's or one that prints.
-    hook = vars(workload).get("describe")
-    is_hook = isinstance(hook, types.FunctionType) and hook.__code__.co_argcount == 0
-    facts = workload.describe() if is_hook and hook.__module__ == "workload" else {}
+    code = getattr(vars(workload).get("describe"), "__code__", None)
+    beside = code and os.path.dirname(code.co_filename) == os.path.dirname(str(workload.__file__))
+    facts = workload.describe() if code and beside and not code.co_argcount else {}
     facts = facts if isinstance(facts, dict) else {}
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
 
