@@ -29,7 +29,7 @@ class Point:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis}={as_text(self.parameters[axis])[:40]}" for axis in self.axes)
+        return ", ".join(f"{axis}={shown(self.parameters[axis])[:40]}" for axis in self.axes)
 
     @property
     def needs_gpu(self) -> bool:
@@ -57,6 +57,11 @@ class Plan:
     memory: int | None = None
     files: tuple[Path, ...] = ()
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out
+
+
+def shown(value: Any) -> str:
+    """As text that a reader can see, even if it is empty."""
+    return as_text(value) or '""'
 
 
 def as_text(value: Any) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from workbook.batch.plan import as_text
+from workbook.batch.plan import shown
 from workbook.evidence import archive, notebooks, records
 from workbook.evidence.claims import with_unit
 from workbook.evidence.records import Record
@@ -76,7 +76,7 @@ class Matrix:
                 if len(machines) > 1
                 else {}
             )
-            at = {axis: as_text(values.get(axis, ""))[:60] for axis in self.axes}
+            at = {axis: shown(values[axis])[:60] if axis in values else "" for axis in self.axes}
             self.rows.append(Row(point.record, point.notebook, at))
         self.claims: dict[str, Claim] = {}
         for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):

@@ -77,6 +77,7 @@ def _explanation(matrix: Matrix, section: str, role: str) -> list[Block]:
     if not blocks or any(isinstance(block, Picture) for block in blocks):
         return blocks or list(_claims(matrix, role))
     ids = [id for id, claim in matrix.claims.items() if claim["role"] == role]
+    ids = [id for id in ids if id != matrix.headline]  # its picture is under "The evidence"
     row = matrix.by_merit[0]
     return [*blocks, *next(filter(None, (matrix.pictures(row, f"claim:{id}") for id in ids)), [])]
 
