@@ -1,6 +1,6 @@
 # /// script
 # requires-python = "==3.8.*"
-# dependencies = ["torch==1.9.1.post3"]
+# dependencies = ["torch==1.9.1"]
 # ///
 
 # Why is a MultivariateNormal slow to build on a GPU?
@@ -12,14 +12,14 @@ import sys
 
 SIDES = [{'label': 'validation off',
   'python': '3.8',
-  'pins': ['torch==1.9.1.post3'],
+  'pins': ['torch==1.9.1'],
   'as_of': None,
   'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
   'function': 'case',
   'arguments': {'device': 'cpu', 'validate': False}},
  {'label': 'validation on',
   'python': '3.8',
-  'pins': ['torch==1.9.1.post3'],
+  'pins': ['torch==1.9.1'],
   'as_of': None,
   'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
   'function': 'case',

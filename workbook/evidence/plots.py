@@ -177,7 +177,7 @@ def _difference(found: Difference) -> Figure | None:
         sizes.xaxis.set_major_locator(MaxNLocator(integer=True))
     else:
         powers = np.log10(errors[errors > 0]) if errors.any() else np.zeros(1)
-        sizes.hist(powers, 25, (powers.min() - 0.3, powers.max() + 0.3), color=BAD)
+        sizes.hist(powers, 25, range=(powers.min() - 0.3, powers.max() + 0.3), color=BAD)
         sizes.set_xlabel(f"log₁₀ of the {sizes.get_xlabel()[0].lower()}{sizes.get_xlabel()[1:]}")
     return canvas
 
@@ -209,7 +209,7 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
         return None
     title = "Error against the reference"
     canvas, axes = figure(title, "Error (% of its bound)", "Values", size=(7.5, 2.5))
-    axes.hist(shares, 40, (0, shares.max()), color=GOOD)
+    axes.hist(shares, 40, range=(0, shares.max()), color=GOOD)
     if shares.max() > 50:
         axes.axvline(100, color=BAD, linestyle="--", label="bound")
         axes.legend(frameon=False)

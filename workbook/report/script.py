@@ -78,4 +78,7 @@ def _imported_pins(source: str, subject: dict[str, Any]) -> list[str]:
     owners = packages_distributions() if modules - subject["packages"].keys() else {}
     names = {canonicalize_name(name) for module in modules for name in owners.get(module, [module])}
     versions = subject["packages"]
-    return [f"{name}=={versions[name].split('+')[0]}" for name in sorted(names) if name in versions]
+    # PyPI has neither local versions nor the post-releases by which conda-forge counts its builds.
+    suffix = r"(\.post\d+|\+.*)$" if subject["conda"] else r"\+.*"
+    present = sorted(names & versions.keys())
+    return [f"{name}=={re.sub(suffix, '', versions[name])}" for name in present]

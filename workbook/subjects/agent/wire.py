@@ -147,11 +147,12 @@ def _split_pandas(value: "Any", pandas: "Any") -> "List[Any]":
 
 
 def _column(column: "Any") -> "List[Any]":
-    values = column.values
     if getattr(column.dtype, "tz", None) is not None:
         zone = column.dtype.tz
         name = getattr(zone, "zone", None) or getattr(zone, "key", None)
-        return ["zoned", values, name or zone.utcoffset(None) or "UTC"]
+        in_utc = _pandas().DatetimeIndex(column).tz_convert(None).values
+        return ["zoned", in_utc, name or zone.utcoffset(None) or "UTC"]
+    values = column.values
     if hasattr(values, "categories"):
         return ["categorical", values.codes, values.categories, bool(values.ordered)]
     if hasattr(values, "_mask"):
