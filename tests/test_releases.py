@@ -1,0 +1,62 @@
+"""The two promises: programs, notebooks and runs from a release keep working."""
+
+import csv
+import io
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support import FIXTURES, ROOT, cli, cli_json
+
+RELEASE = FIXTURES / "release-d26343c"
+
+
+def test_a_program_written_against_the_release_runs(index):
+    results = {"1": 1, "2": 1, "3": 2, "4": 2, "5": 1}
+    index("tiny", {version: f"def f(): return {result}" for version, result in results.items()})
+    ran = subprocess.run([sys.executable, RELEASE / "program.py"], capture_output=True, text=True)
+    assert ran.stdout.endswith("The program ran to its end.\n"), ran.stderr
+
+
+def test_runs_stored_by_the_release_report_whole():
+    assert cli("report", RELEASE / "outputs", "--out", "out").returncode == 0
+    for stored in RELEASE.glob("outputs/*.csv"):
+        before, now = (
+            list(csv.DictReader(io.StringIO(path.read_text())))
+            for path in (stored, Path("out", stored.name))
+        )
+        assert [{key: row[key] for key in before[0]} for row in now] == before
+        assert before[0]["statement"] in Path("out", f"{stored.stem}.html").read_text()
+        assert Path("out", f"{stored.stem}-repro.py").exists()
+
+
+def test_a_notebook_that_the_release_made_with_new_runs():
+    for folder in ("notebooks", "params"):
+        shutil.copytree(RELEASE / folder, folder)
+    (point,) = cli_json("run", "starter")["points"]
+    assert (point["status"], point["claims"][0]["id"]) == ("ok", "slower")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tutorial",
+        pytest.param("mvn_construction", marks=pytest.mark.heavy),
+        pytest.param("class_center_sample", marks=pytest.mark.heavy),
+    ],
+)
+def test_a_notebook_that_the_release_copied_runs(name):
+    shipped = subprocess.run(
+        ["git", "archive", "d26343c", "notebooks"], cwd=ROOT, capture_output=True
+    )
+    if shipped.returncode:
+        pytest.skip("this checkout lacks the release's commit")
+    with tarfile.open(fileobj=io.BytesIO(shipped.stdout)) as archive:
+        archive.extractall(filter="data")
+    Path("copied.yaml").write_text(f"notebook: notebooks/{name}.ipynb")
+    (point,) = cli_json("run", "copied.yaml")["points"]
+    assert point["status"] == "ok" and point["claims"]
