@@ -6,29 +6,36 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - pip
-  - distributed>=2025.1
-  - ipykernel>=6.29
+  - distributed>=2025.1,<2027
+  - ipykernel>=6.29,<8
   - jinja2>=3.1
+  - jsonschema>=4,<5
+  - jupyter_client>=8,<9
+  - jupyter_core>=5
   - jupyterlab>=4
+  - lazy-loader>=0.4
   - markdown-it-py>=3
   - matplotlib>=3.8
   - ml_dtypes>=0.5
-  - nbclient>=0.10
+  - nbclient>=0.10,<0.12
   - nbformat>=5.10
-  - nbval>=0.11
+  - nbval>=0.11,<0.12
   - nh3>=0.2.18
   - numpy>=1.26
   - packaging>=24
   - pandas>=2.2
-  - papermill>=2.7
+  - papermill>=2.7,<3
   - pillow>=10
   - psutil>=6
+  - pydantic>=2.7
   - pygments>=2.17
   - pytorch-cpu
-  - pyyaml>=6
+  - pyyaml>=6,<7
+  - pyzmq>=25
   - rich>=13
   - scipy>=1.12
   - typer>=0.16
+  - typing_extensions>=4.12
   - pip:
       - py-rattler>=0.22
       - py-spy>=0.4

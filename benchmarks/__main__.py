@@ -6,9 +6,9 @@ import os
 from pathlib import Path
 
 from benchmarks import bisecting, reports, runner, verdicts
-from workbook.evidence.markup import table
 from workbook.files import write_whole
-from workbook.subjects import machine, reaper
+from workbook.host import machine, reaper
+from workbook.notebook.markup import table
 
 ROOT = Path(__file__).parents[1]
 PARTS = {

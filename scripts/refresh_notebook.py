@@ -6,8 +6,8 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from workbook.evidence.privacy import scrub_notebook
 from workbook.files import write_whole
+from workbook.records.privacy import scrub_notebook
 
 
 def refresh(path: Path) -> None:

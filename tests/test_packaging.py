@@ -14,7 +14,7 @@ from uv import find_uv_bin
 import workbook
 from tests.support import ROOT, cli, investigation
 from workbook.batch import catalog, params
-from workbook.evidence import notebooks
+from workbook.records import ipynb
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 SHIPPED = [
@@ -52,7 +52,6 @@ def test_environment_yml_is_in_step_with_pyproject():
 
 def test_every_public_name_exists_and_is_documented():
     manual = (ROOT / "docs/api.md").read_text()
-    assert sorted(" ".join(workbook._HOMES.values()).split()) == workbook.__all__
     for name in workbook.__all__:
         assert getattr(workbook, name).__doc__ and f"`{name}" in manual, name
 
@@ -71,10 +70,10 @@ def test_a_shipped_investigation_is_whole_when_copied_out(name):
     assert catalog.find(name) == Path("params", f"{name}.yaml")
     plan = params.load(catalog.find(name), full=True)
     expected = {claim for point in plan.points for claim in point.expected}
-    assert expected and expected <= notebooks.declared_claims(plan.notebook).keys()
+    assert expected and expected <= ipynb.declared_claims(plan.notebook).keys()
     named = re.findall(
-        r"workloads/[\w.]+",
-        json.dumps([cell["source"] for cell in notebooks.code_cells(plan.notebook)]),
+        r"workloads/[\w./]+",
+        json.dumps([cell["source"] for cell in ipynb.code_cells(plan.notebook)]),
     )
     assert named and all(Path("notebooks", path).exists() for path in named)
 

@@ -1,11 +1,19 @@
 """The errors that users see. Each message names the cause and the fix."""
 
 import difflib
+import math
+import signal
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
 
 
 class WorkbookError(Exception):
     """Any failure that workbook can explain without a traceback of its own."""
+
+    @property
+    def headline(self) -> str:
+        return str(self).partition("\n")[0]
 
     def _render_traceback_(self) -> list[str]:
         return f"{type(self).__name__}: {self}".splitlines()
@@ -15,18 +23,46 @@ class InputError(WorkbookError, ValueError):
     """An argument or file is wrong, and nothing has run."""
 
 
+class DamagedFile(InputError):
+    """One stored file cannot be read. The others still can."""
+
+
 class BuildError(WorkbookError):
     """A subject could not be installed."""
 
 
-class SubjectError(WorkbookError):
-    """A workload raised, crashed or hung. `summary` is one line; the message adds the details."""
+@dataclass(frozen=True)
+class Failure:
+    """How a subject's process went wrong. Programs read the fields, and people the summary."""
 
-    def __init__(self, label: str, summary: str, details: str = "") -> None:
-        super().__init__(f"The workload on {label} {summary}\n\n{details}".strip())
-        self.summary = summary
-        self.details = details
-        self.hung = summary.startswith("hung")
+    kind: Literal["raised", "ended", "hung", "unreadable"]
+    exception: str = ""
+    message: str = ""
+    missing_module: str = ""  # one that the workload itself imports
+    status: int = 0  # the exit status, or minus the signal
+    seconds: float = 0  # waited for an answer
+    details: str = ""  # the traceback and last output
+
+    @property
+    def summary(self) -> str:
+        if self.kind == "raised":
+            return f"raised {self.exception}: {' '.join(self.message.split())[:400]}".rstrip(": ")
+        if self.kind == "hung":
+            return f"hung: it gave no answer in {self.seconds:g} s"
+        if self.kind == "ended":
+            return describe_exit(self.status)
+        return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"
+
+    def is_like(self, other: "Failure") -> bool:
+        return all(getattr(self, x) == getattr(other, x) for x in ("kind", "exception", "status"))
+
+
+class SubjectError(WorkbookError):
+    """A workload raised, crashed or hung."""
+
+    def __init__(self, label: str, failure: Failure) -> None:
+        super().__init__(f"The workload on {label} {failure.summary}\n\n{failure.details}".strip())
+        self.failure, self.summary, self.details = failure, failure.summary, failure.details
 
 
 class Skipped(WorkbookError):
@@ -40,3 +76,16 @@ def suggest(word: str, known: Iterable[str]) -> str:
         return f"Did you mean '{close[0]}'?"
     more = ", …" if len(choices) > 20 else ""
     return f"Choose from: {', '.join(choices[:20])}{more}." if choices else "There are none."
+
+
+def at_least(minimum: float, **options: float | None) -> None:
+    for name, value in options.items():
+        if value is not None and not minimum <= value < math.inf:
+            raise InputError(f"{name} is {value}. Make it a number of at least {minimum:g}.")
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    names = {number.value: number.name for number in signal.Signals}
+    return f"was killed by {names.get(-status, f'signal {-status}')}"

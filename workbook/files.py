@@ -1,7 +1,7 @@
 """Reading people's files, writing our own whole or not at all, and digests."""
 
-import codecs
 import hashlib
+import io
 import json
 import os
 import secrets
@@ -21,15 +21,11 @@ def read_text(path: Path, limit: int = 1_000_000) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Split or shorten it.")
-    encoding = "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
     try:
-        text = data.decode(encoding)
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it as UTF-8.")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

@@ -61,6 +61,11 @@ def test_anchors_and_merge_keys():
     assert points(text) == [{"n": 2, "version": "x"}, {"n": 3, "version": "1.0"}]
 
 
+def test_what_yaml_allows_still_loads():
+    text = "include:\n- {n: &n 2, name:\t!!str 1.10}\n- {n: &n 3}\n- {n: *n, version: x}\n---\n"
+    assert [(p["n"], p["name"]) for p in points(text)] == [(2, "1.10"), (3, ""), (3, "")]
+
+
 BOMB = "parameters:\n  extra:\n  - &a0 [x, x]\n" + "".join(
     f"  - &a{i + 1} [{', '.join([f'*a{i}'] * 9)}]\n" for i in range(9)
 )
@@ -76,10 +81,10 @@ BOMB = "parameters:\n  extra:\n  - &a0 [x, x]\n" + "".join(
         ("full: {matrix: {verison: [1]}}", "no 'verison'"),
         ("matirx: {}", "line 2: .*Did you mean 'matrix'"),
         ("matrix:\n  n: [1]\n  n: [2]", "line 4: duplicate key 'n', first given on line 3"),
-        ("matrix:\n\tn: [1]", "line 3: a tab is used as indentation"),
+        ("matrix:\n\tn: [1]", "line 3: .*no tabs"),
         ("matrix:\n  n: [1\ntimeout: 3", "line 3: .*brackets"),
-        ("parameters:\u00a0{n: 1, fast: no}", "line 2: this holds a no-break space"),
-        ("```", "line 2: this is a Markdown fence"),
+        ("parameters:\u00a0{n: 1, fast: no}", "line 2: .*ordinary spaces"),
+        ("```", "line 2: .*Markdown fence"),
         ("matrix: {n: []}", "n has no values"),
         ("matrix: {n: [1.5]}", "Give a whole number"),
         ("parameters: {rate: '1,5'}", "with a point for decimals"),

@@ -7,7 +7,9 @@ import pytest
 import workbook
 from tests.support import CLAIM, cli, investigation, record_of, run_points, write_notebook
 from workbook.batch import reuse
-from workbook.subjects import machine
+from workbook.host import machine
+from workbook.records.provenance import subject_entry
+from workbook.subjects.ledger import Use
 
 
 def test_a_matrix_runs_is_checked_and_is_reused():
@@ -69,14 +71,14 @@ def test_changing_anything_that_a_record_depends_on_runs_it_again(index):
 
 
 def test_another_machine_or_workbook_or_driver_does_not_reuse(monkeypatch):
-    setting = reuse.setting([workbook.Subject().describe()], os.environ)
-    assert reuse.settings_hold([setting], os.environ) == [True]
+    setting = reuse.surroundings([subject_entry(Use(workbook.Subject()))], os.environ)
+    assert reuse.unchanged([setting], os.environ) == [True]
     other_driver = json.loads(json.dumps(setting).replace('"driver": ""', '"driver": "1"'))
-    assert reuse.settings_hold([other_driver], os.environ) == [False]
+    assert reuse.unchanged([other_driver], os.environ) == [False]
     for target, name, value in ((workbook, "__version__", "9"), (machine, "describe", dict)):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, value)
-            assert reuse.settings_hold([setting], os.environ) == [False]
+            assert reuse.unchanged([setting], os.environ) == [False]
 
 
 def test_failed_skipped_and_inconclusive_points_always_run_again():
@@ -111,7 +113,7 @@ def test_timed_phases_overlap_nothing_and_waiting_is_no_timeout():
     cell = """
         import time
         import workbook
-        from workbook.subjects import lock
+        from workbook.host import lock
         with lock.exclusive():
             print(n, "in", file=open("log", "a"), flush=True)
             time.sleep(3)

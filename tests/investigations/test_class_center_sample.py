@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import workbook as wb
 
-WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
+WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/class_center_sample"
 model = wb.Workload(WORKLOADS / "class_center_model.py").module()
 audit = wb.Workload(WORKLOADS / "class_center_audit.py").module()
 

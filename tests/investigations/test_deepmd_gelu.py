@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
+WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/deepmd_gelu"
 DTYPES = ["float32", "float64"]
 
 needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")

@@ -10,7 +10,7 @@ from scipy import stats
 
 import workbook as wb
 
-WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
+WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/mkl_reproducibility"
 
 
 def load(name):

@@ -8,7 +8,7 @@ from scipy import stats
 
 import workbook as wb
 
-WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
+WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/mvn_construction"
 OPERATIONS = wb.Workload(WORKLOADS / "mvn_operations.py")
 
 

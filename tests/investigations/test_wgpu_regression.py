@@ -10,7 +10,7 @@ import workbook as wb
 from workbook.errors import Skipped
 from workbook.subjects.process import Process
 
-WORKLOADS = Path(__file__).parents[2] / "notebooks" / "workloads"
+WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/wgpu_regression"
 TRANSFORMER = wb.Workload(WORKLOADS / "wgpu_transformer.py")
 DISPATCHES = 56
 HABITS = [

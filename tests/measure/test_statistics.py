@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from workbook.measure import statistics
-from workbook.measure.interleave import Blocks
-from workbook.measure.timings import Side, Timing
+from workbook.measure.interleave import Samples
+from workbook.measure.ratios import Side, Timing
 
 ROUNDS, PAIR_SECONDS = 9, 0.25
 NOISES = {
@@ -30,7 +30,7 @@ def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
         noise = np.clip(jitter * random.standard_t(tails, (ROUNDS, 2)), -5, 5)
         walls = np.exp(in_turn + noise + random.normal(0, offset, 2)) * [1, ratio]
         for side, wall in zip((good, bad), walls.T, strict=True):
-            side.pairs.append(Blocks(1, wall.tolist(), [], [0] * ROUNDS))
+            side.pairs.append(Samples(1, wall.tolist(), [], [0] * ROUNDS))
 
     def timing(error):
         return Timing(good, bad, 1.02, error, None, now[0])
@@ -39,7 +39,9 @@ def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
         return timing(error).verdict != "inconclusive"
 
     return timing(
-        statistics.sample(run_pair, settled, budget=10, min_pairs=5, clock=lambda: now[0])
+        statistics.run_until_settled(
+            run_pair, settled, budget=10, min_pairs=5, clock=lambda: now[0]
+        )
     )
 
 
@@ -62,8 +64,8 @@ def test_five_percent_is_found_and_double_stops_at_once(noise):
 
 def test_rounds_that_waited_for_a_core_count_only_when_all_did():
     def ratio(bad_walls, waited):
-        good = Side("good", None, [Blocks(1, [1.0] * 7, [], [0] * 7)] * 5)
-        bad = Side("bad", None, [Blocks(1, bad_walls, [], waited)] * 5)
+        good = Side("good", None, [Samples(1, [1.0] * 7, [], [0] * 7)] * 5)
+        bad = Side("bad", None, [Samples(1, bad_walls, [], waited)] * 5)
         timing = Timing(good, bad, 1.02, 0.01, None, 0)
         assert timing.bad_time / timing.good_time == pytest.approx(timing.ratio)
         return timing.ratio
@@ -76,14 +78,16 @@ def test_rounds_that_waited_for_a_core_count_only_when_all_did():
 
 def test_the_errors_of_all_looks_add_up_to_at_most_one_percent():
     errors, pairs = [], []
-    last = statistics.sample(lambda: pairs.append(1), errors.append, 50_000, 5, lambda: len(pairs))
+    last = statistics.run_until_settled(
+        lambda: pairs.append(1), errors.append, 50_000, 5, lambda: len(pairs)
+    )
     assert len(errors) > 20 and len(pairs) == 50_000
     assert sum(errors) + last <= 0.01
 
 
 def test_the_minimum_runs_even_with_no_budget():
     pairs = []
-    statistics.sample(lambda: pairs.append(1), lambda _: False, 0, 5, lambda: len(pairs))
+    statistics.run_until_settled(lambda: pairs.append(1), lambda _: False, 0, 5, lambda: len(pairs))
     assert len(pairs) == 5
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import workbook as wb
 from workbook.errors import InputError, SubjectError
-from workbook.measure import sampling
+from workbook.measure import profiles, stacks
 
 HERE = wb.Subject()
 WORK = wb.Workload(
@@ -90,7 +90,7 @@ def test_a_trend_tells_growth_from_a_constant_slowdown():
 
 def test_timing_a_vulkan_device_needs_a_way_to_wait():
     with pytest.raises(SubjectError, match="needs a synchronize"):
-        wb.compare_time(*[WORK.on(HERE.replace(env={"WORKBOOK_DEVICE": "gpu"}))] * 2)
+        wb.compare_time(*[WORK.on(HERE.replace(device="lavapipe"))] * 2)
 
 
 LARGER = """
@@ -119,9 +119,9 @@ def test_a_planted_slowdown_comes_first_in_the_profile(planted):
 
 def test_cprofile_stands_in_and_says_so_where_py_spy_may_not_attach(monkeypatch):
     def refuse(*_):
-        raise sampling.CannotAttach("Permission denied")
+        raise stacks.CannotAttach("Permission denied")
 
-    monkeypatch.setattr(sampling, "with_py_spy", refuse)
+    monkeypatch.setattr(profiles, "with_py_spy", refuse)
     profile = profile_of("sum(range(10_000))")
     assert profile.rows[0].function == "smooth (<larger>)"
     assert "cProfile" in profile.sentence and "Permission denied" in profile.sentence
@@ -136,5 +136,5 @@ def case(): early(), late()
 """
     case = wb.Workload(source=source).on(HERE)
     with case.workload.start(HERE) as process:
-        stacks = sampling.with_py_spy(process, case, calls=1, limit=0.5)
-    assert {"early", "late"} & {frame.function for stack in stacks for frame in stack} == {"early"}
+        found = stacks.with_py_spy(process, case, calls=1, limit=0.5)
+    assert {"early", "late"} & {frame.function for stack in found for frame in stack} == {"early"}

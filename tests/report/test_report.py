@@ -13,8 +13,8 @@ from uv import find_uv_bin
 
 import workbook as wb
 from tests.support import CLAIM, FIXTURES, cli, investigation, run_points
-from workbook.evidence import archive, notebooks, privacy
-from workbook.report.publish import publish
+from workbook.records import archive, ipynb, privacy
+from workbook.report.publish import write_reports
 
 FORMAT_1 = FIXTURES / "format-1"
 
@@ -55,7 +55,7 @@ def test_a_newer_format_is_refused(pattern):
 
 def variation(folder, points):
     """A run of many points, or on another machine, made from the fixture's notebook."""
-    notebook = notebooks.read(next(FORMAT_1.glob("sample/9-*.ipynb")))
+    notebook = ipynb.read(next(FORMAT_1.glob("sample/9-*.ipynb")))
     facts = notebook["metadata"]["workbook"]
     facts["machine"] = facts["machine"] | {"id": "other", "processor": "Another processor"}
     for n in points:
@@ -75,7 +75,7 @@ def test_a_colleagues_run_fills_in_skipped_points():
 @pytest.mark.heavy
 def test_a_thousand_points_stay_within_the_size_limits():
     variation("many", range(1000))
-    publish([Path("many")], Path("many"))
+    write_reports([Path("many")], Path("many"))
     assert Path("many/sample.html").stat().st_size < 5e6
     assert len(Path("many/sample.md").read_text()) < 65_536
 

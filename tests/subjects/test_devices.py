@@ -34,9 +34,9 @@ def test_an_absent_device_is_skipped_before_any_download(gpus, index):
 
 def test_the_index_follows_the_visible_devices(gpus, monkeypatch):
     gpus(6.1, 9.0)
-    assert devices.probe("cuda:1") == devices.Device("Card 1", "NVIDIA 550.1", 9.0)
+    assert devices.named("cuda:1").probe() == devices.Hardware("Card 1", "NVIDIA 550.1", 9.0)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
-    assert devices.probe("cuda").name == "Card 1"
+    assert devices.named("cuda").probe().name == "Card 1"
     assert "only 1" in wb.Subject(device="cuda:1").unavailable
 
 
@@ -59,9 +59,9 @@ def test_the_index_follows_the_visible_devices(gpus, monkeypatch):
 )
 def test_cuda_gets_the_cuda_build(gpus, subject, pip, conda):
     gpus(8.6)
-    spec = devices.build_for(subject.spec, "cuda")
+    spec = devices.named("cuda").adapt(subject.spec)
     assert (spec.pip, spec.conda) == (pip, conda)
-    assert devices.build_for(subject.spec, "cpu") == subject.spec
+    assert devices.named("cpu").adapt(subject.spec) == subject.spec
 
 
 def test_a_build_too_old_for_the_gpu_is_skipped(gpus):

@@ -26,6 +26,10 @@ def test_a_traceback_points_at_the_workloads_own_line():
         run("x = 0\ndef case():\n    return 1 / x")
     assert 'File "<cell>", line 3, in case\n    return 1 / x' in str(caught.value)
     assert "serve.py" not in str(caught.value)
+    assert (caught.value.failure.kind, caught.value.failure.exception) == (
+        "raised",
+        "ZeroDivisionError",
+    )
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,9 @@ from workbook.batch import reuse
 from workbook.batch.pool import Report
 from workbook.batch.task import Task, execute, not_run
 from workbook.errors import InputError, WorkbookError
-from workbook.evidence.notebooks import Notebook
-from workbook.subjects import reaper
+from workbook.host import reaper
+from workbook.records.ipynb import Notebook
+from workbook.records.model import Surroundings
 
 # How long to wait for a suitable worker to join, where Dask would wait for ever.
 PATIENCE = 120
@@ -56,9 +57,9 @@ class Cluster:
                 f"A worker lacks workbook {workbook.__version__}. Install it on every worker."
             )
 
-    def settings_hold(self, settings: list[dict[str, Any]]) -> list[bool]:
-        answers = self._client.run(_settings_hold, settings, on_error="ignore").values()
-        return [any(answer[i] for answer in answers) for i in range(len(settings))]
+    def unchanged(self, recorded: list[Surroundings]) -> list[bool]:
+        answers = self._client.run(_unchanged, recorded, on_error="ignore").values()
+        return [any(answer[i] for answer in answers) for i in range(len(recorded))]
 
     def run(self, tasks: Sequence[Task], report: Report) -> Iterator[tuple[Task, Notebook]]:
         from distributed import wait
@@ -78,7 +79,7 @@ class Cluster:
                     yield task, not_run(task, "skipped", NO_GPU)
                 else:
                     running[self._submit(task)] = task
-                    report(task, "on the cluster")
+                    report(task, "on the cluster", False)
             with suppress(TimeoutError):
                 if running:
                     wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
@@ -105,7 +106,7 @@ class Cluster:
 
     def _submit(self, task: Task) -> Any:
         folder = task.plan.folder
-        paths = {*task.files, *(path for path in folder.glob("workloads/*") if path.is_file())}
+        paths = {*task.files, *(path for path in folder.glob("workloads/**/*") if path.is_file())}
         if sum(path.stat().st_size for path in paths) > MAX_BYTES:
             raise WorkbookError(
                 f"The files of {task.plan.name} are over the limit of {MAX_BYTES // 10**6} MB for a"
@@ -148,8 +149,8 @@ def _execute(task: Task, contents: list[tuple[Path, bytes]]) -> Notebook:
         return execute(here, _environment(), lambda: state.state == "cancelled")
 
 
-def _settings_hold(settings: list[dict[str, Any]]) -> list[bool]:
-    return reuse.settings_hold(settings, _environment())
+def _unchanged(recorded: list[Surroundings]) -> list[bool]:
+    return reuse.unchanged(recorded, _environment())
 
 
 def _environment() -> dict[str, str]:

@@ -3,7 +3,6 @@
 import re
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
 
 from workbook.batch.yaml_tree import Node
 
@@ -11,7 +10,7 @@ BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", 
 SIZES = {"k": 1, "m": 2, "g": 3, "t": 4}
 
 
-def typed(node: Node, default: Any, name: str) -> Any:
+def typed(node: Node, default: object, name: str) -> object:
     if default is None:
         return _untyped(node, name)
     if isinstance(default, list):
@@ -37,7 +36,7 @@ def typed(node: Node, default: Any, name: str) -> Any:
     return value
 
 
-def _untyped(node: Node, name: str) -> Any:
+def _untyped(node: Node, name: str) -> object:
     if isinstance(node.value, list):
         return [_untyped(item, name) for item in node.value]
     if isinstance(node.value, dict):

@@ -5,20 +5,19 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from workbook.errors import InputError
-from workbook.evidence import notebooks
 from workbook.files import read_text
+from workbook.records import ipynb
 
 
-def of_notebook(notebook: notebooks.Notebook, folder: Path) -> set[Path]:
+def of_notebook(notebook: ipynb.Notebook, folder: Path) -> set[Path]:
     """Files that it imports or names in a string, and those that they do in turn."""
-    names = [name for cell in notebooks.code_cells(notebook) for name in _names(cell["source"])]
+    names = [name for cell in ipynb.code_cells(notebook) for name in _names(cell["source"])]
     return _follow(names, [folder])
 
 
-def of_parameters(parameters: Any, folder: Path) -> set[Path]:
+def of_parameters(parameters: object, folder: Path) -> set[Path]:
     return _follow(_strings(parameters), [folder])
 
 
@@ -38,7 +37,7 @@ def _follow(names: Iterable[str], folders: list[Path]) -> set[Path]:
 
 
 def _names(source: str) -> Iterator[str]:
-    for node in ast.walk(notebooks.syntax(source)):
+    for node in ast.walk(ipynb.syntax(source)):
         if isinstance(node, ast.Constant):
             yield from _strings(node.value)
         elif isinstance(node, ast.Import | ast.ImportFrom):
@@ -49,7 +48,7 @@ def _names(source: str) -> Iterator[str]:
                     yield from (f"{stem}.py", f"{stem}/__init__.py")
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: object) -> Iterator[str]:
     if isinstance(value, str) and 0 < len(value) < 250 and value.isprintable():
         yield value
     elif isinstance(value, list | dict):

@@ -5,6 +5,7 @@ import os
 import re
 import select
 import signal
+import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -12,7 +13,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty
-from typing import Any
 
 import psutil
 import zmq
@@ -20,15 +20,18 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 from nbclient.exceptions import DeadKernelError
+from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
-from workbook.evidence.notebooks import code_cells
-from workbook.evidence.shell import STATUS
-from workbook.subjects import reaper
-from workbook.subjects.output import Output
+from workbook.errors import describe_exit
+from workbook.host import reaper
+from workbook.host.capture import Capture
+from workbook.notebook.shell import STATUS
+from workbook.progress import Listener
+from workbook.records.ipynb import code_cells
 
-GUARD = Path(__file__).with_name("kernel_guard.py")
+GUARD = Path(__file__).with_name("guard.py")
 GRACE_SECONDS, POLL_SECONDS = 2.0, 0.1
 _silent = logging.getLogger("workbook.kernel")
 _silent.addHandler(logging.NullHandler())
@@ -46,7 +49,7 @@ class Limits:
 class Fault:
     reason: str
     output: str
-    cell: Any  # the one that was running, if any
+    cell: NotebookNode | None  # the one that was running, if any
 
 
 class _Manager(AsyncKernelManager):
@@ -58,13 +61,13 @@ class _Manager(AsyncKernelManager):
 
 
 def execute(
-    notebook: Any,
+    notebook: NotebookNode,
     python: Path,
     environment: Mapping[str, str],
     folder: Path,
     holding: tuple[int, ...],
     limits: Limits,
-    report: Callable[[str], None],
+    report: Listener,
 ) -> Fault | None:
     """Fill in the notebook's outputs. Returns the fault, if the kernel died or was stopped."""
     execution = NotebookExecutionManager(notebook, progress_bar=False, autosave_cell_every=0)
@@ -88,7 +91,12 @@ def execute(
             os.close(printed)
         process = manager.provisioner.process  # type: ignore[union-attr]
         watch = _Watch(
-            process, mark, prints, status, limits, lambda text: report(_at(notebook, text))
+            process,
+            mark,
+            prints,
+            status,
+            limits,
+            lambda text, off: report(_at(notebook, text), off),
         )
         watch.start()
         died = False
@@ -111,13 +119,13 @@ def execute(
     started = [cell for cell in notebook.cells if cell.metadata.papermill["start_time"]]
     if not (died or watch.reason):
         return None
-    reason = watch.reason or f"the kernel {reaper.describe_exit(exit_status or 0)}"
-    ours = re.compile(r'File ".*(ipykernel/|IPython/|tornado/|asyncio/|traitlets/|kernel_guard)')
+    reason = watch.reason or f"the kernel {describe_exit(exit_status or 0)}"
+    ours = re.compile(r'File ".*(ipykernel/|IPython/|tornado/|asyncio/|traitlets/|guard\.py)')
     output = "\n".join(line for line in str(watch.output).splitlines() if not ours.search(line))
     return Fault(reason, output, started[-1] if started else None)
 
 
-async def _connect(client: Any) -> None:
+async def _connect(client: PapermillNotebookClient) -> None:
     """Wait until the kernel answers on both channels. jupyter_client's own way idles for 0.2 s."""
     channels = client.kc = client.km.client()
     channels.context.sockopts[zmq.RECONNECT_IVL] = 10
@@ -137,13 +145,13 @@ async def _connect(client: Any) -> None:
     raise DeadKernelError("The kernel did not start")
 
 
-def _disconnect(client: Any, manager: _Manager) -> None:
+def _disconnect(client: PapermillNotebookClient, manager: _Manager) -> None:
     if client.kc:
         client.kc.context.destroy(linger=0)
     run_sync(manager.cleanup_resources)()
 
 
-def _at(notebook: Any, text: str) -> str:
+def _at(notebook: NotebookNode, text: str) -> str:
     code = code_cells(notebook)
     running = sum(cell["metadata"]["papermill"]["start_time"] is not None for cell in code)
     return " · ".join(filter(None, [f"cell {running} of {len(code)}", text]))
@@ -154,16 +162,16 @@ class _Watch(threading.Thread):
 
     def __init__(
         self,
-        process: Any,
+        process: "subprocess.Popen[bytes]",
         mark: str,
         prints: int,
         status: Path,
         limits: Limits,
-        report: Callable[[str], None],
+        report: Listener,
     ) -> None:
         super().__init__(daemon=True)
         self.finished = threading.Event()
-        self.output = Output()
+        self.output = Capture()
         self.reason: str | None = None
         self._process, self._mark, self._prints = process, mark, prints
         self._status, self._limits, self._report = status, limits, report
@@ -177,7 +185,7 @@ class _Watch(threading.Thread):
                 status = self._status.read_text(errors="ignore")
             now = time.monotonic()
             spent, last = spent + (0 if status[0] == "1" else now - last), now
-            self._report(status[1:].strip())
+            self._report(status[1:].strip(), status[0] == "1")
             if self._limits.cancelled():
                 self.reason = "cancelled"
             elif spent > self._limits.timeout:

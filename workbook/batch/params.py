@@ -5,20 +5,23 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from workbook.batch import catalog, coercion, yaml_tree
-from workbook.batch.plan import DEFAULT_TIMEOUT, Plan, Point, as_text
+from workbook.batch.plan import DEFAULT_TIMEOUT, Plan, Point, kernel_subject
 from workbook.batch.yaml_tree import Node
 from workbook.errors import InputError, suggest
-from workbook.evidence import notebooks
+from workbook.files import digest
 from workbook.measure.result import Verdict
+from workbook.records import ipynb
+from workbook.records.model import KernelEntry, Parameters
+from workbook.text import as_text
 
-MAX_POINTS, MAX_RULES = 10_000, 1_000
+MAX_POINTS = 10_000
 OVERRIDES = ("parameters", "matrix", "include", "exclude", "expect", "timeout", "memory", "kernel")
 KEYS = ("notebook", *OVERRIDES, "files", "full")
 KERNEL_KEYS = ("python", "pip", "conda", "env")
@@ -33,10 +36,10 @@ def load(path: Path, full: bool = False) -> Plan:
     notebook_path = path.parent / Path(top["notebook"].text("notebook")).expanduser()
     if not notebook_path.is_file():
         top["notebook"].fail(f"there is no {notebook_path}. Give its path relative to this file.")
-    notebook = notebooks.read(notebook_path)
+    notebook = ipynb.read(notebook_path)
     folder = notebook_path.parent.resolve()
     overrides = top["full"].mapping("full", OVERRIDES) if "full" in top else {}
-    defaults = notebooks.parameter_defaults(notebook)
+    defaults = ipynb.parameter_defaults(notebook)
     widened = _Sections(_overridden(top, overrides), defaults, root)
     sections = widened if full else _Sections(top, defaults, root)  # both are checked
     return Plan(
@@ -44,7 +47,9 @@ def load(path: Path, full: bool = False) -> Plan:
         notebook=notebook,
         folder=folder,
         points=sections.points(),
-        rerun=shlex.join(["workbook", "run", catalog.short_name(path), *["--full"] * full]),
+        rerun=shlex.join(
+            ["workbook", "run", catalog.short_name(path), *(["--full"] if full else [])]
+        ),
         timeout=sections.timeout,
         memory=sections.memory,
         files=tuple(_files(top["files"], folder)) if "files" in top else (),
@@ -84,7 +89,7 @@ def select(plans: Sequence[Plan], only: Sequence[tuple[str, str]]) -> list[Plan]
     return narrowed
 
 
-def _reads_as(text: str, value: Any) -> bool:
+def _reads_as(text: str, value: object) -> bool:
     try:
         return text == as_text(value) or coercion.typed(Node(text, Path(), 0), value, "") == value
     except InputError:
@@ -122,7 +127,7 @@ def _files(node: Node, folder: Path) -> list[Path]:
 class _Sections:
     """The parts of a params file that `full:` can override, checked and typed."""
 
-    def __init__(self, nodes: dict[str, Node], defaults: dict[str, Any], root: Node) -> None:
+    def __init__(self, nodes: dict[str, Node], defaults: Parameters, root: Node) -> None:
         self._root, self._nodes = root, nodes
         self._kernel = self._get("kernel").mapping("kernel", KERNEL_KEYS)
         self._defaults = defaults
@@ -132,52 +137,44 @@ class _Sections:
         self._fixed = self._values(self._get("parameters"), "parameters")
         self._matrix = self._choices(self._get("matrix"), "matrix")
         self._include = [self._values(one, "include") for one in self._get("include").items()]
-        self._exclude = [self._choices(one, "exclude") for one in self._rules("exclude")]
-        self._expect = [self._expectation(one) for one in self._rules("expect")]
+        self._exclude = [self._choices(one, "exclude") for one in self._get("exclude").items()]
+        self._expect = [self._expectation(one) for one in self._get("expect").items()]
         self.timeout = coercion.seconds(nodes["timeout"]) if "timeout" in nodes else DEFAULT_TIMEOUT
         self.memory = coercion.size(nodes["memory"]) if "memory" in nodes else None
 
     def points(self) -> list[Point]:
         count = math.prod(map(len, self._matrix.values())) + len(self._include)
         if count > MAX_POINTS:
-            size = f"{count:,}" if count < 10**12 else "over a trillion"
             self._get("matrix").fail(
-                f"{size} points is over the limit of {MAX_POINTS:,}. Split the matrix."
+                f"{count:,} points is over the limit of {MAX_POINTS:,}. Split it."
             )
         axes = tuple(dict.fromkeys([*self._matrix, *(key for one in self._include for key in one)]))
         base = {axis: self._defaults[axis] for axis in axes if self._defaults.get(axis) is not None}
         base |= self._fixed
         combinations = product(*self._matrix.values()) if self._matrix or not self._include else []
         grid = [base | dict(zip(self._matrix, values, strict=True)) for values in combinations]
-        index = _Index(grid, self._defaults)
-        excluded = set[int]().union(*map(index.matching, self._exclude))
-        chosen = [one for i, one in enumerate(grid) if i not in excluded]
+        chosen = [one for one in grid if not any(self._fits(one, rule) for rule in self._exclude)]
         chosen += [base | one for one in self._include]
-        chosen = list({_key([one.get(axis) for axis in axes]): one for one in chosen}.values())
+        chosen = list({digest([one.get(axis) for axis in axes]): one for one in chosen}.values())
         if not chosen:
             self._get("exclude").fail("this excludes every point. Loosen it.")
-
-        expected: list[dict[str, str]] = [{} for _ in chosen]
-        index = _Index(chosen, self._defaults)
-        for where, claim, verdict in self._expect:
-            for i in index.matching(where):
-                expected[i][claim] = verdict
         return [
-            Point(one, tuple(axis for axis in axes if axis in one), self._kernel_for(one), verdicts)
-            for one, verdicts in zip(chosen, expected, strict=True)
+            Point(
+                one,
+                tuple(axis for axis in axes if axis in one),
+                self._kernel_for(one),
+                {claim: verdict for rule, claim, verdict in self._expect if self._fits(one, rule)},
+            )
+            for one in chosen
         ]
+
+    def _fits(self, point: Parameters, rule: dict[str, list[object]]) -> bool:
+        return all(point.get(name, self._defaults.get(name)) in rule[name] for name in rule)
 
     def _get(self, key: str) -> Node:
         return self._nodes.get(key) or replace(self._root, value="")
 
-    def _rules(self, key: str) -> list[Node]:
-        if len(rules := self._get(key).items()) > MAX_RULES:
-            self._get(key).fail(
-                f"{key} is over the limit of {MAX_RULES:,} entries. Use lists in them."
-            )
-        return rules
-
-    def _typed(self, name: str, node: Node) -> Any:
+    def _typed(self, name: str, node: Node) -> object:
         if name not in self._types:
             advice = (
                 suggest(name, self._types)
@@ -187,10 +184,10 @@ class _Sections:
             node.fail(f"the notebook's parameters cell has no '{name}'. {advice}")
         return coercion.typed(node, self._types[name], name)
 
-    def _values(self, node: Node, what: str) -> dict[str, Any]:
+    def _values(self, node: Node, what: str) -> Parameters:
         return {name: self._typed(name, value) for name, value in node.mapping(what).items()}
 
-    def _choices(self, node: Node, what: str) -> dict[str, list[Any]]:
+    def _choices(self, node: Node, what: str) -> dict[str, list[object]]:
         for name, values in node.mapping(what).items():
             if not values.items():
                 values.fail(f"{name} has no values. List at least one, or remove it.")
@@ -199,7 +196,7 @@ class _Sections:
             for name, values in node.mapping(what).items()
         }
 
-    def _expectation(self, node: Node) -> tuple[dict[str, list[Any]], str, str]:
+    def _expectation(self, node: Node) -> tuple[dict[str, list[object]], str, str]:
         entry = node.mapping("An entry of expect", ("where", "claim", "verdict"))
         if not {"claim", "verdict"} <= entry.keys():
             node.fail("an entry of expect needs both `claim:` and `verdict:`.")
@@ -208,26 +205,24 @@ class _Sections:
         where = self._choices(entry["where"], "where") if "where" in entry else {}
         return where, entry["claim"].text("claim"), verdict
 
-    def _kernel_for(self, parameters: dict[str, Any]) -> dict[str, Any] | None:
+    def _kernel_for(self, parameters: Parameters) -> KernelEntry | None:
         if not self._kernel:
             return None
-        from workbook.subjects.subject import Subject
-
         arguments = self._kernel_arguments(self._defaults | parameters)
         try:
-            Subject(*arguments["pip"], **{k: v for k, v in arguments.items() if k != "pip"})
+            kernel_subject(arguments)
         except InputError as error:
             self._get("kernel").fail(str(error))
         return arguments
 
-    def _kernel_arguments(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
+    def _kernel_arguments(self, values: Parameters | None) -> KernelEntry:
         def fill(node: Node) -> str:
             # YAML reads an unquoted {python} as a mapping.
             bare = isinstance(node.value, dict) and [v.value for v in node.value.values()] == [""]
             text = f"{{{next(iter(node.value))}}}" if bare else node.text("An entry of kernel")
             if values is None:
                 return text
-            for name in set(PLACEHOLDER.findall(text)) - values.keys():
+            if name := min(set(PLACEHOLDER.findall(text)) - values.keys(), default=None):
                 node.fail(f"{{{name}}} is no axis or parameter. {suggest(name, values)}")
             return PLACEHOLDER.sub(lambda match: as_text(values[match[1]]), text)
 
@@ -241,29 +236,3 @@ class _Sections:
             "conda": [fill(item) for item in nodes["conda"].items()],
             "env": {name: fill(item) for name, item in nodes["env"].mapping("env").items()},
         }
-
-
-class _Index:
-    """Finds the points that a rule matches, without a pass over all points for every rule."""
-
-    def __init__(self, points: list[dict[str, Any]], defaults: dict[str, Any]) -> None:
-        self._points, self._defaults = points, defaults
-        self._by_name: dict[str, dict[str, set[int]]] = {}
-
-    def matching(self, where: dict[str, list[Any]]) -> set[int]:
-        found = [
-            set[int]().union(*(self._having(name, v) for v in values))
-            for name, values in where.items()
-        ]
-        return set.intersection(*found) if found else set(range(len(self._points)))
-
-    def _having(self, name: str, value: Any) -> set[int]:
-        if name not in self._by_name:
-            groups = self._by_name[name] = {}
-            for i, point in enumerate(self._points):
-                groups.setdefault(_key(point.get(name, self._defaults.get(name))), set()).add(i)
-        return self._by_name[name].get(_key(value), set())
-
-
-def _key(value: Any) -> str:
-    return json.dumps(value, sort_keys=True)

@@ -1,23 +1,24 @@
 """An investigation ready to run: its points, and what is expected of them."""
 
-import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from workbook.evidence.notebooks import Notebook
-from workbook.evidence.records import Record
 from workbook.files import digest
+from workbook.records.ipynb import Notebook
+from workbook.records.model import KernelEntry, Parameters, Record
+from workbook.subjects import devices
+from workbook.subjects.subject import Subject
+from workbook.text import shown
 
 DEFAULT_TIMEOUT = 3600.0
 
 
 @dataclass(frozen=True)
 class Point:
-    parameters: dict[str, Any]
+    parameters: Parameters
     axes: tuple[str, ...] = ()
-    kernel: dict[str, Any] | None = None  # the arguments of the subject that the kernel runs in
+    kernel: KernelEntry | None = None  # the subject that the kernel runs in
     expected: dict[str, str] = field(default_factory=dict)  # claim to verdict
 
     @property
@@ -33,8 +34,9 @@ class Point:
 
     @property
     def needs_gpu(self) -> bool:
-        devices = (str(value) for key, value in self.parameters.items() if "device" in key)
-        return any(re.fullmatch(r"cuda(:\d+)?|gpu|mps", device) for device in devices)
+        names = (str(value) for key, value in self.parameters.items() if "device" in key)
+        gpus = [word for word, kind in devices.KINDS.items() if kind.needs_gpu]
+        return any(name.partition(":")[0] in gpus for name in names)
 
     def mismatches(self, record: Record) -> list[str]:
         verdicts = {claim["id"]: claim["verdict"] for claim in record["claims"]}
@@ -59,10 +61,6 @@ class Plan:
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out
 
 
-def shown(value: Any) -> str:
-    """As text that a reader can see, even if it is empty."""
-    return as_text(value) or '""'
-
-
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def kernel_subject(entry: KernelEntry, *more: str) -> Subject:
+    pip = [*entry["pip"], *more]
+    return Subject(*pip, python=entry["python"], conda=entry["conda"], env=entry["env"])

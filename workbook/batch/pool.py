@@ -5,26 +5,24 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from workbook.batch import reuse
 from workbook.batch.task import Task, execute
-from workbook.evidence.notebooks import Notebook
+from workbook.records.ipynb import Notebook
+from workbook.records.model import Surroundings
 
-Report = Callable[[Task, str], None]
+Report = Callable[[Task, str, bool], None]
 
 
 class LocalPool:
     def __init__(self, jobs: int) -> None:
         self._jobs = jobs
 
-    def settings_hold(self, settings: list[dict[str, Any]]) -> list[bool]:
-        return reuse.settings_hold(settings, os.environ)
+    def unchanged(self, recorded: list[Surroundings]) -> list[bool]:
+        return reuse.unchanged(recorded, os.environ)
 
     def run(self, tasks: Sequence[Task], report: Report) -> Iterator[tuple[Task, Notebook]]:
         """Each task with its executed notebook, as they finish."""
-        import workbook.batch.kernel  # noqa: F401  (once, and not in several threads at a time)
-
         pending, stop = iter(tasks), threading.Event()
         finished: queue.Queue[tuple[Task, Notebook | BaseException]] = queue.Queue(self._jobs)
 

@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import workbook
+from workbook.environments import installed, store
 from workbook.errors import WorkbookError
-from workbook.evidence.records import Record
 from workbook.files import digest, file_digest
-from workbook.subjects import devices, installed, machine, store
+from workbook.host import machine
+from workbook.records.model import FileEntry, Record, SubjectEntry, SubjectState, Surroundings
+from workbook.subjects import devices
 
 
 class NamedFiles:
@@ -40,7 +41,7 @@ def _stamp(path: Path) -> int | None:
     return None
 
 
-def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[dict[str, Any]]:
+def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[FileEntry]:
     """Paths go from the notebook's folder or from ~, so that they survive scrubbing."""
 
     def short(path: Path) -> str:
@@ -51,31 +52,34 @@ def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[dict[
     return [{"path": short(path), "digest": digests[path]} for path in sorted(digests)]
 
 
-def setting(
-    subjects: Iterable[Mapping[str, Any]], environment: Mapping[str, str]
-) -> dict[str, Any]:
+def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str]) -> Surroundings:
     used = [
-        {
-            "built": subject["built"],
-            "interpreter": subject["interpreter"],
-            "packages": digest(subject["packages"]),
-            "device": subject["device"],
-        }
-        for subject in subjects
+        SubjectState(
+            built=one["built"],
+            interpreter=one["interpreter"],
+            packages=digest(one["packages"]),
+            device=one["device"],
+        )
+        for one in subjects
     ]
-    return _surroundings(environment) | {
-        "subjects": list({digest(one): one for one in used}.values())
+    return {
+        "workbook": workbook.__version__,
+        "machine": digest(machine.describe()),
+        "variables": digest(machine.relevant_variables(environment)),
+        "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
+        "subjects": list({digest(one): one for one in used}.values()),
     }
 
 
 def inputs_hold(record: Record, request: str, folder: Path) -> bool:
     """Whether the record is a settled answer to this request, from files that have not changed."""
     settled = all(claim["verdict"] != "inconclusive" for claim in record["claims"])
-    depends = record.get("depends", {})
+    depends = record.get("depends")
     return (
         record["status"] == "ok"
         and settled
-        and depends.get("request") == request
+        and depends is not None
+        and depends["request"] == request
         and all(
             file_digest(folder / os.path.expanduser(one["path"])) == one["digest"]
             for one in depends["files"]
@@ -83,9 +87,9 @@ def inputs_hold(record: Record, request: str, folder: Path) -> bool:
     )
 
 
-def settings_hold(settings: list[dict[str, Any]], environment: Mapping[str, str]) -> list[bool]:
-    now = _surroundings(environment)
-    probe = cache(devices.probe)
+def unchanged(recorded: list[Surroundings], environment: Mapping[str, str]) -> list[bool]:
+    now = surroundings([], environment)
+    probe = cache(lambda name: devices.named(name).probe())
 
     @cache
     def packages(built: str | None, interpreter: str | None) -> str | None:
@@ -95,7 +99,7 @@ def settings_hold(settings: list[dict[str, Any]], environment: Mapping[str, str]
             found = installed.existing(*[Path(interpreter).expanduser()] if interpreter else [])
         return digest(found.packages()) if found else None
 
-    def holds(subject: dict[str, Any]) -> bool:
+    def holds(subject: SubjectState) -> bool:
         try:
             was, device = subject["device"], probe(subject["device"]["kind"])
             same_device = (device.name, device.driver) == (was["name"], was["driver"])
@@ -106,13 +110,4 @@ def settings_hold(settings: list[dict[str, Any]], environment: Mapping[str, str]
         except WorkbookError:
             return False
 
-    return [now.items() <= one.items() and all(map(holds, one["subjects"])) for one in settings]
-
-
-def _surroundings(environment: Mapping[str, str]) -> dict[str, str]:
-    return {
-        "workbook": workbook.__version__,
-        "machine": digest(machine.describe()),
-        "variables": digest(machine.relevant_variables(environment)),
-        "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
-    }
+    return [one | {"subjects": []} == now and all(map(holds, one["subjects"])) for one in recorded]

@@ -11,12 +11,12 @@ from workbook.batch.plan import Plan
 from workbook.batch.pool import LocalPool, Report
 from workbook.batch.task import Task
 from workbook.errors import InputError
-from workbook.evidence import archive, notebooks
-from workbook.evidence.archive import Stored
-from workbook.evidence.outputs import jsonable
-from workbook.evidence.privacy import scrub
 from workbook.files import digest
-from workbook.subjects import machine
+from workbook.host import machine
+from workbook.records import archive, ipynb
+from workbook.records.archive import Stored
+from workbook.records.model import Surroundings, jsonable
+from workbook.records.privacy import scrub
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
             raise InputError(f"Two reports would be named {name}.html. Rename that params file.")
     tasks = []
     for plan in plans:
-        source = notebooks.source_digest(plan.notebook)
+        source = ipynb.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
         listed = [file.name for file in plan.files]
         for point in (point for point in plan.points if point.id not in plan.passed_over):
@@ -56,8 +56,8 @@ def run(
     with closing(Cluster(scheduler) if scheduler else LocalPool(jobs or machine.cores())) as pool:
         _save_plans(tasks, out)
         places = [None if force else _candidate(task, out / task.plan.name) for task in tasks]
-        settings = {digest(place[1]): place[1] for place in places if place}
-        holding = dict(zip(settings, pool.settings_hold(list(settings.values())), strict=True))
+        recorded = {digest(place[1]): place[1] for place in places if place}
+        holding = dict(zip(recorded, pool.unchanged(list(recorded.values())), strict=True))
         remaining = []
         for task, place in zip(tasks, places, strict=True):
             folder, stored = out / task.plan.name, None
@@ -85,7 +85,7 @@ def _save_plans(tasks: Sequence[Task], out: Path) -> None:
             ) from None
 
 
-def _candidate(task: Task, folder: Path) -> tuple[Path, dict[str, object]] | None:
+def _candidate(task: Task, folder: Path) -> tuple[Path, Surroundings] | None:
     """Where a record lies whose inputs still hold, and the setting that it needs."""
     for place in (folder, folder / archive.LAST_GOOD):
         stored = archive.intact(place, task.point.id)

@@ -7,17 +7,33 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from papermill.parameterize import parameterize_notebook
 
 import workbook
-from workbook.batch import reuse
-from workbook.batch.plan import Plan, Point
+from workbook.batch import kernel, reuse
+from workbook.batch.plan import Plan, Point, kernel_subject
 from workbook.errors import WorkbookError
-from workbook.evidence import notebooks, records
-from workbook.evidence.notebooks import Notebook
-from workbook.evidence.outputs import FORMAT, KEY, jsonable
-from workbook.evidence.privacy import scrub_notebook
-from workbook.subjects import lock, machine
+from workbook.host import lock, machine
+from workbook.progress import Listener
+from workbook.records import extraction, ipynb
+from workbook.records.ipynb import Notebook
+from workbook.records.model import (
+    FORMAT,
+    KEY,
+    Depends,
+    Ending,
+    FailedCell,
+    KernelEntry,
+    Status,
+    SubjectEntry,
+    jsonable,
+)
+from workbook.records.privacy import scrub_notebook
+from workbook.records.provenance import subject_entry
+from workbook.subjects.ledger import Use
 from workbook.subjects.subject import Subject
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -39,23 +55,21 @@ def execute(
     task: Task,
     environment: Mapping[str, str],
     cancelled: Callable[[], bool],
-    report: Callable[[str], None] = lambda text: None,
+    report: Listener = lambda text, off_clock: None,
 ) -> Notebook:
     """Run the point. Whatever happens to it is in the notebook that comes back."""
-    from workbook.batch import kernel
-
     plan, notebook, began = task.plan, _parameterized(task), time.monotonic()
     named = reuse.NamedFiles(task.files, certain=plan.files)
-    subjects: dict[str, Any] = {}
+    subjects: dict[str, SubjectEntry] = {}
     python, variables = Path(sys.executable), dict(environment)
-    report("waiting for the machine")
+    report("waiting for the machine", False)
     with lock.shared() as share:
         try:
             if task.point.kernel:
-                report("building the kernel's subject")
+                report("building the kernel's subject", True)
                 subject = _kernel_subject(task.point.kernel)
                 python, variables = subject.environment.python, subject.variables(environment)
-                subjects[subject.identity] = subject.describe()
+                subjects[subject.identity] = subject_entry(Use(subject))
         except WorkbookError as error:
             return not_run(task, "error", str(error))
         variables |= {} if share is None else {lock.SHARE: str(share)}
@@ -63,51 +77,47 @@ def execute(
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
         fault = kernel.execute(notebook, python, variables, plan.folder, holding, limits, report)
 
-        used = [entry for _, entry in records.entries(notebook) if entry["kind"] == "usage"]
+        used = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
         files = {
             Path(one["path"]): one["digest"] for entry in used for one in entry["files"]
         } | named.inputs()
         described = [
             one for entry in [{"subjects": subjects}, *used] for one in entry["subjects"].values()
         ]
-        facts = records.outcome(notebook) | (_mark_fault(notebook, fault) if fault else {})
-        facts |= {"subjects": subjects, "seconds": round(time.monotonic() - began, 2)}
-        facts["depends"] = {
-            "request": task.request,
-            "files": reuse.file_entries(files, plan.folder),
-            "setting": reuse.setting(described, environment),
-        }
-        return _finished(task, notebook, facts)
+        depends = Depends(
+            request=task.request,
+            files=reuse.file_entries(files, plan.folder),
+            setting=reuse.surroundings(described, environment),
+        )
+        ending = _mark_fault(notebook, fault) if fault else extraction.ending(notebook)
+        seconds = round(time.monotonic() - began, 2)
+        return _finished(
+            task, notebook, ending, subjects=subjects, seconds=seconds, depends=depends
+        )
 
 
-def not_run(task: Task, status: str, reason: str) -> Notebook:
-    return _finished(
-        task, _parameterized(task), {"status": status, "reason": reason, "failure": None}
-    )
+def not_run(task: Task, status: Status, reason: str) -> Notebook:
+    return _finished(task, _parameterized(task), Ending(status=status, reason=reason, failure=None))
 
 
-def _parameterized(task: Task) -> Any:
-    import nbformat
-    from papermill.parameterize import parameterize_notebook
-
+def _parameterized(task: Task) -> NotebookNode:
     source = task.plan.notebook
-    cells: list[dict[str, Any]] = [
-        {**cell, "metadata": {"tags": notebooks.tags(cell)}}
+    cells: list[ipynb.Json] = [
+        {**cell, "metadata": {"tags": ipynb.tags(cell)}}
         | ({"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {})
-        for cell in notebooks.own_cells(source)
+        for cell in ipynb.own_cells(source)
     ]
     metadata = {"kernelspec": KERNEL, "papermill": {}}
-    notebook = nbformat.from_dict({**source, "cells": cells, "metadata": metadata})
-    known = notebooks.parameter_defaults(source)
+    notebook: NotebookNode = nbformat.from_dict({**source, "cells": cells, "metadata": metadata})
+    known = ipynb.parameter_defaults(source)
     parameters = {name: value for name, value in task.point.parameters.items() if name in known}
     return parameterize_notebook(notebook, parameters) if parameters else notebook
 
 
-def _kernel_subject(arguments: dict[str, Any]) -> Subject:
-    pip, options = arguments["pip"], {k: v for k, v in arguments.items() if k != "pip"}
-    plain = Subject(*pip, **options)
-    built = pip or options["conda"] or (options["python"] and not plain.spec.interpreter)
-    subject = Subject(*pip, "ipykernel", **options, label=plain.label) if built else plain
+def _kernel_subject(entry: KernelEntry) -> Subject:
+    subject = kernel_subject(entry)
+    if entry["pip"] or entry["conda"] or (entry["python"] and not subject.spec.interpreter):
+        subject = kernel_subject(entry, "ipykernel").replace(label=subject.label)
     if "ipykernel" not in subject.packages:
         raise WorkbookError(
             f"{subject.label} lacks ipykernel. Install it there, or list `pip:` packages."
@@ -115,12 +125,12 @@ def _kernel_subject(arguments: dict[str, Any]) -> Subject:
     return subject
 
 
-def _mark_fault(notebook: Any, fault: Any) -> dict[str, Any]:
+def _mark_fault(notebook: NotebookNode, fault: kernel.Fault) -> Ending:
     """Put the fault in the cell that was running, where papermill would call it completed."""
-    cell, failure = fault.cell, {"cell": None, "source": "", "output": fault.output}
+    cell, failure = fault.cell, FailedCell(cell=None, source="", output=fault.output)
     if cell is not None and cell.cell_type == "code":
         errors = [line for output in cell.outputs for line in output.get("traceback", [])]
-        numbers = [i for i, one in enumerate(notebooks.code_cells(notebook), 1) if one is cell]
+        numbers = [i for i, one in enumerate(ipynb.code_cells(notebook), 1) if one is cell]
         output = "\n".join([fault.output, *errors]).strip()[-12_000:]
         failure = {"cell": numbers[0] if numbers else None, "source": cell.source, "output": output}
         error = {
@@ -134,7 +144,7 @@ def _mark_fault(notebook: Any, fault: Any) -> dict[str, Any]:
     return {"status": "error", "reason": fault.reason, "failure": failure}
 
 
-def _finished(task: Task, notebook: Any, facts: dict[str, Any]) -> Notebook:
+def _finished(task: Task, notebook: NotebookNode, ending: Ending, **facts: object) -> Notebook:
     for cell in notebook.cells:
         state = cell.metadata.setdefault("papermill", {})
         if not state.get("start_time"):
@@ -152,8 +162,9 @@ def _finished(task: Task, notebook: Any, facts: dict[str, Any]) -> Notebook:
         "rerun": task.plan.rerun,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "machine": machine.describe(),
+        **ending,
         **facts,
     }
     plain: Notebook = scrub_notebook(json.loads(json.dumps(notebook)), task.plan.folder)
-    plain["metadata"][KEY]["outputs_digest"] = notebooks.outputs_digest(plain)
+    plain["metadata"][KEY]["outputs_digest"] = ipynb.outputs_digest(plain)
     return plain

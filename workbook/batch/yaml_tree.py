@@ -3,12 +3,12 @@
 Scalars stay text, because only the notebook knows whether 1.10 is a version or a number.
 """
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 import yaml
+from yaml.composer import Composer
 
 from workbook.errors import InputError, suggest
 from workbook.files import read_text
@@ -16,11 +16,6 @@ from workbook.files import read_text
 MAX_DEPTH = 20
 MAX_VALUES, MAX_CHARACTERS = 200_000, 10_000_000  # with aliases expanded
 TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH}. Flatten it."
-USUAL_MISTAKES = {
-    r"^ *\t": "a tab is used as indentation. Indent with spaces.",
-    r"^\s*(`{3}|~{3})": "this is a Markdown fence. Remove it.",
-    r"(^ *|:)\u00a0": "this holds a no-break space. Type an ordinary one in its place.",
-}
 NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -63,84 +58,75 @@ class Node:
         return self.value
 
 
+class _Loader(Composer, yaml.CBaseLoader):
+    """libyaml's parser under PyYAML's composer, which deep nesting cannot crash."""
+
+    def __init__(self, text: str) -> None:
+        yaml.CBaseLoader.__init__(self, text)
+        Composer.__init__(self)
+
+    def resolve(self, *_: object) -> str:
+        return ""  # so that only a tag that was written shows
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        if isinstance(event := self.peek_event(), yaml.ScalarEvent | yaml.CollectionStartEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be used again
+        return super().compose_node(parent, index)
+
+
 def load(path: Path) -> Node:
     text = read_text(path)
     try:
-        return _Reader(path, text).document()
+        reader = _Reader(path)
+        first, *others = [reader.node(one, 0) for one in yaml.compose_all(text, _Loader)] or [
+            Node("", path, 1)
+        ]
+    except RecursionError:
+        raise InputError(f"{path}: {TOO_DEEP}") from None
     except yaml.MarkedYAMLError as error:
-        lines = text.split("\n")
-        marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-        for line in (line for line in marks if line < len(lines)):
-            for sign, problem in USUAL_MISTAKES.items():
-                if any(re.search(sign, text) for text in lines[max(0, line - 1) : line + 1]):
-                    at = line + 1 if re.search(sign, lines[line]) else line
-                    Node("", path, at).fail(problem)
-        if "nesting depth" in (error.problem or ""):
-            Node("", path, marks[-1] + 1).fail(TOO_DEEP)
+        mark = error.context_mark or error.problem_mark
+        line = mark.line + 1 if mark else 1
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        Node("", path, marks[-1] + 1).fail(
-            f"{problem}. Check the indentation, quotes and brackets."
+        if "nesting depth" in problem:  # newer libyamls have a limit of their own
+            Node("", path, line).fail(TOO_DEEP)
+        Node("", path, line).fail(
+            f"{problem}. Check the indentation (ordinary spaces, and no tabs), the quotes and "
+            "brackets, and that no Markdown fence came along."
         )
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         Node("", path, line).fail("this holds a control character. Remove it.")
+    if second := next((node for node in others if not node.is_null), None):
+        second.fail("a second document starts here. Keep one in each params file.")
+    return first
 
 
+@dataclass
 class _Reader:
-    def __init__(self, path: Path, text: str) -> None:
-        self._path = path
-        self._events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        self._anchors: dict[str, tuple[Node, int, int, int]] = {}
-        self._values = self._characters = self._deepest = 0
+    path: Path
+    values: int = 0
+    characters: int = 0
 
-    def document(self) -> Node:
-        found = None
-        for event in self._events:
-            if isinstance(event, yaml.NodeEvent):
-                node = self._node(event, 0)
-                if found and not node.is_null:
-                    node.fail("a second document starts here. Keep one in each params file.")
-                found = found or node
-        return found or Node("", self._path, 1)
-
-    def _node(self, event: Any, depth: int) -> Node:
-        node = Node("", self._path, event.start_mark.line + 1)
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                node.fail(f"*{event.anchor} refers to no finished anchor. Put the text in quotes.")
-            target, values, characters, height = self._anchors[event.anchor]
-            self._count(node, values, characters, depth + height)
-            return target
-        if event.tag not in (None, "!", "tag:yaml.org,2002:str"):
+    def node(self, source: yaml.Node, depth: int) -> Node:
+        node = Node("", self.path, source.start_mark.line + 1)
+        self.values += 1
+        if source.tag not in ("", "tag:yaml.org,2002:str"):
             node.fail("YAML tags are not supported. Remove it, or put the text in quotes.")
-        values, characters, deepest = self._values, self._characters, self._deepest
-        self._deepest = depth
-        self._count(node, 1, len(getattr(event, "value", "")), depth)
-        if isinstance(event, yaml.ScalarEvent):
-            node.value, node.quoted = event.value, bool(event.style or event.tag)
-        else:
-            children = []
-            while not isinstance(child := next(self._events), yaml.CollectionEndEvent):
-                children.append(self._node(child, depth + 1))
-            is_list = isinstance(event, yaml.SequenceStartEvent)
-            node.value = children if is_list else _mapping(children)
-        if event.anchor:
-            sizes = self._values - values, self._characters - characters, self._deepest - depth
-            self._anchors[event.anchor] = (node, *sizes)
-        self._deepest = max(self._deepest, deepest)
-        return node
-
-    def _count(self, node: Node, values: int, characters: int, depth: int) -> None:
-        self._values += values
-        self._characters += characters
-        self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
             node.fail(TOO_DEEP)
-        if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
+        if self.values > MAX_VALUES or self.characters > MAX_CHARACTERS:
             node.fail(
                 f"with aliases expanded, the file is over the limit of {MAX_VALUES:,} values or "
                 f"{MAX_CHARACTERS:,} characters. Split it."
             )
+        if isinstance(source, yaml.ScalarNode):
+            node.value, node.quoted = source.value, bool(source.style or source.tag)
+            self.characters += len(source.value)
+        elif isinstance(source, yaml.SequenceNode):
+            node.value = [self.node(item, depth + 1) for item in source.value]
+        else:
+            node.value = _mapping([self.node(x, depth + 1) for pair in source.value for x in pair])
+        return node
 
 
 def _mapping(children: list[Node]) -> dict[str, Node]:

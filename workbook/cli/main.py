@@ -3,10 +3,10 @@
 import errno
 import json
 import os
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +15,7 @@ from typer import Argument, Option
 
 import workbook
 from workbook.errors import InputError, WorkbookError
+from workbook.host import reaper
 
 app = typer.Typer(
     help='Investigate "it got slower" and "the numbers changed" in numerical software.',
@@ -23,13 +24,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-
-class Measure(StrEnum):
-    time = "time"
-    value = "value"
-    memory = "memory"
-    error = "error"
 
 
 def _many(name: str, metavar: str, help: str) -> Any:
@@ -42,7 +36,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object on standard 
 Script = Annotated[
     Path, Argument(help="A workload that defines case(), or a snippet with %timeit.")
 ]
-MeasureOption = Annotated[Measure, Option(help="What the report is about.")]
+MeasureName = Annotated[str, Option(metavar="NAME", help="What to compare, such as time or value.")]
 Python = Annotated[str | None, Option(metavar="X.Y", help="By default, one that has wheels.")]
 With = Annotated[list[str] | None, _many("--with", "REQUIREMENT", "A package for both sides.")]
 Env = Annotated[list[str] | None, _many("--env", "K=V", "A variable for both sides.")]
@@ -90,13 +84,13 @@ def run(
 ) -> None:
     """Run investigations over their matrices. With no name, run every one."""
     from workbook.batch import catalog, params
-    from workbook.cli import batch
+    from workbook.cli import running
 
     paths = [catalog.find(name) for name in names] if names else catalog.available().values()
     plans = [params.load(path, full) for path in {path.resolve(): path for path in paths}.values()]
     plans = params.select(plans, _pairs(only, "--only"))
-    summary, well = batch.run(plans, out, check, jobs=jobs, force=force, scheduler=scheduler)
-    batch.publish([out / plan.name for plan in plans], out, quiet=as_json)
+    summary, well = running.run(plans, out, check, jobs=jobs, force=force, scheduler=scheduler)
+    running.publish([out / plan.name for plan in plans], out, quiet=as_json)
     _finish(summary, well, as_json)
 
 
@@ -108,12 +102,12 @@ def report(
     ] = None,
 ) -> None:
     """Write reports from earlier runs, merging runs of the same investigation."""
-    from workbook.cli import batch
-    from workbook.evidence.archive import PLAN
+    from workbook.cli import running
+    from workbook.records.archive import PLAN
 
     if not out and len(sources) == 1 and sources[0].is_dir():
         out = sources[0].resolve().parent if (sources[0] / PLAN).exists() else sources[0]
-    batch.publish(sources, out or OUTPUTS, quiet=False)
+    running.publish(sources, out or OUTPUTS, quiet=False)
 
 
 @app.command()
@@ -125,7 +119,7 @@ def compare(
     bad: Annotated[str | None, Option(metavar="REQUIREMENT", help="Such as pandas==1.3.0.")] = None,
     good_env: Annotated[list[str] | None, _many("--good-env", "K=V", "For the good side.")] = None,
     bad_env: Annotated[list[str] | None, _many("--bad-env", "K=V", "For the bad side.")] = None,
-    measure: MeasureOption = Measure.time,
+    measure: MeasureName = "time",
     python: Python = None,
     requirements: With = None,
     env: Env = None,
@@ -136,21 +130,23 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Run a script on two subjects, and give one verdict."""
-    from workbook.triage import requests
+    from workbook.cli import running
+    from workbook.intake import bundled
 
-    variables = dict(_pairs(env, "--env"))
-    common = requests.Common(
+    request = bundled.Request(
         script,
-        measure.value,
+        measure,
         python,
         requirements or [],
-        variables,
+        dict(_pairs(env, "--env")),
         threshold,
         budget,
         not no_profile,
+        _typed(script),
     )
     sides = dict(_pairs(good_env, "--good-env")), dict(_pairs(bad_env, "--bad-env"))
-    _triage(requests.comparison(common, good, bad, *sides), ("ratio", "interval"), out, as_json)
+    plan = bundled.comparison(request, good, bad, *sides)
+    _finish(*running.answer(plan, ("ratio", "interval"), out, as_json), as_json)
 
 
 @app.command()
@@ -162,7 +158,7 @@ def bisect(
     find_fix: Annotated[
         bool, Option("--find-fix", help="Go on to the first release that is good again.")
     ] = False,
-    measure: MeasureOption = Measure.time,
+    measure: MeasureName = "time",
     python: Python = None,
     requirements: With = None,
     env: Env = None,
@@ -173,21 +169,22 @@ def bisect(
     as_json: Json = False,
 ) -> None:
     """Find the release of a package that brought a problem."""
-    from workbook.triage import requests
+    from workbook.cli import running
+    from workbook.intake import bundled
 
-    variables = dict(_pairs(env, "--env"))
-    common = requests.Common(
+    request = bundled.Request(
         script,
-        measure.value,
+        measure,
         python,
         requirements or [],
-        variables,
+        dict(_pairs(env, "--env")),
         threshold,
         budget,
         not no_profile,
+        _typed(script),
     )
-    plan = requests.bisection(common, package, good, bad, find_fix)
-    _triage(plan, ("last_good", "first_bad", "first_fixed"), out, as_json)
+    plan = bundled.bisection(request, package, good, bad, find_fix)
+    _finish(*running.answer(plan, ("last_good", "first_bad", "first_fixed"), out, as_json), as_json)
 
 
 @app.command()
@@ -199,7 +196,7 @@ def new(
 ) -> None:
     """Start an investigation: a notebook and a params file that run at once."""
     from workbook.cli.terminal import say
-    from workbook.triage import starter
+    from workbook.intake import starter
 
     say("\n".join([*starter.create(name, source), f"Run it with: workbook run {name}"]))
 
@@ -208,7 +205,7 @@ def new(
 def copy(name: str) -> None:
     """Copy a shipped investigation, or the tutorial, into this folder to edit it."""
     from workbook.cli.terminal import say
-    from workbook.triage import starter
+    from workbook.intake import starter
 
     say("\n".join(f"Wrote {path}" for path in starter.copy(name)))
 
@@ -218,7 +215,7 @@ def list_investigations() -> None:
     """List this folder's investigations and the shipped ones."""
     from workbook.batch import catalog, params
     from workbook.cli.terminal import say
-    from workbook.evidence.notebooks import heading
+    from workbook.records.ipynb import heading
 
     found = catalog.available()
     for name, path in found.items():
@@ -239,8 +236,8 @@ def envs(
 ) -> None:
     """List the subjects that have been built."""
     from workbook.cli.terminal import say
+    from workbook.environments import store
     from workbook.files import cache_folder
-    from workbook.subjects import store
 
     entries = list(store.entries())
     for entry in entries:
@@ -251,17 +248,11 @@ def envs(
     say(f"{'Found' if prune else 'There are'} {len(entries)} built subjects in {cache_folder()}.")
 
 
-def _triage(plan: Any, keys: tuple[str, ...], out: Path, as_json: bool) -> None:
-    from workbook.cli import batch, terminal
-    from workbook.triage import requests
-
-    (outcome,) = batch.outcomes([plan], out, force=True)
-    record = outcome.stored.record
-    for line in requests.explanation(record):
-        terminal.say(line, to_stderr=as_json)
-    (page,) = batch.publish([out / plan.name], out, quiet=as_json)
-    places = {"notebook": str(outcome.stored.notebook.absolute()), "report": str(page.absolute())}
-    _finish(requests.summary(record, keys) | places, record["status"] != "error", as_json)
+def _typed(script: Path) -> str:
+    """The command, for someone who has the script in their working folder."""
+    return shlex.join(
+        ["workbook", *(script.name if Path(x) == script else x for x in sys.argv[1:])]
+    )
 
 
 def _pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
@@ -271,7 +262,7 @@ def _pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
     return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
 
 
-def _finish(summary: dict[str, Any], well: bool, as_json: bool) -> None:
+def _finish(summary: dict[str, object], well: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
     raise typer.Exit(0 if well else 1)
@@ -307,8 +298,6 @@ def main() -> None:
 
 def _leave(status: int) -> None:
     """End at once: after a failure, threads may still be waiting on kernels or on the lock."""
-    if not (reaper := sys.modules.get("workbook.subjects.reaper")):
-        sys.exit(status)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     reaper.sweep()
     sys.stdout.flush()

@@ -29,9 +29,9 @@ class Activity:
         self._live, self._said_at = live, time.monotonic()
         self._guard = threading.Lock()
 
-    def update(self, name: str, text: str) -> None:
+    def update(self, name: str, text: str, off_clock: bool = False) -> None:
         with self._guard:
-            news = ("Waiting" in text or "Building" in text) and text != self._doing.get(name)
+            news = off_clock and text != self._doing.get(name)
             self._doing[name] = text
             if not text:
                 del self._doing[name]
@@ -55,9 +55,9 @@ def activity() -> Iterator[Activity]:
     shown = Activity(live=sys.stderr.isatty())
     main = threading.current_thread()
 
-    def listener(text: str, _: bool) -> None:
+    def listener(text: str, off_clock: bool) -> None:
         if threading.current_thread() is main:
-            shown.update("", text)
+            shown.update("", text, off_clock)
 
     progress.listen(listener)
     try:

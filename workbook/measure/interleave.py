@@ -11,6 +11,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from workbook.errors import InputError
+from workbook.measure.result import Settings
 from workbook.subjects.process import Process
 from workbook.subjects.workload import Case
 
@@ -40,7 +41,7 @@ Round = list[Block]  # one for each side
 
 
 @dataclass(frozen=True)
-class Blocks:
+class Samples:
     """One process's samples: seconds a call in each of its blocks."""
 
     calls: int
@@ -65,23 +66,15 @@ def fresh_processes(cases: Sequence[Case]) -> Iterator[list[Process]]:
 class Turns:
     """Times the sides in turns. Every side always makes the same number of calls."""
 
-    def __init__(
-        self,
-        cases: Sequence[Case],
-        extra: Mapping[str, Any],
-        calls: int | None,
-        rounds: int | None,
-        self_timed: bool,
-        threshold: float,
-    ) -> None:
-        self._cases, self._threshold = cases, threshold
+    def __init__(self, cases: Sequence[Case], extra: Mapping[str, Any], settings: Settings) -> None:
+        self._cases, self._threshold = cases, settings.threshold
         self._arguments = [{**case.arguments, **extra} for case in cases]
-        self._self_timed = self_timed
-        self._calibrating = calls is None and not self_timed
-        self._calls = calls or 1
-        self._rounds = rounds or (1 if self_timed else None)
+        self._self_timed = settings.unit is not None
+        self._calibrating = settings.calls is None and not self._self_timed
+        self._calls = settings.calls or 1
+        self._rounds = settings.rounds or (1 if self._self_timed else None)
 
-    def run(self, processes: Sequence[Process], seconds: float, limit: float) -> list[Blocks]:
+    def run(self, processes: Sequence[Process], seconds: float, limit: float) -> list[Samples]:
         """Measure for about `seconds`. Slow calls and a busy machine may take up to `limit`."""
         if not self._self_timed:
             self._round(processes, self._calls if self._calibrating else 1)  # warm-up
@@ -92,7 +85,7 @@ class Turns:
             if self._calibrating and (wanted := _block_calls(rounds[-1:])) >= 3 * self._calls:
                 self._calls, rounds = min(wanted, 100 * self._calls), []
         blocks = [
-            Blocks(self._calls, *map(list, zip(*side, strict=True)))
+            Samples(self._calls, *map(list, zip(*side, strict=True)))
             for side in zip(*rounds, strict=True)
         ]
         if self._calibrating:

@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 import psutil
 
 from workbook import progress
-from workbook.measure.result import Measurement, Verdict, at_least, side_records, verdict_of
-from workbook.subjects import lock
+from workbook.errors import at_least
+from workbook.host import lock
+from workbook.measure.result import Figures, Measure, Measurement, Verdict, side_records, verdict_of
 from workbook.subjects.process import Process
 from workbook.subjects.workload import Case, prepare
 
@@ -38,6 +38,7 @@ class Trace:
 
 @dataclass(frozen=True, repr=False)
 class Memory(Measurement):
+    kind = "memory"
     cases: list[Case]
     labels: list[str]
     good: list[Trace]
@@ -78,8 +79,8 @@ class Memory(Measurement):
         peaks = [median(trace.peak for trace in side) for side in (self.bad, self.good)]
         return f"{text} Their peaks are {peaks[0]:.1f} and {peaks[1]:.1f} MiB."
 
-    def record(self) -> dict[str, Any]:
-        sides: list[Any] = side_records(self.cases, self.labels)
+    def record(self) -> Figures:
+        sides = side_records(self.cases, self.labels)
         for side, traces in zip(sides, (self.good, self.bad), strict=True):
             side["processes"] = [
                 {"mib": trace.readings, "peak_mib": trace.peak} for trace in traces
@@ -124,30 +125,26 @@ def compare_memory(
 def _step(case: Case) -> int:
     """Calls between readings: a tenth of a second's worth, or fewer if memory goes fast."""
     with case.workload.start(case.subject) as process:
-        _run(process, case, 1)
+        case.time_on(process, 1)
         calls, before = 2, _resident(process)
-        while _run(process, case, calls) < 0.07 and _resident(process) - before < 32:
+        while case.time_on(process, calls) < 0.07 and _resident(process) - before < 32:
             calls *= 2
         return calls
 
 
 def _trace(case: Case, step: int) -> Trace:
     with case.workload.start(case.subject) as process:
-        _run(process, case, step)
+        case.time_on(process, step)
         base = _resident(process)
         with suppress(OSError):
             Path(f"/proc/{process.pid}/clear_refs").write_text("5")  # restarts the peak
         readings, old_peak = [0.0], _peak(process)
         for _ in range(READINGS):
-            _run(process, case, step)
+            case.time_on(process, step)
             readings.append(_resident(process) - base)
         # Where the peak could not be restarted, it counts only if it rose.
         peak = _peak(process) - base if _peak(process) > old_peak else 0
         return Trace(readings, max(peak, *readings))
-
-
-def _run(process: Process, case: Case, calls: int) -> float:
-    return float(process.request("time_calls", case.function, case.arguments, calls)[0])
 
 
 def _resident(process: Process) -> float:
@@ -160,3 +157,22 @@ def _peak(process: Process) -> float:
         if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
             return int(found[1]) / 1024
     return 0
+
+
+SCRIPT = """
+import resource as _resource
+
+_call(1)
+_before = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
+_call(_calls or 20)
+_growth = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss - _before
+print("peak memory grew by %.1f MiB" % (_growth / (2**20 if sys.platform == "darwin" else 2**10)))
+"""
+MEMORY = Measure(
+    "memory",
+    "{bad} uses more memory than {good}",
+    "Extra memory (MiB)",
+    lambda good, bad, settings: compare_memory(good, bad),
+    SCRIPT,
+    noisy=True,
+)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +12,7 @@ from workbook.errors import InputError
 from workbook.files import digest
 from workbook.measure import arrays
 from workbook.measure.arrays import Array, Elements
-from workbook.measure.result import Measurement, Verdict, verdict_of
+from workbook.measure.result import Figures, Measurement, Verdict, verdict_of
 from workbook.subjects.agent import wire
 
 Key = TypeVar("Key", bound=Hashable)
@@ -23,6 +24,7 @@ Part = tuple[str, Elements | str]
 class Difference(Measurement):
     """`reproduced` when the two values differ in any bit."""
 
+    kind, repeatable = "difference", True
     parts: list[Part]
 
     @property
@@ -107,7 +109,7 @@ class Difference(Measurement):
                 pieces.append(f"That is more than rounding: {example}.")
         return " ".join(pieces)
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Figures:
         names = ("identical", "total", "max_abs", "max_rel", "max_ulp", "rounding")
         return {
             "value": self.differing,
@@ -220,8 +222,6 @@ def _kind(value: Any) -> str:
 
 
 def _through_the_wire(value: Any) -> Any:
-    from io import BytesIO
-
     return wire.loads(BytesIO(wire.dumps(value)).read)
 
 
@@ -244,6 +244,7 @@ def class_letters(digests: Iterable[str]) -> list[str]:
 class Accuracy(Measurement):
     """`reproduced` when every error is within its bound: the value is rounded, not wrong."""
 
+    kind, repeatable = "accuracy", True
     errors: Array
     shares: Array  # of the bound
 
@@ -270,7 +271,7 @@ class Accuracy(Measurement):
             f"is {100 * self.worst:.3g}% of its bound."
         )
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Figures:
         return {"value": 100 * self.worst, "unit": "% of the bound", "max_error": self.max_error}
 
 

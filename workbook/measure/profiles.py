@@ -4,15 +4,23 @@ from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from workbook import progress
-from workbook.measure import sampling
-from workbook.measure.result import Result, at_least, format_time
-from workbook.measure.sampling import Frame, Stacks
-from workbook.subjects import lock
+from workbook.errors import at_least
+from workbook.host import lock
+from workbook.measure.result import Bars, Figures, Listing, Result
+from workbook.measure.stacks import (
+    CannotAttach,
+    Frame,
+    Profiler,
+    Stacks,
+    with_cprofile,
+    with_py_spy,
+)
 from workbook.subjects.process import Process
 from workbook.subjects.workload import Case, prepare
+from workbook.text import format_time, time_unit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +33,7 @@ SPARE_SECONDS, SLOWEST = 20, 5
 
 
 @dataclass(frozen=True)
-class Row:
+class Cost:
     """Seconds a call that one function answers for, with what it calls."""
 
     function: str
@@ -40,12 +48,24 @@ class Row:
 
 @dataclass(frozen=True, repr=False)
 class Profile(Result):
+    kind = "profile"
     labels: list[str]
     good: Stacks  # in seconds a call
     bad: Stacks
-    profiler: str
+    refusal: str  # why py-spy could not attach, if it could not
     own_files: frozenset[str] = frozenset()
     entries: frozenset[str] = frozenset()
+
+    @property
+    def native(self) -> bool:
+        """Whether it holds the frames of compiled code."""
+        return not self.refusal
+
+    @property
+    def profiler(self) -> str:
+        if self.native:
+            return "py-spy"
+        return f"cProfile, without native frames, since py-spy could not attach ({self.refusal})"
 
     @cached_property
     def _scores(self) -> dict[Frame, float]:
@@ -74,7 +94,7 @@ class Profile(Result):
         ]
         return (own or [frame for frame, score in scored if score >= NEAR_BEST * best])[-1]
 
-    def _rank(self, by_leaf: bool) -> list[Row]:
+    def _rank(self, by_leaf: bool) -> list[Cost]:
         times: dict[Frame, list[float]] = defaultdict(lambda: [0.0, 0.0])
         inside: dict[Frame, dict[Frame, float]] = defaultdict(lambda: defaultdict(float))
         for side, stacks in enumerate((self.good, self.bad)):
@@ -86,11 +106,11 @@ class Profile(Result):
         rows = []
         for frame, (good, bad) in times.items():
             leaf = max(inside[frame], key=inside[frame].__getitem__)
-            rows.append(Row(str(frame), "" if leaf == frame else str(leaf), good, bad))
+            rows.append(Cost(str(frame), "" if leaf == frame else str(leaf), good, bad))
         return sorted(rows, key=lambda row: -row.added)
 
     @cached_property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[Cost]:
         return self._rank(by_leaf=False)
 
     def table(self, limit: int = 10) -> "pd.DataFrame":
@@ -113,7 +133,20 @@ class Profile(Result):
             f"Profiler: {self.profiler}."
         )
 
-    def record(self) -> dict[str, Any]:
+    def listing(self) -> Listing:
+        rows = [
+            [row.function, row.mostly_in, *map(format_time, (row.good, row.bad, row.added))]
+            for row in self.rows[:6]
+        ]
+        return Listing(["Function", "Mostly in", *self.labels, "Added"], rows)
+
+    def bars(self) -> Bars:
+        scale, unit = time_unit(max(abs(row.added) for row in self.rows[:6]))
+        title = f"Where {self.labels[1]} adds time to {self.labels[0]}"
+        lengths = {row.function: row.added / scale for row in self.rows[:6]}
+        return Bars(title, f"Added time a call ({unit})", lengths)
+
+    def record(self) -> Figures:
         return {"profiler": self.profiler, "functions": [asdict(row) for row in self.rows[:30]]}
 
 
@@ -127,44 +160,41 @@ def compare_profiles(
     labels = prepare(cases)
     with lock.exclusive(), progress.step(f"Profiling {labels[1]} against {labels[0]}"):
         try:
-            stacks = [_sample(case, seconds, calls, sampling.with_py_spy) for case in cases]
-            profiler = "py-spy"
-        except sampling.CannotAttach as reason:
-            stacks = [_sample(case, seconds, calls, sampling.with_cprofile) for case in cases]
-            profiler = f"cProfile, without native frames, since py-spy could not attach ({reason})"
+            stacks = [_sample(case, seconds, calls, with_py_spy) for case in cases]
+            refusal = ""
+        except CannotAttach as reason:
+            stacks = [_sample(case, seconds, calls, with_cprofile) for case in cases]
+            refusal = str(reason)
     own_files = frozenset(Path(case.workload.filename).name for case in cases)
     entries = frozenset(case.function for case in cases)
-    return Profile(labels, stacks[0], stacks[1], profiler, own_files, entries)
+    return Profile(labels, stacks[0], stacks[1], refusal, own_files, entries)
 
 
-def _sample(case: Case, seconds: float, calls: int | None, profiler: Any) -> Stacks:
+def _sample(case: Case, seconds: float, calls: int | None, profiler: Profiler) -> Stacks:
     """Shares come from the profiler and the total from a plain run, since sampling slows it."""
 
-    def run(process: Process, count: int) -> float:
-        return float(process.request("time_calls", case.function, case.arguments, count)[0])
-
-    def profile(process: Process, count: int) -> Any:
+    def profile(process: Process, count: int) -> Stacks:
         return profiler(process, case, count, SPARE_SECONDS + SLOWEST * count * each)
 
     with case.workload.start(case.subject) as process:
-        run(process, 1)
+        case.time_on(process, 1)
         if calls:
-            each = run(process, calls) / calls
+            each = case.time_on(process, calls) / calls
         else:
             count = 1
-            while (spent := run(process, count)) < seconds / 10:
+            while (spent := case.time_on(process, count)) < seconds / 10:
                 count *= 2
             each = spent / count
             stacks = profile(process, max(1, round(seconds / each)))
     if calls:
         with case.workload.start(case.subject) as process:
-            run(process, 1)
+            case.time_on(process, 1)
             stacks = profile(process, calls)
     total = sum(stacks.values())
     return {stack: each * weight / total for stack, weight in stacks.items()}
 
 
-def _frame(rows: list[Row]) -> "pd.DataFrame":
+def _frame(rows: list[Cost]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame([asdict(row) | {"added": row.added} for row in rows])

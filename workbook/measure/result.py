@@ -1,25 +1,58 @@
-"""What all measurements have in common, and how their figures are written."""
+"""What all measures and their results have in common."""
 
-import math
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
 
-from workbook.errors import InputError
+from workbook.errors import at_least
 from workbook.subjects.workload import Case
 
 Verdict = Literal["reproduced", "not_reproduced", "inconclusive", "skipped"]
+Figures = dict[str, object]
+RATIO = "×"  # the unit of a figure that is a ratio
+
+
+class Listing(NamedTuple):
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+
+
+class Bars(NamedTuple):
+    title: str
+    axis: str
+    lengths: dict[str, float]
 
 
 class Result:
     """Something measured, which can say in a sentence what it found."""
 
+    kind: ClassVar[str]  # its name in records, and in the table of plots
+    repeatable: ClassVar[bool] = False  # whether nbval can compare its sentence
+
     @property
     def sentence(self) -> str:
         raise NotImplementedError
 
-    def record(self) -> dict[str, Any]:
+    @property
+    def details(self) -> str:
+        """Text to show as it is under the sentence, such as a traceback."""
+        return ""
+
+    def listing(self) -> Listing | None:
+        """A table to show under the sentence."""
+        return None
+
+    def bars(self) -> Bars | None:
+        """Its plot, unless its kind has one of its own."""
+        return None
+
+    def record(self) -> Figures:
         """The figures and raw samples to keep. `value`, `interval` and `unit` are plotted."""
         return {}
+
+    def whole_record(self) -> Figures:
+        verdict = self.verdict if isinstance(self, Measurement) else None
+        return {"measure": self.kind, "verdict": verdict, "sentence": self.sentence} | self.record()
 
     def __repr__(self) -> str:
         return self.sentence
@@ -33,42 +66,50 @@ class Measurement(Result):
         raise NotImplementedError
 
 
+@dataclass(frozen=True)
+class Settings:
+    threshold: float = 1.02
+    budget: float = 30
+    min_pairs: int = 5
+    calls: int | None = None
+    rounds: int | None = None
+    unit: str | None = None  # of the cost that the function returns, if it measures itself
+
+    def __post_init__(self) -> None:
+        at_least(1, threshold=self.threshold, calls=self.calls, rounds=self.rounds)
+        at_least(0, budget=self.budget)
+        at_least(3, min_pairs=self.min_pairs)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One candidate of a search, measured against the good end."""
+
+    judged: Literal["good", "bad", "unclear", "skipped"]
+    result: Measurement | None = None
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Measure:
+    """One way in which two cases can differ."""
+
+    name: str
+    statement: str  # with {good} and {bad} in it
+    axis_label: str  # of a search's plot
+    compare: Callable[[Case, Case, Settings], Measurement]
+    script: str  # the standalone script's end. It has _call(times), and _calls or None
+    noisy: bool = False  # whether another try may settle what one did not
+    # Of a step that differs from the good end, and the ends: is that the ends' fault?
+    judge: Callable[[Measurement, Measurement], Step] = lambda step, ends: Step("bad", step)
+
+
 def verdict_of(holds: bool | None) -> Verdict:
     return "inconclusive" if holds is None else "reproduced" if holds else "not_reproduced"
 
 
-def at_least(minimum: float, **options: float | None) -> None:
-    for name, value in options.items():
-        if value is not None and not minimum <= value < math.inf:
-            raise InputError(f"{name} is {value}. Make it a number of at least {minimum:g}.")
-
-
-def side_records(cases: Sequence[Case], labels: Sequence[str]) -> list[dict[str, str]]:
+def side_records(cases: Sequence[Case], labels: Sequence[str]) -> list[Figures]:
     return [
         {"label": label, "subject": case.subject.identity, "function": case.function}
         for case, label in zip(cases, labels, strict=True)
     ]
-
-
-def time_unit(seconds: float) -> tuple[float, str]:
-    units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]
-    return next((unit for unit in units if abs(seconds) >= unit[0]), (1e-9, "ns"))
-
-
-def format_time(seconds: float) -> str:
-    scale, unit = time_unit(seconds)
-    return f"{format_number(seconds / scale)} {unit}"
-
-
-def format_number(value: float) -> str:
-    """Three digits, and no exponent for the sizes that people read whole."""
-    whole = math.isfinite(value) and (abs(value) >= 100 or value == int(value))
-    return f"{value:,.0f}" if whole and abs(value) < 1e12 else f"{value:.3g}"
-
-
-def format_ratio(ratio: float, interval: Sequence[float]) -> tuple[str, str]:
-    """A ratio and its interval, to the digits that the interval supports."""
-    width = min(interval[1] - interval[0], ratio)
-    places = min(max(math.ceil(-math.log10(width / 4)), 0), 3) if width > 0 else 3
-    places = max(places, 2 if ratio < 1.5 else 1 if ratio < 10 else 0)
-    return f"{ratio:.{places}f}×", f"{interval[0]:.{places}f} to {interval[1]:.{places}f}"

@@ -44,7 +44,7 @@ def estimate(log_ratios: Sequence[float], error: float = ERROR) -> Estimate:
     return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
 
 
-def sample(
+def run_until_settled(
     run_pair: Callable[[], object],
     settled: Callable[[float], bool],
     budget: float,

@@ -1,16 +1,15 @@
 """Paired, interleaved timing: of two sides, of several, over a size, and over a run."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from workbook import progress
-from workbook.errors import InputError
+from workbook.errors import InputError, at_least
+from workbook.host import lock
 from workbook.measure import statistics
-from workbook.measure.interleave import PAIR_SECONDS, Blocks, Turns, fresh_processes
-from workbook.measure.result import at_least
-from workbook.measure.timings import Side, Sweep, Timing, Trend, Variants
-from workbook.subjects import lock
+from workbook.measure.interleave import PAIR_SECONDS, Samples, Turns, fresh_processes
+from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
+from workbook.measure.result import Measure, Settings
 from workbook.subjects.workload import Case, prepare
 
 TREND_BLOCKS = 100
@@ -33,7 +32,7 @@ def compare_time(
     `calls` a block and `rounds` of blocks a process fix the work, which is otherwise calibrated.
     With `figure`, the function returns a cost that it measured itself, in that unit.
     """
-    return _measure([good, bad], [{}], threshold, budget, min_pairs, calls, rounds, figure)[0][0]
+    return _time(good, bad, Settings(threshold, budget, min_pairs, calls, rounds, figure))
 
 
 def compare_variants(
@@ -49,8 +48,9 @@ def compare_variants(
     """Time several variants against one baseline, all in the same turns."""
     if not variants:
         raise InputError("compare_variants needs a baseline and at least one variant.")
-    cases = [baseline, *variants]
-    return Variants(_measure(cases, [{}], threshold, budget, min_pairs, calls, rounds, figure)[0])
+    settings = Settings(threshold, budget, min_pairs, calls, rounds, figure)
+    (timings,) = _measure([baseline, *variants], [{}], settings)
+    return Variants(timings)
 
 
 def sweep(
@@ -70,8 +70,8 @@ def sweep(
     values = sorted(set(values))
     if not values:
         raise InputError(f"sweep needs at least one value for {argument}.")
-    settings = [{argument: value} for value in values]
-    found = _measure([good, bad], settings, threshold, budget, min_pairs, calls, rounds, figure)
+    settings = Settings(threshold, budget, min_pairs, calls, rounds, figure)
+    found = _measure([good, bad], [{argument: value} for value in values], settings)
     return Sweep(argument, {value: row[0] for value, row in zip(values, found, strict=True)})
 
 
@@ -87,39 +87,37 @@ def compare_trend(
     """Over `steps` calls in one process, does `bad` slow down more than `good` does?"""
     at_least(8, steps=steps)
     calls = max(1, steps // TREND_BLOCKS)
-    work = (calls, steps // calls, None)
-    trend = _measure([good, bad], [{}], threshold, budget, min_pairs, *work, kind=Trend)[0][0]
+    settings = Settings(threshold, budget, min_pairs, calls, rounds=steps // calls)
+    ((trend,),) = _measure([good, bad], [{}], settings, Trend)
     assert isinstance(trend, Trend)
     return trend
 
 
+def _time(good: Case, bad: Case, settings: Settings) -> Timing:
+    ((timing,),) = _measure([good, bad], [{}], settings)
+    return timing
+
+
 def _measure(
     cases: Sequence[Case],
-    settings: Sequence[Mapping[str, Any]],
-    threshold: float,
-    budget: float,
-    min_pairs: int,
-    calls: int | None,
-    rounds: int | None,
-    figure: str | None,
-    kind: Callable[..., Timing] = Timing,
+    arguments: Sequence[Mapping[str, float]],
+    settings: Settings,
+    kind: type[Timing] = Timing,
 ) -> list[list[Timing]]:
-    """For each setting, every later case against the first."""
-    at_least(1, threshold=threshold, calls=calls, rounds=rounds)
-    at_least(0, budget=budget)
-    at_least(3, min_pairs=min_pairs)
-    labels = prepare(cases)
-    turns = [
-        Turns(cases, setting, calls, rounds, figure is not None, threshold) for setting in settings
-    ]
-    samples: list[list[list[Blocks]]] = [[[] for _ in cases] for _ in settings]
+    """For each set of arguments, every later case against the first."""
+    labels, budget, min_pairs = prepare(cases), settings.budget, settings.min_pairs
+    turns = [Turns(cases, extra, settings) for extra in arguments]
+    samples: list[list[list[Samples]]] = [[[] for _ in cases] for _ in arguments]
     statistics.estimate([0.0, 1.0])  # loads scipy before the budget starts
 
     def timings(error: float) -> list[list[Timing]]:
         sides = [list(map(Side, labels, cases, by_case)) for by_case in samples]
         spent = time.monotonic() - start
         return [
-            [kind(first, other, threshold, error, figure, spent) for other in others]
+            [
+                kind(first, other, settings.threshold, error, settings.unit, spent)
+                for other in others
+            ]
             for first, *others in sides
         ]
 
@@ -132,10 +130,10 @@ def _measure(
         left = f", {spent:.0f} of {budget:g} s" if spent < budget else f" of {max(pair, min_pairs)}"
         detail(f"pair {pair}{left}")
         with fresh_processes(cases) as processes:
-            limit = budget / min_pairs / len(settings) / 2
+            limit = budget / min_pairs / len(arguments) / 2
             seconds = min(max((time.monotonic() - began) / 2, PAIR_SECONDS[0]), PAIR_SECONDS[1])
-            for setting, by_case in zip(turns, samples, strict=True):
-                found = setting.run(processes, seconds / len(settings), limit)
+            for turn, by_case in zip(turns, samples, strict=True):
+                found = turn.run(processes, seconds / len(arguments), limit)
                 for pairs, blocks in zip(by_case, found, strict=True):
                     pairs.append(blocks)
 
@@ -143,4 +141,18 @@ def _measure(
     title = f"Timing {compared} against {labels[0]}"
     with lock.exclusive(), progress.step(title) as detail:
         start = time.monotonic()
-        return timings(statistics.sample(run_pair, settled, budget, min_pairs))
+        return timings(statistics.run_until_settled(run_pair, settled, budget, min_pairs))
+
+
+SCRIPT = """
+import time as _time
+
+_call(1)
+_made, _start = 0, _time.perf_counter()
+while not _made or (not _calls and _time.perf_counter() - _start < 1):
+    _call(_calls or _made // 4 + 1)
+    _made += _calls or _made // 4 + 1
+print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made * 1e3, _made))
+"""
+STATEMENT = "{bad} is slower than {good}"
+TIME = Measure("time", STATEMENT, "Time ÷ the good end's (×)", _time, SCRIPT, noisy=True)

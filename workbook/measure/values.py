@@ -7,9 +7,19 @@ from itertools import combinations, product
 from typing import Any
 
 from workbook import progress
+from workbook.errors import InputError, at_least
+from workbook.host import lock
 from workbook.measure.numerics import Difference, difference
-from workbook.measure.result import Measurement, Verdict, at_least, side_records, verdict_of
-from workbook.subjects import lock
+from workbook.measure.result import (
+    Figures,
+    Measure,
+    Measurement,
+    Settings,
+    Step,
+    Verdict,
+    side_records,
+    verdict_of,
+)
 from workbook.subjects.workload import Case, prepare
 
 # With six runs a side, chance alone separates the sides in under 1 of 400 comparisons.
@@ -18,6 +28,7 @@ REPEATS_WHEN_VARYING = 6
 
 @dataclass(frozen=True, repr=False)
 class Values(Measurement):
+    kind, repeatable = "values", True
     cases: list[Case]
     labels: list[str]
     good: list[Any]
@@ -74,7 +85,7 @@ class Values(Measurement):
             f"sides {judgement}."
         )
 
-    def record(self) -> dict[str, Any]:
+    def record(self) -> Figures:
         return self.difference.record() | {
             "repeats": len(self.good),
             "varies": bool(self.variation),
@@ -110,3 +121,30 @@ def _distances(found: Difference) -> dict[str, float]:
         elif part.differs.any():
             distances[path] = math.inf if part.sizeless else max(part.max_abs, math.ulp(0))
     return distances
+
+
+def _compare(good: Case, bad: Case, settings: Settings) -> Values:
+    # Five agreeing runs a side make it unlikely that a coin toss passes for a version's effect.
+    values = compare_values(good, bad, repeats=5)
+    if values.good_value is None and values.bad_value is None:
+        raise InputError("case() returns nothing. Make it return the value to compare.")
+    return values
+
+
+def _judge(step: Measurement, ends: Measurement) -> Step:
+    """Where the problem is a wrong value, a release that only rounds otherwise is good."""
+    assert isinstance(step, Values) and isinstance(ends, Values)
+    innocent = step.difference.rounding and not ends.difference.rounding
+    return Step("good" if innocent else "bad", step)
+
+
+SCRIPT = """
+import hashlib as _hashlib
+
+_result = _call(1)
+print(repr(_result))
+if hasattr(_result, "tobytes") and not _result.dtype.hasobject:
+    print("digest of its bits:", _hashlib.sha256(_result.tobytes()).hexdigest()[:12])
+"""
+STATEMENT = "{bad} gives different results from {good}"
+VALUE = Measure("value", STATEMENT, "Values that differ (count)", _compare, SCRIPT, judge=_judge)

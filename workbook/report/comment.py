@@ -1,6 +1,6 @@
 """The report as Markdown that fits in a GitHub comment."""
 
-from workbook.evidence.markup import VERDICTS, escape, fenced, table, verdict_text
+from workbook.notebook.markup import VERDICTS, escape, fenced, table, verdict_text
 from workbook.report import grid
 from workbook.report.matrix import Matrix
 from workbook.report.sections import Section, as_markdown, reported_beside_measured
@@ -37,7 +37,7 @@ def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
     parts = []
     for before, blocks, after in groups:
         kept = [block for block in blocks if len(block.encode()) <= largest]
-        cut = "*Left out for length: see the HTML report.*" * (len(kept) < len(blocks))
+        cut = "*Left out for length: see the HTML report.*" if len(kept) < len(blocks) else ""
         parts += [before, *kept, cut, after]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -3,22 +3,22 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Final
 
-from workbook.evidence.records import Record
-from workbook.report.gather import Gathered, gather, measurements
+from workbook.records.model import Evidence, Record
+from workbook.report.gather import Gathered, gather, machine_id, measurements
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Line = dict[str, Any]
-CLAIM_KEYS = ("statement", "role", "verdict", "basis", "reported", "sentence")
+Line = dict[str, object]
+CLAIM_KEYS: Final = ("statement", "role", "verdict", "basis", "reported", "sentence")
+CLAIM_COLUMNS = ("status", "reason", "claim", *CLAIM_KEYS, "value", "low", "high", "unit")
 # A parameter with one of these names gets a prefix.
 OWN_COLUMNS = {
-    *("investigation", "machine", "status", "reason", "claim", *CLAIM_KEYS),
-    *("value", "low", "high", "unit"),
+    *("investigation", "machine", *CLAIM_COLUMNS),
     *("measurement", "at", "side", "pair", "block", "calls", "wall", "cpu", "mib"),
 }
 
@@ -44,31 +44,37 @@ def to_csv(name: str, found: Gathered) -> str:
     return text.getvalue()
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: object) -> object:
     """Text that a spreadsheet will not take for a formula."""
     return (
         f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
     )
 
 
-def _lines(name: str, found: Gathered, expand: Any) -> Iterator[Line]:
+def _lines(
+    name: str, found: Gathered, expand: Callable[[Record], Iterator[Line]]
+) -> Iterator[Line]:
     for record in (point.record for point in found.points):
         parameters = record["parameters"].items()
         point = {f"parameter_{k}" if k in OWN_COLUMNS else k: value for k, value in parameters}
-        machine = (record["machine"] or {}).get("id")
         for line in expand(record):
-            yield {"investigation": name, **point, "machine": machine, **line}
+            yield {"investigation": name, **point, "machine": machine_id(record), **line}
 
 
 def _claims(record: Record) -> Iterator[Line]:
-    for claim in record["claims"] or [{}]:
-        evidence = claim.get("evidence") or {}
+    if not record["claims"]:
+        yield dict.fromkeys(CLAIM_COLUMNS) | {
+            "status": record["status"],
+            "reason": record["reason"],
+        }
+    for claim in record["claims"]:
+        evidence = claim["evidence"] or Evidence()
         low, high = evidence.get("interval") or (None, None)
         yield {
             "status": record["status"],
-            "reason": claim.get("reason") or record["reason"],
-            "claim": claim.get("id"),
-            **{key: claim.get(key) for key in CLAIM_KEYS},
+            "reason": claim["reason"] or record["reason"],
+            "claim": claim["id"],
+            **{key: claim[key] for key in CLAIM_KEYS},
             "value": evidence.get("value"),
             "low": low,
             "high": high,
@@ -77,9 +83,9 @@ def _claims(record: Record) -> Iterator[Line]:
 
 
 def _samples(record: Record) -> Iterator[Line]:
-    for number, measurement in enumerate(measurements(record)):
+    for number, (claim, measurement) in enumerate(measurements(record)):
         for side in measurement.get("sides", []):
-            place = {"measurement": number, "claim": measurement["claim"], "side": side["label"]}
+            place: Line = {"measurement": number, "claim": claim, "side": side["label"]}
             place |= {"at": measurement["at"]} if "at" in measurement else {}
             for pair, blocks in enumerate(side.get("pairs", [])):
                 for block, (wall, cpu) in enumerate(

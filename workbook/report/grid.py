@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from workbook.evidence.claims import Role
+from workbook.records.model import Role
 from workbook.report.matrix import Matrix, Row, measured
 
 MAX_POINT_COLUMNS = 8
@@ -41,7 +41,7 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
     tried = [row for row in matrix.rows if row.status != "skipped" or any(map(row.ran, ids))]
     if ids and len(tried) <= MAX_POINT_COLUMNS:
         skipped = [row for row in matrix.rows if row not in tried]
-        groups = [[row] for row in tried] + [skipped] * bool(skipped)
+        groups = [[row] for row in tried] + ([skipped] if skipped else [])
         roomy = len(groups) <= MAX_WORDED_COLUMNS
         rows = [([statements[id]], [_cell(group[0], id, roomy) for group in groups]) for id in ids]
         headings = [[_values(group, axis) for axis in matrix.axes] for group in groups]

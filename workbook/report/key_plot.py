@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from workbook.evidence import figures
-from workbook.evidence.markup import VERDICTS
-from workbook.report.matrix import Matrix, Picture, Row
+from workbook.measure.result import RATIO
+from workbook.notebook import figures
+from workbook.notebook.markup import VERDICTS
+from workbook.report.matrix import Matrix, Picture, Quantity, Row, quantity
 
 MAX_LINES = 30
 MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
@@ -12,19 +13,17 @@ MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
 
 def key_plot(matrix: Matrix) -> Picture | None:
     id = matrix.headline or ""
-    rows = [row for row in matrix.rows if row.ran(id)]
-    rows = [row for row in rows if isinstance(row.claims[id]["evidence"].get("value"), int | float)]
-    if len(rows) < 2:
+    found = {row: one for row in matrix.rows if row.ran(id) and (one := quantity(row.claims[id]))}
+    if len(rows := list(found)) < 2:
         return None
-    first = rows[0].claims[id]
-    unit = first["evidence"]["unit"]
-    quantity = "Ratio (×)" if unit == "×" else f"Measured ({unit or 'no unit'})"
-    quantity += ", with its interval" if first["evidence"].get("interval") else ""
+    first, (_, unit, interval) = rows[0].claims[id], found[rows[0]]
+    label = "Ratio (×)" if unit == RATIO else f"Measured ({unit or 'no unit'})"
+    label += ", with its interval" if interval else ""
     named, lines = _lines(matrix, rows)
     side = ", ".join(named) or "Point, in the matrix's order"
     size = (8, 1.7 + 0.3 * len(lines) if named else 5)
     canvas, axes = figures.figure(
-        first["statement"], figures.plain(quantity), figures.plain(side), size=size
+        first["statement"], figures.plain(label), figures.plain(side), size=size
     )
 
     # Points that share a line are spread a little, so that equal values do not hide each other.
@@ -34,19 +33,16 @@ def key_plot(matrix: Matrix) -> Picture | None:
         for i, row in enumerate(line)
     }
     for verdict in MARKERS:
-        found = {
-            heights[row]: row.claims[id]["evidence"] for row in rows if row.verdict(id) == verdict
-        }
-        if found:
-            _mark(axes, verdict, found, 7 if len(rows) <= MAX_LINES else 4)
-    if (threshold := first["evidence"].get("threshold")) is not None:
+        if marks := {heights[row]: found[row] for row in rows if row.verdict(id) == verdict}:
+            _mark(axes, verdict, marks, 7 if len(rows) <= MAX_LINES else 4)
+    if first["evidence"] and (threshold := first["evidence"].get("threshold")) is not None:
         axes.axvline(threshold, color=figures.GUIDE, linestyle="--", label="threshold")
     if first["reported_value"] is not None:
         axes.axvline(first["reported_value"], color="black", linestyle=":", label="reported")
     if named:
         axes.set_yticks(range(1, len(lines) + 1), [figures.plain(name)[:50] for name in lines])
     axes.set_ylim(len(lines) + 0.6, 0.4)
-    if unit == "×":
+    if unit == RATIO:
         figures.ratio_axis(axes, "x")
     canvas.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     return Picture(figures.png(canvas), f"{first['statement']}, across the matrix")
@@ -65,10 +61,10 @@ def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[R
     return [], {str(i): [row] for i, row in enumerate(rows)}
 
 
-def _mark(axes: Any, verdict: str, found: dict[float, Any], size: int) -> None:
+def _mark(axes: Any, verdict: str, found: dict[float, Quantity], size: int) -> None:
     _, word, colour = VERDICTS[verdict]
-    if spans := {y: one["interval"] for y, one in found.items() if one.get("interval")}:
+    if spans := {y: one.interval for y, one in found.items() if one.interval}:
         axes.hlines(list(spans), *zip(*spans.values(), strict=True), color=colour)
     face = colour if verdict == "reproduced" else "white"
-    values = [one["value"] for one in found.values()]
+    values = [one.value for one in found.values()]
     axes.plot(values, list(found), MARKERS[verdict], color=colour, mfc=face, ms=size, label=word)

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from workbook.batch.plan import shown
-from workbook.evidence import archive, notebooks, records
-from workbook.evidence.claims import with_unit
-from workbook.evidence.records import Record
-from workbook.measure.result import format_number, format_ratio
-from workbook.report.gather import Gathered
+from workbook.errors import InputError
+from workbook.measure.result import RATIO
+from workbook.records import archive, extraction, ipynb
+from workbook.records.model import ClaimEntry, Evidence, Record
+from workbook.report.gather import Gathered, machine_id
+from workbook.text import format_number, format_ratio, listed, plural, shown, with_unit
 
 MACHINE = "machine"
-Claim = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,11 +28,15 @@ class Row:
         return str(self.record["status"])
 
     @property
+    def reason(self) -> str:
+        return (self.record["reason"] or "").rstrip(".")
+
+    @property
     def label(self) -> str:
         return ", ".join(f"{axis} {value}" for axis, value in self.at.items()) or "this run"
 
     @cached_property
-    def claims(self) -> dict[str, Claim]:
+    def claims(self) -> dict[str, ClaimEntry]:
         return {claim["id"]: claim for claim in self.record["claims"]}
 
     @property
@@ -48,8 +51,11 @@ class Row:
     def ran(self, id: str) -> bool:
         return self.verdict(id) not in (None, "skipped")
 
-    def read_notebook(self) -> notebooks.Notebook | None:
-        return archive.open_executed(self.notebook) if self.notebook.exists() else None
+    def read_notebook(self) -> ipynb.Notebook | None:
+        try:
+            return archive.open_executed(self.notebook)
+        except InputError:  # missing, or listed as damaged
+            return None
 
 
 @dataclass(frozen=True)
@@ -60,25 +66,22 @@ class Picture:
 
 class Matrix:
     def __init__(self, name: str, found: Gathered) -> None:
-        self.name, self.not_run = name, found.not_run
+        self.name, self.not_run, self.damage = name, found.not_run, found.damage
         stored = [point.record for point in found.points]
         machines = {one["machine"]["id"]: one["machine"] for one in stored if one["machine"]}
         self.machines = {
             chr(ord("A") + i % 26) * (1 + i // 26): m for i, m in enumerate(machines.values())
         }
         letters = {machine["id"]: letter for letter, machine in self.machines.items()}
-        self.axes = _axes(stored) + [MACHINE] * (len(machines) > 1)
+        self.axes = _axes(stored) + ([MACHINE] if len(machines) > 1 else [])
         self.rows = []
         for point in found.points:
             values = point.record["defaults"] | point.record["parameters"]
-            values |= (
-                {MACHINE: letters.get((point.record["machine"] or {}).get("id"), "?")}
-                if len(machines) > 1
-                else {}
-            )
+            if len(machines) > 1:
+                values[MACHINE] = letters.get(machine_id(point.record) or "", "?")
             at = {axis: shown(values[axis])[:60] if axis in values else "" for axis in self.axes}
             self.rows.append(Row(point.record, point.notebook, at))
-        self.claims: dict[str, Claim] = {}
+        self.claims: dict[str, ClaimEntry] = {}
         for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):
             for id, claim in row.claims.items():
                 self.claims.setdefault(id, claim)
@@ -112,7 +115,7 @@ class Matrix:
     def pictures(self, row: Row, owner: str) -> list[Picture]:
         if row not in self._pictures:
             found = self._pictures[row] = {}
-            for output, entry in records.entries(row.read_notebook() or {"cells": []}):
+            for output, entry in extraction.entries(row.read_notebook() or {"cells": []}):
                 if entry["kind"] == "claim":  # a claim made again replaces its plot too
                     found.pop(f"claim:{entry['id']}", None)
                 elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
@@ -165,11 +168,11 @@ class Matrix:
             )
             return " ".join(map(self._summary, dict.fromkeys([first, self.headline])))
         if not any(row.status == "ok" for row in self.rows):
-            reason = next((f": {row.record['reason'].rstrip('.')}" for row in self.rows), "")
+            reason = next((f": {row.reason}" for row in self.rows), "")
             return f"No point ran to its end{reason}."
         if cells := [str(number) for number, _ in self.differing_cells]:
             return (
-                f"The output of code cell{'s' * (len(cells) > 1)} {listed(cells[:12])} differs"
+                f"The output of code cell{'s' if cells[1:] else ''} {listed(cells[:12])} differs"
                 " between points."
             )
         if self.claims:
@@ -192,26 +195,32 @@ class Matrix:
         words = {"ok": "ran", "skipped": "skipped", "error": "failed", "missing": "not yet run"}
         total = sum(counts.values())
         parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
-        return f"{total:,} point{'s' * (total != 1)}: {', '.join(parts)}"
+        return f"{plural(total, 'point')}: {', '.join(parts)}"
 
 
-def measured(claim: Claim, with_interval: bool = True) -> str:
-    """A claim's figure, if it has one."""
-    evidence = claim["evidence"] or {}
-    value, interval = evidence.get("value"), evidence.get("interval")
-    if not isinstance(value, int | float):
+class Quantity(NamedTuple):
+    value: float
+    unit: str
+    interval: list[float]  # empty where there is none
+
+
+def quantity(claim: ClaimEntry) -> Quantity | None:
+    """A claim's figure, if it has one that is a number."""
+    evidence = claim["evidence"] or Evidence()
+    if not isinstance(value := evidence.get("value"), int | float):
+        return None
+    ends = [end for end in evidence.get("interval") or [] if isinstance(end, int | float)]
+    return Quantity(value, evidence.get("unit", ""), ends if len(ends) == 2 else [])
+
+
+def measured(claim: ClaimEntry, with_interval: bool = True) -> str:
+    if not (found := quantity(claim)):
         return ""
-    if not interval or not all(isinstance(end, int | float) for end in interval):
-        return with_unit(value, evidence["unit"]).strip()
-    if evidence["unit"] == "×":
+    value, unit, interval = found
+    figure, ends = with_unit(value, unit).strip(), " to ".join(map(format_number, interval))
+    if unit == RATIO and interval:
         figure, ends = format_ratio(value, interval)
-    else:
-        figure, ends = with_unit(value, evidence["unit"]), " to ".join(map(format_number, interval))
-    return f"{figure} ({ends})" if with_interval else figure
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    return f"{figure} ({ends})" if with_interval and interval else figure
 
 
 def _axes(stored: list[Record]) -> list[str]:

@@ -3,15 +3,14 @@
 import base64
 import html
 from functools import lru_cache
-from typing import Any
 
 import nh3
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from workbook.evidence import markup
-from workbook.evidence.notebooks import Notebook
+from workbook.notebook import markup
+from workbook.records.ipynb import Json, Notebook
 
 MAX_TEXT = 20_000
 _cleaner = nh3.Cleaner(
@@ -43,7 +42,7 @@ def _prose(source: str) -> str:
     return markup.to_html(source)
 
 
-def _output(output: dict[str, Any]) -> str:
+def _output(output: Json) -> str:
     data = output.get("data", {})
     if "image/svg+xml" in data:  # in an img, an SVG can neither run scripts nor fetch
         data = data | {"image/svg+xml": base64.b64encode(data["image/svg+xml"].encode()).decode()}

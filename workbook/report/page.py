@@ -8,11 +8,11 @@ from pathlib import Path
 from urllib.parse import quote
 
 import workbook
-from workbook.evidence import markup
+from workbook.notebook import markup
 from workbook.report import grid, notebook_view
 from workbook.report.key_plot import key_plot
 from workbook.report.matrix import Matrix, Picture, Row
-from workbook.report.sections import Block, Classes, Section, reported_beside_measured
+from workbook.report.sections import Classes, Content, Section, reported_beside_measured
 from workbook.report.templating import render as render_template
 
 # Executed notebooks fill the page up to this many bytes, and are named after that.
@@ -70,7 +70,7 @@ def _notebooks(matrix: Matrix, room: int) -> list[tuple[Row, str]]:
     return [(row, rendered[row]) for row in matrix.rows if row in rendered]
 
 
-def _block(block: Block) -> str:
+def _block(block: Content) -> str:
     if isinstance(block, Picture):
         return (
             f'<img alt="{html.escape(block.title)}"'

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from workbook import progress
 from workbook.files import write_whole
+from workbook.host import lock
 from workbook.report import comment, frames, page, script
 from workbook.report.gather import gather
 from workbook.report.matrix import Matrix
 from workbook.report.sections import sections
-from workbook.subjects import lock
 
 
-def publish(sources: Sequence[Path], out: Path) -> dict[Path, str]:
-    """Returns each HTML report's path, with its one-sentence answer."""
+def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, list[str]]:
+    """Returns each HTML report's path, with any damage found and its one-sentence answer."""
     written = {}
     with lock.shared(), progress.step("Writing the report"):
         for name, found in gather(sources).items():
@@ -31,6 +31,6 @@ def publish(sources: Sequence[Path], out: Path) -> dict[Path, str]:
                 write_whole(out / script.file_name(name), standalone)
             else:
                 (out / script.file_name(name)).unlink(missing_ok=True)
-            written[out / f"{name}.html"] = matrix.sentence
+            written[out / f"{name}.html"] = [*matrix.damage, matrix.sentence]
         write_whole(out / "index.html", page.index(out))
     return written

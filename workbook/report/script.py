@@ -5,11 +5,12 @@ import json
 import re
 from importlib.metadata import packages_distributions
 from pprint import pformat
-from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from workbook.evidence import notebooks
+from workbook.measure import kinds
+from workbook.records import ipynb
+from workbook.records.model import CallEntry, SubjectEntry
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
 
@@ -20,12 +21,11 @@ def file_name(investigation: str) -> str:
 
 
 def standalone(matrix: Matrix) -> str | None:
-    row = next((row for row in matrix.by_merit if row.record["reproduction"]), None)
-    if not row:
+    record = next((row.record for row in matrix.by_merit if row.record["reproduction"]), None)
+    if not record or not (reproduction := record["reproduction"]):
         return None
-    reproduction = row.record["reproduction"]
     source = reproduction["source"].strip("\n")
-    subjects = [row.record["subjects"][side["subject"]] for side in reproduction["sides"]]
+    subjects = [record["subjects"][side["subject"]] for side in reproduction["sides"]]
     sides = [
         _side(side, one, source) for side, one in zip(reproduction["sides"], subjects, strict=True)
     ]
@@ -52,12 +52,12 @@ def standalone(matrix: Matrix) -> str | None:
         sides=pformat(sides, width=96, sort_dicts=False),
         future="".join(future.findall(source)),
         source=future.sub("", source),
-        measure=reproduction["measure"],
+        ending=kinds.named(reproduction["measure"]).script.strip(),
         calls=reproduction["calls"] and int(reproduction["calls"]),
     )
 
 
-def _side(side: dict[str, Any], subject: dict[str, Any], source: str) -> dict[str, Any]:
+def _side(side: CallEntry, subject: SubjectEntry, source: str) -> dict[str, object]:
     device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
     unbuilt = subject["conda"] or not subject["built"]
     pins = [*subject["pip"], *(_imported_pins(source, subject) if unbuilt else [])]
@@ -72,9 +72,9 @@ def _side(side: dict[str, Any], subject: dict[str, Any], source: str) -> dict[st
     }
 
 
-def _imported_pins(source: str, subject: dict[str, Any]) -> list[str]:
+def _imported_pins(source: str, subject: SubjectEntry) -> list[str]:
     """For an environment that pip did not build: what the workload imports, at its versions."""
-    modules = set(notebooks.imported_modules(source))
+    modules = set(ipynb.imported_modules(source))
     owners = packages_distributions() if modules - subject["packages"].keys() else {}
     names = {canonicalize_name(name) for module in modules for name in owners.get(module, [module])}
     versions = subject["packages"]

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from workbook.batch.plan import as_text
-from workbook.evidence.markup import basis_text, escape, fenced, table, verdict_text
-from workbook.report import environments, script
-from workbook.report.matrix import Matrix, Picture, Row, listed, measured
+from workbook.measure.numerics import class_letters
+from workbook.notebook.markup import basis_text, escape, fenced, table, verdict_text
+from workbook.records.model import ClaimEntry, FailedCell
+from workbook.records.privacy import scrub
+from workbook.report import script, what_ran
+from workbook.report.matrix import Matrix, Picture, Row, measured
+from workbook.text import as_text, listed
 
 MAX_LISTED = 20
 
@@ -21,13 +24,13 @@ class Classes:
     rows: list[list[str]]
 
 
-Block = str | Picture | Classes
+Content = str | Picture | Classes
 
 
 @dataclass
 class Section:
     title: str
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[Content] = field(default_factory=list)
     folded: bool = False
 
 
@@ -39,13 +42,12 @@ def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
         claim = row.claims[id]
         if claim["reported"] or id == matrix.headline:
             where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
-            basis = f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." * row.ran(id)
             found.append(
                 {
                     "statement": claim["statement"],
                     "reported": claim["reported"] or "",
                     "measured": measured(claim) or claim["sentence"],
-                    "remark": " ".join(filter(None, [claim["size"], where, basis])),
+                    "remark": " ".join(filter(None, [claim["size"], where, _basis(claim)])),
                 }
             )
     return found
@@ -63,15 +65,19 @@ def sections(matrix: Matrix, has_script: bool) -> list[Section]:
         Section("Cause", _explanation(matrix, "cause", "cause")),
         Section("Workaround", _explanation(matrix, "workaround", "remedy")),
         Section("What was not shown", list(_limits(matrix))),
-        Section("Environments", list(environments.describe(matrix))),
+        Section("Environments", list(what_ran.describe(matrix))),
         Section("Run it again", list(_rerun(matrix, has_script))),
         Section("Every claim", list(_claims(matrix, None)) if len(matrix.claims) > 1 else [], True),
-        Section("Every subject", list(environments.subjects(matrix)), True),
+        Section("Every subject", list(what_ran.subjects(matrix)), True),
     ]
     return [section for section in found if section.blocks]
 
 
-def _explanation(matrix: Matrix, section: str, role: str) -> list[Block]:
+def _basis(claim: ClaimEntry) -> str:
+    return f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." if claim["evidence"] else ""
+
+
+def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
     """A section's notes, with a picture from a claim of its role if they have none of their own."""
     blocks = list(_notes(matrix, section))
     if not blocks or any(isinstance(block, Picture) for block in blocks):
@@ -82,7 +88,7 @@ def _explanation(matrix: Matrix, section: str, role: str) -> list[Block]:
     return [*blocks, *next(filter(None, (matrix.pictures(row, f"claim:{id}") for id in ids)), [])]
 
 
-def _notes(matrix: Matrix, section: str) -> Iterator[Block]:
+def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
     for row in matrix.by_merit:
         if notes := [note for note in row.record["notes"] if note["section"] == section]:
             if len(matrix.rows) > 1:
@@ -93,7 +99,7 @@ def _notes(matrix: Matrix, section: str) -> Iterator[Block]:
             return
 
 
-def _claims(matrix: Matrix, role: str | None) -> Iterator[Block]:
+def _claims(matrix: Matrix, role: str | None) -> Iterator[Content]:
     for id, claim in matrix.claims.items():
         if role in (None, claim["role"]):
             yield f"### {escape(claim['statement'])}"
@@ -102,29 +108,26 @@ def _claims(matrix: Matrix, role: str | None) -> Iterator[Block]:
             yield from _evidence(matrix, id, pictured=id != matrix.headline)
 
 
-def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Block]:
+def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Content]:
     row = matrix.example(id)
     claim = row.claims[id]
-    where = f" on {row.label}" if len(matrix.rows) > 1 else ""
-    basis = f"Basis: {basis_text(claim['basis'], claim['stand_in'])}." * row.ran(id)
-    text = " ".join(filter(None, [claim["sentence"], claim["size"], basis]))
-    yield (
-        f"**{verdict_text(claim['verdict'])}**{escape(where) and ' '}{escape(where)}."
-        f" {escape(text)}"
-    )
+    where = f" on {escape(row.label)}" if len(matrix.rows) > 1 else ""
+    text = " ".join(filter(None, [claim["sentence"], claim["size"], _basis(claim)]))
+    yield f"**{verdict_text(claim['verdict'])}**{where}. {escape(text)}"
     yield from filter(None, [claim["details"]])
     yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
 
 
-def _failures(matrix: Matrix) -> Iterator[Block]:
+def _failures(matrix: Matrix) -> Iterator[Content]:
     failed = [row for row in matrix.rows if row.status == "error"]
+    yield from map(escape, scrub(matrix.damage[:MAX_LISTED]))
     for row in failed[:MAX_LISTED]:
-        failure = row.record["failure"] or {}
-        cell = f" In code cell {failure['cell']}:" if failure.get("cell") else ""
-        yield f"**{escape(row.label)}**: {escape(row.record['reason'].rstrip('.'))}.{cell}"
+        failure = row.record["failure"] or FailedCell(cell=None, source="", output="")
+        cell = f" In code cell {failure['cell']}:" if failure["cell"] else ""
+        yield f"**{escape(row.label)}**: {escape(row.reason)}.{cell}"
         if cell:
             yield fenced(failure["source"][:1500], "python")
-        if failure.get("output"):
+        if failure["output"]:
             yield fenced(failure["output"][-5000:], "text")
     if failed[MAX_LISTED:]:
         yield (
@@ -133,7 +136,7 @@ def _failures(matrix: Matrix) -> Iterator[Block]:
         )
 
 
-def _cells(matrix: Matrix) -> Iterator[Block]:
+def _cells(matrix: Matrix) -> Iterator[Content]:
     for (number, source), outputs in list(matrix.differing_cells.items())[:MAX_LISTED]:
         among = [row for _, rows in outputs for row in rows]
         yield f"### Code cell {number}"
@@ -145,12 +148,10 @@ def _cells(matrix: Matrix) -> Iterator[Block]:
             yield f"There are {len(outputs) - 6:,} more outputs."
 
 
-def _classes(matrix: Matrix) -> Iterator[Block]:
+def _classes(matrix: Matrix) -> Iterator[Content]:
     counts = Counter(name for row in matrix.rows for name in row.record["fingerprints"])
     if not (names := [name for name, count in counts.items() if count > 1]):
         return
-    from workbook.measure.numerics import class_letters
-
     yield (
         "Within one table, two points share a letter when their results are identical in every bit."
     )
@@ -169,12 +170,12 @@ def _classes(matrix: Matrix) -> Iterator[Block]:
         yield Classes([", ".join(down), *(f"{across} {one}" for one in columns)], body)
 
 
-def _limits(matrix: Matrix) -> Iterator[Block]:
+def _limits(matrix: Matrix) -> Iterator[Content]:
     skipped: dict[str, list[Row]] = {}
     unchecked: dict[tuple[str, str], list[Row]] = {}
     for row in matrix.rows:
         if row.status == "skipped":
-            skipped.setdefault(row.record["reason"], []).append(row)
+            skipped.setdefault(row.reason, []).append(row)
         for id, claim in row.claims.items() if row.status != "skipped" else ():
             if claim["verdict"] in ("skipped", "inconclusive"):
                 unchecked.setdefault((id, claim["reason"] or ""), []).append(row)
@@ -195,22 +196,20 @@ def _limits(matrix: Matrix) -> Iterator[Block]:
         lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
-    own: list[str] = []
-    for row in matrix.by_merit:
-        known = set(map(_gist, own))  # other points mostly word the same limits with other figures
-        texts = (note["markdown"] for note in row.record["notes"] if note["section"] == "limits")
-        own += [text for text in texts if _gist(text) not in known][: MAX_LISTED - len(own)]
-    lines = [*lines[:MAX_LISTED], *own]
+    own: dict[str, list[str]] = {}
+    for row in matrix.by_merit:  # other points word the same limits with other figures
+        known = set(own)
+        for note in row.record["notes"]:
+            origin = note.get("origin", note["markdown"])
+            if note["section"] == "limits" and origin not in known:
+                own.setdefault(origin, []).append(note["markdown"])
+    lines = [*lines[:MAX_LISTED], *[text for texts in own.values() for text in texts][:MAX_LISTED]]
     if lines:
         yield "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
 
 
-def _gist(text: str) -> str:
-    return "".join(letter for letter in text if letter.isalpha())[:60]
-
-
-def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Block]:
-    if commands := dict.fromkeys(filter(None, (row.record.get("rerun") for row in matrix.rows))):
+def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
+    if commands := {row.record["rerun"]: None for row in matrix.rows if "rerun" in row.record}:
         yield fenced("\n".join(commands), "sh")
     elif matrix.rows:
         record = matrix.rows[0].record
@@ -228,7 +227,7 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Block]:
         )
 
 
-def as_markdown(block: Block) -> str:
+def as_markdown(block: Content) -> str:
     if isinstance(block, Classes):
         return table(block.header, block.rows)
     return block if isinstance(block, str) else ""

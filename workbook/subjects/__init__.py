@@ -1,1 +1,1 @@
-"""Specifying, building and running the software under investigation."""
+"""Subjects, workloads, devices, and the processes that run them."""

@@ -11,10 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-from workbook.errors import InputError, Skipped, SubjectError, WorkbookError
-from workbook.subjects import reaper, usage
+from workbook.errors import Failure, InputError, Skipped, SubjectError, WorkbookError
+from workbook.host import reaper
+from workbook.host.capture import Capture
+from workbook.subjects import devices, ledger
 from workbook.subjects.agent import wire
-from workbook.subjects.output import Output
 from workbook.subjects.subject import Subject
 
 AGENT = Path(wire.__file__).with_name("serve.py")
@@ -27,9 +28,8 @@ class Process:
     def __init__(self, subject: Subject, source: str, filename: str, folder: Path) -> None:
         self.subject = subject
         self.timeout: float | None = None  # seconds to wait for any one answer
-        self._record = usage.of_subject(subject)
         self._filename = filename
-        self._output = Output()
+        self._output = Capture()
         self._scratch = reaper.scratch_folder()
         scratch = str(self._scratch)
         inherited = {"XDG_RUNTIME_DIR": scratch, **os.environ, "TMPDIR": scratch}
@@ -54,18 +54,16 @@ class Process:
         self.pid = self._child.pid
         self._open = self._printing = True
         self._deadline = float("inf")
-        self._send("load", source, filename, str(folder))
+        self._send("load", source, filename, str(folder), devices.named(subject.device).kind.waits)
 
     def ready(self) -> "Process":
         """Wait for the workload's set-up."""
         try:
             self._receive()
-            if (name := Path(self._filename).name) not in self._record["workloads"]:
-                self._record["workloads"].append(name)
-                found = self.request("describe")
-                self._record["facts"] |= found["facts"]
-                for path in found["files"]:
-                    usage.note_file(Path(path))
+            if (name := Path(self._filename).name) not in ledger.note_subject(
+                self.subject
+            ).workloads:
+                ledger.note_workload(self.subject, name, **self.request("describe"))
         except BaseException:
             self.close()
             raise
@@ -79,6 +77,9 @@ class Process:
         self, function: str = "case", /, calls: int = 1, **arguments: Any
     ) -> tuple[float, ...]:
         """Wall and CPU seconds for some calls, until the device has finished them."""
+        return self.time_calls(function, arguments, calls)
+
+    def time_calls(self, function: str, arguments: dict[str, Any], calls: int) -> tuple[float, ...]:
         return tuple(self.request("time_calls", function, arguments, calls))
 
     def libraries(self) -> list[str]:
@@ -103,8 +104,7 @@ class Process:
             return
         self._open = False
         try:
-            loaded = {"/".join(Path(path).parts[-2:]) for path in self.libraries()}
-            self._record["libraries"] = sorted({*self._record["libraries"], *loaded})
+            ledger.note_libraries(self.subject, self.libraries())
         finally:
             self._signal(signal.SIGKILL)
             self._child.wait()
@@ -152,20 +152,20 @@ class Process:
             interrupt.add_note(f"On {self.subject.label}:\n{self._last_words()}")
             raise
         except (ValueError, TypeError, LookupError) as error:
-            summary = f"returned a value that cannot be rebuilt here ({error}). Return plain arrays"
-            raise SubjectError(self.subject.label, summary) from None
+            raise SubjectError(
+                self.subject.label, Failure("unreadable", message=str(error))
+            ) from None
         except BaseException:
             self.close()
             raise
         self._deadline = float("inf")
         if "value" in reply:
             return reply["value"]
-        if reply["error"] == "Unavailable":
+        if reply.pop("unavailable"):
             raise Skipped(reply["message"])
         self._output.read_from(self._prints)
-        summary = f"raised {reply['error']}: {' '.join(reply['message'].split())[:400]}"
-        details = f"{reply['traceback']}\n{self._printed()}".strip()
-        raise SubjectError(self.subject.label, summary.rstrip(": "), details)
+        reply["details"] = f"{reply['details']}\n{self._printed()}".strip()
+        raise SubjectError(self.subject.label, Failure("raised", **reply))
 
     def _read(self, size: int) -> bytes:
         chunks = []
@@ -192,15 +192,15 @@ class Process:
             if self._child.poll() is not None:  # a forked child can hold the pipe open
                 self._ended()
             if time.monotonic() > self._deadline:
-                summary = f"hung: it gave no answer in {self.timeout:g} s"
-                raise SubjectError(self.subject.label, summary, self._last_words())
+                failure = Failure("hung", seconds=self.timeout or 0, details=self._last_words())
+                raise SubjectError(self.subject.label, failure)
 
     def _ended(self) -> NoReturn:
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(timeout=5)
         self.close()
-        summary = reaper.describe_exit(self._child.returncode)
-        raise SubjectError(self.subject.label, summary, self._printed())
+        failure = Failure("ended", status=self._child.returncode, details=self._printed())
+        raise SubjectError(self.subject.label, failure)
 
     def _last_words(self) -> str:
         """Have the agent print where it is, and end it."""

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
+from workbook.environments import installed, store
+from workbook.environments.spec import Spec, checked_spec
 from workbook.errors import InputError, Skipped
 from workbook.files import digest
-from workbook.subjects import devices, installed, machine, store
-from workbook.subjects.spec import Spec, checked_spec
+from workbook.subjects import devices
 
 # These would leak our own Python, kernel or terminal into the subject.
 NOT_INHERITED = re.compile(
@@ -41,7 +41,7 @@ class Subject:
     ) -> None:
         self.spec = checked_spec(pip, [conda] if isinstance(conda, str) else conda, python, as_of)
         self.env = checked_variables(env or {})
-        self.device = devices.checked(device)
+        self.device = devices.named(device).name
         self.label = label or _default_label(self.spec)
 
     def replace(
@@ -53,10 +53,10 @@ class Subject:
     ) -> "Subject":
         """A copy with more variables, another device or another label."""
         changed = copy.copy(self)
-        for cached in ("environment", "_device_setup"):
+        for cached in ("environment", "_device_variables"):
             vars(changed).pop(cached, None)
         changed.env = self.env | checked_variables(env or {})
-        changed.device = devices.checked(device) or self.device
+        changed.device = devices.named(device).name or self.device
         changed.label = label or self.label
         return changed
 
@@ -64,7 +64,7 @@ class Subject:
     def unavailable(self) -> str | None:
         """Why this subject cannot run here, or None. Downloads nothing."""
         try:
-            devices.build_for(self.spec, self.device)
+            devices.named(self.device).adapt(self.spec)
         except Skipped as reason:
             return str(reason)
         return None
@@ -79,14 +79,14 @@ class Subject:
 
     @cached_property
     def environment(self) -> installed.Environment:
-        spec = devices.build_for(self.spec, self.device)
+        spec = devices.named(self.device).adapt(self.spec)
         if spec.pip or spec.conda or (spec.python and not spec.interpreter):
             return store.ensure(spec)
         return installed.existing(spec.interpreter) if spec.interpreter else installed.existing()
 
     @cached_property
-    def _device_setup(self) -> tuple[devices.Device, dict[str, str]]:
-        return devices.prepare(self.device, self.prefix)
+    def _device_variables(self) -> dict[str, str]:
+        return devices.named(self.device).variables(self.prefix)
 
     def variables(self, inherited: Mapping[str, str] = os.environ) -> dict[str, str]:
         """The environment of this subject's processes. Builds whatever is missing."""
@@ -95,35 +95,11 @@ class Subject:
         if self.environment.key:
             kept["PYTHONNOUSERSITE"] = "1"
         own = {name: text.replace("{prefix}", str(self.prefix)) for name, text in self.env.items()}
-        return kept | self._device_setup[1] | own
+        return kept | self._device_variables | own
 
     @property
     def identity(self) -> str:
         return digest([asdict(self.spec), self.env, self.device, self.label])
-
-    def describe(self) -> dict[str, Any]:
-        """This subject as a record holds it."""
-        spec, device = devices.build_for(self.spec, self.device), self._device_setup[0]
-        own = {
-            name: "<secret>" if machine.SECRET.search(name) else text
-            for name, text in self.env.items()
-        }
-        return {
-            "label": self.label,
-            "pip": list(spec.pip),
-            "conda": list(spec.conda),
-            "python": self.environment.python_version,
-            "as_of": self.environment.as_of,
-            "packages": self.packages,
-            "env": own,
-            "variables": machine.relevant_variables(self.variables()) | own,
-            "device": {"kind": self.device, "name": device.name, "driver": device.driver},
-            "built": self.environment.key,
-            "interpreter": spec.interpreter and str(spec.interpreter),
-            "workloads": [],  # these three are filled in by its processes
-            "facts": {},
-            "libraries": [],
-        }
 
     def __repr__(self) -> str:
         return f"Subject({self.label}{f' on {self.device}' if self.device else ''})"

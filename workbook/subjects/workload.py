@@ -12,8 +12,8 @@ from typing import Any
 
 from workbook.errors import InputError, Skipped
 from workbook.files import read_text
-from workbook.subjects import usage
-from workbook.subjects.machine import SECRET
+from workbook.host.machine import SECRET
+from workbook.subjects import ledger
 from workbook.subjects.process import Process
 from workbook.subjects.subject import Subject
 
@@ -38,7 +38,7 @@ class Workload:
     @property
     def source(self) -> str:
         if self.path and self._source is None:
-            usage.note_file(self.path)
+            ledger.note_file(self.path)
             return read_text(self.path)
         return self._source or ""
 
@@ -69,7 +69,7 @@ class Workload:
             sys.path.remove(str(self.folder))
         for sibling in self.folder.glob("*.py") if self.path else ():
             if sibling.stem in sys.modules:
-                usage.note_file(sibling)
+                ledger.note_file(sibling)
         return module
 
     def __repr__(self) -> str:
@@ -87,6 +87,10 @@ class Case:
     def named(self, label: str) -> "Case":
         return replace(self, label=label)
 
+    def time_on(self, process: Process, calls: int) -> float:
+        """Wall seconds for some calls in a live process."""
+        return process.time_calls(self.function, self.arguments, calls)[0]
+
     def run(self) -> Any:
         """The function's result, from a fresh process."""
         with self.workload.start(self.subject) as process:
@@ -94,6 +98,9 @@ class Case:
 
     def __repr__(self) -> str:
         return f"Case({self.function} on {self.subject.label})"
+
+
+Sides = tuple[Case, Case]  # the good one first
 
 
 def prepare(cases: Sequence[Case]) -> list[str]:
@@ -105,7 +112,7 @@ def prepare(cases: Sequence[Case]) -> list[str]:
         if reason := case.subject.unavailable:  # before anything is downloaded
             raise Skipped(reason)
     for case in cases:
-        usage.of_subject(case.subject)
+        ledger.note_subject(case.subject)
     return labels(cases)
 
 

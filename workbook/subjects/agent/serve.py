@@ -16,14 +16,18 @@ if TYPE_CHECKING:
 
 HERE = os.path.dirname(os.path.abspath(__file__))
 DEVICE = os.environ.get("WORKBOOK_DEVICE", "")
+NUMBER = int(DEVICE.partition(":")[2] or 0)
 workload = types.ModuleType("workload")
+waits_by = "framework"
 
 
 class Unavailable(Exception):
     """The framework cannot use the device that was asked for."""
 
 
-def load(source: str, filename: str, folder: str) -> None:
+def load(source: str, filename: str, folder: str, waits: str) -> None:
+    global waits_by
+    waits_by = waits
     if filename.startswith("<"):
         import linecache
 
@@ -38,21 +42,44 @@ def load(source: str, filename: str, folder: str) -> None:
         _require_device()  # a missing device explains whatever else went wrong
 
 
+def _torch_can_use(torch: "Any") -> "Any":
+    if DEVICE == "mps":
+        return hasattr(torch.backends, "mps") and torch.backends.mps.is_available()
+    return torch.cuda.is_available()
+
+
+def _torch_wait(torch: "Any") -> None:
+    if getattr(torch.cuda, "_initialized", False):
+        with torch.cuda.device(NUMBER if DEVICE else torch.cuda.current_device()):
+            torch.cuda.synchronize()
+    if DEVICE != "cpu" and hasattr(torch, "mps") and torch.backends.mps.is_available():
+        torch.mps.synchronize()
+
+
+def _tensorflow_wait(tf: "Any") -> None:
+    # In graph mode Session.run has already waited.
+    if DEVICE != "cpu" and tf.executing_eagerly() and tf.config.list_physical_devices("GPU"):
+        with tf.device("/GPU:{}".format(NUMBER)):
+            (tf.constant(0.0) + 1).numpy()  # a read waits for the device's one compute stream
+
+
+def _paddle_wait(paddle: "Any") -> None:
+    if hasattr(paddle, "device") and paddle.device.get_device().startswith("gpu"):
+        paddle.device.cuda.synchronize()
+
+
+# For each framework: whether it can use the GPU that was asked for, and how to wait for it.
+FRAMEWORKS: "Dict[str, Tuple[Callable[[Any], Any], Callable[[Any], None]]]" = {
+    "torch": (_torch_can_use, _torch_wait),
+    "tensorflow": (lambda tf: tf.config.list_physical_devices("GPU"), _tensorflow_wait),
+    "paddle": (lambda one: DEVICE != "mps" and one.device.is_compiled_with_cuda(), _paddle_wait),
+}
+
+
 def _require_device() -> None:
-    if not DEVICE.startswith(("cuda", "mps")):
-        return
-    on_mps = DEVICE == "mps"
-    checks: "Dict[str, Callable[[Any], Any]]" = {
-        "torch": lambda torch: (
-            hasattr(torch.backends, "mps") and torch.backends.mps.is_available()
-            if on_mps
-            else torch.cuda.is_available()
-        ),
-        "tensorflow": lambda tf: tf.config.list_physical_devices("GPU"),
-        "paddle": lambda paddle: not on_mps and paddle.device.is_compiled_with_cuda(),
-    }
-    loaded = [name for name in checks if name in sys.modules]
-    if loaded and not any(checks[name](sys.modules[name]) for name in loaded):
+    loaded = [name for name in FRAMEWORKS if name in sys.modules]
+    able = (FRAMEWORKS[name][0](sys.modules[name]) for name in loaded)
+    if DEVICE.startswith(("cuda", "mps")) and loaded and not any(able):
         raise Unavailable("this build of {} cannot use {}".format(loaded[0], DEVICE))
 
 
@@ -60,27 +87,15 @@ def _synchronize() -> None:
     """Wait for every device that the workload has put to work."""
     if hasattr(workload, "synchronize"):
         workload.synchronize()
-        return
-    if DEVICE in ("lavapipe", "gpu"):
+    elif waits_by == "workload":
         raise RuntimeError(
-            "Timing on a Vulkan device needs a synchronize() in the workload, which returns "
-            "when the queue is empty. Add one."
+            "Timing on {} needs a synchronize() in the workload, which returns when the "
+            "queue is empty. Add one.".format(DEVICE)
         )
-    torch, tf, paddle = (sys.modules.get(name) for name in ("torch", "tensorflow", "paddle"))
-    index = int(DEVICE.partition(":")[2] or 0)
-    if torch and getattr(torch.cuda, "_initialized", False):
-        with torch.cuda.device(index if DEVICE else torch.cuda.current_device()):
-            torch.cuda.synchronize()
-    if DEVICE == "cpu":
-        return
-    if torch and hasattr(torch, "mps") and torch.backends.mps.is_available():
-        torch.mps.synchronize()
-    if paddle and hasattr(paddle, "device") and paddle.device.get_device().startswith("gpu"):
-        paddle.device.cuda.synchronize()
-    # In graph mode Session.run has already waited.
-    if tf and tf.executing_eagerly() and tf.config.list_physical_devices("GPU"):
-        with tf.device("/GPU:{}".format(index)):
-            (tf.constant(0.0) + 1).numpy()  # a read waits for the device's one compute stream
+    else:
+        for name, (_, wait) in FRAMEWORKS.items():
+            if name in sys.modules:
+                wait(sys.modules[name])
 
 
 def _bind(function: str, arguments: "Dict[str, Any]") -> "Callable[[], Any]":
@@ -171,7 +186,8 @@ def collect() -> None:
     import ctypes
 
     gc.collect()
-    getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
+    if hasattr(ctypes.CDLL(None), "malloc_trim"):
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def allow_profiler() -> None:
@@ -203,14 +219,21 @@ def describe() -> "Dict[str, Any]":
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
 
 
-def _explain(error: BaseException) -> "Dict[str, str]":
+def _explain(error: BaseException) -> "Dict[str, Any]":
     import traceback
 
     frames = error.__traceback__
     while frames and os.path.dirname(frames.tb_frame.f_code.co_filename) == HERE:
         frames = frames.tb_next
     text = "".join(traceback.format_exception(type(error), error, frames))
-    return {"error": type(error).__name__, "message": str(error)[:2000], "traceback": text[-8000:]}
+    missing = isinstance(error, ModuleNotFoundError) and frames and not frames.tb_next
+    return {
+        "exception": type(error).__name__,
+        "message": str(error)[:2000],
+        "details": text[-8000:],
+        "missing_module": getattr(error, "name", "") if missing else "",
+        "unavailable": type(error).__name__ == "Unavailable",
+    }
 
 
 def serve(requests: "Any", replies: "Any", wire: "Any") -> None:
@@ -220,16 +243,8 @@ def serve(requests: "Any", replies: "Any", wire: "Any") -> None:
             os.killpg(0, signal.SIGKILL)  # our owner is gone; take the workload's children along
         return data
 
-    operations: "Any" = [
-        load,
-        call,
-        time_calls,
-        time_turn,
-        profile_calls,
-        allow_profiler,
-        describe,
-        collect,
-    ]
+    operations: "Any" = [load, call, describe, collect]
+    operations += [time_calls, time_turn, profile_calls, allow_profiler]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()
     while True:

@@ -1,0 +1,29 @@
+import pytest
+
+import workbook as wb
+
+
+def test_lazy_evidence_is_fetched_only_without_a_reason_to_skip():
+    fetched = []
+
+    def evidence():
+        fetched.append(wb.finding(True, "It holds."))
+        return fetched[-1]
+
+    skipped = wb.claim("a", "A", evidence, skipped="no GPU")
+    assert (skipped.verdict, skipped.evidence, fetched) == ("skipped", None, [])
+    checked = wb.claim("a", "A", evidence, skipped=None)
+    assert checked.reproduced and [checked.evidence] == fetched
+    assert [one.say("yes", "no", "unsure") for one in (checked, skipped)] == ["yes", "unsure"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "verdict"),
+    [
+        ([True, True], "reproduced"),
+        ([True, None], "inconclusive"),
+        ([None, False], "not_reproduced"),
+    ],
+)
+def test_a_finding_of_several_measurements_needs_them_all(parts, verdict):
+    assert wb.finding([wb.finding(one, "") for one in parts], "All hold.").verdict == verdict

@@ -1,0 +1,110 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import workbook as wb
+from tests.support import cli, cli_json
+from workbook.search import strategies
+from workbook.subjects import pairing
+
+CALL = wb.Workload(source="import tiny\ndef case(): return tiny.f()")
+
+
+def returning(values):
+    return {version: f"def f(): return {value}" for version, value in values.items()}
+
+
+@given(st.integers(1, 40), st.integers(0, 40), st.sets(st.integers(1, 39)))
+def test_the_search_ends_on_the_change(first_bad, more, unjudged):
+    def judge(i):
+        return None if i in unjudged else i >= first_bad
+
+    low, high = strategies.narrow(0, first_bad + more, judge, high_is_bad=True)
+    assert low < first_bad <= high and set(range(low + 1, high)) <= unjudged
+
+
+@given(st.integers(1, 40), st.integers(1, 40))
+def test_the_search_for_a_fix_ends_on_it(fixed, count):
+    found = strategies.first_good_after(0, count, lambda i: i < fixed)
+    assert found == ((fixed - 1, fixed) if fixed < count else None)
+
+
+def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
+    values = {
+        "1.0": 1.0,
+        "1.1": 1.0,
+        "1.4": 1.0,
+        "1.5rc1": 2.0,
+        "1.5": 2.0,
+        "1.6": 2.0,
+        "1.7": 2.0,
+        "1.8": 1 + 2**-52,
+    }
+    index(
+        "tiny",
+        returning(values) | {"1.2": "", "1.3": "import absent"},
+        requires={"1.2": ["absent"]},
+    )
+    found = wb.bisect(CALL, "tiny", "1.0", "1.6", measure="value", find_fix=True)
+    assert (found.verdict, found.last_good, found.first_bad, found.first_fixed) == (
+        "reproduced",
+        "1.4",
+        "1.5",
+        "1.8",
+    )
+    assert "cannot be imported" in found.skipped["1.3"] and "Skipped: 1.3" in found.sentence
+
+
+@pytest.mark.heavy
+def test_a_slowdown_is_mended_when_over_half_is_recovered_on_a_log_scale(index):
+    sizes = {"1": 1, "2": 1, "3": 100, "4": 100, "5": 40, "6": 3}
+    index(
+        "tiny", returning({version: f"sum(range({500 * size}))" for version, size in sizes.items()})
+    )
+    Path("repro.py").write_text(CALL.source)
+    answer = cli_json(
+        "bisect", "repro.py", "tiny", "--good", "1", "--bad", "4", "--find-fix", "--no-profile"
+    )
+    assert [answer[key] for key in ("last_good", "first_bad", "first_fixed")] == ["2", "3", "6"]
+    assert "good again in 6, which takes" in answer["sentence"]
+
+
+@pytest.mark.parametrize("measure", ["time", "value", "memory", "error"])
+def test_a_range_with_no_change_is_never_blamed(index, measure):
+    index("tiny", returning(dict.fromkeys("1234", "sum(range(1000))")))
+    found = wb.bisect(CALL, "tiny", "1", "4", measure=measure, threshold=1.3, budget=3)
+    assert found.verdict != "reproduced" and found.first_bad is None and not found.steps
+
+
+def test_other_dependencies_are_held_equal_where_one_version_suits_both(index):
+    index("shared", dict.fromkeys("123", ""))
+    index("apart", dict.fromkeys("12", ""))
+    index(
+        "tiny",
+        dict.fromkeys("12", ""),
+        requires={"1": ["shared<3", "apart<2"], "2": ["shared", "apart>=2"]},
+    )
+    good, bad = wb.matched_subjects("tiny==1", "tiny==2")
+    assert bad.packages["shared"] == "2"
+    assert pairing.differences(good, bad) == {"tiny": ("1", "2"), "apart": ("1", "2")}
+
+
+def test_an_unpinned_side_is_the_newest_release(index):
+    index("tiny", dict.fromkeys("123", ""))
+    assert [side.packages["tiny"] for side in wb.matched_subjects("tiny==1", "tiny")] == ["1", "3"]
+
+
+def test_a_case_that_returns_nothing_has_no_values_to_agree():
+    Path("repro.py").write_text("from statistics import mean as describe\ndef case(): print(1)")
+    answer = cli_json("compare", "repro.py", "--measure", "value", status=1)
+    assert answer["verdict"] == "inconclusive" and "returns nothing" in answer["reason"]
+
+
+def test_ends_that_make_no_range_are_bad_input(index):
+    index("tiny", dict.fromkeys("12", ""))
+    Path("repro.py").write_text(CALL.source)
+    for good, bad, words in (("2", "1", "Swap them"), ("1", "3", "no release 3")):
+        result = cli("bisect", "repro.py", "tiny", "--good", good, "--bad", bad)
+        assert result.returncode == 2 and words in result.stderr

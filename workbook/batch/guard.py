@@ -1,0 +1,105 @@
+"""Starts ipykernel with its output bounded, and with a traceback on any fault.
+
+This runs in `kernel:` subjects too, so it needs only ipykernel, on Python 3.6 and later.
+"""
+
+import faulthandler
+import json
+import os
+import signal
+import sys
+from typing import Any
+
+HEAD = TAIL = 50_000  # characters of a cell's prints
+MAX_DISPLAY, MAX_CELL_DISPLAYS = 5_000_000, 10_000_000  # characters, with a charge for each one
+DISPLAY_CHARGE = 10_000
+DISPLAYS = ("display_data", "update_display_data", "execute_result")
+
+
+class Shown:
+    """What the running cell has shown so far."""
+
+    def __init__(self) -> None:
+        self.printed = self.displayed = self.dropped = 0
+        self.tail = ""
+
+    def admit_print(self, text: str) -> str:
+        room = max(0, HEAD - self.printed)
+        self.printed += len(text)
+        if len(text) > room:
+            self.tail = (self.tail + text[max(room, len(text) - TAIL) :])[-TAIL:]
+        return text[:room]
+
+    def admit_display(self, content: dict[str, Any], update: bool) -> bool:
+        values = content["data"].values()
+        size = sum(
+            len(x if isinstance(x, (str, bytes)) else json.dumps(x, default=str)) for x in values
+        )
+        self.displayed += 0 if update else min(size, MAX_DISPLAY) + DISPLAY_CHARGE
+        over = self.displayed > MAX_CELL_DISPLAYS
+        if over and "workbook" not in (content.get("metadata") or {}):  # evidence is never dropped
+            self.dropped += 1
+            return False
+        if size > MAX_DISPLAY:
+            text = content["data"].get("text/plain", "")
+            content["data"] = {"text/plain": clip(text) + "\n[… a display was too large to keep …]"}
+        return True
+
+    def closing_text(self) -> str:
+        cut = self.printed - HEAD - len(self.tail)
+        text = (f"\n[… {cut:,} characters cut …]\n" if cut > 0 else "") + self.tail
+        return text + (f"\n[… {self.dropped:,} displays cut …]\n" if self.dropped else "")
+
+
+def clip(text: str) -> str:
+    return text if len(text) <= HEAD + TAIL else text[:HEAD] + "\n[… cut …]\n" + text[-TAIL:]
+
+
+def guard(app: Any) -> None:
+    send, shown = app.session.send, [Shown()]
+    write = type(sys.stdout).write
+
+    def limited_write(stream: Any, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError("write() argument must be str, not " + type(text).__name__)
+        # The runner keeps the end of this pipe, for when the kernel dies with prints unsent.
+        os.write(last_words, text[-4000:].encode(errors="replace"))
+        admitted = shown[0].admit_print(text)
+        if admitted:
+            write(stream, admitted)
+        return len(text)
+
+    def limited_send(
+        stream: Any, message: Any, content: Any = None, *rest: Any, **named: Any
+    ) -> Any:
+        whole = isinstance(message, dict)
+        kind, body = (message["msg_type"], message["content"]) if whole else (message, content)
+        if kind in DISPLAYS and not shown[0].admit_display(body, kind.startswith("update")):
+            return None
+        if body and "evalue" in body:
+            body["evalue"] = clip(body["evalue"])
+            body["traceback"] = [clip(line) for line in body["traceback"][-200:]]
+        return send(stream, message, content, *rest, **named)
+
+    def end_cell(*_: Any) -> None:
+        closing, shown[0] = shown[0].closing_text(), Shown()
+        if closing:
+            write(sys.stdout, closing)
+
+    type(sys.stdout).write = limited_write  # type: ignore[method-assign]
+    app.session.send = limited_send
+    app.shell.events.register("post_run_cell", end_cell)
+
+
+if __name__ == "__main__":
+    del sys.path[0]  # this folder's modules must shadow nothing
+    last_words = os.dup(2)
+
+    from ipykernel.kernelapp import IPKernelApp
+
+    application = IPKernelApp.instance()
+    application.initialize([*sys.argv[1:], "--HistoryManager.enabled=False"])
+    guard(application)
+    faulthandler.enable(last_words, all_threads=False)
+    faulthandler.register(signal.SIGUSR1, last_words, all_threads=False)
+    application.start()

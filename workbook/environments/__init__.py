@@ -1,0 +1,1 @@
+"""From requirements to a built, cached Python environment."""

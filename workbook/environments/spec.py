@@ -1,0 +1,106 @@
+"""What to install for a subject, checked so that no requirement can become an installer option."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from pathlib import Path
+from urllib.parse import unquote
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from workbook.errors import InputError
+from workbook.files import digest, file_digest
+
+PYTHON_VERSION = re.compile(r"3\.([6-9]|[1-9]\d)(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Spec:
+    pip: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    python: str | None = None  # a version, or the path of an interpreter
+    as_of: str | None = None
+
+    @property
+    def key(self) -> str:
+        unordered = {"pip": sorted(self.pip), "conda": sorted(self.conda)}
+        return digest([asdict(self) | unordered, local_digests(self.pip)])
+
+    @property
+    def interpreter(self) -> Path | None:
+        return Path(self.python) if self.python and "/" in self.python else None
+
+    def __str__(self) -> str:
+        named = [*self.pip, *self.conda]
+        return ", ".join(named[:4]) + (", …" if named[4:] else "") or f"Python {self.python}"
+
+
+def checked_spec(
+    pip: Sequence[str], conda: Sequence[str], python: str | Path | None, as_of: str | None
+) -> Spec:
+    for text in conda:
+        if not re.fullmatch(r"\w[\w.\-]*([ =<>!~][\w.*=<>!~,|+ ]*)?", text):
+            raise InputError(f"'{text}' is not a conda-forge package. Write it as name=1.2.3.")
+    try:
+        as_of = as_of and date.fromisoformat(as_of).isoformat()
+    except ValueError:
+        raise InputError(f"as_of is '{as_of}'. Write it as a date, such as 2021-07-02.") from None
+    spec = Spec(tuple(map(checked_requirement, pip)), tuple(conda), _checked_python(python), as_of)
+    if spec.interpreter and conda:
+        raise InputError("conda packages bring their own Python. Give a version and not a path.")
+    return spec
+
+
+def checked_requirement(text: str) -> str:
+    """One PEP 508 requirement, or the path of a wheel, in its normal form."""
+    if not isinstance(text, str):
+        raise InputError(f"A requirement is text such as 'numpy==1.26.4', not {text!r}.")
+    if text.endswith(".whl") and Path(text).is_file():
+        text = f"{Path(text).name.split('-')[0]} @ {Path(text).absolute().as_uri()}"
+    try:
+        # In a requirements file a newline starts a new entry, and " -" an option.
+        if not re.search(r"[\r\n]|\s-", text.strip()):
+            return str(Requirement(text.strip()))
+    except InvalidRequirement:
+        pass
+    raise InputError(
+        f"{text!r} is not a requirement. Write one package, such as numpy==1.26.4, or the path of "
+        "a wheel. Installer options are not accepted."
+    )
+
+
+def exact_version(requirement: str) -> Version | None:
+    for clause in Requirement(requirement).specifier:
+        if clause.operator == "==" and not clause.version.endswith("*"):
+            return Version(clause.version)
+    return None
+
+
+def local_digests(requirements: Sequence[str]) -> list[str | None]:
+    """A rebuilt wheel keeps its path, so its content has to be part of any cache key."""
+    urls = sorted(Requirement(text).url or "" for text in requirements if "file://" in text)
+    paths = [Path(unquote(url.removeprefix("file://"))) for url in urls]
+    if folder := next(filter(Path.is_dir, paths), None):
+        raise InputError(
+            f"{folder} is a folder, whose changes a cached subject would miss. Build a wheel, or "
+            "install it yourself and give that interpreter as the Python."
+        )
+    return [file_digest(path) for path in paths]
+
+
+def _checked_python(python: str | Path | None) -> str | None:
+    if python is None or (isinstance(python, str) and PYTHON_VERSION.fullmatch(python)):
+        return python
+    if isinstance(python, str | Path) and Path(python).expanduser().is_file():
+        return str(Path(python).expanduser().absolute())
+    raise InputError(
+        f"The Python {python!r} is neither a version from 3.6 on nor an interpreter's path. "
+        "Write it as text, such as '3.10'."
+    )
+
+
+def package_of(requirement: str) -> str:
+    return canonicalize_name(Requirement(requirement).name)

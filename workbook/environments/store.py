@@ -1,0 +1,168 @@
+"""The cache of built subjects.
+
+Environments cannot be moved, so each is built in place, and counts only once its manifest exists.
+A process that has used one shares its lock until it ends, which keeps pruning away.
+"""
+
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypedDict, cast
+
+from workbook import progress
+from workbook.environments import build, installed
+from workbook.environments.installed import Environment
+from workbook.environments.spec import Spec
+from workbook.errors import BuildError
+from workbook.files import cache_folder, write_whole
+from workbook.host import lock
+
+MANIFEST = "workbook-subject.json"
+_in_use: dict[Path, int] = {}
+
+
+class Manifest(TypedDict):
+    description: str
+    python: str
+    import_path: tuple[str, ...]
+    as_of: str | None
+    base: str | None  # the key of the environment that holds its Python
+
+
+@dataclass(frozen=True)
+class Entry:
+    prefix: Path
+    description: str
+    python: str
+
+    def size(self) -> int:
+        paths = (
+            os.path.join(top, name) for top, _, names in os.walk(self.prefix) for name in names
+        )
+        return sum(os.lstat(path).st_size for path in paths)
+
+
+def ensure(spec: Spec) -> Environment:
+    """The environment for a specification, built if need be."""
+    prefix = _folder() / spec.key
+    try:
+        _use(prefix)
+        return lookup(spec.key) or _build(spec, prefix)
+    except OSError as error:
+        raise BuildError(
+            f"Cannot build {spec} in {_folder()}: {error.strerror}. Free some space "
+            "(`workbook envs --prune`), or set WORKBOOK_CACHE to a folder that you can write."
+        ) from None
+
+
+def lookup(key: str) -> Environment | None:
+    """A subject that was built whole, and whose Python is still there."""
+    prefix = _folder() / key
+    if not (manifest := _manifest(prefix)):
+        return None
+    if manifest["base"]:
+        _use(_folder() / manifest["base"])
+        if not lookup(manifest["base"]):
+            return None
+    python = prefix / "bin" / "python"
+    if manifest["python"] and not python.exists():
+        return None
+    import_path = tuple(manifest["import_path"])
+    return Environment(prefix, python, manifest["python"], import_path, key, manifest["as_of"])
+
+
+def entries() -> Iterator[Entry]:
+    for prefix in sorted(filter(Path.is_dir, _folder().glob("*"))):
+        if manifest := _manifest(prefix):
+            yield Entry(prefix, manifest["description"], manifest["python"])
+        else:
+            yield Entry(prefix, "(half-built)", "")
+
+
+def remove(entry: Entry) -> bool:
+    """Remove a subject, unless some process is using it."""
+    descriptor = lock.open_lock(entry.prefix.with_suffix(".use"))
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        _erase(entry.prefix)
+    except BlockingIOError:
+        return False
+    finally:
+        os.close(descriptor)
+    return True
+
+
+def forget_resolutions() -> None:
+    for name in ("index", "resolutions"):
+        for path in (cache_folder() / name).glob("*.json"):
+            path.unlink(missing_ok=True)
+
+
+def _build(spec: Spec, prefix: Path) -> Environment:
+    # The share comes first: holding the build lock while a timer blocks us could deadlock.
+    with lock.shared(), progress.step(f"Building {spec}", off_clock=True):
+        building = lock.open_lock(prefix.with_suffix(".build"))
+        try:
+            lock.acquire(building, fcntl.LOCK_EX, "the same build in another process")
+            if found := lookup(spec.key):
+                return found
+            try:
+                _erase(prefix)
+                write_whole(prefix / MANIFEST, json.dumps(_install(spec, prefix, (building,))))
+            except BaseException:
+                _erase(prefix)
+                raise
+        finally:
+            os.close(building)
+    built = lookup(spec.key)
+    assert built
+    return built
+
+
+def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
+    version, resolution = build.choose(spec, prefix, holding)
+    base = None
+    if not spec.conda:
+        python = spec.interpreter or build.local_python(version)
+        if not python:
+            base = ensure(Spec(conda=(f"python={version}",)))
+            python = base.python
+        build.create(prefix, python, version, holding)
+    python = prefix / "bin" / "python"
+    build.install(spec, resolution, python, holding)
+    found = installed.inspect(python) if python.exists() else None
+    return {
+        "description": str(spec),
+        "python": found.python_version if found else "",
+        "import_path": found.import_path if found else (),
+        "as_of": resolution.as_of,
+        "base": base.key if base else None,
+    }
+
+
+def _use(prefix: Path) -> None:
+    if prefix not in _in_use:
+        prefix.parent.mkdir(parents=True, exist_ok=True)
+        descriptor = lock.open_lock(prefix.with_suffix(".use"))
+        lock.acquire(descriptor, fcntl.LOCK_SH, "pruning to finish")
+        _in_use[prefix] = descriptor
+
+
+def _erase(prefix: Path) -> None:
+    (prefix / MANIFEST).unlink(missing_ok=True)
+    shutil.rmtree(prefix, ignore_errors=True)
+
+
+def _manifest(prefix: Path) -> Manifest | None:
+    try:
+        return cast(Manifest, json.loads((prefix / MANIFEST).read_text()))
+    except (OSError, ValueError):
+        return None
+
+
+def _folder() -> Path:
+    return cache_folder() / "subjects"

@@ -1,0 +1,43 @@
+"""Running uv, and turning its failures into a cause and a fix."""
+
+import os
+import re
+from collections.abc import Sequence
+
+from uv import find_uv_bin
+
+from workbook.environments import index
+from workbook.errors import BuildError, describe_exit
+from workbook.host import reaper
+
+FIXES = {
+    r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
+    r"Failed to (fetch|download)|error sending request|[Nn]etwork|offline": (
+        "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
+    ),
+    r"not found in the (package registry|provided)": "Check the package's name.",
+    r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
+    r"no (usable )?wheels|Python version|requires Python": (
+        "Choose a Python that it has wheels for."
+    ),
+}
+CONFLICT = "Loosen or remove the pins that conflict."
+
+
+def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> None:
+    dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
+    environment = {name: value for name, value in os.environ.items() if name not in dropped}
+    if (url := index.index_url()) and "UV_INDEX_URL" not in environment:
+        environment["UV_DEFAULT_INDEX"] = url
+    command = [find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+    # An empty working folder keeps the settings of the user's own project out.
+    with reaper.scratch() as folder:
+        result = reaper.run(command, environment, folder, holding)
+    if result.returncode:
+        cause = " ".join(re.sub(r"[×╰─▶├│]|error:", " ", result.stderr).split())
+        cause = cause or f"uv {describe_exit(result.returncode)}"
+        fix = next((fix for sign, fix in FIXES.items() if re.search(sign, cause)), CONFLICT)
+        cause = re.sub(r"\w+://[^\s`)]+", "<address>", cause)
+        if len(cause) > 900:
+            cause = f"{cause[:450]} … {cause[-450:]}"
+        raise BuildError(f"Cannot {goal}. {cause.rstrip('.')}. {fix}")

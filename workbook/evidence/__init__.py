@@ -1,1 +1,0 @@
-"""Claims and records, and how measurements look in a notebook."""

@@ -1,0 +1,1 @@
+"""This machine: its lock, the reaper of its processes, and its description."""

@@ -1,0 +1,1 @@
+"""From what people bring to workloads, subjects and plans."""

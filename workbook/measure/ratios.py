@@ -1,0 +1,300 @@
+"""What timing returns."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
+from typing import TYPE_CHECKING
+
+from workbook.errors import InputError, suggest
+from workbook.measure import statistics
+from workbook.measure.interleave import MIN_CALM, Block, Samples, is_calm
+from workbook.measure.result import RATIO, Figures, Measurement, Result, Verdict
+from workbook.subjects.workload import Case
+from workbook.text import format_number, format_ratio, format_time
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+MIN_CALM_PAIRS = 4
+QUIETEST = 0.05  # a quantile of a side's blocks
+
+
+def _calm_median(samples: list[tuple[float, bool]]) -> tuple[float, bool]:
+    """The median of the calm samples if there are enough, or else of all; and whether there are."""
+    calm = [value for value, undisturbed in samples if undisturbed]
+    enough = len(calm) >= min(MIN_CALM, len(samples))
+    return median(calm if enough else [value for value, _ in samples]), enough
+
+
+def _counted(pairs: list[tuple[float, bool]]) -> list[float]:
+    """The figures of the calm pairs if there are enough, and otherwise of all."""
+    calm = [figure for figure, undisturbed in pairs if undisturbed]
+    enough = len(calm) >= max(MIN_CALM_PAIRS, len(pairs) / 3)
+    return calm if enough else [figure for figure, _ in pairs]
+
+
+@dataclass(frozen=True)
+class Side:
+    label: str
+    case: Case
+    pairs: list[Samples]
+
+    @cached_property
+    def own_wait(self) -> float:
+        """The share of a block that its own threads may make it wait: twice its quietest share."""
+        shares = sorted(
+            waited / wall
+            for blocks in self.pairs
+            for wall, waited in zip(blocks.wall, blocks.waited, strict=True)
+        )
+        return 2 * shares[int(QUIETEST * len(shares))]
+
+    def samples(self, pair: int, part: slice) -> list[tuple[float, bool]]:
+        """Each block's cost in one process, and whether it was calm."""
+        blocks = self.pairs[pair]
+        return [
+            (wall, is_calm(wall, waited - self.own_wait * wall))
+            for wall, waited in zip(blocks.wall[part], blocks.waited[part], strict=True)
+        ]
+
+    def costs(self, part: slice = slice(None)) -> list[float]:
+        """One for each process that counts. Like the ratio, they leave out waiting for a core."""
+        return _counted([_calm_median(self.samples(i, part)) for i in range(len(self.pairs))])
+
+    def typical(self, part: slice = slice(None)) -> float:
+        return median(self.costs(part))
+
+    def record(self) -> Figures:
+        def short(samples: list[float]) -> list[float]:
+            return [float(f"{sample:.6g}") for sample in samples]
+
+        return {
+            "label": self.label,
+            "subject": self.case.subject.identity,
+            "function": self.case.function,
+            "typical": self.typical(),
+            "pairs": [
+                {"calls": blocks.calls}
+                | {name: short(getattr(blocks, name)) for name in Block._fields}
+                for blocks in self.pairs
+            ],
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Timing(Measurement):
+    """How many times longer `bad` takes than `good`, with a 99% interval."""
+
+    kind = "timing"
+    good: Side
+    bad: Side
+    threshold: float
+    error: float  # the part of the 1% that the last look was allowed
+    unit: str | None  # if the workload measured itself
+    seconds: float  # spent measuring
+
+    @cached_property
+    def log_ratios(self) -> list[float]:
+        """One for each pair of processes that counts."""
+        return _counted([self._summarize(pair) for pair in range(len(self.good.pairs))])
+
+    def _summarize(self, pair: int) -> tuple[float, bool]:
+        return self._median_log_ratio(pair, slice(None))
+
+    def _median_log_ratio(self, pair: int, part: slice) -> tuple[float, bool]:
+        rounds = zip(self.good.samples(pair, part), self.bad.samples(pair, part), strict=True)
+        return _calm_median([(math.log(b / g), one and other) for (g, one), (b, other) in rounds])
+
+    @property
+    def _pairs_text(self) -> str:
+        used, run = len(self.log_ratios), len(self.good.pairs)
+        return (
+            f"{used} pairs of processes"
+            if used == run
+            else f"the {used} undisturbed of {run} pairs of processes"
+        )
+
+    @cached_property
+    def _estimate(self) -> statistics.Estimate:
+        return statistics.estimate(self.log_ratios, self.error)
+
+    @property
+    def ratio(self) -> float:
+        return self._estimate.ratio
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self._estimate.low, self._estimate.high
+
+    @property
+    def verdict(self) -> Verdict:
+        return self._estimate.verdict(self.threshold)
+
+    @property
+    def good_time(self) -> float:
+        return self.good.typical()
+
+    @property
+    def bad_time(self) -> float:
+        return self.bad.typical()
+
+    @property
+    def cpu_ratio(self) -> float:
+        good, bad = (median(median(b.cpu) for b in side.pairs) for side in (self.good, self.bad))
+        return bad / good if good else math.nan
+
+    def format(self, cost: float) -> str:
+        return f"{format_number(cost)} {self.unit}" if self.unit else format_time(cost)
+
+    @property
+    def sentence(self) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        return (
+            f"{self.bad.label} takes {ratio} the time of {self.good.label} (99% interval "
+            f"{interval}): {self.format(self.bad_time)} against {self.format(self.good_time)}"
+            f"{'' if self.unit else ' a call'}, in {self._pairs_text}." + self._advice()
+        )
+
+    def _advice(self) -> str:
+        if self.verdict != "inconclusive":
+            return ""
+        return (
+            f" That does not settle a threshold of {self.threshold:g}×: raise the budget or use "
+            "a quieter machine."
+        )
+
+    def record(self) -> Figures:
+        return {
+            "value": self.ratio,
+            "ratio": self.ratio,
+            "interval": list(self.interval),
+            "unit": RATIO,
+            "threshold": self.threshold,
+            "cpu_ratio": self.cpu_ratio,
+            "figure": self.unit,
+            "seconds": self.seconds,
+            "sides": [self.good.record(), self.bad.record()],
+        }
+
+
+class Trend(Timing):
+    """How much more `bad` slows down than `good`, from the first fifth of a run to the last."""
+
+    kind = "trend"
+
+    def _fifths(self) -> tuple[slice, slice]:
+        size = max(1, len(self.good.pairs[0].wall) // 5)
+        return slice(size), slice(-size, None)
+
+    def _summarize(self, pair: int) -> tuple[float, bool]:
+        early, late = (self._median_log_ratio(pair, part) for part in self._fifths())
+        return late[0] - early[0], early[1] and late[1]
+
+    @property
+    def sentence(self) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        blocks = self.bad.pairs[0]
+        bad, good = (
+            " to ".join(self.format(side.typical(part)) for part in self._fifths())
+            for side in (self.bad, self.good)
+        )
+        return (
+            f"Over {blocks.calls * len(blocks.wall):,} calls, {self.bad.label} goes from {bad} a "
+            f"call and {self.good.label} from {good}: a relative growth of {ratio} (99% interval "
+            f"{interval}, {self._pairs_text}).{self._advice()}"
+        )
+
+
+class Variants(Result, Mapping[str, Timing]):
+    """Each variant's timing against the baseline, by its label."""
+
+    kind = "variants"
+
+    def __init__(self, timings: list[Timing]) -> None:
+        self._timings = {timing.bad.label: timing for timing in timings}
+        self.first = timings[0]
+        self.sides = {side.label: side for side in [self.first.good, *(t.bad for t in timings)]}
+
+    def __getitem__(self, label: str) -> Timing:
+        return self._timings[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._timings)
+
+    def __len__(self) -> int:
+        return len(self._timings)
+
+    def between(self, good: str, bad: str, threshold: float | None = None) -> Timing:
+        """Any two of the sides, from the same samples."""
+        if label := next((one for one in (good, bad) if one not in self.sides), None):
+            raise InputError(f"There is no side '{label}'. {suggest(label, self.sides)}")
+        sides = self.sides[good], self.sides[bad]
+        return replace(
+            self.first, good=sides[0], bad=sides[1], threshold=threshold or self.first.threshold
+        )
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {self.first.good.label: (self.first.good_time, 1.0, math.nan, math.nan)}
+        rows |= {label: (one.bad_time, one.ratio, *one.interval) for label, one in self.items()}
+        columns = [self.first.unit or "seconds", "ratio", "low", "high"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+
+    @property
+    def sentence(self) -> str:
+        parts = [
+            "{} {} ({})".format(label, *format_ratio(one.ratio, one.interval))
+            for label, one in self.items()
+        ]
+        baseline = f"{self.first.good.label} ({self.first.format(self.first.good_time)})"
+        return f"Time relative to {baseline}, with 99% intervals: {'; '.join(parts)}."
+
+    def record(self) -> Figures:
+        return {"sides": [side.record() for side in self.sides.values()]}
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Result):
+    kind = "sweep"
+    argument: str
+    timings: dict[float, Timing]
+
+    @property
+    def crossover(self) -> float | None:
+        """Where the faster side changes, between two values at which it is clear which that is."""
+        clear = [
+            (value, math.log(timing.ratio))
+            for value, timing in self.timings.items()
+            if not timing.interval[0] <= 1 <= timing.interval[1]
+        ]
+        for (left, before), (right, after) in pairwise(clear):
+            if before * after < 0:
+                share = before / (before - after)
+                logarithmic = left > 0
+                return (
+                    left * (right / left) ** share if logarithmic else left + (right - left) * share
+                )
+        return None
+
+    @property
+    def sentence(self) -> str:
+        (low, first), (high, last) = min(self.timings.items()), max(self.timings.items())
+        ends = [format_ratio(timing.ratio, timing.interval)[0] for timing in (first, last)]
+        crossover = self.crossover
+        return (
+            f"{first.bad.label} takes {ends[0]} the time of {first.good.label} at {self.argument} "
+            f"= {format_number(low)}, and {ends[1]} at {format_number(high)}. "
+        ) + (
+            "They do not clearly cross in this range."
+            if crossover is None
+            else f"They cross near {format_number(crossover)}."
+        )
+
+    def record(self) -> Figures:
+        points = [{"at": value, **timing.record()} for value, timing in self.timings.items()]
+        return {"argument": self.argument, "crossover": self.crossover, "sweep": points}

@@ -1,0 +1,1 @@
+"""The kernel's side: claims, notes, magics, display and plots."""

@@ -1,0 +1,200 @@
+"""Claims: checkable statements, each with the verdict that its evidence gives."""
+
+import html
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast, get_args
+
+from workbook.errors import InputError, suggest
+from workbook.measure.result import RATIO, Figures, Listing, Measurement, Verdict, verdict_of
+from workbook.notebook import display, markup, outputs
+from workbook.records.model import Basis, ClaimEntry, Role, skipped_claim
+from workbook.text import with_unit
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+OPPOSITE: dict[Verdict, Verdict] = {"reproduced": "not_reproduced", "not_reproduced": "reproduced"}
+
+
+@dataclass(frozen=True, repr=False)
+class Finding(Measurement):
+    kind = "finding"
+    holds: bool | None
+    text: str
+    figures: Figures
+    drawing: "Figure | None"
+    table: "pd.DataFrame | None"
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.holds)
+
+    @property
+    def sentence(self) -> str:
+        return self.text
+
+    def listing(self) -> Listing | None:
+        return None if self.table is None else markup.frame_listing(self.table)
+
+    def record(self) -> Figures:
+        return self.figures
+
+
+def finding(
+    holds: bool | Sequence[Measurement] | None,
+    sentence: str,
+    *,
+    value: float | None = None,
+    unit: str = "",
+    interval: tuple[float, float] | None = None,
+    figure: "Figure | None" = None,
+    table: "pd.DataFrame | None" = None,
+) -> Finding:
+    """Evidence that the notebook computed itself. `holds=None` means inconclusive.
+
+    `holds` can also be a list of measurements that must all reproduce.
+    """
+    if isinstance(holds, Sequence) and holds and all(isinstance(x, Measurement) for x in holds):
+        verdicts = {one.verdict for one in holds}
+        holds = False if "not_reproduced" in verdicts else verdicts == {"reproduced"} or None
+    if holds is not None and type(holds).__name__ not in ("bool", "bool_"):
+        raise InputError(
+            f"A finding holds (True), does not (False) or is unclear (None), not {holds!r}."
+        )
+    figures: Figures = {}
+    if value is not None:
+        figures = {"value": value, "unit": unit, "interval": interval}
+    return Finding(None if holds is None else bool(holds), sentence, figures, figure, table)
+
+
+@dataclass(frozen=True)
+class Claim:
+    id: str
+    statement: str
+    verdict: Verdict
+    basis: Basis
+    evidence: Measurement | None = field(repr=False)
+    _entry: ClaimEntry = field(repr=False)
+    _firm: bool = field(repr=False)
+    _cell: object = field(repr=False)
+
+    @property
+    def reproduced(self) -> bool:
+        return self.verdict == "reproduced"
+
+    def say(self, yes: str, no: str = "", unsure: str = "") -> str:
+        """The words for its verdict. A skipped claim is unsure."""
+        return {"reproduced": yes, "not_reproduced": no}.get(self.verdict, unsure)
+
+    def _ipython_display_(self) -> None:
+        if self._cell is not _running_cell():  # the cell that made it has shown it already
+            self._show()
+
+    def _show(self) -> None:
+        entry, colour = self._entry, markup.VERDICTS[self.verdict][2]
+        lines = [
+            entry["sentence"],
+            entry["size"] or (entry["reported"] and f"Reported: {entry['reported']}"),
+        ]
+        small = f"{self.id} · basis: {markup.basis_text(self.basis, entry['stand_in'])}"
+        page = (
+            f'<div style="border-left: 4px solid {colour}; padding: 2px 12px; margin: 4px 0">'
+            f'<p><b><span style="color: {colour}">{markup.verdict_text(self.verdict)}</span>: '
+            f"{html.escape(self.statement)}</b></p>"
+            + "".join(f"<p>{html.escape(line)}</p>" for line in lines if line)
+            + f"{markup.to_html(entry['details'])}<p><small>{html.escape(small)}</small></p></div>"
+        )
+        text = f"{self.id}: {self.verdict if self._firm else '(not compared)'} ({self.basis})"
+        outputs.emit(
+            {"kind": "claim", **entry},
+            page,
+            text,
+            f"{self.id}: {self.verdict}. {entry['sentence']}",
+        )
+        if self.evidence is not None:
+            display.show_plot(self.evidence, f"claim:{self.id}")
+
+
+def claim(
+    id: str,
+    statement: str,
+    evidence: Measurement | Callable[[], Measurement] | None = None,
+    *,
+    basis: Basis = "reported",
+    stand_in: str | None = None,
+    reported: float | str | None = None,
+    role: Role = "symptom",
+    negate: bool = False,
+    firm: bool = True,
+    skipped: str | None = None,
+) -> Claim:
+    """State a claim, show its verdict and evidence, and keep them in the cell's output.
+
+    `reported` is the report's figure: a number in the evidence's unit, or text. With `negate`, the
+    claim holds when the evidence does not reproduce. `firm=False` hides a narrow verdict from
+    nbval. `skipped` is a reason for not checking it, or None. Evidence may be a function, which is
+    called only where there is no such reason.
+    """
+    basis = "stand_in" if stand_in and basis == "reported" else basis
+    _check(id, basis, stand_in, role, skipped)
+    entry = skipped_claim(id, str(statement), basis, role, str(skipped))
+    result, unit = None, RATIO
+    if not skipped:
+        result = _measurement(id, evidence() if callable(evidence) else evidence)
+        record = display.evidence_of(result)
+        verdict = OPPOSITE.get(result.verdict, result.verdict) if negate else result.verdict
+        entry |= {"verdict": verdict, "reason": None, "sentence": str(result.sentence)}
+        entry |= {"details": display.details_of(result), "evidence": record}
+        unit = record.get("unit", RATIO)
+    entry["stand_in"] = stand_in
+    if isinstance(reported, str):
+        entry["reported"] = reported
+    elif reported is not None:
+        entry |= {"reported": with_unit(reported, unit), "reported_value": reported}
+        entry["size"] = _size_against_report(
+            reported, result.record() if result is not None else {}, unit
+        )
+    made = Claim(id, statement, entry["verdict"], basis, result, entry, firm, _running_cell())
+    made._show()
+    return made
+
+
+def _size_against_report(reported: float, figures: Figures, unit: str) -> str | None:
+    """That an effect exists and that it is as large as reported are two statements."""
+    if not figures.get("interval"):
+        return None
+    low, high = cast(Sequence[float], figures["interval"])
+    relation = (
+        "smaller than" if high < reported else "larger than" if low > reported else "in line with"
+    )
+    return f"That is {relation} the reported {with_unit(reported, unit)}."
+
+
+def _check(id: str, basis: str, stand_in: str | None, role: str, skipped: str | None) -> None:
+    if not re.fullmatch(r"[\w.-]+", id):
+        raise InputError(f"{id!r} cannot be a claim's id. Use letters, digits and underscores.")
+    for name, value, known in (("basis", basis, get_args(Basis)), ("role", role, get_args(Role))):
+        if value not in known:
+            raise InputError(
+                f"Claim {id} has the unknown {name} '{value}'. {suggest(value, known)}"
+            )
+    if basis == "stand_in" and not stand_in and not skipped:
+        raise InputError(f"Claim {id} rests on a stand-in. Name it with stand_in='…'.")
+
+
+def _measurement(id: str, evidence: object) -> Measurement:
+    if evidence is None:
+        raise InputError(f"Claim {id} needs either evidence or skipped='the reason'.")
+    if not isinstance(evidence, Measurement):
+        raise InputError(
+            f"A {type(evidence).__name__} has no verdict, so it cannot back claim {id}. Pass one "
+            "measurement, or finding(holds, sentence)."
+        )
+    return evidence
+
+
+def _running_cell() -> object:
+    return outputs.shell() and outputs.shell().displayhook.exec_result

@@ -1,0 +1,256 @@
+"""The plot of each kind of result. numpy and matplotlib load only when one is drawn."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from workbook.measure.result import Bars, Result
+from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, plain, ratio_axis, whole_ticks
+from workbook.text import format_number, time_unit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from workbook.measure.arrays import Array
+    from workbook.measure.memory import Memory
+    from workbook.measure.numerics import Accuracy, Difference
+    from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
+    from workbook.search.blame import Bisection
+
+MAP_SIDE = 300
+
+
+def plot(result: Result) -> Figure | None:
+    if result.kind in PLOTS:
+        return PLOTS[result.kind](result)
+    return _bars(bars) if (bars := result.bars()) else None
+
+
+def _timing(timing: Timing) -> Figure:
+    title = f"{timing.bad.label} against {timing.good.label}"
+    canvas, (costs, ratios) = figure(title, "", "", size=(8, 2.8), columns=2)
+    _costs(costs, [timing.good, timing.bad], timing)
+    pairs = range(1, len(timing.log_ratios) + 1)
+    ratios.plot(pairs, list(map(math.exp, timing.log_ratios)), "o", color="black", markersize=3.5)
+    ratios.axhline(timing.ratio, color=BAD)
+    ratios.axhspan(*timing.interval, color=BAD, alpha=0.18, linewidth=0, label="99% interval")
+    ratios.axhline(timing.threshold, color=GUIDE, linestyle="--", label="threshold")
+    ratios.set(xlabel="Pair of fresh processes", ylabel="Time ratio (×)")
+    whole_ticks(ratios.xaxis)
+    ratio_axis(ratios, "y")
+    ratios.legend(ncols=2, frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 0.98))
+    return canvas
+
+
+def _variants(variants: Variants) -> Figure:
+    first, sides = variants.first, list(variants.sides.values())
+    size = (8, 1.4 + 0.4 * len(sides))
+    canvas, (costs, ratios) = figure(
+        f"Variants against {first.good.label}", "", "", size=size, columns=2
+    )
+    _costs(costs, sides, first)
+    for row, timing in enumerate(variants.values(), 1):
+        ratios.plot(timing.interval, [row, row], color=BAD)
+        ratios.plot(timing.ratio, row, "s", color=BAD)
+    ratios.axvline(1, color=GUIDE, linestyle="--")
+    ratios.set(xlabel="Time ratio (×), 99% interval", ylim=costs.get_ylim(), yticks=[])
+    ratio_axis(ratios, "x")
+    return canvas
+
+
+def _costs(axes: Axes, sides: list[Side], timing: Timing) -> None:
+    scale, unit = _unit(timing, max(side.typical() for side in sides))
+    for row, side in enumerate(sides):
+        axes.barh(row, side.typical() / scale, 0.6, color=BAD if row else GOOD, alpha=0.45)
+        medians = [cost / scale for cost in side.costs()]
+        axes.plot(medians, [row] * len(medians), "|", color="black")
+    axes.set_yticks(range(len(sides)), [textwrap.fill(plain(side.label), 24) for side in sides])
+    axes.set(xlabel=f"{unit}, a tick for each process", ylim=(len(sides) - 0.5, -0.5))
+    axes.grid(False, axis="y")
+
+
+def _unit(timing: Timing, typical: float) -> tuple[float, str]:
+    scale, unit = time_unit(typical)
+    return (1, plain(timing.unit)) if timing.unit else (scale, f"Time a call ({unit})")
+
+
+def _trend(trend: Trend) -> Figure:
+    import numpy as np
+
+    scale, unit = _unit(trend, trend.bad_time)
+    canvas, axes = figure("Time a call over one run", "Calls already made in the process", unit)
+    for side, colour, style in ((trend.good, GOOD, "--"), (trend.bad, BAD, "-")):
+        walls = np.array([blocks.wall for blocks in side.pairs]) / scale
+        calls = np.arange(walls.shape[1]) * side.pairs[0].calls
+        axes.plot(calls, np.median(walls, 0), style, color=colour, label=plain(side.label))
+        axes.fill_between(calls, *np.percentile(walls, [25, 75], 0), color=colour, alpha=0.2, lw=0)
+    axes.set_ylim(bottom=0)
+    axes.legend(frameon=False, title="Median and quartiles of the processes", title_fontsize=9)
+    return canvas
+
+
+def _sweep(sweep: Sweep) -> Figure:
+    values, timings = list(sweep.timings), list(sweep.timings.values())
+    first = timings[0]
+    scale, unit = _unit(first, min(first.good_time, first.bad_time))
+    title = f"{first.bad.label} against {first.good.label}, by {sweep.argument}"
+    canvas, (costs, ratios) = figure(title, plain(sweep.argument), unit, size=(8, 3.2), columns=2)
+    good, bad = zip(
+        *((one.good_time / scale, one.bad_time / scale) for one in timings), strict=True
+    )
+    costs.plot(values, good, "o--", color=GOOD, label=plain(first.good.label))
+    costs.plot(values, bad, "s-", color=BAD, label=plain(first.bad.label))
+    costs.legend(frameon=False, fontsize=9)
+    ratios.plot(values, [one.ratio for one in timings], "s-", color=BAD)
+    bounds = zip(*(one.interval for one in timings), strict=True)
+    ratios.fill_between(values, *bounds, color=BAD, alpha=0.18, linewidth=0)
+    ratios.axhline(1, color=GUIDE, linestyle="--")
+    ratios.set_ylabel("Time ratio (×), 99% interval")
+    if (crossover := sweep.crossover) is not None:
+        label = f"crossover near {format_number(crossover)}"
+        for axes in (costs, ratios):
+            axes.axvline(crossover, color="black", linestyle=":", label=label)
+        ratios.legend(frameon=False, fontsize=9)
+    for axes in (costs, ratios):
+        ratio_axis(axes, "y")
+        if values[0] > 0:
+            ratio_axis(axes, "x")
+    return canvas
+
+
+def _memory(memory: Memory) -> Figure:
+    title = "Resident memory, a line for each process"
+    canvas, axes = figure(title, "Calls after warm-up", "Growth (MiB)", size=(7.5, 3))
+    sides = zip(memory.labels, (memory.good, memory.bad), (GOOD, BAD), ("--", "-"), strict=True)
+    for label, traces, colour, style in sides:
+        for trace in traces:
+            last = len(trace.readings) - 1
+            calls = [memory.calls * i / last for i in range(last + 1)]
+            (line,) = axes.plot(calls, trace.readings, style, color=colour)
+        line.set_label(plain(label))
+    axes.axhline(memory.floor_mib, color=GUIDE, linestyle=":", label="floor")
+    axes.legend(frameon=False)
+    return canvas
+
+
+def _bars(bars: Bars) -> Figure:
+    rows = range(len(bars.lengths))
+    canvas, axes = figure(bars.title, bars.axis, "", size=(8, 1.2 + 0.4 * len(rows)))
+    axes.barh(rows, list(bars.lengths.values()), 0.6, color=BAD)
+    names = [name if len(name) < 90 else f"{name[:87]}…" for name in bars.lengths]
+    axes.set_yticks(rows, [textwrap.fill(plain(name), 46) for name in names], fontsize=8.5)
+    axes.invert_yaxis()
+    axes.grid(False, axis="y")
+    return canvas
+
+
+def _difference(found: Difference) -> Figure | None:
+    import numpy as np
+
+    if not found.worst or found.worst[1].differs.size < 2:
+        return None
+    path, elements = found.worst
+    title = f"Where {path or 'the values'} differ{'s' if path else ''}, and by how much"
+    canvas, (where, sizes) = figure(title, "", "", size=(8, 3.1), columns=2)
+    _map(where, elements.differs)
+    in_ulps = elements.ulps.size and elements.rounding
+    errors = elements.ulps.astype(float) if in_ulps else elements.error[elements.differs]
+    errors = errors[np.isfinite(errors)]
+    sizes.set(xlabel="Difference (ULP)" if in_ulps else "Absolute difference", ylabel="Values")
+    whole_ticks(sizes.yaxis)
+    if not errors.size:
+        sizes.set_axis_off()
+        sizes.text(0.5, 0.5, "These differences have no size:\nNaN, infinity or text.", ha="center")
+    elif in_ulps and errors.max() <= 30:
+        sizes.bar(*np.unique(errors, return_counts=True), color=BAD)
+        sizes.set_xlim(-0.6, errors.max() + 1)
+        whole_ticks(sizes.xaxis)
+    else:
+        powers = np.log10(errors[errors > 0]) if errors.any() else np.zeros(1)
+        sizes.hist(powers, 25, range=(powers.min() - 0.3, powers.max() + 0.3), color=BAD)
+        sizes.set_xlabel(f"log₁₀ of the {sizes.get_xlabel()[0].lower()}{sizes.get_xlabel()[1:]}")
+    return canvas
+
+
+def _map(axes: Axes, differs: Array) -> None:
+    import numpy as np
+    from matplotlib.colors import ListedColormap
+
+    flat = differs.ndim == 1
+    width = min(differs.size, max(32, math.isqrt(differs.size))) if flat else differs.shape[-1]
+    grid = np.pad(differs.ravel(), (0, -differs.size % width)).reshape(-1, width)
+    height = len(grid)
+    for axis in (0, 1):  # pool, so that one differing value among millions still shows
+        starts = np.arange(0, grid.shape[axis], math.ceil(grid.shape[axis] / MAP_SIDE))
+        grid = np.logical_or.reduceat(grid, starts, axis)
+    extent = (-0.5, width - 0.5, height - 0.5, -0.5)
+    colours = ListedColormap(["#eeeeee", BAD])
+    axes.imshow(
+        grid, colours, vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
+    )
+    axes.set_xlabel(f"{f'Index mod {width}' if flat else 'Column'} (dark: differs)")
+    axes.set_ylabel(f"Index ÷ {width}" if flat else "Row")
+    axes.grid(False)
+    whole_ticks(axes.xaxis, axes.yaxis)
+
+
+def _accuracy(accuracy: Accuracy) -> Figure | None:
+    shares = 100 * accuracy.shares[accuracy.shares < math.inf]
+    if shares.size < 2 or not shares.any():
+        return None
+    title = "Error against the reference"
+    canvas, axes = figure(title, "Error (% of its bound)", "Values", size=(7.5, 2.5))
+    axes.hist(shares, 40, range=(0, shares.max()), color=GOOD)
+    if shares.max() > 50:
+        axes.axvline(100, color=BAD, linestyle="--", label="bound")
+        axes.legend(frameon=False)
+    return canvas
+
+
+def _bisection(found: Bisection) -> Figure:
+    labels, noun = found.candidates.labels[: max(found.steps) + 1], found.candidates.noun
+    title = f"{found.candidates.package}: each {noun} tried, against {labels[0]}"
+    canvas, axes = figure(title, noun.title(), found.oracle.measure.axis_label, size=(8, 3.6))
+    ends = found.oracle.ends.record()
+    origin = 1 if "interval" in ends else 0
+    marks: dict[str, list[tuple[int, object]]] = {"good": [(0, origin)]}
+    for x, step in found.steps.items():
+        record: Any = step.result.record() if step.result else {}
+        height = record.get("value", origin + (step.judged == "bad"))
+        marks.setdefault(step.judged, []).append((x, height))
+        if "interval" in record:
+            axes.vlines(x, *record["interval"], color=GUIDE)
+    styles = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black")}
+    for judged, points in marks.items():
+        marker, colour = styles.get(judged, ("x", GUIDE))
+        label = judged if found.onset or judged == "good" else "the other end"
+        axes.plot(*zip(*points, strict=True), marker, color=colour, label=label)
+    if origin:
+        if found.onset:
+            axes.axhline(found.oracle.midpoint, color=GUIDE, linestyle="--", label="midpoint")
+        ratio_axis(axes, "y")
+    else:
+        whole_ticks(axes.yaxis)
+    ticks = range(len(labels)) if len(labels) <= 40 else [0, *found.steps]
+    rotation = 60 if len(ticks) > 10 else 0
+    axes.set_xticks(ticks, [labels[i] for i in ticks], rotation=rotation, fontsize=9)
+    canvas.legend(loc="outside right center", frameon=False)
+    return canvas
+
+
+PLOTS: dict[str, Callable[[Any], Figure | None]] = {
+    "accuracy": _accuracy,
+    "bisection": _bisection,
+    "difference": _difference,
+    "finding": lambda finding: finding.drawing,
+    "memory": _memory,
+    "sweep": _sweep,
+    "timing": _timing,
+    "trend": _trend,
+    "values": lambda values: _difference(values.difference),
+    "variants": _variants,
+}

@@ -1,0 +1,86 @@
+"""What `import workbook` adds to IPython: `%%workload`, rich results, progress and skipping."""
+
+import html
+import os
+import secrets
+import time
+from typing import Any
+
+from workbook import progress
+from workbook.errors import InputError, Skipped
+from workbook.host import machine
+from workbook.measure.result import Result
+from workbook.notebook import display, outputs
+from workbook.records.model import FileEntry
+from workbook.records.provenance import subject_entry
+from workbook.subjects import ledger
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
+
+STATUS = "WORKBOOK_STATUS"
+
+
+def install() -> None:
+    if not (shell := outputs.shell()):
+        return
+    shell.register_magic_function(workload, "cell")
+    if not hasattr(shell, "kernel"):
+        return
+    displays = shell.display_formatter.ipython_display_formatter
+    displays.for_type(Result, display.show_result)
+    displays.for_type(Subject, lambda subject: display.show_subjects([subject]))
+    shell.set_custom_exc((Skipped,), _skipped)
+    shell.events.register("post_run_cell", _record_usage)
+    progress.listen(_tell_runner if STATUS in os.environ else _CellProgress())
+
+
+def workload(line: str, cell: str) -> None:
+    """Keep the rest of this cell as a workload, in the variable that is named after the magic."""
+    if not (name := line.strip()).isidentifier():
+        raise InputError("Name the workload, as in `%%workload layouts`.")
+    # The blank line stands for the magic's own, so that tracebacks count as the cell does.
+    outputs.shell().user_ns[name] = Workload(source=f"\n{cell}", name=name)
+
+
+def _skipped(shell: Any, _: object, reason: Skipped, *__: object, **___: object) -> None:
+    """Stop as `sys.exit(0)` does, which stock papermill takes for success."""
+    outputs.emit({"kind": "skip", "reason": str(reason)}, text=f"Skipped: {reason}")
+    stop: Any = SystemExit(0)
+    stop._render_traceback_ = lambda: [f"Skipped: {reason}"]
+    shell.showtraceback((SystemExit, stop, None))
+
+
+def _record_usage(_: object) -> None:
+    uses, files = ledger.drain()
+    if uses or files:
+        subjects = {use.subject.identity: subject_entry(use) for use in uses}
+        used = [FileEntry(path=path, digest=digest) for path, digest in files.items()]
+        outputs.emit(
+            {"kind": "usage", "subjects": subjects, "files": used, "machine": machine.describe()}
+        )
+
+
+def _tell_runner(text: str, off_clock: bool) -> None:
+    """The runner made this file at full size, so writing it works on a full disk too."""
+    with open(os.environ[STATUS], "r+b") as file:
+        file.write(f"{off_clock:d}{text}".encode()[:500].ljust(500))
+
+
+class _CellProgress:
+    """One line under the cell, which is emptied when the work is done."""
+
+    def __init__(self) -> None:
+        self._id: str | None = None
+        self._shown_at = 0.0
+
+    def __call__(self, text: str, off_clock: bool) -> None:
+        if text and self._id and not off_clock and time.monotonic() - self._shown_at < 0.25:
+            return
+        if text or self._id:
+            update, self._id = bool(self._id), self._id or secrets.token_hex(8)
+            data = {"text/html": text and f"<i>{html.escape(text)} …</i>"}
+            outputs.shell().display_pub.publish(
+                data, transient={"display_id": self._id}, update=update
+            )
+            self._shown_at = 0.0 if off_clock else time.monotonic()
+            self._id = self._id if text else None

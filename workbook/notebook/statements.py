@@ -1,0 +1,104 @@
+"""What a notebook says besides claims: notes, fingerprints, its reproduction, what it needs."""
+
+import ast
+import platform
+import secrets
+import sys
+from pathlib import Path
+from typing import Any, NoReturn, get_args
+
+from workbook.errors import InputError, Skipped, suggest
+from workbook.files import digest
+from workbook.measure import kinds
+from workbook.measure.numerics import bit_digest
+from workbook.measure.result import Result
+from workbook.notebook import display, figures, markup, outputs
+from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
+from workbook.subjects import devices, ledger
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Case, prepare
+
+
+def skip(reason: str) -> NoReturn:
+    """End this point as skipped."""
+    raise Skipped(reason)
+
+
+def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> None:
+    """Build and show the subjects, or skip the point before any download if one cannot run here.
+
+    `gpus` is how many a cuda subject needs; `machine` is an architecture, such as "x86_64".
+    """
+
+    if machine and platform.machine() != machine:
+        skip(f"this needs an {machine} processor, and this machine has {platform.machine()}")
+    for subject in subjects:
+        if reason := subject.unavailable:
+            skip(reason)
+        found = devices.named(subject.device).kind.count()
+        if found is not None and found < gpus:
+            skip(f"this needs {gpus} GPUs, and this machine has {found}")
+    for subject in subjects:
+        ledger.note_subject(subject)
+    if subjects:
+        display.show_subjects(subjects, built=True)
+
+
+def note(section: NoteSection, *parts: Any) -> None:
+    """Show Markdown, tables, figures and results, and put them in that section of the report."""
+    if section not in get_args(NoteSection):
+        raise InputError(
+            f"A report has no section '{section}'. {suggest(section, get_args(NoteSection))}"
+        )
+    texts, drawn = [], []
+    for part in parts:
+        if isinstance(part, Result):
+            texts.append(display.markdown_of(part))
+        elif hasattr(part, "iloc"):
+            texts.append(markup.table(*markup.frame_listing(part)))
+        elif isinstance(part, str):
+            texts.append(part.strip())
+        elif not hasattr(part, "savefig"):
+            raise InputError(
+                f"A note takes text, frames, figures and results, not {type(part).__name__}."
+            )
+        drawn += [part] if isinstance(part, Result) or hasattr(part, "savefig") else []
+    markdown, id = "\n\n".join(texts), secrets.token_hex(4)
+    results = [display.evidence_of(part) for part in parts if isinstance(part, Result)]
+    caller = sys._getframe(1)
+    origin = digest([Path(caller.f_code.co_filename).name, caller.f_lineno])
+    entry = NoteEntry(id=id, section=section, markdown=markdown, results=results, origin=origin)
+    outputs.emit({"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown)
+    for part in drawn:
+        if isinstance(part, Result):
+            display.show_plot(part, f"note:{id}")
+        else:
+            figures.publish(part, f"note:{id}")
+
+
+def fingerprint(name: str, value: object) -> None:
+    """Keep a digest of a value's bits. The report groups the points whose digests are equal."""
+    outputs.emit({"kind": "fingerprint", "name": name, "digest": bit_digest(value)})
+
+
+def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) -> None:
+    """Name the smallest reproduction, from which the report makes a standalone script."""
+    kinds.named(measure)
+    if len({case.workload.source for case in cases}) != 1:
+        raise InputError("A reproduction is one file. Give cases of one workload.")
+    sides: list[CallEntry] = []
+    for case, label in zip(cases, prepare(cases), strict=True):
+        try:
+            ast.literal_eval(repr(case.arguments))
+        except (ValueError, SyntaxError):
+            raise InputError("A reproduction's arguments must be plain literals.") from None
+        sides.append(
+            CallEntry(
+                label=label,
+                subject=case.subject.identity,
+                function=case.function,
+                arguments=repr(case.arguments),
+            )
+        )
+    entry = Reproduction(measure=measure, calls=calls, source=cases[0].workload.source, sides=sides)
+    outputs.emit({"kind": "reproduction", **entry})

@@ -1,0 +1,1 @@
+"""The stored format: its types, and reading, writing and scrubbing it."""

@@ -1,0 +1,152 @@
+"""An output folder: each point's record and executed notebook, and the list of points planned.
+
+DIR/NAME/plan.json, POINT.json, POINT.ipynb, last-good/POINT.json, last-good/POINT.ipynb
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from workbook.errors import DamagedFile, InputError
+from workbook.files import file_digest, write_whole
+from workbook.records import extraction, ipynb
+from workbook.records.ipynb import Notebook
+from workbook.records.model import FORMAT, KEY, PlannedPoint, Record
+from workbook.records.privacy import scrub_notebook
+
+PLAN, LAST_GOOD = "plan.json", "last-good"
+_RECORD, _POINTS = TypeAdapter(Record), TypeAdapter(list[PlannedPoint])
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A record, and the executed notebook that it came from."""
+
+    record: Record
+    notebook: Path
+
+
+def save(folder: Path, point: str, notebook: Notebook) -> Stored:
+    """The notebook goes first, and the record holds its digest, so a half-done save shows."""
+    path = folder / f"{point}.ipynb"
+    record = _validated(extraction.from_notebook(notebook, folder.name), path)
+    earlier = intact(folder, point)
+    if record["status"] != "ok" and earlier and earlier.record["status"] == "ok":
+        _copy(folder, folder / LAST_GOOD, point)
+    content = json.dumps(notebook, indent=1).encode()
+    write_whole(path, content)
+    record |= {"notebook": path.name, "notebook_digest": file_digest(path)}
+    write_whole(path.with_suffix(".json"), json.dumps(record, separators=(",", ":")))
+    if record["status"] == "ok":
+        for suffix in (".json", ".ipynb"):
+            (folder / LAST_GOOD / f"{point}{suffix}").unlink(missing_ok=True)
+    return Stored(record, path)
+
+
+def restore(folder: Path, point: str) -> None:
+    """Put the last good record back in place of a failed one."""
+    _copy(folder / LAST_GOOD, folder, point)
+
+
+def intact(folder: Path, point: str) -> Stored | None:
+    """A stored point, if both of its files are whole and belong together."""
+    path = folder / f"{point}.ipynb"
+    try:
+        record = _read_record(path.with_suffix(".json"))
+    except DamagedFile:
+        return None
+    expected = record.get("notebook_digest")
+    return Stored(record, path) if expected and file_digest(path) == expected else None
+
+
+def save_plan(folder: Path, points: Mapping[str, object]) -> None:
+    planned = [{"id": id, "parameters": parameters} for id, parameters in points.items()]
+    write_whole(folder / PLAN, json.dumps({"format": FORMAT, "points": planned}, indent=1))
+
+
+def read_plan(folder: Path) -> list[PlannedPoint]:
+    with _reading(folder / PLAN, "Run the investigation again"):
+        plan = json.loads((folder / PLAN).read_bytes())
+        extraction.check_format(plan["format"], folder / PLAN)
+        return _POINTS.validate_python(plan["points"])
+
+
+def investigations(folder: Path) -> list[Path]:
+    """The investigations' folders in an output folder, or the folder itself if it is one."""
+    if (folder / PLAN).is_file():
+        return [folder]
+    return sorted(plan.parent for plan in folder.glob(f"*/{PLAN}"))
+
+
+def read_point(folder: Path, point: str) -> tuple[Stored | None, list[str]]:
+    """As `intact`, but either file alone will do. Also returns what is damaged."""
+    notebook = folder / f"{Path(point).name}.ipynb"
+    if stored := intact(folder, notebook.stem):
+        return stored, []
+    record, damage = None, []
+    try:
+        if notebook.with_suffix(".json").exists():
+            record = _read_record(notebook.with_suffix(".json"))
+    except DamagedFile as error:
+        damage.append(str(error))
+    try:
+        if notebook.exists():
+            record = read_notebook(notebook).record
+    except DamagedFile as error:
+        damage.append(str(error))
+    return Stored(record, notebook) if record else None, damage
+
+
+def read_notebook(path: Path) -> Stored:
+    with _reading(path):
+        notebook = open_executed(path)
+        source = notebook["metadata"].get("papermill", {}).get("input_path") or path
+        name = notebook["metadata"].get(KEY, {}).get("investigation") or Path(source).stem
+        return Stored(_validated(extraction.from_notebook(notebook, name), path), path)
+
+
+def open_executed(path: Path) -> Notebook:
+    """An executed notebook, fit to share. What the runner noted is dropped if it has run since."""
+    notebook = ipynb.read(path)
+    if facts := notebook["metadata"].get(KEY):
+        extraction.check_format(facts.get("format"), path)
+        if facts.get("outputs_digest") == ipynb.outputs_digest(notebook):
+            return notebook
+        notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
+    scrubbed: Notebook = scrub_notebook(notebook)
+    return scrubbed
+
+
+def _read_record(path: Path) -> Record:
+    with _reading(path):
+        record = json.loads(path.read_bytes())
+        extraction.check_format(record["format"], path)  # never overwrite a newer record
+        return _validated(record, path)
+
+
+def _validated(record: object, path: Path) -> Record:
+    with _reading(path):
+        _RECORD.validate_python(record, strict=True)
+    return cast(Record, record)  # as it came, with the keys that no report reads
+
+
+@contextmanager
+def _reading(path: Path, fix: str = "Run that point again") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        place = error.errors()[0]["loc"] if isinstance(error, ValidationError) else ()
+        at = f" at {'.'.join(map(str, place))}" if place else ""
+        raise DamagedFile(f"{path} is damaged{at}. {fix}.") from None
+
+
+def _copy(source: Path, target: Path, point: str) -> None:
+    for suffix in (".ipynb", ".json"):
+        write_whole(target / f"{point}{suffix}", (source / f"{point}{suffix}").read_bytes())

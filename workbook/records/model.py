@@ -1,0 +1,226 @@
+"""The stored format. docs/records.md says what each key holds."""
+
+import math
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from workbook.host.machine import Machine
+from workbook.measure.result import Verdict
+
+FORMAT = 1
+KEY = "workbook"  # in the metadata of a notebook, and of each output that carries evidence
+
+Basis = Literal["reported", "stand_in", "model"]
+Role = Literal["symptom", "cause", "remedy", "check"]
+NoteSection = Literal["answer", "cause", "workaround", "limits"]
+Status = Literal["ok", "skipped", "error"]
+Parameters = dict[str, object]
+
+
+class PairEntry(TypedDict):
+    calls: int
+    wall: list[float | None]
+    cpu: list[float | None]
+
+
+class TraceEntry(TypedDict):
+    mib: list[float]
+
+
+class SideEntry(TypedDict):
+    label: str
+    subject: str
+    pairs: NotRequired[list[PairEntry]]
+    processes: NotRequired[list[TraceEntry]]
+
+
+class Evidence(TypedDict, total=False):
+    """The keys that reports read. Each kind of result keeps more."""
+
+    measure: str
+    sentence: str
+    value: object
+    interval: list[object] | None
+    unit: str
+    threshold: float
+    sides: list[SideEntry]
+    sweep: list["Evidence"]
+    at: object
+
+
+class ClaimEntry(TypedDict):
+    id: str
+    statement: str
+    verdict: Verdict
+    basis: Basis
+    stand_in: str | None
+    role: Role
+    reason: str | None
+    sentence: str
+    details: str
+    reported: str | None
+    reported_value: float | None
+    size: str | None
+    evidence: Evidence | None
+
+
+class NoteEntry(TypedDict):
+    id: str
+    section: NoteSection
+    markdown: str
+    results: list[Evidence]
+    origin: NotRequired[str]  # the same at every point for notes from one line of the notebook
+
+
+class DeviceEntry(TypedDict):
+    kind: str | None
+    name: str
+    driver: str
+
+
+class SubjectEntry(TypedDict):
+    label: str
+    pip: list[str]
+    conda: list[str]
+    python: str
+    as_of: str | None
+    packages: dict[str, str]
+    env: dict[str, str]
+    variables: dict[str, str]
+    device: DeviceEntry
+    built: str | None
+    interpreter: str | None
+    workloads: list[str]
+    facts: dict[str, str]
+    libraries: list[str]
+
+
+class CallEntry(TypedDict):
+    label: str
+    subject: str
+    function: str
+    arguments: str
+
+
+class Reproduction(TypedDict):
+    measure: str
+    calls: float | None
+    source: str
+    sides: list[CallEntry]
+
+
+class CellEntry(TypedDict):
+    cell: int
+    source: str
+    text: str
+    digest: str
+
+
+class FailedCell(TypedDict):
+    cell: int | None
+    source: str
+    output: str
+
+
+class FileEntry(TypedDict):
+    path: str
+    digest: str | None
+
+
+class SubjectState(TypedDict):
+    built: str | None
+    interpreter: str | None
+    packages: str
+    device: DeviceEntry
+
+
+class Surroundings(TypedDict):
+    workbook: str
+    machine: str
+    variables: str
+    kernel: str
+    subjects: list[SubjectState]
+
+
+class Depends(TypedDict):
+    request: str
+    files: list[FileEntry]
+    setting: Surroundings
+
+
+class KernelEntry(TypedDict):
+    python: str | None
+    pip: list[str]
+    conda: list[str]
+    env: dict[str, str]
+
+
+class Ending(TypedDict):
+    status: Status
+    reason: str | None
+    failure: FailedCell | None
+
+
+class Record(Ending):
+    format: int
+    investigation: str
+    title: str | None
+    introduction: str
+    parameters: Parameters
+    defaults: Parameters
+    source: str
+    machine: Machine | None
+    subjects: dict[str, SubjectEntry]
+    claims: list[ClaimEntry]
+    measurements: list[Evidence]
+    notes: list[NoteEntry]
+    fingerprints: dict[str, str]
+    reproduction: Reproduction | None
+    cells: list[CellEntry]
+    # The runner adds these.
+    workbook: NotRequired[str]
+    axes: NotRequired[list[str]]
+    kernel: NotRequired[KernelEntry | None]
+    rerun: NotRequired[str]
+    finished: NotRequired[str]
+    seconds: NotRequired[float]
+    depends: NotRequired[Depends]
+    notebook: NotRequired[str]
+    notebook_digest: NotRequired[str | None]
+
+
+class PlannedPoint(TypedDict):
+    id: str
+    parameters: Parameters
+
+
+def skipped_claim(id: str, statement: str, basis: Basis, role: Role, reason: str) -> ClaimEntry:
+    return {
+        "id": id,
+        "statement": statement,
+        "verdict": "skipped",
+        "basis": basis,
+        "stand_in": None,
+        "role": role,
+        "reason": reason,
+        "sentence": f"Skipped: {reason}",
+        "details": "",
+        "reported": None,
+        "reported_value": None,
+        "size": None,
+        "evidence": None,
+    }
+
+
+def jsonable(value: object) -> object:
+    """Strict JSON: NaN becomes null, and infinities become text."""
+    if isinstance(value, dict):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, str | int):
+        return value
+    return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,28 @@
+"""A subject as a record holds it."""
+
+from workbook.host import machine
+from workbook.records.model import SubjectEntry
+from workbook.subjects import devices
+from workbook.subjects.ledger import Use
+
+
+def subject_entry(use: Use) -> SubjectEntry:
+    subject, device = use.subject, devices.named(use.subject.device)
+    spec, hardware = device.adapt(subject.spec), device.probe()
+    own = {k: "<secret>" if machine.SECRET.search(k) else v for k, v in subject.env.items()}
+    return {
+        "label": subject.label,
+        "pip": list(spec.pip),
+        "conda": list(spec.conda),
+        "python": subject.environment.python_version,
+        "as_of": subject.environment.as_of,
+        "packages": subject.packages,
+        "env": own,
+        "variables": machine.relevant_variables(subject.variables()) | own,
+        "device": {"kind": subject.device, "name": hardware.name, "driver": hardware.driver},
+        "built": subject.environment.key,
+        "interpreter": str(spec.interpreter) if spec.interpreter else None,
+        "workloads": sorted(use.workloads),
+        "facts": use.facts,
+        "libraries": sorted(use.libraries),
+    }

@@ -1,0 +1,1 @@
+"""Finding what is to blame: an oracle, candidates and pure strategies."""

@@ -1,0 +1,43 @@
+"""The table of device kinds, and a device by its name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbook.environments.spec import Spec
+from workbook.errors import InputError, suggest
+from workbook.subjects.devices import cuda, processors, vulkan
+from workbook.subjects.devices.kind import DeviceKind, Hardware
+
+KINDS: dict[str, DeviceKind] = {
+    "cpu": processors.Cpu(),
+    "cuda": cuda.Cuda(),
+    "mps": processors.Mps(),
+    "lavapipe": vulkan.Lavapipe(),
+    "gpu": vulkan.Gpu(),
+}
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str | None
+    kind: DeviceKind
+    number: int = 0
+
+    def probe(self) -> Hardware:
+        return self.kind.probe(self.number)
+
+    def adapt(self, spec: Spec) -> Spec:
+        return self.kind.adapt(spec, self.probe())
+
+    def variables(self, prefix: Path) -> dict[str, str]:
+        named = {"WORKBOOK_DEVICE": self.name} if self.name else {}
+        return named | self.kind.variables(self.number, prefix)
+
+
+def named(name: str | None) -> Device:
+    if name is None:
+        return Device(None, DeviceKind())
+    word, colon, number = str(name).partition(":")
+    if word not in KINDS or (colon and not (KINDS[word].numbered and number.isdigit())):
+        raise InputError(f"There is no device '{name}'. {suggest(str(name), KINDS)}")
+    return Device(name, KINDS[word], int(number or 0))

@@ -1,0 +1,56 @@
+"""Vulkan, on a GPU or on Mesa's driver for the processor."""
+
+import ctypes.util
+import os
+import platform
+from pathlib import Path
+
+from workbook.environments import store
+from workbook.environments.spec import Spec
+from workbook.errors import Skipped
+from workbook.subjects.devices.cuda import nvidia_gpus
+from workbook.subjects.devices.kind import DeviceKind, Hardware, library_path
+
+LAVAPIPE = Spec(conda=("mesa-lavapipe", "libvulkan-loader"))
+LOADER = Spec(conda=("libvulkan-loader",))
+
+
+class Lavapipe(DeviceKind):
+    waits = "workload"
+
+    def probe(self, number: int) -> Hardware:
+        _require_linux("lavapipe")
+        driver = store.lookup(LAVAPIPE.key)
+        version = driver.packages()["mesa-lavapipe"] if driver else "not yet installed"
+        return Hardware("lavapipe (Vulkan on the CPU)", f"Mesa {version}")
+
+    def variables(self, number: int, prefix: Path) -> dict[str, str]:
+        driver = store.ensure(LAVAPIPE).prefix
+        icd = str(next(driver.glob("share/vulkan/icd.d/lvp_icd*.json")))
+        return {"VK_ICD_FILENAMES": icd, "VK_DRIVER_FILES": icd} | library_path(driver / "lib")
+
+
+class Gpu(DeviceKind):
+    needs_gpu, waits = True, "workload"
+
+    def probe(self, number: int) -> Hardware:
+        _require_linux("gpu")
+        if not (gpus := nvidia_gpus() or _render_nodes()):
+            raise Skipped("gpu needs a GPU with a Vulkan driver, and this machine has none")
+        return gpus[0]
+
+    def variables(self, number: int, prefix: Path) -> dict[str, str]:
+        if ctypes.util.find_library("vulkan"):
+            return {}
+        return library_path(store.ensure(LOADER).prefix / "lib")
+
+
+def _require_linux(name: str) -> None:
+    if platform.system() != "Linux":
+        raise Skipped(f"{name} is a Vulkan device, which needs Linux")
+
+
+def _render_nodes() -> list[Hardware]:
+    drivers = Path("/sys/class/drm").glob("renderD*/device/driver")
+    usable = [link for link in drivers if os.access(f"/dev/dri/{link.parts[-3]}", os.W_OK)]
+    return [Hardware(f"GPU at {link.parts[-3]}", link.resolve().name) for link in usable]

@@ -1,0 +1,50 @@
+"""How figures, values and lists are written for people."""
+
+import json
+import math
+from collections.abc import Sequence
+
+
+def time_unit(seconds: float) -> tuple[float, str]:
+    units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]
+    return next((unit for unit in units if abs(seconds) >= unit[0]), (1e-9, "ns"))
+
+
+def format_time(seconds: float) -> str:
+    scale, unit = time_unit(seconds)
+    return f"{format_number(seconds / scale)} {unit}"
+
+
+def format_number(value: float) -> str:
+    """Three digits, and no exponent for the sizes that people read whole."""
+    whole = math.isfinite(value) and (abs(value) >= 100 or value == int(value))
+    return f"{value:,.0f}" if whole and abs(value) < 1e12 else f"{value:.3g}"
+
+
+def format_ratio(ratio: float, interval: Sequence[float]) -> tuple[str, str]:
+    """A ratio and its interval, to the digits that the interval supports."""
+    width = min(interval[1] - interval[0], ratio)
+    places = min(max(math.ceil(-math.log10(width / 4)), 0), 3) if width > 0 else 3
+    places = max(places, 2 if ratio < 1.5 else 1 if ratio < 10 else 0)
+    return f"{ratio:.{places}f}×", f"{interval[0]:.{places}f} to {interval[1]:.{places}f}"
+
+
+def with_unit(value: float, unit: str) -> str:
+    return f"{format_number(value)}{'' if unit[:1] in '×%' else ' '}{unit}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def shown(value: object) -> str:
+    """As text that a reader can see, even if it is empty."""
+    return as_text(value) or '""'

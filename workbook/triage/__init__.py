@@ -1,1 +1,0 @@
-"""From a new report to a verdict and the release to blame."""
