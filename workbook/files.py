@@ -22,10 +22,13 @@ def read_text(path: Path, limit: int = 1_000_000) -> str:
     if len(data) > limit:
         raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Split or shorten it.")
     try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise InputError(f"{path} holds NUL bytes, so it is not text. Save it as UTF-8.")
+    return text
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

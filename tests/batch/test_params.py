@@ -56,6 +56,10 @@ def test_include_exclude_and_full():
     assert [(p["version"], p["n"]) for p in points(text, full=True)] == [("a", 5), ("b", 5)]
 
 
+def test_a_rule_tells_false_from_zero():
+    assert points("matrix: {extra: [0, false]}\nexclude: [{extra: false}]") == [{"extra": 0}]
+
+
 def test_anchors_and_merge_keys():
     text = "parameters: &base {n: 2}\ninclude: [{<<: *base, version: x}, {<<: *base, n: 3}]"
     assert points(text) == [{"n": 2, "version": "x"}, {"n": 3, "version": "1.0"}]

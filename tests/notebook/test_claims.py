@@ -1,6 +1,7 @@
 import pytest
 
 import workbook as wb
+from tests.support import investigation, run_points
 
 
 def test_lazy_evidence_is_fetched_only_without_a_reason_to_skip():
@@ -27,3 +28,15 @@ def test_lazy_evidence_is_fetched_only_without_a_reason_to_skip():
 )
 def test_a_finding_of_several_measurements_needs_them_all(parts, verdict):
     assert wb.finding([wb.finding(one, "") for one in parts], "All hold.").verdict == verdict
+
+
+def test_loosely_typed_options_still_make_a_record_that_reads():
+    cell = """
+        import workbook as wb
+        side = wb.Workload(source="def case(): return 1").on(wb.Subject())
+        wb.claim("a", "A", wb.compare_values(side.named(1), side.named(2)), stand_in=n > 1 and "CPU")
+        wb.claim("b", "B", wb.finding(True, "", value=1, unit=None), reported=float("inf"))
+    """
+    investigation(cell)
+    run_points()
+    assert wb.load("outputs").claim.tolist() == ["a", "b"]

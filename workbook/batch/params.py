@@ -169,7 +169,8 @@ class _Sections:
         ]
 
     def _fits(self, point: Parameters, rule: dict[str, list[object]]) -> bool:
-        return all(point.get(name, self._defaults.get(name)) in rule[name] for name in rule)
+        values = self._defaults | point
+        return all(repr(values.get(name)) in map(repr, rule[name]) for name in rule)
 
     def _get(self, key: str) -> Node:
         return self._nodes.get(key) or replace(self._root, value="")

@@ -250,9 +250,10 @@ def envs(
 
 def _typed(script: Path) -> str:
     """The command, for someone who has the script in their working folder."""
-    return shlex.join(
-        ["workbook", *(script.name if Path(x) == script else x for x in sys.argv[1:])]
-    )
+    words = [script.name if Path(word) == script else word for word in sys.argv[1:]]
+    if "--out" in words:
+        del words[words.index("--out") : words.index("--out") + 2]
+    return shlex.join(["workbook", *(x for x in words if not x.startswith(("--json", "--out=")))])
 
 
 def _pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 from workbook.batch import runner
 from workbook.batch.plan import Plan
@@ -13,11 +12,22 @@ from workbook.records.model import FORMAT, jsonable
 from workbook.report.publish import write_reports
 
 
-def outcomes(plans: Sequence[Plan], out: Path, **options: Any) -> Iterator[Outcome]:
+def outcomes(
+    plans: Sequence[Plan],
+    out: Path,
+    force: bool,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Iterator[Outcome]:
     tasks = runner.tasks_of(plans)
     with terminal.activity() as activity:
         running = runner.run(
-            tasks, out, lambda task, text, off: activity.update(task.label, text, off), **options
+            tasks,
+            out,
+            lambda task, text, off: activity.update(task.label, text, off),
+            jobs=jobs,
+            force=force,
+            scheduler=scheduler,
         )
         for number, outcome in enumerate(running, 1):
             activity.update(outcome.task.label, "")
@@ -26,11 +36,16 @@ def outcomes(plans: Sequence[Plan], out: Path, **options: Any) -> Iterator[Outco
 
 
 def run(
-    plans: Sequence[Plan], out: Path, check: bool, **options: Any
+    plans: Sequence[Plan],
+    out: Path,
+    check: bool,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> tuple[dict[str, object], bool]:
     """The JSON summary, and whether all went well."""
     points, problems, expected = {}, [], 0
-    for outcome in outcomes(plans, out, **options):
+    for outcome in outcomes(plans, out, force, jobs, scheduler):
         task, record = outcome.task, outcome.stored.record
         points[task.plan.name, task.point.id] = {
             "investigation": task.plan.name,

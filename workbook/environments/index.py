@@ -4,11 +4,10 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import platform_tags
@@ -70,13 +69,13 @@ def releases(project: str, wanted: Version | None = None) -> dict[Version, Relea
     project = canonicalize_name(project)
     local = _local_files(project)
     stored = cache_folder() / "index" / f"{project}-{digest(index_url())}.json"
-    known: list[Any] = []
+    known: list[File] = []
     with suppress(OSError, ValueError):
-        known = json.loads(stored.read_text())
+        known = [File(*row) for row in json.loads(stored.read_text())]
     if wanted not in _group(known + local):
         try:
             known = _fetch(project)
-            write_whole(stored, json.dumps(known))
+            write_whole(stored, json.dumps(list(map(astuple, known))))
         except BuildError:
             if not known and not local:
                 raise
@@ -88,7 +87,7 @@ def index_url() -> str | None:
     return next((os.environ[name] for name in names if os.environ.get(name)), None)
 
 
-def _fetch(project: str) -> list[Any]:
+def _fetch(project: str) -> list[File]:
     import pypi_simple
 
     url = index_url() or pypi_simple.PYPI_SIMPLE_ENDPOINT
@@ -113,25 +112,29 @@ def _fetch(project: str) -> list[Any]:
             "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
         ) from None
     return [
-        [file.filename, file.upload_time and file.upload_time.isoformat(), file.requires_python]
+        File(
+            file.filename,
+            file.upload_time.isoformat() if file.upload_time else None,
+            file.requires_python,
+        )
         for file in page.packages
     ]
 
 
-def _local_files(project: str) -> list[Any]:
+def _local_files(project: str) -> list[File]:
     folders = [entry for entry in os.environ.get("UV_FIND_LINKS", "").split(",") if entry]
     folders += [f"{index_url()}/{project}"] if index_url() else []
     paths = [path for folder in folders for path in Path(folder.removeprefix("file://")).glob("*")]
     ours = [path for path in paths if canonicalize_name(path.name.split("-")[0]) == project]
-    return [[path.name, None, None] for path in ours]
+    return [File(path.name, None, None) for path in ours]
 
 
-def _group(rows: list[Any]) -> dict[Version, Release]:
+def _group(rows: list[File]) -> dict[Version, Release]:
     files: dict[Version, list[File]] = {}
     for row in rows:
-        parse = parse_wheel_filename if row[0].endswith(".whl") else parse_sdist_filename
+        parse = parse_wheel_filename if row.name.endswith(".whl") else parse_sdist_filename
         with suppress(ValueError):  # eggs, installers and versions from before PEP 440
-            files.setdefault(parse(row[0])[1], []).append(File(*row))
+            files.setdefault(parse(row.name)[1], []).append(row)
     return {version: Release(version, tuple(files[version])) for version in sorted(files)}
 
 

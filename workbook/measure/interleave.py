@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from numbers import Real
 from statistics import median
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.measure.result import Settings
@@ -66,7 +66,9 @@ def fresh_processes(cases: Sequence[Case]) -> Iterator[list[Process]]:
 class Turns:
     """Times the sides in turns. Every side always makes the same number of calls."""
 
-    def __init__(self, cases: Sequence[Case], extra: Mapping[str, Any], settings: Settings) -> None:
+    def __init__(
+        self, cases: Sequence[Case], extra: Mapping[str, object], settings: Settings
+    ) -> None:
         self._cases, self._threshold = cases, settings.threshold
         self._arguments = [{**case.arguments, **extra} for case in cases]
         self._self_timed = settings.unit is not None
@@ -130,7 +132,7 @@ def _block_calls(rounds: list[Round]) -> int:
     return max(1, round(max(BLOCK_SECONDS / max(sides), for_fastest)))
 
 
-def _checked(figure: Any, function: str) -> float:
+def _checked(figure: object, function: str) -> float:
     if not isinstance(figure, Real) or not 0 < float(figure) < math.inf:
         raise InputError(
             f"With figure=, {function}() must return a positive number, not {figure!r}."

@@ -59,7 +59,9 @@ def finding(
     """
     if isinstance(holds, Sequence) and holds and all(isinstance(x, Measurement) for x in holds):
         verdicts = {one.verdict for one in holds}
-        holds = False if "not_reproduced" in verdicts else verdicts == {"reproduced"} or None
+        holds = verdicts == {"reproduced"}
+        if "inconclusive" in verdicts and "not_reproduced" not in verdicts:
+            holds = None
     if holds is not None and type(holds).__name__ not in ("bool", "bool_"):
         raise InputError(
             f"A finding holds (True), does not (False) or is unclear (None), not {holds!r}."
@@ -148,7 +150,7 @@ def claim(
         verdict = OPPOSITE.get(result.verdict, result.verdict) if negate else result.verdict
         entry |= {"verdict": verdict, "reason": None, "sentence": str(result.sentence)}
         entry |= {"details": display.details_of(result), "evidence": record}
-        unit = record.get("unit", RATIO)
+        unit = record.get("unit", RATIO) or ""
     entry["stand_in"] = stand_in
     if isinstance(reported, str):
         entry["reported"] = reported

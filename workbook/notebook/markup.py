@@ -28,7 +28,7 @@ def verdict_text(verdict: str) -> str:
     return " ".join(VERDICTS[verdict][:2])
 
 
-def basis_text(basis: str | None, stand_in: str | None) -> str:
+def basis_text(basis: str | None, stand_in: object) -> str:
     words = {"reported": "the reported software", "model": "a model", "stand_in": "a stand-in"}
     return words.get(basis or "", "nothing run") + (f" ({stand_in})" if stand_in else "")
 

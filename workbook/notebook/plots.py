@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from workbook.measure.result import Bars, Result
+from workbook.measure.result import Bars, Result, Step
 from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, plain, ratio_axis, whole_ticks
 from workbook.text import format_number, time_unit
 
@@ -212,13 +212,14 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
 
 
 def _bisection(found: Bisection) -> Figure:
-    labels, noun = found.candidates.labels[: max(found.steps) + 1], found.candidates.noun
+    steps = found.steps or {found.end: Step("unclear", found.oracle.ends)}
+    labels, noun = found.candidates.labels[: max(steps) + 1], found.candidates.noun
     title = f"{found.candidates.package}: each {noun} tried, against {labels[0]}"
     canvas, axes = figure(title, noun.title(), found.oracle.measure.axis_label, size=(8, 3.6))
     ends = found.oracle.ends.record()
     origin = 1 if "interval" in ends else 0
     marks: dict[str, list[tuple[int, object]]] = {"good": [(0, origin)]}
-    for x, step in found.steps.items():
+    for x, step in steps.items():
         record: Any = step.result.record() if step.result else {}
         height = record.get("value", origin + (step.judged == "bad"))
         marks.setdefault(step.judged, []).append((x, height))
@@ -235,7 +236,7 @@ def _bisection(found: Bisection) -> Figure:
         ratio_axis(axes, "y")
     else:
         whole_ticks(axes.yaxis)
-    ticks = range(len(labels)) if len(labels) <= 40 else [0, *found.steps]
+    ticks = range(len(labels)) if len(labels) <= 40 else [0, *steps]
     rotation = 60 if len(ticks) > 10 else 0
     axes.set_xticks(ticks, [labels[i] for i in ticks], rotation=rotation, fontsize=9)
     canvas.legend(loc="outside right center", frameon=False)

@@ -20,7 +20,9 @@ from workbook.records.model import FORMAT, KEY, PlannedPoint, Record
 from workbook.records.privacy import scrub_notebook
 
 PLAN, LAST_GOOD = "plan.json", "last-good"
-_RECORD, _POINTS = TypeAdapter(Record), TypeAdapter(list[PlannedPoint])
+# Authors label things with numbers too.
+_RECORDS = TypeAdapter(list[Record], config={"coerce_numbers_to_str": True})
+_POINTS = TypeAdapter(list[PlannedPoint])
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,7 @@ class Stored:
 def save(folder: Path, point: str, notebook: Notebook) -> Stored:
     """The notebook goes first, and the record holds its digest, so a half-done save shows."""
     path = folder / f"{point}.ipynb"
-    record = _validated(extraction.from_notebook(notebook, folder.name), path)
+    record = cast(Record, extraction.from_notebook(notebook, folder.name))
     earlier = intact(folder, point)
     if record["status"] != "ok" and earlier and earlier.record["status"] == "ok":
         _copy(folder, folder / LAST_GOOD, point)
@@ -118,8 +120,7 @@ def open_executed(path: Path) -> Notebook:
         if facts.get("outputs_digest") == ipynb.outputs_digest(notebook):
             return notebook
         notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
-    scrubbed: Notebook = scrub_notebook(notebook)
-    return scrubbed
+    return scrub_notebook(notebook)
 
 
 def _read_record(path: Path) -> Record:
@@ -131,7 +132,7 @@ def _read_record(path: Path) -> Record:
 
 def _validated(record: object, path: Path) -> Record:
     with _reading(path):
-        _RECORD.validate_python(record, strict=True)
+        _RECORDS.validate_python([record])
     return cast(Record, record)  # as it came, with the keys that no report reads
 
 
@@ -142,7 +143,7 @@ def _reading(path: Path, fix: str = "Run that point again") -> Iterator[None]:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        place = error.errors()[0]["loc"] if isinstance(error, ValidationError) else ()
+        place = error.errors()[0]["loc"][1:] if isinstance(error, ValidationError) else ()
         at = f" at {'.'.join(map(str, place))}" if place else ""
         raise DamagedFile(f"{path} is damaged{at}. {fix}.") from None
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from workbook import errors
-from workbook.errors import InputError
+from workbook.errors import InputError, WorkbookError
 from workbook.files import digest
 from workbook.records import ipynb
 from workbook.records.ipynb import Json, Notebook
@@ -104,7 +103,10 @@ def _reason(error: Json) -> str:
     name, message = error["ename"], " ".join(error["evalue"].split("\n\n")[0].split())[:1500]
     if name == "SystemExit":
         return f"the notebook called sys.exit({message}), with exit status {message or 0}"
-    return message if hasattr(errors, name) else f"{name}: {message}".rstrip(": ")
+    ours = name == "WorkbookError" or name in (
+        one.__name__ for one in WorkbookError.__subclasses__()
+    )
+    return message if ours else f"{name}: {message}".rstrip(": ")
 
 
 def _subjects(holders: list[Json]) -> Json:

@@ -42,7 +42,7 @@ class Evidence(TypedDict, total=False):
     sentence: str
     value: object
     interval: list[object] | None
-    unit: str
+    unit: str | None
     threshold: float
     sides: list[SideEntry]
     sweep: list["Evidence"]
@@ -54,13 +54,13 @@ class ClaimEntry(TypedDict):
     statement: str
     verdict: Verdict
     basis: Basis
-    stand_in: str | None
+    stand_in: str | Literal[False] | None
     role: Role
     reason: str | None
     sentence: str
     details: str
     reported: str | None
-    reported_value: float | None
+    reported_value: float | str | None
     size: str | None
     evidence: Evidence | None
 

@@ -8,12 +8,14 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
 from workbook.files import cache_folder
 from workbook.host.machine import SECRET
+from workbook.records.ipynb import Notebook
 
+T = TypeVar("T")
 # Names that identify nobody, and that ordinary text is full of.
 COMMON_NAMES = {
     "root",
@@ -35,7 +37,7 @@ ADDRESS = re.compile(
 )
 
 
-def scrub(value: Any, folder: Path | None = None, public: str = "", settings: Any = None) -> Any:
+def scrub(value: T, folder: Path | None = None, public: str = "", settings: object = None) -> T:
     """A copy of some JSON, fit to share. Paths under `folder` become relative.
 
     A user or host name that is also a word of `public`, such as a notebook's code, is left alone.
@@ -49,7 +51,7 @@ def scrub(value: Any, folder: Path | None = None, public: str = "", settings: An
     }
     names = _replacer(private, r"(?<![^\W_])({})(?![^\W_])")
 
-    def clean(item: Any, key: str) -> Any:
+    def clean(item: object, key: str) -> object:
         if key in ("image/png", "image/jpeg"):
             return item
         if isinstance(item, dict):
@@ -63,7 +65,7 @@ def scrub(value: Any, folder: Path | None = None, public: str = "", settings: An
             return text if key in STRUCTURAL else names(text)
         return item
 
-    return clean(value, "")
+    return cast(T, clean(value, ""))
 
 
 def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
@@ -97,7 +99,7 @@ def _secrets() -> dict[str, str]:
     return found
 
 
-def _secret_settings(settings: Any) -> dict[str, str]:
+def _secret_settings(settings: object) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, value in settings.items() if isinstance(settings, dict) else ():
         # A variable named X_KEY is a secret, but a parameter named sort_key is not.
@@ -117,7 +119,7 @@ def _names() -> dict[str, str]:
     }
 
 
-def scrub_notebook(notebook: Any, folder: Path | None = None) -> Any:
+def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
     sources = "\n".join(cell["source"] for cell in notebook["cells"])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
     return scrub(notebook, folder, sources, notebook["metadata"])

@@ -1,11 +1,14 @@
 """The headline's figure at every point of the matrix."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from workbook.measure.result import RATIO
 from workbook.notebook import figures
 from workbook.notebook.markup import VERDICTS
 from workbook.report.matrix import Matrix, Picture, Quantity, Row, quantity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MAX_LINES = 30
 MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
@@ -37,7 +40,7 @@ def key_plot(matrix: Matrix) -> Picture | None:
             _mark(axes, verdict, marks, 7 if len(rows) <= MAX_LINES else 4)
     if first["evidence"] and (threshold := first["evidence"].get("threshold")) is not None:
         axes.axvline(threshold, color=figures.GUIDE, linestyle="--", label="threshold")
-    if first["reported_value"] is not None:
+    if isinstance(first["reported_value"], int | float):
         axes.axvline(first["reported_value"], color="black", linestyle=":", label="reported")
     if named:
         axes.set_yticks(range(1, len(lines) + 1), [figures.plain(name)[:50] for name in lines])
@@ -61,10 +64,11 @@ def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[R
     return [], {str(i): [row] for i, row in enumerate(rows)}
 
 
-def _mark(axes: Any, verdict: str, found: dict[float, Quantity], size: int) -> None:
+def _mark(axes: "Axes", verdict: str, found: dict[float, Quantity], size: int) -> None:
     _, word, colour = VERDICTS[verdict]
     if spans := {y: one.interval for y, one in found.items() if one.interval}:
-        axes.hlines(list(spans), *zip(*spans.values(), strict=True), color=colour)
+        lows, highs = zip(*spans.values(), strict=True)
+        axes.hlines(list(spans), lows, highs, color=colour)
     face = colour if verdict == "reproduced" else "white"
     values = [one.value for one in found.values()]
     axes.plot(values, list(found), MARKERS[verdict], color=colour, mfc=face, ms=size, label=word)

@@ -210,7 +210,7 @@ def quantity(claim: ClaimEntry) -> Quantity | None:
     if not isinstance(value := evidence.get("value"), int | float):
         return None
     ends = [end for end in evidence.get("interval") or [] if isinstance(end, int | float)]
-    return Quantity(value, evidence.get("unit", ""), ends if len(ends) == 2 else [])
+    return Quantity(value, evidence.get("unit") or "", ends if len(ends) == 2 else [])
 
 
 def measured(claim: ClaimEntry, with_interval: bool = True) -> str:

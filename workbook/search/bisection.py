@@ -47,7 +47,7 @@ def bisect(
 def search(oracle: Oracle, candidates: Candidates, end: int, find_fix: bool) -> Bisection:
     """Narrow down from the first candidate, which is good, and the one at `end`."""
     if oracle.ends.verdict != "reproduced":
-        return Bisection(candidates, oracle, {end: Step("unclear", oracle.ends)})
+        return Bisection(candidates, oracle, end)
     steps = {end: Step("bad", oracle.ends)}
 
     def judge(i: int) -> bool | None:
@@ -60,7 +60,9 @@ def search(oracle: Oracle, candidates: Candidates, end: int, find_fix: bool) -> 
     look_further = find_fix and not onset.doubt
     if look_further and (fix := strategies.first_good_after(end, len(candidates.labels), judge)):
         recovery = _boundary(oracle, candidates, steps, fix[1], fix[0], end)
-    return Bisection(candidates, oracle, dict(sorted(steps.items())), onset, recovery, look_further)
+    return Bisection(
+        candidates, oracle, end, dict(sorted(steps.items())), onset, recovery, look_further
+    )
 
 
 def _boundary(

@@ -43,7 +43,8 @@ class Bisection(Measurement):
     kind = "bisection"
     candidates: Candidates
     oracle: Oracle
-    steps: dict[int, Step]
+    end: int
+    steps: dict[int, Step] = field(default_factory=dict)
     onset: Boundary | None = None
     recovery: Boundary | None = None
     searched_for_fix: bool = False
@@ -119,12 +120,16 @@ class Bisection(Measurement):
             for i, step in self.steps.items()
         ]
         header = [self.candidates.noun, "judged", "against the good end"]
-        return Listing(header, rows) if self.onset else None
+        return Listing(header, rows) if rows else None
 
     def record(self) -> Figures:
         confirmation = (self.onset and self.onset.confirmation) or self.oracle.ends
         steps = [
-            {"release": self.candidates.labels[i], "judged": step.judged, "reason": step.reason}
+            {
+                self.candidates.noun: self.candidates.labels[i],
+                "judged": step.judged,
+                "reason": step.reason,
+            }
             | (step.result.whole_record() if step.result else {})
             for i, step in self.steps.items()
         ]

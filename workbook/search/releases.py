@@ -32,8 +32,8 @@ class Releases:
         for subject in subjects:
             if failure := pairing.import_failure(subject, package_of(self.package)):
                 raise BuildError(
-                    f"{subject.label} cannot be imported: it {failure}. Choose another release, or"
-                    " pin its dependencies."
+                    f"{subject.label} cannot be imported: it {failure.summary}. Choose another"
+                    " release, or pin its dependencies."
                 )
         return self.workload.on(subjects[0]), self.workload.on(subjects[1])
 

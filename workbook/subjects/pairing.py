@@ -9,7 +9,7 @@ from workbook import progress
 from workbook.environments import installed
 from workbook.environments.resolve import Resolution, resolve, suitable_pythons
 from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
-from workbook.errors import BuildError, SubjectError
+from workbook.errors import BuildError, Failure, SubjectError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
@@ -71,7 +71,7 @@ def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def import_failure(subject: Subject, package: str) -> str | None:
+def import_failure(subject: Subject, package: str) -> Failure | None:
     """What happens on importing a package's modules, if they cannot be imported."""
     found = distributions(name=package, path=list(subject.environment.import_path))
     files = [file for distribution in found for file in distribution.files or []]
@@ -86,7 +86,7 @@ def import_failure(subject: Subject, package: str) -> str | None:
             process.timeout = 300
             process.ready()
     except SubjectError as error:
-        return error.summary
+        return error.failure
     return None
 
 
