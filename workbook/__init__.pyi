@@ -1,10 +1,13 @@
 # The public API. Each name loads on first use.
 from .errors import WorkbookError as WorkbookError
+from .intake.scripts import read_script as read_script
+from .intake.sides import matched_subjects as matched_subjects
+from .measure.comparison import compare as compare
+from .measure.difference import difference as difference
 from .measure.failures import compare_errors as compare_errors
 from .measure.memory import compare_memory as compare_memory
 from .measure.numerics import accuracy as accuracy
 from .measure.numerics import bit_classes as bit_classes
-from .measure.numerics import difference as difference
 from .measure.numerics import gamma as gamma
 from .measure.profiles import compare_profiles as compare_profiles
 from .measure.timing import compare_time as compare_time
@@ -23,7 +26,7 @@ from .notebook.statements import require as require
 from .notebook.statements import skip as skip
 from .report.frames import load as load
 from .search.bisection import bisect as bisect
-from .subjects.pairing import matched_subjects as matched_subjects
+from .search.explanation import why as why
 from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
 

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+Site = tuple[str, int, str]  # a file, a line and a function
+ADD_PACKAGE = "Add the package that provides it (on the command line, with --with)."
+
 
 class WorkbookError(Exception):
     """Any failure that workbook can explain without a traceback of its own."""
@@ -36,9 +39,11 @@ class Failure:
     """How a subject's process went wrong. Programs read the fields, and people the summary."""
 
     kind: Literal["raised", "ended", "hung", "unreadable"]
+    at_exit: bool = False
     exception: str = ""
     message: str = ""
-    missing_module: str = ""  # one that the workload itself imports
+    missing_module: str = ""
+    frames: tuple[Site, ...] = ()  # the outermost first
     status: int = 0  # the exit status, or minus the signal
     seconds: float = 0  # waited for an answer
     details: str = ""  # the traceback and last output
@@ -47,8 +52,12 @@ class Failure:
     def summary(self) -> str:
         if self.kind == "raised":
             return f"raised {self.exception}: {' '.join(self.message.split())[:400]}".rstrip(": ")
+        if self.kind == "hung" and self.at_exit:
+            return (
+                f"hung at exit: it reached its end, and was still alive {self.seconds:.3g} s later"
+            )
         if self.kind == "hung":
-            return f"hung: it gave no answer in {self.seconds:g} s"
+            return f"hung: it gave no answer in {self.seconds:.4g} s"
         if self.kind == "ended":
             return describe_exit(self.status)
         return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"
@@ -61,7 +70,10 @@ class SubjectError(WorkbookError):
     """A workload raised, crashed or hung."""
 
     def __init__(self, label: str, failure: Failure) -> None:
-        super().__init__(f"The workload on {label} {failure.summary}\n\n{failure.details}".strip())
+        advice = f". {ADD_PACKAGE}" if failure.missing_module else ""
+        super().__init__(
+            f"The workload on {label} {failure.summary}{advice}\n\n{failure.details}".strip()
+        )
         self.failure, self.summary, self.details = failure, failure.summary, failure.details
 
 

@@ -2,9 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
-# Called with the text, and whether this time should be left out of a point's timeout.
-Listener = Callable[[str, bool], None]
+
+class Update(NamedTuple):
+    text: str
+    off_clock: bool = False  # whether this time should be left out of a point's timeout
+    lasting: bool = False  # a finding, which stays on show
+
+
+Listener = Callable[[Update], None]
 
 _listener: Listener | None = None
 _steps: list[tuple[str, bool]] = []
@@ -22,16 +29,21 @@ def step(text: str, off_clock: bool = False) -> Iterator[Callable[[str], None]]:
 
     def detail(more: str) -> None:
         _steps[depth:] = [(f"{text}: {more}" if more else text, off_clock)]
-        _tell()
+        _refresh()
 
     detail("")
     try:
         yield detail
     finally:
         del _steps[depth:]
-        _tell()
+        _refresh()
 
 
-def _tell() -> None:
+def tell(finding: str) -> None:
     if _listener:
-        _listener(" · ".join(text for text, _ in _steps), any(off for _, off in _steps))
+        _listener(Update(finding, lasting=True))
+
+
+def _refresh() -> None:
+    if _listener:
+        _listener(Update(" · ".join(text for text, _ in _steps), any(off for _, off in _steps)))

@@ -75,7 +75,7 @@ def test_another_machine_or_workbook_or_driver_does_not_reuse(monkeypatch):
     assert reuse.unchanged([setting], os.environ) == [True]
     other_driver = json.loads(json.dumps(setting).replace('"driver": ""', '"driver": "1"'))
     assert reuse.unchanged([other_driver], os.environ) == [False]
-    for target, name, value in ((workbook, "__version__", "9"), (machine, "describe", dict)):
+    for target, name, value in ((reuse, "_own_source", str), (machine, "describe", dict)):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, value)
             assert reuse.unchanged([setting], os.environ) == [False]
@@ -163,3 +163,12 @@ def test_mistakes_get_one_paragraph_and_no_traceback(index, arguments, params, s
         words in result.stderr.splitlines()[-1] and "Traceback" not in result.stderr + result.stdout
     )
     assert Path("outputs").exists() == (status == 1)
+
+
+def test_a_check_that_checks_nothing_fails():
+    investigation(CLAIM, params="expect: [{where: {n: 7}, claim: big, verdict: reproduced}]")
+    result = cli("run", "demo", "--check")
+    assert (
+        result.returncode == 1
+        and "line 2: this expectation of big matches no point" in result.stderr
+    )

@@ -6,7 +6,7 @@ from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.intake import report_text
-from workbook.intake.snippets import to_workload
+from workbook.intake.snippets import to_source
 
 AS_PASTED = {
     "plain": "x = [3, 1]\ndef case():\n    return sorted(x)",
@@ -38,31 +38,34 @@ AS_PASTED = {
 def test_scripts_as_reporters_write_them(form):
     Path("repro.py").write_text(AS_PASTED[form], "utf-8-sig", newline="\r\n")
     names = {}
-    exec(to_workload(read_text(Path("repro.py")), "repro.py"), names)
+    exec(to_source(read_text(Path("repro.py")), "repro.py"), names)
     assert names["case"]() == [1, 3]
 
 
 def test_line_numbers_are_kept():
-    assert to_workload(AS_PASTED["ipython"], "").splitlines()[6] == "def case(): return sorted(x)"
+    assert to_source(AS_PASTED["ipython"], "").splitlines()[6] == "def case(): return sorted(x)"
 
 
-def test_a_transcripts_last_expression_is_its_value():
-    names = {}
-    exec(to_workload(">>> x = 2\n>>> x * 3\n6", "", "value"), names)
-    assert names["case"]() == 6
+def test_timed_code_keeps_its_own_variables_local():
+    source = to_source("x = [3, 1]\n%%timeit\ny = list(x)\nx = y", "")
+    assert "global x\n" in source
+
+
+def test_time_is_not_timeit():
+    assert to_source("%time import pandas\nx = %time f()", "") == "import pandas\nx = f()\n"
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("x = 1\nx + 1", "Put the code to measure in `def case"),
+        ("", "holds no Python code"),
         ("%timeit f()\n%timeit g()", "on lines 1, 2. Keep one"),
         ("x = 1\nthis got slow", "line 2: this is not Python"),
     ],
 )
 def test_what_is_unclear_says_what_to_add(text, message):
     with pytest.raises(InputError, match=message):
-        to_workload(text, "repro.py")
+        to_source(text, "repro.py")
 
 
 CODE = "```python\nimport numpy as np\nfrom sklearn import tree\n%timeit tree.f(np)\n```\n"
@@ -97,10 +100,7 @@ def test_new_from_plain_text_finds_the_code_and_never_runs_it():
         " 10.0.130\n[pip3] numpy==1.17.0\n"
     )
     said = cli("new", "demo", "--from", "report.txt").stdout
-    assert (
-        "Found: torch 1.1.0, numpy 1.17.0, Python 3.6." in said
-        and "Could not read which part" in said
-    )
+    assert "Found: torch 1.1.0, numpy 1.17.0, Python 3.6." in said
     assert "open('ran', 'w')" in Path("notebooks/demo.ipynb").read_text()
     assert not Path("ran").exists()
 

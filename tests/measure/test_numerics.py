@@ -79,6 +79,16 @@ def test_any_two_values_can_be_compared(a, b):
         (np.ones(2), np.ones(3), False, "changed shape from (2,) to (3,)"),
         (np.ones(0), np.ones(0, "f4"), False, "changed dtype from float64 to float32"),
         ({"a": [1, 2]}, {"a": [1, 3]}, False, "['a'][1] goes from 2 to 3"),
+        ([1.0, 3.0, 2.0], [1 + 2e-16, 9.0, 2.5], False, "at worst, [1] goes from 3.0 to 9.0"),
+        (np.eye(2) + 1, (np.eye(2) + 1) * [1, -1], False, "sign is flipped, in column 1"),
+        (["a", "b"], ["b", "a"], False, "another order"),
+        ([0, 0, 0, 1, 1, 2], [2, 2, 2, 0, 0, 1], False, "same groups"),
+        (
+            {"labels": [1], "proba": [0.1, 0.2]},
+            {"labels": [1], "proba": [0.3, 0.5]},
+            False,
+            "Unchanged: ['labels']",
+        ),
         ({"a": 1}, {"b": 1}, False, "lost the keys ['a']"),
         ([1], (1,), False, "changed type from list to tuple"),
         (pd.Series([1.0], index=["a"]), pd.Series([1.0], index=["b"]), False, ".index"),
@@ -89,7 +99,7 @@ def test_findings(good, bad, rounding, words):
     found = wb.difference(good, bad)
     assert (found.verdict, found.rounding) == ("reproduced", rounding)
     assert words in found.sentence
-    plot(found)
+    assert (plot(found) is None) == (not found.worst or found.worst[1].differs.size < 2)
 
 
 def test_one_differing_value_among_many_shows_on_the_map():
@@ -111,3 +121,11 @@ def test_rounding_is_told_from_a_wrong_result():
 def test_bit_classes():
     values = {"a": np.zeros(2), "b": -np.zeros(2), "c": np.zeros(2), "d": np.zeros(2, "f4")}
     assert wb.bit_classes(values) == {"a": "A", "b": "B", "c": "A", "d": "C"}
+    assert wb.bit_classes({1: {"a": 1, "b": 2}, 2: {"b": 2, "a": 1}}) == {1: "A", 2: "A"}
+
+
+@given(st.lists(st.tuples(st.floats(-9, 9), st.floats(-9, 9))), st.floats(0.01, 1), st.floats(0, 1))
+def test_a_tolerance_means_what_it_does_in_numpy(pairs, rtol, atol):
+    good, bad = np.array(pairs).reshape(-1, 2).T
+    found = wb.difference(good, bad, rtol=rtol, atol=atol)
+    assert found.differing == (~np.isclose(bad, good, rtol, atol)).sum()

@@ -46,7 +46,7 @@ def test_a_slow_leak_gets_a_longer_run():
 @pytest.mark.parametrize(
     ("arguments", "verdict"),
     [
-        ({"centre": 0}, "not_reproduced"),
+        ({"centre": 0}, "inconclusive"),
         ({"centre": 5}, "reproduced"),
         ({"centre": 0, "exact": 1}, "reproduced"),
     ],

@@ -111,3 +111,35 @@ def test_intervals_match_scipy():
 )
 def test_the_verdict_rule(estimate, verdict):
     assert statistics.Estimate(*estimate).verdict(1.5) == verdict
+
+
+def test_a_threshold_near_one_needs_an_interval_above_one():
+    assert statistics.Estimate(1.004, 0.99, 1.02).verdict(1.0) == "inconclusive"
+
+
+def test_rounded_figures_give_no_interval_of_zero_width():
+    good, bad = (Side("", None, [Samples(1, [cost], [], [0])] * 5) for cost in (0.16, 0.18))
+    low, high = Timing(good, bad, 1.02, 0.01, "s", 0).interval
+    assert low < 0.178 / 0.163 < high
+
+
+def test_a_slow_mode_in_some_processes_is_not_called_absent():
+    good = Side("", None, [Samples(1, [1.0] * 7, [], [0] * 7)] * 12)
+    walls = [2.0 if i % 5 == 0 else 1.0 for i in range(12)]
+    bad = Side("", None, [Samples(1, [wall] * 7, [], [0] * 7) for wall in walls])
+    assert Timing(good, bad, 1.5, 0.01, None, 0).verdict == "inconclusive"
+
+
+def test_the_exact_test_matches_scipy():
+    good, bad = [True] * 2 + [False] * 18, [True] * 9 + [False] * 12
+    expected = stats.fisher_exact([[9, 12], [2, 18]], "greater").pvalue
+    assert statistics.chance(good, bad) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rate", [0.2, 0.5])
+def test_equal_rates_are_rarely_told_apart_however_often_one_looks(rate):
+    runs = (np.random.default_rng(4).random((500, 2, 60)) < rate).tolist()
+    told = [
+        any(statistics.more_often(good[:n], bad[:n]) for n in range(1, 61)) for good, bad in runs
+    ]
+    assert sum(told) <= 5

@@ -37,7 +37,7 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
         assert 'File "<slow>", line 5 in case' in "".join(replies[-1]["traceback"])
         children = psutil.Process(manager.provisioner.pid).children()
         assert not psutil.pid_exists(pid) and not any(
-            "serve.py" in str(c.cmdline()) for c in children
+            "start.py" in str(c.cmdline()) for c in children
         )
         with lock.exclusive():  # an idle kernel holds nothing
             wait_for(
@@ -100,7 +100,7 @@ def test_nbval_compares_verdicts_and_counts_but_not_times():
     altered = nbformat.writes(nbformat.read(path, 4)).replace(
         "slow: reproduced", "slow: not_reproduced"
     )
-    path.write_text(altered.replace("1 of 2 values", "2 of 2 values"))
+    path.write_text(altered.replace("from 2 to 3", "from 2 to 4"))
     assert "2 failed, 3 passed" in tool("pytest", "--nbval", path).stdout
 
 

@@ -145,6 +145,13 @@ def test_a_user_whose_name_is_a_common_word_keeps_a_readable_record(monkeypatch)
     assert privacy.scrub("max(a, b)", public="max(a, b)") == "max(a, b)"
 
 
+def test_a_users_name_is_left_in_the_code_of_a_reproduction(monkeypatch):
+    monkeypatch.setattr(getpass, "getuser", lambda: "max")
+    output = {"metadata": {"workbook": {"kind": "reproduction", "source": "x.max()"}}}
+    notebook = {"metadata": {}, "cells": [{"source": "", "outputs": [output]}]}
+    assert privacy.scrub_notebook(notebook) == notebook
+
+
 def test_a_name_inside_a_path_is_scrubbed_and_a_keyring_setting_is_no_secret(monkeypatch):
     monkeypatch.setattr(getpass, "getuser", lambda: "quillon")
     monkeypatch.setenv("PIP_KEYRING_PROVIDER", "import")

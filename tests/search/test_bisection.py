@@ -1,12 +1,9 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import workbook as wb
 from tests.support import cli, cli_json
-from workbook.search import strategies
 from workbook.subjects import pairing
 
 CALL = wb.Workload(source="import tiny\ndef case(): return tiny.f()")
@@ -14,21 +11,6 @@ CALL = wb.Workload(source="import tiny\ndef case(): return tiny.f()")
 
 def returning(values):
     return {version: f"def f(): return {value}" for version, value in values.items()}
-
-
-@given(st.integers(1, 40), st.integers(0, 40), st.sets(st.integers(1, 39)))
-def test_the_search_ends_on_the_change(first_bad, more, unjudged):
-    def judge(i):
-        return None if i in unjudged else i >= first_bad
-
-    low, high = strategies.narrow(0, first_bad + more, judge, high_is_bad=True)
-    assert low < first_bad <= high and set(range(low + 1, high)) <= unjudged
-
-
-@given(st.integers(1, 40), st.integers(1, 40))
-def test_the_search_for_a_fix_ends_on_it(fixed, count):
-    found = strategies.first_good_after(0, count, lambda i: i < fixed)
-    assert found == ((fixed - 1, fixed) if fixed < count else None)
 
 
 def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
@@ -54,7 +36,7 @@ def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
         "1.5",
         "1.8",
     )
-    assert "cannot be imported" in found.skipped["1.3"] and "Skipped: 1.3" in found.sentence
+    assert found.skipped and all(version in found.sentence for version in found.skipped)
 
 
 @pytest.mark.heavy
@@ -108,3 +90,44 @@ def test_ends_that_make_no_range_are_bad_input(index):
     for good, bad, words in (("2", "1", "Swap them"), ("1", "3", "no release 3")):
         result = cli("bisect", "repro.py", "tiny", "--good", good, "--bad", bad)
         assert result.returncode == 2 and words in result.stderr
+
+
+def test_skipped_releases_leave_a_range_and_no_culprit(index):
+    index("tiny", returning({"1": 1, "3": 2}) | {"2": "import absent"})
+    found = wb.bisect(CALL, "tiny", "1", "3", measure="value", budget=1)
+    assert (found.verdict, found.first_bad, found.range) == ("inconclusive", None, ["2", "3"])
+
+
+def test_a_release_is_not_blamed_for_the_dependency_that_came_with_it(index):
+    index("dep", returning({"1": 1, "2": 2}))
+    index(
+        "tiny",
+        dict.fromkeys("12", "from dep import f"),
+        requires={"1": ["dep==1"], "2": ["dep==2"]},
+    )
+    found = wb.bisect(CALL, "tiny", "1", "2", measure="value", budget=1)
+    assert found.first_bad is None and "the change of dep" in found.sentence
+
+
+def test_values_that_change_twice(index):
+    index("tiny", returning({"1": 1, "2": 2, "3": 2, "4": 3, "5": 3}))
+    found = wb.bisect(CALL, "tiny", "1", "5", measure="value", budget=1)
+    assert (found.first_bad, found.later_changes) == ("2", ["4"])
+
+
+def test_a_release_that_breaks_the_import_is_found(index):
+    index("tiny", returning({"1": 1, "2": 1}) | dict.fromkeys("34", "raise ImportError"))
+    assert wb.bisect(CALL, "tiny", "1", "4", measure="error", budget=2).first_bad == "3"
+
+
+def test_a_release_that_hangs_is_skipped(index):
+    index("tiny", returning({"1": 1, "2": "__import__('time').sleep(999)", "3": 1, "4": 2}))
+    found = wb.bisect(
+        wb.Workload(source="import tiny\nprint(tiny.f())"),
+        "tiny",
+        "1",
+        "4",
+        measure="value",
+        budget=1,
+    )
+    assert found.first_bad == "4" and "hung" in found.skipped["2"]

@@ -34,7 +34,10 @@ def test_an_absent_device_is_skipped_before_any_download(gpus, index):
 
 def test_the_index_follows_the_visible_devices(gpus, monkeypatch):
     gpus(6.1, 9.0)
-    assert devices.named("cuda:1").probe() == devices.Hardware("Card 1", "NVIDIA 550.1", 9.0)
+    assert devices.named("cuda:1").probe() == devices.Hardware(
+        "Card 1", "NVIDIA 550.1", 9.0, "GPU-1"
+    )
+    assert wb.Subject(device="cuda:1").variables()["CUDA_VISIBLE_DEVICES"] == "GPU-1,GPU-0"
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "1")
     assert devices.named("cuda").probe().name == "Card 1"
     assert "only 1" in wb.Subject(device="cuda:1").unavailable

@@ -79,7 +79,7 @@ class Cluster:
                     yield task, not_run(task, "skipped", NO_GPU)
                 else:
                     running[self._submit(task)] = task
-                    report(task, "on the cluster", False)
+                    report(task, progress.Update("on the cluster"))
             with suppress(TimeoutError):
                 if running:
                     wait(list(running), timeout=1, return_when="FIRST_COMPLETED")

@@ -27,8 +27,8 @@ from papermill.engines import NotebookExecutionManager
 from workbook.errors import describe_exit
 from workbook.host import reaper
 from workbook.host.capture import Capture
-from workbook.notebook.shell import STATUS
-from workbook.progress import Listener
+from workbook.notebook.shell import STATUS, STATUS_BYTES
+from workbook.progress import Listener, Update
 from workbook.records.ipynb import code_cells
 
 GUARD = Path(__file__).with_name("guard.py")
@@ -74,7 +74,7 @@ def execute(
     execution.notebook_start()
     with reaper.scratch() as scratch:
         status = scratch / "status"
-        status.write_bytes(b"0".ljust(500))
+        status.write_bytes(b"0".ljust(STATUS_BYTES))
         variables, mark = reaper.marked(
             {**environment, STATUS: str(status), reaper.SCRATCH: str(scratch)}
         )
@@ -96,7 +96,7 @@ def execute(
             prints,
             status,
             limits,
-            lambda text, off: report(_at(notebook, text), off),
+            lambda update: report(_at(notebook, update)),
         )
         watch.start()
         died = False
@@ -151,10 +151,14 @@ def _disconnect(client: PapermillNotebookClient, manager: _Manager) -> None:
     run_sync(manager.cleanup_resources)()
 
 
-def _at(notebook: NotebookNode, text: str) -> str:
+def _at(notebook: NotebookNode, update: Update) -> Update:
+    if update.lasting:
+        return update
     code = code_cells(notebook)
     running = sum(cell["metadata"]["papermill"]["start_time"] is not None for cell in code)
-    return " · ".join(filter(None, [f"cell {running} of {len(code)}", text]))
+    return update._replace(
+        text=" · ".join(filter(None, [f"cell {running} of {len(code)}", update.text]))
+    )
 
 
 class _Watch(threading.Thread):
@@ -173,6 +177,7 @@ class _Watch(threading.Thread):
         self.finished = threading.Event()
         self.output = Capture()
         self.reason: str | None = None
+        self._told = 0
         self._process, self._mark, self._prints = process, mark, prints
         self._status, self._limits, self._report = status, limits, report
         os.set_blocking(prints, False)
@@ -180,12 +185,8 @@ class _Watch(threading.Thread):
     def run(self) -> None:
         spent, last = 0.0, time.monotonic()
         while not self._wait(POLL_SECONDS):
-            status = "0"
-            with suppress(OSError):
-                status = self._status.read_text(errors="ignore")
-            now = time.monotonic()
-            spent, last = spent + (0 if status[0] == "1" else now - last), now
-            self._report(status[1:].strip(), status[0] == "1")
+            off_clock, now = self._pass_on_status(), time.monotonic()
+            spent, last = spent + (0 if off_clock else now - last), now
             if self._limits.cancelled():
                 self.reason = "cancelled"
             elif spent > self._limits.timeout:
@@ -195,6 +196,19 @@ class _Watch(threading.Thread):
             if self.reason:
                 self._stop()
                 return
+        self._pass_on_status()
+
+    def _pass_on_status(self) -> bool:
+        """Returns whether the kernel is off the clock."""
+        content = b"0"
+        with suppress(OSError):
+            content = self._status.read_bytes()
+        for line in content[STATUS_BYTES:].split(b"\n")[self._told : -1]:
+            self._report(Update(line.decode(), lasting=True))
+            self._told += 1
+        off_clock = content.startswith(b"1")
+        self._report(Update(content[1:STATUS_BYTES].decode(errors="ignore").strip(), off_clock))
+        return off_clock
 
     def _wait(self, seconds: float) -> bool:
         """Sleep, unless the kernel's pipe needs emptying. True once the notebook has ended."""

@@ -5,7 +5,7 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -41,7 +41,8 @@ def load(path: Path, full: bool = False) -> Plan:
     overrides = top["full"].mapping("full", OVERRIDES) if "full" in top else {}
     defaults = ipynb.parameter_defaults(notebook)
     widened = _Sections(_overridden(top, overrides), defaults, root)
-    sections = widened if full else _Sections(top, defaults, root)  # both are checked
+    usual = _Sections(top, defaults, root)
+    sections = widened if full else usual
     return Plan(
         name=path.stem,
         notebook=notebook,
@@ -51,6 +52,7 @@ def load(path: Path, full: bool = False) -> Plan:
             ["workbook", "run", catalog.short_name(path), *(["--full"] if full else [])]
         ),
         timeout=sections.timeout,
+        idle_rules=tuple(widened.idle_rules(usual)),
         memory=sections.memory,
         files=tuple(_files(top["files"], folder)) if "files" in top else (),
     )
@@ -167,6 +169,19 @@ class _Sections:
             )
             for one in chosen
         ]
+
+    def idle_rules(self, other: "_Sections") -> Iterator[str]:
+        points = [
+            one.parameters
+            for sections in (self, other)
+            if self._expect
+            for one in sections.points()
+        ]
+        for node, (rule, claim, _) in zip(self._get("expect").items(), self._expect, strict=True):
+            if not any(self._fits(point, rule) for point in points):
+                yield (
+                    f"{node.path}, line {node.line}: this expectation of {claim} matches no point."
+                )
 
     def _fits(self, point: Parameters, rule: dict[str, list[object]]) -> bool:
         values = self._defaults | point

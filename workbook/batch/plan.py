@@ -58,6 +58,7 @@ class Plan:
     timeout: float = DEFAULT_TIMEOUT
     memory: int | None = None
     files: tuple[Path, ...] = ()
+    idle_rules: tuple[str, ...] = ()  # entries of expect that match no point, even under --full
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out
 
 

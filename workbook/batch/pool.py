@@ -6,12 +6,13 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from workbook import progress
 from workbook.batch import reuse
 from workbook.batch.task import Task, execute
 from workbook.records.ipynb import Notebook
 from workbook.records.model import Surroundings
 
-Report = Callable[[Task, str, bool], None]
+Report = Callable[[Task, progress.Update], None]
 
 
 class LocalPool:

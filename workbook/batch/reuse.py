@@ -63,12 +63,18 @@ def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str
         for one in subjects
     ]
     return {
-        "workbook": workbook.__version__,
+        "workbook": _own_source(),
         "machine": digest(machine.describe()),
         "variables": digest(machine.relevant_variables(environment)),
         "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
         "subjects": list({digest(one): one for one in used}.values()),
     }
+
+
+@cache
+def _own_source() -> str:
+    """Any change to the library may change a verdict, whatever its version says."""
+    return digest(list(map(file_digest, sorted(Path(workbook.__file__).parent.rglob("*.py")))))
 
 
 def inputs_hold(record: Record, request: str, folder: Path) -> bool:

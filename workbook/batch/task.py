@@ -17,7 +17,7 @@ from workbook.batch import kernel, reuse
 from workbook.batch.plan import Plan, Point, kernel_subject
 from workbook.errors import WorkbookError
 from workbook.host import lock, machine
-from workbook.progress import Listener
+from workbook.progress import Listener, Update
 from workbook.records import extraction, ipynb
 from workbook.records.ipynb import Notebook
 from workbook.records.model import (
@@ -55,18 +55,18 @@ def execute(
     task: Task,
     environment: Mapping[str, str],
     cancelled: Callable[[], bool],
-    report: Listener = lambda text, off_clock: None,
+    report: Listener = lambda update: None,
 ) -> Notebook:
     """Run the point. Whatever happens to it is in the notebook that comes back."""
     plan, notebook, began = task.plan, _parameterized(task), time.monotonic()
     named = reuse.NamedFiles(task.files, certain=plan.files)
     subjects: dict[str, SubjectEntry] = {}
     python, variables = Path(sys.executable), dict(environment)
-    report("waiting for the machine", False)
+    report(Update("waiting for the machine"))
     with lock.shared() as share:
         try:
             if task.point.kernel:
-                report("building the kernel's subject", True)
+                report(Update("building the kernel's subject", off_clock=True))
                 subject = _kernel_subject(task.point.kernel)
                 python, variables = subject.environment.python, subject.variables(environment)
                 subjects[subject.identity] = subject_entry(Use(subject))

@@ -8,14 +8,17 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import workbook
-from workbook.errors import InputError, WorkbookError
+from workbook.errors import InputError, WorkbookError, suggest
 from workbook.host import reaper
+
+if TYPE_CHECKING:
+    from workbook.intake.bundled import Ends, Request
 
 app = typer.Typer(
     help='Investigate "it got slower" and "the numbers changed" in numerical software.',
@@ -34,16 +37,25 @@ OUTPUTS = Path("outputs")
 Out = Annotated[Path, Option(metavar="DIR", help="Where to write records and reports.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 Script = Annotated[
-    Path, Argument(help="A workload that defines case(), or a snippet with %timeit.")
+    Path, Argument(help="A program, session, pytest file or notebook, as it was written.")
 ]
-MeasureName = Annotated[str, Option(metavar="NAME", help="What to compare, such as time or value.")]
+MeasureName = Annotated[
+    str | None, Option(metavar="NAME", help="error, value, memory, time, warning or all.")
+]
+SIDE = "A requirement, wheel, folder, FOLDER@REVISION, freeze file or interpreter."
+Good = Annotated[list[str] | None, _many("--good", "SIDE", f"Without the problem. {SIDE}")]
+Bad = Annotated[list[str] | None, _many("--bad", "SIDE", "With it.")]
+GoodEnv = Annotated[list[str] | None, _many("--good-env", "K=V", "For the good side.")]
+BadEnv = Annotated[list[str] | None, _many("--bad-env", "K=V", "For the bad side.")]
 Python = Annotated[str | None, Option(metavar="X.Y", help="By default, one that has wheels.")]
 With = Annotated[list[str] | None, _many("--with", "REQUIREMENT", "A package for both sides.")]
 Env = Annotated[list[str] | None, _many("--env", "K=V", "A variable for both sides.")]
-Threshold = Annotated[float, Option(metavar="RATIO", help="The least slowdown that counts.")]
+Threshold = Annotated[float | None, Option(metavar="RATIO", help="The least slowdown that counts.")]
 Budget = Annotated[
-    float, Option(metavar="SECONDS", help="For each timing; also what counts as a hang.")
+    float, Option(metavar="SECONDS", help="For each comparison; also what counts as a hang.")
 ]
+Rtol = Annotated[float, Option(metavar="X", help="The relative difference that does not count.")]
+Atol = Annotated[float, Option(metavar="X", help="The absolute difference that does not count.")]
 NoProfile = Annotated[bool, Option("--no-profile", help="Do not profile a slowdown.")]
 
 
@@ -111,87 +123,129 @@ def report(
 
 
 @app.command()
-def compare(
-    script: Script,
-    good: Annotated[
-        str | None, Option(metavar="REQUIREMENT", help="Such as pandas==1.2.5.")
+def why(
+    context: Context,
+    script: Annotated[
+        Path, Argument(metavar="SCRIPT|REPORT.md", help="A script, or a report's text.")
+    ],
+    good: Good = None,
+    bad: Bad = None,
+    good_env: GoodEnv = None,
+    bad_env: BadEnv = None,
+    repo: Annotated[
+        Path | None, Option(metavar="FOLDER", help="A git checkout of the likely culprit.")
     ] = None,
-    bad: Annotated[str | None, Option(metavar="REQUIREMENT", help="Such as pandas==1.3.0.")] = None,
-    good_env: Annotated[list[str] | None, _many("--good-env", "K=V", "For the good side.")] = None,
-    bad_env: Annotated[list[str] | None, _many("--bad-env", "K=V", "For the bad side.")] = None,
-    measure: MeasureName = "time",
+    yes: Annotated[bool, Option("--yes", help="Run a report's code without asking.")] = False,
+    measure: MeasureName = None,
     python: Python = None,
     requirements: With = None,
     env: Env = None,
-    threshold: Threshold = 1.02,
+    threshold: Threshold = None,
     budget: Budget = 30,
+    rtol: Rtol = 0,
+    atol: Atol = 0,
+    no_profile: NoProfile = False,
+    out: Out = OUTPUTS,
+    as_json: Json = False,
+) -> None:
+    """Find the cause: the change, the release, the commit and the line."""
+    from workbook.cli import answers, terminal
+    from workbook.intake import bundled
+
+    request, ends = _request(context), _ends(context)
+    if script.suffix.lower() in bundled.REPORTS:
+        request, ends = bundled.from_report(request, ends)
+    plan = bundled.for_why(request, ends, repo)
+    if request.source:
+        sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
+        terminal.say(f"The report's code ({sides}):\n\n{request.source}\n", to_stderr=True)
+        if not (yes or terminal.agrees("It can do whatever you can. Run it?")):
+            raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
+    answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
+    _finish(answer, answer["status"] != "error", as_json)
+
+
+@app.command()
+def compare(
+    context: Context,
+    script: Script,
+    good: Good = None,
+    bad: Bad = None,
+    good_env: GoodEnv = None,
+    bad_env: BadEnv = None,
+    expect: Annotated[
+        str | None, Option(metavar="VERDICT", help="Exit with status 1 on any other.")
+    ] = None,
+    measure: MeasureName = None,
+    python: Python = None,
+    requirements: With = None,
+    env: Env = None,
+    threshold: Threshold = None,
+    budget: Budget = 30,
+    rtol: Rtol = 0,
+    atol: Atol = 0,
     no_profile: NoProfile = False,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
     """Run a script on two subjects, and give one verdict."""
-    from workbook.cli import running
+    from workbook.cli import answers, terminal
     from workbook.intake import bundled
+    from workbook.measure.result import Verdict
 
-    request = bundled.Request(
-        script,
-        measure,
-        python,
-        requirements or [],
-        dict(_pairs(env, "--env")),
-        threshold,
-        budget,
-        not no_profile,
-        _typed(script),
+    expected = expect and expect.replace("-", "_").replace(" ", "_")
+    if expected not in (None, *get_args(Verdict)):
+        raise InputError(
+            f"--expect: there is no verdict '{expect}'. {suggest(str(expect), get_args(Verdict))}"
+        )
+    answer = answers.run(
+        bundled.for_compare(_request(context), _ends(context)), answers.of_comparison, out, as_json
     )
-    sides = dict(_pairs(good_env, "--good-env")), dict(_pairs(bad_env, "--bad-env"))
-    plan = bundled.comparison(request, good, bad, *sides)
-    _finish(*running.answer(plan, ("ratio", "interval"), out, as_json), as_json)
+    if not (as_expected := expected in (None, answer["verdict"])):
+        terminal.say(f"Expected {expected}, and got {answer['verdict']}.", to_stderr=True)
+    _finish(answer, as_expected and answer["status"] != "error", as_json)
 
 
 @app.command()
 def bisect(
+    context: Context,
     script: Script,
-    package: Annotated[str, Argument(help="The name that pip knows it by.")],
-    good: Annotated[str, Option(metavar="VERSION", help="A release without the problem.")],
-    bad: Annotated[str, Option(metavar="VERSION", help="A later release with it.")],
+    package: Annotated[
+        str, Argument(metavar="PACKAGE|FOLDER", help="The name that pip knows, or a git checkout.")
+    ],
+    good: Annotated[list[str], Option(metavar="VERSION|REVISION", help="One without the problem.")],
+    bad: Annotated[list[str], Option(metavar="VERSION|REVISION", help="A later one with it.")],
     find_fix: Annotated[
-        bool, Option("--find-fix", help="Go on to the first release that is good again.")
+        bool, Option("--find-fix", help="Go on to the first that is good again.")
     ] = False,
-    measure: MeasureName = "time",
+    measure: MeasureName = None,
     python: Python = None,
     requirements: With = None,
     env: Env = None,
-    threshold: Threshold = 1.02,
+    threshold: Threshold = None,
     budget: Budget = 30,
+    rtol: Rtol = 0,
+    atol: Atol = 0,
     no_profile: NoProfile = False,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
-    """Find the release of a package that brought a problem."""
-    from workbook.cli import running
+    """Find the release or the commit that brought a problem."""
+    from workbook.cli import answers
     from workbook.intake import bundled
 
-    request = bundled.Request(
-        script,
-        measure,
-        python,
-        requirements or [],
-        dict(_pairs(env, "--env")),
-        threshold,
-        budget,
-        not no_profile,
-        _typed(script),
-    )
-    plan = bundled.bisection(request, package, good, bad, find_fix)
-    _finish(*running.answer(plan, ("last_good", "first_bad", "first_fixed"), out, as_json), as_json)
+    if good[1:] or bad[1:]:
+        raise InputError("bisect takes one --good and one --bad. Give other packages with --with.")
+    plan = bundled.for_bisect(_request(context), package, good[0], bad[0], find_fix)
+    answer = answers.run(plan, answers.of_bisection, out, as_json)
+    _finish(answer, answer["status"] != "error", as_json)
 
 
 @app.command()
 def new(
     name: str,
     source: Annotated[
-        Path | None, Option("--from", metavar="REPORT.md", help="Take code and versions from it.")
+        Path | None, Option("--from", metavar="FILE", help="A script, or a report's text.")
     ] = None,
 ) -> None:
     """Start an investigation: a notebook and a params file that run at once."""
@@ -244,8 +298,33 @@ def envs(
         line = f"{entry.size() / 1e6:8,.0f} MB  {entry.python or '-':8}  {entry.description}"
         say(line + ((": removed" if store.remove(entry) else ": in use, kept") if prune else ""))
     if prune:
-        store.forget_resolutions()
+        store.forget_the_rest()
     say(f"{'Found' if prune else 'There are'} {len(entries)} built subjects in {cache_folder()}.")
+
+
+def _request(context: Context) -> "Request":
+    from workbook.intake.bundled import Request
+
+    given = context.params
+    return Request(
+        script=Path(given["script"]),
+        requirements=list(given["requirements"] or []),
+        env=dict(_pairs(given["env"], "--env")),
+        profile=not given["no_profile"],
+        command=_typed(Path(given["script"])),
+        **{
+            name: given[name]
+            for name in ("measure", "python", "threshold", "budget", "rtol", "atol")
+        },
+    )
+
+
+def _ends(context: Context) -> "Ends":
+    from workbook.intake.bundled import Ends
+
+    given = context.params
+    good, bad = (dict(_pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))
+    return Ends(given["good"] or [], given["bad"] or [], good, bad)
 
 
 def _typed(script: Path) -> str:

@@ -7,7 +7,7 @@ from workbook.batch import runner
 from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
 from workbook.cli import terminal
-from workbook.notebook import markup
+from workbook.progress import Update
 from workbook.records.model import FORMAT, jsonable
 from workbook.report.publish import write_reports
 
@@ -24,13 +24,13 @@ def outcomes(
         running = runner.run(
             tasks,
             out,
-            lambda task, text, off: activity.update(task.label, text, off),
+            lambda task, update: activity.update(task.label, update),
             jobs=jobs,
             force=force,
             scheduler=scheduler,
         )
         for number, outcome in enumerate(running, 1):
-            activity.update(outcome.task.label, "")
+            activity.update(outcome.task.label, Update(""))
             terminal.say(f"[{number}/{len(tasks)}] {_line(outcome)}", to_stderr=True)
             yield outcome
 
@@ -64,12 +64,20 @@ def run(
             [f"{task.label}: {text}" for text in task.point.mismatches(record)] if check else []
         )
     if check:
+        for text in (text for plan in plans for text in plan.idle_rules):
+            terminal.say(f"Warning: {text} Check its `where`.", to_stderr=True)
         for problem in problems:
             terminal.say(f"Check failed at {problem}", to_stderr=True)
         terminal.say(
             f"Check: {expected - len(problems)} of {expected} expected verdicts hold.",
             to_stderr=True,
         )
+        if not expected:
+            problems.append("nothing was checked")
+            terminal.say(
+                "Check failed: no entry of `expect:` applies to the points that ran.",
+                to_stderr=True,
+            )
     order = ((plan.name, point.id) for plan in plans for point in plan.points)
     summary = {"format": FORMAT, "points": [points[key] for key in order if key in points]}
     return summary, not problems and all(point["status"] != "error" for point in points.values())
@@ -81,35 +89,6 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> list[Path]:
     for path, lines in reports.items():
         terminal.say("\n".join(["", *lines, f"Report: {path}"]), to_stderr=quiet)
     return list(reports)
-
-
-def answer(
-    plan: Plan, keys: Sequence[str], out: Path, quiet: bool
-) -> tuple[dict[str, object], bool]:
-    """Run a bundled notebook. A point that failed before its claim is inconclusive."""
-    (outcome,) = outcomes([plan], out, force=True)
-    record = outcome.stored.record
-    for claim in record["claims"]:
-        verdict = claim["verdict"].replace("_", " ")
-        terminal.say(f"\n{claim['statement']}: {verdict}.\n{claim['sentence']}", to_stderr=quiet)
-    for note in record["notes"]:
-        sentences = " ".join(result["sentence"] for result in note["results"])
-        terminal.say(f"\n{sentences or markup.to_text(note['markdown'])}", to_stderr=quiet)
-    if record["failure"]:
-        terminal.say(record["failure"]["output"], to_stderr=quiet)
-    (page,) = publish([out / plan.name], out, quiet)
-    main = record["claims"][0] if record["claims"] else None
-    evidence: dict[str, object] = dict(main["evidence"] or {}) if main else {}
-    return {
-        "format": FORMAT,
-        "verdict": main["verdict"] if main else "inconclusive",
-        **{key: evidence.get(key) for key in keys},
-        "sentence": main["sentence"] if main else None,
-        "status": record["status"],
-        "reason": record["reason"],
-        "notebook": str(outcome.stored.notebook.absolute()),
-        "report": str(page.absolute()),
-    }, record["status"] != "error"
 
 
 def _line(outcome: Outcome) -> str:

@@ -29,7 +29,11 @@ class Activity:
         self._live, self._said_at = live, time.monotonic()
         self._guard = threading.Lock()
 
-    def update(self, name: str, text: str, off_clock: bool = False) -> None:
+    def update(self, name: str, update: progress.Update) -> None:
+        text, off_clock, lasting = update
+        if lasting:
+            say(f"→ {text}", to_stderr=True)
+            return
         with self._guard:
             news = off_clock and text != self._doing.get(name)
             self._doing[name] = text
@@ -55,9 +59,9 @@ def activity() -> Iterator[Activity]:
     shown = Activity(live=sys.stderr.isatty())
     main = threading.current_thread()
 
-    def listener(text: str, off_clock: bool) -> None:
+    def listener(update: progress.Update) -> None:
         if threading.current_thread() is main:
-            shown.update("", text, off_clock)
+            shown.update("", update)
 
     progress.listen(listener)
     try:
@@ -70,3 +74,8 @@ def activity() -> Iterator[Activity]:
             yield shown
     finally:
         progress.listen(None)
+
+
+def agrees(question: str) -> bool:
+    print(f"{question} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

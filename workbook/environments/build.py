@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from workbook.environments import installed, uv
-from workbook.environments.resolve import CURRENT_PYTHON, Resolution, resolve
+from workbook.environments.resolve import CURRENT_PYTHON, Resolution, as_given, resolve
 from workbook.environments.spec import Spec
 from workbook.errors import BuildError, describe_exit
 from workbook.host import reaper
@@ -24,6 +24,8 @@ def choose(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> tuple[str, Res
         version = installed.inspect(python).python_version if python.exists() else None
     if not spec.pip:
         return version or CURRENT_PYTHON, Resolution("", {}, as_of)
+    if spec.exact and version:
+        return version, as_given(spec.pip, version)
     resolution = resolve(spec.pip, version, spec.as_of or as_of)
     return version or resolution.python, resolution
 

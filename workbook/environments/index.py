@@ -87,6 +87,11 @@ def index_url() -> str | None:
     return next((os.environ[name] for name in names if os.environ.get(name)), None)
 
 
+def has_others() -> bool:
+    """Whether uv has indexes that our listing does not cover."""
+    return any(os.environ.get(name) for name in ("UV_INDEX", "UV_EXTRA_INDEX_URL"))
+
+
 def _fetch(project: str) -> list[File]:
     import pypi_simple
 

@@ -2,12 +2,15 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from workbook.errors import BuildError
@@ -36,6 +39,50 @@ class Environment:
                     name, version, *_ = entry.rsplit(".", 1)[0].split("-")
                     found[str(canonicalize_name(name))] = version
         return dict(sorted(found.items()))
+
+    def _distributions(self) -> dict[str, Path]:
+        folders = (
+            folder
+            for path in reversed(self.import_path)
+            for folder in Path(path).glob("*-*.dist-info")
+        )
+        return {canonicalize_name(folder.name.split("-")[0]): folder for folder in folders}
+
+    def portable(self) -> dict[str, str]:
+        """The Python packages that came from an index, and not from a folder or a file."""
+        versions, found = self.packages(), self._distributions().items()
+        return {
+            name: versions[name]
+            for name, folder in found
+            if not (folder / "direct_url.json").exists()
+            or any(self.prefix.glob(f"conda-meta/{name}-*"))
+        }
+
+    def needs(self) -> dict[str, list[Requirement]]:
+        """What each package requires of the others."""
+        python = {"python_version": ".".join(self.python_version.split(".")[:2]), "extra": ""}
+        found: dict[str, list[Requirement]] = {}
+        for name, folder in self._distributions().items():
+            head = (folder / "METADATA").read_text(errors="replace").partition("\n\n")[0]
+            for text in re.findall(r"(?m)^Requires-Dist: (.*)", head):
+                with suppress(ValueError):
+                    if not (marker := (need := Requirement(text)).marker) or marker.evaluate(
+                        python
+                    ):
+                        found.setdefault(name, []).append(need)
+        return found
+
+    def modules(self) -> dict[str, str]:
+        """Each top-level module that is installed, and the package that it belongs to."""
+        folders = filter(os.path.isdir, self.import_path)
+        found = {entry.partition(".")[0]: "" for folder in folders for entry in os.listdir(folder)}
+        for package, folder in self._distributions().items():
+            with suppress(OSError):
+                record = (folder / "RECORD").read_text(errors="replace")
+                found |= dict.fromkeys(
+                    re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record), package
+                )
+        return found
 
 
 @cache

@@ -33,9 +33,15 @@ class Resolution:
 
 def suitable_pythons(requirements: Sequence[str]) -> list[str]:
     """The Pythons that have wheels for every exact pin, the likeliest to work first."""
-    pinned = _pinned_releases(requirements).values()
+    pinned = pinned_releases(requirements).values()
     day = max(filter(None, (release.released() for release in pinned)), default=date.today())
-    suitable = [python for python in PYTHONS if all(release.suits(python) for release in pinned)]
+    return pythons_of(
+        day, [one for one in PYTHONS if all(release.suits(one) for release in pinned)]
+    )
+
+
+def pythons_of(day: date, suitable: Sequence[str]) -> list[str]:
+    """In the order in which they are likely to work with the packages of that day."""
     settled = [python for python in reversed(suitable) if PYTHONS[python] + WHEELS_LAG <= day]
     settled.sort(key=lambda python: python != CURRENT_PYTHON)  # it needs no download
     return settled + [python for python in suitable if python not in settled]
@@ -57,10 +63,18 @@ def resolve(
     return resolution
 
 
+def as_given(pins: Sequence[str], python: str) -> Resolution:
+    """Exact pins, unresolved. Nothing is built from source for want of a wheel."""
+    pinned, python = pinned_releases(pins), ".".join(python.split(".")[:2])
+    if not all(release.suits(python) for release in pinned.values()):
+        raise BuildError(_no_wheels(pinned, python))
+    return Resolution(python, {package_of(pin): pin for pin in pins}, None)
+
+
 def _search(
     requirements: Sequence[str], python: str | None, as_of: str | None, prefer: Mapping[str, str]
 ) -> Resolution:
-    pinned = _pinned_releases(requirements)
+    pinned = pinned_releases(requirements)
     pythons = [".".join(python.split(".")[:2])] if python else suitable_pythons(requirements)
     if not pythons or not all(release.suits(pythons[0]) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
@@ -108,7 +122,7 @@ def _compile(
     return Resolution(python, pins, as_of)
 
 
-def _pinned_releases(requirements: Sequence[str]) -> dict[str, index.Release]:
+def pinned_releases(requirements: Sequence[str]) -> dict[str, index.Release]:
     found = {}
     for text in requirements:
         name, version = Requirement(text).name, exact_version(text)

@@ -23,6 +23,7 @@ class Spec:
     conda: tuple[str, ...] = ()
     python: str | None = None  # a version, or the path of an interpreter
     as_of: str | None = None
+    exact: bool = False  # install these pins and no others, whether or not they suit each other
 
     @property
     def key(self) -> str:

@@ -96,7 +96,8 @@ def remove(entry: Entry) -> bool:
     return True
 
 
-def forget_resolutions() -> None:
+def forget_the_rest() -> None:
+    shutil.rmtree(cache_folder() / "wheels", ignore_errors=True)
     for name in ("index", "resolutions"):
         for path in (cache_folder() / name).glob("*.json"):
             path.unlink(missing_ok=True)

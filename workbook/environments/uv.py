@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Sequence
 
 from uv import find_uv_bin
@@ -24,15 +25,21 @@ FIXES = {
 CONFLICT = "Loosen or remove the pins that conflict."
 
 
-def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> None:
+def call(
+    arguments: Sequence[str], holding: tuple[int, ...] = (), timeout: float | None = None
+) -> subprocess.CompletedProcess[str]:
     dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
     if (url := index.index_url()) and "UV_INDEX_URL" not in environment:
         environment["UV_DEFAULT_INDEX"] = url
-    command = [find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+    command = [find_uv_bin(), "--color=never", "--no-python-downloads", *arguments]
     # An empty working folder keeps the settings of the user's own project out.
     with reaper.scratch() as folder:
-        result = reaper.run(command, environment, folder, holding)
+        return reaper.run(command, environment, folder, holding, timeout)
+
+
+def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> None:
+    result = call(["--quiet", *arguments], holding)
     if result.returncode:
         cause = " ".join(re.sub(r"[×╰─▶├│]|error:", " ", result.stderr).split())
         cause = cause or f"uv {describe_exit(result.returncode)}"

@@ -86,7 +86,11 @@ def kill(mark: str, leader: int | None = None) -> None:
 
 
 def run(
-    command: list[str], environment: Mapping[str, str], cwd: Path, holding: tuple[int, ...] = ()
+    command: list[str],
+    environment: Mapping[str, str],
+    cwd: Path,
+    holding: tuple[int, ...] = (),
+    timeout: float | None = None,
 ) -> subprocess.CompletedProcess[str]:
     """Run a tool to its end, with its output captured. It keeps the locks in `holding`."""
     child_environment, mark = marked(environment)
@@ -103,7 +107,11 @@ def run(
         pass_fds=holding,
     ) as child:
         try:
+            output, errors = child.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            kill(mark)
             output, errors = child.communicate()
+            errors += f"\nIt was stopped after {timeout:g} s."
         finally:
             kill(mark)
     return subprocess.CompletedProcess(command, child.returncode, output, errors)

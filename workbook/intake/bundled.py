@@ -1,23 +1,29 @@
-"""`compare` and `bisect` as plans for their bundled notebooks."""
+"""`compare`, `bisect` and `why` as plans for their bundled notebooks."""
 
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbook.batch.plan import Plan, Point
-from workbook.environments.spec import checked_requirement, checked_spec
-from workbook.errors import InputError, at_least
-from workbook.files import read_text
-from workbook.intake import snippets
-from workbook.measure import kinds
+from workbook.environments.repository import Repository
+from workbook.environments.spec import checked_spec
+from workbook.errors import InputError, WorkbookError, at_least
+from workbook.files import digest
+from workbook.intake import report_text, scripts, sides
+from workbook.measure import comparison, kinds
 from workbook.records import ipynb
 from workbook.records.model import Parameters
+from workbook.search import commits
 from workbook.search.releases import releases_from
+from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import checked_variables
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
-BUDGETS_A_TIMEOUT = 20
+BUDGETS_A_TIMEOUT, SEARCH_STEPS = 20, 30
+REPORTS = (".md", ".markdown", ".txt", ".rst")
 
 
 @dataclass(frozen=True)
@@ -25,69 +31,121 @@ class Request:
     """The options that the commands share."""
 
     script: Path
-    measure: str
+    measure: str | None
     python: str | None
     requirements: list[str]
     env: dict[str, str]
-    threshold: float
+    threshold: float | None
     budget: float
+    rtol: float
+    atol: float
     profile: bool
     command: str  # as it was typed, for the report
+    source: str | None = None  # in place of the script's own text
 
 
-def comparison(
-    request: Request,
-    good: str | None,
-    bad: str | None,
-    good_env: dict[str, str],
-    bad_env: dict[str, str],
-) -> Plan:
-    for side, requirement in (("good", good), ("bad", bad)):
-        if requirement and re.fullmatch(r"[\d.]+", requirement):
-            raise InputError(
-                f"--{side} {requirement} names no package. Write it as pandas=={requirement}."
-            )
-    sides = {"good": good and checked_requirement(good), "bad": bad and checked_requirement(bad)}
-    return _plan(
-        "compare",
-        request,
-        {**sides, "good_env": checked_variables(good_env), "bad_env": checked_variables(bad_env)},
-        1,
-    )
+@dataclass(frozen=True)
+class Ends:
+    good: Sequence[str]
+    bad: Sequence[str]
+    good_env: dict[str, str]
+    bad_env: dict[str, str]
+
+    def parameters(self) -> Parameters:
+        for words in (self.good, self.bad):
+            sides.read(words)
+        variables = {
+            "good_env": checked_variables(self.good_env),
+            "bad_env": checked_variables(self.bad_env),
+        }
+        return {"good": list(self.good), "bad": list(self.bad), **variables}
 
 
-def bisection(request: Request, package: str, good: str, bad: str, find_fix: bool) -> Plan:
-    if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?(\[[\w,-]+\])?", package):
+def for_compare(request: Request, ends: Ends) -> Plan:
+    return _plan("compare", request, ends.parameters(), 1)
+
+
+def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
+    if not any((ends.good, ends.bad, ends.good_env, ends.bad_env)):
+        raise InputError("Say what differs: give --good and --bad, or --good-env and --bad-env.")
+    if repo:
+        Repository(repo).commit("HEAD")
+    return _plan("why", request, ends.parameters() | {"repo": repo and str(repo)}, SEARCH_STEPS)
+
+
+def from_report(request: Request, ends: Ends) -> tuple[Request, Ends]:
+    """The code of a report's text, and its versions for any side that was not given."""
+    found = report_text.read(scripts.text_of(request.script))
+    if not found.code:
+        raise InputError(f"{request.script} holds no Python code. Put the code in a fenced block.")
+    request = replace(request, source=found.code)
+    if (ends.good and ends.bad) or ends.good_env or ends.bad_env:
+        return request, ends
+    suspects = [name for name, versions in found.pins.items() if versions[1:]]
+    package = next(iter(suspects or found.pins), "PACKAGE")
+    versions = [f"{package}=={one}" for one in found.pins.get(package, [])]
+    good, bad = ends.good or versions[:-1][:1], ends.bad or versions[1:][:1] or versions[-1:]
+    if not (good and bad):
         raise InputError(
-            f"'{package}' is not a package's name. Give the name alone, such as pandas."
+            f"{request.script} does not name both a good and a bad release. Give the one that it "
+            f"lacks, as in --{'bad' if good else 'good'} {package}==1.2.3."
         )
-    good, bad = (version.removeprefix(f"{package}==") for version in (good, bad))
-    own = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
-    plan = _plan("bisect", request, own, 30)
-    releases_from(package, good, bad)
-    return plan
+    return request, replace(ends, good=good, bad=bad)
+
+
+def for_bisect(request: Request, package: str, good: str, bad: str, find_fix: bool) -> Plan:
+    if _is_checkout(package, good, bad):
+        package = package if "/" in package or package.startswith(".") else f"./{package}"
+        workload = scripts.read_script(request.script)
+        commits.between(workload, Path(package).expanduser(), good, bad, Shared())
+    else:
+        if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?(\[[\w,-]+\])?", package):
+            raise InputError(
+                f"'{package}' is neither a folder nor a package's name. Give the name alone, such"
+                " as pandas."
+            )
+        good, bad = (version.removeprefix(f"{package}==") for version in (good, bad))
+        scripts.read_script(request.script)
+        releases_from(package, good, bad)
+    own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
+    return _plan("bisect", request, own, SEARCH_STEPS)
+
+
+def _is_checkout(word: str, good: str, bad: str) -> bool:
+    """A folder that is named like its package does not hide the package's releases."""
+    if "/" in word or word.startswith("."):
+        return True
+    if not os.path.isdir(word):
+        return False
+    with suppress(WorkbookError):
+        releases_from(word, good, bad)
+        return False
+    return True
 
 
 def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
-    kinds.named(request.measure)
-    at_least(1, threshold=request.threshold)
+    if request.measure not in (None, kinds.ALL):
+        kinds.named(str(request.measure))
     at_least(0.001, budget=request.budget)
+    comparison.settings_for(request.threshold, request.budget, request.rtol, request.atol)
     spec = checked_spec(request.requirements, (), request.python, None)
-    source = snippets.to_workload(read_text(request.script), str(request.script), request.measure)
-    script = os.path.abspath(request.script)  # so that scrubbing recognises it
+    source = request.source or scripts.text_of(request.script)
+    scripts.read_script(request.script, source)
     parameters = own | {
-        "script": script,
+        "script": os.path.abspath(request.script),  # so that scrubbing recognises it
         "source": source,
-        "measure": request.measure,
         "python": spec.python,
         "requirements": list(spec.pip),
         "env": checked_variables(request.env),
-        "threshold": request.threshold,
-        "budget": request.budget,
-        "profile": request.profile,
     }
+    for name in ("measure", "threshold", "budget", "rtol", "atol", "profile"):
+        parameters[name] = getattr(request, name)
+    stem = request.script.stem
+    slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", stem)[:80] + (
+        "" if stem.isascii() else digest(stem)[:8]
+    )
     return Plan(
-        name=f"{command}-{re.sub(r'[^A-Za-z0-9_.-]+', '-', request.script.stem)[:80]}",
+        name=f"{command}-{slug}",
         notebook=ipynb.read(NOTEBOOKS / f"{command}.ipynb"),
         folder=Path.cwd(),
         points=[Point(parameters)],

@@ -7,23 +7,13 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from workbook.environments import modules
 from workbook.environments.spec import PYTHON_VERSION
 from workbook.errors import InputError
-from workbook.intake import snippets
+from workbook.intake import scripts, snippets
 from workbook.records.ipynb import imported_modules
 
-# Names that are not the package's own.
-ALIASES = {
-    "bs4": "beautifulsoup4",
-    "cv2": "opencv-python",
-    "dateutil": "python-dateutil",
-    "paddle": "paddlepaddle",
-    "pil": "pillow",
-    "pytorch": "torch",
-    "skimage": "scikit-image",
-    "sklearn": "scikit-learn",
-    "yaml": "pyyaml",
-}
+ALIASES = {"pil": "pillow", "pytorch": "torch"}  # as prose has them
 NOT_PACKAGES = {"python", "version", "runtime", "driver", "cuda", "cudnn", "cmake", "gcc", "os"}
 NAME, NUMBER = r"([A-Za-z][\w.-]{0,60})", r"v?(\d+\.\d[\w.+]{0,60})"
 LISTED = [
@@ -37,6 +27,7 @@ IN_PROSE = re.compile(rf"(?<![\w.-]){NAME} {NUMBER}")
 @dataclass
 class Reading:
     code: str = ""
+    script: str = ""  # the file that holds the code, from the notebook's folder
     python: str | None = None
     # The suspect comes first, and each package's versions ascend.
     pins: dict[str, list[str]] = field(default_factory=dict)
@@ -81,22 +72,16 @@ def _code(text: str, found: Reading) -> str:
             lines[span.start : span.stop] = [""] * len(span)
             text = "\n".join(lines)
     try:
-        code = snippets.to_workload(text, "the report")
+        code = snippets.to_source(text, "the report")
+        code = scripts.with_customary_imports(code)[0]
     except InputError:
-        kept = ["" if snippets.MAGIC.match(line) else line for line in snippets.code_lines(text)]
-        if not snippets.is_code(kept):
-            found.unread.append("any code: paste it into the workload cell")
-            return ""
+        lines = ["" if snippets.MAGIC.match(line) else line for line in snippets.code_lines(text)]
+        code = "\n".join(lines) if snippets.is_code(lines) else ""
         found.unread.append(
-            "which part to measure: all of the code is in case(), so move the set-up out"
+            "which of its timings to measure"
+            if code
+            else "any code: paste it into the workload cell"
         )
-        nodes = [
-            n for n in ast.parse("\n".join(kept)).body if isinstance(n, ast.Import | ast.ImportFrom)
-        ]
-        hoisted = {i for node in nodes for i in range(node.lineno - 1, node.end_lineno or 0)}
-        body = [line for i, line in enumerate(kept) if i not in hoisted]
-        case = snippets.as_case(body if any(map(str.strip, body)) else ["pass"])
-        code = "\n".join([*(kept[i] for i in sorted(hoisted)), "", "", *case])
     return re.sub(r"\n{4,}", "\n\n\n", code).strip("\n")
 
 
@@ -124,7 +109,7 @@ def _unfenced(lines: list[str]) -> str:
 
 
 def _package(name: str) -> str:
-    return ALIASES.get(name.lower(), canonicalize_name(name))
+    return ALIASES.get(name.lower()) or modules.provider(name) or canonicalize_name(name)
 
 
 def _versions(lines: list[str], patterns: list[re.Pattern[str]]) -> dict[str, list[str]]:

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import symtable
 import textwrap
 
 from workbook.errors import InputError
@@ -11,15 +10,15 @@ FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 PYTHON_FENCES = ("", "py", "python", "python3", "pycon", "ipython", "ipython3", "python-repl")
 PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$)")
 CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
-TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)time(?:it)?\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
-MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ ")
+TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
+ONCE = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
+MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
 TIMEIT_OUTPUT = re.compile(r".*\bper loop\b|(CPU times|Wall time):|The slowest run took")
-ADD_CASE = "Put the code to measure in `def case():`, or mark one line with %timeit."
 
 
-def to_workload(text: str, name: str, measure: str = "time") -> str:
-    """Python source that defines case()."""
-    if parses(text) and defines_case(text):
+def to_source(text: str, name: str) -> str:
+    """Python source. Code that is marked with %timeit becomes case()."""
+    if parses(text) and not _is_one_string(text):
         return text
     source = "\n".join(_with_timeit_as_case(text, name)) + "\n"
     try:
@@ -29,19 +28,22 @@ def to_workload(text: str, name: str, measure: str = "time") -> str:
             f"{name}, line {getattr(error, 'lineno', 1)}: this is not Python "
             f"({getattr(error, 'msg', error)}). Mend it, or remove it if it is output or prose."
         ) from None
-    if defines_case(source):
-        return source
-    last = tree.body[-1] if tree.body else None
-    # A transcript's last expression is what its reader is shown, so it is what changed or failed.
-    if (
-        measure in ("value", "error")
-        and isinstance(last, ast.Expr)
-        and not ast.unparse(last).startswith("print(")
-    ):
-        before = source.split("\n")[: last.lineno - 1]
-        if not last.col_offset:
-            return "\n".join([*before, f"def case(): return ({ast.unparse(last)})\n"])
-    raise InputError(f"{name} does not say what to measure. {ADD_CASE}")
+    if not tree.body:
+        raise InputError(
+            f"{name} holds no Python code. Put the reporter's script or session in it."
+        )
+    return source
+
+
+def _is_one_string(text: str) -> bool:
+    return all(
+        isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        for node in ast.parse(text).body
+    )
+
+
+def is_session(text: str) -> bool:
+    return not parses(text) and any(map(PROMPT.match, text.replace("\u00a0", " ").split("\n")))
 
 
 def parses(text: str) -> bool:
@@ -50,14 +52,6 @@ def parses(text: str) -> bool:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return False
     return True
-
-
-def defines_case(source: str) -> bool:
-    try:
-        symbol = symtable.symtable(source, "workload", "exec").lookup("case")
-    except (KeyError, SyntaxError):
-        return False
-    return symbol.is_assigned() or symbol.is_imported()
 
 
 def fenced_blocks(lines: list[str]) -> list[tuple[str, range]]:
@@ -111,10 +105,13 @@ def _without_prompts(lines: list[str]) -> list[str]:
 
 
 def _with_timeit_as_case(text: str, name: str) -> list[str]:
-    lines = code_lines(text)
+    lines = [ONCE.sub(r"\1", line) if ONCE.match(line) else line for line in code_lines(text)]
     timed = {i: match for i, line in enumerate(lines) if (match := TIMEIT.fullmatch(line.rstrip()))}
-    plain = ["" if MAGIC.match(line) or i in timed else line for i, line in enumerate(lines)]
-    if not timed or defines_case("\n".join(plain)):
+    plain = [
+        "" if MAGIC.match(line) or i in timed else re.sub(r"^(\s+)[%!][a-z]+ .*", r"\1pass", line)
+        for i, line in enumerate(lines)
+    ]
+    if not timed or re.search(r"(?m)^def case\(", "\n".join(plain)):
         return plain
     if len({(match[1], match[3]) for match in timed.values()}) > 1:
         numbers = ", ".join(str(i + 1) for i in timed)
@@ -132,7 +129,7 @@ def _with_timeit_as_case(text: str, name: str) -> list[str]:
         )
         setup, body = [], [match[3], *plain[at + 1 : next(ends, at + 1)]]
     # What came after the timed code had no bearing on it, so it is left out.
-    return [*plain[:at], *setup, *as_case(body)]
+    return [*plain[:at], *setup, *as_case(body, "\n".join([*plain[:at], *setup]))]
 
 
 def _ends_a_cell(line: str) -> bool:
@@ -142,23 +139,13 @@ def _ends_a_cell(line: str) -> bool:
     )
 
 
-def as_case(body: list[str]) -> list[str]:
+def as_case(body: list[str], set_up: str) -> list[str]:
     """Statements as the body of case(), which returns the last one's value."""
     source = "\n".join(body).strip("\n")
     if not parses(source) or not (tree := ast.parse(source)).body:
         return ["def case():", *textwrap.indent(source, "    ").split("\n")]
-    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
-    stored, loaded = (
-        {n.id for n in names if isinstance(n.ctx, kind)} for kind in (ast.Store, ast.Load)
-    )
-    updated = {
-        n.target.id
-        for n in ast.walk(tree)
-        if isinstance(n, ast.AugAssign) and isinstance(n.target, ast.Name)
-    }
-    shared = (
-        [f"global {', '.join(sorted(rebound))}"] if (rebound := stored & loaded | updated) else []
-    )
+    rebound = [name for name in _read_then_written(tree) if re.search(rf"\b{name}\b", set_up)]
+    shared = [f"global {', '.join(rebound)}"] if rebound else []
     last, lines = tree.body[-1], source.split("\n")
     if isinstance(last, ast.Expr):
         line = lines[last.lineno - 1].encode()
@@ -173,3 +160,13 @@ def as_case(body: list[str]) -> list[str]:
         line if i in inside_text or not line else f"    {line}" for i, line in enumerate(lines)
     ]
     return ["def case():", *(f"    {line}" for line in shared), *indented]
+
+
+def _read_then_written(tree: ast.Module) -> list[str]:
+    """The names that timed code takes from its set-up and then rebinds. Its others are local."""
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    updated = [node.target for node in ast.walk(tree) if isinstance(node, ast.AugAssign)]
+    first: dict[str, bool] = {}
+    for name in sorted(names, key=lambda node: (node.lineno, isinstance(node.ctx, ast.Store))):
+        first.setdefault(name.id, isinstance(name.ctx, ast.Load) or name in updated)
+    return sorted({name.id for name in names if isinstance(name.ctx, ast.Store) and first[name.id]})

@@ -1,16 +1,18 @@
 """Starting an investigation of one's own: from the template, a report's text or a shipped one."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 from workbook.batch import catalog, inputs
 from workbook.errors import InputError, suggest
-from workbook.files import read_text, write_whole
-from workbook.intake import report_text
+from workbook.files import write_whole
+from workbook.intake import report_text, scripts
 from workbook.intake.report_text import Reading
 from workbook.notebook import markup
 from workbook.records import ipynb
+from workbook.subjects.outline import Outline
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
 PARAMS = """\
@@ -27,7 +29,10 @@ def create(name: str, source: Path | None) -> list[str]:
     """Write the notebook and params file. Returns what to tell the user."""
     if not re.fullmatch(r"\w[\w-]{0,80}", name) or name == "index":
         raise InputError(f"'{name}' cannot name an investigation. Use letters, digits, _ and -.")
-    found = report_text.read(read_text(source)) if source else Reading()
+    found = report_text.read(scripts.text_of(source)) if source else Reading()
+    if source and source.suffix in (".py", ".ipynb"):  # it stays where it is, beside its data
+        scripts.read_script(source)
+        found.script = os.path.relpath(source, "notebooks")
     (package, versions), *others = found.pins.items() or [("", [])]
     if package and len(versions) < 2:
         found.unread.append(
@@ -38,7 +43,7 @@ def create(name: str, source: Path | None) -> list[str]:
         "baseline": versions[0] if versions else "",
         "version": versions[-1] if versions else "",
         "python": found.python or "",
-        "requirements": [f"{other}=={known[-1]}" if known else other for other, known in others],
+        "requirements": [f"{other}=={known[-1]}" for other, known in others if known],
     }
     notebook = ipynb.read(TEMPLATE)
     for cell in notebook["cells"]:
@@ -86,6 +91,13 @@ def _filled(source: str, name: str, values: dict[str, object], found: Reading) -
         return source.replace("NAME", name, 1) + (
             f"\n\nNot read from the report:\n{todo}" if todo else ""
         )
+    if "wb.compare(" in source and found.code and not Outline(found.code, Path()).defines_case:
+        source = source.replace(", threshold=1.1", "").replace(
+            "is slower than", "behaves worse than"
+        )
+        return source.replace('slower = wb.claim("slower"', 'worse = wb.claim("worse"')
+    if source.startswith("%%workload") and found.script:
+        return f"example = wb.read_script({json.dumps(found.script)})"
     if source.startswith("%%workload") and found.code:
         return f"{source.splitlines()[0]}\n{found.code}"
     assignment = re.compile(rf'^({"|".join(values)}) = (""|\[\])', re.M)

@@ -1,11 +1,13 @@
 """Two arrays of one shape, compared element by element."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
+
+from workbook.text import listed
 
 Array = NDArray[Any]
 # By bytes a float: how many epsilons a reordered sum may plausibly move a result.
@@ -22,6 +24,18 @@ class Elements:
     max_rel: float = 0.0
     ulps: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # where they differ
     rounding: bool = False
+
+    def only(self, kept: Array) -> "Elements":
+        """With the differences outside a mask left out."""
+        differs = self.differs & kept
+        ulps = self.ulps[differs[self.differs]] if self.ulps.size else self.ulps
+        error = np.where(differs, self.error, 0)
+        relative = (
+            _largest_relative(error, np.abs(self.good * 1.0), np.abs(self.bad * 1.0))
+            if self.max_rel
+            else 0
+        )
+        return replace(self, differs=differs, error=error, max_rel=relative, ulps=ulps)
 
     @property
     def max_abs(self) -> float:
@@ -41,7 +55,7 @@ def is_number(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "biuc" or is_float(dtype)
 
 
-def epsilon(dtype: Any) -> float:
+def epsilon(dtype: DTypeLike) -> float:
     return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
 
 
@@ -131,3 +145,50 @@ def _largest_relative(error: Array, good: Array, bad: Array) -> float:
     moved = error > 0
     size = np.maximum(*(np.abs(x[moved].astype(np.float64)) for x in (good, bad)))
     return float(np.max(error[moved] / size, initial=0))
+
+
+def beyond(elements: Elements, rtol: float, atol: float) -> Elements:
+    """Only the differences that exceed a tolerance. A NaN or changed text always does."""
+    if not (rtol or atol) or not is_number(elements.good.dtype) or not elements.differs.any():
+        return elements
+    size = np.nan_to_num(np.abs(elements.good * 1.0).astype(np.float64), posinf=0)
+    return elements.only(~(elements.error <= atol + rtol * size))
+
+
+def worst_index(elements: Elements) -> tuple[int, ...]:
+    """A difference that has no size, or else the largest."""
+    sizes = np.where(elements.differs, np.nan_to_num(elements.error, nan=np.inf), -1)
+    return tuple(map(int, np.unravel_index(np.argmax(sizes), sizes.shape)))
+
+
+def pattern(elements: Elements) -> str:
+    """A sentence for a change that keeps the content: of signs, of order, or of labels."""
+    good, bad = elements.good, elements.bad
+    if good.dtype.kind not in "iufSUO" or bad.dtype.kind != good.dtype.kind:
+        return ""
+    if good.dtype.kind in "if" and _alike(np.abs(good), np.abs(bad)):
+        flipped = (np.sign(good) * np.sign(bad) < 0) & (
+            np.abs(good) > 1e-6 * np.nanmax(np.abs(good))
+        )
+        for axis, noun in ((0, "column"), (1, "row")) if good.ndim == 2 else ():
+            whole = flipped.any(axis)
+            if not whole.all() and not (np.expand_dims(whole, axis) & (good * bad > 0)).any():
+                return (
+                    f"Only the sign is flipped, in {noun}"
+                    f" {listed([*map(str, np.flatnonzero(whole)[:8])])}."
+                )
+        return "Only the sign is flipped."
+    if good.size > 1 and _alike(np.sort(good, None), np.sort(bad, None)):
+        return "They are the same values in another order."
+    if good.dtype.kind in "iu" and good.size > 3:
+        pairs = len(np.unique(np.stack([good.ravel(), bad.ravel()]), axis=1).T)
+        if 1 < pairs <= good.size / 2 and pairs == len(np.unique(good)) == len(np.unique(bad)):
+            return "They are the same groups under other numbers."
+    return ""
+
+
+def _alike(one: Array, other: Array) -> bool:
+    if one.dtype.kind != "f":
+        return bool(np.array_equal(one, other))
+    scale = np.max(np.abs(one), initial=0, where=np.isfinite(one))
+    return bool(np.allclose(one, other, rtol=1e-5, atol=1e-9 * scale, equal_nan=True))

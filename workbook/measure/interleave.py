@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.measure.result import Settings
-from workbook.subjects.process import Process
+from workbook.subjects.process import Patience, Process
 from workbook.subjects.workload import Case
 
 # Short enough that most blocks fall between two interruptions by other processes.
@@ -27,6 +27,7 @@ CALM_SHARE, MIN_CALM = 0.1, 3
 # A pair whose calm rounds are all this far above the threshold has nothing more to tell.
 BLATANT = 1.5
 CLOCK_TICK = 1e-9
+THRESHOLD = 1.02
 
 _order = random.SystemRandom()  # a notebook's seed must not fix the order of turns
 
@@ -51,15 +52,15 @@ class Samples:
 
 
 @contextmanager
-def fresh_processes(cases: Sequence[Case]) -> Iterator[list[Process]]:
+def fresh_processes(cases: Sequence[Case], patience: Patience) -> Iterator[list[Process]]:
     """One paused process for each side, started together."""
     with ExitStack() as stack:
         started = {
-            i: stack.enter_context(cases[i].workload.launch(cases[i].subject))
+            i: stack.enter_context(cases[i].workload.launch(cases[i].subject, patience))
             for i in _shuffled(len(cases))
         }
-        for process in started.values():
-            process.ready().pause()
+        for i in sorted(started):  # the good side first, so that its time says what a hang is
+            started[i].ready().pause()
         yield [started[i] for i in range(len(cases))]
 
 
@@ -69,11 +70,11 @@ class Turns:
     def __init__(
         self, cases: Sequence[Case], extra: Mapping[str, object], settings: Settings
     ) -> None:
-        self._cases, self._threshold = cases, settings.threshold
+        self._cases, self._threshold = cases, settings.threshold or THRESHOLD
         self._arguments = [{**case.arguments, **extra} for case in cases]
         self._self_timed = settings.unit is not None
         self._calibrating = settings.calls is None and not self._self_timed
-        self._calls = settings.calls or 1
+        self._calls, self._warm = settings.calls or 1, False
         self._rounds = settings.rounds or (1 if self._self_timed else None)
 
     def run(self, processes: Sequence[Process], seconds: float, limit: float) -> list[Samples]:
@@ -107,7 +108,9 @@ class Turns:
 
     def _round(self, processes: Sequence[Process], calls: int) -> Round:
         samples, core = {}, -1  # the first side to run chooses the core for the round
-        for i in _shuffled(len(processes)):
+        order = _shuffled(len(processes)) if self._warm else range(len(processes))
+        self._warm = True
+        for i in order:
             function, arguments = self._cases[i].function, self._arguments[i]
             if self._self_timed:
                 figure = _checked(processes[i].request("call", function, arguments), function)

@@ -7,18 +7,21 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from workbook import progress
-from workbook.errors import at_least
+from workbook.errors import InputError, at_least
 from workbook.host import lock
-from workbook.measure.result import Bars, Figures, Listing, Result
+from workbook.measure import cold
+from workbook.measure.result import Bars, Figures, Listing, Result, Settings
 from workbook.measure.stacks import (
     CannotAttach,
     Frame,
     Profiler,
     Stacks,
+    frames_of,
     with_cprofile,
     with_py_spy,
 )
-from workbook.subjects.process import Process
+from workbook.measure.trial import Trial
+from workbook.subjects.process import AGENT, Patience, Process
 from workbook.subjects.workload import Case, prepare
 from workbook.text import format_time, time_unit
 
@@ -52,7 +55,7 @@ class Profile(Result):
     labels: list[str]
     good: Stacks  # in seconds a call
     bad: Stacks
-    refusal: str  # why py-spy could not attach, if it could not
+    refusal: str  # why py-spy was not used, if it was not
     own_files: frozenset[str] = frozenset()
     entries: frozenset[str] = frozenset()
 
@@ -65,7 +68,7 @@ class Profile(Result):
     def profiler(self) -> str:
         if self.native:
             return "py-spy"
-        return f"cProfile, without native frames, since py-spy could not attach ({self.refusal})"
+        return f"cProfile, without native frames, since {self.refusal}"
 
     @cached_property
     def _scores(self) -> dict[Frame, float]:
@@ -113,6 +116,14 @@ class Profile(Result):
     def rows(self) -> list[Cost]:
         return self._rank(by_leaf=False)
 
+    @property
+    def blamed(self) -> list[Frame]:
+        """The function that adds most, and then its callers on its costliest stack."""
+        named = [stack for stack in self.bad if self.rows[0].function in map(str, stack)]
+        stack = max(named, key=self.bad.__getitem__, default=())
+        upto = [str(frame) for frame in stack].index(self.rows[0].function) if stack else -1
+        return [*reversed(stack[: upto + 1]), *stack[upto + 1 :]]
+
     def table(self, limit: int = 10) -> "pd.DataFrame":
         """Functions by the seconds a call that they add, with what they call."""
         return _frame(self.rows[:limit])
@@ -156,27 +167,59 @@ def compare_profiles(
     """Sample both sides for about `seconds` each, or for exactly `calls` in a fresh process."""
     at_least(0.01, seconds=seconds)
     at_least(1, calls=calls)
+    if good.form:
+        return _of_script(good, bad)
     cases = [good, bad]
-    labels = prepare(cases)
+    labels, patience = prepare(cases), Patience(Settings().timeout)
     with lock.exclusive(), progress.step(f"Profiling {labels[1]} against {labels[0]}"):
         try:
-            stacks = [_sample(case, seconds, calls, with_py_spy) for case in cases]
+            stacks = [_sample(case, seconds, calls, with_py_spy, patience) for case in cases]
             refusal = ""
         except CannotAttach as reason:
-            stacks = [_sample(case, seconds, calls, with_cprofile) for case in cases]
-            refusal = str(reason)
+            stacks = [_sample(case, seconds, calls, with_cprofile, patience) for case in cases]
+            refusal = f"py-spy could not attach ({reason})"
     own_files = frozenset(Path(case.workload.filename).name for case in cases)
     entries = frozenset(case.function for case in cases)
     return Profile(labels, stacks[0], stacks[1], refusal, own_files, entries)
 
 
-def _sample(case: Case, seconds: float, calls: int | None, profiler: Profiler) -> Stacks:
+def _of_script(good: Case, bad: Case) -> Profile:
+    times = cold.compare(Trial(good, bad, Settings(budget=0, patience=0)))
+    if not times.lead:
+        raise times.trial.blocked or InputError("No statement of the script runs on both sides.")
+    return of_statement(times.trial, times.lead)
+
+
+def of_statement(trial: Trial, statement: cold.Statement) -> Profile:
+    """One statement of a plain script, cold. It runs once, which is too short for sampling."""
+    sides: list[Stacks] = []
+    for side, seconds in enumerate(statement.typical):
+        with lock.exclusive(), progress.step(f"Profiling {trial.labels[side]}"):
+            chains = trial.run(side, 0, [], profile=statement.place).stacks
+        theirs = [
+            (frames_of([x for x in chain if not x[0].startswith(str(AGENT))]), share)
+            for chain, share in chains
+            if not chain[0][0].startswith(str(AGENT))
+        ]
+        total, stacks = (
+            sum(share for _, share in theirs) or 1,
+            defaultdict[tuple[Frame, ...], float](float),
+        )
+        for frames, share in theirs:
+            stacks[tuple(frames)] += seconds * share / total
+        sides.append(stacks or {(Frame("the statement itself", ""),): seconds})
+    return Profile(trial.labels, sides[0], sides[1], "a cold statement is too short to sample")
+
+
+def _sample(
+    case: Case, seconds: float, calls: int | None, profiler: Profiler, patience: Patience
+) -> Stacks:
     """Shares come from the profiler and the total from a plain run, since sampling slows it."""
 
     def profile(process: Process, count: int) -> Stacks:
         return profiler(process, case, count, SPARE_SECONDS + SLOWEST * count * each)
 
-    with case.workload.start(case.subject) as process:
+    with case.workload.start(case.subject, patience) as process:
         case.time_on(process, 1)
         if calls:
             each = case.time_on(process, calls) / calls
@@ -187,7 +230,7 @@ def _sample(case: Case, seconds: float, calls: int | None, profiler: Profiler) -
             each = spent / count
             stacks = profile(process, max(1, round(seconds / each)))
     if calls:
-        with case.workload.start(case.subject) as process:
+        with case.workload.start(case.subject, patience) as process:
             case.time_on(process, 1)
             stacks = profile(process, calls)
     total = sum(stacks.values())

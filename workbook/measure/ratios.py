@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from statistics import median
+from statistics import fmean, median
 from typing import TYPE_CHECKING
 
 from workbook.errors import InputError, suggest
 from workbook.measure import statistics
 from workbook.measure.interleave import MIN_CALM, Block, Samples, is_calm
-from workbook.measure.result import RATIO, Figures, Measurement, Result, Verdict
+from workbook.measure.result import RATIO, Figures, Measurement, Result, Settings, Verdict
 from workbook.subjects.workload import Case
 from workbook.text import format_number, format_ratio, format_time
 
@@ -20,7 +20,14 @@ if TYPE_CHECKING:
 
 
 MIN_CALM_PAIRS = 4
+SPELL = 1.3
 QUIETEST = 0.05  # a quantile of a side's blocks
+
+
+def _resolution(costs: list[float]) -> float:
+    """The share by which rounding may have moved a ratio of figures that a workload reports."""
+    places = max(len(f"{cost:.12f}".rstrip("0").partition(".")[2]) for cost in costs)
+    return 10.0**-places / median(costs) if places else 0
 
 
 def _calm_median(samples: list[tuple[float, bool]]) -> tuple[float, bool]:
@@ -120,7 +127,32 @@ class Timing(Measurement):
 
     @cached_property
     def _estimate(self) -> statistics.Estimate:
-        return statistics.estimate(self.log_ratios, self.error)
+        costs = [cost for side in (self.good, self.bad) for one in side.pairs for cost in one.wall]
+        return statistics.estimate(
+            self.log_ratios, self.error, _resolution(costs) if self.unit else 0
+        )
+
+    @cached_property
+    def _total_log_ratios(self) -> list[float]:
+        """Of all the time in each pair, which holds the pauses that a median leaves out."""
+
+        def total(samples: Samples) -> float:
+            return sum(
+                max(wall - waited, wall / 10)
+                for wall, waited in zip(samples.wall, samples.waited, strict=True)
+            )
+
+        return [
+            math.log(total(b) / total(g))
+            for g, b in zip(self.good.pairs, self.bad.pairs, strict=True)
+        ]
+
+    @cached_property
+    def slow_spells(self) -> tuple[int, int]:
+        """In how many pairs each side took far longer in all than the typical ratio allows."""
+        centre, far = math.log(self.ratio), math.log(max(SPELL, self.threshold / self.ratio))
+        gaps = [one - centre for one in self._total_log_ratios]
+        return sum(gap < -far for gap in gaps), sum(gap > far for gap in gaps)
 
     @property
     def ratio(self) -> float:
@@ -132,7 +164,13 @@ class Timing(Measurement):
 
     @property
     def verdict(self) -> Verdict:
-        return self._estimate.verdict(self.threshold)
+        verdict = self._estimate.verdict(self.threshold)
+        good, bad = self.slow_spells
+        if verdict == "reproduced" or bad < max(2, 3 * good + 1, len(self.bad.pairs) / 8):
+            return verdict
+        # A sign test: with equal sides, a spell is as likely to fall on one as on the other.
+        chance = sum(math.comb(good + bad, n) for n in range(good + 1)) / 2 ** (good + bad)
+        return "reproduced" if chance <= statistics.RATE_ERROR else "inconclusive"
 
     @property
     def good_time(self) -> float:
@@ -159,7 +197,20 @@ class Timing(Measurement):
             f"{'' if self.unit else ' a call'}, in {self._pairs_text}." + self._advice()
         )
 
+    def for_steps(self, settings: Settings) -> Settings:
+        if self._estimate.verdict(self.threshold) != "reproduced":  # only its spells are slow
+            return settings
+        return replace(settings, threshold=math.sqrt(self.ratio), patience=0)
+
     def _advice(self) -> str:
+        if self.verdict != self._estimate.verdict(self.threshold):
+            good, bad = self.slow_spells
+            overall = math.exp(fmean(self._total_log_ratios))
+            return (
+                f" But that is the typical call. {self.bad.label} has slow spells in {bad} of "
+                f"{len(self.bad.pairs)} pairs, and {self.good.label} in {good}; with them it takes "
+                f"{overall:.2f}× the time."
+            )
         if self.verdict != "inconclusive":
             return ""
         return (
@@ -189,6 +240,10 @@ class Trend(Timing):
     def _fifths(self) -> tuple[slice, slice]:
         size = max(1, len(self.good.pairs[0].wall) // 5)
         return slice(size), slice(-size, None)
+
+    @property
+    def slow_spells(self) -> tuple[int, int]:
+        return 0, 0  # its ratio is of growth, which totals say nothing about
 
     def _summarize(self, pair: int) -> tuple[float, bool]:
         early, late = (self._median_log_ratio(pair, part) for part in self._fifths())

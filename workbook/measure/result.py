@@ -1,13 +1,14 @@
 """What all measures and their results have in common."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple
 
 from workbook.errors import at_least
 from workbook.subjects.workload import Case
 
 Verdict = Literal["reproduced", "not_reproduced", "inconclusive", "skipped"]
+Judged = Literal["good", "bad", "unclear", "skipped"]
 Figures = dict[str, object]
 RATIO = "×"  # the unit of a figure that is a ratio
 
@@ -65,19 +66,46 @@ class Measurement(Result):
     def verdict(self) -> Verdict:
         raise NotImplementedError
 
+    @property
+    def remarks(self) -> list[str]:
+        """What was seen or assumed, and is no finding."""
+        return []
+
+    @property
+    def incidental(self) -> bool:
+        """Whether what it found is likely a bystander, where another measure has found more."""
+        return False
+
+    def for_steps(self, settings: "Settings") -> "Settings":
+        """As the ends of a search: the settings that look for this same fault in each step."""
+        return settings
+
+    def judge(self, step: "Measurement") -> "Step":
+        """As the ends of a search: whether a step has this same fault."""
+        words: dict[Verdict, Judged] = {"reproduced": "bad", "not_reproduced": "good"}
+        return Step(words.get(step.verdict, "unclear"), step)
+
 
 @dataclass(frozen=True)
 class Settings:
-    threshold: float = 1.02
+    threshold: float | None = None  # with none, each measure has its own
     budget: float = 30
     min_pairs: int = 5
     calls: int | None = None
     rounds: int | None = None
     unit: str | None = None  # of the cost that the function returns, if it measures itself
+    rtol: float = 0
+    atol: float = 0
+    timeout: float = 600  # the least wait for an answer before it counts as a hang
+    runs: int = 5  # the fewest fresh runs of each side
+    patience: float = 2  # seconds to go on for, in case a fault comes only sometimes
+    tries: int = 1  # how many measurements share the error of 1%
+    screening: bool = False  # believe two agreeing runs, since a full comparison will follow
+    focus: object = None  # in a search: the output, statement or quantity that the ends differ in
 
     def __post_init__(self) -> None:
         at_least(1, threshold=self.threshold, calls=self.calls, rounds=self.rounds)
-        at_least(0, budget=self.budget)
+        at_least(0, budget=self.budget, rtol=self.rtol, atol=self.atol)
         at_least(3, min_pairs=self.min_pairs)
 
 
@@ -85,23 +113,18 @@ class Settings:
 class Step:
     """One candidate of a search, measured against the good end."""
 
-    judged: Literal["good", "bad", "unclear", "skipped"]
+    judged: Judged
     result: Measurement | None = None
     reason: str = ""
 
+    @property
+    def is_bad(self) -> bool | None:
+        return {"good": False, "bad": True}.get(self.judged)
 
-@dataclass(frozen=True)
-class Measure:
-    """One way in which two cases can differ."""
 
-    name: str
-    statement: str  # with {good} and {bad} in it
-    axis_label: str  # of a search's plot
-    compare: Callable[[Case, Case, Settings], Measurement]
-    script: str  # the standalone script's end. It has _call(times), and _calls or None
-    noisy: bool = False  # whether another try may settle what one did not
-    # Of a step that differs from the good end, and the ends: is that the ends' fault?
-    judge: Callable[[Measurement, Measurement], Step] = lambda step, ends: Step("bad", step)
+def screening(settings: Settings) -> Settings:
+    """For the steps of a search for a fault that comes every time."""
+    return replace(settings, screening=True, runs=2, patience=0)
 
 
 def verdict_of(holds: bool | None) -> Verdict:

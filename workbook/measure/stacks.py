@@ -10,13 +10,14 @@ import sys
 import sysconfig
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import dropwhile, groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from workbook.errors import Site
 from workbook.host import reaper
-from workbook.subjects.process import AGENT, Process
+from workbook.subjects.process import Process
 from workbook.subjects.workload import Case
 
 # Faster than this, py-spy falls behind with native frames and samples one moment many times.
@@ -92,10 +93,14 @@ def with_py_spy(process: Process, case: Case, calls: int, limit: float) -> Stack
         raise CannotAttach(" ".join(complaint.split())[:200] or "it took no samples")
 
 
+def frames_of(chain: Sequence[Site]) -> list[Frame]:
+    return [Frame(name, Path(file).name.strip("~")) for file, _, name in chain]
+
+
 def with_cprofile(process: Process, case: Case, calls: int, limit: float) -> Stacks:
     stacks: Stacks = defaultdict(float)
     for chain, seconds in process.request("profile_calls", case.function, case.arguments, calls):
-        frames = [Frame(name, Path(file).name.strip("~")) for name, file in chain]
+        frames = frames_of(chain)
         if stack := _below_the_agent(frames):
             stacks[stack] += seconds
     return stacks
@@ -127,5 +132,5 @@ def _frame(text: str) -> Frame:
 
 def _below_the_agent(frames: list[Frame]) -> tuple[Frame, ...]:
     """The frames of the timed call. Stacks of other threads, and of waiting, give none."""
-    timed = list(dropwhile(lambda frame: frame != ("time_calls", AGENT.name), frames))
+    timed = list(dropwhile(lambda frame: frame != ("time_calls", "serve.py"), frames))
     return tuple(frame for frame, _ in groupby(timed[1:]))

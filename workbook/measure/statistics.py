@@ -13,6 +13,9 @@ EARLY_ERROR = 0.005
 LOOK_GROWTH = 1.5
 # An effect reproduces when its interval lies above the threshold divided by this.
 MARGIN = 1.02
+# Rates are looked at after every pair of runs, so each look gets far less than the whole error.
+RATE_ERROR = 0.0005
+SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
 TRIM = 0.2
 TRIM_FROM = 10  # with fewer pairs, trimming costs more than the outliers do
 
@@ -24,13 +27,16 @@ class Estimate:
     high: float
 
     def verdict(self, threshold: float) -> Verdict:
-        if self.ratio >= threshold and self.low > threshold / MARGIN:
+        if self.ratio >= threshold and self.low > max(1, threshold / MARGIN):
             return "reproduced"
         return "not_reproduced" if self.high < threshold else "inconclusive"
 
 
-def estimate(log_ratios: Sequence[float], error: float = ERROR) -> Estimate:
-    """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is trimmed."""
+def estimate(log_ratios: Sequence[float], error: float = ERROR, least: float = 0) -> Estimate:
+    """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is trimmed.
+
+    `least` is the narrowest half-width that the samples' own resolution supports.
+    """
     from scipy.special import stdtrit
 
     values, count = sorted(log_ratios), len(log_ratios)
@@ -41,6 +47,7 @@ def estimate(log_ratios: Sequence[float], error: float = ERROR) -> Estimate:
     mean = math.fsum(winsorized) / count
     variance = math.fsum((x - mean) ** 2 for x in winsorized) / (len(kept) * (len(kept) - 1))
     half = min(float(stdtrit(len(kept) - 1, 1 - error / 2)) * math.sqrt(variance), 50)
+    half = max(half, least)
     return Estimate(math.exp(centre), math.exp(centre - half), math.exp(centre + half))
 
 
@@ -69,3 +76,22 @@ def run_until_settled(
             if settled(error):
                 return error
             next_look = math.ceil(pairs * LOOK_GROWTH)
+
+
+def chance(good: Sequence[bool], bad: Sequence[bool]) -> float:
+    """Fisher's exact test: how likely so many of the events are to fall on the bad side."""
+    events, runs = sum(good) + sum(bad), len(good) + len(bad)
+    ways = sum(
+        math.comb(len(bad), on_bad) * math.comb(len(good), events - on_bad)
+        for on_bad in range(sum(bad), min(events, len(bad)) + 1)
+    )
+    return ways / math.comb(runs, events)
+
+
+def more_often(
+    good: Sequence[bool], bad: Sequence[bool], tests: int = 1, sure: int = SURE_RUNS
+) -> bool:
+    """Whether something happens more often on the bad side. `tests` questions share the error."""
+    if all(bad) and not any(good) and min(len(good), len(bad)) >= sure:
+        return True
+    return chance(good, bad) <= RATE_ERROR / tests

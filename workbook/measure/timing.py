@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 from workbook import progress
 from workbook.errors import InputError, at_least
 from workbook.host import lock
-from workbook.measure import statistics
-from workbook.measure.interleave import PAIR_SECONDS, Samples, Turns, fresh_processes
+from workbook.measure import cold, statistics
+from workbook.measure.interleave import PAIR_SECONDS, THRESHOLD, Samples, Turns, fresh_processes
 from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
-from workbook.measure.result import Measure, Settings
+from workbook.measure.result import Measurement, Settings
+from workbook.measure.trial import Measure, Trial
+from workbook.subjects.process import Patience
 from workbook.subjects.workload import Case, prepare
 
 TREND_BLOCKS = 100
+THOROUGH_PAIRS, LONGER_PAIR = 12, 0.75
 
 
 def compare_time(
@@ -93,9 +96,15 @@ def compare_trend(
     return trend
 
 
-def _time(good: Case, bad: Case, settings: Settings) -> Timing:
-    ((timing,),) = _measure([good, bad], [{}], settings)
+def _time(good: Case, bad: Case, settings: Settings, thorough: bool = False) -> Timing:
+    ((timing,),) = _measure([good, bad], [{}], settings, thorough=thorough)
     return timing
+
+
+def _compare(trial: Trial) -> Measurement:
+    return (
+        cold.compare(trial) if trial.plain else _time(*trial.cases, trial.settings, thorough=True)
+    )
 
 
 def _measure(
@@ -103,11 +112,17 @@ def _measure(
     arguments: Sequence[Mapping[str, float]],
     settings: Settings,
     kind: type[Timing] = Timing,
+    thorough: bool = False,
 ) -> list[list[Timing]]:
-    """For each set of arguments, every later case against the first."""
+    """For each set of arguments, every later case against the first.
+
+    If `thorough`, it says no only after more and longer pairs, which a rare slow spell may need.
+    """
     labels, budget, min_pairs = prepare(cases), settings.budget, settings.min_pairs
+    patience, threshold = Patience(settings.timeout), settings.threshold or THRESHOLD
     turns = [Turns(cases, extra, settings) for extra in arguments]
     samples: list[list[list[Samples]]] = [[[] for _ in cases] for _ in arguments]
+    longer = 0.0
     statistics.estimate([0.0, 1.0])  # loads scipy before the budget starts
 
     def timings(error: float) -> list[list[Timing]]:
@@ -115,25 +130,30 @@ def _measure(
         spent = time.monotonic() - start
         return [
             [
-                kind(first, other, settings.threshold, error, settings.unit, spent)
+                kind(first, other, threshold, error / settings.tries, settings.unit, spent)
                 for other in others
             ]
             for first, *others in sides
         ]
 
     def settled(error: float) -> bool:
-        return all(one.verdict != "inconclusive" for row in timings(error) for one in row)
+        nonlocal longer
+        verdicts = {one.verdict for row in timings(error) for one in row}
+        if thorough and verdicts == {"not_reproduced"} and settings.patience:
+            longer = min(LONGER_PAIR, settings.patience / 10)
+            return len(samples[0][0]) >= THOROUGH_PAIRS
+        return "inconclusive" not in verdicts
 
     def run_pair() -> None:
         began = time.monotonic()
         pair, spent = len(samples[0][0]) + 1, began - start
         left = f", {spent:.0f} of {budget:g} s" if spent < budget else f" of {max(pair, min_pairs)}"
         detail(f"pair {pair}{left}")
-        with fresh_processes(cases) as processes:
+        with fresh_processes(cases, patience) as processes:
             limit = budget / min_pairs / len(arguments) / 2
             seconds = min(max((time.monotonic() - began) / 2, PAIR_SECONDS[0]), PAIR_SECONDS[1])
             for turn, by_case in zip(turns, samples, strict=True):
-                found = turn.run(processes, seconds / len(arguments), limit)
+                found = turn.run(processes, max(seconds, longer) / len(arguments), limit)
                 for pairs, blocks in zip(by_case, found, strict=True):
                     pairs.append(blocks)
 
@@ -145,8 +165,6 @@ def _measure(
 
 
 SCRIPT = """
-import time as _time
-
 _call(1)
 _made, _start = 0, _time.perf_counter()
 while not _made or (not _calls and _time.perf_counter() - _start < 1):
@@ -155,4 +173,4 @@ while not _made or (not _calls and _time.perf_counter() - _start < 1):
 print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made * 1e3, _made))
 """
 STATEMENT = "{bad} is slower than {good}"
-TIME = Measure("time", STATEMENT, "Time ÷ the good end's (×)", _time, SCRIPT, noisy=True)
+TIME = Measure("time", STATEMENT, "Time ÷ the good end's (×)", _compare, SCRIPT, noisy=True)

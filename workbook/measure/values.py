@@ -1,141 +1,302 @@
 """Whether two sides compute different values, beyond what differs from run to run."""
 
-import math
-from dataclasses import dataclass
+import difflib
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations, product
 from typing import Any
 
-from workbook import progress
-from workbook.errors import InputError, at_least
-from workbook.host import lock
-from workbook.measure.numerics import Difference, difference
-from workbook.measure.result import (
-    Figures,
-    Measure,
-    Measurement,
-    Settings,
-    Step,
-    Verdict,
-    side_records,
-    verdict_of,
-)
-from workbook.subjects.workload import Case, prepare
+from workbook.errors import at_least
+from workbook.measure import result, warned
+from workbook.measure.difference import MAX_TOLD, Difference, difference
+from workbook.measure.result import Figures, Listing, Measurement, Settings, Step, Verdict
+from workbook.measure.trial import Measure, Pair, Trial
+from workbook.measure.variation import Outcome
+from workbook.measure.walk import bare
+from workbook.measure.yields import Yields
+from workbook.subjects.journal import Output
+from workbook.subjects.workload import Case
+from workbook.text import listed
 
-# With six runs a side, chance alone separates the sides in under 1 of 400 comparisons.
-REPEATS_WHEN_VARYING = 6
+RETURNS_NOTHING = "The function returns nothing. Make it return the value to compare."
 
 
 @dataclass(frozen=True, repr=False)
 class Values(Measurement):
-    kind, repeatable = "values", True
-    cases: list[Case]
-    labels: list[str]
-    good: list[Any]
-    bad: list[Any]
+    kind = "values"
+    repeatable = True
+    trial: Trial
+    yields: Yields
+    pairs: list[Pair]  # those of one seed
+    outputs: list[Output]
+    outcomes: dict[Output, Outcome]  # of the outputs whose bytes are not always the same
 
-    @property
+    def _value(self, side: int) -> Any:
+        run = self.pairs[0][:2][side]
+        values = {
+            self.yields.name(one): bare(self.yields.value(one, side, run)) for one in self.outputs
+        }
+        return values if self.trial.plain else next(iter(values.values()), None)
+
+    @cached_property
     def good_value(self) -> Any:
-        return self.good[0]
+        """What the function returned; for a plain script, each of its outputs by name."""
+        return self._value(0)
+
+    @cached_property
+    def bad_value(self) -> Any:
+        return self._value(1)
+
+    def _in_state(self, state: str) -> list[Output]:
+        found = [one for one, outcome in self.outcomes.items() if outcome.state == state]
+        return sorted(found, key=lambda one: self.outcomes[one].difference.rounding)
 
     @property
-    def bad_value(self) -> Any:
-        return self.bad[0]
+    def differing(self) -> list[Output]:
+        """In the script's order, but with those that differ only by rounding last."""
+        return self._in_state("differs")
 
     @cached_property
     def difference(self) -> Difference:
-        return difference(self.good_value, self.bad_value)
+        """Of the result; for a plain script, of the first output that differs."""
+        if (
+            chosen := self.differing
+            or self._in_state("unsure")
+            or ([] if self.trial.plain else [*self.outcomes])
+        ):
+            return self.outcomes[chosen[0]].difference
+        return Difference([]) if self.trial.plain else difference(self.good_value, self.bad_value)
+
+    @property
+    def incidental(self) -> bool:
+        return self.difference.rounding
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.trial.plain or self.outputs or self._left_out)
 
     @cached_property
-    def variation(self) -> dict[str, float]:
-        """For each place in the value that varies: the most that a side differs from itself."""
-        widest: dict[str, float] = {}
-        for side in (self.good, self.bad):
-            for one, other in combinations(side, 2):
-                for path, size in _distances(difference(one, other)).items():
-                    widest[path] = max(size, widest.get(path, 0))
-        return widest
+    def _left_out(self) -> dict[Output, str]:
+        runs = [run for pair in self.pairs for run in pair[:2]]
+        return {one: what for run in runs for one, what in (run.opaque | run.unread).items()}
 
-    @cached_property
-    def _separated(self) -> bool:
-        if not self.variation:
-            return not self.difference.identical
-        across = [_distances(difference(*pair)) for pair in product(self.good, self.bad)]
-        return any(
-            min(one.get(path, 0) for one in across) > self.variation.get(path, 0)
-            for path in across[0]
-        )
+    @property
+    def _blind_to(self) -> list[Output]:
+        """What was left out, and may well be what the report is about."""
+        unread = {one for pair in self.pairs for run in pair[:2] for one in run.unread}
+        nothing_else = not set(self.outputs) - set(self._left_out)
+        return [
+            one
+            for one in self._left_out
+            if one in unread or one.kind in ("result", "expression") or nothing_else
+        ]
 
     @property
     def verdict(self) -> Verdict:
-        return verdict_of(self._separated)
+        if self.differing:
+            return "reproduced"
+        blind = self._in_state("unsure") or self._blind_to or self.is_empty or self.trial.blocked
+        return "inconclusive" if blind else "not_reproduced"
 
     @property
     def sentence(self) -> str:
-        text = f"{self.labels[1]} against {self.labels[0]}: "
-        text += self.difference.sentence[0].lower() + self.difference.sentence[1:]
-        runs = f"in {len(self.good)} fresh processes"
-        if not self.variation:
-            return f"{text} Each side repeats itself exactly {runs}."
-        widest = max(self.variation.values())
-        size = f", by up to {widest:.2g}" if 1e-300 < widest < math.inf else ""
-        judgement = "is larger" if self._separated else "cannot be told from that"
+        good, bad = self.trial.labels
+        if self.is_empty:
+            return RETURNS_NOTHING
+        told = (
+            self.differing or self._in_state("unsure") or ([] if self.trial.plain else self.outputs)
+        )
+        pieces = [self._account(told[0])] if told else []
+        if others := [self.yields.name(one) for one in told[1:]]:
+            more = [f"{len(others) - MAX_TOLD} more"] if others[MAX_TOLD:] else []
+            verb = "Also different" if self.differing else "Also unsettled"
+            pieces.append(f"{verb}: {listed([*others[:MAX_TOLD], *more])}.")
+        if not told and self.trial.plain:
+            within = (
+                "agree within the tolerance"
+                if self.trial.settings.rtol or self.trial.settings.atol
+                else "agree"
+            )
+            count = f"all {len(self.outputs):,} outputs" if self.outputs[1:] else "its outputs"
+            pieces.append(
+                f"{count} {within}."
+                if self.outputs
+                else "the script prints nothing and leaves no data."
+            )
+        if not self.differing and self.trial.blocked:
+            pieces.append("The script fails, so what comes after that was not compared.")
+        if not self.differing and self._blind_to:
+            pieces.append(
+                f"{self._name_left_out(self._blind_to)} Return or print the part that matters."
+            )
+        text = " ".join(pieces)
+        return f"{bad} against {good}: {text[0].lower()}{text[1:]}"
+
+    def _account(self, output: Output) -> str:
+        outcome = self.outcomes.get(output)
+        found = outcome.difference if outcome else self.difference
+        text = found.sentence
+        if self.trial.plain:
+            text = f"In {self.yields.name(output)}: {text[0].lower()}{text[1:]}"
+        if not outcome or not outcome.strays:
+            doubt = (
+                " That may be an elapsed time or mere bookkeeping: print what matters by itself."
+            )
+            return text + (doubt if outcome and outcome.state == "unsure" else "")
+        good, bad = (f"{count} of {outcome.runs}" for count in outcome.strays)
+        judgement = {
+            "differs": "Chance does not explain the difference between the sides.",
+            "same": "That is only rounding.",
+        }.get(
+            outcome.state,
+            "The sides cannot be told from that: seed it, give a tolerance, or raise the budget.",
+        )
         return (
-            f"{text} A side also differs from itself {runs}{size}; the difference between the "
-            f"sides {judgement}."
+            f"{text} A side also differs from itself: {self.trial.labels[1]} strays from the usual "
+            f"value in {bad} runs, and {self.trial.labels[0]} in {good}. {judgement}"
         )
 
+    def _name_left_out(self, outputs: list[Output]) -> str:
+        names = [f"{self.yields.name(one)} ({self._left_out[one]})" for one in outputs[:6]]
+        return f"Not compared: {listed(names)}."
+
+    def _texts(self, output: Output) -> list[str]:
+        return [run.texts.get(output, "") for run in self.pairs[0][:2]]
+
+    @property
+    def remarks(self) -> list[str]:
+        found = warned.so_far(self.trial).remarks
+        if aside := [one for one in self._left_out if self.differing or one not in self._blind_to]:
+            found.append(self._name_left_out(aside))
+        if fleeting := [
+            self.yields.name(one) for one in self._in_state("fleeting") if one.kind != "stderr"
+        ]:
+            found.append(f"Times, addresses and the like were left out of {listed(fleeting[:4])}.")
+        for one in self.outputs:
+            good, bad = self._texts(one)
+            if (
+                one.kind == "shown"
+                and one not in self.outcomes
+                and good != bad
+                and " at 0x" not in good
+            ):
+                found.append(
+                    f"The text of {self.yields.name(one)} differs, but the values are equal."
+                )
+        if self.trial.seeded and re.search(
+            r"rand|shuffle|sample|nn\.", self.trial.cases[1].workload.source
+        ):
+            found.append(
+                "The random generators of Python, numpy and the like were seeded alike on both"
+                " sides."
+            )
+        return found
+
+    def listing(self) -> Listing | None:
+        rows = [
+            (self.yields.name(one).replace("`", ""), self.outcomes[one].difference.sentence)
+            for one in self.differing[:12]
+        ]
+        return Listing(["Output", "What changed"], rows) if rows[1:] else None
+
+    @property
+    def details(self) -> str:
+        """How the text changed, for the first output that was printed."""
+        for one in self.differing:
+            good, bad = (text.splitlines()[:2000] for text in self._texts(one))
+            if lines := list(
+                difflib.unified_diff(
+                    good, bad, self.trial.labels[0], self.trial.labels[1], lineterm="", n=2
+                )
+            ):
+                return "\n".join(line[:200] for line in lines[:40])
+        return ""
+
+    def for_steps(self, settings: Settings) -> Settings:
+        outcome = self.outcomes[self.differing[0]]
+        settings = replace(settings, focus=self.differing[0])
+        if not outcome.strays:
+            return result.screening(settings)
+        return replace(
+            settings, runs=max(settings.runs, round(6 * outcome.runs / max(1, *outcome.strays)))
+        )
+
+    def judge(self, step: Measurement) -> Step:
+        """Where the problem is a wrong value, a step that only rounds otherwise is good."""
+        assert isinstance(step, Values)
+        if step.differing and step.incidental and not self.incidental:
+            return Step("good", step)
+        if (
+            not step._in_state("unsure")
+            and not step.differing
+            and self.differing[0] in step.outputs
+        ):
+            return Step("good", step)
+        return super().judge(step)
+
     def record(self) -> Figures:
+        outputs = [
+            {"name": self.yields.name(one), "line": one.place.line or None}
+            | self.outcomes[one].difference.record()
+            for one in self.differing[:20]
+        ]
+        varies = any(outcome.strays for outcome in self.outcomes.values())
         return self.difference.record() | {
-            "repeats": len(self.good),
-            "varies": bool(self.variation),
-            "sides": side_records(self.cases, self.labels),
+            "repeats": len(self.pairs),
+            "varies": varies,
+            "outputs": outputs,
+            "sides": self.trial.sides(),
         }
 
 
-def compare_values(good: Case, bad: Case, *, repeats: int = 3) -> Values:
+def _judged(trial: Trial, yields: Yields, pairs: list[Pair]) -> Values:
+    pairs = [pair for pair in pairs if not (pair.good.failures or pair.bad.failures)] or pairs
+    outputs = [one for one in yields.comparable(pairs) if trial.settings.focus in (None, one)]
+    tests = sum(yields.judge(one, pairs, 1) is not None for one in outputs)
+    outcomes = {one: outcome for one in outputs if (outcome := yields.judge(one, pairs, tests))}
+    return Values(trial, yields, pairs, outputs, outcomes)
+
+
+def _with_one_seed(trial: Trial, yields: Yields, like: Pair) -> Values:
+    """Repeat a pair until each of its outputs is settled."""
+    while True:
+        found = _judged(trial, yields, [pair for pair in trial.pairs if pair.seed == like.seed])
+        still_open = [one for one in found.outcomes.values() if one.is_open]
+        few = sum(pair.seed == like.seed for pair in trial.pairs) < trial.sure
+        if not still_open or not (few or (trial.has_time and not found.differing)):
+            return found
+        trial.add(like)
+
+
+def _compare(trial: Trial) -> Values:
+    trial.explore()
+    if trial.blocked and not trial.plain:
+        raise trial.blocked
+    yields, first = Yields(trial), trial.pairs[0]
+    everything = _judged(trial, yields, trial.pairs)
+    # Where the seed changes nothing, every pair is a repeat of the first.
+    if not any(outcome.strays or outcome.is_open for outcome in everything.outcomes.values()):
+        return everything
+    found = _with_one_seed(trial, yields, first)
+    varying = {
+        one for one, outcome in found.outcomes.items() if outcome.state != "same" or outcome.strays
+    }
+    for pair in trial.pairs[:] if not found.differing else []:
+        seen = _judged(trial, yields, [pair]).outcomes
+        if pair.seed != first.seed and any(seen[one].is_open for one in seen.keys() - varying):
+            return _with_one_seed(trial, yields, pair)
+    return found
+
+
+def compare_values(
+    good: Case, bad: Case, *, repeats: int = 3, rtol: float = 0, atol: float = 0
+) -> Values:
     """Do the sides' results differ, by more than either differs from itself?
 
-    Each side runs in `repeats` fresh processes, and in more if its result varies.
+    Each side runs in `repeats` fresh processes, and in more if the results differ or vary.
     """
     at_least(2, repeats=repeats)
-    labels = prepare([good, bad])
-    results: list[list[Any]] = [[], []]
-    with lock.shared(), progress.step(f"Comparing the values of {labels[1]}") as detail:
-        for wanted in (repeats, max(repeats, REPEATS_WHEN_VARYING)):
-            while len(results[0]) < wanted:
-                detail(f"run {len(results[0]) + 1} of {wanted}")
-                results[0].append(good.run())
-                results[1].append(bad.run())
-            values = Values([good, bad], labels, *results)
-            if not values.variation:
-                break
-    return values
-
-
-def _distances(found: Difference) -> dict[str, float]:
-    distances = {}
-    for path, part in found.parts:
-        if isinstance(part, str):
-            distances[f"{path} (form)"] = math.inf
-        elif part.differs.any():
-            distances[path] = math.inf if part.sizeless else max(part.max_abs, math.ulp(0))
-    return distances
-
-
-def _compare(good: Case, bad: Case, settings: Settings) -> Values:
-    # Five agreeing runs a side make it unlikely that a coin toss passes for a version's effect.
-    values = compare_values(good, bad, repeats=5)
-    if values.good_value is None and values.bad_value is None:
-        raise InputError("case() returns nothing. Make it return the value to compare.")
-    return values
-
-
-def _judge(step: Measurement, ends: Measurement) -> Step:
-    """Where the problem is a wrong value, a release that only rounds otherwise is good."""
-    assert isinstance(step, Values) and isinstance(ends, Values)
-    innocent = step.difference.rounding and not ends.difference.rounding
-    return Step("good" if innocent else "bad", step)
+    return _compare(Trial(good, bad, Settings(runs=repeats, rtol=rtol, atol=atol)))
 
 
 SCRIPT = """
@@ -147,4 +308,4 @@ if hasattr(_result, "tobytes") and not _result.dtype.hasobject:
     print("digest of its bits:", _hashlib.sha256(_result.tobytes()).hexdigest()[:12])
 """
 STATEMENT = "{bad} gives different results from {good}"
-VALUE = Measure("value", STATEMENT, "Values that differ (count)", _compare, SCRIPT, judge=_judge)
+VALUE = Measure("value", STATEMENT, "Values that differ (count)", _compare, SCRIPT)

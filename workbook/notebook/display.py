@@ -15,14 +15,16 @@ def evidence_of(result: Result) -> Evidence:
 
 
 def markdown_of(result: Result) -> str:
-    return "\n\n".join(filter(None, [markup.escape(result.sentence), details_of(result)]))
+    return "\n\n".join(filter(None, [markup.sentence(result.sentence), details_of(result)]))
 
 
 def details_of(result: Result) -> str:
     """What goes under the sentence, in Markdown: a table, a traceback or both."""
     parts = [markup.table(*listing)] if (listing := result.listing()) else []
     if result.details:
-        parts.append(markup.fenced(result.details, "text"))
+        parts.append(
+            markup.fenced(result.details, "diff" if result.details.startswith("--- ") else "text")
+        )
     return "\n\n".join(parts)
 
 

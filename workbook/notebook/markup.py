@@ -40,6 +40,16 @@ def escape(text: object) -> str:
     return re.sub(r"(?<!\w)@(?=\w)", "@\u2060", flat)
 
 
+def sentence(text: str) -> str:
+    """As `escape`, but what stands between backticks is code."""
+    parts = re.split(r"`([^`\n]+)`", text)
+    marked = (
+        f"`{part}`" if i % 2 else re.sub(r"\S(.*\S)?", lambda m: escape(m[0]), part, flags=re.S)
+        for i, part in enumerate(parts)
+    )
+    return "".join(marked).strip()
+
+
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"

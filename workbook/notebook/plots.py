@@ -7,7 +7,7 @@ import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from workbook.measure.result import Bars, Result, Step
+from workbook.measure.result import RATIO, Bars, Result, Step
 from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, plain, ratio_axis, whole_ticks
 from workbook.text import format_number, time_unit
 
@@ -16,8 +16,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from workbook.measure.arrays import Array
+    from workbook.measure.difference import Difference
     from workbook.measure.memory import Memory
-    from workbook.measure.numerics import Accuracy, Difference
+    from workbook.measure.numerics import Accuracy
     from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
     from workbook.search.blame import Bisection
 
@@ -213,11 +214,14 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
 
 def _bisection(found: Bisection) -> Figure:
     steps = found.steps or {found.end: Step("unclear", found.oracle.ends)}
-    labels, noun = found.candidates.labels[: max(steps) + 1], found.candidates.noun
+    labels, noun = (
+        [label[:10] for label in found.candidates.labels[: max(steps) + 1]],
+        found.candidates.noun,
+    )
     title = f"{found.candidates.package}: each {noun} tried, against {labels[0]}"
     canvas, axes = figure(title, noun.title(), found.oracle.measure.axis_label, size=(8, 3.6))
     ends = found.oracle.ends.record()
-    origin = 1 if "interval" in ends else 0
+    origin = 1 if ends.get("unit") == RATIO else 0
     marks: dict[str, list[tuple[int, object]]] = {"good": [(0, origin)]}
     for x, step in steps.items():
         record: Any = step.result.record() if step.result else {}
@@ -232,7 +236,9 @@ def _bisection(found: Bisection) -> Figure:
         axes.plot(*zip(*points, strict=True), marker, color=colour, label=label)
     if origin:
         if found.onset:
-            axes.axhline(found.oracle.midpoint, color=GUIDE, linestyle="--", label="midpoint")
+            axes.axhline(
+                found.oracle.for_steps.threshold or 1, color=GUIDE, linestyle="--", label="midpoint"
+            )
         ratio_axis(axes, "y")
     else:
         whole_ticks(axes.yaxis)
@@ -246,6 +252,7 @@ def _bisection(found: Bisection) -> Figure:
 PLOTS: dict[str, Callable[[Any], Figure | None]] = {
     "accuracy": _accuracy,
     "bisection": _bisection,
+    "comparison": lambda comparison: plot(comparison.results[comparison.lead]),
     "difference": _difference,
     "finding": lambda finding: finding.drawing,
     "memory": _memory,

@@ -11,13 +11,14 @@ from workbook.errors import InputError, Skipped
 from workbook.host import machine
 from workbook.measure.result import Result
 from workbook.notebook import display, outputs
+from workbook.progress import Update
 from workbook.records.model import FileEntry
 from workbook.records.provenance import subject_entry
 from workbook.subjects import ledger
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
-STATUS = "WORKBOOK_STATUS"
+STATUS, STATUS_BYTES = "WORKBOOK_STATUS", 500  # findings follow the status, a line each
 
 
 def install() -> None:
@@ -60,10 +61,18 @@ def _record_usage(_: object) -> None:
         )
 
 
-def _tell_runner(text: str, off_clock: bool) -> None:
-    """The runner made this file at full size, so writing it works on a full disk too."""
+def _tell_runner(update: Update) -> None:
+    """The runner made room for the status, so writing that works on a full disk too."""
     with open(os.environ[STATUS], "r+b") as file:
-        file.write(f"{off_clock:d}{text}".encode()[:500].ljust(500))
+        if update.lasting:
+            file.seek(0, os.SEEK_END)
+            file.write(" ".join(update.text.split()).encode(errors="replace") + b"\n")
+        else:
+            file.write(
+                f"{update.off_clock:d}{update.text}".encode(errors="replace")[:STATUS_BYTES].ljust(
+                    STATUS_BYTES
+                )
+            )
 
 
 class _CellProgress:
@@ -73,7 +82,10 @@ class _CellProgress:
         self._id: str | None = None
         self._shown_at = 0.0
 
-    def __call__(self, text: str, off_clock: bool) -> None:
+    def __call__(self, news: Update) -> None:
+        text, off_clock, lasting = news
+        if lasting:
+            return  # the cell shows its own findings
         if text and self._id and not off_clock and time.monotonic() - self._shown_at < 0.25:
             return
         if text or self._id:

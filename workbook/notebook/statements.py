@@ -45,15 +45,22 @@ def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> No
 
 
 def note(section: NoteSection, *parts: Any) -> None:
-    """Show Markdown, tables, figures and results, and put them in that section of the report."""
+    """Show Markdown, tables, figures and results, and put them in that section of the report.
+
+    A list holds sentences to show as they are, such as a result's remarks.
+    """
     if section not in get_args(NoteSection):
         raise InputError(
             f"A report has no section '{section}'. {suggest(section, get_args(NoteSection))}"
         )
+    if all(isinstance(part, list) and not part for part in parts):
+        return
     texts, drawn = [], []
     for part in parts:
         if isinstance(part, Result):
             texts.append(display.markdown_of(part))
+        elif isinstance(part, list):
+            texts += map(markup.sentence, part)
         elif hasattr(part, "iloc"):
             texts.append(markup.table(*markup.frame_listing(part)))
         elif isinstance(part, str):
@@ -83,7 +90,8 @@ def fingerprint(name: str, value: object) -> None:
 
 def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) -> None:
     """Name the smallest reproduction, from which the report makes a standalone script."""
-    kinds.named(measure)
+    if measure != kinds.ALL:
+        kinds.named(measure)
     if len({case.workload.source for case in cases}) != 1:
         raise InputError("A reproduction is one file. Give cases of one workload.")
     sides: list[CallEntry] = []
@@ -100,5 +108,11 @@ def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) 
                 arguments=repr(case.arguments),
             )
         )
-    entry = Reproduction(measure=measure, calls=calls, source=cases[0].workload.source, sides=sides)
+    entry = Reproduction(
+        measure=measure,
+        calls=calls,
+        source=cases[0].workload.source,
+        sides=sides,
+        form=cases[0].form,
+    )
     outputs.emit({"kind": "reproduction", **entry})

@@ -108,6 +108,7 @@ class Reproduction(TypedDict):
     calls: float | None
     source: str
     sides: list[CallEntry]
+    form: NotRequired[str | None]  # of a plain script
 
 
 class CellEntry(TypedDict):

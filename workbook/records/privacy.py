@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 from workbook.files import cache_folder
 from workbook.host.machine import SECRET
 from workbook.records.ipynb import Notebook
+from workbook.records.model import KEY
 
 T = TypeVar("T")
 # Names that identify nobody, and that ordinary text is full of.
@@ -120,6 +121,11 @@ def _names() -> dict[str, str]:
 
 
 def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
-    sources = "\n".join(cell["source"] for cell in notebook["cells"])
+    entries = [
+        one.get("metadata", {}).get(KEY, {})
+        for cell in notebook["cells"]
+        for one in cell.get("outputs", [])
+    ]
+    sources = "\n".join(str(one.get("source", "")) for one in [*notebook["cells"], *entries])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
     return scrub(notebook, folder, sources, notebook["metadata"])

@@ -9,10 +9,20 @@ from pprint import pformat
 from packaging.utils import canonicalize_name
 
 from workbook.measure import kinds
+from workbook.measure.values import VALUE
 from workbook.records import ipynb
 from workbook.records.model import CallEntry, SubjectEntry
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
+
+COSTS = """import resource as _resource
+
+if __name__ == "__main__":
+    _peak = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
+    _peak /= 2**20 if sys.platform == "darwin" else 2**10
+    print("(%.3g s, peak memory %.0f MiB)" % (_time.perf_counter() - _start, _peak))"""
+TESTS = 'if __name__ == "__main__":\n    sys.exit(__import__("pytest").main(["-q", __file__]))'
+ENDINGS = {"program": COSTS, "session": COSTS, "tests": TESTS}
 
 
 def file_name(investigation: str) -> str:
@@ -24,7 +34,7 @@ def standalone(matrix: Matrix) -> str | None:
     record = next((row.record for row in matrix.by_merit if row.record["reproduction"]), None)
     if not record or not (reproduction := record["reproduction"]):
         return None
-    source = reproduction["source"].strip("\n")
+    source, form = reproduction["source"].strip("\n"), reproduction.get("form")
     subjects = [record["subjects"][side["subject"]] for side in reproduction["sides"]]
     sides = [
         _side(side, one, source) for side, one in zip(reproduction["sides"], subjects, strict=True)
@@ -51,10 +61,31 @@ def standalone(matrix: Matrix) -> str | None:
         dependencies=json.dumps(sides[-1]["pins"]),
         sides=pformat(sides, width=96, sort_dicts=False),
         future="".join(future.findall(source)),
-        source=future.sub("", source),
-        ending=kinds.named(reproduction["measure"]).script.strip(),
+        source=future.sub("", _showing(source) if form else source),
+        plain=bool(form),
+        ending=ENDINGS[form]
+        if form
+        else kinds.MEASURES.get(reproduction["measure"], VALUE).script.strip(),
         calls=reproduction["calls"] and int(reproduction["calls"]),
     )
+
+
+def _showing(source: str) -> str:
+    """With the value of each bare expression printed, as a session would show it."""
+    lines = source.split("\n")
+    for node in ipynb.syntax(source).body:
+        if (
+            isinstance(node, ast.Expr)
+            and not isinstance(node.value, ast.Constant)
+            and node.end_lineno
+        ):
+            last = lines[node.end_lineno - 1].encode()
+            if not node.col_offset and not lines[node.lineno - 1].startswith("print("):
+                lines[node.end_lineno - 1] = (
+                    last[: node.end_col_offset] + b"))" + last[node.end_col_offset :]
+                ).decode()
+                lines[node.lineno - 1] = f"sys.displayhook(({lines[node.lineno - 1]}"
+    return "\n".join(lines)
 
 
 def _side(side: CallEntry, subject: SubjectEntry, source: str) -> dict[str, object]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from workbook.measure.numerics import class_letters
-from workbook.notebook.markup import basis_text, escape, fenced, table, verdict_text
+from workbook.notebook.markup import basis_text, escape, fenced, sentence, table, verdict_text
 from workbook.records.model import ClaimEntry, FailedCell
 from workbook.records.privacy import scrub
 from workbook.report import script, what_ran
@@ -113,7 +113,7 @@ def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Conten
     claim = row.claims[id]
     where = f" on {escape(row.label)}" if len(matrix.rows) > 1 else ""
     text = " ".join(filter(None, [claim["sentence"], claim["size"], _basis(claim)]))
-    yield f"**{verdict_text(claim['verdict'])}**{where}. {escape(text)}"
+    yield f"**{verdict_text(claim['verdict'])}**{where}. {sentence(text)}"
     yield from filter(None, [claim["details"]])
     yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
 

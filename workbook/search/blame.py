@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from workbook.measure.ratios import Timing
 from workbook.measure.result import Figures, Listing, Measurement, Step, Verdict
+from workbook.search import divergence
+from workbook.search.divergence import Divergence
 from workbook.search.oracle import Oracle
-from workbook.subjects.workload import Case, Sides
-from workbook.text import format_ratio
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Case, Workload
+from workbook.text import format_ratio, listed
 
 
 class Candidates(Protocol):
     """The states of one package, oldest first."""
 
-    noun: str
+    noun: ClassVar[str]
+
+    @property
+    def workload(self) -> Workload: ...
 
     @property
     def package(self) -> str: ...
@@ -22,7 +28,13 @@ class Candidates(Protocol):
     @property
     def labels(self) -> Sequence[str]: ...
 
-    def pair(self, one: int, other: int) -> Sides:
+    @property
+    def parents(self) -> Sequence[Sequence[int]]: ...
+
+    def describe(self, index: int) -> str:
+        """Its label as a sentence should have it."""
+
+    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
         """Two of them, alike in all else that can be."""
 
 
@@ -33,6 +45,7 @@ class Boundary:
     before: int
     after: int
     doubt: str | None
+    between: tuple[int, ...] = ()  # candidates that could not be tried, and may be to blame
     confirmation: Measurement | None = None
     cases: tuple[Case, ...] = ()
     others: dict[str, tuple[str, str]] = field(default_factory=dict)  # what else differs
@@ -48,24 +61,68 @@ class Bisection(Measurement):
     onset: Boundary | None = None
     recovery: Boundary | None = None
     searched_for_fix: bool = False
+    later: tuple[Boundary, ...] = ()  # where the values change again on their way to the bad end's
+    added: Sequence[str] = ()  # the packages that the script needed
 
     @property
     def verdict(self) -> Verdict:
         if not self.onset:
             return self.oracle.ends.verdict
-        return "inconclusive" if self.onset.doubt else "reproduced"
+        return "reproduced" if self.first_bad else "inconclusive"
+
+    @property
+    def measure(self) -> str:
+        return self.oracle.measure.name
+
+    @property
+    def statement(self) -> str:
+        ends = (
+            (self.onset.before, self.onset.after)
+            if self.onset and self.first_bad
+            else (0, self.end)
+        )
+        good, bad = (self.candidates.labels[i][:10] for i in ends)
+        return self.oracle.measure.statement.format(
+            good=good, bad=f"{self.candidates.package} {bad}"
+        )
+
+    def divergence(self, profile: bool = True) -> Divergence:
+        """Where the last good and the first bad one part."""
+        if not (self.onset and self.onset.confirmation):
+            return Divergence()
+        good, bad = self.onset.cases
+        return divergence.find((good, bad), self.onset.confirmation, self.oracle.settings, profile)
 
     @property
     def last_good(self) -> str | None:
-        return self._ends(self.onset)[0] if self.onset and not self.onset.doubt else None
+        return (
+            self.candidates.labels[self.onset.before]
+            if self.onset and not self.onset.doubt
+            else None
+        )
 
     @property
     def first_bad(self) -> str | None:
-        return self._ends(self.onset)[1] if self.onset and not self.onset.doubt else None
+        return self._after(self.onset)
 
     @property
     def first_fixed(self) -> str | None:
-        return self._ends(self.recovery)[1] if self.recovery and not self.recovery.doubt else None
+        return self._after(self.recovery)
+
+    @property
+    def range(self) -> list[str] | None:
+        """Every candidate that may be the first bad one, where there are several."""
+        if not self.onset or not self.onset.between:
+            return None
+        return [self.candidates.labels[i] for i in (*self.onset.between, self.onset.after)]
+
+    @property
+    def later_changes(self) -> list[str]:
+        return [self.candidates.labels[one.after] for one in self.later]
+
+    def _after(self, boundary: Boundary | None) -> str | None:
+        sure = boundary and not (boundary.doubt or boundary.between)
+        return self.candidates.labels[boundary.after] if boundary and sure else None
 
     @property
     def skipped(self) -> dict[str, str]:
@@ -73,7 +130,7 @@ class Bisection(Measurement):
         return {labels[i]: one.reason for i, one in self.steps.items() if one.judged == "skipped"}
 
     def _ends(self, boundary: Boundary) -> tuple[str, str]:
-        return self.candidates.labels[boundary.before], self.candidates.labels[boundary.after]
+        return self.candidates.describe(boundary.before), self.candidates.describe(boundary.after)
 
     @property
     def sentence(self) -> str:
@@ -86,37 +143,52 @@ class Bisection(Measurement):
             return (
                 f"Unsure: the change seems to lie between {before} and {after}, but {onset.doubt}."
             )
-        skipped = f" Skipped: {', '.join(self.skipped)}." if self.skipped else ""
+        blamed = f"is {self.candidates.package} {after}"
+        if onset.between:
+            untried = listed([self.candidates.describe(i) for i in onset.between[:10]])
+            blamed = f"is either {after}, or one that could not be tried: {untried}"
+        skipped = (
+            f" Skipped: {', '.join(one[:10] for one in self.skipped)}." if self.skipped else ""
+        )
+        again = "".join(
+            f" The values change again {'by' if one.between else 'in'} {self._ends(one)[1]}."
+            for one in self.later
+        )
         return (
-            f"The first bad {noun} is {self.candidates.package} {after}; the last good one is"
-            f" {before}. {onset.confirmation.sentence}{self._caveats(onset)}{self._fix()}{skipped}"
+            f"The first bad {noun} {blamed}; the last good one is {before}. "
+            f"{onset.confirmation.sentence}{self._caveats(onset)}{again}{self._fix()}{skipped}"
         )
 
+    @property
+    def remarks(self) -> list[str]:
+        found = [f"Added, since the script needs them: {listed(self.added)}."] if self.added else []
+        found += [f"{label[:10]} was skipped. {reason}" for label, reason in self.skipped.items()]
+        return [*found, *self.oracle.comparison.remarks]
+
     def _caveats(self, boundary: Boundary) -> str:
-        text = ""
-        if between := self.candidates.labels[boundary.before + 1 : boundary.after]:
-            text += f" The change may be in {', '.join(between)}, which could not be tried."
-        if others := [f"{name} ({a} and {b})" for name, (a, b) in boundary.others.items()]:
-            text += f" They also differ in {', '.join(others)}."
-        return text
+        others = [f"{name} ({a} and {b})" for name, (a, b) in boundary.others.items()]
+        return f" They also differ in {', '.join(others)}." if others else ""
 
     def _fix(self) -> str:
         noun, labels = self.candidates.noun, self.candidates.labels
         if not (recovery := self.recovery):
-            tried = f" No later {noun} that was tried, up to {labels[-1]}, is good again."
+            tried = f" No later {noun} that was tried, up to {labels[-1][:10]}, is good again."
             return tried if self.searched_for_fix else ""
         before, after = self._ends(recovery)
         if recovery.doubt:
             return f" It seems mended between {before} and {after}, but {recovery.doubt}."
-        text, remains = f" It is good again in {after}", self.steps[recovery.after].result
+        text, remains = (
+            f" It is good again {'by' if recovery.between else 'in'} {after}",
+            self.steps[recovery.after].result,
+        )
         if isinstance(remains, Timing):
             ratio, interval = format_ratio(remains.ratio, remains.interval)
-            text += f", which takes {ratio} the time of {labels[0]} ({interval})"
+            text += f", which takes {ratio} the time of {labels[0][:10]} ({interval})"
         return f"{text}.{self._caveats(recovery)}"
 
     def listing(self) -> Listing | None:
         rows = [
-            (self.candidates.labels[i], step.judged, step.reason or step.result)
+            (self.candidates.labels[i][:10], step.judged, step.reason or step.result)
             for i, step in self.steps.items()
         ]
         header = [self.candidates.noun, "judged", "against the good end"]
@@ -133,5 +205,10 @@ class Bisection(Measurement):
             | (step.result.whole_record() if step.result else {})
             for i, step in self.steps.items()
         ]
-        names = ("last_good", "first_bad", "first_fixed", "skipped")
-        return confirmation.record() | {"steps": steps} | {x: getattr(self, x) for x in names}
+        names = ("last_good", "first_bad", "first_fixed", "skipped", "range", "later_changes")
+        others = self.onset.others if self.onset else {}
+        return (
+            confirmation.record()
+            | {"steps": steps, "also_differ": others}
+            | {x: getattr(self, x) for x in names}
+        )

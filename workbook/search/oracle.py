@@ -1,12 +1,13 @@
 """The judge of every search: whether a candidate has the fault that the two ends show."""
 
-import math
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from workbook.errors import BuildError, SubjectError
-from workbook.measure.ratios import Timing
-from workbook.measure.result import Measure, Measurement, Settings, Step
+from workbook.measure import comparison, kinds
+from workbook.measure.comparison import Comparison
+from workbook.measure.result import Measurement, Settings, Step
+from workbook.measure.trial import Trial
 from workbook.subjects.workload import Sides
 
 ATTEMPTS = 3
@@ -15,35 +16,53 @@ END_PAIRS = 10
 
 
 class Oracle:
-    def __init__(self, measure: Measure, settings: Settings, ends: Sides) -> None:
-        self.measure, self.settings = measure, settings
-        self.ends = self._settle(ends, replace(settings, min_pairs=END_PAIRS))
-        self.midpoint = settings.threshold
-        if isinstance(self.ends, Timing):
-            self.midpoint = max(1, math.sqrt(self.ends.ratio))
+    """It follows one fault: the gravest that is no bystander, at the place where it shows."""
+
+    def __init__(self, ends: Comparison, settings: Settings) -> None:
+        found = [name for name, verdict in ends.measures.items() if verdict == "reproduced"]
+        name = min(found, key=lambda name: ends.results[name].incidental, default=ends.lead)
+        self.comparison, self.measure, self.ends = ends, kinds.named(name), ends.results[name]
+        self.settings = replace(settings, tries=ATTEMPTS if self.measure.noisy else 1)
+        self.for_steps = self.ends.for_steps(self.settings) if found else self.settings
         self._steps: dict[Hashable, Step] = {}
 
+    @classmethod
+    def of(cls, ends: Sides, measure: str | None, settings: Settings) -> "Oracle":
+        for _ in range(ATTEMPTS):
+            found = comparison.run(
+                *ends, measure, replace(settings, min_pairs=END_PAIRS, tries=ATTEMPTS)
+            )
+            if found.verdict != "inconclusive" or not kinds.named(found.lead).noisy:
+                break
+        return cls(found, settings)
+
     def judge(self, key: Hashable, sides: Callable[[], Sides]) -> Step:
-        """One candidate against the good end. What cannot be built or run is skipped."""
+        """One candidate against the good end, screened as cheaply as the fault allows."""
         if key not in self._steps:
-            try:
-                result = self._settle(sides(), replace(self.settings, threshold=self.midpoint))
-                self._steps[key] = self._judged(result)
-            except (BuildError, SubjectError) as error:
-                self._steps[key] = Step("skipped", reason=error.headline)
+            self._steps[key] = self._step(sides, self.for_steps)
         return self._steps[key]
 
-    def confirm(self, sides: Sides) -> Measurement:
-        return self._settle(sides, self.settings)
+    def confirm(self, sides: Callable[[], Sides], is_bad: bool = True) -> Step:
+        """A fresh and full comparison. What should be good need only be under the midpoint."""
+        steps = self.for_steps
+        threshold = self.settings.threshold if is_bad else steps.threshold
+        runs = max(steps.runs, self.settings.runs)
+        return self._step(sides, replace(steps, threshold=threshold, runs=runs, screening=False))
 
-    def _settle(self, sides: Sides, settings: Settings) -> Measurement:
-        for _ in range(ATTEMPTS if self.measure.noisy else 1):
-            result = self.measure.compare(*sides, settings)
-            if result.verdict != "inconclusive":
+    def _step(self, sides: Callable[[], Sides], settings: Settings) -> Step:
+        """What cannot be built or run is skipped."""
+        try:
+            trial, result = self._settle(sides(), settings)
+        except (BuildError, SubjectError) as error:
+            return Step("skipped", reason=error.headline)
+        step = self.ends.judge(result)
+        if step.judged == "unclear" and trial.blocked:
+            return Step("skipped", result, trial.blocked.headline)
+        return step
+
+    def _settle(self, sides: Sides, settings: Settings) -> tuple[Trial, Measurement]:
+        for _ in range(settings.tries):
+            trial = Trial(*sides, settings, seeded=True)
+            if (result := self.measure.compare(trial)).verdict != "inconclusive" or trial.blocked:
                 break
-        return result
-
-    def _judged(self, result: Measurement) -> Step:
-        if result.verdict == "reproduced":
-            return self.measure.judge(result, self.ends)
-        return Step("good" if result.verdict == "not_reproduced" else "unclear", result)
+        return trial, result

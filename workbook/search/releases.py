@@ -1,41 +1,71 @@
 """A package's releases as the candidates of a search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import timedelta
+from typing import ClassVar
 
 from packaging.version import InvalidVersion, Version
 
 from workbook.environments import index
-from workbook.environments.resolve import no_such_release
+from workbook.environments.resolve import no_such_release, pinned_releases, resolve
 from workbook.environments.spec import package_of
-from workbook.errors import BuildError, InputError
+from workbook.errors import InputError
 from workbook.subjects import pairing
-from workbook.subjects.workload import Sides, Workload
+from workbook.subjects.pairing import Shared
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
 
 
 @dataclass(frozen=True)
 class Releases:
-    noun = "release"
+    """Each pair is resolved afresh, with the dependencies of its time."""
+
+    noun: ClassVar[str] = "release"
     workload: Workload
     package: str
     labels: Sequence[str]
-    python: str | Path | None
-    requirements: Sequence[str]
-    env: Mapping[str, object] | None
+    shared: Shared
 
-    def pair(self, one: int, other: int) -> Sides:
-        pins = (f"{self.package}=={self.labels[i]}" for i in (one, other))
-        subjects = pairing.matched_subjects(
-            *pins, python=self.python, requirements=self.requirements, env=self.env
+    @property
+    def parents(self) -> list[list[int]]:
+        return [[i - 1] if i else [] for i in range(len(self.labels))]
+
+    def describe(self, index: int) -> str:
+        return self.labels[index]
+
+    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
+        good, bad = ([f"{self.package}=={self.labels[i]}"] for i in (one, other))
+        return pairing.pair(good, bad, self.shared)
+
+
+@dataclass(frozen=True)
+class ReleasesAmong(Releases):
+    """Within one environment, whose other packages stay as they are wherever they can."""
+
+    home: Subject
+    needed: Sequence[str]  # the other packages that the workload uses
+
+    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
+        return self._subject(self.labels[one]), self._subject(self.labels[other])
+
+    def _subject(self, version: str) -> Subject:
+        pins, pin = self.home.pins, f"{self.package}=={version}"
+        python = ".".join(self.home.environment.python_version.split(".")[:2])
+        label = f"{self.package} {version}"
+        if pins.get(self.package) == pin:
+            return self.home.replace(label=label)
+        others = [
+            pins[name] if " @ " in pins[name] else name
+            for name in self.needed
+            if name in pins and name != self.package
+        ]
+        dated = pinned_releases([pin, *(pins[name] for name in others if name in pins)]).values()
+        day = max(filter(None, (release.released(python) for release in dated)), default=None)
+        found = resolve(
+            [pin, *others], python, str(day + timedelta(1)) if day else None, prefer=pins
         )
-        for subject in subjects:
-            if failure := pairing.import_failure(subject, package_of(self.package)):
-                raise BuildError(
-                    f"{subject.label} cannot be imported: it {failure.summary}. Choose another"
-                    " release, or pin its dependencies."
-                )
-        return self.workload.on(subjects[0]), self.workload.on(subjects[1])
+        return self.home.with_pins((pins | found.pins).values(), python, label)
 
 
 def releases_from(package: str, good: str, bad: str) -> list[Version]:

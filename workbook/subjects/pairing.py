@@ -1,67 +1,168 @@
-"""Two subjects that differ in one package, and in as little else as can be."""
+"""Two subjects that differ in the packages named, and in as little else as can be."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
 from importlib.metadata import distributions
 from pathlib import Path
 
+from packaging.specifiers import SpecifierSet
+
 from workbook import progress
-from workbook.environments import installed
+from workbook.environments import installed, modules
 from workbook.environments.resolve import Resolution, resolve, suitable_pythons
 from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
-from workbook.errors import BuildError, Failure, SubjectError
-from workbook.host import lock
+from workbook.errors import ADD_PACKAGE, BuildError, Failure, InputError, Skipped, SubjectError
+from workbook.host import lock, reaper
+from workbook.subjects import launch
+from workbook.subjects.outline import Outline
+from workbook.subjects.process import Patience
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
+TRY_SECONDS = 10
 
-def matched_subjects(
-    good: str | None,
-    bad: str | None,
-    *,
-    python: str | Path | None = None,
-    requirements: Sequence[str] = (),
-    env: Mapping[str, object] | None = None,
-) -> tuple[Subject, Subject]:
-    """A subject for each requirement, on one Python and the same dependencies wherever that works.
 
-    The older release gets dependencies of its time, and the newer one keeps those that suit it.
-    A side with no requirement has only `requirements`; with none, it is the current environment.
+@dataclass(frozen=True)
+class Shared:
+    """What both sides get."""
+
+    python: str | Path | None = None
+    requirements: Sequence[str] = ()
+    env: Mapping[str, object] | None = None
+    as_of: str | None = None
+
+    def beside(self, own: Sequence[str]) -> list[str]:
+        """A side's own requirements, and those shared ones that they do not override."""
+        own = list(map(checked_requirement, own))
+        shared = map(checked_requirement, self.requirements)
+        return [*own, *(one for one in shared if package_of(one) not in map(package_of, own))]
+
+
+def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subject, Subject]:
+    """On one Python and the same dependencies wherever that works.
+
+    The older side gets dependencies of its time, and the newer one keeps those that suit it.
     """
+    sides, env = [shared.beside(good), shared.beside(bad)], shared.env
     if not good or not bad:
-        good_side, bad_side = (
-            Subject(*filter(None, [own]), *requirements, python=python, env=env)
-            for own in (good, bad)
+        one, other = (
+            Subject(*side, python=shared.python, env=env, as_of=shared.as_of) for side in sides
         )
-        return good_side, bad_side
-    spec = checked_spec(requirements, (), python, None)
-    sides = [checked_requirement(good), checked_requirement(bad)]
-    first, second = map(exact_version, sides)
+        return one, other
+    spec, counts = checked_spec((), (), shared.python, None), [len(good), len(bad)]
+    first, second = (exact_version(side[0]) for side in sides)
     flipped = second is not None and (first is None or second < first)  # no pin means the newest
-    older, newer = ([side, *spec.pip] for side in (sides[::-1] if flipped else sides))
+    (older, newer), counts = (sides[::-1], counts[::-1]) if flipped else (sides, counts)
+    own = {package_of(one) for one in older[: counts[0]] + newer[: counts[1]]}
     version = (
         installed.existing(spec.interpreter).python_version if spec.interpreter else spec.python
     )
 
-    def subject(wanted: list[str], found: Resolution) -> Subject:
-        pins = sorted(found.pins.values(), key=lambda pin: package_of(pin) != package_of(wanted[0]))
-        return Subject(*pins, python=spec.python or found.python, env=env, as_of=found.as_of)
+    def subject(wanted: list[str], count: int, found: Resolution) -> Subject:
+        names = list(map(package_of, wanted[:count]))
+        pins = sorted(found.pins.values(), key=lambda pin: package_of(pin) not in names[:1])
+        label = ", ".join(Subject(found.pins.get(name, name)).label for name in names[:3])
+        return Subject(
+            *pins, python=spec.python or found.python, env=env, label=label, as_of=found.as_of
+        )
 
-    with (
-        lock.shared(),
-        progress.step(f"Matching the dependencies of {good} and {bad}", off_clock=True),
-    ):
-        old, new = _on_one_python(older, newer, version)
-        own = {package_of(side) for side in sides}
+    with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
+        old, new = _on_one_python(older, newer, version, shared.as_of, own)
         if old.python == new.python and (apart := _apart(old, new) - own):
             # The newer release needed newer dependencies: the older one may accept them too.
             with suppress(BuildError):
-                moved = resolve(older, old.python, new.as_of, prefer=_dependencies(new, older))
+                moved = resolve(older, old.python, new.as_of, prefer=_without(new, own))
                 closer = len(_apart(moved, new) - own) < len(apart)
-                if closer and not import_failure(subject(older, moved), package_of(older[0])):
+                if closer and not import_failure(
+                    subject(older, counts[0], moved), package_of(older[0])
+                ):
                     old = moved
-    pair = subject(older, old), subject(newer, new)
-    return (pair[1], pair[0]) if flipped else pair
+    both = subject(older, counts[0], old), subject(newer, counts[1], new)
+    return (both[1], both[0]) if flipped else both
+
+
+def of_their_time(
+    good: Sequence[str], bad: Sequence[str], shared: Shared, days: Sequence[date]
+) -> tuple[Subject, Subject]:
+    """For wheels built from source, which have no release date: the first day that suits both."""
+    for day in sorted(set(days)):
+        with suppress(BuildError):
+            both = pair(good, bad, replace(shared, as_of=str(day)))
+            if not any(
+                import_failure(one, package_of(one.spec.pip[0])) for one in both
+            ) or day == max(days):
+                return both
+    return pair(good, bad, shared)
+
+
+def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]) -> Shared:
+    """With the packages and the Python that a script's own metadata asks for."""
+    python = shared.python
+    if workload.pythons and not python:
+        fitting = [suitable_pythons(list(map(checked_requirement, side))) for side in sides]
+        needs = SpecifierSet(workload.pythons)
+        python = next(
+            (x for x in fitting[0] if x in fitting[-1] and (f"{x}.99" in needs or x in needs)), None
+        )
+    return replace(
+        shared,
+        python=python,
+        requirements=Shared(requirements=workload.needs).beside(shared.requirements),
+    )
+
+
+def with_imports(
+    workload: Workload, make: Callable[[list[str]], tuple[Subject, Subject]]
+) -> tuple[tuple[Subject, Subject], list[str]]:
+    """Subjects that hold what a workload imports, and the packages added. `make` takes those."""
+    added: list[str] = []
+    while True:
+        subjects = make(added)
+        if not (lacking := [name for name in _lacking(workload, subjects) if name not in added]):
+            return subjects, added
+        added += lacking
+
+
+def _lacking(workload: Workload, subjects: tuple[Subject, Subject]) -> list[str]:
+    if reason := subjects[0].unavailable or subjects[1].unavailable:
+        raise Skipped(reason)
+    if any(subject.spec.interpreter and not subject.spec.pip for subject in subjects):
+        return []  # someone's own environment is used as it is
+    imports = Outline(workload.source, workload.folder).imports
+    present = [subject.environment.modules() for subject in subjects]
+    shared = subjects[0].packages.keys() & subjects[1].packages.keys()
+    # A module that a release has dropped is a finding, and not something to install.
+    absent = [
+        name
+        for name in imports
+        if not any(one.get(name.split(".")[0]) in {*shared, ""} for one in present)
+    ]
+    if packages := list(filter(None, map(modules.provider, absent))):
+        if not subjects[0].environment.key:  # a new environment has to hold the others too
+            packages = list(filter(None, map(modules.provider, imports)))
+        return list(dict.fromkeys(packages))
+    return (
+        _lacking_at_run_time(workload, subjects[0]) if subjects[0].environment.key or absent else []
+    )
+
+
+def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
+    """Libraries import optional packages only when a function needs them."""
+    with reaper.scratch() as folder, lock.shared(), progress.step("Trying the script"):
+        orders = launch.Orders(folder, lambda *_: TRY_SECONDS, to_exit=False, keep_values=False)
+        failures = launch.run(workload.on(subject), orders).failures.values()
+    for module in filter(None, (failure.missing_module for failure in failures)):
+        if package := modules.provider(module):
+            return [] if package in subject.packages else [package]
+        if module.isidentifier() and module not in sys.stdlib_module_names:
+            raise InputError(
+                f"The script needs the module {module}, which {subject.label} lacks. workbook does "
+                f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
+            )
+    return []
 
 
 def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
@@ -82,28 +183,26 @@ def import_failure(subject: Subject, package: str) -> Failure | None:
         source="".join(f"import {name}\n" for name in sorted(modules)), name="imports"
     )
     try:
-        with imports.launch(subject) as process:
-            process.timeout = 300
-            process.ready()
+        imports.start(subject, Patience(0, first=300)).close()
     except SubjectError as error:
         return error.failure
     return None
 
 
 def _on_one_python(
-    older: list[str], newer: list[str], python: str | None
+    older: list[str], newer: list[str], python: str | None, as_of: str | None, own: set[str]
 ) -> tuple[Resolution, Resolution]:
     if not python:
         fits_newer = suitable_pythons(newer)
         for common in [one for one in suitable_pythons(older) if one in fits_newer][:3]:
             with suppress(BuildError):
-                return _on_one_python(older, newer, common)
-    old = resolve(older, python)
-    return old, resolve(newer, python, prefer=_dependencies(old, newer))
+                return _on_one_python(older, newer, common, as_of, own)
+    old = resolve(older, python, as_of)
+    return old, resolve(newer, python, as_of, prefer=_without(old, own))
 
 
-def _dependencies(found: Resolution, of: list[str]) -> dict[str, str]:
-    return {name: pin for name, pin in found.pins.items() if name != package_of(of[0])}
+def _without(found: Resolution, own: set[str]) -> dict[str, str]:
+    return {name: pin for name, pin in found.pins.items() if name not in own}
 
 
 def _apart(one: Resolution, other: Resolution) -> set[str]:

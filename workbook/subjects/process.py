@@ -18,8 +18,47 @@ from workbook.subjects import devices, ledger
 from workbook.subjects.agent import wire
 from workbook.subjects.subject import Subject
 
-AGENT = Path(wire.__file__).with_name("serve.py")
+AGENT = Path(wire.__file__).parent
 NATIVE_LIBRARY = re.compile(r"/lib[\w.+-]*(blas|lapack|mkl|blis|omp|tbb|dnnl|cudnn)[\w.+-]*$")
+
+# With no other side to go by, an answer may take this long. Otherwise, so many times the other's.
+FIRST_ANSWER, SLOWEST = 3600, 200
+SET_UP_SECONDS = 60  # a first import compiles its bytecode, which is no hang
+
+
+class Patience:
+    """How long the processes of one measurement may take to answer before they count as hung."""
+
+    def __init__(self, seconds: float, first: float = FIRST_ANSWER) -> None:
+        self._seconds, self._first = seconds, first
+        self._longest: dict[str, float] = {}
+
+    def limit(self, operation: str) -> float:
+        least = max(self._seconds, SET_UP_SECONDS) if operation == "load" else self._seconds
+        longest = self._longest.get(operation)
+        return max(least, self._first if longest is None else min(SLOWEST * longest, self._first))
+
+    def note(self, operation: str, seconds: float) -> None:
+        self._longest[operation] = max(seconds, self._longest.get(operation, 0))
+
+
+def surround(subject: Subject, scratch: Path) -> tuple[dict[str, str], str]:
+    """The variables of a subject's process, and the mark that finds its family."""
+    inherited = {"XDG_RUNTIME_DIR": str(scratch), **os.environ, "TMPDIR": str(scratch)}
+    return reaper.marked(subject.variables(inherited))
+
+
+def device_facts(subject: Subject) -> dict[str, object]:
+    kind = devices.named(subject.device).kind
+    return {"needs_gpu": kind.needs_gpu, "waits": kind.waits}
+
+
+def raised(reply: dict[str, Any]) -> Failure:
+    """What the agent said of an exception. Raises Skipped if the workload asked for that."""
+    if reply.pop("unavailable"):
+        raise Skipped(reply["message"])
+    reply["frames"] = tuple(map(tuple, reply["frames"]))
+    return Failure("raised", **reply)
 
 
 class Process:
@@ -27,18 +66,23 @@ class Process:
 
     def __init__(self, subject: Subject, source: str, filename: str, folder: Path) -> None:
         self.subject = subject
-        self.timeout: float | None = None  # seconds to wait for any one answer
+        self.patience: Patience | None = None
         self._filename = filename
         self._output = Capture()
         self._scratch = reaper.scratch_folder()
-        scratch = str(self._scratch)
-        inherited = {"XDG_RUNTIME_DIR": scratch, **os.environ, "TMPDIR": scratch}
-        environment, self._mark = reaper.marked(subject.variables(inherited))
+        environment, self._mark = surround(subject, self._scratch)
         (asked, self._requests), (self._replies, answers) = os.pipe(), os.pipe()
         self._prints, printed = os.pipe()
         try:
             self._child = subprocess.Popen(
-                [subject.environment.python, "-u", AGENT, str(asked), str(answers)],
+                [
+                    subject.environment.python,
+                    "-u",
+                    AGENT / "start.py",
+                    "serve",
+                    str(asked),
+                    str(answers),
+                ],
                 env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
@@ -53,13 +97,13 @@ class Process:
             os.set_blocking(descriptor, False)
         self.pid = self._child.pid
         self._open = self._printing = True
-        self._deadline = float("inf")
-        self._send("load", source, filename, str(folder), devices.named(subject.device).kind.waits)
+        self._deadline = self._limit = float("inf")
+        self._send("load", source, filename, str(folder), device_facts(subject))
 
     def ready(self) -> "Process":
         """Wait for the workload's set-up."""
         try:
-            self._receive()
+            self._receive("load")
             if (name := Path(self._filename).name) not in ledger.note_subject(
                 self.subject
             ).workloads:
@@ -93,7 +137,7 @@ class Process:
 
     def request(self, operation: str, *arguments: Any) -> Any:
         self._send(operation, *arguments)
-        return self._receive()
+        return self._receive(operation)
 
     def pause(self) -> None:
         """Stop every thread, since idle OpenMP and BLAS threads spin. A request resumes them."""
@@ -144,8 +188,10 @@ class Process:
             self.close()
             raise
 
-    def _receive(self) -> Any:
-        self._deadline = time.monotonic() + (self.timeout or float("inf"))
+    def _receive(self, operation: str) -> Any:
+        began = time.monotonic()
+        self._limit = self.patience.limit(operation) if self.patience else float("inf")
+        self._deadline = began + self._limit
         try:
             reply = wire.loads(self._read)
         except KeyboardInterrupt as interrupt:
@@ -160,12 +206,12 @@ class Process:
             raise
         self._deadline = float("inf")
         if "value" in reply:
+            if self.patience:
+                self.patience.note(operation, time.monotonic() - began)
             return reply["value"]
-        if reply.pop("unavailable"):
-            raise Skipped(reply["message"])
         self._output.read_from(self._prints)
         reply["details"] = f"{reply['details']}\n{self._printed()}".strip()
-        raise SubjectError(self.subject.label, Failure("raised", **reply))
+        raise SubjectError(self.subject.label, raised(reply))
 
     def _read(self, size: int) -> bytes:
         chunks = []
@@ -192,7 +238,7 @@ class Process:
             if self._child.poll() is not None:  # a forked child can hold the pipe open
                 self._ended()
             if time.monotonic() > self._deadline:
-                failure = Failure("hung", seconds=self.timeout or 0, details=self._last_words())
+                failure = Failure("hung", seconds=self._limit, details=self._last_words())
                 raise SubjectError(self.subject.label, failure)
 
     def _ended(self) -> NoReturn:

@@ -3,13 +3,15 @@
 import copy
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
 from workbook.environments import installed, store
-from workbook.environments.spec import Spec, checked_spec
+from workbook.environments.spec import Spec, checked_spec, package_of
+from workbook.environments.wheels import Source
 from workbook.errors import InputError, Skipped
 from workbook.files import digest
 from workbook.subjects import devices
@@ -43,6 +45,8 @@ class Subject:
         self.env = checked_variables(env or {})
         self.device = devices.named(device).name
         self.label = label or _default_label(self.spec)
+        self.sources: list[Source] = []  # the folders and commits that its wheels came from
+        self.remarks: list[str] = []  # what was added to it, or left out
 
     def replace(
         self,
@@ -59,6 +63,20 @@ class Subject:
         changed.device = devices.named(device).name or self.device
         changed.label = label or self.label
         return changed
+
+    def with_pins(self, pins: Iterable[str], python: str, label: str) -> "Subject":
+        """A copy that holds exactly these packages, whether or not they suit each other."""
+        changed = self.replace(label=label)
+        changed.spec, changed.remarks = Spec(tuple(pins), python=python, exact=True), []
+        return changed
+
+    @property
+    def pins(self) -> dict[str, str]:
+        """For each package that can be installed elsewhere, the requirement that installs it."""
+        direct = {package_of(one): one for one in self.spec.pip if " @ " in one}
+        return {
+            name: f"{name}=={version}" for name, version in self.environment.portable().items()
+        } | direct
 
     @property
     def unavailable(self) -> str | None:
@@ -114,6 +132,8 @@ def checked_variables(variables: Mapping[str, object]) -> dict[str, str]:
 
 def _default_label(spec: Spec) -> str:
     if named := [*spec.pip, *spec.conda]:
+        if wheel := re.search(r"/(\w+)-([^-/]+)-[^/]*\.whl$", named[0]):
+            return f"{wheel[1]} {unquote(wheel[2])}"
         return re.sub(r"(?<![<>!~=])==?| @ .*/", " ", named[0])
     if spec.interpreter:
         return f"the Python in {spec.interpreter.parent.parent.name}"

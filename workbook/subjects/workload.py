@@ -8,14 +8,17 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal
 
 from workbook.errors import InputError, Skipped
 from workbook.files import read_text
 from workbook.host.machine import SECRET
 from workbook.subjects import ledger
-from workbook.subjects.process import Process
+from workbook.subjects.outline import Outline
+from workbook.subjects.process import Patience, Process
 from workbook.subjects.subject import Subject
+
+Form = Literal["program", "session", "tests"]
 
 
 class Workload:
@@ -31,6 +34,11 @@ class Workload:
         if path is None and source is None:
             raise InputError("A workload needs the path of a file, or source=.")
         self._source = source
+        self.form: Form | None = None  # for a plain script, where reading it has settled that
+        self.entry = "main"  # the one function whose statements count as the script's own
+        self.remarks: list[str] = []  # what reading it had to assume
+        self.needs: list[str] = []  # the requirements that it states itself
+        self.pythons = ""  # and the versions of Python, as a specifier
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else Path.cwd()
@@ -48,13 +56,20 @@ class Workload:
             raise InputError(f"on() needs a subject, not {subject!r}. Wrap it in Subject(...).")
         return Case(self, subject, function, arguments)
 
-    def start(self, subject: Subject) -> Process:
+    def start(self, subject: Subject, patience: Patience | None = None) -> Process:
         """A fresh process with this workload loaded. Use it in a `with` block."""
-        return self.launch(subject).ready()
+        return self.launch(subject, patience).ready()
 
-    def launch(self, subject: Subject) -> Process:
+    def launch(self, subject: Subject, patience: Patience | None = None) -> Process:
         """As `start`, but without waiting for the set-up."""
-        return Process(subject, self.source, self.filename, self.folder)
+        if self.form:
+            raise InputError(
+                f"{Path(self.filename).name} is a plain script, with no function to call. "
+                "Measure it with wb.compare(), or put the code to measure in `def case():`."
+            )
+        process = Process(subject, self.source, self.filename, self.folder)
+        process.patience = patience
+        return process
 
     def module(self) -> ModuleType:
         """This workload imported into the notebook's own kernel, for models and analysis."""
@@ -83,6 +98,14 @@ class Case:
     function: str = "case"
     arguments: dict[str, Any] = field(default_factory=dict)
     label: str | None = None
+
+    @property
+    def form(self) -> Form | None:
+        """How to run it as a plain script, or None if there is a function to call."""
+        if self.workload.form or self.function != "case":
+            return self.workload.form
+        outline = Outline(self.workload.source, self.workload.folder)
+        return None if outline.defines_case else "tests" if outline.is_tests else "program"
 
     def named(self, label: str) -> "Case":
         return replace(self, label=label)

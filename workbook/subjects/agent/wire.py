@@ -16,6 +16,15 @@ TEXTUAL = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "Posix
 SIZE = struct.Struct("<Q")
 
 
+class Labelled:
+    """A value with what its plain data leaves out, such as units, coordinates or column names."""
+
+    def __init__(self, kind: str, data: "Any", labels: "Any", inner: "Any", text: "Any") -> None:
+        self.kind, self.data, self.labels = kind, data, labels
+        self.inner = inner  # state that a release may change without changing what it means
+        self.text = text  # for a value that only its own repr can describe
+
+
 def dumps(value: "Any") -> bytes:
     blobs: "List[bytes]" = []
     tree = _encode(value, blobs)
@@ -47,6 +56,14 @@ def _split(value: "Any") -> "List[Any]":
     """A tag and the simpler values that this one is made of."""
     kind = type(value)
     package = kind.__module__.split(".")[0]
+    if kind is Labelled:
+        return ["labelled", value.kind, value.data, value.labels, value.inner, value.text]
+    if kind is list and len(value) > 50:
+        kinds = set(map(type, value))
+        if kinds == {float}:
+            return ["floats", struct.pack("<{}d".format(len(value)), *value)]
+        if kinds == {str} or (kinds == {int} and max(map(abs, value)) < 2**63):
+            return ["json", json.dumps(value).encode()]
     numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
     if pandas and (package == "pandas" or isinstance(value, (pandas.Series, pandas.DataFrame))):
         return _split_pandas(value, pandas)
@@ -79,6 +96,8 @@ def _simplify(value: "Any") -> "Any":
     if hasattr(value, "tocoo"):
         matrix = value.tocsr().sorted_indices().tocoo()
         return {"shape": matrix.shape, "row": matrix.row, "col": matrix.col, "data": matrix.data}
+    if hasattr(value, "__cuda_array_interface__") and hasattr(value, "get"):
+        return value.get()
     if hasattr(value, "numpy"):
         return value.numpy()
     if not isinstance(value, type):
@@ -103,7 +122,7 @@ def _split_numpy(value: "Any", numpy: "Any") -> "List[Any]":
     if dtype.names:
         return ["fields", value.shape, {name: numpy.asarray(value[name]) for name in dtype.names}]
     if dtype.kind in "OT":
-        return ["objects", value.shape, list(numpy.asarray(value).ravel())]
+        return ["objects", value.shape, numpy.asarray(value).ravel().tolist()]
     name = dtype.str if dtype.type.__module__ == "numpy" else dtype.name
     return ["array", name, value.shape, value.tobytes()]
 
@@ -152,12 +171,13 @@ def _column(column: "Any") -> "List[Any]":
         name = getattr(zone, "zone", None) or getattr(zone, "key", None)
         in_utc = _pandas().DatetimeIndex(column).tz_convert(None).values
         return ["zoned", in_utc, name or zone.utcoffset(None) or "UTC"]
-    values = column.values
+    plain = type(column.dtype).__module__.startswith("numpy")
+    values = column.values if plain else getattr(column, "array", column)
     if hasattr(values, "categories"):
         return ["categorical", values.codes, values.categories, bool(values.ordered)]
     if hasattr(values, "_mask"):
         return ["nullable", type(values).__name__, values._data, values._mask]
-    if type(column.dtype).__module__.startswith("numpy"):
+    if plain:
         return ["plain", values]
     return ["extension", str(column.dtype), list(column)]
 
@@ -238,6 +258,9 @@ def _frame(index: "Any", names: "Any", columns: "List[Any]") -> "Any":
 
 BUILDERS: "Dict[str, Callable[..., Any]]" = {
     "same": lambda value: value,
+    "labelled": Labelled,
+    "floats": lambda data: list(struct.unpack("<{}d".format(len(data) // 8), data)),
+    "json": json.loads,
     "int": lambda text: int(text, 16),
     "float": lambda text: struct.unpack("<d", bytes.fromhex(text))[0],
     "complex": complex,

@@ -81,7 +81,12 @@ class Cuda(DeviceKind):
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
         own = library_path(prefix / "lib") if any(prefix.glob("lib/libcudart.so*")) else {}
-        return {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"} | own  # the order in which nvidia-smi counts
+        # The chosen GPU comes first, so that it is the one that plain "cuda" means.
+        gpus = nvidia_gpus()
+        visible = ",".join(gpu.uuid for gpu in [gpus.pop(number), *gpus])
+        chosen = {"CUDA_VISIBLE_DEVICES": visible, "WORKBOOK_DEVICE": "cuda"} if number else {}
+        order = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # as nvidia-smi counts
+        return super().variables(number, prefix) | order | chosen | own
 
 
 def _build(name: str, version: Version | None, gpu: Hardware) -> Build:
@@ -104,7 +109,9 @@ def nvidia_gpus() -> list[Hardware]:
         command = ["nvidia-smi", query, "--format=csv,noheader"]
         listing = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
         rows = [line.split(", ") for line in listing.stdout.splitlines()]
-        gpus = [(row[:2], Hardware(row[2], f"NVIDIA {row[3]}", float(row[4]))) for row in rows]
+        gpus = [
+            (row[:2], Hardware(row[2], f"NVIDIA {row[3]}", float(row[4]), row[1])) for row in rows
+        ]
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")

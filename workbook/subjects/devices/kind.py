@@ -6,12 +6,16 @@ from pathlib import Path
 
 from workbook.environments.spec import Spec
 
+# Both sides hold a GPU at once, and these frameworks would each take most of its memory.
+SHARING = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
 
 @dataclass(frozen=True)
 class Hardware:
     name: str
     driver: str = ""
     capability: float = 0
+    uuid: str = ""
 
 
 class DeviceKind:
@@ -36,7 +40,7 @@ class DeviceKind:
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
         """Install the driver if it is ours to install, and give the subject's variables."""
-        return {}
+        return {name: os.environ.get(name, value) for name, value in SHARING.items()}
 
 
 def library_path(folder: Path) -> dict[str, str]:

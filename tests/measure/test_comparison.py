@@ -1,0 +1,113 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import workbook as wb
+from tests.measure.planted import BLIND, CASE, FAULTS, KEEP, SHOW, TWINS, sides
+from tests.support import cli, cli_json
+
+# These need many runs for an exact test, so a busy machine may leave them open.
+RATES = (
+    "intermittent failure",
+    "failure for some data",
+    "sometimes wrong",
+    "slow in some runs",
+    "occasional pause",
+)
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_is_found(name):
+    measure, library, script = FAULTS[name]
+    budget = 12 if name in RATES else 2 if "hang" in name else 6
+    found = wb.compare(
+        *sides(library, script), measure=measure if "def case" in script else None, budget=budget
+    )
+    allowed = ("reproduced", "inconclusive") if name in RATES else ("reproduced",)
+    assert found.measures[measure] in allowed, found.results[measure].sentence
+    assert found.verdict in allowed
+
+
+@pytest.mark.parametrize("name", BLIND)
+def test_a_blind_measure_is_inconclusive(name):
+    assert wb.compare_values(*sides(*BLIND[name])).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_sides_that_behave_alike_are_never_blamed(name):
+    clean, library, script = TWINS[name]
+    found = wb.compare(*sides(library, script), budget=4)
+    assert found.verdict != "reproduced", found.sentence
+    if clean:
+        unsettled = {x for x, verdict in found.measures.items() if verdict != "not_reproduced"}
+        assert unsettled <= {"time"}, found.sentence  # a busy machine can leave that open
+        assert not Path("made").exists()
+
+
+def test_an_intermittent_failure_is_given_as_two_rates():
+    errors = wb.compare_errors(*sides(*FAULTS["intermittent failure"][1:]), repeats=30)
+    good, bad = errors.record()["sides"]
+    assert errors.verdict == "reproduced" and good["failed"] == 0 < bad["failed"] < len(errors.bad)
+    assert f"in {bad['failed']} of {len(errors.bad)} runs" in errors.sentence
+
+
+def test_slower_imports_beside_a_finding_are_a_remark():
+    found = wb.compare(
+        *sides("spin(0.2 * BAD)\ndef f(): BAD and warnings.warn('new')", KEEP), budget=6
+    )
+    assert (found.lead, found.measures["time"]) == ("warning", "not_reproduced")
+    assert "Only the imports differ" in found.results["time"].sentence
+
+
+def test_a_warning_that_has_gone_and_a_new_repr_are_remarks():
+    library = TWINS["a new repr"][1] + "\nBAD or warnings.warn('n_init will change', FutureWarning)"
+    remarks = " ".join(wb.compare(*sides(library, SHOW), measure="value", budget=1).remarks)
+    assert "Only good gives a FutureWarning" in remarks and "the values are equal" in remarks
+
+
+ENDS = ("--good-env", "SIDE=good", "--bad-env", "SIDE=bad", "--budget", "2")
+
+
+def test_a_tolerance_and_the_sizes_in_the_json():
+    sides("def f(): return [1.0, 2.0 + 4e-15 * BAD]", KEEP)
+    answer = cli_json("compare", "repro.py", *ENDS, "--expect", "reproduced")
+    assert (answer["differing"], answer["max_ulp"], answer["rounding"]) == (1, 9, True)
+    assert next(iter(answer["measures"])) == "value" and len(answer["measures"]) == 5
+    result = cli(
+        "compare",
+        "repro.py",
+        *ENDS,
+        "--measure",
+        "value",
+        "--rtol",
+        "1e-12",
+        "--expect",
+        "reproduced",
+        "--json",
+    )
+    assert result.returncode == 1 and json.loads(result.stdout)["verdict"] == "not_reproduced"
+
+
+def test_a_side_that_is_fast_because_it_is_wrong_does_not_pass():
+    sides("def f(): return 0 if BAD else sum(range(20_000))", CASE)
+    answer = cli_json("compare", "repro.py", *ENDS)
+    assert answer["verdict"] == "reproduced"
+    assert answer["measures"] == {"value": "reproduced", "time": "not_reproduced"}
+    answer = cli_json("compare", "repro.py", *ENDS, "--measure", "time")
+    assert (answer["verdict"], answer["results_agree"]) == ("not_reproduced", "not_reproduced")
+
+
+@pytest.mark.parametrize("measure", ["time", "value", "memory"])
+def test_every_measure_has_a_timeout(measure):
+    with pytest.raises(wb.WorkbookError, match="on bad hung"):
+        wb.compare(
+            *sides("def f(): return time.sleep(999) if BAD else 1", CASE), measure=measure, budget=1
+        )
+
+
+def test_trimming_the_heap_comes_after_measuring():
+    memory = wb.compare_memory(
+        *sides(*FAULTS["garbage that is not collected"][1:]), calls=30, repeats=1
+    )
+    assert memory.bad_growth > 25 and "malloc_trim) give" in memory.remarks[0]

@@ -1,0 +1,90 @@
+"""What `compare`, `bisect` and `why` print: their findings, and their JSON."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from workbook.batch.plan import Plan
+from workbook.cli import running, terminal
+from workbook.notebook import markup
+from workbook.records.model import FORMAT, ClaimEntry, Record
+
+Answer = dict[str, object]
+SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
+
+
+def run(
+    plan: Plan, keys: Callable[[Record], Answer], out: Path, quiet: bool, told: bool = False
+) -> Answer:
+    """Run a bundled notebook. `told` says that it has shown its findings as they came."""
+    (outcome,) = running.outcomes([plan], out, force=True)
+    record = outcome.stored.record
+    found = any(claim["verdict"] == "reproduced" for claim in record["claims"][:1])
+    for claim in [] if told else record["claims"]:
+        aside = found and (claim["role"], claim["verdict"]) == ("symptom", "not_reproduced")
+        if claim["verdict"] != "skipped" and not aside:
+            verdict = claim["verdict"].replace("_", " ")
+            terminal.say(
+                f"\n{claim['statement']}: {verdict}.\n{claim['sentence']}", to_stderr=quiet
+            )
+    for note in sorted(record["notes"], key=lambda note: note["section"] == "workaround"):
+        if not told or note["section"] in ("limits", "workaround"):
+            sentences = " ".join(result["sentence"] for result in note["results"])
+            terminal.say(f"\n{sentences or markup.to_text(note['markdown'])}", to_stderr=quiet)
+    if record["failure"]:
+        terminal.say(record["failure"]["output"], to_stderr=quiet)
+    (page,) = running.publish([out / plan.name], out, quiet)
+    main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
+    return {
+        "format": FORMAT,
+        "verdict": main["verdict"] if main else "inconclusive",
+        **keys(record),
+        "sentence": main["sentence"] if main else None,
+        "remarks": [
+            markup.to_text(x["markdown"]) for x in record["notes"] if x["section"] == "limits"
+        ],
+        "status": record["status"],
+        "reason": record["reason"],
+        "notebook": str(outcome.stored.notebook.absolute()),
+        "report": str(page.absolute()),
+    }
+
+
+def of_comparison(record: Record) -> Answer:
+    claims = {claim["id"]: claim for claim in record["claims"]}
+    check = claims.get("results_agree")
+    return {
+        **_figures(claims.get("time"), "ratio", "interval"),
+        "measures": {id: one["verdict"] for id, one in claims.items() if one["role"] == "symptom"},
+        **_figures(claims.get("value") or check, *SIZES),
+        "results_agree": check["verdict"] if check else None,
+    }
+
+
+def of_bisection(record: Record) -> Answer:
+    main = next(iter(record["claims"]), None)
+    keys = (
+        "last_good",
+        "first_bad",
+        "first_fixed",
+        "range",
+        "skipped",
+        "later_changes",
+        "also_differ",
+    )
+    return {"measure": main["id"] if main else None, **_figures(main, *keys)}
+
+
+def of_explanation(record: Record) -> Answer:
+    found: dict[str, object] = {}
+    for result in (result for note in record["notes"] for result in note["results"]):
+        found |= result if result["measure"] == "explanation" else {}
+    unknown = dict.fromkeys(("line", "module", "function"))
+    return of_comparison(record) | {
+        "culprits": found.get("culprits", []),
+        "divergence": found.get("divergence", unknown),
+    }
+
+
+def _figures(claim: ClaimEntry | None, *keys: str) -> Answer:
+    evidence: Answer = dict(claim["evidence"] or {}) if claim else {}
+    return {key: evidence.get(key) for key in keys}

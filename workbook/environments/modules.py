@@ -1,0 +1,17 @@
+"""Which package provides a module. A name that is not in the table is never guessed."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def providers() -> dict[str, str]:
+    table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+    return {name.replace("-", "_"): name for name in table["same"].split()} | dict(table["other"])
+
+
+def provider(module: str) -> str | None:
+    """Of a dotted name, such as sklearn.tree or google.protobuf.message."""
+    parts = module.split(".")
+    return providers().get(".".join(parts[:2])) or providers().get(parts[0])

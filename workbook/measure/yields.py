@@ -1,0 +1,104 @@
+"""What the runs of a trial printed, returned and left, as values that can be compared."""
+
+from typing import Any
+
+from workbook.measure.masks import ELAPSED, Masks
+from workbook.measure.trial import Pair, Trial
+from workbook.measure.variation import Outcome, Variation
+from workbook.measure.walk import Printed
+from workbook.subjects.agent import wire
+from workbook.subjects.agent.wire import Labelled
+from workbook.subjects.journal import EXIT, Output, Run
+
+ABSENT = Labelled("nothing", (), {}, {}, None)
+
+
+class Yields:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        (good, bad), scratch = (case.subject for case in trial.cases), str(trial.folder.parent)
+        self._masks = [Masks(good, bad, scratch), Masks(bad, good, scratch)]
+        self._values: dict[tuple[Output, int, object], Any] = {}
+        self._variations: dict[Output, Variation] = {}
+
+    def name(self, output: Output) -> str:
+        if output.kind in ("shown", "text"):
+            return f"the output of {self._trial.where(output.place)}"
+        words = {
+            "result": "the result",
+            "stderr": "standard error",
+            "file": f"the file {output.name}",
+        }
+        if output.kind in ("variable", "traced", "layer"):
+            return f"`{output.name}`" if output.name.isidentifier() else output.name
+        return words.get(output.kind) or f"the value of {self._trial.where(output.place)}"
+
+    def comparable(self, pairs: list[Pair]) -> list[Output]:
+        """The outputs, in the script's order, of the statements that every run got through."""
+        runs = [run for pair in pairs for run in pair[:2]]
+        failed = {place for run in runs for place in run.failures} - {EXIT}
+        alike = len({frozenset(run.failures.keys() - {EXIT}) for run in runs}) == 1
+        found = dict.fromkeys(one for run in runs for one in [*run.texts, *run.values])
+        kept = [
+            one
+            for one in found
+            if not any(one in run.unread for run in runs)
+            and (self._trial.plain or one.kind == "result")
+            and not self._trial.outline.describes_set_up(one.place.line)
+            and not (failed and one.kind == "stderr")
+            and (alike if one.kind in ("variable", "file") else one.place not in failed)
+            and (
+                not failed
+                or one.kind in ("variable", "file")
+                or all(one.place in run.steps for run in runs)
+            )
+        ]
+        order = {place: i for i, place in enumerate(runs[0].steps)}
+        return sorted(kept, key=lambda one: order.get(one.place, len(order)))
+
+    def judge(self, output: Output, pairs: list[Pair], tests: int) -> Outcome | None:
+        """None where every run gave the very same bytes."""
+        pairs = [pair for pair in pairs if output.name not in pair.unwatched]
+        if len({_identity(output, run) for pair in pairs for run in pair[:2]}) <= 1:
+            return None
+        good, bad = (
+            [self.value(output, side, pair[:2][side]) for pair in pairs] for side in (0, 1)
+        )
+        variation = self._variations.setdefault(output, Variation(good, bad, self._trial.settings))
+        variation.extend(good, bad)
+        timed = any(ELAPSED.search(run.texts.get(output, "")) for run in pairs[0][:2])
+        fleeting = self._is_fleeting(output) or timed or output.kind == "stderr"
+        return variation.judge(fleeting, self._trial.sure, tests)
+
+    def value(self, output: Output, side: int, run: Run) -> Any:
+        if (key := (output, side, _identity(output, run))) not in self._values:
+            value = self._load(output, run)
+            if self._trial.plain:
+                versions = self._trial.outline.shows_versions(output.place.line, output.name)
+                value = self._masks[side].apply(value, self._is_fleeting(output), versions)
+            self._values[key] = value
+        return self._values[key]
+
+    def _is_fleeting(self, output: Output) -> bool:
+        name = output.name if output.kind in ("variable", "traced") else ""
+        return self._trial.plain and self._trial.outline.is_fleeting(output.place.line, name)
+
+    def _load(self, output: Output, run: Run) -> Any:
+        if output.kind == "stderr":  # logs are no results, so a difference is only a doubt
+            return Labelled("log", None, {}, {"text": Printed(run.texts.get(output, ""))}, None)
+        if output.kind in ("text", "file"):
+            return Printed(run.texts.get(output, ""))
+        if output not in run.values:
+            return None if output.kind in ("result", "expression") else ABSENT
+        values = []
+        for digest in run.values[output]:
+            with (self._trial.folder / digest).open("rb") as file:
+                values.append(wire.loads(file.read))
+        if output.kind == "shown":
+            calls = [[Printed(x) if isinstance(x, str) else x for x in call] for call in values]
+            values = [call[0] if len(call) == 1 else call for call in calls]
+        return values[0] if len(values) == 1 else values
+
+
+def _identity(output: Output, run: Run) -> object:
+    return run.values.get(output) or run.texts.get(output)

@@ -1,0 +1,149 @@
+"""For each framework: whether it can use a GPU, how to wait for it, and what it holds there."""
+
+import os
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, List, Tuple
+
+DEVICE = os.environ.get("WORKBOOK_DEVICE", "")
+
+
+class Framework:
+    def __init__(self, module: "Any") -> None:
+        self.module = module
+
+    def compute(self) -> float:
+        """Two and two, added by a kernel on the device."""
+        raise NotImplementedError
+
+    def wait(self) -> None:
+        raise NotImplementedError
+
+    def held(self) -> int:
+        """The bytes in use on the device."""
+        return 0
+
+
+class Torch(Framework):
+    def compute(self) -> float:
+        if DEVICE == "mps" and not hasattr(self.module, "mps"):
+            raise RuntimeError("releases before 2.0 cannot wait for it")
+        return float((self.module.ones(2, device=DEVICE) * 2).sum())
+
+    def _gpus(self) -> "List[int]":
+        cuda = self.module.cuda
+        count = cuda.device_count() if getattr(cuda, "_initialized", False) else 0
+        return [i for i in range(count) if count == 1 or cuda.max_memory_allocated(i)]
+
+    def wait(self) -> None:
+        for number in self._gpus():
+            with self.module.cuda.device(number):
+                self.module.cuda.synchronize()
+        if (
+            DEVICE != "cpu"
+            and hasattr(self.module, "mps")
+            and self.module.backends.mps.is_available()
+        ):
+            self.module.mps.synchronize()
+
+    def held(self) -> int:
+        if DEVICE == "mps":
+            return int(self.module.mps.current_allocated_memory())
+        return sum(self.module.cuda.memory_allocated(number) for number in self._gpus())
+
+
+class TensorFlow(Framework):
+    def _has_gpu(self) -> bool:
+        config = getattr(getattr(self.module, "config", None), "experimental", None)
+        return DEVICE != "cpu" and bool(config and config.list_physical_devices("GPU"))
+
+    def compute(self) -> float:
+        if not self._has_gpu():
+            raise RuntimeError("it lists no GPU")
+        if not self.module.executing_eagerly():
+            return 4  # a session of ours would fix the workload's options before it sets them
+        with self.module.device("/GPU:0"):
+            return float((self.module.constant(2.0) + 2).numpy())
+
+    def wait(self) -> None:
+        # In graph mode Session.run has already waited.
+        if (
+            hasattr(self.module, "executing_eagerly")
+            and self.module.executing_eagerly()
+            and self._has_gpu()
+        ):
+            self.compute()  # a read waits for the device's one compute stream
+
+
+class Paddle(Framework):
+    def compute(self) -> float:
+        return float((self.module.to_tensor([1.0, 1.0], place=self.module.CUDAPlace(0)) * 2).sum())
+
+    def wait(self) -> None:
+        device = getattr(self.module, "device", None)
+        if device and device.get_device().startswith("gpu"):
+            device.cuda.synchronize()
+
+
+class Jax(Framework):
+    def _arrays(self) -> "List[Any]":
+        bridge = sys.modules.get("jax._src.xla_bridge")
+        started = getattr(bridge, "_backends", True)  # asking for arrays would start them
+        return self.module.live_arrays() if started and hasattr(self.module, "live_arrays") else []
+
+    def compute(self) -> float:
+        ones = self.module.device_put(self.module.numpy.ones(2), self.module.devices("gpu")[0])
+        return float((ones * 2).sum())
+
+    def wait(self) -> None:
+        for array in self._arrays():
+            array.block_until_ready()
+
+    def held(self) -> int:
+        on_gpu = self._arrays() and self.module.default_backend() != "cpu"
+        return sum(array.nbytes for array in self._arrays()) if on_gpu else 0
+
+
+class CuPy(Framework):
+    def compute(self) -> float:
+        return float((self.module.ones(2) * 2).sum())
+
+    def wait(self) -> None:
+        if self.module.get_default_memory_pool().total_bytes():
+            self.module.cuda.Device().synchronize()
+
+    def held(self) -> int:
+        return int(self.module.get_default_memory_pool().used_bytes())
+
+
+FRAMEWORKS = {"torch": Torch, "tensorflow": TensorFlow, "paddle": Paddle, "jax": Jax, "cupy": CuPy}
+
+
+def loaded() -> "List[Tuple[str, Framework]]":
+    modules = [(name, sys.modules.get(name)) for name in FRAMEWORKS]
+    return [(name, FRAMEWORKS[name](one)) for name, one in modules if hasattr(one, "__version__")]
+
+
+def refusal() -> str:
+    """Why no framework that is loaded can use the GPU; empty if one can, or none is loaded."""
+    reason = ""
+    for name, framework in loaded():
+        try:
+            if framework.compute() == 4:
+                return ""
+            cause = "a kernel gave a wrong result"
+        except Exception as error:
+            cause = " ".join(str(error).split())[:200]
+        reason = reason or "this build of {} cannot use {}: {}".format(name, DEVICE, cause)
+    return reason
+
+
+def wait() -> None:
+    for _, framework in loaded():
+        framework.wait()
+
+
+def held() -> int:
+    return sum(framework.held() for _, framework in loaded())

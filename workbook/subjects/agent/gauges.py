@@ -1,0 +1,71 @@
+"""What this process has used: memory, and time spent waiting for a core."""
+
+import os
+import sys
+
+from . import frameworks
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, List, Tuple
+
+MIB = 2**20
+
+
+def memory() -> "Tuple[float, float]":
+    """Resident MiB now and at their peak since the last call, with what a GPU holds."""
+    held = frameworks.held() / MIB
+    try:
+        with open("/proc/self/status", "rb") as file:
+            words = file.read().split()
+    except OSError:  # not Linux: the peak is all there is, and it cannot be restarted
+        import resource
+
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak = peak // 1024 if sys.platform == "darwin" else peak
+        return peak / 1024 + held, peak / 1024 + held
+    now = int(words[words.index(b"VmRSS:") + 1])
+    peak = int(words[words.index(b"VmHWM:") + 1]) if b"VmHWM:" in words else now
+    try:
+        with open("/proc/self/clear_refs", "wb", 0) as restart:
+            restart.write(b"5")
+    except OSError:  # the peak is then the whole run's
+        pass
+    return now / 1024 + held, peak / 1024 + held
+
+
+def trim() -> None:
+    """Give back what is merely cached. This changes the process, so it comes after measuring."""
+    import ctypes
+    import gc
+
+    gc.collect()
+    if hasattr(ctypes.CDLL(None), "malloc_trim"):
+        ctypes.CDLL(None).malloc_trim(0)
+
+
+def waited() -> "List[float]":
+    """The seconds that each thread has waited for a core, the main one first. Zero if unknown."""
+    seconds = []
+    try:
+        for thread in os.listdir("/proc/self/task"):
+            with open("/proc/self/task/{}/schedstat".format(thread), "rb", 0) as file:
+                seconds.append(int(file.read().split()[1]) / 1e9)
+    except OSError:  # not Linux, or a thread has just ended
+        pass
+    return seconds or [0.0]
+
+
+def stacks_of(profiler: "Any") -> "List[Any]":
+    """Each function's own seconds under cProfile, with its costliest chain of callers."""
+    profiler.create_stats()
+    stacks = []
+    for key, (_, _, own, _, callers) in profiler.stats.items():
+        for caller, (_, _, share, _) in (callers or {None: (0, 0, own, 0)}).items():
+            chain = [key]
+            while caller in profiler.stats and caller not in chain:
+                chain.insert(0, caller)
+                above = profiler.stats[caller][4]
+                caller = max(above, key=lambda name: above[name][3]) if above else None
+            stacks.append([[[file, line, name] for file, line, name in chain], share])
+    return stacks

@@ -1,0 +1,153 @@
+"""The agent as an observer: it runs a script, a test file or one function to its end."""
+
+import atexit
+import builtins
+import os
+import sys
+import types
+
+from . import instrument, layers, loading, meaning, seeding, wire
+from .watcher import Watcher
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, Dict
+
+PICTURES = "the pictures"
+
+
+def main(path: str) -> None:
+    with open(path, "rb") as file:
+        request = wire.loads(file.read)
+    watcher = Watcher(request)
+    watcher.watch_warnings()
+    loading.device.update(request["device"])
+    if request["seed"] is not None:
+        seeding.seed_all(request["seed"])
+    if request["trace"]:
+        seeding.AfterImport({"torch": lambda torch: layers.Layers(torch, watcher)})
+    script, pid = types.ModuleType("__main__"), os.getpid()
+    atexit.register(_at_exit, watcher, script, pid)  # registered first, so it runs last
+    try:
+        FORMS[request["form"]](watcher, request, script)
+    except BaseException as error:
+        if os.getpid() != pid:
+            raise
+        left = isinstance(error, SystemExit) and request["form"] != "case"
+        if not (left and getattr(error, "code", None) in (0, None)):
+            watcher.fail(error)
+    if os.getpid() == pid:
+        _conclude(watcher, request, script)
+
+
+def _case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    watcher.begin(0, "import", "set-up")
+    loading.load(request["source"], request["filename"], request["folder"], request["device"])
+    watcher.begin(0, "other", request["function"] + "()")
+    result = loading.finish(loading.bind(request["function"], request["arguments"])())
+    watcher.stop()
+    if request["keep_values"] and result is not None:
+        watcher.store("result", "", result)
+
+
+def _program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    _become_main(request, script)
+    vars(builtins)[instrument.WATCHER] = watcher
+    vars(builtins).setdefault("display", print)  # as in a notebook
+    code = instrument.instrumented(
+        request["source"], script.__file__, request["form"] == "session", request["entry"]
+    )
+    loading.finish(eval(code, vars(script)))  # a coroutine, if it awaits at the top level
+
+
+def _tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    class Plugin:
+        def pytest_runtest_logstart(self, nodeid: str, location: "Any") -> None:
+            watcher.begin((location[1] or 0) + 1, "other", nodeid.partition("::")[2])
+
+        def pytest_exception_interact(self, call: "Any") -> None:
+            error = call.excinfo.value
+            wrapped = type(error).__name__ == "CollectError" and error.__cause__
+            watcher.fail(wrapped or error)
+
+        def pytest_runtest_logreport(self, report: "Any") -> None:
+            if report.skipped:
+                watcher.note("unread", "shown", "", "a test that was skipped")
+
+    _become_main(request, script)
+    watcher.begin(0, "import", "collecting the tests")
+    options = [
+        "-s",
+        "-p",
+        "no:terminal",
+        "-p",
+        "no:cacheprovider",
+        "-p",
+        "no:warnings",
+        "-p",
+        "no:faulthandler",
+    ]
+    status = __import__("pytest").main([script.__file__, *options], [Plugin()])
+    if status not in (0, 1, 2):  # those have been told through the plugin
+        raise RuntimeError("pytest ran no test: it ended with status {}".format(int(status)))
+
+
+FORMS = {"case": _case, "program": _program, "session": _program, "tests": _tests}
+
+
+def _become_main(request: "Dict[str, Any]", script: "Any") -> None:
+    script.__file__ = loading.workload.__file__ = request["filename"]
+    script.__builtins__ = builtins
+    script.__name__ = "__main__" if request["entry"] == "main" else "workload"
+    sys.modules[script.__name__] = script
+    sys.modules["__main__"] = script
+    sys.argv = [script.__file__]
+    sys.path.insert(0, os.path.dirname(script.__file__))
+
+
+def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    try:
+        watcher.stop()
+        watcher.trace(None)
+        if request["form"] != "case":
+            loading.require_device()
+    except Exception as error:  # a GPU reports a fault only when it is waited for
+        watcher.fail(error)
+    _store_variables(watcher, script)
+    try:
+        described = loading.describe()
+    except Exception:  # set-up has failed, and that is in the journal
+        described = {"facts": {}, "files": []}
+    modules = [name for name in list(sys.modules) if "." not in name]
+    watcher.note("done", described, loading.can_wait(), _mapped_files(), modules)
+    threading = sys.modules.get("threading")
+    script.__threads__ = bool(threading and threading.active_count() > 1)
+    watcher.begin(0, "exit", "exit")
+
+
+def _store_variables(watcher: Watcher, script: "Any") -> None:
+    for name, value in list(dict(vars(script), **watcher.kept).items()):
+        if watcher.wants(name) and not isinstance(value, (type, *meaning.CODE)):
+            watcher.store("variable", name, value)
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if pyplot and watcher.wants(PICTURES):
+        watcher.store("variable", PICTURES, meaning.Pictures(pyplot))
+
+
+def _mapped_files() -> "Any":
+    try:
+        with open("/proc/self/maps", errors="replace") as file:
+            return sorted({line.split(None, 5)[-1].strip() for line in file if ".so" in line})
+    except OSError:
+        return []
+
+
+def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:
+    if os.getpid() == pid:
+        import resource
+
+        watcher.close()
+        if getattr(script, "__threads__", False):  # they have now finished their work
+            _store_variables(watcher, script)
+        largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+        watcher.note("children", largest / (2**20 if sys.platform == "darwin" else 2**10))

@@ -1,0 +1,68 @@
+"""Seeds the common random generators as they are imported, so that both sides draw alike."""
+
+import sys
+from functools import partial
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _numpy(module: "Any", seed: int) -> None:
+    module.seed(seed)
+    entropy = __import__("random").Random(seed)
+    for name in ("bit_generator", "_bit_generator"):  # what default_rng() asks when given no seed
+        if hasattr(getattr(module, name, None), "randbits"):
+            getattr(module, name).randbits = entropy.getrandbits
+
+
+SEEDERS = {
+    "random": lambda module, seed: module.seed(seed),
+    "numpy.random": _numpy,
+    "torch": lambda module, seed: module.manual_seed(seed),
+    "paddle": lambda module, seed: module.seed(seed),
+    "cupy": lambda module, seed: module.random.seed(seed),
+    "tensorflow": lambda module, seed: module.compat.v1.set_random_seed(seed),
+}
+
+
+def seed_all(seed: int) -> None:
+    AfterImport({name: partial(seeder, seed=seed) for name, seeder in SEEDERS.items()})
+
+
+class AfterImport:
+    """An import hook that finds nothing itself: it lets the real loader run, and then acts."""
+
+    def __init__(self, actions: "Any") -> None:
+        self._pending = actions
+        for name in actions.keys() & sys.modules.keys():
+            self._act(name)
+        sys.meta_path.insert(0, self)
+
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
+        if name not in self._pending:
+            return None
+        others = [
+            one
+            for one in sys.meta_path[sys.meta_path.index(self) + 1 :]
+            if hasattr(one, "find_spec")
+        ]
+        spec: "Any" = next(
+            filter(None, (one.find_spec(name, path, target) for one in others)), None
+        )
+        if spec and spec.loader and not isinstance(spec.loader, type):
+            execute = spec.loader.exec_module
+
+            def execute_and_act(module: "Any") -> None:
+                execute(module)
+                if module.__name__ == name and name in self._pending:
+                    self._act(name)
+
+            spec.loader.exec_module = execute_and_act
+        return spec
+
+    def _act(self, name: str) -> None:
+        try:
+            self._pending.pop(name)(sys.modules[name])
+        except Exception:  # a release without that call: its numbers will be seen to vary
+            return

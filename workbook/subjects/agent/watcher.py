@@ -1,0 +1,177 @@
+"""Writes down what one run does, as it goes, so that a crash or a hang loses nothing."""
+
+import builtins
+import json
+import os
+import sys
+import time
+import warnings
+
+from . import gauges, loading, meaning, wire
+
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, Dict, Set
+
+MAX_SHOWN = 50  # prints of one statement whose arguments are kept; later ones count as text
+MAX_WARNINGS = 200
+
+
+class Watcher:
+    """The clock runs only while the script does. A child that it forks is not watched."""
+
+    def __init__(self, request: "Dict[str, Any]") -> None:
+        self._request, self._pid = request, os.getpid()
+        self._journal = os.open(request["journal"], os.O_WRONLY | os.O_APPEND)
+        self._line, self._name, self._shown, self._began = 0, "", 0, 0.0
+        self._scope: "Any" = None
+        self._warned: "Set[Any]" = set()
+        self._profiler: "Any" = None
+        self.kept: "Dict[str, Any]" = {}
+        self.note("start", gauges.memory()[0])
+
+    def note(self, *event: "Any") -> None:
+        if os.getpid() == self._pid:
+            os.write(self._journal, json.dumps(event).encode() + b"\n")
+
+    def begin(self, line: int, kind: str, name: str = "") -> None:
+        self.stop()
+        self.trace(sys._getframe(1))
+        self._line, self._name, self._shown = line, name, 0
+        self.note("step", line, name, kind, _printed())
+        self._start()
+
+    def _start(self) -> None:
+        gauges.memory()  # restarts the peak, which our own work may have raised
+        if [self._line, self._name] == self._request["profile"]:
+            self._profiler = self._profiler or __import__("cProfile").Profile()
+            self._profiler.enable()
+        self._waited, self._began = gauges.waited()[0], time.perf_counter()
+
+    def stop(self) -> None:
+        if not self._began or os.getpid() != self._pid:
+            return
+        began, self._began = self._began, 0.0
+        loading.synchronize()
+        wall, waited = time.perf_counter() - began, gauges.waited()[0] - self._waited
+        if self._profiler:
+            self._profiler.disable()
+        self.note("cost", wall, min(max(waited, 0), wall), *gauges.memory())
+
+    def show(self, *call: "Any", **options: "Any") -> "Any":
+        """Call print, and keep its arguments: their text may be cut short, or merely new."""
+        self._shown += 1
+        if self._shown > MAX_SHOWN or os.getpid() != self._pid:
+            return call[0](*call[1:], **options)
+        start = _printed()
+        result = call[0](*call[1:], **options)
+        if _printed() > start:
+            self.stop()
+            if self.store("shown", "", list(call[1:])):
+                self.note("span", start, _printed())
+            self._start()
+        return result
+
+    def value(self, session: bool, value: "Any") -> None:
+        """A bare expression, which a session would have shown."""
+        if value is not None and os.getpid() == self._pid:
+            self.stop()
+            self.store("expression", "", value)
+            if session:
+                vars(builtins)["_"] = value
+            self._start()
+
+    def returned(self, value: "Any") -> "Any":
+        if self._request["trace"]:
+            self.value(False, value)
+        return value
+
+    def trace(self, scope: "Any") -> None:
+        """Read what the last statement may have changed. `scope` is the frame of the next."""
+        if self._request["trace"] and os.getpid() == self._pid:
+            known = dict(self._scope.f_globals, **self._scope.f_locals) if self._scope else {}
+            for name in self._request["trace"].get(self._line, []):
+                if name in known and not isinstance(known[name], (type, *meaning.CODE)):
+                    self.store("traced", name, known[name])
+            self._scope = scope
+
+    def keep(self, variables: "Dict[str, Any]") -> None:
+        self.kept = dict(variables)
+
+    def wants(self, variable: str) -> bool:
+        return variable in self._request["variables"]
+
+    def store(self, kind: str, name: str, value: "Any") -> bool:
+        """Write a value where equal ones share a file. Returns whether it could be read."""
+        import hashlib
+
+        reader, began = meaning.Reader(shown=kind == "shown"), time.perf_counter()
+        own, warnings.showwarning = warnings.showwarning, _ignore
+        try:
+            data = wire.dumps(reader.read(value))
+        except Exception as error:
+            if kind != "shown":
+                reason = "{} ({})".format(type(value).__name__, str(error)[:80])
+                self.note("unread", kind, name, reason)
+            return False
+        finally:
+            warnings.showwarning = own
+        digest = hashlib.sha1(data).hexdigest()
+        path = os.path.join(self._request["values"], digest)
+        if not os.path.exists(path):
+            with open(path + ".part", "wb") as file:
+                file.write(data)
+            os.rename(path + ".part", path)
+        self.note("output", kind, name, digest, reader.left_out[:5], time.perf_counter() - began)
+        return True
+
+    def fail(self, error: BaseException) -> None:
+        self.note("failure", loading.explain(error))
+
+    def watch_warnings(self) -> None:
+        usual = warnings.showwarning
+
+        def record(
+            message: "Any", category: "Any", filename: str, *rest: "Any", **named: "Any"
+        ) -> None:
+            key = (self._line, category, str(message)[:500])
+            if os.getpid() != self._pid:
+                usual(message, category, filename, *rest, **named)
+            elif key not in self._warned and len(self._warned) < MAX_WARNINGS:
+                self._warned.add(key)
+                self.note("warning", category.__name__, key[2], filename, _callers())
+
+        warnings.showwarning = record
+        for hidden in (DeprecationWarning, PendingDeprecationWarning):
+            if not os.environ.get("PYTHONWARNINGS"):
+                warnings.simplefilter("default", hidden)
+
+    def close(self) -> None:
+        self.stop()
+        if self._profiler:
+            self.note("stacks", gauges.stacks_of(self._profiler))
+
+
+def _printed() -> int:
+    try:
+        return os.fstat(1).st_size
+    except OSError:
+        return 0
+
+
+def _callers() -> "Any":
+    frame: "Any" = sys._getframe()
+    found = []
+    while frame:
+        file = frame.f_code.co_filename
+        if os.path.dirname(file) != loading.HERE and os.path.basename(file) not in (
+            "warnings.py",
+            "_py_warnings.py",
+        ):
+            found.append([file, frame.f_lineno, frame.f_code.co_name])
+        frame = frame.f_back
+    return found[:20][::-1]
+
+
+def _ignore(*_: "Any", **__: "Any") -> None:
+    """Reading a value can warn, and that is not the script's doing."""
