@@ -5,7 +5,7 @@ QUICK_NOTEBOOKS := notebooks/tutorial.ipynb notebooks/wgpu_regression.ipynb
 HEAVY_NOTEBOOKS := $(filter-out $(QUICK_NOTEBOOKS),$(wildcard notebooks/*.ipynb))
 NBVAL := --nbval --nbval-current-env
 
-.PHONY: report test test-all lint lab bench publish
+.PHONY: report test test-all test-floors lint lab bench gpu publish
 
 report: .venv/core  ## Run the wgpu investigation and say where its report is
 	$(BIN)/workbook run wgpu_regression
@@ -16,6 +16,12 @@ test: .venv/dev  ## The tests and notebooks that need little
 test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, a cluster or much time
 	$(BIN)/pytest -m heavy tests
 	$(BIN)/pytest $(NBVAL) $(HEAVY_NOTEBOOKS)
+
+test-floors: .venv/core  ## The quick tests, with every direct dependency at its lowest release
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra test --extra dask pyproject.toml --output-file .venv/floors/pins.txt
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/floors/bin/python --requirement .venv/floors/pins.txt --editable .
+	.venv/floors/bin/pytest -m "not heavy" tests
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -28,6 +34,10 @@ lab: .venv/dev .venv/torch  ## Open the notebooks in JupyterLab
 
 bench: .venv/bench  ## Measure workbook beside asv and pyperf; BENCH names parts and options
 	$(BIN)/python -m benchmarks $(BENCH)
+
+gpu:  ## Run every CUDA path; PIECES names some. It uses PYTHON if that has workbook's needs and torch
+	@if $(PYTHON) -c "import papermill, torch, workbook.cli.running" 2>/dev/null; then $(PYTHON) -m benchmarks.gpu $(PIECES); \
+	else $(MAKE) .venv/torch && $(BIN)/python -m benchmarks.gpu $(PIECES); fi
 
 publish: .venv/torch  ## Renew outputs/published from full runs
 	$(BIN)/workbook run --full --check --out outputs/full

@@ -32,6 +32,7 @@ dependencies:
   - pytorch-cpu
   - pyyaml>=6,<7
   - pyzmq>=25
+  - requests>=2.31
   - rich>=13
   - scipy>=1.12
   - typer>=0.16
@@ -40,5 +41,5 @@ dependencies:
       - py-rattler>=0.22
       - py-spy>=0.4
       - pypi-simple>=1.6
-      - uv>=0.9
+      - uv>=0.9.25
       - --editable .

@@ -5,7 +5,7 @@ import compileall
 import os
 from pathlib import Path
 
-from benchmarks import bisecting, reports, runner, verdicts
+from benchmarks import bisecting, commits, reports, runner, scripts, verdicts, years
 from workbook.files import write_whole
 from workbook.host import machine, reaper
 from workbook.notebook.markup import table
@@ -15,6 +15,9 @@ PARTS = {
     "verdicts": verdicts.ours,
     "peers": verdicts.peers,
     "bisect": bisecting.run,
+    "scripts": scripts.run,
+    "commits": commits.run,
+    "years": years.run,
     "runner": runner.run,
     "reports": reports.run,
 }

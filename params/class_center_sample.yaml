@@ -3,7 +3,9 @@ matrix:
   version: [3.3.1]
   ranks: [1, 2]
   device: [cpu]
-include:  # One GPU a rank. 2.6.2 is the last release whose CUDA build is on PyPI.
+# 2.6.2 is the last release whose CUDA build is on PyPI. It has no kernels for an H100 or later:
+# there, install a CUDA 12 build from Paddle's own index, and set the parameter `interpreter`.
+include:  # One GPU a rank.
   - {version: 2.6.2, ranks: 1, device: cuda}
   - {version: 2.6.2, ranks: 2, device: cuda}
 full:

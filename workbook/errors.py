@@ -34,6 +34,10 @@ class BuildError(WorkbookError):
     """A subject could not be installed."""
 
 
+class Unsolvable(BuildError):
+    """No set of packages fits these requirements on this Python and date. Another may."""
+
+
 @dataclass(frozen=True)
 class Failure:
     """How a subject's process went wrong. Programs read the fields, and people the summary."""

@@ -120,3 +120,16 @@ def test_no_scheduler_is_a_clear_error():
         closed.bind(("127.0.0.1", 0))
         result = cli("run", "demo", "--scheduler", f"127.0.0.1:{closed.getsockname()[1]}")
     assert result.returncode == 2 and "No Dask scheduler answers" in result.stderr
+
+
+def test_a_point_that_one_gpu_worker_skips_goes_to_another(cluster, tmp_path):
+    address, _ = cluster(["--resources", "GPU=1"], ["--resources", "GPU=1"])
+    cell = f"""
+        import os, pathlib, workbook as wb
+        first = pathlib.Path({str(tmp_path)!r}, "first")
+        first.exists() or first.write_text(str(os.getppid()))
+        if first.read_text() == str(os.getppid()):
+            wb.skip("this worker's GPU is of another kind")
+    """
+    investigation(cell, params="parameters: {device: cuda}", parameters="device = ''")
+    assert [point["status"] for point in run_points("--scheduler", address)] == ["ok"]

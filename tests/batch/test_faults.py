@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from nbclient.exceptions import CellTimeoutError
 
 from tests.support import (
     CLAIM,
@@ -17,6 +19,8 @@ from tests.support import (
     run_points,
     wait_for,
 )
+from workbook.batch import kernel, params, runner
+from workbook.batch.task import execute
 
 SET_UP = """
     import ctypes, os, subprocess, sys, time
@@ -130,3 +134,13 @@ def test_a_disk_that_fills_loses_no_finished_point():
     )
     assert not list(Path("outputs").rglob("*.partial"))
     assert [point["cached"] for point in run_points()] == [True, False]
+
+
+def test_output_that_comes_too_late_fails_its_point_alone(monkeypatch):
+    def late(client):
+        raise CellTimeoutError("Timeout waiting for IOPub output")
+
+    monkeypatch.setattr(kernel.PapermillNotebookClient, "papermill_execute_cells", late)
+    (task,) = runner.tasks_of([params.load(investigation("1"))])
+    facts = execute(task, os.environ, lambda: False)["metadata"]["workbook"]
+    assert facts["status"] == "error" and "faster than it could be read" in facts["reason"]

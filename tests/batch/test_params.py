@@ -60,6 +60,11 @@ def test_a_rule_tells_false_from_zero():
     assert points("matrix: {extra: [0, false]}\nexclude: [{extra: false}]") == [{"extra": 0}]
 
 
+def test_null_is_an_empty_list_and_hexadecimal_is_a_number():
+    text = "include: null\nexclude: ~\nparameters: {sizes: null, n: 0x10}\nmatrix: {extra: null}"
+    assert points(text) == [{"sizes": [], "n": 16, "extra": None}]
+
+
 def test_anchors_and_merge_keys():
     text = "parameters: &base {n: 2}\ninclude: [{<<: *base, version: x}, {<<: *base, n: 3}]"
     assert points(text) == [{"n": 2, "version": "x"}, {"n": 3, "version": "1.0"}]
@@ -95,6 +100,7 @@ BOMB = "parameters:\n  extra:\n  - &a0 [x, x]\n" + "".join(
         ("parameters: {fast: maybe}", "true or false"),
         ("parameters: {extra: 1.10}", 'Write "1.10" or 1.1'),
         ("parameters: {name: !!python/name:os.system x}", "tags are not supported"),
+        ("parameters: {extra: 12e45678}", "too large for a number"),
         ("timeout: -1", "seconds above zero"),
         ("memory: 500", "with its unit"),
         ("expect: [{claim: a, verdict: reproduce}]", "Did you mean 'reproduced'"),

@@ -46,6 +46,19 @@ def test_a_side_that_cannot_be_read_says_why(words, message):
         sides.read(words)
 
 
+def test_a_package_named_like_an_address_is_kept():
+    Path("a.txt").write_text("httpx==0.25.0")
+    assert freezes.read(Path("a.txt")).requirements == ["httpx==0.25.0"]
+
+
+def test_a_checkout_beside_the_script_does_not_hide_the_release(index):
+    index("tiny", {"1": "x = 1", "2": "x = 2"})
+    Path("tiny.py").write_text("x = 0")
+    Path("repro.py").write_text("import tiny\nprint(tiny.x)")
+    ends = ["--good", "tiny==1", "--bad", "tiny==2", "--measure", "value", "--budget", "1"]
+    assert cli_json("compare", "repro.py", *ends)["verdict"] == "reproduced"
+
+
 def test_what_cannot_be_installed_is_listed_and_conflicting_pins_are_kept(index):
     index("dep", dict.fromkeys("12", ""))
     index("tiny", {"1": ""}, requires={"1": ["dep<2"]})

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +20,7 @@ from workbook.batch.task import Task, execute, not_run
 from workbook.errors import InputError, WorkbookError
 from workbook.host import reaper
 from workbook.records.ipynb import Notebook
-from workbook.records.model import Surroundings
+from workbook.records.model import KEY, Surroundings
 
 # How long to wait for a suitable worker to join, where Dask would wait for ever.
 PATIENCE = 120
@@ -65,6 +66,7 @@ class Cluster:
         from distributed import wait
 
         running: dict[Any, Task] = {}
+        tried: dict[str, set[str]] = defaultdict(set)
         waiting, seen = list(reversed(tasks)), {False: time.monotonic(), True: float("-inf")}
         while waiting or running:
             workers = self._workers()
@@ -85,7 +87,11 @@ class Cluster:
                     wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future, task in list(running.items()):
                 if future.done():
-                    yield task, _result(future, task)
+                    notebook = _result(future, task)
+                    if others := self._untried(future, task, notebook, tried):
+                        running[self._submit(task, others)] = task
+                    else:
+                        yield task, notebook
                 elif time.monotonic() - seen[task.point.needs_gpu] > PATIENCE:
                     future.cancel()
                     yield (
@@ -104,7 +110,22 @@ class Cluster:
             raise WorkbookError("The scheduler has gone. Start it again; the same command resumes.")
         return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
 
-    def _submit(self, task: Task) -> Any:
+    def _untried(
+        self, future: Any, task: Task, notebook: Notebook, tried: dict[str, set[str]]
+    ) -> list[str]:
+        """One resource stands for every kind of GPU, so a skipped point tries the others."""
+        if not task.point.needs_gpu or notebook["metadata"][KEY]["status"] != "skipped":
+            return []
+        holders = self._client.who_has([future])[future.key]
+        tried[task.request].update(holders)
+        workers = self._client.scheduler_info(n_workers=-1)["workers"]
+        return [
+            at
+            for at, one in workers.items()
+            if holders and "GPU" in one["resources"] and at not in tried[task.request]
+        ]
+
+    def _submit(self, task: Task, workers: list[str] | None = None) -> Any:
         folder = task.plan.folder
         paths = {*task.files, *(path for path in folder.glob("workloads/**/*") if path.is_file())}
         if sum(path.stat().st_size for path in paths) > MAX_BYTES:
@@ -115,7 +136,9 @@ class Cluster:
         contents = [(path, path.read_bytes()) for path in paths]
         light = replace(task, plan=replace(task.plan, points=[], passed_over=frozenset()))
         resources = {"GPU": 1} if task.point.needs_gpu else None
-        return self._client.submit(_execute, light, contents, resources=resources, pure=False)
+        return self._client.submit(
+            _execute, light, contents, resources=resources, workers=workers, pure=False
+        )
 
 
 def _result(future: Any, task: Task) -> Notebook:

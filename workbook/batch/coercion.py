@@ -1,5 +1,6 @@
 """Giving a params file's text the type of the notebook's default."""
 
+import math
 import re
 from contextlib import suppress
 from decimal import Decimal
@@ -49,9 +50,13 @@ def _untyped(node: Node, name: str) -> object:
             f"{name} is {text}, which could be text or a number, and the notebook's default does "
             f'not say. Write "{text}" or {float(text):g}.'
         )
-    if re.fullmatch(r"[-+]?\d[\d_]*", text) and _integer(text) is not None:
+    if re.fullmatch(r"[-+]?\d[\d_]*|0x[\da-fA-F]+", text) and _integer(text) is not None:
         return _integer(text)
     number = _float(text) if re.match(r"[-+]?[\d.]", text) else None
+    if number is not None and math.isinf(number) and "inf" not in text.lower():
+        node.fail(
+            f'{name} is {text}, which is too large for a number. If it is text, write "{text}".'
+        )
     return BOOLEANS.get(text.lower(), text) if number is None else number
 
 
@@ -63,7 +68,7 @@ def _float(text: str) -> float | None:
 
 def _integer(text: str) -> int | None:
     with suppress(ArithmeticError, ValueError):
-        number = Decimal(text)
+        number = Decimal(int(text, 16) if text.startswith("0x") else text)
         if number.adjusted() < 100 and number == int(number):
             return int(number)
     return None

@@ -19,7 +19,7 @@ import zmq
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
-from nbclient.exceptions import DeadKernelError
+from nbclient.exceptions import CellTimeoutError, DeadKernelError
 from nbformat import NotebookNode
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
@@ -106,6 +106,8 @@ def execute(
             client.papermill_execute_cells()
         except DeadKernelError:
             died = True
+        except CellTimeoutError:
+            watch.reason = "its output came faster than it could be read. Show less at a time"
         finally:
             watch.finished.set()
             exit_status = process.poll()

@@ -205,10 +205,10 @@ class _Sections:
 
     def _choices(self, node: Node, what: str) -> dict[str, list[object]]:
         for name, values in node.mapping(what).items():
-            if not values.items():
+            if not (values.value or values.quoted):
                 values.fail(f"{name} has no values. List at least one, or remove it.")
         return {
-            name: [self._typed(name, item) for item in values.items()]
+            name: [self._typed(name, item) for item in values.items() or [values]]
             for name, values in node.mapping(what).items()
         }
 

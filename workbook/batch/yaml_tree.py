@@ -43,7 +43,7 @@ class Node:
 
     def items(self) -> list["Node"]:
         """A list's items. One value stands for a list of one."""
-        if self.value == "" and not self.quoted:
+        if self.is_null:
             return []
         return self.value if isinstance(self.value, list) else [self]
 

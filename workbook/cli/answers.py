@@ -5,6 +5,7 @@ from pathlib import Path
 
 from workbook.batch.plan import Plan
 from workbook.cli import running, terminal
+from workbook.measure.kinds import MEASURES
 from workbook.notebook import markup
 from workbook.records.model import FORMAT, ClaimEntry, Record
 
@@ -18,9 +19,9 @@ def run(
     """Run a bundled notebook. `told` says that it has shown its findings as they came."""
     (outcome,) = running.outcomes([plan], out, force=True)
     record = outcome.stored.record
-    found = any(claim["verdict"] == "reproduced" for claim in record["claims"][:1])
+    found = any(x["verdict"] == "reproduced" or x["id"] == "worse" for x in record["claims"][:1])
     for claim in [] if told else record["claims"]:
-        aside = found and (claim["role"], claim["verdict"]) == ("symptom", "not_reproduced")
+        aside = found and claim["id"] in MEASURES and claim["verdict"] != "reproduced"
         if claim["verdict"] != "skipped" and not aside:
             verdict = claim["verdict"].replace("_", " ")
             terminal.say(
@@ -40,7 +41,10 @@ def run(
         **keys(record),
         "sentence": main["sentence"] if main else None,
         "remarks": [
-            markup.to_text(x["markdown"]) for x in record["notes"] if x["section"] == "limits"
+            line
+            for note in record["notes"]
+            for line in markup.to_text(note["markdown"]).splitlines()
+            if note["section"] == "limits"
         ],
         "status": record["status"],
         "reason": record["reason"],
@@ -54,7 +58,7 @@ def of_comparison(record: Record) -> Answer:
     check = claims.get("results_agree")
     return {
         **_figures(claims.get("time"), "ratio", "interval"),
-        "measures": {id: one["verdict"] for id, one in claims.items() if one["role"] == "symptom"},
+        "measures": {id: one["verdict"] for id, one in claims.items() if id in MEASURES},
         **_figures(claims.get("value") or check, *SIZES),
         "results_agree": check["verdict"] if check else None,
     }

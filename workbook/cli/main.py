@@ -302,6 +302,18 @@ def envs(
     say(f"{'Found' if prune else 'There are'} {len(entries)} built subjects in {cache_folder()}.")
 
 
+@app.command()
+def doctor(as_json: Json = False) -> None:
+    """Say what this machine can run, and what to do about each lack."""
+    from workbook.cli.doctor import checks
+    from workbook.cli.terminal import say
+
+    found = checks()
+    for name, ok, text in found:
+        say(f"{'ok' if ok else 'no':3} {name:9} {text}", to_stderr=as_json)
+    _finish({"format": 1, "checks": [one._asdict() for one in found]}, True, as_json)
+
+
 def _request(context: Context) -> "Request":
     from workbook.intake.bundled import Request
 

@@ -3,18 +3,26 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from workbook.environments import installed, uv
-from workbook.environments.resolve import CURRENT_PYTHON, Resolution, as_given, resolve
-from workbook.environments.spec import Spec
-from workbook.errors import BuildError, describe_exit
+from workbook.environments.resolve import (
+    CURRENT_PYTHON,
+    Resolution,
+    as_given,
+    resolutions,
+    uv_options,
+)
+from workbook.environments.spec import Spec, exact_version
+from workbook.errors import BuildError, Unsolvable, describe_exit
 from workbook.host import reaper
 
 
-def choose(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> tuple[str, Resolution]:
-    """The Python's version and the pins. Conda's packages are installed, since they decide both."""
+def choices(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Iterator[Resolution]:
+    """The Python and the pins, best first. Conda's packages go in now, as they bear on both."""
     version, as_of, python = spec.python, None, prefix / "bin" / "python"
     if spec.interpreter:
         version = installed.existing(spec.interpreter).python_version
@@ -23,22 +31,41 @@ def choose(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> tuple[str, Res
         as_of = _install_conda([*spec.conda, *wanted], prefix, holding)
         version = installed.inspect(python).python_version if python.exists() else None
     if not spec.pip:
-        return version or CURRENT_PYTHON, Resolution("", {}, as_of)
-    if spec.exact and version:
-        return version, as_given(spec.pip, version)
-    resolution = resolve(spec.pip, version, spec.as_of or as_of)
-    return version or resolution.python, resolution
+        yield Resolution(version or CURRENT_PYTHON, {}, as_of)
+    elif spec.exact and version:
+        yield replace(as_given(spec.pip, version), python=version)
+    else:
+        # A conda package's date is that of its latest rebuild, so a pip pin's is the better.
+        dated = spec.as_of or (None if any(map(exact_version, spec.pip)) else as_of)
+        for found in resolutions(spec.pip, version, dated):
+            yield replace(found, python=version or found.python)
 
 
 def create(prefix: Path, python: Path, version: str, holding: tuple[int, ...]) -> None:
-    arguments = ["venv", "--no-project", "--python", str(python), str(prefix)]
+    arguments = ["venv", "--no-project", "--clear", "--python", str(python), str(prefix)]
     uv.run(arguments, f"create an environment with Python {version}", holding)
 
 
 def install(spec: Spec, resolution: Resolution, python: Path, holding: tuple[int, ...]) -> None:
-    if resolution.pins:
-        pins = ["--no-deps", "--", *resolution.pins.values()]
-        uv.run(["pip", "install", "--python", str(python), *pins], f"install {spec}", holding)
+    if not (pins := [*resolution.pins.values(), *spec.tools]):
+        return
+
+    def attempt(as_of: str | None) -> None:
+        options = [
+            "--python",
+            str(python),
+            "--no-deps",
+            "--no-require-hashes",
+            *uv_options(pins, as_of),
+        ]
+        uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", holding)
+
+    try:
+        attempt(resolution.as_of)  # what comes as source is built with the tools of its time
+    except Unsolvable:
+        if not resolution.as_of:
+            raise
+        attempt(None)
 
 
 def _install_conda(specs: list[str], prefix: Path, holding: tuple[int, ...]) -> str | None:
@@ -47,9 +74,10 @@ def _install_conda(specs: list[str], prefix: Path, holding: tuple[int, ...]) -> 
     if result.returncode:
         cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))[:700]
         raise BuildError(
-            f"Cannot install {', '.join(specs)} from conda-forge: "
-            f"{cause.rstrip('.') or describe_exit(result.returncode)}. "
-            "Check the names and versions, the network and the free disk space."
+            f"Cannot install {', '.join(specs)} from conda-forge:"
+            f" {cause.rstrip('.') or describe_exit(result.returncode)}. Check the names and"
+            " versions, the network (or set WORKBOOK_CONDA_CHANNEL to a mirror) and the free disk"
+            " space."
         )
     return result.stdout.strip() or None
 

@@ -11,16 +11,18 @@ from datetime import timedelta
 from rattler import Gateway, MatchSpec, VirtualPackage, install, solve
 from rattler.exceptions import SolverError
 
+CHANNEL = os.environ.get("WORKBOOK_CONDA_CHANNEL") or "conda-forge"
+
 
 async def create(prefix: str, specs: list[str]) -> None:
     gateway, machine = Gateway(), VirtualPackage.detect()
-    records = await solve(["conda-forge"], specs, gateway, virtual_packages=machine)
+    records = await solve([CHANNEL], specs, gateway, virtual_packages=machine)
     pinned = [MatchSpec(spec) for spec in specs if "=" in spec and not spec.startswith("python=")]
     chosen = [record for record in records if any(pin.matches(record) for pin in pinned)]
     if built := max((record.timestamp for record in chosen if record.timestamp), default=None):
         try:
             records = await solve(
-                ["conda-forge"],
+                [CHANNEL],
                 specs,
                 gateway,
                 virtual_packages=machine,

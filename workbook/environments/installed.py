@@ -26,6 +26,7 @@ class Environment:
     import_path: tuple[str, ...]
     key: str | None = None  # in the cache of built subjects
     as_of: str | None = None
+    broken: str | None = None  # why one of its pinned packages cannot be imported
 
     def packages(self) -> dict[str, str]:
         """Package name to version, for pip's packages and conda's."""

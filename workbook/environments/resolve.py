@@ -1,18 +1,21 @@
 """From a few requirements to a Python and exact pins, as they were when the newest pin came out."""
 
 import json
+import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
+from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from workbook.environments import index, uv
-from workbook.environments.spec import exact_version, local_digests, package_of
-from workbook.errors import BuildError
+from workbook import progress
+from workbook.environments import indexes, listings, uv
+from workbook.environments.spec import applies, changeable, exact_version, package_of
+from workbook.errors import BuildError, Unsolvable
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import reaper
 
@@ -22,6 +25,22 @@ PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
 CURRENT_PYTHON = "{}.{}".format(*sys.version_info)
 # How long after a Python's release most packages have wheels for it.
 WHEELS_LAG = timedelta(days=180)
+LATER_DAYS = (30, 365)
+# Whatever the user's uv.toml asks for, the output is to hold pins alone.
+BARE_PINS = [
+    f"--no-{what}"
+    for what in (
+        "header",
+        "annotate",
+        "generate-hashes",
+        "emit-index-url",
+        "emit-find-links",
+        "emit-build-options",
+        "emit-marker-expression",
+        "emit-index-annotation",
+        "universal",
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -33,11 +52,11 @@ class Resolution:
 
 def suitable_pythons(requirements: Sequence[str]) -> list[str]:
     """The Pythons that have wheels for every exact pin, the likeliest to work first."""
-    pinned = pinned_releases(requirements).values()
-    day = max(filter(None, (release.released() for release in pinned)), default=date.today())
-    return pythons_of(
-        day, [one for one in PYTHONS if all(release.suits(one) for release in pinned)]
-    )
+    known = {text: release for text in requirements if (release := release_of(text))}
+    pinned = {one: [x for text, x in known.items() if applies(text, one)] for one in PYTHONS}
+    days = (release.released() for releases in pinned.values() for release in releases)
+    suitable = [one for one in PYTHONS if all(release.suits(one) for release in pinned[one])]
+    return pythons_of(max(filter(None, days), default=date.today()), suitable)
 
 
 def pythons_of(day: date, suitable: Sequence[str]) -> list[str]:
@@ -54,18 +73,32 @@ def resolve(
     prefer: Mapping[str, str] | None = None,
 ) -> Resolution:
     """Pin everything. `prefer` holds pins to keep wherever they fit. Results are stored."""
-    question = [sorted(requirements), local_digests(requirements), python, as_of, prefer]
-    stored = cache_folder() / "resolutions" / f"{digest(question)}.json"
+    return next(resolutions(requirements, python, as_of, prefer))
+
+
+def resolutions(
+    requirements: Sequence[str],
+    python: str | None = None,
+    as_of: str | None = None,
+    prefer: Mapping[str, str] | None = None,
+) -> Iterator[Resolution]:
+    """The best resolution, and then others of later dates, in case its packages do not import."""
+    question = [sorted(requirements), changeable(requirements), python, as_of, prefer]
+    stored, given = cache_folder() / "resolutions" / f"{digest(question)}.json", []
     with suppress(OSError, ValueError, TypeError):
-        return Resolution(**json.loads(stored.read_text()))
-    resolution = _search(requirements, python, as_of, prefer or {})
-    write_whole(stored, json.dumps(asdict(resolution)))
-    return resolution
+        given = [Resolution(**one) for one in json.loads(stored.read_text())]
+    yield from given[:]
+    for found in _search(requirements, python, as_of, prefer or {}):
+        if all((one.python, one.pins) != (found.python, found.pins) for one in given):
+            given.append(found)
+            write_whole(stored, json.dumps(list(map(asdict, given))))
+            yield found
 
 
 def as_given(pins: Sequence[str], python: str) -> Resolution:
     """Exact pins, unresolved. Nothing is built from source for want of a wheel."""
-    pinned, python = pinned_releases(pins), ".".join(python.split(".")[:2])
+    python = ".".join(python.split(".")[:2])
+    pinned = pinned_releases(pins, python)
     if not all(release.suits(python) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
     return Resolution(python, {package_of(pin): pin for pin in pins}, None)
@@ -73,9 +106,9 @@ def as_given(pins: Sequence[str], python: str) -> Resolution:
 
 def _search(
     requirements: Sequence[str], python: str | None, as_of: str | None, prefer: Mapping[str, str]
-) -> Resolution:
-    pinned = pinned_releases(requirements)
+) -> Iterator[Resolution]:
     pythons = [".".join(python.split(".")[:2])] if python else suitable_pythons(requirements)
+    pinned = pinned_releases(requirements, pythons[0] if pythons else CURRENT_PYTHON)
     if not pythons or not all(release.suits(pythons[0]) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
 
@@ -84,21 +117,54 @@ def _search(
         day = date.fromisoformat(as_of) if as_of else max(days, default=None)
         return str(day + timedelta(days=later + (0 if as_of else 1))) if day else None
 
-    # Wheels of the time come first. Each later attempt gives up a little; the record has its date.
-    first = pythons[0]
-    attempts = [(one, day_for(one), True) for one in pythons[:3]]
-    attempts += [] if as_of else [(first, day_for(first, later=365), True)]
-    attempts += [(first, day_for(first), False), (first, as_of, False)]
-    *hopes, last = dict.fromkeys(attempts)
-    for attempt in hopes:
-        with suppress(BuildError):
-            return _compile(requirements, list(pinned), prefer, *attempt)
-    return _compile(requirements, list(pinned), prefer, *last)
+    if pinned and not day_for(pythons[0]):
+        progress.tell(
+            f"The index gives no date for {', '.join(pinned)}, so dependencies are today's."
+        )
+    # Packages of the time come first. Later attempts give up a little; the record has the date.
+    attempts = [(one, day_for(one)) for one in pythons[:3]]
+    attempts += [] if as_of else [(pythons[0], day_for(pythons[0], later)) for later in LATER_DAYS]
+    solved, compile = False, partial(_compile, requirements, prefer)
+    for one, day in dict.fromkeys([*attempts, (pythons[0], as_of)]):
+        with suppress(Unsolvable):
+            found, solved = _from_wheels(compile, one, day), True
+            yield found
+    if not solved:  # the last hope is to build from source what lacks a wheel for this Python
+        with suppress(Unsolvable):
+            found, solved = compile(pythons[0], day_for(pythons[0]), False), True
+            yield found
+    if not solved:
+        yield _or_explain(partial(compile, pythons[0], as_of, False), requirements)
+
+
+def _from_wheels(
+    compile: Callable[[str, str | None, bool], Resolution], python: str, day: str | None
+) -> Resolution:
+    """Only a release that has no wheel at all is taken as source."""
+    try:
+        return compile(python, day, True)
+    except Unsolvable:
+        found = compile(python, day, False)
+        if all(
+            one.suits(python) for one in pinned_releases(list(found.pins.values()), python).values()
+        ):
+            return found
+        raise
+
+
+def _or_explain(compile: Callable[[], Resolution], requirements: Sequence[str]) -> Resolution:
+    try:
+        return compile()
+    except Unsolvable:
+        for text in requirements:
+            name, version = Requirement(text).name, exact_version(text)
+            if version and not release_of(text) and (known := listings.releases(name)):
+                raise BuildError(no_such_release(name, version, list(known))) from None
+        raise
 
 
 def _compile(
     requirements: Sequence[str],
-    pinned: list[str],
     prefer: Mapping[str, str],
     python: str,
     as_of: str | None,
@@ -106,32 +172,40 @@ def _compile(
 ) -> Resolution:
     options = ["--python", sys.executable, "--python-version", f"{python}.99"]
     options += ["--only-binary", ":all:"] if wheels_only else []
-    if as_of:
-        options += ["--exclude-newer", f"{as_of}T23:59:59Z"]
-        options += [f"--exclude-newer-package={name}=false" for name in pinned]
     with reaper.scratch() as folder:
         (folder / "in.txt").write_text("\n".join(requirements))
         (folder / "out.txt").write_text("\n".join(prefer.values()))
         files = [str(folder / "in.txt"), "-o", str(folder / "out.txt")]
         uv.run(
-            ["pip", "compile", "--no-header", "--no-annotate", *options, *files],
+            ["pip", "compile", *BARE_PINS, *options, *uv_options(requirements, as_of), *files],
             goal=f"resolve {', '.join(requirements)} for Python {python}",
         )
         lines = (folder / "out.txt").read_text().splitlines()
-    pins = {package_of(line): line for line in lines if line.strip()}
-    return Resolution(python, pins, as_of)
+    return Resolution(python, {package_of(line): line for line in lines if line.strip()}, as_of)
 
 
-def pinned_releases(requirements: Sequence[str]) -> dict[str, index.Release]:
-    found = {}
-    for text in requirements:
-        name, version = Requirement(text).name, exact_version(text)
-        # A project that our listing lacks may be on another of uv's indexes.
-        if version and not version.local and (known := index.releases(name, version)):
-            if version not in known:
-                raise BuildError(no_such_release(name, version, list(known)))
-            found[name] = known[version]
-    return found
+def uv_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
+    """The date, which exact pins are exempt from; and leave to look past an index of nightlies."""
+    pinned = {package_of(one): version for one in requirements if (version := exact_version(one))}
+    options = []
+    if as_of:
+        options += ["--exclude-newer", f"{as_of}T23:59:59Z"]
+        options += [f"--exclude-newer-package={name}=false" for name in pinned]
+    several = len(indexes.addresses()) > 1 and "UV_INDEX_STRATEGY" not in os.environ
+    if several and any(listings.is_shadowed(*pin) for pin in pinned.items()):
+        options.append("--index-strategy=unsafe-first-match")
+    return options
+
+
+def pinned_releases(requirements: Sequence[str], python: str) -> dict[str, listings.Release]:
+    """Of the exact pins that apply. Whether one that no listing has exists is for uv to say."""
+    applying = (text for text in requirements if applies(text, python))
+    return {package_of(text): release for text in applying if (release := release_of(text))}
+
+
+def release_of(requirement: str) -> listings.Release | None:
+    version = exact_version(requirement)
+    return listings.find(package_of(requirement), version) if version else None
 
 
 def no_such_release(name: str, version: Version, known: list[Version]) -> str:
@@ -140,7 +214,7 @@ def no_such_release(name: str, version: Version, known: list[Version]) -> str:
     return f"{name} has no release {version}. Use one that exists: {', '.join(map(str, near))}."
 
 
-def _no_wheels(pinned: dict[str, index.Release], python: str | None) -> str:
+def _no_wheels(pinned: dict[str, listings.Release], python: str | None) -> str:
     offers = [
         f"{name} {release.version} has wheels on this platform for "
         + (", ".join(filter(release.suits, PYTHONS)) or "no Python from 3.6")

@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from workbook.environments import indexes
 from workbook.errors import InputError
 from workbook.files import digest, file_digest
 
@@ -24,11 +25,14 @@ class Spec:
     python: str | None = None  # a version, or the path of an interpreter
     as_of: str | None = None
     exact: bool = False  # install these pins and no others, whether or not they suit each other
+    tools: tuple[str, ...] = ()  # pins that a device needs beside them, which set no date
+    # The packages to try importing, where a failure is to be noted and is no error.
+    checked: tuple[str, ...] | None = None
 
     @property
     def key(self) -> str:
         unordered = {"pip": sorted(self.pip), "conda": sorted(self.conda)}
-        return digest([asdict(self) | unordered, local_digests(self.pip)])
+        return digest([asdict(self) | unordered, changeable(self.pip)])
 
     @property
     def interpreter(self) -> Path | None:
@@ -80,8 +84,21 @@ def exact_version(requirement: str) -> Version | None:
     return None
 
 
-def local_digests(requirements: Sequence[str]) -> list[str | None]:
-    """A rebuilt wheel keeps its path, so its content has to be part of any cache key."""
+def applies(requirement: str, python: str) -> bool:
+    """Whether its marker holds on this platform and that Python."""
+    marker = Requirement(requirement).marker
+    return not marker or marker.evaluate(
+        {"python_version": python, "python_full_version": f"{python}.99", "extra": ""}
+    )
+
+
+def changeable(requirements: Sequence[str]) -> list[object]:
+    """What can change under the same requirements: the index, a rebuilt wheel, a nightly build."""
+    nightly = (
+        date.today().isoformat()
+        if any(re.search(r"[<>=]=?[\d.]+\.?dev", one) for one in requirements)
+        else ""
+    )
     urls = sorted(Requirement(text).url or "" for text in requirements if "file://" in text)
     paths = [Path(unquote(url.removeprefix("file://"))) for url in urls]
     if folder := next(filter(Path.is_dir, paths), None):
@@ -89,7 +106,7 @@ def local_digests(requirements: Sequence[str]) -> list[str | None]:
             f"{folder} is a folder, whose changes a cached subject would miss. Build a wheel, or "
             "install it yourself and give that interpreter as the Python."
         )
-    return [file_digest(path) for path in paths]
+    return [indexes.identity(), nightly, *map(file_digest, paths)]
 
 
 def _checked_python(python: str | Path | None) -> str | None:

@@ -8,20 +8,23 @@ import fcntl
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, installed
+from workbook.environments import build, installed, soundness
 from workbook.environments.installed import Environment
-from workbook.environments.spec import Spec
+from workbook.environments.resolve import Resolution
+from workbook.environments.soundness import Breakage
+from workbook.environments.spec import Spec, exact_version, package_of
 from workbook.errors import BuildError
 from workbook.files import cache_folder, write_whole
 from workbook.host import lock
 
 MANIFEST = "workbook-subject.json"
+MAX_CHECKED = 3  # of a long list of pins, the first are the ones in question
 _in_use: dict[Path, int] = {}
 
 
@@ -31,6 +34,7 @@ class Manifest(TypedDict):
     import_path: tuple[str, ...]
     as_of: str | None
     base: str | None  # the key of the environment that holds its Python
+    broken: str | None
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,15 @@ def lookup(key: str) -> Environment | None:
     if manifest["python"] and not python.exists():
         return None
     import_path = tuple(manifest["import_path"])
-    return Environment(prefix, python, manifest["python"], import_path, key, manifest["as_of"])
+    return Environment(
+        prefix,
+        python,
+        manifest["python"],
+        import_path,
+        key,
+        manifest["as_of"],
+        manifest.get("broken"),
+    )
 
 
 def entries() -> Iterator[Entry]:
@@ -125,24 +137,53 @@ def _build(spec: Spec, prefix: Path) -> Environment:
 
 
 def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
-    version, resolution = build.choose(spec, prefix, holding)
+    """With the first choice of dependencies under which the pinned packages import."""
+    pinned = [package_of(one) for one in spec.pip if exact_version(one)]
+    checked = (
+        spec.checked if spec.checked is not None else [] if spec.exact else pinned[:MAX_CHECKED]
+    )
+    first: tuple[Resolution, Breakage] | None = None
+    for resolution in build.choices(spec, prefix, holding):
+        manifest, broken = _fill(spec, resolution, prefix, holding, checked)
+        if not broken:
+            return manifest
+        first = first or (resolution, broken)
+    assert first
+    best, broken = first
+    # A release that is itself broken, or broken by another pin, may be what is being studied.
+    if spec.checked is None and broken.culprit not in pinned:
+        raise BuildError(
+            f"{broken.sentence}. No later date mends that. Pin another release of {broken.culprit}."
+        )
+    return manifest if resolution is best else _fill(spec, best, prefix, holding, checked)[0]
+
+
+def _fill(
+    spec: Spec,
+    resolution: Resolution,
+    prefix: Path,
+    holding: tuple[int, ...],
+    checked: Sequence[str],
+) -> tuple[Manifest, Breakage | None]:
     base = None
     if not spec.conda:
-        python = spec.interpreter or build.local_python(version)
+        python = spec.interpreter or build.local_python(resolution.python)
         if not python:
-            base = ensure(Spec(conda=(f"python={version}",)))
+            base = ensure(Spec(conda=(f"python={resolution.python}",)))
             python = base.python
-        build.create(prefix, python, version, holding)
+        build.create(prefix, python, resolution.python, holding)
     python = prefix / "bin" / "python"
     build.install(spec, resolution, python, holding)
     found = installed.inspect(python) if python.exists() else None
+    broken = soundness.check(found, checked) if found and checked else None
     return {
         "description": str(spec),
         "python": found.python_version if found else "",
         "import_path": found.import_path if found else (),
         "as_of": resolution.as_of,
         "base": base.key if base else None,
-    }
+        "broken": broken.sentence if broken else None,
+    }, broken
 
 
 def _use(prefix: Path) -> None:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from uv import find_uv_bin
 
-from workbook.environments import index
-from workbook.errors import BuildError, describe_exit
+from workbook.errors import BuildError, Unsolvable, describe_exit
 from workbook.host import reaper
 
 FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
+    r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
+    r"\b40[13]\b": "Give uv the index's credentials.",
     r"Failed to (fetch|download)|error sending request|[Nn]etwork|offline": (
         "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
     ),
@@ -30,7 +31,10 @@ def call(
 ) -> subprocess.CompletedProcess[str]:
     dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
-    if (url := index.index_url()) and "UV_INDEX_URL" not in environment:
+    if (url := os.environ.get("PIP_INDEX_URL")) and not environment.keys() & {
+        "UV_INDEX_URL",
+        "UV_DEFAULT_INDEX",
+    }:
         environment["UV_DEFAULT_INDEX"] = url
     command = [find_uv_bin(), "--color=never", "--no-python-downloads", *arguments]
     # An empty working folder keeps the settings of the user's own project out.
@@ -47,4 +51,9 @@ def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> N
         cause = re.sub(r"\w+://[^\s`)]+", "<address>", cause)
         if len(cause) > 900:
             cause = f"{cause[:450]} … {cause[-450:]}"
-        raise BuildError(f"Cannot {goal}. {cause.rstrip('.')}. {fix}")
+        kind = (
+            Unsolvable
+            if re.search("No solution found|Failed to build", result.stderr)
+            else BuildError
+        )
+        raise kind(f"Cannot {goal}. {cause.rstrip('.')}. {fix}")

@@ -22,12 +22,14 @@ _held = threading.local()
 def open_lock(path: Path) -> int:
     """Open a lock file so that every user of the machine can lock it too."""
     try:
-        return os.open(path, os.O_RDONLY)
-    except FileNotFoundError:
-        descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o644)
-        with suppress(OSError):
-            os.fchmod(descriptor, 0o644)
-        return descriptor
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o644)  # NFS locks only what is writable
+    except OSError:
+        if not path.exists():
+            raise
+        return os.open(path, os.O_RDONLY)  # another user's
+    with suppress(OSError):
+        os.fchmod(descriptor, 0o644)
+    return descriptor
 
 
 def acquire(descriptor: int, mode: int, waiting_for: str) -> None:

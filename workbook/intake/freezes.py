@@ -84,7 +84,7 @@ def _lines(text: str, path: Path, found: Freeze, depth: int) -> None:
             )
         elif line.endswith(".whl") and (path.parent / line).is_file():
             found.requirements.append(str(path.parent / line))
-        elif line.startswith(("-", ".", "/", "git+", "http")) or _is_local(line):
+        elif line.startswith(("-", ".", "/", "git+", "http:", "https:")) or _is_local(line):
             found.left_out.append(line)
         elif row := ROW.fullmatch(line):
             _row(*row.groups(""), found=found)

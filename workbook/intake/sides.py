@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -12,10 +13,10 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import index, installed, wheels
+from workbook.environments import installed, listings, wheels
 from workbook.environments.repository import Repository
-from workbook.environments.resolve import PYTHONS, pythons_of, resolve
-from workbook.environments.spec import checked_requirement, exact_version, package_of
+from workbook.environments.resolve import PYTHONS, pythons_of, release_of, resolve
+from workbook.environments.spec import applies, checked_requirement, exact_version, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
 from workbook.intake import freezes
@@ -172,7 +173,7 @@ def _pythons(sides: tuple[Wanted, Wanted], shared: Shared) -> list[str]:
         return [str(side.interpreter or shared.python) for side in sides]
     pins = [one for side in sides for one in [*side.frozen, *side.requirements]]
     with progress.step("Looking up the pins", off_clock=True), ThreadPoolExecutor(8) as pool:
-        known = dict(zip(pins, pool.map(_release, pins), strict=True))
+        known = dict(zip(pins, pool.map(release_of, pins), strict=True))
     allowed = [
         [_minor(str(side.interpreter))]
         if side.interpreter
@@ -187,7 +188,7 @@ def _pythons(sides: tuple[Wanted, Wanted], shared: Shared) -> list[str]:
 
     def lost(python: str, side: Wanted) -> int:
         applying = (
-            known[pin] for pin in [*side.frozen, *side.requirements] if _applies(pin, python)
+            known[pin] for pin in [*side.frozen, *side.requirements] if applies(pin, python)
         )
         return sum(not release.suits(python) for release in applying if release)
 
@@ -208,12 +209,12 @@ def _pythons(sides: tuple[Wanted, Wanted], shared: Shared) -> list[str]:
 
 def _installable(pins: list[str], python: str) -> tuple[list[str], list[str]]:
     kept, left_out, minor = [], [], _minor(python)
-    for pin in (pin for pin in pins if _applies(pin, minor)):
-        requirement, version, release = Requirement(pin), exact_version(pin), _release(pin)
+    for pin in (pin for pin in pins if applies(pin, minor)):
+        requirement, version, release = Requirement(pin), exact_version(pin), release_of(pin)
         requirement.marker = None
         if release and not release.suits(minor):
             left_out.append(f"{requirement} (no wheel for this platform and Python {minor})")
-        elif version and not release and not index.has_others():
+        elif version and not release and _is_listed_without(pin):
             left_out.append(f"{requirement} (not on the index)")
         else:
             kept.append(
@@ -224,20 +225,12 @@ def _installable(pins: list[str], python: str) -> tuple[list[str], list[str]]:
     return kept, left_out
 
 
-def _release(pin: str) -> index.Release | None:
-    if not (version := exact_version(pin)):
-        return None
-    known = index.releases(package_of(pin), version)
-    return known.get(version) or next(
-        (x for x in known.values() if x.version.public == version.public), None
-    )
-
-
-def _applies(pin: str, python: str) -> bool:
-    marker = Requirement(pin).marker
-    return not marker or marker.evaluate(
-        {"python_version": python, "python_full_version": f"{python}.99", "extra": ""}
-    )
+def _is_listed_without(pin: str) -> bool:
+    """Whether the indexes answer at all. If they do not, uv gets to try."""
+    with suppress(BuildError):
+        listings.releases(package_of(pin))
+        return True
+    return False
 
 
 def _minor(python: str) -> str:

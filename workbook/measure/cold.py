@@ -150,10 +150,14 @@ class ColdTimes(Measurement):
 
     @property
     def verdict(self) -> Verdict:
-        verdict = self.lead.verdict if self.lead else "inconclusive"
-        unseen = self.trial.blocked or not all(pair.bad.can_wait for pair in self.pairs)
-        focused = self.trial.settings.focus is not None
-        return "inconclusive" if verdict == "not_reproduced" and unseen and not focused else verdict
+        if not self.lead or not all(pair.bad.can_wait for pair in self.pairs):
+            return "inconclusive"
+        cut_short = self.trial.blocked and self.trial.settings.focus is None
+        return (
+            "inconclusive"
+            if cut_short and self.lead.verdict == "not_reproduced"
+            else self.lead.verdict
+        )
 
     @property
     def incidental(self) -> bool:
@@ -180,6 +184,8 @@ class ColdTimes(Measurement):
     def sentence(self) -> str:
         if not (lead := self.lead):
             return "No statement ran through on both sides, so none was timed."
+        if not all(pair.bad.can_wait for pair in self.pairs):
+            return "The clock cannot wait for this device. Define case() and synchronize()."
         if lead.verdict == "reproduced":
             return self._account(lead)
         if lead.verdict == "inconclusive":
@@ -195,11 +201,7 @@ class ColdTimes(Measurement):
         )
         if self.trial.blocked:
             return f"{text} The script fails, so what comes after that was not timed."
-        return (
-            text
-            if self.verdict == lead.verdict
-            else f"{text} But the clock cannot wait for this device."
-        )
+        return text
 
     @property
     def remarks(self) -> list[str]:

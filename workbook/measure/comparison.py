@@ -17,6 +17,7 @@ from workbook.measure.values import RETURNS_NOTHING, VALUE, Values
 from workbook.subjects import pairing
 from workbook.subjects.workload import Case
 
+STATEMENT = "{bad} behaves worse than {good}"
 GRAVITY: list[Verdict] = ["reproduced", "inconclusive", "not_reproduced"]
 
 
@@ -58,9 +59,10 @@ class Comparison(Measurement):
     def verdict(self) -> Verdict:
         return self.results[self.lead].verdict
 
-    def statement(self, measure: str) -> str:
+    def statement(self, measure: str | None = None) -> str:
+        """What one measure asks, or what they ask together."""
         good, bad = self.trial.labels
-        return kinds.named(measure).statement.format(good=good, bad=bad)
+        return (kinds.named(measure).statement if measure else STATEMENT).format(good=good, bad=bad)
 
     @property
     def sentence(self) -> str:

@@ -103,9 +103,10 @@ def _reason(error: Json) -> str:
     name, message = error["ename"], " ".join(error["evalue"].split("\n\n")[0].split())[:1500]
     if name == "SystemExit":
         return f"the notebook called sys.exit({message}), with exit status {message or 0}"
-    ours = name == "WorkbookError" or name in (
-        one.__name__ for one in WorkbookError.__subclasses__()
-    )
+    kinds = [WorkbookError]
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    ours = name in (kind.__name__ for kind in kinds)
     return message if ours else f"{name}: {message}".rstrip(": ")
 
 

@@ -51,6 +51,8 @@ def standalone(matrix: Matrix) -> str | None:
         for pin in one["conda"]
         if "pytorch" not in pin
     }
+    old = {side["python"] for side in sides} & {"3.6", "3.7"}
+    needs |= {f"Python {python} on the PATH, since uv cannot download it" for python in old}
     return render(
         "script.py.jinja",
         about=[

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
+from workbook.measure.comparison import STATEMENT
 from workbook.measure.ratios import Timing
 from workbook.measure.result import Figures, Listing, Measurement, Step, Verdict
 from workbook.search import divergence
@@ -82,7 +83,8 @@ class Bisection(Measurement):
             else (0, self.end)
         )
         good, bad = (self.candidates.labels[i][:10] for i in ends)
-        return self.oracle.measure.statement.format(
+        several = not self.onset and len(self.oracle.comparison.results) > 1
+        return (STATEMENT if several else self.oracle.measure.statement).format(
             good=good, bad=f"{self.candidates.package} {bad}"
         )
 
@@ -136,7 +138,7 @@ class Bisection(Measurement):
     def sentence(self) -> str:
         noun = self.candidates.noun
         if not (onset := self.onset):
-            ends = self.oracle.ends.sentence
+            ends = self.oracle.comparison.sentence
             return f"No {noun} is blamed, since the two ends were not shown to differ. {ends}"
         before, after = self._ends(onset)
         if onset.doubt or not onset.confirmation:

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from packaging.version import InvalidVersion, Version
 
-from workbook.environments import index
+from workbook.environments import listings
 from workbook.environments.resolve import no_such_release, pinned_releases, resolve
 from workbook.environments.spec import package_of
 from workbook.errors import InputError
@@ -60,7 +60,9 @@ class ReleasesAmong(Releases):
             for name in self.needed
             if name in pins and name != self.package
         ]
-        dated = pinned_releases([pin, *(pins[name] for name in others if name in pins)]).values()
+        dated = pinned_releases(
+            [pin, *(pins[name] for name in others if name in pins)], python
+        ).values()
         day = max(filter(None, (release.released(python) for release in dated)), default=None)
         found = resolve(
             [pin, *others], python, str(day + timedelta(1)) if day else None, prefer=pins
@@ -78,7 +80,7 @@ def releases_from(package: str, good: str, bad: str) -> list[Version]:
         raise InputError(
             f"The good release, {good}, must come before the bad one, {bad}. Swap them."
         )
-    if not (known := index.releases(package_of(package))):
+    if not (known := listings.releases(package_of(package))):
         raise InputError(f"The package index has no project '{package}'. Check its name.")
     for version in ends:
         if version not in known:

@@ -116,15 +116,14 @@ def _mirror(case: Case, home: Path) -> str:
     name = f"{stem}.py"
     if f"import {stem}" in source or f"from {stem} " in source:  # it would import itself
         name = f"{stem}_script.py"
+    hidden = {Path(case.workload.filename).name, name, "__pycache__"}
+    hidden |= {f"{one}{end}" for one in case.subject.own_modules for end in ("", ".py")}
     inner = home / (folder.name or "root")
     inner.mkdir(parents=True)
     for real, copy in ((folder, inner), (folder.parent, home)):
         names = os.listdir(real) if real == folder or ".." in source or ".parent" in source else []
         for entry in sorted(names, key=lambda entry: entry not in source)[:MAX_BESIDE]:
-            if (
-                entry in (Path(case.workload.filename).name, name, "__pycache__")
-                or (copy / entry).exists()
-            ):
+            if entry in hidden or (copy / entry).exists():
                 continue
             # A file that it names may be one that it writes.
             if (

@@ -79,7 +79,10 @@ class Outline:
             for name in _imported(trees.pop()):
                 top = name.split(".")[0]
                 files = [self._folder / f"{top}.py", *(self._folder / top).glob("*.py")]
-                if not (beside := list(filter(Path.is_file, files))):
+                checkout = any(
+                    (self._folder / top / x).exists() for x in ("setup.py", "pyproject.toml")
+                )
+                if checkout or not (beside := list(filter(Path.is_file, files))):
                     found[name] = None
                 elif top not in seen:
                     seen.add(top)

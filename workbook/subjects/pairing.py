@@ -5,20 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from importlib.metadata import distributions
+from itertools import chain
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
 from workbook.environments import installed, modules
-from workbook.environments.resolve import Resolution, resolve, suitable_pythons
+from workbook.environments.resolve import Resolution, resolutions, resolve, suitable_pythons
 from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
-from workbook.errors import ADD_PACKAGE, BuildError, Failure, InputError, Skipped, SubjectError
+from workbook.errors import ADD_PACKAGE, BuildError, InputError, Skipped
 from workbook.host import lock, reaper
 from workbook.subjects import launch
 from workbook.subjects.outline import Outline
-from workbook.subjects.process import Patience
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -65,22 +64,39 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
         names = list(map(package_of, wanted[:count]))
         pins = sorted(found.pins.values(), key=lambda pin: package_of(pin) not in names[:1])
         label = ", ".join(Subject(found.pins.get(name, name)).label for name in names[:3])
-        return Subject(
+        made = Subject(
             *pins, python=spec.python or found.python, env=env, label=label, as_of=found.as_of
         )
+        made.spec = replace(made.spec, checked=tuple(names))
+        return made
+
+    def sound(wanted: list[str], count: int, found: Resolution) -> Resolution:
+        """These dependencies, or those of a later date if the packages do not import with them."""
+        others = (
+            one for one in resolutions(wanted, found.python, shared.as_of) if one.pins != found.pins
+        )
+        working = (
+            one
+            for one in chain([found], others)
+            if not subject(wanted, count, one).environment.broken
+        )
+        return next(working, found)
 
     with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
         old, new = _on_one_python(older, newer, version, shared.as_of, own)
+        if (mended := sound(older, counts[0], old)) is not old:
+            old, new = mended, resolve(newer, new.python, shared.as_of, _without(mended, own))
+        new = sound(newer, counts[1], new)
         if old.python == new.python and (apart := _apart(old, new) - own):
             # The newer release needed newer dependencies: the older one may accept them too.
             with suppress(BuildError):
                 moved = resolve(older, old.python, new.as_of, prefer=_without(new, own))
                 closer = len(_apart(moved, new) - own) < len(apart)
-                if closer and not import_failure(
-                    subject(older, counts[0], moved), package_of(older[0])
-                ):
+                if closer and not subject(older, counts[0], moved).environment.broken:
                     old = moved
     both = subject(older, counts[0], old), subject(newer, counts[1], new)
+    for one in both:
+        one.remarks += [f"{one.environment.broken}."] if one.environment.broken else []
     return (both[1], both[0]) if flipped else both
 
 
@@ -91,9 +107,7 @@ def of_their_time(
     for day in sorted(set(days)):
         with suppress(BuildError):
             both = pair(good, bad, replace(shared, as_of=str(day)))
-            if not any(
-                import_failure(one, package_of(one.spec.pip[0])) for one in both
-            ) or day == max(days):
+            if not any(one.environment.broken for one in both) or day == max(days):
                 return both
     return pair(good, bad, shared)
 
@@ -170,23 +184,6 @@ def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
     one, other = ({"Python": s.environment.python_version, **s.packages} for s in (good, bad))
     pairs = {name: (one.get(name, "absent"), other.get(name, "absent")) for name in one | other}
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
-
-
-def import_failure(subject: Subject, package: str) -> Failure | None:
-    """What happens on importing a package's modules, if they cannot be imported."""
-    found = distributions(name=package, path=list(subject.environment.import_path))
-    files = [file for distribution in found for file in distribution.files or []]
-    tops = {file.parts[0].split(".")[0] for file in files if file.suffix in (".py", ".so")}
-    modules = {name for name in tops if name.isidentifier() and not name.startswith(("_", "test"))}
-    modules = modules & {package.replace("-", "_")} or modules
-    imports = Workload(
-        source="".join(f"import {name}\n" for name in sorted(modules)), name="imports"
-    )
-    try:
-        imports.start(subject, Patience(0, first=300)).close()
-    except SubjectError as error:
-        return error.failure
-    return None
 
 
 def _on_one_python(

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from workbook.environments import installed, store
+from workbook.environments import installed, modules, store
 from workbook.environments.spec import Spec, checked_spec, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError, Skipped
@@ -57,7 +57,7 @@ class Subject:
     ) -> "Subject":
         """A copy with more variables, another device or another label."""
         changed = copy.copy(self)
-        for cached in ("environment", "_device_variables"):
+        for cached in ("environment", "own_modules", "_device_variables"):
             vars(changed).pop(cached, None)
         changed.env = self.env | checked_variables(env or {})
         changed.device = devices.named(device).name or self.device
@@ -101,6 +101,17 @@ class Subject:
         if spec.pip or spec.conda or (spec.python and not spec.interpreter):
             return store.ensure(spec)
         return installed.existing(spec.interpreter) if spec.interpreter else installed.existing()
+
+    @cached_property
+    def own_modules(self) -> set[str]:
+        """The modules that it was built to hold. A checkout beside a script must not hide them."""
+        owners = self.environment.modules() if self.environment.key else {}
+        return {
+            name
+            for name, package in owners.items()
+            if package
+            in (*(self.spec.checked or ()), name.replace("_", "-"), modules.provider(name))
+        }
 
     @cached_property
     def _device_variables(self) -> dict[str, str]:

@@ -2,25 +2,30 @@
 
 import os
 import re
+import shutil
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from workbook.environments.spec import Spec, exact_version, package_of
+from workbook.environments.spec import Spec, package_of
 from workbook.errors import Skipped
 from workbook.subjects.devices.kind import DeviceKind, Hardware, library_path
 
 
 @dataclass(frozen=True)
 class Build:
-    releases: str
+    """What the CUDA build on PyPI needs, from one release until the next entry's."""
+
+    since: str
+    name: str = ""  # if it is another package
     extras: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
-    newest_gpu: float = 99  # the highest compute capability that it has kernels for
+    tools: tuple[str, ...] = ()
+    gpus: tuple[float, float] = (0, 99)  # the compute capabilities that it has kernels for
+    driver: int = 0
     lack: str = ""  # why there is no such build
 
 
@@ -29,24 +34,38 @@ PADDLE_3 = (
     "Paddle publishes its CUDA builds from 3.0 only on its own index. Pin 2.6.2, or install one "
     "and give that interpreter as the subject's Python"
 )
-# The first build whose releases hold the pin applies; with no pin, the last.
+OLD_JAX = (
+    "JAX before 0.4.26 has its CUDA builds only on its own index. Install one, and give that"
+    " interpreter"
+)
+PTXAS = ("nvidia-cuda-nvcc-cu11==11.8.89",)  # XLA needs its ptxas and libdevice, which conda lacks
 BUILDS = {
     "torch": [
-        Build("<1.13", newest_gpu=7.5),
-        Build("<2.1", newest_gpu=8.9),
-        Build("<2.8", newest_gpu=9.0),
-        Build(""),
+        Build("0", gpus=(0, 7.5)),
+        Build("1.13", gpus=(0, 8.9), driver=450),
+        Build("2.1", gpus=(5.0, 9.0), driver=525),
+        Build("2.8", gpus=(7.0, 99), driver=525),
+        Build("2.11", gpus=(7.5, 99), driver=580),
     ],
+    # On a newer GPU these would compile their kernels first, for half an hour or more.
     "tensorflow": [
-        Build("<2.12", conda=("cudatoolkit=11.2", "cudnn=8")),
-        Build("<2.14", conda=("cudatoolkit=11.8", "cudnn=8")),
-        Build("", extras=("and-cuda",)),
+        Build("0", name="tensorflow-gpu", conda=("cudatoolkit=10.0", "cudnn=7"), gpus=(0, 7.5)),
+        Build("2.1", conda=("cudatoolkit=10.1", "cudnn=7"), gpus=(0, 7.5)),
+        Build("2.4", conda=("cudatoolkit=11.0", "cudnn=8"), tools=PTXAS, gpus=(0, 8.9), driver=450),
+        Build("2.5", conda=("cudatoolkit=11.2", "cudnn=8"), tools=PTXAS, gpus=(0, 8.9), driver=450),
+        Build(
+            "2.12", conda=("cudatoolkit=11.8", "cudnn=8"), tools=PTXAS, gpus=(0, 8.9), driver=450
+        ),
+        Build("2.14", extras=("and-cuda",), driver=450),
+        Build("2.15", extras=("and-cuda",), driver=525),
     ],
     "paddlepaddle-gpu": [
-        Build("<2.5", conda=("cudatoolkit=10.2", "cudnn=8", "nccl"), newest_gpu=7.5),
-        Build("<3", conda=("cudatoolkit=11.8", "cudnn=8", "nccl"), newest_gpu=9.0),
-        Build("", lack=PADDLE_3),
+        Build("0", conda=("cudatoolkit=10.2", "cudnn=8", "nccl"), gpus=(0, 7.5)),
+        Build("2.5", conda=("cudatoolkit=11.8", "cudnn=8", "nccl"), gpus=(6.1, 8.9), driver=450),
+        Build("3", lack=PADDLE_3),
     ],
+    "jax": [Build("0", lack=OLD_JAX), Build("0.4.26", extras=("cuda12",), driver=525)],
+    "cupy": [Build("0", name="cupy-cuda12x", driver=525)],
 }
 
 
@@ -65,22 +84,26 @@ class Cuda(DeviceKind):
         return len(nvidia_gpus())
 
     def adapt(self, spec: Spec, hardware: Hardware) -> Spec:
-        torch = [
-            found for text in spec.conda if (found := re.match(r"pytorch-cpu=*([\d.]*)", text))
-        ]
         conda = [text for text in spec.conda if not text.startswith("pytorch-cpu")]
-        pip = []
-        for text in [*spec.pip, *(f"torch=={m[1]}" if m[1] else "torch" for m in torch)]:
+        torch = [_as_pip(text) for text in spec.conda if text.startswith("pytorch-cpu")]
+        pip, tools = [], list(spec.tools)
+        for text in [*spec.pip, *torch]:
             requirement = Requirement(text)
-            requirement.name = NAMES.get(package_of(text), package_of(text))
-            build = _build(requirement.name, exact_version(text), hardware)
+            name = NAMES.get(package_of(text), package_of(text))
+            build = _build(name, requirement, hardware)
+            requirement.name = build.name or name
             requirement.extras |= set(build.extras)
             pip.append(str(requirement))
             conda += build.conda
-        return replace(spec, pip=tuple(pip), conda=tuple(conda))
+            tools += build.tools
+        return replace(spec, pip=tuple(pip), conda=tuple(conda), tools=tuple(tools))
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
         own = library_path(prefix / "lib") if any(prefix.glob("lib/libcudart.so*")) else {}
+        for folder in prefix.glob("lib/*/site-packages/nvidia/cuda_nvcc") if own else []:
+            own["XLA_FLAGS"] = (
+                f"--xla_gpu_cuda_data_dir={folder} {os.environ.get('XLA_FLAGS', '')}".strip()
+            )
         # The chosen GPU comes first, so that it is the one that plain "cuda" means.
         gpus = nvidia_gpus()
         visible = ",".join(gpu.uuid for gpu in [gpus.pop(number), *gpus])
@@ -89,37 +112,84 @@ class Cuda(DeviceKind):
         return super().variables(number, prefix) | order | chosen | own
 
 
-def _build(name: str, version: Version | None, gpu: Hardware) -> Build:
-    builds = BUILDS.get(name, [Build("")])
-    fitting = (one for one in builds if version and version in SpecifierSet(one.releases, True))
-    build = next(fitting, builds[-1])
+def _as_pip(conda: str) -> str:
+    """pytorch-cpu as torch, with the same versions."""
+    versions = conda.removeprefix("pytorch-cpu").strip()
+    if exact := re.match(r"=*(\d[\d.*]*)", versions):
+        loose = exact[1].count(".") < 2 and "*" not in exact[1]
+        return f"torch=={exact[1]}{'.*' if loose else ''}"
+    return f"torch{versions.partition(' ')[0]}"
+
+
+def _build(name: str, requirement: Requirement, gpu: Hardware) -> Build:
+    """Of the newest release that the requirement allows."""
+    named = [Version(clause.version.removesuffix(".*")) for clause in requirement.specifier]
+    if (
+        name not in BUILDS
+        or requirement.url
+        or any(one.local or one.is_postrelease for one in named)
+    ):
+        return Build("0")  # a build that the user chose, such as +cu111, is taken as it is
+    starts = [Version(build.since) for build in BUILDS[name]]
+    newest = max(requirement.specifier.filter([*starts, *named], True), default=None) or min(
+        named or starts
+    )
+    build = [one for one in BUILDS[name] if Version(one.since) <= Version(newest.base_version)][-1]
+    about = f"the CUDA build of {name}{requirement.specifier}".replace("==", " ")
     if build.lack:
         raise Skipped(build.lack)
-    if gpu.capability > build.newest_gpu:
+    if gpu.capability and not build.gpus[0] <= gpu.capability <= build.gpus[1]:
+        limit = (
+            f"up to {build.gpus[1]}" if gpu.capability > build.gpus[1] else f"from {build.gpus[0]}"
+        )
         raise Skipped(
-            f"the CUDA build of {name} {version} supports compute capability up to "
-            f"{build.newest_gpu}, and the {gpu.name} has {gpu.capability}"
+            f"{about} supports compute capability {limit}, and the {gpu.name} has {gpu.capability}"
+        )
+    if (driver := re.search(r"\d+", gpu.driver)) and int(driver[0]) < build.driver:
+        raise Skipped(
+            f"{about} needs driver {build.driver} or later, and this machine has {gpu.driver}"
         )
     return build
 
 
 def nvidia_gpus() -> list[Hardware]:
-    query = "--query-gpu=index,uuid,name,driver_version,compute_cap"
-    try:
-        command = ["nvidia-smi", query, "--format=csv,noheader"]
-        listing = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True)
-        rows = [line.split(", ") for line in listing.stdout.splitlines()]
-        gpus = [
-            (row[:2], Hardware(row[2], f"NVIDIA {row[3]}", float(row[4]), row[1])) for row in rows
-        ]
-    except (OSError, subprocess.SubprocessError, ValueError, IndexError):
+    """Those that CUDA would see. Raises Skipped if nvidia-smi is there and cannot say."""
+    if not shutil.which("nvidia-smi"):
         return []
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None or visible.startswith("MIG-"):
-        return [gpu for _, gpu in gpus]
-    return [
-        gpu
-        for wanted in filter(None, visible.split(","))
-        for (number, uuid), gpu in gpus
-        if wanted == number or (wanted.startswith("GPU-") and uuid.startswith(wanted))
-    ]
+    try:
+        rows = _query("index,uuid,name,driver_version,compute_cap")
+    except Skipped:  # older drivers do not know the last field
+        rows = [[*row, "0"] for row in _query("index,uuid,name,driver_version")]
+    gpus = {
+        number: Hardware(
+            name, f"NVIDIA {driver}", float(capability) if capability[0].isdigit() else 0, uuid
+        )
+        for number, uuid, name, driver, capability in rows
+    }
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+        return list(gpus.values())
+    if visible.startswith("MIG-"):  # a process can use only one slice
+        return list(gpus.values())[:1]
+    found = []
+    for word in map(str.strip, visible.split(",")):
+        by_uuid = (
+            gpu for gpu in gpus.values() if word.startswith("GPU-") and gpu.uuid.startswith(word)
+        )
+        if not (gpu := gpus.get(word) or next(by_uuid, None)):
+            break  # as CUDA does
+        found.append(gpu)
+    return found
+
+
+def _query(fields: str) -> list[list[str]]:
+    command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+    try:
+        result = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    except (OSError, subprocess.SubprocessError) as error:
+        raise Skipped(f"nvidia-smi failed: {error}") from None
+    rows = [line.split(", ") for line in result.stdout.splitlines()]
+    if result.returncode or any(len(row) != len(fields.split(",")) for row in rows):
+        raise Skipped(
+            f"nvidia-smi failed: {' '.join((result.stdout + result.stderr).split())[:300]}"
+        )
+    return rows

@@ -35,7 +35,12 @@ class Gpu(DeviceKind):
 
     def probe(self, number: int) -> Hardware:
         _require_linux("gpu")
-        if not (gpus := nvidia_gpus() or _render_nodes()):
+        try:
+            gpus = nvidia_gpus() or _render_nodes()
+        except Skipped:
+            if not (gpus := _render_nodes()):
+                raise
+        if not gpus:
             raise Skipped("gpu needs a GPU with a Vulkan driver, and this machine has none")
         return gpus[0]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from workbook.environments.index import releases
+from workbook.environments.listings import releases
 from workbook.errors import BuildError
 
 SIGN = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=index"

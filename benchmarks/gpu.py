@@ -1,0 +1,189 @@
+"""Every CUDA path, in pieces that each end within ten minutes. `make gpu` runs it."""
+
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import workbook as wb
+from workbook.environments import listings
+from workbook.errors import Skipped
+from workbook.files import write_whole
+from workbook.notebook.markup import table
+
+PIECE_SECONDS = 570
+OUT = Path("outputs/gpu")
+CUDA = wb.Subject(device="cuda")
+PRODUCT = "\ndef case(n=1):\n    for _ in range(n):\n        y = x @ x\n    return y"
+SET_UP = {
+    "torch": "import torch\nx = torch.ones(4096, 4096, device='cuda')",
+    "jax": "import jax.numpy as jnp\nx = jnp.ones((8192, 8192))",
+    "cupy": "import cupy\nx = cupy.ones((4096, 4096), 'float32')",
+    "tensorflow": "import tensorflow as tf\nx = tf.ones((8192, 8192))",
+}
+LEAK = (
+    "import torch\nkept = []\ndef case(leak):\n    y = torch.ones(2**20, device='cuda')\n    if"
+    " leak:\n        kept.append(y)"
+)
+MODEL = """import os, torch
+torch.backends.cuda.matmul.allow_tf32 = os.environ["TF32"] == "1"
+model = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Linear(2048, 2048), torch.nn.Tanh()).cuda()
+y = model(torch.randn(256, 2048, device="cuda"))
+"""
+# A check gives whether it passed, and what it saw.
+Checks = Iterator[tuple[str, Callable[[], tuple[bool, str]]]]
+
+
+def _waits(name: str, subject: wb.Subject = CUDA) -> tuple[bool, str]:
+    """Launches alone would take microseconds, and queued work would blur the ratio."""
+    if subject is CUDA and not find_spec(name):
+        raise Skipped(f"{name} is not installed")
+    work = wb.Workload(source=SET_UP[name] + PRODUCT)
+    timing = wb.compare_time(
+        work.on(subject).named("one product"),
+        work.on(subject, n=4).named("four"),
+        budget=10,
+        min_pairs=3,
+    )
+    right = work.on(subject).run()[0, 0] in (4096, 8192)
+    return bool(right and 3 < timing.ratio < 5), timing.sentence
+
+
+def frameworks() -> Checks:
+    for name in SET_UP:
+        yield f"{name} is waited for, and its result comes back", partial(_waits, name)
+
+
+def devices() -> Checks:
+    def seen(device: str, expected: bool) -> tuple[bool, str]:
+        found = (
+            wb.Workload(source="import torch\ndef case(): return torch.cuda.is_available()")
+            .on(wb.Subject(device=device))
+            .run()
+        )
+        return found == expected, f"torch.cuda.is_available() is {found}"
+
+    def leak() -> tuple[bool, str]:
+        work = wb.Workload(source=LEAK)
+        memory = wb.compare_memory(
+            work.on(CUDA, leak=False), work.on(CUDA, leak=True), calls=100, repeats=2
+        )
+        return memory.verdict == "reproduced", memory.sentence
+
+    def profile() -> tuple[bool, str]:
+        work = wb.Workload(source=SET_UP["torch"] + PRODUCT)
+        found = wb.compare_profiles(work.on(CUDA), work.on(CUDA, n=2), seconds=1)
+        return found.rows[0].added > 0, found.sentence
+
+    def layer() -> tuple[bool, str]:
+        sides = (CUDA.replace(env={"TF32": flag}) for flag in (0, 1))
+        found = wb.why(wb.Workload(source=MODEL), *sides, measure="value", budget=4).divergence
+        return bool(found and found.module == "1"), found.sentence if found else "Nothing differs."
+
+    for device, expected in (("cpu", False), ("cuda:0", True), ("cuda:1", True)):
+        yield f"device={device}", partial(seen, device, expected)
+    yield "a leak on the GPU", leak
+    yield "a profile", profile
+    yield "why finds the layer that TF32 changes", layer
+
+
+def build(name: str, pin: str) -> Checks:
+    def check() -> tuple[bool, str]:
+        _require_index()
+        return _waits(name, wb.Subject(pin, device="cuda"))
+
+    yield f"{pin} is swapped for its CUDA build", check
+
+
+def investigation(name: str, device: str = "cuda", downloads: bool = True) -> Checks:
+    def check() -> tuple[bool, str]:
+        if downloads:
+            _require_index()
+        command = [
+            "-m",
+            "workbook",
+            "run",
+            name,
+            "--only",
+            f"device={device}",
+            "--out",
+            str(OUT),
+            "--json",
+        ]
+        points = json.loads(
+            subprocess.run([sys.executable, *command], stdout=subprocess.PIPE).stdout
+        )["points"]
+        if all(point["status"] == "skipped" for point in points):
+            raise Skipped(points[0]["reason"])
+        claims = [f"{one['id']}: {one['verdict']}" for point in points for one in point["claims"]]
+        return all(point["status"] != "error" for point in points), points[0][
+            "reason"
+        ] or ", ".join(claims)
+
+    yield name, check
+
+
+def _require_index() -> None:
+    try:
+        listings.fresh("pip")
+    except wb.WorkbookError:
+        raise Skipped("it needs downloads, and no package index answers") from None
+
+
+PIECES: dict[str, Callable[[], Checks]] = {
+    "frameworks": frameworks,
+    "devices": devices,
+    "mvn": partial(investigation, "mvn_construction", downloads=False),
+    "torch": partial(build, "torch", "torch==2.5.1"),
+    "tensorflow": partial(build, "tensorflow", "tensorflow-cpu==2.17.0"),
+    "jax": partial(build, "jax", "jax==0.4.35"),
+    "deepmd": partial(investigation, "deepmd_gelu"),
+    "class_center": partial(investigation, "class_center_sample"),
+    "wgpu": partial(investigation, "wgpu_regression", "gpu"),
+}
+
+
+def run_piece(name: str) -> None:
+    for title, check in PIECES[name]():
+        began = time.monotonic()
+        try:
+            if reason := CUDA.unavailable:
+                raise Skipped(reason)
+            passed, seen = check()
+            outcome = "passed" if passed else "FAILED"
+        except wb.WorkbookError as error:
+            outcome, seen = "skipped" if isinstance(error, Skipped) else "FAILED", error.headline
+        print(json.dumps([name, title, outcome, round(time.monotonic() - began), seen]), flush=True)
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(PIECES):
+        sys.exit(f"There is no piece {unknown.pop()}. Choose from: {', '.join(PIECES)}.")
+    rows = []
+    for name in names or PIECES:
+        print(f"Running {name}", file=sys.stderr)
+        code = f"from benchmarks.gpu import run_piece; run_piece({name!r})"
+        try:
+            ran = subprocess.run(
+                [sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=PIECE_SECONDS
+            )
+            printed, ending = ran.stdout, ran.returncode and ["FAILED", "", "It crashed."]
+        except subprocess.TimeoutExpired as stop:
+            printed, ending = (
+                stop.stdout or b"",
+                ["unfinished", PIECE_SECONDS, "Run it again: builds and finished points are kept."],
+            )
+        rows += [json.loads(line) for line in printed.splitlines() if line.startswith(b"[")]
+        rows += [[name, "", *ending]] if ending else []
+    text = table(["Piece", "Check", "Outcome", "Seconds", "What was seen"], rows)
+    write_whole(OUT / "table.md", text + "\n")
+    print(text)
+    return any(row[2] == "FAILED" for row in rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

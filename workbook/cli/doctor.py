@@ -1,0 +1,122 @@
+"""What this machine can run, and what to do about each lack."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import NamedTuple
+
+from workbook.environments import build, listings
+from workbook.environments.resolve import PYTHONS
+from workbook.errors import WorkbookError
+from workbook.files import cache_folder
+from workbook.host import machine
+from workbook.measure import stacks
+from workbook.subjects import devices
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
+
+ENOUGH_GB = 10
+PROBE = "pip"  # a project that every mirror has
+
+
+class Check(NamedTuple):
+    name: str
+    ok: bool
+    text: str
+
+
+def checks() -> list[Check]:
+    probes: list[Callable[[], Check]] = [partial(_device, name) for name in devices.KINDS]
+    probes += [_compiler, _git, _profiler, _pythons, _index, _cache]
+    with ThreadPoolExecutor(len(probes)) as pool:
+        return list(pool.map(lambda probe: probe(), probes))
+
+
+def _device(name: str) -> Check:
+    try:
+        hardware = devices.named(name).probe()
+    except WorkbookError as reason:
+        return Check(
+            name,
+            False,
+            f"{str(reason).rstrip('.')}. Its points are skipped: run them on another machine, or"
+            " over a cluster.",
+        )
+    if name == "cpu":
+        return Check(name, True, f"{machine.describe()['processor']}, {machine.cores()} cores")
+    capability = f"compute capability {hardware.capability}" if hardware.capability else ""
+    return Check(name, True, ", ".join(filter(None, [hardware.name, hardware.driver, capability])))
+
+
+def _compiler() -> Check:
+    found = [
+        name for name in (os.environ.get("CC") or "cc", "c++") if shutil.which(name.split()[0])
+    ]
+    if found[1:]:
+        return Check("compiler", True, " and ".join(found))
+    return Check(
+        "compiler",
+        False,
+        "Compiled commits and some investigations need C and C++. Install gcc and g++.",
+    )
+
+
+def _git() -> Check:
+    if shutil.which("git"):
+        return Check("git", True, "Commits can be bisected.")
+    return Check("git", False, "Bisecting commits needs it. Install git.")
+
+
+def _profiler() -> Check:
+    case = Workload(source="import time\ndef case(): time.sleep(0.2)").on(Subject())
+    try:
+        with case.workload.start(case.subject) as process:
+            stacks.with_py_spy(process, case, calls=1, limit=2)
+    except stacks.CannotAttach as reason:
+        fix = (
+            "cProfile stands in, without native frames. Allow ptrace (in Docker: --cap-add"
+            " SYS_PTRACE)."
+        )
+        return Check("profiler", False, f"py-spy cannot attach ({reason}). {fix}")
+    return Check("profiler", True, "py-spy can attach.")
+
+
+def _pythons() -> Check:
+    found = [version for version in PYTHONS if build.local_python(version)]
+    return Check(
+        "pythons", True, f"{', '.join(found)}. Others come from conda-forge when they are needed."
+    )
+
+
+def _index() -> Check:
+    try:
+        releases = listings.fresh(PROBE)
+    except WorkbookError as error:
+        return Check("index", False, str(error))
+    if any(file.uploaded for file in releases):
+        return Check("index", True, "It answers, and gives upload times.")
+    fix = "Old releases will get today's dependencies. Point UV_DEFAULT_INDEX at one that does."
+    return Check("index", False, f"It gives no upload times for {PROBE}. {fix}")
+
+
+def _cache() -> Check:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        return Check(
+            "cache",
+            False,
+            f"Cannot write in {folder}: {error.strerror}. Set WORKBOOK_CACHE to another folder.",
+        )
+    free = shutil.disk_usage(folder).free / 1e9
+    fix = (
+        ""
+        if free >= ENOUGH_GB
+        else " Run `workbook envs --prune`, or set WORKBOOK_CACHE to a larger disk."
+    )
+    return Check("cache", not fix, f"{folder} has {free:,.0f} GB free.{fix}")
