@@ -11,7 +11,7 @@ full:
     - {version: 1.9.1, device: mps}
     - {version: 1.13.1, device: mps}
 timeout: 900
-# Only cpu points have known answers: no cuda or mps point has been run.
+# Only cpu points have known answers: a GPU's turn on its model.
 expect:
   - {where: {device: cpu}, claim: device_slower, verdict: skipped}
   - {where: {device: cpu}, claim: host_reads, verdict: reproduced}

@@ -99,6 +99,12 @@ def test_dependencies_that_do_not_import_give_way_to_the_next_date(served, build
     assert build_it().packages["dep"] == "2"
 
 
+def test_a_known_package_that_a_release_forgot_to_require_is_added(served):
+    served.publish("dep", "1", "2024-01-01", "import six")
+    served.publish("six", "1", "2024-01-01")
+    assert wb.Subject("tiny==1").packages["six"] == "1"
+
+
 def test_a_final_failure_names_the_dependency(served):
     served.publish("dep", "1", "2024-01-01", "raise TypeError('old descriptors')")
     with pytest.raises(BuildError, match="in its dependency dep 1: TypeError: old descriptors"):

@@ -96,6 +96,17 @@ def test_sides_can_be_repeated_and_imports_are_installed(index):
     assert "since the script needs them: toolz 7 and six 7" in " ".join(answer["remarks"])
 
 
+def test_names_that_a_snippet_forgets_to_import_come_from_the_library(index):
+    index("tiny", {"1": "def f(x): return 1", "2": "def f(x): return 2"})
+    Path("repro.py").write_text("f(math.pi), tiny.f(1)\nx.py:3: UserWarning: pasted\n  return y")
+    answer = cli_json(
+        "compare", "repro.py", "--good", "tiny==1", "--bad", "tiny==2", "--budget", "1"
+    )
+    assert answer["measures"]["value"] == "reproduced" and "from tiny import f" in " ".join(
+        answer["remarks"]
+    )
+
+
 def test_a_name_is_never_guessed_but_the_scripts_own_block_is_followed(index):
     index("tiny", dict.fromkeys("12", ""))
     index("unheard", {"1": ""})

@@ -118,6 +118,11 @@ FAULTS = {
         + "class T:\n    columns = ['b' if BAD else 'a']\n    def __array__(self): return np.ones(2)\nf = T",
         CASE,
     ),
+    "a mask that became one flag": (
+        "value",
+        NUMPY + "def f(): return np.ma.array([1]) if BAD else np.ma.array([1], mask=[0])",
+        KEEP,
+    ),
     "wrong, and sometimes NaN": (
         "value",
         "def f(): return (float('nan') if often(0.2) else 1000.0) if BAD else 1.0",
@@ -166,6 +171,11 @@ FAULTS = {
         "memory",
         "def f(): kept.append(b'x' * (200_000 * BAD))",
         "import lib\nfor i in range(100):\n    lib.f()",
+    ),
+    "leak in an endless loop": (
+        "memory",
+        "def f(): time.sleep(0.01); kept.append(b'x' * (500_000 * BAD))",
+        "import lib\nwhile True:\n    lib.f()",
     ),
     "memory of a child": (
         "memory",

@@ -102,6 +102,10 @@ def test_findings(good, bad, rounding, words):
     assert (plot(found) is None) == (not found.worst or found.worst[1].differs.size < 2)
 
 
+def test_a_small_change_is_called_neither_a_flip_nor_a_reordering():
+    assert wb.difference([1.0, 2.0], [1.0, 2.0000001]).sentence.endswith("more than rounding.")
+
+
 def test_one_differing_value_among_many_shows_on_the_map():
     good = np.ones((2000, 700), "f4")
     bad = good.copy()

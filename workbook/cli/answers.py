@@ -31,7 +31,7 @@ def run(
         if not told or note["section"] in ("limits", "workaround"):
             sentences = " ".join(result["sentence"] for result in note["results"])
             terminal.say(f"\n{sentences or markup.to_text(note['markdown'])}", to_stderr=quiet)
-    if record["failure"]:
+    if record["failure"] and "\n" in record["failure"]["output"]:  # one line is only the reason
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish([out / plan.name], out, quiet)
     main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive

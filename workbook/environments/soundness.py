@@ -21,6 +21,7 @@ class Breakage:
     package: str
     culprit: str  # the package in whose code it failed
     sentence: str
+    lacking: str | None  # a known package that it imports, and forgot to require
 
 
 def check(environment: Environment, packages: Iterable[str]) -> Breakage | None:
@@ -54,9 +55,8 @@ def check(environment: Environment, packages: Iterable[str]) -> Breakage | None:
             where = (
                 "" if culprit == package else f", in its dependency {culprit} {versions[culprit]}"
             )
-            return Breakage(
-                package,
-                culprit,
-                f"{package} {versions[package]} cannot be imported{where}: {cause}",
-            )
+            absent = re.findall(r"No module named '(\w+)'", result.stderr)
+            lacking = next(filter(None, map(modules.provider, absent)), None)
+            sentence = f"{package} {versions[package]} cannot be imported{where}: {cause}"
+            return Breakage(package, culprit, sentence, None if lacking in versions else lacking)
     return None

@@ -9,7 +9,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -147,6 +147,11 @@ def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
         manifest, broken = _fill(spec, resolution, prefix, holding, checked)
         if not broken:
             return manifest
+        if broken.lacking and spec.checked is None and broken.lacking not in spec.pip:
+            progress.tell(
+                f"{broken.package} needs {broken.lacking} and does not say so. It is added."
+            )
+            return _install(replace(spec, pip=(*spec.pip, broken.lacking)), prefix, holding)
         first = first or (resolution, broken)
     assert first
     best, broken = first

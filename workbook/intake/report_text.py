@@ -3,6 +3,7 @@
 import ast
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -12,6 +13,7 @@ from workbook.environments.spec import PYTHON_VERSION
 from workbook.errors import InputError
 from workbook.intake import scripts, snippets
 from workbook.records.ipynb import imported_modules
+from workbook.subjects.outline import Outline
 
 ALIASES = {"pil": "pillow", "pytorch": "torch"}  # as prose has them
 NOT_PACKAGES = {"python", "version", "runtime", "driver", "cuda", "cudnn", "cmake", "gcc", "os"}
@@ -73,7 +75,8 @@ def _code(text: str, found: Reading) -> str:
             text = "\n".join(lines)
     try:
         code = snippets.to_source(text, "the report")
-        code = scripts.with_customary_imports(code)[0]
+        outline = Outline(code, Path())
+        code = outline.with_imports(scripts.customary_imports(outline))
     except InputError:
         lines = ["" if snippets.MAGIC.match(line) else line for line in snippets.code_lines(text)]
         code = "\n".join(lines) if snippets.is_code(lines) else ""

@@ -1,6 +1,5 @@
 """A script as its reporter wrote it: a program, a pasted session, tests or a notebook."""
 
-import ast
 import re
 import tomllib
 from pathlib import Path
@@ -12,7 +11,6 @@ from workbook.intake import snippets
 from workbook.records import ipynb
 from workbook.subjects.outline import Outline
 from workbook.subjects.workload import Workload
-from workbook.text import listed
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
 # Reports so often leave these imports out that every reader supplies them.
@@ -27,7 +25,7 @@ CUSTOMARY = {
     "sns": "import seaborn as sns",
     "jnp": "import jax.numpy as jnp",
     "tf": "import tensorflow as tf",
-} | {name: f"import {name}" for name in ("numpy", "pandas", "scipy", "torch", "jax", "time", "io")}
+} | {name: f"import {name}" for name in ("numpy", "pandas", "scipy", "torch", "jax")}
 
 
 def text_of(path: Path) -> str:
@@ -46,7 +44,7 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     With `source`, that text stands in for the file's.
     """
     text = text_of(Path(path)) if source is None else source
-    code, supplied = with_customary_imports(snippets.to_source(text, str(path)))
+    code = snippets.to_source(text, str(path))
     workload = (
         Workload(path, source=code)
         if source is None or Path(path).is_file()
@@ -57,10 +55,7 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
         workload.form = (
             "tests" if outline.is_tests else "session" if snippets.is_session(text) else "program"
         )
-    if supplied:
-        workload.remarks.append(
-            f"The script lacks {listed([f'`{one}`' for one in supplied])}, which was supplied."
-        )
+    workload.supply(customary_imports(outline))
     if block := METADATA.search(text):
         try:
             stated = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1]))
@@ -73,29 +68,9 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     return workload
 
 
-def with_customary_imports(source: str) -> tuple[str, list[str]]:
-    tree = ast.parse(source)
-    nodes = list(ast.walk(tree))
-    used = {
-        node.value.id
-        for node in nodes
-        if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-    }
-    bound = {
-        node.id
-        for node in nodes
-        if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load)
-    }
-    bound |= {
-        (node.asname or node.name).split(".")[0] for node in nodes if isinstance(node, ast.alias)
-    }
-    bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    bound |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    lacking = [line for name, line in CUSTOMARY.items() if name in used - bound]
-    if not lacking or "*" in bound or "__future__" in source:
-        return source, []
-    # Line numbers stay as they were, unless the first line cannot take the imports.
-    first, newline, rest = source.partition("\n")
-    joined = "; ".join([*lacking, first]) if first.strip() else "; ".join(lacking)
-    kept = f"{joined}{newline}{rest}"
-    return kept if snippets.parses(kept) else f"{'; '.join(lacking)}\n{source}", lacking
+def customary_imports(outline: Outline) -> list[str]:
+    lines = [line for name, line in CUSTOMARY.items() if name in outline.undefined]
+    if "scipy" in outline.undefined:  # its old releases load no subpackage by themselves
+        parts = re.findall(r"\bscipy\.([a-z]+)\.", "\n".join(outline.lines))
+        lines += [f"import scipy.{part}" for part in dict.fromkeys(parts)]
+    return lines

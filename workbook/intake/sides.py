@@ -20,7 +20,7 @@ from workbook.environments.spec import applies, checked_requirement, exact_versi
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
 from workbook.intake import freezes
-from workbook.subjects import pairing
+from workbook.subjects import needs, pairing
 from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
@@ -106,7 +106,7 @@ def matched_subjects(
     if workload is None:
         return _subjects(sides, shared)
     shared = pairing.as_stated(shared, workload, [side.requirements for side in sides])
-    subjects, added = pairing.with_imports(
+    subjects, added = needs.with_imports(
         workload,
         lambda more: _subjects(sides, replace(shared, requirements=[*shared.requirements, *more])),
     )

@@ -13,6 +13,9 @@ CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
 TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
 ONCE = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
 MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
+PASTED_OUTPUT = re.compile(
+    r"\S+:\d+: \w*Warning|Traceback \(most|[\w.]+(Error|Exception)(: |  )|-{20}|(Output|Result)s?:$"
+)
 TIMEIT_OUTPUT = re.compile(r".*\bper loop\b|(CPU times|Wall time):|The slowest run took")
 
 
@@ -92,6 +95,9 @@ def is_code(lines: list[str]) -> bool:
 
 def _without_prompts(lines: list[str]) -> list[str]:
     first = next((i for i, line in enumerate(lines) if PROMPT.match(line)), len(lines))
+    if first == len(lines):  # a program, perhaps with what it printed pasted under it
+        end = next((i for i, line in enumerate(lines) if PASTED_OUTPUT.match(line)), first)
+        lines = lines[:end] + [""] * (first - end)
     kept = textwrap.dedent("\n".join(lines[:first])).split("\n") if first else []
     kept = ["" if TIMEIT_OUTPUT.match(line) and not parses(line) else line for line in kept]
     if first < len(lines) and not is_code(kept):  # a banner or prose before the transcript

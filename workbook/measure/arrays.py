@@ -166,6 +166,8 @@ def pattern(elements: Elements) -> str:
     good, bad = elements.good, elements.bad
     if good.dtype.kind not in "iufSUO" or bad.dtype.kind != good.dtype.kind:
         return ""
+    if _alike(good, bad):
+        return ""
     if good.dtype.kind in "if" and _alike(np.abs(good), np.abs(bad)):
         flipped = (np.sign(good) * np.sign(bad) < 0) & (
             np.abs(good) > 1e-6 * np.nanmax(np.abs(good))

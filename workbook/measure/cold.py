@@ -152,12 +152,16 @@ class ColdTimes(Measurement):
     def verdict(self) -> Verdict:
         if not self.lead or not all(pair.bad.can_wait for pair in self.pairs):
             return "inconclusive"
-        cut_short = self.trial.blocked and self.trial.settings.focus is None
+        cut_short = (self.trial.blocked or self._endless) and self.trial.settings.focus is None
         return (
             "inconclusive"
             if cut_short and self.lead.verdict == "not_reproduced"
             else self.lead.verdict
         )
+
+    @property
+    def _endless(self) -> bool:
+        return any(pair.bad.stopped for pair in self.pairs)
 
     @property
     def incidental(self) -> bool:
@@ -188,6 +192,8 @@ class ColdTimes(Measurement):
             return "The clock cannot wait for this device. Define case() and synchronize()."
         if lead.verdict == "reproduced":
             return self._account(lead)
+        if self.trial.blocked or self._endless:
+            return "The script does not run to its end, so not everything was timed."
         if lead.verdict == "inconclusive":
             return (
                 f"{self._account(lead)} That is not settled: raise the budget or use a quieter"
@@ -199,8 +205,6 @@ class ColdTimes(Measurement):
             f" In all, {self.trial.labels[1]} takes {totals[1]} and {self.trial.labels[0]}"
             f" {totals[0]}, cold, in {len(self.pairs)} pairs of runs."
         )
-        if self.trial.blocked:
-            return f"{text} The script fails, so what comes after that was not timed."
         return text
 
     @property

@@ -155,11 +155,12 @@ class Difference(Measurement):
         return " ".join(filter(None, pieces))
 
     def record(self) -> Figures:
-        names = ("identical", "total", "max_abs", "max_rel", "max_ulp", "rounding")
+        names = ("identical", "total", "max_abs", "max_rel", "max_ulp")
         return {
             "value": self.differing,
             "unit": "values differ",
             "differing": self.differing,
+            "rounding": None if self.identical else self.rounding,
             "changes": self.changes[:100],
             "where": [[at, str(good)[:200], str(bad)[:200]] for at, good, bad in self.where()],
             **{name: getattr(self, name) for name in names},

@@ -14,6 +14,7 @@ FLOOR_MIB = 8
 # A larger footprint also has to pass this share of the good side's, since allocators wander.
 BODY_SHARE, IMPORTS_SHARE = 0.1, 0.25
 IMPORTS = "memory that its imports take"
+SLIGHT_MIB = 64
 LOOP_HINT_MIB = 2  # a loop that keeps this much more may be a slow leak
 
 
@@ -90,8 +91,8 @@ class Footprint(Measurement):
             return []
         found = [
             *self._loops,
-            self._gauge("memory at the end, beyond its imports", _final, BODY_SHARE),
-            self._gauge("peak memory, beyond its imports", _peak, BODY_SHARE),
+            self._gauge("final memory (without imports)", _final, BODY_SHARE),
+            self._gauge("peak memory (without imports)", _peak, BODY_SHARE),
             self._gauge(
                 "peak memory of its child processes", lambda run: run.children_mib, IMPORTS_SHARE
             ),
@@ -124,13 +125,17 @@ class Footprint(Measurement):
             return "reproduced"
         return (
             "inconclusive"
-            if self.suspects or self._creeping or not self.gauges
+            if self.suspects or self._creeping or not self.gauges or self.trial.blocked
             else "not_reproduced"
         )
 
     @property
     def incidental(self) -> bool:
         return [one.name for one in self.larger] == [IMPORTS]
+
+    @property
+    def slight(self) -> bool:
+        return self.incidental or all(one.added < SLIGHT_MIB for one in self.larger)
 
     @property
     def heaviest(self) -> Place:
@@ -159,7 +164,7 @@ class Footprint(Measurement):
 
     @property
     def sentence(self) -> str:
-        if not self.gauges:
+        if not self.gauges or (self.trial.blocked and not self.larger):
             return "The script fails, so its memory was not compared."
         if self.larger:
             return self._account(self.larger[0])

@@ -76,6 +76,11 @@ class Measurement(Result):
         """Whether what it found is likely a bystander, where another measure has found more."""
         return False
 
+    @property
+    def slight(self) -> bool:
+        """Whether a search had better follow another measure's finding, if there is one."""
+        return self.incidental
+
     def for_steps(self, settings: "Settings") -> "Settings":
         """As the ends of a search: the settings that look for this same fault in each step."""
         return settings

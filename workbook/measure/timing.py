@@ -8,8 +8,9 @@ from workbook.errors import InputError, at_least
 from workbook.host import lock
 from workbook.measure import cold, statistics
 from workbook.measure.interleave import PAIR_SECONDS, THRESHOLD, Samples, Turns, fresh_processes
-from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
+from workbook.measure.ratios import Side, Timing, Trend
 from workbook.measure.result import Measurement, Settings
+from workbook.measure.series import Sweep, Variants
 from workbook.measure.trial import Measure, Trial
 from workbook.subjects.process import Patience
 from workbook.subjects.workload import Case, prepare

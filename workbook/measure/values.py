@@ -124,7 +124,10 @@ class Values(Measurement):
                 else "the script prints nothing and leaves no data."
             )
         if not self.differing and self.trial.blocked:
-            pieces.append("The script fails, so what comes after that was not compared.")
+            pieces = [
+                *pieces[: len(told)],
+                f"{self.trial.blocked.headline.rstrip('.')}, so not everything was compared.",
+            ]
         if not self.differing and self._blind_to:
             pieces.append(
                 f"{self._name_left_out(self._blind_to)} Return or print the part that matters."

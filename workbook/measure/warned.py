@@ -102,17 +102,17 @@ class Warnings(Measurement):
             if always
             else f"It does so in {rates[1]} runs, and {good} in {rates[0]}."
         )
-        return f"{bad} gives {self._quoted(first)} {often}"
+        return f"{bad} gives {self._quoted(first)}. {often}"
 
     def _quoted(self, warned: Warned) -> str:
         where = f" at {self.trial.where(warned.place)}" if self.trial.plain else ""
-        return f"a {warned.category}{where}: “{' '.join(warned.message.split())[:300]}”"
+        return f"a {warned.category}{where}: “{' '.join(warned.message.split())[:300].rstrip('.')}”"
 
     @property
     def remarks(self) -> list[str]:
         """A warning that has gone often announced the change that has now come."""
         good, gone = self.trial.labels[0], self._extra(self.good, self.bad)
-        return [f"Only {good} gives {self._quoted(one)}" for one in gone[:3]]
+        return [f"Only {good} gives {self._quoted(one)}." for one in gone[:3]]
 
     def listing(self) -> Listing | None:
         rows = [(self.trial.where(one.place), one.category, one.message[:200]) for one in self.new]

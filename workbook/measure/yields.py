@@ -42,7 +42,9 @@ class Yields:
         kept = [
             one
             for one in found
-            if not any(one in run.unread for run in runs)
+            if not any(
+                one in run.unread or (run.stopped and one.place == run.place) for run in runs
+            )
             and (self._trial.plain or one.kind == "result")
             and not self._trial.outline.describes_set_up(one.place.line)
             and not (failed and one.kind == "stderr")

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from workbook.measure.difference import Difference
     from workbook.measure.memory import Memory
     from workbook.measure.numerics import Accuracy
-    from workbook.measure.ratios import Side, Sweep, Timing, Trend, Variants
+    from workbook.measure.ratios import Side, Timing, Trend
+    from workbook.measure.series import Sweep, Variants
     from workbook.search.blame import Bisection
 
 MAP_SIDE = 300

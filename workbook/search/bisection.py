@@ -16,7 +16,7 @@ from workbook.search import commits, strategies
 from workbook.search.blame import Bisection, Boundary, Candidates
 from workbook.search.oracle import Oracle
 from workbook.search.releases import Releases, releases_from
-from workbook.subjects import pairing
+from workbook.subjects import needs, pairing
 from workbook.subjects.pairing import Shared
 from workbook.subjects.workload import Sides, Workload
 
@@ -71,7 +71,7 @@ def from_the_ends(
         return replace(candidates, shared=replace(candidates.shared, requirements=wanted))
 
     with progress.step("Comparing the two ends"):
-        (good, bad), added = pairing.with_imports(
+        (good, bad), added = needs.with_imports(
             candidates.workload, lambda more: given(more).subjects(0, end)
         )
         oracle = Oracle.of(

@@ -20,7 +20,7 @@ class Oracle:
 
     def __init__(self, ends: Comparison, settings: Settings) -> None:
         found = [name for name, verdict in ends.measures.items() if verdict == "reproduced"]
-        name = min(found, key=lambda name: ends.results[name].incidental, default=ends.lead)
+        name = min(found, key=lambda name: ends.results[name].slight, default=ends.lead)
         self.comparison, self.measure, self.ends = ends, kinds.named(name), ends.results[name]
         self.settings = replace(settings, tries=ATTEMPTS if self.measure.noisy else 1)
         self.for_steps = self.ends.for_steps(self.settings) if found else self.settings

@@ -66,6 +66,7 @@ class Run:
     stacks: list[tuple[list[Site], float]] = field(default_factory=list)
     children_mib: float = 0
     finished: bool = False
+    stopped: bool = False  # in a loop that is meant never to end
     can_wait: bool = True
     modules: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)

@@ -17,10 +17,12 @@ from workbook.host import reaper
 from workbook.subjects import journal, ledger
 from workbook.subjects.agent import wire
 from workbook.subjects.journal import EXIT, Output, Place, Run
+from workbook.subjects.outline import Outline
 from workbook.subjects.process import AGENT, NATIVE_LIBRARY, device_facts, surround
 from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
+ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
 MAX_PRINTED = 200_000_000  # bytes; a run that prints more is taken to be looping
 MAX_BESIDE, MAX_COPIED = 2000, 20_000_000
 
@@ -64,7 +66,10 @@ def run(case: Case, orders: Orders) -> Run:
                 start_new_session=True,
             )
         try:
-            hung, children = _wait(child, scratch, orders)
+            endless = (
+                Outline(case.workload.source, case.workload.folder).endless if case.form else set()
+            )
+            hung, children, held = _wait(child, scratch, orders, endless)
             seconds, status = time.monotonic() - began, child.poll()
         except KeyboardInterrupt as interrupt:
             _ask_where(child)
@@ -75,6 +80,11 @@ def run(case: Case, orders: Orders) -> Run:
             child.wait()
         found = journal.read(scratch / "journal", (scratch / "out").read_bytes())
         found.seconds, found.children_mib = seconds, max(found.children_mib, children)
+        if held:
+            step = found.steps[found.place]
+            step.wall, step.after, step.peak = 0, held, held
+            found.finished = found.stopped = True
+            found.unread[Output("text", found.place)] = "an endless loop"
         _add_ending(found, case, scratch, hung, status)
         if case.form:
             _add_writings(found, Path(filename), scratch)
@@ -138,27 +148,32 @@ def _mirror(case: Case, home: Path) -> str:
     return str(inner / name)
 
 
-def _wait(child: "subprocess.Popen[bytes]", scratch: Path, orders: Orders) -> tuple[float, float]:
-    """The seconds after which it counted as hung, if it did; and its children's peak MiB."""
+def _wait(
+    child: "subprocess.Popen[bytes]", scratch: Path, orders: Orders, endless: set[int]
+) -> tuple[float, float, float]:
+    """Returns the seconds after which it counted as hung, if it did; its children's peak MiB; and
+    its own MiB if it was stopped in an endless loop."""
     began, children, size = time.monotonic(), 0.0, 0
     place, kind = journal.START, "import"
     while True:
         with suppress(subprocess.TimeoutExpired):
             child.wait(POLL_SECONDS)
-            return 0, children
+            return 0, children, 0
         children = max(children, children_mib(child.pid))
         if (grown := (scratch / "journal").stat().st_size) > size:
             size, so_far = grown, journal.read(scratch / "journal", b"")
-            if so_far.place == EXIT and place != EXIT:
+            if so_far.place != place and (so_far.place == EXIT or so_far.place.line in endless):
                 began = time.monotonic()
             place = so_far.place
             kind = so_far.steps[place].kind if place in so_far.steps else kind
         if place == EXIT and not orders.to_exit:
-            return 0, children
+            return 0, children, 0
+        if place.line in endless and time.monotonic() - began > ENDLESS_SECONDS:
+            return 0, children, psutil.Process(child.pid).memory_info().rss / 2**20
         flood = sum((scratch / name).stat().st_size for name in ("out", "errors")) > MAX_PRINTED
         if (spent := time.monotonic() - began) > orders.limit(place, kind) or flood:
             _ask_where(child)
-            return spent, children
+            return spent, children, 0
 
 
 def children_mib(pid: int) -> float:

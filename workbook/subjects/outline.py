@@ -1,6 +1,7 @@
 """What a workload's source says about it, without running it."""
 
 import ast
+import builtins
 import re
 import sys
 from collections.abc import Iterator
@@ -37,6 +38,7 @@ class Outline:
 
     def quote(self, line: int) -> str:
         text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        text = re.sub(r"^((import|from) [^;]*; *)+(?!import |from )(?=\S)", "", text)
         return text if len(text) <= 70 else f"{text[:69]}…"
 
     @property
@@ -112,6 +114,43 @@ class Outline:
             for name in _targets(node)
         }
 
+    @property
+    def endless(self) -> set[int]:
+        """The lines of `while True` loops with no way out, as reports of leaks have them."""
+        return {
+            node.lineno
+            for node in self._statements.values()
+            if isinstance(node, ast.While)
+            and getattr(node.test, "value", False) in (True, 1)
+            and not any(isinstance(x, ast.Break | ast.Return | ast.Raise) for x in ast.walk(node))
+        }
+
+    @property
+    def undefined(self) -> list[str]:
+        """The names that it uses, and neither assigns nor imports."""
+        nodes, bound = list(ast.walk(self.tree)), {*dir(builtins), "_", "display", "__file__"}
+        for node in nodes:
+            if isinstance(node, ast.alias):
+                bound.add((node.asname or node.name).split(".")[0])
+            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                bound.add(node.id)
+            elif not isinstance(node, ast.keyword):
+                bound.add(str(getattr(node, "arg", None) or getattr(node, "name", "")))
+        used = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
+        return [] if "*" in bound else [name for name in used if name not in bound]
+
+    def with_imports(self, imports: list[str]) -> str:
+        """The source with more imports, on its first line if that can take them."""
+        first, *rest = self.lines
+        if not imports or any("__future__" in line for line in self.lines):
+            return "\n".join(self.lines)
+        joined = "\n".join(["; ".join([*imports, first] if first.strip() else imports), *rest])
+        return (
+            joined
+            if Outline(joined, self._folder).tree.body
+            else "\n".join(["; ".join(imports), *self.lines])
+        )
+
     def names_by_line(self) -> dict[int, list[str]]:
         """The variables that each statement mentions, and so may change."""
         return {
@@ -149,7 +188,8 @@ class Outline:
     @cached_property
     def _statements(self) -> dict[int, ast.stmt]:
         nodes = reversed(list(ast.walk(self.tree)))  # so that the outermost on a line wins
-        return {node.lineno: node for node in nodes if isinstance(node, ast.stmt)}
+        body = (x for x in nodes if not isinstance(x, ast.Import | ast.ImportFrom))
+        return {node.lineno: node for node in body if isinstance(node, ast.stmt)}
 
     def _touched_by(
         self, source: re.Pattern[str], names: set[str], line: int, variable: str

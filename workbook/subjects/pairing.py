@@ -1,7 +1,6 @@
 """Two subjects that differ in the packages named, and in as little else as can be."""
 
-import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -11,17 +10,13 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import installed, modules
+from workbook.environments import installed
 from workbook.environments.resolve import Resolution, resolutions, resolve, suitable_pythons
 from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
-from workbook.errors import ADD_PACKAGE, BuildError, InputError, Skipped
-from workbook.host import lock, reaper
-from workbook.subjects import launch
-from workbook.subjects.outline import Outline
+from workbook.errors import BuildError
+from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-
-TRY_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -126,57 +121,6 @@ def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]
         python=python,
         requirements=Shared(requirements=workload.needs).beside(shared.requirements),
     )
-
-
-def with_imports(
-    workload: Workload, make: Callable[[list[str]], tuple[Subject, Subject]]
-) -> tuple[tuple[Subject, Subject], list[str]]:
-    """Subjects that hold what a workload imports, and the packages added. `make` takes those."""
-    added: list[str] = []
-    while True:
-        subjects = make(added)
-        if not (lacking := [name for name in _lacking(workload, subjects) if name not in added]):
-            return subjects, added
-        added += lacking
-
-
-def _lacking(workload: Workload, subjects: tuple[Subject, Subject]) -> list[str]:
-    if reason := subjects[0].unavailable or subjects[1].unavailable:
-        raise Skipped(reason)
-    if any(subject.spec.interpreter and not subject.spec.pip for subject in subjects):
-        return []  # someone's own environment is used as it is
-    imports = Outline(workload.source, workload.folder).imports
-    present = [subject.environment.modules() for subject in subjects]
-    shared = subjects[0].packages.keys() & subjects[1].packages.keys()
-    # A module that a release has dropped is a finding, and not something to install.
-    absent = [
-        name
-        for name in imports
-        if not any(one.get(name.split(".")[0]) in {*shared, ""} for one in present)
-    ]
-    if packages := list(filter(None, map(modules.provider, absent))):
-        if not subjects[0].environment.key:  # a new environment has to hold the others too
-            packages = list(filter(None, map(modules.provider, imports)))
-        return list(dict.fromkeys(packages))
-    return (
-        _lacking_at_run_time(workload, subjects[0]) if subjects[0].environment.key or absent else []
-    )
-
-
-def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
-    """Libraries import optional packages only when a function needs them."""
-    with reaper.scratch() as folder, lock.shared(), progress.step("Trying the script"):
-        orders = launch.Orders(folder, lambda *_: TRY_SECONDS, to_exit=False, keep_values=False)
-        failures = launch.run(workload.on(subject), orders).failures.values()
-    for module in filter(None, (failure.missing_module for failure in failures)):
-        if package := modules.provider(module):
-            return [] if package in subject.packages else [package]
-        if module.isidentifier() and module not in sys.stdlib_module_names:
-            raise InputError(
-                f"The script needs the module {module}, which {subject.label} lacks. workbook does "
-                f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
-            )
-    return []
 
 
 def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:

@@ -50,6 +50,12 @@ class Workload:
             return read_text(self.path)
         return self._source or ""
 
+    def supply(self, imports: list[str]) -> None:
+        """Add the imports that a reporter left out."""
+        if imports:
+            self._source = Outline(self.source, self.folder).with_imports(imports)
+            self.remarks.append(f"Supplied, since the script lacks it: `{'; '.join(imports)}`.")
+
     def on(self, subject: Subject, function: str = "case", /, **arguments: Any) -> "Case":
         """One side of a comparison."""
         if not isinstance(subject, Subject):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 WATCHER = "__workbook__"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+IMPORTS = (ast.Import, ast.ImportFrom)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
@@ -52,9 +53,16 @@ def _block(statements: "List[Any]", session: bool, in_loop: bool = False) -> "Li
             marked.append(node)
             continue
         if not in_loop:
-            kind = "import" if isinstance(node, (ast.Import, ast.ImportFrom)) else "other"
+            kind = "import" if isinstance(node, IMPORTS) else "other"
             kind = "loop" if isinstance(node, LOOPS) else kind
-            marked.append(_parsed("{{}}.begin({}, {!r})".format(node.lineno, kind), node))
+            shares_line = kind == "import" and any(
+                other.lineno == node.lineno and not isinstance(other, IMPORTS)
+                for other in statements
+            )
+            call = "{{}}.begin({}, {!r}, {!r})".format(
+                node.lineno, kind, "the imports" if shares_line else ""
+            )
+            marked.append(_parsed(call, node))
         if isinstance(node, ast.Expr):
             _watch_expression(node, session, in_loop)
         elif isinstance(node, ast.Return) and node.value and not in_loop:

@@ -107,6 +107,8 @@ class Reader:
             labels = {
                 name: self._label(getattr(value, name)) for name in LABELS if hasattr(value, name)
             }
+            if hasattr(value, "fill_value") and hasattr(value, "mask"):
+                labels["mask_form"] = "an array" if getattr(value.mask, "ndim", 0) else "one flag"
             own = self._object(value, depth)
             masked = numpy and isinstance(value, numpy.ndarray)
             data = value if masked else value.__array__()

@@ -1,0 +1,33 @@
+"""What the commands share: options, KEY=VALUE pairs, and the way that they end."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from workbook.errors import InputError
+
+
+def many(name: str, metavar: str, help: str) -> Any:
+    return Option(name, metavar=metavar, help=f"{help} May be repeated.")
+
+
+OUTPUTS = Path("outputs")
+Out = Annotated[Path, Option(metavar="DIR", help="Where to write records and reports.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+
+
+def pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
+    for text in texts or ():
+        if "=" not in text[1:]:
+            raise InputError(f"{option} got '{text}'. Write it as KEY=VALUE.")
+    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
+
+
+def finish(summary: dict[str, object], well: bool, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(summary))
+    raise typer.Exit(0 if well else 1)
