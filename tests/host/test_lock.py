@@ -10,7 +10,7 @@ import sys, pathlib
 from workbook import progress
 from workbook.host import lock
 name = sys.argv[2]
-progress.listen(lambda text, _: text and pathlib.Path(name + ".waits").touch())
+progress.listen(lambda update: update.text and pathlib.Path(name + ".waits").touch())
 with getattr(lock, sys.argv[1])():
     pathlib.Path(name).touch()
     if sys.stdin.readline():

@@ -23,6 +23,7 @@ AS_PASTED = {
         "!pip install x\nx = [3, 1]\n%timeit sorted(x)  # slow\n91 ns ± 1 ns per loop (mean ± std."
         " dev. of 7 runs)"
     ),
+    "no continuation prompts": ">>> x = [3,\n   1]\n>>> %timeit sorted(x)",
     "timed twice": "x = [3, 1]\n%timeit sorted(x)\n%timeit sorted(x)",
     "cell timeit": "x = [3, 1]\n%%timeit\ny = list(x)\n\nsorted(y)\n91 ns per loop\nprint('after')",
     "statement": "x = [3, 1]\n%timeit x = sorted(x); x",

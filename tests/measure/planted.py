@@ -63,7 +63,7 @@ FAULTS = {
     "generator case": ("error", "def f(): yield 1 / (not BAD)", CASE),
     "a library's own Unavailable": (
         "error",
-        "def f():\n    if BAD: raise type('Unavailable', (Exception,), {'__module__': 'json'})",
+        "def f():\n    if BAD: raise type('Unavailable', (Exception,), {})",
         CASE,
     ),
     "intermittent failure": ("error", "def f(): assert not (BAD and often(0.35))", CALL),
@@ -148,6 +148,11 @@ FAULTS = {
         "def f(): spin(0.1 if BAD else 0.005)",
         MAIN.replace("n = 3", "lib.spin(0.3)"),
     ),
+    "timed by name": (
+        "time",
+        "def f(): spin(0.02 if BAD else 0.001)",
+        "import timeit, lib\ndef test(): lib.f()\nprint(timeit.timeit('test()', number=10, globals=globals()))",
+    ),
     "slow import": ("time", "spin(0.2 * BAD)", "import lib"),
     "slow first call": (
         "time",
@@ -194,6 +199,10 @@ FAULTS = {
 BLIND = {
     "returns nothing": ("def f(): pass", CASE),
     "returns something opaque": ("import threading\nf = threading.Lock", CASE),
+    "only the notes of a record differ": (
+        "class Bunch(dict):\n    __getattr__ = dict.get\ndef f(): return Bunch(data=[1], notes=str(BAD))",
+        KEEP,
+    ),
     "only inner state differs": (
         "class Fit: pass\ndef f():\n    x = Fit(); x._mode = str(BAD); return x",
         KEEP,

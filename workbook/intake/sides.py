@@ -151,6 +151,7 @@ def _whole(side: Wanted, shared: Shared, python: str) -> Subject:
     named = Shared(requirements=[*{package_of(one): one for one in kept}.values()]).beside(own)
     pins = shared.beside(named)
     subject = Subject(*pins, python=python, env=shared.env)
+    subject.spec = replace(subject.spec, checked=())  # it is to be as it was, even if broken
     try:
         resolve(pins, _minor(python))
     except BuildError:

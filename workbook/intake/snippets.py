@@ -102,12 +102,24 @@ def _without_prompts(lines: list[str]) -> list[str]:
     kept = ["" if TIMEIT_OUTPUT.match(line) and not parses(line) else line for line in kept]
     if first < len(lines) and not is_code(kept):  # a banner or prose before the transcript
         kept = [""] * first
-    in_input = False
+    in_input, start = False, 0
     for line in lines[first:]:
         prompt = PROMPT.match(line) or (CONTINUATION.match(line) if in_input else None)
-        in_input = bool(prompt)
-        kept.append(line[prompt.end() :] if prompt else "")
+        if PROMPT.match(line):
+            start = len(kept)
+        unprompted = in_input and not prompt and _is_unclosed(kept[start:])
+        in_input = bool(prompt) or unprompted
+        kept.append(line[prompt.end() :] if prompt else line if unprompted else "")
     return kept
+
+
+def _is_unclosed(lines: list[str]) -> bool:
+    """Whether a statement goes on in a bracket or a string, as pasted input does with no prompt."""
+    try:
+        ast.parse("\n".join(lines))
+    except SyntaxError as error:
+        return "never closed" in error.msg or "unterminated triple" in error.msg
+    return False
 
 
 def _with_timeit_as_case(text: str, name: str) -> list[str]:

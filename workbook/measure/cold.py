@@ -9,12 +9,13 @@ from statistics import median
 from workbook.measure import statistics
 from workbook.measure.result import RATIO, Bars, Figures, Listing, Measurement, Settings, Verdict
 from workbook.measure.statistics import Estimate
-from workbook.measure.trial import Pair, Trial
+from workbook.measure.trial import MAX_PAIRS, Pair, Trial
 from workbook.subjects.journal import Place, Spent
 from workbook.text import format_ratio, format_time
 
 THRESHOLD, FLOOR = 1.5, 0.02  # a statement counts from this ratio, and from so many seconds more
 SHORTEST = 1e-6
+FEW_PAIRS = 8
 
 
 @dataclass(frozen=True)
@@ -287,10 +288,12 @@ def compare(trial: Trial) -> ColdTimes:
             bool(trial.blocked)
             or not found.lead
             or found.lead.verdict != "inconclusive"
-            or not trial.has_time
+            or len(trial.pairs) >= MAX_PAIRS
         )
 
-    left = trial.settings.budget - trial.spent
+    # A slow script gets past its budget for the few pairs without which little can be settled.
+    needed = (FEW_PAIRS - ready) * trial.spent / max(ready, 1)
+    left = max(trial.settings.budget - trial.spent, min(needed, 3 * trial.settings.budget))
     error = statistics.run_until_settled(
         next_pair, settled, left, ready if trial.blocked else max(ready, 4)
     )

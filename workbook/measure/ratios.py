@@ -12,7 +12,7 @@ from workbook.subjects.workload import Case
 from workbook.text import format_number, format_ratio, format_time
 
 MIN_CALM_PAIRS = 4
-SPELL = 1.3
+SPELL, SLIGHT = 1.3, 1.08
 QUIETEST = 0.05  # a quantile of a side's blocks
 
 
@@ -188,6 +188,10 @@ class Timing(Measurement):
             f"{interval}): {self.format(self.bad_time)} against {self.format(self.good_time)}"
             f"{'' if self.unit else ' a call'}, in {self._pairs_text}." + self._advice()
         )
+
+    @property
+    def slight(self) -> bool:
+        return self.ratio < SLIGHT
 
     def for_steps(self, settings: Settings) -> Settings:
         if self._estimate.verdict(self.threshold) != "reproduced":  # only its spells are slow

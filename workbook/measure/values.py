@@ -260,13 +260,13 @@ def _judged(trial: Trial, yields: Yields, pairs: list[Pair]) -> Values:
     return Values(trial, yields, pairs, outputs, outcomes)
 
 
-def _with_one_seed(trial: Trial, yields: Yields, like: Pair) -> Values:
+def _repeated(trial: Trial, yields: Yields, like: Pair, any_seed: bool) -> Values:
     """Repeat a pair until each of its outputs is settled."""
     while True:
-        found = _judged(trial, yields, [pair for pair in trial.pairs if pair.seed == like.seed])
-        still_open = [one for one in found.outcomes.values() if one.is_open]
-        few = sum(pair.seed == like.seed for pair in trial.pairs) < trial.sure
-        if not still_open or not (few or (trial.has_time and not found.differing)):
+        pairs = [pair for pair in trial.pairs if any_seed or pair.seed == like.seed]
+        found = _judged(trial, yields, pairs)
+        still_open = any(one.is_open for one in found.outcomes.values())
+        if not still_open or (len(pairs) >= trial.sure and (found.differing or not trial.has_time)):
             return found
         trial.add(like)
 
@@ -275,19 +275,20 @@ def _compare(trial: Trial) -> Values:
     trial.explore()
     if trial.blocked and not trial.plain:
         raise trial.blocked
-    yields, first = Yields(trial), trial.pairs[0]
-    everything = _judged(trial, yields, trial.pairs)
-    # Where the seed changes nothing, every pair is a repeat of the first.
-    if not any(outcome.strays or outcome.is_open for outcome in everything.outcomes.values()):
-        return everything
-    found = _with_one_seed(trial, yields, first)
-    varying = {
-        one for one, outcome in found.outcomes.items() if outcome.state != "same" or outcome.strays
-    }
-    for pair in trial.pairs[:] if not found.differing else []:
-        seen = _judged(trial, yields, [pair]).outcomes
-        if pair.seed != first.seed and any(seen[one].is_open for one in seen.keys() - varying):
-            return _with_one_seed(trial, yields, pair)
+    yields, (first, *others) = Yields(trial), trial.pairs
+    any_seed = not yields.seed_matters(trial.pairs)
+    found = _repeated(trial, yields, first, any_seed)
+    if any_seed or found.differing:
+        return found
+    # The sides may part only on the data of another seed.
+    varying = {one for one, how in found.outcomes.items() if how.state != "same" or how.strays}
+    for pair in (pair for pair in others if pair.seed != first.seed):
+        seen = _judged(trial, Yields(trial), [pair]).outcomes
+        if any(seen[one].is_open for one in seen.keys() - varying):
+            again = _repeated(trial, yields, pair, any_seed=False)
+            if again.verdict != "not_reproduced":
+                return again
+            varying |= again.outcomes.keys()
     return found
 
 

@@ -58,10 +58,18 @@ class Yields:
         order = {place: i for i, place in enumerate(runs[0].steps)}
         return sorted(kept, key=lambda one: order.get(one.place, len(order)))
 
+    def seed_matters(self, pairs: list[Pair]) -> bool:
+        """Whether the good side gives something else under another seed, other than a time."""
+        return any(
+            len({_identity(one, pair.good) for pair in pairs if one.name not in pair.unwatched}) > 1
+            for one in self.comparable(pairs)
+            if not self._is_fleeting(one) and one.kind != "stderr"
+        )
+
     def judge(self, output: Output, pairs: list[Pair], tests: int) -> Outcome | None:
-        """None where every run gave the very same bytes."""
+        """None where both runs of every pair gave the very same bytes."""
         pairs = [pair for pair in pairs if output.name not in pair.unwatched]
-        if len({_identity(output, run) for pair in pairs for run in pair[:2]}) <= 1:
+        if all(_identity(output, pair.good) == _identity(output, pair.bad) for pair in pairs):
             return None
         good, bad = (
             [self.value(output, side, pair[:2][side]) for pair in pairs] for side in (0, 1)

@@ -14,6 +14,8 @@ from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
 from workbook.text import format_ratio, listed
 
+MAX_SKIPPED = 5  # whose reasons are remarked on; the table of steps has them all
+
 
 class Candidates(Protocol):
     """The states of one package, oldest first."""
@@ -164,7 +166,10 @@ class Bisection(Measurement):
     @property
     def remarks(self) -> list[str]:
         found = [f"Added, since the script needs them: {listed(self.added)}."] if self.added else []
-        found += [f"{label[:10]} was skipped. {reason}" for label, reason in self.skipped.items()]
+        found += [
+            f"{label[:10]} was skipped. {reason}"
+            for label, reason in list(self.skipped.items())[:MAX_SKIPPED]
+        ]
         return [*found, *self.oracle.comparison.remarks]
 
     def _caveats(self, boundary: Boundary) -> str:

@@ -7,6 +7,7 @@ from workbook.errors import BuildError, SubjectError
 from workbook.measure import comparison, kinds
 from workbook.measure.comparison import Comparison
 from workbook.measure.result import Measurement, Settings, Step
+from workbook.measure.timing import TIME
 from workbook.measure.trial import Trial
 from workbook.subjects.workload import Sides
 
@@ -21,6 +22,8 @@ class Oracle:
     def __init__(self, ends: Comparison, settings: Settings) -> None:
         found = [name for name, verdict in ends.measures.items() if verdict == "reproduced"]
         name = min(found, key=lambda name: ends.results[name].slight, default=ends.lead)
+        if ends.agreement and TIME.name in found:  # time was asked about, and values only checked
+            name = TIME.name
         self.comparison, self.measure, self.ends = ends, kinds.named(name), ends.results[name]
         self.settings = replace(settings, tries=ATTEMPTS if self.measure.noisy else 1)
         self.for_steps = self.ends.for_steps(self.settings) if found else self.settings

@@ -60,7 +60,11 @@ class Outline:
     @property
     def is_tests(self) -> bool:
         """Whether it defines tests, and leaves running them to pytest."""
-        names = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        nodes = list(ast.walk(self.tree))
+        names = {node.id for node in nodes if isinstance(node, ast.Name)}
+        for node in nodes:  # timeit takes its code as text
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                names.update(re.findall(r"(\w+)\(", node.value))
         return any(
             node.name not in names
             and (

@@ -68,12 +68,11 @@ class TensorFlow(Framework):
             return float((self.module.constant(2.0) + 2).numpy())
 
     def wait(self) -> None:
+        # Computing before the workload has would fix the options that it is yet to set.
+        context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+        started = getattr(context, "_context_handle", None) is not None
         # In graph mode Session.run has already waited.
-        if (
-            hasattr(self.module, "executing_eagerly")
-            and self.module.executing_eagerly()
-            and self._has_gpu()
-        ):
+        if started and self.module.executing_eagerly() and self._has_gpu():
             self.compute()  # a read waits for the device's one compute stream
 
 

@@ -52,6 +52,12 @@ class Reader:
             return value.read()
         if isinstance(value, enum.Enum):
             return Labelled(type(value).__name__, None, {}, {}, value.name)
+        if (
+            isinstance(value, dict)
+            and hasattr(type(value), "__getattr__")
+            and not _is_own(type(value))
+        ):
+            return self._object(value, depth + 1)  # a library's record, such as a fit's result
         if isinstance(value, dict):
             return {_key(key): self.read(item, depth + 1) for key, item in value.items()}
         if isinstance(value, (set, frozenset)):
@@ -147,9 +153,7 @@ class Reader:
 
     def _object(self, value: "Any", depth: int) -> Labelled:
         kind, state = type(value), _state(value)
-        if kind.__module__ in ("__main__", "workload", "types", "argparse") or hasattr(
-            kind, "__dataclass_fields__"
-        ):
+        if _is_own(kind):
             return Labelled(kind.__name__, self.read(state, depth), {}, {}, None)
         # A library's object: its public numbers are results. The rest may be mere bookkeeping.
         labels: "Dict[str, Any]" = {}
@@ -160,12 +164,18 @@ class Reader:
             if _is_data(item):
                 public = not name.startswith("_") and _is_numeric(item)
                 (labels if public else inner)[name] = self.read(item, depth)
-        text = _text(value, self._shown)
+        text = None if isinstance(value, dict) else _text(value, self._shown)
         if text and not self._shown and any(not name.startswith("_") for name in state):
             inner["repr"], text = text, None
         if not (labels or inner or text or hasattr(kind, "__array__")):
             self.left_out.append(kind.__name__)
         return Labelled(kind.__name__, None, labels, inner, text)
+
+
+def _is_own(kind: type) -> bool:
+    """Whether the script chose all that such an object holds."""
+    homes = ("__main__", "workload", "types", "argparse")
+    return kind.__module__ in homes or hasattr(kind, "__dataclass_fields__")
 
 
 def _key(key: "Any") -> "Any":
@@ -177,8 +187,8 @@ def _key(key: "Any") -> "Any":
 def _state(value: "Any") -> "Dict[str, Any]":
     slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
     state = {name: getattr(value, name) for name in slots if hasattr(value, name)}
-    state.update(getattr(value, "__dict__", {}))
-    return {name: item for name, item in state.items() if not str(name).startswith("__")}
+    state.update(value if isinstance(value, dict) else getattr(value, "__dict__", {}))
+    return {str(name): item for name, item in state.items() if not str(name).startswith("__")}
 
 
 def _is_data(value: "Any", depth: int = 0) -> bool:

@@ -87,6 +87,7 @@ def _tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
         "-p",
         "no:faulthandler",
     ]
+    options += ["-o", "addopts="]
     status = __import__("pytest").main([script.__file__, *options], [Plugin()])
     if status not in (0, 1, 2):  # those have been told through the plugin
         raise RuntimeError("pytest ran no test: it ended with status {}".format(int(status)))

@@ -126,7 +126,11 @@ class Watcher:
         return True
 
     def fail(self, error: BaseException) -> None:
-        self.note("failure", loading.explain(error))
+        failure = loading.explain(error)
+        # Once a call is being watched, a helper's exception is a finding like any other.
+        if self._name != "set-up" and type(error).__module__ not in ("workload", loading.__name__):
+            failure["unavailable"] = False
+        self.note("failure", failure)
 
     def watch_warnings(self) -> None:
         usual = warnings.showwarning
