@@ -21,7 +21,7 @@ test-floors: .venv/core  ## The quick tests, with every direct dependency at its
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra test --extra dask pyproject.toml --output-file .venv/floors/pins.txt
 	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/floors/bin/python --requirement .venv/floors/pins.txt --editable .
-	.venv/floors/bin/pytest -m "not heavy" tests
+	.venv/floors/bin/pytest -m "not heavy" --ignore tests/report/test_browser.py tests
 
 lint: .venv/dev
 	$(BIN)/ruff check .

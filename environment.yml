@@ -20,7 +20,7 @@ dependencies:
   - nbclient>=0.10,<0.12
   - nbformat>=5.10
   - nbval>=0.11,<0.12
-  - nh3>=0.2.18
+  - nh3>=0.3
   - numpy>=1.26
   - packaging>=24
   - pandas>=2.2
