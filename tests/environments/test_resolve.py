@@ -105,6 +105,13 @@ def test_a_known_package_that_a_release_forgot_to_require_is_added(served):
     assert wb.Subject("tiny==1").packages["six"] == "1"
 
 
+def test_a_lacking_companion_gets_the_same_version_though_it_was_uploaded_later(served):
+    served.publish("jax", "1", "2024-01-01", "import jaxlib")
+    served.publish("jaxlib", "1", "2025-06-01")
+    served.publish("jaxlib", "2", "2024-01-01")
+    assert wb.Subject("jax==1").packages["jaxlib"] == "1"
+
+
 def test_a_final_failure_names_the_dependency(served):
     served.publish("dep", "1", "2024-01-01", "raise TypeError('old descriptors')")
     with pytest.raises(BuildError, match="in its dependency dep 1: TypeError: old descriptors"):

@@ -13,7 +13,7 @@ QUICK = [
     "numpy-flat-assign-leak",
     "numexpr-exponent-literal",
 ]
-# The other three turn on the processor or on a narrow margin. `make bench BENCH=reports` runs all nine.
+# `make bench BENCH=reports` runs them all, with those that turn on the processor or a narrow margin.
 HEAVY = ["scipy-nnls-small", "sklearn-tree-low-cardinality"]
 
 

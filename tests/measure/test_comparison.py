@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ RATES = (
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_found(name):
     measure, library, script = FAULTS[name]
-    budget = 12 if name in RATES else 2 if "hang" in name else 6
+    budget = 12 if name in RATES else 2 if re.search(r"\bhang", name) else 6
     found = wb.compare(
         *sides(library, script), measure=measure if "def case" in script else None, budget=budget
     )

@@ -109,7 +109,7 @@ def test_a_small_change_is_called_neither_a_flip_nor_a_reordering():
 def test_one_differing_value_among_many_shows_on_the_map():
     good = np.ones((2000, 700), "f4")
     bad = good.copy()
-    bad[1234, 567] = np.nextafter(bad[0, 0], 2)
+    bad[1234, 567] = np.nextafter(bad[0, 0], np.float32(2))
     assert plot(wb.difference(good, bad)).axes[0].images[0].get_array().sum() == 1
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, installed, soundness
+from workbook.environments import build, installed, listings, soundness
 from workbook.environments.installed import Environment
 from workbook.environments.resolve import Resolution
 from workbook.environments.soundness import Breakage
@@ -151,7 +151,8 @@ def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
             progress.tell(
                 f"{broken.package} needs {broken.lacking} and does not say so. It is added."
             )
-            return _install(replace(spec, pip=(*spec.pip, broken.lacking)), prefix, holding)
+            fuller = _with_lacking(spec, resolution, broken.package, broken.lacking)
+            return _install(fuller, prefix, holding)
         first = first or (resolution, broken)
     assert first
     best, broken = first
@@ -161,6 +162,14 @@ def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
             f"{broken.sentence}. No later date mends that. Pin another release of {broken.culprit}."
         )
     return manifest if resolution is best else _fill(spec, best, prefix, holding, checked)[0]
+
+
+def _with_lacking(spec: Spec, resolution: Resolution, package: str, lacking: str) -> Spec:
+    """A companion, such as jax's jaxlib, is released in step: it gets the same version."""
+    version = exact_version(resolution.pins.get(package, package))
+    if version and lacking.startswith(package) and version in listings.releases(lacking):
+        return replace(spec, pip=(*spec.pip, f"{lacking}=={version}"), as_of=resolution.as_of)
+    return replace(spec, pip=(*spec.pip, lacking))
 
 
 def _fill(

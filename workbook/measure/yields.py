@@ -59,12 +59,15 @@ class Yields:
         return sorted(kept, key=lambda one: order.get(one.place, len(order)))
 
     def seed_matters(self, pairs: list[Pair]) -> bool:
-        """Whether the good side gives something else under another seed, other than a time."""
-        return any(
-            len({_identity(one, pair.good) for pair in pairs if one.name not in pair.unwatched}) > 1
-            for one in self.comparable(pairs)
-            if not self._is_fleeting(one) and one.kind != "stderr"
-        )
+        """Whether a side gives something else under another seed, other than a time."""
+        for output in self.comparable(pairs):
+            if self._is_fleeting(output) or output.kind == "stderr":
+                continue
+            watched = [pair for pair in pairs if output.name not in pair.unwatched]
+            for runs in ([pair.good for pair in watched], [pair.bad for pair in watched]):
+                if len({_identity(output, run) for run in runs}) > 1:
+                    return True
+        return False
 
     def judge(self, output: Output, pairs: list[Pair], tests: int) -> Outcome | None:
         """None where both runs of every pair gave the very same bytes."""

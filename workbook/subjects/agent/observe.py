@@ -87,7 +87,9 @@ def _tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
         "-p",
         "no:faulthandler",
     ]
+    # Options meant for a terminal would stop a pytest that has none.
     options += ["-o", "addopts="]
+    os.environ.pop("PYTEST_ADDOPTS", None)
     status = __import__("pytest").main([script.__file__, *options], [Plugin()])
     if status not in (0, 1, 2):  # those have been told through the plugin
         raise RuntimeError("pytest ran no test: it ended with status {}".format(int(status)))
