@@ -10,7 +10,7 @@ dependencies:
   - ipykernel>=6.29,<8
   - jinja2>=3.1
   - jsonschema>=4,<5
-  - jupyter_client>=8,<9
+  - jupyter_client>=8.6,<9
   - jupyter_core>=5
   - jupyterlab>=4
   - lazy-loader>=0.4
@@ -31,7 +31,7 @@ dependencies:
   - pygments>=2.17
   - pytorch-cpu
   - pyyaml>=6,<7
-  - pyzmq>=25
+  - pyzmq>=26
   - requests>=2.31
   - rich>=13
   - scipy>=1.12
