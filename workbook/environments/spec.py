@@ -122,3 +122,8 @@ def _checked_python(python: str | Path | None) -> str | None:
 
 def package_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
+
+
+def is_direct(requirement: str) -> bool:
+    """Whether it names a file or an address, and not a release on an index."""
+    return "@" in requirement  # releases of `packaging` differ in the spaces around it

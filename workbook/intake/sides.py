@@ -16,7 +16,13 @@ from workbook import progress
 from workbook.environments import installed, listings, wheels
 from workbook.environments.repository import Repository
 from workbook.environments.resolve import PYTHONS, pythons_of, release_of, resolve
-from workbook.environments.spec import applies, checked_requirement, exact_version, package_of
+from workbook.environments.spec import (
+    applies,
+    checked_requirement,
+    exact_version,
+    is_direct,
+    package_of,
+)
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
 from workbook.intake import freezes
@@ -155,7 +161,7 @@ def _whole(side: Wanted, shared: Shared, python: str) -> Subject:
     try:
         resolve(pins, _minor(python))
     except BuildError:
-        if not frozen or not all(exact_version(one) or " @ " in one for one in pins):
+        if not frozen or not all(exact_version(one) or is_direct(one) for one in pins):
             raise
         subject = subject.with_pins(pins, python, subject.label)
         subject.remarks.append(

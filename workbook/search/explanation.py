@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from workbook import progress
 from workbook.environments.repository import Repository
+from workbook.environments.spec import is_direct
 from workbook.errors import InputError, WorkbookError
 from workbook.measure import comparison, kinds
 from workbook.measure.comparison import Comparison
@@ -177,7 +178,7 @@ class Explanation(Measurement):
     def _is_upgrade(self, change: Change) -> bool:
         if change.kind != "package" or change.name == PYTHON or not (change.good and change.bad):
             return False
-        released = all(" @ " not in side.subject.pins[change.name] for side in self._sides)
+        released = not any(is_direct(side.subject.pins[change.name]) for side in self._sides)
         return released and Version(change.good) < Version(change.bad)
 
     def _home(self, change: Change, group: list[Change]) -> Subject:

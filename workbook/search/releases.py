@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from workbook.environments import listings
 from workbook.environments.resolve import no_such_release, pinned_releases, resolve
-from workbook.environments.spec import package_of
+from workbook.environments.spec import is_direct, package_of
 from workbook.errors import InputError
 from workbook.subjects import pairing
 from workbook.subjects.pairing import Shared
@@ -56,7 +56,7 @@ class ReleasesAmong(Releases):
         if pins.get(self.package) == pin:
             return self.home.replace(label=label)
         others = [
-            pins[name] if " @ " in pins[name] else name
+            pins[name] if is_direct(pins[name]) else name
             for name in self.needed
             if name in pins and name != self.package
         ]

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from workbook.environments import installed, modules, store
-from workbook.environments.spec import Spec, checked_spec, package_of
+from workbook.environments.spec import Spec, checked_spec, is_direct, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError, Skipped
 from workbook.files import digest
@@ -73,7 +73,7 @@ class Subject:
     @property
     def pins(self) -> dict[str, str]:
         """For each package that can be installed elsewhere, the requirement that installs it."""
-        direct = {package_of(one): one for one in self.spec.pip if " @ " in one}
+        direct = {package_of(one): one for one in self.spec.pip if is_direct(one)}
         return {
             name: f"{name}=={version}" for name, version in self.environment.portable().items()
         } | direct
