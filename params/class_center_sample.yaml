@@ -1,4 +1,9 @@
 notebook: ../notebooks/class_center_sample.ipynb
+issue: https://github.com/PaddlePaddle/Paddle/pull/34106
+reported: {ranks: 2}  # the fewest on which it goes wrong, as in Paddle's documented example
+labels:
+  version: {2.6.2: Paddle 2.6.2, 3.3.1: Paddle 3.3.1}
+  ranks: {1: 1 rank, 2: 2 ranks, 4: 4 ranks, 8: 8 ranks}
 matrix:
   version: [3.3.1]
   ranks: [1, 2]
@@ -28,7 +33,7 @@ expect:
   - {where: {device: cpu}, claim: documented_drop, verdict: reproduced}
   - {where: {device: cpu}, claim: model_matches, verdict: reproduced}
   - {where: {device: cpu}, claim: gpu_matches, verdict: skipped}
-  - {where: {device: cpu}, claim: drop_rule, verdict: reproduced}
+  - {where: {device: cpu}, claim: oversamples, verdict: reproduced}
   - {where: {device: cpu}, claim: fix_holds, verdict: reproduced}
   - {where: {device: cpu}, claim: workaround_holds, verdict: reproduced}
   - {where: {device: cpu}, claim: tie_bias, verdict: reproduced}

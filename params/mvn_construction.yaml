@@ -1,4 +1,14 @@
 notebook: ../notebooks/mvn_construction.ipynb
+issue: https://github.com/pytorch/pytorch/issues/23780
+reported: {version: 1.1.0}
+labels:
+  version:
+    current: this environment's torch
+    1.1.0: torch 1.1.0
+    1.8.1: torch 1.8.1
+    1.9.1: torch 1.9.1
+    1.13.1: torch 1.13.1
+    2.13.0: torch 2.13.0
 matrix:
   version: [current]  # the torch of this environment: nothing is downloaded
   device: [cpu, cuda, mps]
@@ -17,7 +27,8 @@ expect:
   - {where: {device: cpu}, claim: host_reads, verdict: reproduced}
   - {where: {device: cpu}, claim: factorizes_twice, verdict: reproduced}
   - {where: {device: cpu}, claim: log_prob_agrees, verdict: reproduced}
-  - {where: {device: cpu, version: [1.1.0, 1.8.1]}, claim: no_host_reads, verdict: skipped}
-  - where: {device: cpu, version: [current, 1.9.1, 1.13.1, 2.13.0]}
-    claim: no_host_reads
-    verdict: reproduced
+  - {where: {device: cpu}, claim: batch_validation_slower, verdict: not_reproduced}
+  - {where: {device: cpu, version: 1.8.1}, claim: batch_validation_slower, verdict: reproduced}
+  - {where: {device: cpu, version: 1.8.1}, claim: checks_in_a_loop, verdict: reproduced}
+  - {where: {device: cpu, version: 1.1.0}, claim: validates_by_default, verdict: not_reproduced}
+  - {where: {device: cpu, version: 1.1.0}, claim: upgrade_ends_it, verdict: reproduced}

@@ -1,16 +1,23 @@
-# Versions are those of the Python binding. The native wgpu library inside each:
-#   0.13.2: 0.18.1    0.14.1: 0.19.1 (Burn's)    0.15.3: 0.19.3    0.16.0: 0.19.4
-#   0.18.1: 22.1      0.33.0: 29.0
 notebook: ../notebooks/wgpu_regression.ipynb
+issue: https://github.com/tracel-ai/burn/pull/1221
+reported: {version: 0.14.1}
+labels:  # `version` is that of the Python binding, and the reader wants the native library's.
+  version:
+    0.14.1: wgpu 0.19.1
+    0.15.3: wgpu 0.19.3
+    0.16.0: wgpu 0.19.4
+    0.18.1: wgpu 22.1
+    0.33.0: wgpu 29.0
+  device: {lavapipe: software Vulkan, gpu: a GPU}
 parameters: {baseline: 0.13.2}
 matrix:
   version: [0.14.1, 0.15.3, 0.16.0]
   device: [lavapipe, gpu]
 full:
-  parameters: {steps: 600, late: 800, very_late: 3000, fetches: 100000, buffers: 64000}
+  parameters: {long_steps: 3000, very_late: 3000}
   matrix:
     version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
-timeout: 900
+timeout: 1800
 expect:
   - {where: {version: 0.14.1, device: lavapipe}, claim: step_slows, verdict: reproduced}
   # Not 0.15.3: its leaked buffers slow a step a little, by an amount too near the threshold.
@@ -35,4 +42,5 @@ expect:
     verdict: not_reproduced
   - {where: {version: 0.14.1, device: lavapipe}, claim: library_at_fault, verdict: reproduced}
   - {where: {version: 0.14.1, device: lavapipe}, claim: workaround_helps, verdict: reproduced}
+  - {where: {version: 0.14.1, device: lavapipe}, claim: upgrade_helps, verdict: reproduced}
   - {where: {device: lavapipe}, claim: outputs_agree, verdict: reproduced}

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
@@ -26,3 +28,17 @@ def index(tmp_path, monkeypatch):
         monkeypatch.setenv("UV_DEFAULT_INDEX", address)
 
     return publish
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    found = filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))
+    chromium = next(found, None)
+    assert chromium, "These tests need Chromium on PATH."
+    quiet = [
+        f"--disable-{x}" for x in ("background-networking", "component-update", "sync", "quic")
+    ]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=quiet)

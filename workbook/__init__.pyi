@@ -1,4 +1,5 @@
 # The public API. Each name loads on first use.
+from .environments.sdists import source_file as source_file
 from .errors import WorkbookError as WorkbookError
 from .intake.scripts import read_script as read_script
 from .intake.sides import matched_subjects as matched_subjects
@@ -19,11 +20,14 @@ from .notebook.claims import claim as claim
 from .notebook.claims import finding as finding
 from .notebook.figures import figure as figure
 from .notebook.figures import show as show
+from .notebook.patches import Patch as Patch
+from .notebook.statements import attach as attach
 from .notebook.statements import fingerprint as fingerprint
 from .notebook.statements import note as note
 from .notebook.statements import reproduction as reproduction
 from .notebook.statements import require as require
 from .notebook.statements import skip as skip
+from .notebook.summary import summary as summary
 from .report.frames import load as load
 from .search.bisection import bisect as bisect
 from .search.explanation import why as why

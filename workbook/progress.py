@@ -14,6 +14,7 @@ class Update(NamedTuple):
 Listener = Callable[[Update], None]
 
 _listener: Listener | None = None
+_told: list[str] = []
 _steps: list[tuple[str, bool]] = []
 
 
@@ -39,7 +40,14 @@ def step(text: str, off_clock: bool = False) -> Iterator[Callable[[str], None]]:
         _refresh()
 
 
+def tell_first(finding: str) -> None:
+    """So that nobody waits for the end of a long notebook to hear its main verdict."""
+    if not _told:
+        tell(finding)
+
+
 def tell(finding: str) -> None:
+    _told.append(finding)
     if _listener:
         _listener(Update(finding, lasting=True))
 

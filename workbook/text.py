@@ -30,6 +30,8 @@ def format_ratio(ratio: float, interval: Sequence[float]) -> tuple[str, str]:
 
 
 def with_unit(value: float, unit: str) -> str:
+    if value < 0 and unit.endswith(" more"):
+        value, unit = -value, unit.removesuffix("more") + "less"
     return f"{format_number(value)}{'' if unit[:1] in '×%' else ' '}{unit}"
 
 

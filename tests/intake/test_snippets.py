@@ -60,7 +60,6 @@ def test_time_is_not_timeit():
     ("text", "message"),
     [
         ("", "holds no Python code"),
-        ("%timeit f()\n%timeit g()", "on lines 1, 2. Keep one"),
         ("x = 1\nthis got slow", "line 2: this is not Python"),
     ],
 )

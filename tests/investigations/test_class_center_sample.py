@@ -119,13 +119,29 @@ def test_seed_changes_only_the_negatives(batch, seed):
     assert first == second
 
 
-@seeded
-@given(batches())
-def test_rates_from_step_11_agree_with_the_whole_model(batch):
-    bounds = np.searchsorted(np.unique(batch.labels), np.cumsum([0, *batch.shards]))
-    found = faults_of(batch)
-    rates = audit.fault_rates(bounds[None], batch.num_samples)
-    assert rates == {"drop": bool(found.dropped), "oversample": found.surplus > 0}
+TINY_KERNEL = """namespace phi {
+template <typename T>
+__global__ void Double(int n, const T* in, T* out) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = 2 * in[i];
+}
+template <typename T, typename Context>
+void ClassCenterSampleKernel(const Context& dev_ctx, const DenseTensor& label, int, int, int, int rank,
+                             int, bool, int, DenseTensor* doubled, DenseTensor* sums) {
+  int n = label.numel();
+  Double<T>
+      <<<2, 2, 0, dev_ctx.stream()>>>(n, label.data<T>(), dev_ctx.template Alloc<T>(doubled));
+  size_t bytes;
+  sums->Resize({rank + 2});
+  cub::DeviceScan::InclusiveSum(&bytes, bytes, label.data<T>(), dev_ctx.template Alloc<T>(sums), rank + 2, 0);
+}
+}"""
+
+
+def test_the_shim_runs_every_thread_of_a_launch_on_every_rank():
+    workload = wb.Workload(WORKLOADS / "class_center_kernel.py")
+    found = workload.on(wb.Subject(), source=TINY_KERNEL, batches=[([1, 2, 3], [5, 5], 1)]).run()
+    assert found == [([2, 4, 6], [[1, 3], [1, 3, 6]])]
 
 
 def test_oversampling_can_run_past_the_shard():

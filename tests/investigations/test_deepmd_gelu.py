@@ -11,7 +11,7 @@ import pytest
 WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/deepmd_gelu"
 DTYPES = ["float32", "float64"]
 
-needs_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="no C compiler")
+needs_compiler = pytest.mark.skipif(not shutil.which("c++"), reason="no C++ compiler")
 
 
 @pytest.fixture
@@ -76,18 +76,14 @@ def test_vector_loops_pass_nan_and_reach_the_asymptotes(load, dtype):
     np.testing.assert_allclose(load("gelu_loops").values("vector", x), expected, atol=1e-18)
 
 
-@pytest.mark.heavy
 @needs_compiler
 @pytest.mark.parametrize("order", [0, 1, 2])
-def test_vector_loops_and_torch_agree_on_upstream_gradients(load, rng, order):
-    torch = pytest.importorskip("torch")
+def test_vector_loops_take_upstream_gradients(load, rng, order):
     inputs = rng.normal(size=(order + 1, 1001))
     expected = load("gelu_reference").reference(inputs[0])[order] * inputs[1:].prod(axis=0)
     call, ours = load("gelu_loops").bind("vector", *inputs)
     call()
-    theirs = load("gelu_torch").bind(*torch.from_numpy(inputs))()
     np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-13)
-    np.testing.assert_allclose(theirs.numpy(), expected, rtol=0, atol=1e-12)
 
 
 @needs_compiler

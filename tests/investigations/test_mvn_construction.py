@@ -55,11 +55,13 @@ def test_counts_include_a_workarounds_own_factorization(process):
     assert counts["validated"]["scalar reads"] > counts["unvalidated"]["scalar reads"]
 
 
-def test_reported_workload_has_the_reported_inputs():
-    with wb.Workload(WORKLOADS / "mvn_reported.py").start(wb.Subject(device="cpu")) as reported:
-        loc, covariance = map(np.asarray, reported.call("inputs", device="cpu"))
-        assert reported.call("case", device="cpu", validate=True) is None
-    assert (loc.tolist(), covariance.tolist()) == ([2, 4], [[5, 0], [0, 2]])
+def test_the_patch_keeps_every_result_and_error():
+    setup = wb.Workload(WORKLOADS / "mvn_subjects.py").module()
+    with wb.Workload(WORKLOADS / "mvn_patched.py").start(wb.Subject(device="cpu")) as process:
+        patch = setup.factorizing_once(process.call("installed_source"))
+        before, after = (process.call("behaviour", source=x) for x in (patch.original, patch.text))
+    assert wb.difference(before, after).identical and "+def _checked_factor" in patch.diff
+    assert before["indefinite, validate_args=None"].startswith("ValueError")
 
 
 @pytest.mark.parametrize(

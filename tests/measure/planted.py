@@ -164,6 +164,11 @@ FAULTS = {
         "import threading\ndef f(): threading.Thread(target=spin, args=[0.2 * BAD]).start()",
         CALL,
     ),
+    "many small losses": (
+        "time",
+        "def f(): spin(0.008 * BAD)",
+        "import lib\n" + "lib.f()\n" * 20,
+    ),
     "slow in some runs": ("time", "def f(): spin(0.15 if BAD and often(0.4) else 0.002)", CALL),
     "slow async case": ("time", "async def f(): spin(0.004 if BAD else 0.001)", CASE),
     "occasional pause": (

@@ -10,7 +10,7 @@ import pytest
 from jupyter_client.manager import start_new_kernel
 
 import workbook as wb
-from tests.support import CLAIM, ROOT, cli, investigation, run_points, wait_for, write_notebook
+from tests.support import CLAIM, cli, investigation, run_points, wait_for, write_notebook
 from workbook.errors import InputError
 from workbook.host import lock
 
@@ -34,7 +34,7 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
         manager.interrupt_kernel()
         replies = [client.get_shell_msg(timeout=60)["content"] for _ in range(3)]
         assert replies[-1]["ename"] == "KeyboardInterrupt"
-        assert 'File "<slow>", line 5 in case' in "".join(replies[-1]["traceback"])
+        assert replies[-1]["traceback"] == ["Interrupted. Run the cell again to measure."]
         children = psutil.Process(manager.provisioner.pid).children()
         assert not psutil.pid_exists(pid) and not any(
             "start.py" in str(c.cmdline()) for c in children
@@ -94,7 +94,7 @@ def test_nbval_compares_verdicts_and_counts_but_not_times():
     path = write_notebook(
         "demo.ipynb", "import workbook as wb", timing, "wb.difference([1, 2], [1, 3])", "timing"
     )
-    subprocess.run([sys.executable, ROOT / "scripts/refresh_notebook.py", path], check=True)
+    assert cli("refresh", path).returncode == 0
     assert "5 passed" in tool("pytest", "--nbval", path).stdout
 
     altered = nbformat.writes(nbformat.read(path, 4)).replace(
@@ -123,3 +123,9 @@ def test_that_an_effect_exists_and_its_size_are_two_statements():
 def test_a_malformed_claim_says_what_to_change(evidence, options, message):
     with pytest.raises(InputError, match=message):
         wb.claim("id", "Statement", evidence, **options)
+
+
+def test_nbval_fails_a_claim_that_has_no_stored_verdict():
+    path = write_notebook("demo.ipynb", CLAIM)
+    assert "workbook refresh" in tool("pytest", "--nbval", path).stdout
+    assert tool("pytest", "--nbval-lax", path).returncode == 0

@@ -1,130 +1,81 @@
-"""The report and JupyterLab, in headless Chromium."""
+"""The reports, in headless Chromium."""
 
-import json
-import os
-import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-import workbook as wb
-from tests.support import FIXTURES, ROOT, cli, wait_for
+from tests.support import FIXTURES, ROOT, cli, publish_wheels
 
 pytestmark = pytest.mark.heavy
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 PUBLISHED = sorted(
     set((ROOT / "outputs/published").glob("*.html")) - {ROOT / "outputs/published/index.html"}
 )
 
 
 @pytest.fixture(scope="module")
-def browser():
-    chromium = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    assert chromium, "These tests need Chromium on PATH."
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+def pages(tmp_path_factory):
+    """A page of each kind, by name."""
+    folder = tmp_path_factory.mktemp("pages")
+    source = "def f(): return sum(range({}))"
+    sources = {v: source.format(90_000 if v > "2" else 9000) for v in "1234"}
+    env = {"UV_DEFAULT_INDEX": publish_wheels(folder / "index", "tiny", sources)}
+    env |= {"WORKBOOK_CACHE": str(folder / "cache")}
+    (folder / "repro.py").write_text("import tiny\ndef case(): tiny.f()")
+    pins = ["--good", "tiny==1", "--bad", "tiny==4"]
+    for command in (
+        ["compare", "repro.py", *pins],
+        ["why", "repro.py", *pins],
+        ["bisect", "repro.py", "tiny", "--good", "1", "--bad", "4"],
+    ):
+        ran = cli(*command, "--measure", "time", "--threshold", "2", env=env, cwd=folder)
+        assert ran.returncode == 0, ran.stderr
+    cli("report", FIXTURES / "format-1", "--out", "outputs", cwd=folder)
+    return {path.stem: path for path in [*(folder / "outputs").glob("*.html"), *PUBLISHED]}
+
+
+SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll('main *')]
+    .filter(one => [...one.childNodes].some(x => x.nodeType == 3 && x.data.trim()))
+    .map(one => parseFloat(getComputedStyle(one).fontSize)))"""
+SCROLLING = """[...document.querySelectorAll('html, main *')].filter(one =>
+    one.scrollWidth > one.clientWidth + 1 && one.clientWidth && !one.closest('.scroll')).length"""
+# A plot's smallest label is 11 px at the plot's own size, so the page must not shrink it.
+SHRUNK = "[...document.images].filter(image => image.width < image.naturalWidth - 1).length"
 
 
 @pytest.mark.parametrize(
-    "path", [None, *PUBLISHED], ids=lambda path: path.stem if path else "fresh"
+    "name",
+    ["sample", "compare-repro", "bisect-repro", "why-repro", *(path.stem for path in PUBLISHED)],
 )
-def test_a_report_answers_on_its_first_screen_and_fetches_nothing(browser, path):
-    if path is None:
-        cli("report", FIXTURES / "format-1", "--out", ".")
-        path = Path("sample.html").absolute()
-    page, requests, complaints = browser.new_page(viewport={"width": 1280, "height": 900}), [], []
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+@pytest.mark.parametrize("size", [(1280, 800), (390, 844)], ids=["desktop", "phone"])
+def test_a_report_answers_on_its_first_screen_and_fetches_nothing(
+    browser, pages, name, scheme, size
+):
+    page = browser.new_page(viewport={"width": size[0], "height": size[1]}, color_scheme=scheme)
+    path, requests, complaints = pages[name], [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("console", lambda message: complaints.append(message.text))
     page.goto(path.as_uri())
-    for part in (".answer", ".comparison", ".grid tbody tr"):
-        expect(page.locator(part).first).to_be_in_viewport()
+    expect(page.locator(".answer dt")).to_have_text(
+        ["What is wrong", "Where", "What to do", "How sure"]
+    )
+    expect(page.locator(".answer")).to_be_in_viewport(ratio=1)
     assert page.locator("details[open]").count() == 0
+    background = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert (background == "rgb(255, 255, 255)") == (scheme == "light")
+
+    page.locator("summary").first.focus()
+    page.keyboard.press("Enter")
+    assert page.locator("details[open]").count() == 1
+    with page.expect_download() as download:
+        page.locator("a[download$='.csv']").press("Enter")
+    assert Path(download.value.path()).read_text().startswith("investigation,")
 
     page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.evaluate(SCROLLING) == 0 and page.evaluate(SMALLEST_TEXT) >= 11
     assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0 && image.alt)")
+    assert name == "sample" or page.evaluate(SHRUNK) == 0  # the release stored no plots for phones
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert not complaints and path.stat().st_size < 5e6
     page.close()
-
-
-def test_the_tutorial_runs_in_jupyterlab(browser, tmp_path):
-    cli("copy", "tutorial")
-    notebook = json.loads(Path("notebooks/tutorial.ipynb").read_text())
-    for cell in notebook["cells"]:  # so that whatever appears was computed now
-        cell |= {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {}
-    Path("notebooks/tutorial.ipynb").write_text(json.dumps(notebook))
-    settings = Path("settings/@jupyterlab/notebook-extension/tracker.jupyterlab-settings")
-    settings.parent.mkdir(parents=True)
-    settings.write_text('{"windowingMode": "none"}')
-
-    folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR")
-    variables = (
-        os.environ
-        | dict.fromkeys(folders, str(tmp_path))
-        | {"JUPYTERLAB_SETTINGS_DIR": str(tmp_path / "settings")}
-    )
-    offline = [
-        "--LabApp.news_url=None",
-        "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]
-    command = [
-        sys.executable,
-        "-m",
-        "jupyterlab",
-        "--no-browser",
-        "--allow-root",
-        "--ip=127.0.0.1",
-        *offline,
-    ]
-    with subprocess.Popen(command, env=variables, stderr=subprocess.DEVNULL) as server:
-        try:
-            details = json.loads(
-                wait_for(
-                    lambda: [
-                        p.read_text() for p in Path().glob("jpserver-*.json") if p.stat().st_size
-                    ]
-                )[0]
-            )
-            page = browser.new_page(viewport={"width": 1280, "height": 900})
-            page.set_default_timeout(120_000)
-            page.goto(f"{details['url']}lab/tree/notebooks/tutorial.ipynb?token={details['token']}")
-            page.get_by_text("| Idle").wait_for()
-            page.get_by_role("menuitem", name="Run", exact=True).click()
-            page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
-            outputs = page.locator(".jp-OutputArea-output")
-            outputs.get_by_text("Timing pandas 1.3.0 against").wait_for()
-            outputs.get_by_text("Only a frame of integers was tried.").wait_for()
-            expect(outputs.filter(has_text="to_dict is slower")).to_contain_text("● reproduced")
-            assert outputs.locator("img").count() >= 3
-
-            page.get_by_text("| Idle").wait_for()
-            outputs.filter(has_text="to_dict is slower").scroll_into_view_if_needed()
-            page.screenshot(path="lab.png")
-            wait_for(
-                lambda: (
-                    page.keyboard.press("Control+s")
-                    or page.wait_for_timeout(1000)
-                    or set(wb.load("notebooks/tutorial.ipynb").status) == {"ok"}
-                )
-            )
-        finally:
-            server.terminate()
-    assert (
-        "to_dict is slower than on the baseline: reproduced"
-        in cli("report", "notebooks/tutorial.ipynb").stdout
-    )

@@ -61,7 +61,10 @@ def variation(folder, points):
     for n in points:
         facts["parameters"] = {"n": n}
         archive.save(Path(folder, "sample"), f"p{n}", notebook)
-    archive.save_plan(Path(folder, "sample"), {f"p{n}": {"n": n} for n in points})
+    archive.save_plan(
+        Path(folder, "sample"),
+        {"points": [{"id": f"p{n}", "parameters": {"n": n}} for n in points]},
+    )
 
 
 def test_a_colleagues_run_fills_in_skipped_points():

@@ -95,6 +95,11 @@ if __name__ == "__main__":
     del sys.path[0]  # this folder's modules must shadow nothing
     last_words = os.dup(2)
 
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    reads: dict[str, Any] = {}
+    with open(os.path.join(package, "subjects", "agent", "reads.py")) as source:
+        exec(source.read(), reads)  # workbook itself may not be installed here
+
     from ipykernel.kernelapp import IPKernelApp
 
     application = IPKernelApp.instance()
@@ -102,4 +107,5 @@ if __name__ == "__main__":
     guard(application)
     faulthandler.enable(last_words, all_threads=False)
     faulthandler.register(signal.SIGUSR1, last_words, all_threads=False)
+    reads["watch"]()
     application.start()

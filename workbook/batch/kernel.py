@@ -27,7 +27,8 @@ from papermill.engines import NotebookExecutionManager
 from workbook.errors import describe_exit
 from workbook.host import reaper
 from workbook.host.capture import Capture
-from workbook.notebook.shell import STATUS, STATUS_BYTES
+from workbook.notebook.outputs import STATUS
+from workbook.notebook.shell import STATUS_BYTES
 from workbook.progress import Listener, Update
 from workbook.records.ipynb import code_cells
 

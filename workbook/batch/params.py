@@ -22,13 +22,25 @@ from workbook.records.model import KernelEntry, Parameters
 from workbook.text import as_text
 
 MAX_POINTS = 10_000
-OVERRIDES = ("parameters", "matrix", "include", "exclude", "expect", "timeout", "memory", "kernel")
-KEYS = ("notebook", *OVERRIDES, "files", "full")
+OVERRIDES = (
+    "parameters",
+    "matrix",
+    "include",
+    "exclude",
+    "expect",
+    "timeout",
+    "memory",
+    "kernel",
+    "reported",
+    "controls",
+)
+KEYS = ("notebook", *OVERRIDES, "files", "full", "labels", "issue")
 KERNEL_KEYS = ("python", "pip", "conda", "env")
 PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")
 
 
-def load(path: Path, full: bool = False) -> Plan:
+def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) -> Plan:
+    """`given` holds the parameters from the command line, which win over the file's."""
     root = yaml_tree.load(path)
     top = root.mapping("A params file", KEYS)
     if "notebook" not in top:
@@ -43,16 +55,20 @@ def load(path: Path, full: bool = False) -> Plan:
     widened = _Sections(_overridden(top, overrides), defaults, root)
     usual = _Sections(top, defaults, root)
     sections = widened if full else usual
+    idle_rules = tuple(widened.idle_rules(usual))
+    widened.check_reported(usual)
+    sections.override(given)
+    options = [*(["--full"] if full else []), *(word for pair in given for word in ("-p", *pair))]
     return Plan(
         name=path.stem,
         notebook=notebook,
         folder=folder,
         points=sections.points(),
-        rerun=shlex.join(
-            ["workbook", "run", catalog.short_name(path), *(["--full"] if full else [])]
-        ),
+        rerun=shlex.join(["workbook", "run", catalog.short_name(path), *options]),
         timeout=sections.timeout,
-        idle_rules=tuple(widened.idle_rules(usual)),
+        idle_rules=idle_rules,
+        issue=_address(top["issue"]) if "issue" in top else None,
+        reported=sections.reported_in_words,
         memory=sections.memory,
         files=tuple(_files(top["files"], folder)) if "files" in top else (),
     )
@@ -111,6 +127,12 @@ def _overridden(top: dict[str, Node], overrides: dict[str, Node]) -> dict[str, N
     return merged
 
 
+def _address(node: Node) -> str:
+    if not re.fullmatch(r"https?://[^\s<>\"]+", address := node.text("issue")):
+        node.fail("issue needs the report's web address, which starts with https://.")
+    return address
+
+
 def _files(node: Node, folder: Path) -> list[Path]:
     found: list[Path] = []
     for item in node.items():
@@ -141,8 +163,45 @@ class _Sections:
         self._include = [self._values(one, "include") for one in self._get("include").items()]
         self._exclude = [self._choices(one, "exclude") for one in self._get("exclude").items()]
         self._expect = [self._expectation(one) for one in self._get("expect").items()]
+        self._reported = self._values(self._get("reported"), "reported")
+        self._controls = [self._choices(one, "controls") for one in self._get("controls").items()]
+        self._labels = {
+            (name, repr(self._typed(name, replace(label, value=value)))): label.text("A label")
+            for name, node in self._get("labels").mapping("labels").items()
+            for value, label in node.mapping(name).items()
+        }
         self.timeout = coercion.seconds(nodes["timeout"]) if "timeout" in nodes else DEFAULT_TIMEOUT
         self.memory = coercion.size(nodes["memory"]) if "memory" in nodes else None
+
+    def override(self, given: Sequence[tuple[str, str]]) -> None:
+        """One value fixes a parameter, or replaces an axis. Several make an axis."""
+        values: dict[str, list[object]] = {}
+        for name, text in given:
+            node = Node(text, Path("-p"), 0)
+            if isinstance(self._types.get(name), list | dict):
+                node = yaml_tree.parse(text, Path("-p"))
+            values.setdefault(name, []).append(self._typed(name, node))
+        for name, several in values.items():
+            if several[1:] or name in self._matrix:
+                self._matrix[name] = several
+            self._fixed[name] = several[0]
+            self._include = [
+                one | {name: x} if name in one or several[1:] else one
+                for one in self._include
+                for x in several
+            ]
+
+    @property
+    def reported_in_words(self) -> str | None:
+        words = [
+            self._labels.get((name, repr(value)), f"{name} {as_text(value)}")
+            for name, value in self._reported.items()
+        ]
+        return ", ".join(words) or None
+
+    def check_reported(self, other: "_Sections") -> None:
+        if self._reported and not any(x.reported for one in (self, other) for x in one.points()):
+            self._get("reported").fail("this matches no point, even with --full. Add that point.")
 
     def points(self) -> list[Point]:
         count = math.prod(map(len, self._matrix.values())) + len(self._include)
@@ -160,12 +219,20 @@ class _Sections:
         chosen = list({digest([one.get(axis) for axis in axes]): one for one in chosen}.values())
         if not chosen:
             self._get("exclude").fail("this excludes every point. Loosen it.")
+        reported = {name: [value] for name, value in self._reported.items()}
         return [
             Point(
                 one,
                 tuple(axis for axis in axes if axis in one),
                 self._kernel_for(one),
                 {claim: verdict for rule, claim, verdict in self._expect if self._fits(one, rule)},
+                {
+                    x: self._labels[x, repr(v)]
+                    for x, v in one.items()
+                    if (x, repr(v)) in self._labels
+                },
+                bool(reported) and self._fits(one, reported),
+                any(self._fits(one, rule) for rule in self._controls),
             )
             for one in chosen
         ]
@@ -207,6 +274,8 @@ class _Sections:
         for name, values in node.mapping(what).items():
             if not (values.value or values.quoted):
                 values.fail(f"{name} has no values. List at least one, or remove it.")
+            if not values.quoted and re.fullmatch(r"\d[\w.]*(, +\d[\w.]*)+", str(values.value)):
+                values.fail(f"{name} is one text. For several values, write [{values.value}].")
         return {
             name: [self._typed(name, item) for item in values.items() or [values]]
             for name, values in node.mapping(what).items()

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from workbook.files import digest
 from workbook.records.ipynb import Notebook
 from workbook.records.model import KernelEntry, Parameters, Record
+from workbook.records.privacy import is_private
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
 from workbook.text import shown
@@ -20,17 +22,25 @@ class Point:
     axes: tuple[str, ...] = ()
     kernel: KernelEntry | None = None  # the subject that the kernel runs in
     expected: dict[str, str] = field(default_factory=dict)  # claim to verdict
+    labels: dict[str, str] = field(default_factory=dict)  # axis to the author's name for its value
+    reported: bool = False
+    control: bool = False
 
-    @property
+    @cached_property
     def id(self) -> str:
         """A file name that no parameter can steer out of its folder."""
-        words = "-".join(str(self.parameters[axis]) for axis in self.axes)
+        words = "-".join(str(value) for value in self._public.values() if value != "…")
         slug = re.sub(r"[^A-Za-z0-9.]+|\.{2,}", "-", words)[:60].strip("-.")
         return f"{slug or 'point'}-{digest(self.parameters)[:10]}"
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis}={shown(self.parameters[axis])[:40]}" for axis in self.axes)
+        return ", ".join(f"{axis}={shown(x)[:40]}" for axis, x in self._public.items())
+
+    @property
+    def _public(self) -> Parameters:
+        values = {axis: self.parameters[axis] for axis in self.axes}
+        return {axis: "…" if is_private(axis, x) else x for axis, x in values.items()}
 
     @property
     def needs_gpu(self) -> bool:
@@ -60,6 +70,8 @@ class Plan:
     files: tuple[Path, ...] = ()
     idle_rules: tuple[str, ...] = ()  # entries of expect that match no point, even under --full
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out
+    issue: str | None = None
+    reported: str | None = None  # the reporter's set-up, in words
 
 
 def kernel_subject(entry: KernelEntry, *more: str) -> Subject:

@@ -4,6 +4,7 @@ The inputs are checked where the params file is, and the setting where the point
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -15,7 +16,15 @@ from workbook.errors import WorkbookError
 from workbook.files import digest, file_digest
 from workbook.host import machine
 from workbook.records.model import FileEntry, Record, SubjectEntry, SubjectState, Surroundings
-from workbook.subjects import devices
+from workbook.subjects import devices, opened
+from workbook.subjects.ledger import UNKNOWN
+
+# Any variable may steer a library, so all count but those of shells, terminals and schedulers.
+PASSING = re.compile(
+    r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|HOSTNAME|TMPDIR|MAKE\w*|MFLAGS|PS\d|CI"
+    r"|\w*(TERM|SESSION|COLOR|_PID|_ID|_SOCK)\w*|(SSH|XDG|DBUS|TMUX|VSCODE|JPY|GITHUB|RUNNER|ACTIONS"
+    r"|CI|SLURM|PBS|LSB|DASK|PYTEST|WORKBOOK|JOURNAL)(_\w+)?"
+)
 
 
 class NamedFiles:
@@ -32,6 +41,17 @@ class NamedFiles:
             for path, (stamp, content) in self._before.items()
             if path.suffix == ".py" or path in self._certain or (stamp and stamp == _stamp(path))
         }
+
+
+def opened_since(log: Path, started: float) -> dict[Path, str | None]:
+    """What the kernel really read. Data that changed under it was made by one of its commands."""
+    found = {}
+    for path in opened.inputs(log):
+        if (_stamp(path) or 0) / 1e9 < started:
+            found[path] = file_digest(path)
+        elif path.suffix == ".py":
+            found[path] = UNKNOWN
+    return found
 
 
 def _stamp(path: Path) -> int | None:
@@ -65,10 +85,15 @@ def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str
     return {
         "workbook": _own_source(),
         "machine": digest(machine.describe()),
-        "variables": digest(machine.relevant_variables(environment)),
+        "variables": digest({name: text for name, text in environment.items() if _counts(name)}),
         "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
         "subjects": list({digest(one): one for one in used}.values()),
     }
+
+
+def _counts(variable: str) -> bool:
+    passing = PASSING.fullmatch(variable) or machine.SECRET.search(variable)
+    return not passing or bool(machine.RELEVANT.fullmatch(variable))
 
 
 @cache
@@ -81,15 +106,19 @@ def inputs_hold(record: Record, request: str, folder: Path) -> bool:
     """Whether the record is a settled answer to this request, from files that have not changed."""
     settled = all(claim["verdict"] != "inconclusive" for claim in record["claims"])
     depends = record.get("depends")
-    return (
-        record["status"] == "ok"
-        and settled
-        and depends is not None
-        and depends["request"] == request
-        and all(
-            file_digest(folder / os.path.expanduser(one["path"])) == one["digest"]
-            for one in depends["files"]
-        )
+    if record["status"] != "ok" or not settled or not depends:
+        return False
+    known = all(one["digest"] != UNKNOWN for one in depends["files"])
+    return known and not is_outdated(record, request, folder)
+
+
+def is_outdated(record: Record, request: str, folder: Path) -> bool:
+    """Whether the notebook, the parameters or a file that the point read has changed since."""
+    if not (depends := record.get("depends")):
+        return False
+    return depends["request"] != request or any(
+        one["digest"] not in (UNKNOWN, file_digest(folder / os.path.expanduser(one["path"])))
+        for one in depends["files"]
     )
 
 

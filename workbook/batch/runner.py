@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import cast
 
 from workbook.batch import inputs, reuse
 from workbook.batch.cluster import Cluster
-from workbook.batch.plan import Plan
+from workbook.batch.plan import Plan, Point
 from workbook.batch.pool import LocalPool, Report
 from workbook.batch.task import Task
 from workbook.errors import InputError
@@ -15,7 +17,13 @@ from workbook.files import digest
 from workbook.host import machine
 from workbook.records import archive, ipynb
 from workbook.records.archive import Stored
-from workbook.records.model import Surroundings, jsonable
+from workbook.records.model import (
+    Parameters,
+    PlannedPoint,
+    StoredPlan,
+    Surroundings,
+    stored_parameters,
+)
 from workbook.records.privacy import scrub
 
 
@@ -31,16 +39,18 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
     for name in names:
         if names.count(name) > 1 or name == "index":
             raise InputError(f"Two reports would be named {name}.html. Rename that params file.")
-    tasks = []
+    tasks, run = [], f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
     for plan in plans:
         source = ipynb.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
-        listed = [file.name for file in plan.files]
         for point in (point for point in plan.points if point.id not in plan.passed_over):
             files = tuple(sorted(common | inputs.of_parameters(point.parameters, plan.folder)))
-            request = digest([source, point.parameters, point.kernel, listed])
-            tasks.append(Task(plan, point, request, files))
+            tasks.append(Task(plan, point, _request(plan, source, point), files, run))
     return tasks
+
+
+def _request(plan: Plan, source: str, point: Point) -> str:
+    return digest([source, point.parameters, point.kernel, [file.name for file in plan.files]])
 
 
 def run(
@@ -54,7 +64,7 @@ def run(
 ) -> Iterator[Outcome]:
     """Each point's outcome, as soon as it is safely on disk."""
     with closing(Cluster(scheduler) if scheduler else LocalPool(jobs or machine.cores())) as pool:
-        _save_plans(tasks, out)
+        save_plans(list({task.plan.name: task.plan for task in tasks}.values()), out)
         places = [None if force else _candidate(task, out / task.plan.name) for task in tasks]
         recorded = {digest(place[1]): place[1] for place in places if place}
         holding = dict(zip(recorded, pool.unchanged(list(recorded.values())), strict=True))
@@ -74,15 +84,32 @@ def run(
             yield Outcome(task, stored, cached=False)
 
 
-def _save_plans(tasks: Sequence[Task], out: Path) -> None:
-    for plan in {task.plan.name: task.plan for task in tasks}.values():
-        points = {point.id: jsonable(point.parameters) for point in plan.points}
+def save_plans(plans: Sequence[Plan], out: Path) -> None:
+    for plan in plans:
+        source = ipynb.source_digest(plan.notebook)
+        points = [_planned(plan, source, point, out / plan.name) for point in plan.points]
+        stored = StoredPlan(points=points, issue=plan.issue, reported=plan.reported)
+        settings = {point.id: point.parameters for point in plan.points}
         try:
-            archive.save_plan(out / plan.name, scrub(points, plan.folder, settings=points))
+            archive.save_plan(out / plan.name, scrub(stored, plan.folder, settings=settings))
         except (NotADirectoryError, FileExistsError, PermissionError) as error:
             raise InputError(
                 f"Cannot write in {out}: {error.strerror}. Choose another --out."
             ) from None
+
+
+def _planned(plan: Plan, source: str, point: Point, folder: Path) -> PlannedPoint:
+    planned = PlannedPoint(
+        id=point.id,
+        parameters=cast(Parameters, stored_parameters(point.parameters)),
+        labels=point.labels,
+        reported=point.reported,
+        control=point.control,
+    )
+    stored = archive.intact(folder, point.id)
+    if stored and reuse.is_outdated(stored.record, _request(plan, source, point), plan.folder):
+        planned["outdated"] = stored.record.get("notebook_digest") or ""
+    return planned
 
 
 def _candidate(task: Task, folder: Path) -> tuple[Path, Surroundings] | None:

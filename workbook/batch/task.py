@@ -16,7 +16,8 @@ import workbook
 from workbook.batch import kernel, reuse
 from workbook.batch.plan import Plan, Point, kernel_subject
 from workbook.errors import WorkbookError
-from workbook.host import lock, machine
+from workbook.files import digest
+from workbook.host import lock, machine, reaper
 from workbook.progress import Listener, Update
 from workbook.records import extraction, ipynb
 from workbook.records.ipynb import Notebook
@@ -30,10 +31,12 @@ from workbook.records.model import (
     Status,
     SubjectEntry,
     jsonable,
+    stored_parameters,
 )
 from workbook.records.privacy import scrub_notebook
 from workbook.records.provenance import subject_entry
-from workbook.subjects.ledger import Use
+from workbook.subjects.agent import reads
+from workbook.subjects.ledger import Use, local_inputs
 from workbook.subjects.subject import Subject
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -45,6 +48,7 @@ class Task:
     point: Point
     request: str  # a digest of the notebook's source, the parameters and the names under `files:`
     files: tuple[Path, ...]
+    run: str  # the same for all the points of one command
 
     @property
     def label(self) -> str:
@@ -61,26 +65,29 @@ def execute(
     plan, notebook, began = task.plan, _parameterized(task), time.monotonic()
     named = reuse.NamedFiles(task.files, certain=plan.files)
     subjects: dict[str, SubjectEntry] = {}
+    wheels: dict[str, str | None] = {}
     python, variables = Path(sys.executable), dict(environment)
     report(Update("waiting for the machine"))
-    with lock.shared() as share:
+    with lock.shared() as share, reaper.scratch() as scratch:
         try:
             if task.point.kernel:
                 report(Update("building the kernel's subject", off_clock=True))
                 subject = _kernel_subject(task.point.kernel)
                 python, variables = subject.environment.python, subject.variables(environment)
                 subjects[subject.identity] = subject_entry(Use(subject))
+                wheels = local_inputs(subject)
         except WorkbookError as error:
             return not_run(task, "error", str(error))
         variables |= {} if share is None else {lock.SHARE: str(share)}
+        variables[reads.VARIABLE], started = str(scratch / "reads"), time.time()
         holding = () if share is None else (share,)
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
         fault = kernel.execute(notebook, python, variables, plan.folder, holding, limits, report)
 
         used = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
-        files = {
-            Path(one["path"]): one["digest"] for entry in used for one in entry["files"]
-        } | named.inputs()
+        files = reuse.opened_since(scratch / "reads", started) | named.inputs()
+        files |= {Path(one["path"]): one["digest"] for entry in used for one in entry["files"]}
+        files |= {Path(path): content for path, content in wheels.items()}
         described = [
             one for entry in [{"subjects": subjects}, *used] for one in entry["subjects"].values()
         ]
@@ -156,7 +163,10 @@ def _finished(task: Task, notebook: NotebookNode, ending: Ending, **facts: objec
         "format": FORMAT,
         "workbook": workbook.__version__,
         "investigation": task.plan.name,
-        "parameters": jsonable(task.point.parameters),
+        "run": task.run,
+        "parameters": stored_parameters(task.point.parameters),
+        "identity": digest(ipynb.parameter_defaults(task.plan.notebook) | task.point.parameters),
+        "axis_digests": [digest(task.point.parameters[axis])[:6] for axis in task.point.axes],
         "axes": list(task.point.axes),
         "kernel": task.point.kernel,
         "rerun": task.plan.rerun,

@@ -3,6 +3,7 @@
 Scalars stay text, because only the notebook knows whether 1.10 is a version or a number.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -27,7 +28,8 @@ class Node:
     quoted: bool = False
 
     def fail(self, problem: str) -> NoReturn:
-        raise InputError(f"{self.path}, line {self.line}: {problem}")
+        where = f"{self.path}, line {self.line}" if self.line else self.path
+        raise InputError(f"{where}: {problem}")
 
     @property
     def is_null(self) -> bool:
@@ -75,7 +77,13 @@ class _Loader(Composer, yaml.CBaseLoader):
 
 
 def load(path: Path) -> Node:
-    text = read_text(path)
+    return parse(read_text(path), path)
+
+
+def parse(text: str, path: Path) -> Node:
+    if indented := re.search(r"(?m)^ *\u00a0", text):
+        line = text.count("\n", 0, indented.end()) + 1
+        Node("", path, line).fail("this is indented with non-breaking spaces. Use ordinary spaces.")
     try:
         reader = _Reader(path)
         first, *others = [reader.node(one, 0) for one in yaml.compose_all(text, _Loader)] or [

@@ -22,18 +22,20 @@ def run(
     found = any(x["verdict"] == "reproduced" or x["id"] == "worse" for x in record["claims"][:1])
     for claim in [] if told else record["claims"]:
         aside = found and claim["id"] in MEASURES and claim["verdict"] != "reproduced"
+        summary = record.get("summary")
+        aside = aside or bool(summary and claim["sentence"] in summary["wrong"])
         if claim["verdict"] != "skipped" and not aside:
-            verdict = claim["verdict"].replace("_", " ")
+            verdict = markup.look(claim["verdict"], claim["role"]).word
             terminal.say(
                 f"\n{claim['statement']}: {verdict}.\n{claim['sentence']}", to_stderr=quiet
             )
     for note in sorted(record["notes"], key=lambda note: note["section"] == "workaround"):
-        if not told or note["section"] in ("limits", "workaround"):
+        if not told or note["section"] == "limits":
             sentences = " ".join(result["sentence"] for result in note["results"])
             terminal.say(f"\n{sentences or markup.to_text(note['markdown'])}", to_stderr=quiet)
     if record["failure"] and "\n" in record["failure"]["output"]:  # one line is only the reason
         terminal.say(record["failure"]["output"], to_stderr=quiet)
-    (page,) = running.publish([out / plan.name], out, quiet)
+    (page,) = running.publish_own([plan], out, quiet)
     main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
     return {
         "format": FORMAT,
@@ -57,8 +59,15 @@ def of_comparison(record: Record) -> Answer:
     claims = {claim["id"]: claim for claim in record["claims"]}
     check = claims.get("results_agree")
     return {
-        **_figures(claims.get("time"), "ratio", "interval"),
-        "measures": {id: one["verdict"] for id, one in claims.items() if id in MEASURES},
+        **_figures(claims.get("time") or claims.get("worse"), "ratio", "interval"),
+        "measures": {id: one["verdict"] for id, one in claims.items() if id in MEASURES}
+        or _figures(claims.get("worse"), "measures")["measures"]
+        or {},
+        "benchmarks": {
+            id: {"verdict": one["verdict"], **running.figure(one)}
+            for id, one in claims.items()
+            if id.startswith("case_")
+        },
         **_figures(claims.get("value") or check, *SIZES),
         "results_agree": check["verdict"] if check else None,
     }

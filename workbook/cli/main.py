@@ -12,7 +12,7 @@ from typer import Argument, Option
 
 import workbook
 from workbook.cli import triage
-from workbook.cli.options import OUTPUTS, Json, Out, finish, many, pairs
+from workbook.cli.options import OUTPUTS, Json, Out, TwoWordOptions, finish, many, pairs
 from workbook.errors import InputError, WorkbookError
 from workbook.host import reaper
 
@@ -44,13 +44,14 @@ for command in (triage.why, triage.compare, triage.bisect):
     app.command()(command)
 
 
-@app.command()
+@app.command(cls=TwoWordOptions)
 def run(
     names: Annotated[list[str] | None, Argument(metavar="[NAME | FILE.yaml]...")] = None,
     full: Annotated[
         bool, Option("--full", help="Apply the params file's `full:` section.")
     ] = False,
     only: Annotated[list[str] | None, many("--only", "KEY=VALUE", "Run these points only.")] = None,
+    given: Annotated[list[str] | None, many("-p", "KEY VALUE", "Set a parameter.")] = None,
     out: Out = OUTPUTS,
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Points at a time; one a core by default.")
@@ -67,10 +68,14 @@ def run(
     from workbook.cli import running
 
     paths = [catalog.find(name) for name in names] if names else catalog.available().values()
-    plans = [params.load(path, full) for path in {path.resolve(): path for path in paths}.values()]
+    settings = pairs(given, "-p")
+    plans = [
+        params.load(path, full, settings)
+        for path in {path.resolve(): path for path in paths}.values()
+    ]
     plans = params.select(plans, pairs(only, "--only"))
     summary, well = running.run(plans, out, check, jobs=jobs, force=force, scheduler=scheduler)
-    running.publish([out / plan.name for plan in plans], out, quiet=as_json)
+    running.publish_own(plans, out, quiet=as_json)
     finish(summary, well, as_json)
 
 
@@ -87,7 +92,20 @@ def report(
 
     if not out and len(sources) == 1 and sources[0].is_dir():
         out = sources[0].resolve().parent if (sources[0] / PLAN).exists() else sources[0]
-    running.publish(sources, out or OUTPUTS, quiet=False)
+    reported = running.publish(sources, out or OUTPUTS, quiet=False).values()
+    states = (row.record.get("unfinished") for matrix in reported for row in matrix.rows)
+    raise typer.Exit(1 if any(one and one["interrupted"] for one in states) else 0)
+
+
+@app.command()
+def refresh(notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK...")]) -> None:
+    """Run notebooks with their defaults, and store the outputs that nbval compares."""
+    from workbook.batch.refresh import refresh
+    from workbook.cli.terminal import say
+
+    for path in notebooks:
+        refresh(path)
+        say(f"Stored the outputs of {path}")
 
 
 @app.command()

@@ -7,8 +7,26 @@ from typing import Annotated, Any
 
 import typer
 from typer import Option
+from typer.core import TyperCommand
 
 from workbook.errors import InputError
+
+
+class TwoWordOptions(TyperCommand):
+    """Reads `-p KEY VALUE` as papermill does, which typer cannot for a repeated option."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        joined, words = [], iter(args)
+        for word in words:
+            if word != "-p":
+                joined.append(word)
+                continue
+            key = next(words, "")
+            value = None if "=" in key else next(words, None)
+            if value is None and "=" not in key:
+                raise InputError("-p needs a name and a value, as in -p size 100.")
+            joined += ["-p", key if value is None else f"{key}={value}"]
+        return super().parse_args(ctx, joined)
 
 
 def many(name: str, metavar: str, help: str) -> Any:

@@ -1,5 +1,6 @@
 """What `run`, `compare` and `bisect` print while their points run."""
 
+import fcntl
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -7,8 +8,11 @@ from workbook.batch import runner
 from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
 from workbook.cli import terminal
+from workbook.host import lock
+from workbook.notebook.markup import look
 from workbook.progress import Update
-from workbook.records.model import FORMAT, jsonable
+from workbook.records.model import FORMAT, ClaimEntry, stored_parameters
+from workbook.report.matrix import Matrix, quantity
 from workbook.report.publish import write_reports
 
 
@@ -49,13 +53,13 @@ def run(
         task, record = outcome.task, outcome.stored.record
         points[task.plan.name, task.point.id] = {
             "investigation": task.plan.name,
-            "parameters": jsonable(task.point.parameters),
+            "parameters": stored_parameters(task.point.parameters),
             "status": record["status"],
             "reason": record["reason"],
             "cached": outcome.cached,
             "notebook": str(outcome.stored.notebook.absolute()),
             "claims": [
-                {"id": one["id"], "verdict": one["verdict"], "basis": one["basis"]}
+                {"id": one["id"], "verdict": one["verdict"], "basis": one["basis"], **figure(one)}
                 for one in record["claims"]
             ],
         }
@@ -83,12 +87,31 @@ def run(
     return summary, not problems and all(point["status"] != "error" for point in points.values())
 
 
-def publish(sources: Sequence[Path], out: Path, quiet: bool) -> list[Path]:
+def figure(claim: ClaimEntry) -> dict[str, object]:
+    found = quantity(claim)
+    if not found:
+        return {"value": None, "interval": None, "unit": None}
+    return {"value": found.value, "interval": found.interval or None, "unit": found.unit}
+
+
+def publish_own(plans: Sequence[Plan], out: Path, quiet: bool) -> list[Path]:
+    """Report on these plans' points, whatever another command has planned in the folder since."""
+    with open(lock.open_lock(out / ".lock")) as file:
+        lock.acquire(file.fileno(), fcntl.LOCK_EX, "another command's report")
+        runner.save_plans(plans, out)
+        return list(publish([out / plan.name for plan in plans], out, quiet))
+
+
+def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matrix]:
     with terminal.activity():
         reports = write_reports(sources, out)
-    for path, lines in reports.items():
+    for path, (matrix, screen) in reports.items():
+        lines = [*matrix.damage, *(f"Warning: {alert}" for alert in screen.alerts)]
+        lines += [f"{name}: {text}" for name, text in screen.lines.items()]
+        if matrix.sentence not in "".join(lines):
+            lines.insert(0, matrix.sentence)
         terminal.say("\n".join(["", *lines, f"Report: {path}"]), to_stderr=quiet)
-    return list(reports)
+    return {path: matrix for path, (matrix, _) in reports.items()}
 
 
 def _line(outcome: Outcome) -> str:
@@ -101,6 +124,6 @@ def _line(outcome: Outcome) -> str:
     how = "unchanged, reused" if outcome.cached else f"ran in {record['seconds']:.0f} s"
     by_verdict: dict[str, list[str]] = {}
     for claim in record["claims"]:
-        by_verdict.setdefault(claim["verdict"].replace("_", " "), []).append(claim["id"])
+        by_verdict.setdefault(look(claim["verdict"], claim["role"]).word, []).append(claim["id"])
     verdicts = [f"\n      {verdict}: {', '.join(ids)}" for verdict, ids in by_verdict.items()]
     return f"{label}: {how}{''.join(verdicts)}"

@@ -32,7 +32,7 @@ class Activity:
     def update(self, name: str, update: progress.Update) -> None:
         text, off_clock, lasting = update
         if lasting:
-            say(f"→ {text}", to_stderr=True)
+            say(f"→ {name}: {text}" if "=" in name else f"→ {text}", to_stderr=True)
             return
         with self._guard:
             news = off_clock and text != self._doing.get(name)

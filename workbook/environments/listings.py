@@ -10,6 +10,7 @@ from datetime import date
 from functools import cache
 from operator import add
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import platform_tags
@@ -20,6 +21,9 @@ from workbook.environments import indexes
 from workbook.environments.indexes import Address
 from workbook.errors import BuildError
 from workbook.files import cache_folder, digest, write_whole
+
+if TYPE_CHECKING:
+    import pypi_simple
 
 
 @dataclass(frozen=True)
@@ -120,9 +124,22 @@ def _by_index(project: str, wanted: Version | None) -> list[list[File]]:
     return [*map(add, known, local), _local_files(project, folders)]
 
 
-def _fetch(project: str, address: Address) -> list[File]:
+def client_for(address: Address) -> "pypi_simple.PyPISimple":
     import pypi_simple
     from requests.adapters import HTTPAdapter, Retry
+
+    url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    client = pypi_simple.PyPISimple(url, address.credentials)
+    client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # uv reads these two as well
+    client.s.cert = os.environ.get("SSL_CLIENT_CERT")
+    busy = (429, 500, 502, 503, 504)
+    retry = Retry(3, connect=1, other=0, backoff_factor=0.3, status_forcelist=busy)
+    client.s.mount(url, HTTPAdapter(max_retries=retry))
+    return client
+
+
+def _fetch(project: str, address: Address) -> list[File]:
+    import pypi_simple
 
     url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
     if not url.startswith("http"):
@@ -130,17 +147,7 @@ def _fetch(project: str, address: Address) -> list[File]:
     try:
         if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"):
             raise ConnectionError
-        with pypi_simple.PyPISimple(url, address.credentials) as client:
-            client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # uv reads these two as well
-            client.s.cert = os.environ.get("SSL_CLIENT_CERT")
-            retry = Retry(
-                3,
-                connect=1,
-                other=0,
-                backoff_factor=0.3,
-                status_forcelist=(429, 500, 502, 503, 504),
-            )
-            client.s.mount(url, HTTPAdapter(max_retries=retry))
+        with client_for(address) as client:
             page = client.get_project_page(project, timeout=(10, 60))
     except pypi_simple.NoSuchProjectError:
         return []

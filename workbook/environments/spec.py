@@ -65,6 +65,11 @@ def checked_requirement(text: str) -> str:
         raise InputError(f"A requirement is text such as 'numpy==1.26.4', not {text!r}.")
     if text.endswith(".whl") and Path(text).is_file():
         text = f"{Path(text).name.split('-')[0]} @ {Path(text).absolute().as_uri()}"
+    elif text.endswith(".whl") and "://" not in text:
+        raise InputError(
+            f"There is no wheel at {Path(text).absolute()}. Give its path from there: a notebook"
+            " runs in its own folder."
+        )
     try:
         # In a requirements file a newline starts a new entry, and " -" an option.
         if not re.search(r"[\r\n]|\s-", text.strip()):

@@ -5,6 +5,7 @@ import re
 import textwrap
 
 from workbook.errors import InputError
+from workbook.subjects.workload import TIMED_LINE
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 PYTHON_FENCES = ("", "py", "python", "python3", "pycon", "ipython", "ipython3", "python-repl")
@@ -23,7 +24,7 @@ def to_source(text: str, name: str) -> str:
     """Python source. Code that is marked with %timeit becomes case()."""
     if parses(text) and not _is_one_string(text):
         return text
-    source = "\n".join(_with_timeit_as_case(text, name)) + "\n"
+    source = "\n".join(_with_timeit_as_case(text)) + "\n"
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError) as error:
@@ -122,7 +123,7 @@ def _is_unclosed(lines: list[str]) -> bool:
     return False
 
 
-def _with_timeit_as_case(text: str, name: str) -> list[str]:
+def _with_timeit_as_case(text: str) -> list[str]:
     lines = [ONCE.sub(r"\1", line) if ONCE.match(line) else line for line in code_lines(text)]
     timed = {i: match for i, line in enumerate(lines) if (match := TIMEIT.fullmatch(line.rstrip()))}
     plain = [
@@ -131,23 +132,36 @@ def _with_timeit_as_case(text: str, name: str) -> list[str]:
     ]
     if not timed or re.search(r"(?m)^def case\(", "\n".join(plain)):
         return plain
-    if len({(match[1], match[3]) for match in timed.values()}) > 1:
-        numbers = ", ".join(str(i + 1) for i in timed)
-        raise InputError(f"{name} times different things, on lines {numbers}. Keep one of them.")
-    at, match = max(timed.items())
+    # A report often times the same code twice, once on each release. The last of them counts.
+    pieces = {at: _timed_code(at, match, plain, text) for at, match in timed.items()}
+    last = {"\n".join(body).strip(): at for at, (_, body, _) in pieces.items()}
+    source: list[str] = []
+    done = 0
+    for at in sorted(last.values()):
+        setup, body, end = pieces[at]
+        source += [*plain[done:at], *setup]
+        name = f"{TIMED_LINE}{at + 1}" if len(last) > 1 else "case"
+        source += as_case(body, "\n".join(source), name)
+        done = end
+    # What came after the timed code had no bearing on it, so it is left out.
+    return source
+
+
+def _timed_code(
+    at: int, match: re.Match[str], plain: list[str], text: str
+) -> tuple[list[str], list[str], int]:
+    """One %timeit's set-up, its statements, and the line after them."""
     if match[1] == "%%":
         after = list(enumerate(text.split("\n")))[at + 1 :]
-        end = next((i for i, line in after if _ends_a_cell(line)), len(lines))
-        setup, body = [match[3]] if match[3] else [], plain[at + 1 : end]
-    else:
-        ends = (
-            i
-            for i in range(at + 1, len(lines) + 1)
-            if parses("\n".join([match[3], *plain[at + 1 : i]]))
-        )
-        setup, body = [], [match[3], *plain[at + 1 : next(ends, at + 1)]]
-    # What came after the timed code had no bearing on it, so it is left out.
-    return [*plain[:at], *setup, *as_case(body, "\n".join([*plain[:at], *setup]))]
+        end = next((i for i, line in after if _ends_a_cell(line)), len(plain))
+        return [match[3]] if match[3] else [], plain[at + 1 : end], end
+    ends = (
+        i
+        for i in range(at + 1, len(plain) + 1)
+        if parses("\n".join([match[3], *plain[at + 1 : i]]))
+    )
+    end = next(ends, at + 1)
+    return [], [match[3], *plain[at + 1 : end]], end
 
 
 def _ends_a_cell(line: str) -> bool:
@@ -157,12 +171,12 @@ def _ends_a_cell(line: str) -> bool:
     )
 
 
-def as_case(body: list[str], set_up: str) -> list[str]:
+def as_case(body: list[str], set_up: str, name: str = "case") -> list[str]:
     """Statements as the body of case(), which returns the last one's value."""
     source = "\n".join(body).strip("\n")
     if not parses(source) or not (tree := ast.parse(source)).body:
-        return ["def case():", *textwrap.indent(source, "    ").split("\n")]
-    rebound = [name for name in _read_then_written(tree) if re.search(rf"\b{name}\b", set_up)]
+        return [f"def {name}():", *textwrap.indent(source, "    ").split("\n")]
+    rebound = [one for one in _read_then_written(tree) if re.search(rf"\b{one}\b", set_up)]
     shared = [f"global {', '.join(rebound)}"] if rebound else []
     last, lines = tree.body[-1], source.split("\n")
     if isinstance(last, ast.Expr):
@@ -171,13 +185,13 @@ def as_case(body: list[str], set_up: str) -> list[str]:
             line[: last.col_offset] + b"return " + line[last.col_offset :]
         ).decode()
     if len(lines) == 1 and not any(hasattr(node, "body") for node in tree.body):
-        return ["def case(): " + "; ".join([*shared, *lines])]
+        return [f"def {name}(): " + "; ".join([*shared, *lines])]
     texts = (n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr))
     inside_text = {i for node in texts for i in range(node.lineno, node.end_lineno or 0)}
     indented = [
         line if i in inside_text or not line else f"    {line}" for i, line in enumerate(lines)
     ]
-    return ["def case():", *(f"    {line}" for line in shared), *indented]
+    return [f"def {name}():", *(f"    {line}" for line in shared), *indented]
 
 
 def _read_then_written(tree: ast.Module) -> list[str]:

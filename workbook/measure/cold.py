@@ -10,12 +10,14 @@ from workbook.measure import statistics
 from workbook.measure.result import RATIO, Bars, Figures, Listing, Measurement, Settings, Verdict
 from workbook.measure.statistics import Estimate
 from workbook.measure.trial import MAX_PAIRS, Pair, Trial
-from workbook.subjects.journal import Place, Spent
+from workbook.subjects.agent import watcher
+from workbook.subjects.journal import Place, Run, Spent
 from workbook.text import format_ratio, format_time
 
 THRESHOLD, FLOOR = 1.5, 0.02  # a statement counts from this ratio, and from so many seconds more
 SHORTEST = 1e-6
 FEW_PAIRS = 8
+WHOLE = Place(0, watcher.WHOLE)
 
 
 @dataclass(frozen=True)
@@ -135,9 +137,28 @@ class ColdTimes(Measurement):
                 found.append(
                     Statement(place, good, bad, settings.threshold or THRESHOLD, self.error)
                 )
+        found += [self._whole] if self._whole and settings.focus in (None, WHOLE) else []
         tests = sum(max(x.wall for x in one.good + one.bad) > one.floor for one in found)
         shared = [replace(one, error=self.error / max(tests, 1) / settings.tries) for one in found]
+        if settings.focus is None:
+            slower = [one for one in shared if one.is_slower and one.bad[0].kind != "import"]
+            if [one.place for one in slower] != [WHOLE]:  # it speaks only where no statement does
+                shared = [one for one in shared if one.place != WHOLE]
         return sorted(shared, key=lambda one: one.typical[0] - one.typical[1])
+
+    @cached_property
+    def _whole(self) -> Statement | None:
+        """All but the imports: a thread's work, or many small losses, show in no one statement."""
+
+        def total(run: Run) -> Spent:
+            steps = [one for one in run.steps.values() if one.kind != "import"]
+            return Spent("other", sum(x.wall for x in steps), sum(x.waited for x in steps))
+
+        sound = [pair for pair in self.pairs if not (pair.good.failures or pair.bad.failures)]
+        if len(sound) < 3 or self._endless:
+            return None
+        good, bad = [total(pair.good) for pair in sound], [total(pair.bad) for pair in sound]
+        return Statement(WHOLE, good, bad, self.trial.settings.threshold or THRESHOLD, self.error)
 
     @cached_property
     def lead(self) -> Statement | None:

@@ -1,10 +1,12 @@
 """Two cases under every measure that applies, with one verdict."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from packaging.utils import canonicalize_name
 
+from workbook import progress
 from workbook.errors import InputError, SubjectError
 from workbook.measure import kinds, profiles
 from workbook.measure.cold import ColdTimes
@@ -15,7 +17,7 @@ from workbook.measure.timing import TIME
 from workbook.measure.trial import Trial
 from workbook.measure.values import RETURNS_NOTHING, VALUE, Values
 from workbook.subjects import pairing
-from workbook.subjects.workload import Case
+from workbook.subjects.workload import TIMED_LINE, Case, prepare
 
 STATEMENT = "{bad} behaves worse than {good}"
 GRAVITY: list[Verdict] = ["reproduced", "inconclusive", "not_reproduced"]
@@ -46,6 +48,9 @@ class Comparison(Measurement):
     results: dict[str, Measurement]
     agreement: Values | None = None  # of the results, where only time was asked about
     unchecked: str | None = None  # why they could not be compared
+    # With several benchmarks, each one's own. The other fields are then those of the worst.
+    benchmarks: dict[str, "Comparison"] = field(default_factory=dict)
+    profiles: list[Profile] = field(default_factory=list)  # those that have been asked for
 
     @property
     def measures(self) -> dict[str, Verdict]:
@@ -59,13 +64,42 @@ class Comparison(Measurement):
     def verdict(self) -> Verdict:
         return self.results[self.lead].verdict
 
+    @property
+    def cases(self) -> tuple[Case, Case]:
+        return self.trial.cases
+
     def statement(self, measure: str | None = None) -> str:
         """What one measure asks, or what they ask together."""
         good, bad = self.trial.labels
         return (kinds.named(measure).statement if measure else STATEMENT).format(good=good, bad=bad)
 
+    def questions(self) -> list[tuple[str, str, Measurement]]:
+        """The id, statement and evidence of each claim that it supports, the main one first."""
+        overall = ("worse", self.statement(), self)
+        if self.benchmarks:
+            each = self.benchmarks.items()
+            return [
+                overall,
+                *((x, f"{self._title(x)}: {one.statement(one.lead)}", one) for x, one in each),
+            ]
+        each_measure = [(name, self.statement(name), one) for name, one in self.results.items()]
+        undecided = self.verdict != "reproduced" and len(self.results) > 1
+        return [overall, *each_measure] if undecided else each_measure
+
+    def _title(self, benchmark: str) -> str:
+        if not benchmark.startswith(TIMED_LINE):
+            return benchmark
+        last = self.benchmarks[benchmark].trial.cases[1].workload.source.strip().split("\n")[-1]
+        code = re.sub(r"^\s*(def \w+\(\): )?(return )?", "", last)
+        return f"Line {benchmark.removeprefix(TIMED_LINE)} (`{code[:60]}`)"
+
     @property
     def sentence(self) -> str:
+        if self.benchmarks:
+            alike = [name for name, one in self.benchmarks.items() if one.verdict == self.verdict]
+            if self.verdict == "not_reproduced":
+                return f"None of the {len(alike)} benchmarks is worse."
+            return " ".join(f"{self._title(x)}: {self.benchmarks[x].sentence}" for x in alike)
         leading = [one for one in self.results.values() if one.verdict == self.verdict]
         return " ".join(one.sentence for one in leading)
 
@@ -107,17 +141,23 @@ class Comparison(Measurement):
     def profile(self) -> Profile:
         """Where the added time goes."""
         if isinstance(times := self.results.get(TIME.name), ColdTimes) and times.lead:
-            return profiles.of_statement(self.trial, times.lead)
-        return profiles.compare_profiles(*self.trial.cases)
+            self.profiles.append(profiles.of_statement(self.trial, times.lead))
+        else:
+            self.profiles.append(profiles.compare_profiles(*self.trial.cases))
+        return self.profiles[-1]
 
-    def listing(self) -> Listing:
+    def listing(self) -> Listing | None:
+        if self.benchmarks:
+            rows = [(x, one.verdict.replace("_", " ")) for x, one in self.benchmarks.items()]
+            return Listing(["Benchmark", "Verdict"], rows)
         return Listing(
             ["Measure", "Verdict"],
             [(name, x.replace("_", " ")) for name, x in self.measures.items()],
         )
 
     def record(self) -> Figures:
-        return self.results[self.lead].record() | {"measures": self.measures}
+        each = {name: one.verdict for name, one in self.benchmarks.items()}
+        return self.results[self.lead].record() | {"measures": self.measures, "benchmarks": each}
 
 
 def compare(
@@ -145,6 +185,9 @@ def settings_for(threshold: float | None, budget: float, rtol: float, atol: floa
 
 
 def run(good: Case, bad: Case, measure: str | None, settings: Settings) -> Comparison:
+    prepare([good, bad])
+    if bad.benchmarks:
+        return _of_benchmarks(good, bad, measure, settings)
     trial = Trial(good, bad, settings, seeded=True)
     if not trial.plain and measure in (None, TIME.name):
         return _timed(trial, insisted=measure is not None)
@@ -166,6 +209,17 @@ def run(good: Case, bad: Case, measure: str | None, settings: Settings) -> Compa
         if not (isinstance(result, Values) and result.is_empty):
             results[one.name] = result
     return Comparison(trial, _in_order(results))
+
+
+def _of_benchmarks(good: Case, bad: Case, measure: str | None, settings: Settings) -> Comparison:
+    """They share one error rate, so that more benchmarks bring no more false alarms."""
+    shared = replace(settings, tries=settings.tries * len(bad.benchmarks))
+    each = {}
+    for name in bad.benchmarks:
+        with progress.step(name):
+            each[name] = run(good.benchmark(name), bad.benchmark(name), measure, shared)
+    worst = min(each.values(), key=lambda one: GRAVITY.index(one.verdict))
+    return replace(worst, benchmarks=each)
 
 
 def _timed(trial: Trial, insisted: bool) -> Comparison:

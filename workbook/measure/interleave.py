@@ -55,10 +55,7 @@ class Samples:
 def fresh_processes(cases: Sequence[Case], patience: Patience) -> Iterator[list[Process]]:
     """One paused process for each side, started together."""
     with ExitStack() as stack:
-        started = {
-            i: stack.enter_context(cases[i].workload.launch(cases[i].subject, patience))
-            for i in _shuffled(len(cases))
-        }
+        started = {i: stack.enter_context(cases[i].launch(patience)) for i in _shuffled(len(cases))}
         for i in sorted(started):  # the good side first, so that its time says what a hang is
             started[i].ready().pause()
         yield [started[i] for i in range(len(cases))]

@@ -178,7 +178,7 @@ def _watch(good: Case, bad: Case, settings: Settings, floor_mib: float) -> Memor
 
 def _step(case: Case, patience: Patience) -> int:
     """Calls between readings: a tenth of a second's worth, or fewer if memory goes fast."""
-    with case.workload.start(case.subject, patience) as process:
+    with case.launch(patience).ready() as process:
         case.time_on(process, 1)
         calls, before = 2, _resident(process)[0]
         while case.time_on(process, calls) < 0.07 and _resident(process)[0] - before < 32:
@@ -187,7 +187,7 @@ def _step(case: Case, patience: Patience) -> int:
 
 
 def _trace(case: Case, step: int, patience: Patience) -> Trace:
-    with case.workload.start(case.subject, patience) as process:
+    with case.launch(patience).ready() as process:
         case.time_on(process, step)
         base, before = _resident(process)
         readings, peak = [0.0], 0.0

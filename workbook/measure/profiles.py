@@ -219,7 +219,7 @@ def _sample(
     def profile(process: Process, count: int) -> Stacks:
         return profiler(process, case, count, SPARE_SECONDS + SLOWEST * count * each)
 
-    with case.workload.start(case.subject, patience) as process:
+    with case.launch(patience).ready() as process:
         case.time_on(process, 1)
         if calls:
             each = case.time_on(process, calls) / calls
@@ -230,7 +230,7 @@ def _sample(
             each = spent / count
             stacks = profile(process, max(1, round(seconds / each)))
     if calls:
-        with case.workload.start(case.subject, patience) as process:
+        with case.launch(patience).ready() as process:
             case.time_on(process, 1)
             stacks = profile(process, calls)
     total = sum(stacks.values())

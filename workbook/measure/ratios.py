@@ -109,6 +109,11 @@ class Timing(Measurement):
         return _calm_median([(math.log(b / g), one and other) for (g, one), (b, other) in rounds])
 
     @property
+    def times(self) -> str:
+        """The ratio and its interval, for a sentence: "2.1× (1.9 to 2.3)"."""
+        return "{} ({})".format(*format_ratio(self.ratio, self.interval))
+
+    @property
     def _pairs_text(self) -> str:
         used, run = len(self.log_ratios), len(self.good.pairs)
         return (

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple, Self
 
 from workbook.errors import at_least
+from workbook.subjects import ledger
 from workbook.subjects.workload import Case
 
 Verdict = Literal["reproduced", "not_reproduced", "inconclusive", "skipped"]
@@ -29,6 +30,13 @@ class Result:
 
     kind: ClassVar[str]  # its name in records, and in the table of plots
     repeatable: ClassVar[bool] = False  # whether nbval can compare its sentence
+
+    made_by: dict[str, str]  # the digest of each workload that it rests on
+
+    def __new__(cls, *_: object, **__: object) -> Self:
+        made = super().__new__(cls)
+        vars(made)["made_by"] = ledger.code_in_use()
+        return made
 
     @property
     def sentence(self) -> str:

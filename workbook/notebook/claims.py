@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast, get_args
 
+from workbook import progress
 from workbook.errors import InputError, suggest
 from workbook.measure.result import RATIO, Figures, Listing, Measurement, Verdict, verdict_of
 from workbook.notebook import display, markup, outputs
@@ -57,6 +58,9 @@ def finding(
 
     `holds` can also be a list of measurements that must all reproduce.
     """
+    sources = (
+        [x for x in holds if isinstance(x, Measurement)] if isinstance(holds, Sequence) else []
+    )
     if isinstance(holds, Sequence) and holds and all(isinstance(x, Measurement) for x in holds):
         verdicts = {one.verdict for one in holds}
         holds = verdicts == {"reproduced"}
@@ -69,7 +73,10 @@ def finding(
     figures: Figures = {}
     if value is not None:
         figures = {"value": value, "unit": unit, "interval": interval}
-    return Finding(None if holds is None else bool(holds), sentence, figures, figure, table)
+    made = Finding(None if holds is None else bool(holds), sentence, figures, figure, table)
+    for one in sources:
+        made.made_by.update(one.made_by)
+    return made
 
 
 @dataclass(frozen=True)
@@ -96,7 +103,8 @@ class Claim:
             self._show()
 
     def _show(self) -> None:
-        entry, colour = self._entry, markup.VERDICTS[self.verdict][2]
+        entry, role = self._entry, self._entry["role"]
+        colour = markup.look(self.verdict, role).colour
         lines = [
             entry["sentence"],
             entry["size"] or (entry["reported"] and f"Reported: {entry['reported']}"),
@@ -104,9 +112,9 @@ class Claim:
         small = f"{self.id} · basis: {markup.basis_text(self.basis, entry['stand_in'])}"
         page = (
             f'<div style="border-left: 4px solid {colour}; padding: 2px 12px; margin: 4px 0">'
-            f'<p><b><span style="color: {colour}">{markup.verdict_text(self.verdict)}</span>: '
+            f"<p><b>{markup.verdict_text(self.verdict, role)}: "
             f"{html.escape(self.statement)}</b></p>"
-            + "".join(f"<p>{html.escape(line)}</p>" for line in lines if line)
+            + "".join(markup.to_html(markup.sentence(line)) for line in lines if line)
             + f"{markup.to_html(entry['details'])}<p><small>{html.escape(small)}</small></p></div>"
         )
         text = f"{self.id}: {self.verdict if self._firm else '(not compared)'} ({self.basis})"
@@ -115,6 +123,7 @@ class Claim:
             page,
             text,
             f"{self.id}: {self.verdict}. {entry['sentence']}",
+            self.evidence.made_by if self.evidence else None,
         )
         if self.evidence is not None:
             display.show_plot(self.evidence, f"claim:{self.id}")
@@ -132,13 +141,15 @@ def claim(
     negate: bool = False,
     firm: bool = True,
     skipped: str | None = None,
+    depends_on: Sequence[str] | None = None,
 ) -> Claim:
     """State a claim, show its verdict and evidence, and keep them in the cell's output.
 
     `reported` is the report's figure: a number in the evidence's unit, or text. With `negate`, the
     claim holds when the evidence does not reproduce. `firm=False` hides a narrow verdict from
     nbval. `skipped` is a reason for not checking it, or None. Evidence may be a function, which is
-    called only where there is no such reason.
+    called only where there is no such reason. `depends_on` names the only parameters that bear on
+    it, so that a report does not count one finding at every point.
     """
     basis = "stand_in" if stand_in and basis == "reported" else basis
     _check(id, basis, stand_in, role, skipped)
@@ -152,6 +163,8 @@ def claim(
         entry |= {"details": display.details_of(result), "evidence": record}
         unit = record.get("unit", RATIO) or ""
     entry["stand_in"] = stand_in
+    if depends_on is not None:
+        entry["depends_on"] = [depends_on] if isinstance(depends_on, str) else list(depends_on)
     if isinstance(reported, str):
         entry["reported"] = reported
     elif reported is not None:
@@ -161,6 +174,8 @@ def claim(
         )
     made = Claim(id, statement, entry["verdict"], basis, result, entry, firm, _running_cell())
     made._show()
+    if role == "symptom" and not skipped:
+        progress.tell_first(f"{statement}: {markup.look(made.verdict).word}. {entry['sentence']}")
     return made
 
 

@@ -31,7 +31,7 @@ def details_of(result: Result) -> str:
 def show_result(result: Result) -> None:
     text = result.sentence if result.repeatable else f"<{result.kind.title()}>"
     entry = {"kind": "measurement", **evidence_of(result)}
-    outputs.emit(entry, markup.to_html(markdown_of(result)), text, result.sentence)
+    outputs.emit(entry, markup.to_html(markdown_of(result)), text, result.sentence, result.made_by)
     show_plot(result, None)
 
 

@@ -3,9 +3,10 @@
 import base64
 import io
 import textwrap
+import warnings
 from typing import TYPE_CHECKING, Any
 
-from workbook.notebook import outputs
+from workbook.notebook import narrow, outputs
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -48,8 +49,23 @@ def show(figure: "Figure") -> None:
 
 
 def publish(figure: "Figure", owner: str | None) -> None:
+    outputs.emit_image(
+        {"title": title_of(figure), "of": owner, "narrow": narrow_png(figure)}, png(figure)
+    )
+
+
+def title_of(figure: "Figure") -> str:
     title = figure.get_suptitle() or next((axes.get_title() for axes in figure.axes), "")
-    outputs.emit_image(png(figure), " ".join(title.split()), owner)
+    return " ".join(title.split())
+
+
+def narrow_png(figure: "Figure") -> str | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return png(narrow.relaid(figure))
+        except Exception:  # an author's figure can hold anything, and its wide form still shows
+            return None
 
 
 def png(figure: "Figure") -> str:
@@ -65,7 +81,8 @@ def png(figure: "Figure") -> str:
 
 def plain(label: object) -> str:
     """Text that matplotlib will not read as a formula, nor hide from a legend."""
-    return str(label).replace("$", r"\$").lstrip("_")
+    text = str(label).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
 
 
 def ratio_axis(axes: "Axes", which: str) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from workbook.measure.result import Listing
 from workbook.text import format_number
@@ -13,23 +13,58 @@ if TYPE_CHECKING:
     import pandas as pd
     from markdown_it import MarkdownIt
 
-# A sign, a word and a colour, so that no verdict relies on colour alone.
+COLOURS = {
+    "fault": "#b34700",
+    "clear": "#0065a0",
+    "known": "#6f42c1",
+    "good": "#0a7040",
+    "unsure": "#7d6400",
+    "absent": "#6b6b6b",
+    "broken": "#a3123a",
+}
+
+
+class Look(NamedTuple):
+    """A sign and a word, so that no verdict relies on colour alone."""
+
+    sign: str
+    word: str
+    tone: str
+
+    @property
+    def colour(self) -> str:
+        return COLOURS[self.tone]
+
+
 VERDICTS = {
-    "reproduced": ("●", "reproduced", "#b34700"),
-    "not_reproduced": ("○", "not reproduced", "#0065a0"),
-    "inconclusive": ("?", "inconclusive", "#7d6400"),
-    "skipped": ("–", "skipped", "#6b6b6b"),
-    "error": ("✕", "failed", "#a3123a"),
+    "reproduced": Look("●", "reproduced", "fault"),
+    "not_reproduced": Look("○", "not reproduced", "clear"),
+    "inconclusive": Look("?", "inconclusive", "unsure"),
+    "skipped": Look("–", "skipped", "absent"),
+    "error": Look("✕", "failed", "broken"),
+}
+BY_ROLE = {
+    ("cause", "reproduced"): Look("◆", "confirmed", "known"),
+    ("cause", "not_reproduced"): Look("◇", "not confirmed", "clear"),
+    ("remedy", "reproduced"): Look("✓", "works", "good"),
+    ("remedy", "not_reproduced"): Look("✗", "does not work", "fault"),
+    ("check", "reproduced"): Look("✓", "passes", "good"),
+    ("check", "not_reproduced"): Look("✗", "fails", "broken"),
 }
 MAX_TABLE_ROWS = 60
 
 
-def verdict_text(verdict: str) -> str:
-    return " ".join(VERDICTS[verdict][:2])
+def look(verdict: str, role: str = "symptom") -> Look:
+    """A symptom that holds is bad news, and a remedy that holds is good news."""
+    return BY_ROLE.get((role, verdict)) or VERDICTS[verdict]
+
+
+def verdict_text(verdict: str, role: str = "symptom") -> str:
+    return " ".join(look(verdict, role)[:2])
 
 
 def basis_text(basis: str | None, stand_in: object) -> str:
-    words = {"reported": "the reported software", "model": "a model", "stand_in": "a stand-in"}
+    words = {"reported": "the real software", "model": "a model", "stand_in": "a stand-in"}
     return words.get(basis or "", "nothing run") + (f" ({stand_in})" if stand_in else "")
 
 
@@ -59,11 +94,26 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     def cell(value: object) -> str:
         if isinstance(value, float):
             return "" if math.isnan(value) else format_number(value)
-        return "" if value is None else escape(value)
+        return "" if value is None else _in_table(str(value))
 
     lines = [[cell(name) for name in header], ["---"] * len(header)]
     lines += [[cell(value) for value in row] for row in rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _in_table(text: str) -> str:
+    """Code stays code in a cell, unless a bar in it would split the cell."""
+    return escape(text) if "|" in text else sentence(" ".join(text.split()))
+
+
+def inert(markdown: str) -> str:
+    """An author's Markdown with its HTML tags and mentions made plain text, outside code."""
+    code = r"(?P<ticks>(?<![`\\])`+)(?s:.+?)(?<!`)(?P=ticks)(?!`)"
+
+    def defuse(found: re.Match[str]) -> str:
+        return {"<": r"\<", "@": "@\u2060"}.get(found[0], found[0])
+
+    return re.sub(rf"{code}|\\.|<(?!https?:)(?=[A-Za-z/!])|(?<![\w/])@(?=\w)", defuse, markdown)
 
 
 def frame_listing(frame: "pd.DataFrame") -> Listing:

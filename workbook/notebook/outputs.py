@@ -4,11 +4,34 @@ nbval compares an output's plain text, so that holds only what is the same on ev
 that vary go in the HTML, and everything that a record needs goes in the metadata.
 """
 
+import os
+import secrets
 import sys
+import time
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbook.records.model import FORMAT, KEY, jsonable
+from workbook.records.staleness import cell_digest
+from workbook.subjects import ledger
+
+STATUS = "WORKBOOK_STATUS"  # set by the runner, to the file that it reads progress from
+MAX_CELLS = 200
+STALE = (
+    '<p style="border: 2px dashed; padding: 2px 12px"><b>⚠ Stale:</b> the workload {} has changed'
+    " since this ran. Measure it again.</p>"
+)
+
+
+class Shown(NamedTuple):
+    data: dict[str, str]
+    metadata: dict[str, object]
+    code: dict[str, str]
+
+
+_cells: dict[str, None] = {}  # the digests of the cells that have run, the running one last
+_shown: dict[str, Shown] = {}  # by display id
+_workloads: dict[str, str] = {}  # the digest of each %%workload cell as it last ran
 
 
 def shell() -> Any:
@@ -16,21 +39,59 @@ def shell() -> Any:
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
+def note_cell(source: str) -> None:
+    _cells.pop(cell_digest(source), None)
+    _cells[cell_digest(source)] = None
+
+
+def note_workload(filename: str, content: str) -> None:
+    """Mark what is on show and rests on other code, and unmark it if the edit was undone."""
+    changed = _workloads.get(filename, content) != content
+    _workloads[filename] = content
+    for id, shown in _shown.items():
+        if changed and filename in shown.code:
+            _publish(shown, id, update=True)
+
+
 def emit(
-    entry: Mapping[str, object], html: str = "", text: str = "", script_text: str = ""
+    entry: Mapping[str, object],
+    html: str = "",
+    text: str = "",
+    script_text: str = "",
+    code: dict[str, str] | None = None,
 ) -> None:
-    """Show an entry in the notebook. Outside one, print `script_text`."""
+    """Show an entry in the notebook. Outside one, print `script_text`.
+
+    `code` holds the digests of the workloads that it rests on.
+    """
     if not hasattr(shell(), "kernel"):
         if script_text:
             print(script_text)
         return
     data = {"text/html": html} | ({"text/plain": text} if text else {})
-    shell().display_pub.publish(
-        data, {KEY: {"format": FORMAT, **{k: jsonable(v) for k, v in entry.items()}}}
-    )
+    shown = Shown(data, _metadata(entry, code or {}), code or {})
+    id = secrets.token_hex(8) if code and html and STATUS not in os.environ else None
+    if id:
+        _shown[id] = shown
+    _publish(shown, id)
 
 
-def emit_image(png: str, title: str, owner: str | None) -> None:
+def emit_image(entry: Mapping[str, object], png: str) -> None:
     if hasattr(shell(), "kernel"):
-        entry = {"format": FORMAT, "kind": "figure", "title": title, "of": owner}
-        shell().display_pub.publish({"image/png": png}, {KEY: entry})
+        metadata = _metadata({"kind": "figure", **entry}, ledger.code_in_use())
+        shell().display_pub.publish({"image/png": png}, metadata)
+
+
+def _metadata(entry: Mapping[str, object], code: dict[str, str]) -> dict[str, object]:
+    stamp: dict[str, object] = {"time": time.time(), "code": list(code.items())}
+    if STATUS not in os.environ:  # nobody edits a cell while the runner has it
+        stamp["cells"] = " ".join(list(_cells)[-MAX_CELLS:])
+    return {KEY: jsonable({"format": FORMAT, **entry, "stamp": stamp})}
+
+
+def _publish(shown: Shown, id: str | None, update: bool = False) -> None:
+    edited = [name for name, was in shown.code.items() if _workloads.get(name, was) != was]
+    warning = STALE.format(edited[0].strip("<>")) if edited and shown.data["text/html"] else ""
+    data = shown.data | {"text/html": warning + shown.data["text/html"]}
+    transient = {"display_id": id} if id else None
+    shell().display_pub.publish(data, shown.metadata, transient=transient, update=update)

@@ -194,7 +194,7 @@ def _map(axes: Axes, differs: Array) -> None:
     axes.imshow(
         grid, colours, vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
     )
-    axes.set_xlabel(f"{f'Index mod {width}' if flat else 'Column'} (dark: differs)")
+    axes.set_xlabel(f"{f'Index mod {width}' if flat else 'Column'} (coloured: differs)")
     axes.set_ylabel(f"Index ÷ {width}" if flat else "Row")
     axes.grid(False)
     whole_ticks(axes.xaxis, axes.yaxis)

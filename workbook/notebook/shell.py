@@ -1,9 +1,13 @@
 """What `import workbook` adds to IPython: `%%workload`, rich results, progress and skipping."""
 
+import ast
 import html
 import os
+import re
 import secrets
 import time
+import traceback
+from functools import partial
 from typing import Any
 
 from workbook import progress
@@ -11,6 +15,7 @@ from workbook.errors import InputError, Skipped
 from workbook.host import machine
 from workbook.measure.result import Result
 from workbook.notebook import display, outputs
+from workbook.notebook.outputs import STATUS
 from workbook.progress import Update
 from workbook.records.model import FileEntry
 from workbook.records.provenance import subject_entry
@@ -18,7 +23,11 @@ from workbook.subjects import ledger
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
-STATUS, STATUS_BYTES = "WORKBOOK_STATUS", 500  # findings follow the status, a line each
+STATUS_BYTES = 500  # findings follow the status, a line each
+# A subject's Python may be newer or older than the kernel's, and then takes these.
+OTHER_PYTHONS = re.compile(r"^\s*(type \w|(def|class) \w+\[|except .*,)|\b[ft]['\"]|\basync\s*=")
+
+_workloads: dict[str, Workload] = {}
 
 
 def install() -> None:
@@ -30,7 +39,11 @@ def install() -> None:
     displays = shell.display_formatter.ipython_display_formatter
     displays.for_type(Result, display.show_result)
     displays.for_type(Subject, lambda subject: display.show_subjects([subject]))
-    shell.set_custom_exc((Skipped,), _skipped)
+    # The runner interrupts a point that is late, and then wants to hear where it was.
+    shell.set_custom_exc(
+        (Skipped,) if STATUS in os.environ else (Skipped, KeyboardInterrupt), _stopped
+    )
+    shell.events.register("pre_run_cell", lambda cell: outputs.note_cell(cell.raw_cell))
     shell.events.register("post_run_cell", _record_usage)
     progress.listen(_tell_runner if STATUS in os.environ else _CellProgress())
 
@@ -39,11 +52,30 @@ def workload(line: str, cell: str) -> None:
     """Keep the rest of this cell as a workload, in the variable that is named after the magic."""
     if not (name := line.strip()).isidentifier():
         raise InputError("Name the workload, as in `%%workload layouts`.")
-    # The blank line stands for the magic's own, so that tracebacks count as the cell does.
-    outputs.shell().user_ns[name] = Workload(source=f"\n{cell}", name=name)
+    source = f"\n{cell}"  # the blank line is the magic's, so that lines count as the cell does
+    kept = _workloads.setdefault(name, Workload(source=source, name=name))
+    kept.rewrite(source)
+    outputs.shell().user_ns[name] = kept
+    outputs.note_workload(kept.filename, ledger.code_digest(source))
+    try:
+        ast.parse(source, kept.filename)
+    except SyntaxError as error:
+        if not OTHER_PYTHONS.search(error.text or "") and "f-string" not in error.msg:
+            error._render_traceback_ = partial(traceback.format_exception_only, error)  # type: ignore[attr-defined]
+            raise error.with_traceback(None) from None
 
 
-def _skipped(shell: Any, _: object, reason: Skipped, *__: object, **___: object) -> None:
+def _stopped(shell: Any, kind: type, error: Any, trace: Any, **_: object) -> None:
+    if isinstance(error, Skipped):
+        _skipped(shell, error)
+        return
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(trace))
+    if any(name.startswith("workbook.") for name in modules):
+        error._render_traceback_ = lambda: ["Interrupted. Run the cell again to measure."]
+    shell.showtraceback((kind, error, trace))
+
+
+def _skipped(shell: Any, reason: Skipped) -> None:
     """Stop as `sys.exit(0)` does, which stock papermill takes for success."""
     outputs.emit({"kind": "skip", "reason": str(reason)}, text=f"Skipped: {reason}")
     stop: Any = SystemExit(0)

@@ -2,6 +2,7 @@
 
 import ast
 import platform
+import re
 import secrets
 import sys
 from pathlib import Path
@@ -12,9 +13,10 @@ from workbook.files import digest
 from workbook.measure import kinds
 from workbook.measure.numerics import bit_digest
 from workbook.measure.result import Result
-from workbook.notebook import display, figures, markup, outputs
+from workbook.notebook import display, figures, luggage, markup, outputs
 from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
 from workbook.subjects import devices, ledger
+from workbook.subjects.agent import pools
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, prepare
 
@@ -47,17 +49,20 @@ def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> No
 def note(section: NoteSection, *parts: Any) -> None:
     """Show Markdown, tables, figures and results, and put them in that section of the report.
 
-    A list holds sentences to show as they are, such as a result's remarks.
+    A list holds sentences to show as they are, such as a result's remarks. A dict holds questions
+    and their answers.
     """
     if section not in get_args(NoteSection):
         raise InputError(
             f"A report has no section '{section}'. {suggest(section, get_args(NoteSection))}"
         )
-    if all(isinstance(part, list) and not part for part in parts):
+    if all(isinstance(part, list | dict) and not part for part in parts):
         return
     texts, drawn = [], []
     for part in parts:
-        if isinstance(part, Result):
+        if isinstance(part, dict):
+            texts.append(markup.table(["Question", "Answer"], part.items()))
+        elif isinstance(part, Result):
             texts.append(display.markdown_of(part))
         elif isinstance(part, list):
             texts += map(markup.sentence, part)
@@ -72,10 +77,15 @@ def note(section: NoteSection, *parts: Any) -> None:
         drawn += [part] if isinstance(part, Result) or hasattr(part, "savefig") else []
     markdown, id = "\n\n".join(texts), secrets.token_hex(4)
     results = [display.evidence_of(part) for part in parts if isinstance(part, Result)]
+    code = ledger.code_in_use()
+    for part in parts:
+        code |= part.made_by if isinstance(part, Result) else {}
     caller = sys._getframe(1)
     origin = digest([Path(caller.f_code.co_filename).name, caller.f_lineno])
     entry = NoteEntry(id=id, section=section, markdown=markdown, results=results, origin=origin)
-    outputs.emit({"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown)
+    outputs.emit(
+        {"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown, code=code
+    )
     for part in drawn:
         if isinstance(part, Result):
             display.show_plot(part, f"note:{id}")
@@ -85,13 +95,24 @@ def note(section: NoteSection, *parts: Any) -> None:
 
 def fingerprint(name: str, value: object) -> None:
     """Keep a digest of a value's bits. The report groups the points whose digests are equal."""
-    outputs.emit({"kind": "fingerprint", "name": name, "digest": bit_digest(value)})
+    outputs.emit(
+        {"kind": "fingerprint", "name": name, "digest": bit_digest(value), "pools": pools.sizes()}
+    )
+
+
+def attach(name: str, text: str) -> None:
+    """Offer a text file, such as a patch, among the report's downloads."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise InputError(f"{name!r} cannot name a download. Use a plain name, such as fix.patch.")
+    shown = markup.to_html(markup.fenced(text, "diff"))
+    outputs.emit({"kind": "attachment", "path": name, "text": text}, shown, script_text=text)
 
 
 def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) -> None:
     """Name the smallest reproduction, from which the report makes a standalone script."""
     if measure != kinds.ALL:
         kinds.named(measure)
+    cases = tuple(case.benchmark(case.benchmarks[0]) if case.benchmarks else case for case in cases)
     if len({case.workload.source for case in cases}) != 1:
         raise InputError("A reproduction is one file. Give cases of one workload.")
     sides: list[CallEntry] = []
@@ -114,5 +135,6 @@ def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) 
         source=cases[0].workload.source,
         sides=sides,
         form=cases[0].form,
+        files=list(luggage.packed(cases)),
     )
-    outputs.emit({"kind": "reproduction", **entry})
+    outputs.emit({"kind": "reproduction", **entry}, code=ledger.code_in_use())

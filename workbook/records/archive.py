@@ -4,8 +4,8 @@ DIR/NAME/plan.json, POINT.json, POINT.ipynb, last-good/POINT.json, last-good/POI
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -13,16 +13,16 @@ from typing import cast
 from pydantic import TypeAdapter, ValidationError
 
 from workbook.errors import DamagedFile, InputError
-from workbook.files import file_digest, write_whole
-from workbook.records import extraction, ipynb
+from workbook.files import digest, file_digest, write_whole
+from workbook.records import extraction, ipynb, staleness
 from workbook.records.ipynb import Notebook
-from workbook.records.model import FORMAT, KEY, PlannedPoint, Record
+from workbook.records.model import FORMAT, KEY, PlannedPoint, Record, StoredPlan
 from workbook.records.privacy import scrub_notebook
 
 PLAN, LAST_GOOD = "plan.json", "last-good"
 # Authors label things with numbers too.
 _RECORDS = TypeAdapter(list[Record], config={"coerce_numbers_to_str": True})
-_POINTS = TypeAdapter(list[PlannedPoint])
+_PLAN = TypeAdapter(StoredPlan)
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ class Stored:
 
     record: Record
     notebook: Path
+    planned: PlannedPoint | None = None
 
 
 def save(folder: Path, point: str, notebook: Notebook) -> Stored:
@@ -43,6 +44,7 @@ def save(folder: Path, point: str, notebook: Notebook) -> Stored:
     content = json.dumps(notebook, indent=1).encode()
     write_whole(path, content)
     record |= {"notebook": path.name, "notebook_digest": file_digest(path)}
+    record["checksum"] = _checksum(record)
     write_whole(path.with_suffix(".json"), json.dumps(record, separators=(",", ":")))
     if record["status"] == "ok":
         for suffix in (".json", ".ipynb"):
@@ -63,26 +65,37 @@ def intact(folder: Path, point: str) -> Stored | None:
     except DamagedFile:
         return None
     expected = record.get("notebook_digest")
-    return Stored(record, path) if expected and file_digest(path) == expected else None
+    if not expected or file_digest(path) != expected:
+        return None
+    if "checksum" in record:
+        return Stored(record, path) if record["checksum"] == _checksum(record) else None
+    with suppress(DamagedFile):
+        if read_notebook(path).record["claims"] == record["claims"]:
+            return Stored(record, path)
+    return None
 
 
-def save_plan(folder: Path, points: Mapping[str, object]) -> None:
-    planned = [{"id": id, "parameters": parameters} for id, parameters in points.items()]
-    write_whole(folder / PLAN, json.dumps({"format": FORMAT, "points": planned}, indent=1))
+def _checksum(record: Record) -> str:
+    return digest({key: value for key, value in record.items() if key != "checksum"})
 
 
-def read_plan(folder: Path) -> list[PlannedPoint]:
+def save_plan(folder: Path, plan: StoredPlan) -> None:
+    write_whole(folder / PLAN, json.dumps({"format": FORMAT, **plan}, indent=1))
+
+
+def read_plan(folder: Path) -> StoredPlan:
     with _reading(folder / PLAN, "Run the investigation again"):
         plan = json.loads((folder / PLAN).read_bytes())
         extraction.check_format(plan["format"], folder / PLAN)
-        return _POINTS.validate_python(plan["points"])
+        return _PLAN.validate_python(plan)
 
 
 def investigations(folder: Path) -> list[Path]:
-    """The investigations' folders in an output folder, or the folder itself if it is one."""
+    """The investigations' folders: this one, or those one or two levels under it."""
     if (folder / PLAN).is_file():
         return [folder]
-    return sorted(plan.parent for plan in folder.glob(f"*/{PLAN}"))
+    plans = list(folder.glob(f"*/{PLAN}")) or folder.glob(f"*/*/{PLAN}")
+    return sorted(plan.parent for plan in plans)
 
 
 def read_point(folder: Path, point: str) -> tuple[Stored | None, list[str]]:
@@ -98,7 +111,9 @@ def read_point(folder: Path, point: str) -> tuple[Stored | None, list[str]]:
         damage.append(str(error))
     try:
         if notebook.exists():
-            record = read_notebook(notebook).record
+            earlier, record = record, read_notebook(notebook).record
+            if earlier and earlier.get("notebook_digest") == file_digest(notebook):
+                damage.append(f"The record of {notebook} was altered, so the notebook is used.")
     except DamagedFile as error:
         damage.append(str(error))
     return Stored(record, notebook) if record else None, damage
@@ -120,6 +135,7 @@ def open_executed(path: Path) -> Notebook:
         if facts.get("outputs_digest") == ipynb.outputs_digest(notebook):
             return notebook
         notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
+    staleness.mark(notebook)
     return scrub_notebook(notebook)
 
 

@@ -10,10 +10,11 @@ from workbook.measure.result import Verdict
 
 FORMAT = 1
 KEY = "workbook"  # in the metadata of a notebook, and of each output that carries evidence
+HEADINGS = {"wrong": "What is wrong", "where": "Where", "do": "What to do", "sure": "How sure"}
 
 Basis = Literal["reported", "stand_in", "model"]
 Role = Literal["symptom", "cause", "remedy", "check"]
-NoteSection = Literal["answer", "cause", "workaround", "limits"]
+NoteSection = Literal["answer", "cause", "workaround", "limits", "questions"]
 Status = Literal["ok", "skipped", "error"]
 Parameters = dict[str, object]
 
@@ -63,6 +64,17 @@ class ClaimEntry(TypedDict):
     reported_value: float | str | None
     size: str | None
     evidence: Evidence | None
+    depends_on: NotRequired[list[str]]  # the only parameters that bear on it
+    stale: NotRequired[str]  # what has changed since it ran
+
+
+class SummaryEntry(TypedDict):
+    wrong: str
+    where: str
+    do: str
+    sure: str
+    title: str | None
+    stale: NotRequired[str]
 
 
 class NoteEntry(TypedDict):
@@ -71,6 +83,7 @@ class NoteEntry(TypedDict):
     markdown: str
     results: list[Evidence]
     origin: NotRequired[str]  # the same at every point for notes from one line of the notebook
+    stale: NotRequired[str]
 
 
 class DeviceEntry(TypedDict):
@@ -103,12 +116,22 @@ class CallEntry(TypedDict):
     arguments: str
 
 
+class CarriedFile(TypedDict):
+    """With neither text nor base64, it could not be brought."""
+
+    path: str
+    text: NotRequired[str]
+    base64: NotRequired[str]
+
+
 class Reproduction(TypedDict):
     measure: str
     calls: float | None
     source: str
     sides: list[CallEntry]
     form: NotRequired[str | None]  # of a plain script
+    files: NotRequired[list[CarriedFile]]
+    stale: NotRequired[str]
 
 
 class CellEntry(TypedDict):
@@ -163,6 +186,12 @@ class Ending(TypedDict):
     failure: FailedCell | None
 
 
+class Unfinished(TypedDict):
+    cells: list[int]  # the code cells that never ran
+    main: str | None  # the statement of the main claim, if that was never made
+    interrupted: bool
+
+
 class Record(Ending):
     format: int
     investigation: str
@@ -179,7 +208,15 @@ class Record(Ending):
     fingerprints: dict[str, str]
     reproduction: Reproduction | None
     cells: list[CellEntry]
+    summary: NotRequired[SummaryEntry | None]
+    attachments: NotRequired[list[CarriedFile]]
+    unfinished: NotRequired[Unfinished]
+    pools: NotRequired[dict[str, str]]  # the sizes of the kernel's own pools of threads
     # The runner adds these.
+    run: NotRequired[str]
+    identity: NotRequired[str]  # a digest of the parameters, taken before any was scrubbed
+    axis_digests: NotRequired[list[str]]  # the same for each axis
+    checksum: NotRequired[str]
     workbook: NotRequired[str]
     axes: NotRequired[list[str]]
     kernel: NotRequired[KernelEntry | None]
@@ -194,6 +231,16 @@ class Record(Ending):
 class PlannedPoint(TypedDict):
     id: str
     parameters: Parameters
+    labels: NotRequired[dict[str, str]]  # for an axis, the author's name for this point's value
+    reported: NotRequired[bool]
+    control: NotRequired[bool]
+    outdated: NotRequired[str]  # the digest of a stored notebook whose inputs have since changed
+
+
+class StoredPlan(TypedDict):
+    points: list[PlannedPoint]
+    issue: NotRequired[str | None]
+    reported: NotRequired[str | None]  # the reporter's set-up, in words
 
 
 def skipped_claim(id: str, statement: str, basis: Basis, role: Role, reason: str) -> ClaimEntry:
@@ -212,6 +259,15 @@ def skipped_claim(id: str, statement: str, basis: Basis, role: Role, reason: str
         "size": None,
         "evidence": None,
     }
+
+
+def stored_parameters(value: object) -> object:
+    """As `jsonable`, but a parameter that is NaN must not pass for one that is null."""
+    if isinstance(value, dict):
+        return {str(key): stored_parameters(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(stored_parameters, value))
+    return "nan" if isinstance(value, float) and math.isnan(value) else jsonable(value)
 
 
 def jsonable(value: object) -> object:

@@ -31,7 +31,15 @@ COMMON_NAMES = {
 }
 # Values that programs act on, and that a name must not alter.
 STRUCTURAL = {"id", "kind", "of", "verdict", "basis", "role", "status", "section", "measure"}
-STRUCTURAL |= {"output_type", "cell_type", "tags", "name", "digest"}
+STRUCTURAL |= {"output_type", "cell_type", "tags", "name", "digest", "identity", "run"}
+# A tokenizer's tokens are no secrets.
+VOCABULARY = re.compile(
+    r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
+    r"|last|next|new|oov)_?token|token_(ids?|type|pattern|count|limit|length)|tokeniz",
+    re.I,
+)
+POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
+PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
 ADDRESS = re.compile(
     r"https?://[^\s\"'<>]{1,300}?(/simple\b[^\s\"'<>]*|\.(whl|conda|tar\.bz2)\b)"
     r"|(?<=://)[^\s/@\"']{1,300}@"
@@ -53,7 +61,7 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
     names = _replacer(private, r"(?<![^\W_])({})(?![^\W_])")
 
     def clean(item: object, key: str) -> object:
-        if key in ("image/png", "image/jpeg"):
+        if key in ("image/png", "image/jpeg", "base64", "narrow"):
             return item
         if isinstance(item, dict):
             return type(item)({name: clean(part, name) for name, part in item.items()})
@@ -62,11 +70,24 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
         if isinstance(item, str):
             # Colour codes would hide where a path or name begins.
             text = re.sub(r"\x1b\[[0-9;]*m", "", item) if "\x1b" in item else item
-            text = paths(secrets(ADDRESS.sub("<address>", text) if "://" in text else text))
+            if key == "id" and POINT_ID.fullmatch(text):  # it names a file
+                return text
+            text = paths(secrets(ADDRESS.sub(_without_host, text) if "://" in text else text))
             return text if key in STRUCTURAL else names(text)
         return item
 
     return cast(T, clean(value, ""))
+
+
+def _without_host(address: re.Match[str]) -> str:
+    """A package's file name stays, since it tells one address from another."""
+    return f"<address>/{address[0].rpartition('/')[2]}" if address[2] else "<address>"
+
+
+def is_private(name: str, value: object) -> bool:
+    """Whether a parameter's value must stay out of a file's name."""
+    text = str(value)
+    return "://" in text or bool(_secret_settings({name: value})) or text in _secrets()
 
 
 def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
@@ -105,7 +126,7 @@ def _secret_settings(settings: object) -> dict[str, str]:
     for name, value in settings.items() if isinstance(settings, dict) else ():
         # A variable named X_KEY is a secret, but a parameter named sort_key is not.
         secret = SECRET.search(name) and (name.isupper() or not re.search("(?<!api_)key", name))
-        if secret and isinstance(value, str) and len(value) >= 6:
+        if secret and isinstance(value, str) and len(value) >= 6 and not VOCABULARY.search(name):
             found[value] = "<secret>"
         found |= _secret_settings(value)
     return found

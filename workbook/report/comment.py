@@ -1,44 +1,46 @@
-"""The report as Markdown that fits in a GitHub comment."""
+"""The report as Markdown that fits in a GitHub comment: the first screen, and the rest folded."""
 
-from workbook.notebook.markup import VERDICTS, escape, fenced, table, verdict_text
-from workbook.report import grid
+from urllib.parse import quote
+
+from workbook.notebook.markup import escape, fenced, inert, sentence, table
+from workbook.report import grid, script
+from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix
-from workbook.report.sections import Section, as_markdown, reported_beside_measured
+from workbook.report.sections import Section, as_markdown
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters
-MAX_ROWS = 80
+MAX_ROWS, MAX_LINE = 80, 2000
 
 
-def render(matrix: Matrix, sections: list[Section], script: str | None) -> str:
-    opening = [
-        f"## {escape(matrix.title[:300])}",
-        f"**{escape(matrix.sentence[:2000])}** {matrix.tally}.",
-    ]
-    if rows := [list(row.values()) for row in reported_beside_measured(matrix)]:
-        opening.append(table(["Claim", "Reported", "Measured", ""], rows))
-    groups: list[tuple[str, list[str], str]] = [("", [*opening, _grid(matrix)], "")]
-    if script:
-        sections = [*sections, Section("The standalone script", [fenced(script, "python")], True)]
-    for section in sections:
-        blocks = [
+def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
+    opening = [f"## {sentence(matrix.title[:300])}"]
+    opening += [f"> ⚠ {sentence(alert[:MAX_LINE])}" for alert in screen.alerts]
+    opening += [f"**{name}:** {sentence(text[:MAX_LINE])}" for name, text in screen.lines.items()]
+    if screen.issue:
+        opening.append(f"The report: <{screen.issue}>")
+    if screen.plot:
+        opening.append(f"![{escape(screen.plot.title)}]({quote(matrix.name)}.png)")
+    sections = [*sections, Section("Every point", [f"{matrix.tally}.", _grid(matrix)])]
+    if standalone := script.standalone(matrix, whole=False):
+        sections.append(Section("The standalone script", [fenced(standalone, "python")]))
+    groups = {
+        section.title: [
             f"#{text}" if text.startswith("### ") else text
-            for text in map(as_markdown, section.blocks)
+            for text in map(inert, map(as_markdown, section.blocks))
         ]
-        if section.folded:
-            groups.append((f"<details><summary>{section.title}</summary>", blocks, "</details>"))
-        else:
-            groups.append((f"### {section.title}", blocks, ""))
+        for section in sections
+    }
 
     # Whole blocks are left out, the largest first, so that no table or fence is cut in two.
-    sizes = sorted((len(block.encode()) + 2 for _, blocks, _ in groups for block in blocks))
-    largest = LIMIT
-    while sum(sizes) > LIMIT - 2000:
+    sizes = sorted(len(block.encode()) + 2 for blocks in groups.values() for block in blocks)
+    largest, room = LIMIT, LIMIT - 2000 - len("".join(opening).encode())
+    while sizes and sum(sizes) > room:
         largest = sizes.pop() - 3
-    parts = []
-    for before, blocks, after in groups:
+    parts = opening
+    for title, blocks in groups.items():
         kept = [block for block in blocks if len(block.encode()) <= largest]
         cut = "*Left out for length: see the HTML report.*" if len(kept) < len(blocks) else ""
-        parts += [before, *kept, cut, after]
+        parts += [f"<details><summary>{title}</summary>", *kept, cut, "</details>"]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
@@ -47,13 +49,15 @@ def _grid(matrix: Matrix) -> str:
         return ""
 
     def text(cell: grid.Cell) -> str:
-        if cell.verdict and not found.worded:
-            return f"{VERDICTS[cell.verdict][0]} {'' if found.legend else cell.figure}"
-        return f"{verdict_text(cell.verdict) if cell.verdict else ''} {cell.figure}"
+        if not cell.verdict:
+            return cell.figure
+        if not found.worded:
+            return f"{cell.look.sign} {'' if found.legend else cell.figure}"
+        return f"{cell.look.sign} {cell.look.word} {cell.figure}"
 
     body = [[*heads, *map(text, cells)] for heads, cells in found.rows[:MAX_ROWS]]
     parts = [table([", ".join(lines) for lines in found.corner + found.columns], body)]
-    parts += [] if found.worded else [" · ".join(map(verdict_text, VERDICTS))]
+    parts += [] if found.worded else [" · ".join(f"{x.sign} {x.word}" for x in found.looks)]
     if more := len(found.rows) - len(body):
         parts.append(f"{more:,} more rows are in the HTML report.")
     return "\n\n".join(parts)

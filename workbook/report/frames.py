@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
@@ -31,6 +32,8 @@ def load(*sources: str | Path, samples: bool = False) -> "pd.DataFrame":
     import pandas as pd
 
     found = gather([Path(source) for source in sources or ["outputs"]], samples)
+    for remark in (remark for one in found.values() for remark in one.replaced):
+        warnings.warn(remark, stacklevel=2)
     expand = _samples if samples else _claims
     return pd.DataFrame([line for name, one in found.items() for line in _lines(name, one, expand)])
 
@@ -54,11 +57,18 @@ def _inert(value: object) -> object:
 def _lines(
     name: str, found: Gathered, expand: Callable[[Record], Iterator[Line]]
 ) -> Iterator[Line]:
-    for record in (point.record for point in found.points):
+    for record in (point.record for point in found.every_run):
         parameters = record["parameters"].items()
         point = {f"parameter_{k}" if k in OWN_COLUMNS else k: value for k, value in parameters}
+        known = {
+            "run": record.get("run"),
+            "finished": record.get("finished"),
+            "point": record.get("identity"),
+        }
+        # A parameter with one of these names keeps its column.
+        origin = {f"workbook_{k}" if k in point else k: value for k, value in known.items()}
         for line in expand(record):
-            yield {"investigation": name, **point, "machine": machine_id(record), **line}
+            yield {"investigation": name, **point, "machine": machine_id(record), **line, **origin}
 
 
 def _claims(record: Record) -> Iterator[Line]:

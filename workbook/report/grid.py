@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
+from workbook.notebook.markup import Look, look
 from workbook.records.model import Role
 from workbook.report.matrix import Matrix, Row, measured
 
@@ -16,6 +17,11 @@ MAX_OPEN_ROWS, OPEN_ROWS = 30, 12
 class Cell:
     verdict: str | None  # None where the point made no such claim
     figure: str = ""
+    role: str = "symptom"
+
+    @property
+    def look(self) -> Look:
+        return look(self.verdict or "skipped", self.role)
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,10 @@ class Verdicts:
     rows: list[tuple[list[str], list[Cell]]]
     shown: int  # how many rows come before the fold
     legend: dict[str, str]  # where claims are the columns: what their short names stand for
+
+    @property
+    def looks(self) -> list[Look]:
+        return list(dict.fromkeys(x.look for _, cells in self.rows for x in cells if x.verdict))
 
     @property
     def worded(self) -> bool:
@@ -38,20 +48,29 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
         return None
     ids = sorted(matrix.claims, key=lambda id: get_args(Role).index(matrix.claims[id]["role"]))
     statements = {id: matrix.claims[id]["statement"] for id in ids}
+    counted = {id: set(matrix.tested(id)) for id in ids}
+
+    def cell(row: Row, id: str, with_interval: bool) -> Cell:
+        if row.ran(id) and row not in counted[id]:
+            return Cell(None, "same")
+        return _cell(row, id, with_interval)
+
     tried = [row for row in matrix.rows if row.status != "skipped" or any(map(row.ran, ids))]
     if ids and len(tried) <= MAX_POINT_COLUMNS:
         skipped = [row for row in matrix.rows if row not in tried]
         groups = [[row] for row in tried] + ([skipped] if skipped else [])
         roomy = len(groups) <= MAX_WORDED_COLUMNS
-        rows = [([statements[id]], [_cell(group[0], id, roomy) for group in groups]) for id in ids]
-        headings = [[_values(group, axis) for axis in matrix.axes] for group in groups]
+        rows = [([statements[id]], [cell(group[0], id, roomy) for group in groups]) for id in ids]
+        headings = [
+            [*(_values(group, axis) for axis in matrix.axes), *_tags(group[0])] for group in groups
+        ]
         return Verdicts([matrix.axes], headings, rows, len(rows), {})
     ordered, shown = matrix.rows, len(matrix.rows)
     if shown > MAX_OPEN_ROWS:
         nearest = set(sorted(ordered, key=lambda row: row.changed)[:OPEN_ROWS])
         ordered, shown = sorted(ordered, key=lambda row: row not in nearest), OPEN_ROWS
     roomy = len(ids) <= MAX_WORDED_COLUMNS
-    rows = [([*row.at.values()], [_cell(row, id, roomy) for id in ids or [""]]) for row in ordered]
+    rows = [(_heads(row), [cell(row, id, roomy) for id in ids or [""]]) for row in ordered]
     names = [[id.replace("_", " ")] for id in ids or ["outcome"]]
     legend = {id.replace("_", " "): statement for id, statement in statements.items()}
     return Verdicts(
@@ -63,12 +82,22 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
     )
 
 
+def _tags(row: Row) -> list[str]:
+    return [f"({tag})" for tag in row.tags if row.status != "skipped"]
+
+
+def _heads(row: Row) -> list[str]:
+    first, *others = list(row.at.values()) or [""]
+    return [" ".join([first, *_tags(row)]), *others] if row.at else []
+
+
 def _values(rows: list[Row], axis: str) -> str:
     values = list(dict.fromkeys(row.at[axis] for row in rows))
-    return " and ".join(values) if len(values) <= 2 else "several"
+    return " and ".join(values) if len(values) <= 2 else f"{len(values)} values"
 
 
 def _cell(row: Row, id: str, with_interval: bool) -> Cell:
     if claim := row.claims.get(id):
-        return Cell(claim["verdict"], measured(claim, with_interval))
+        stale = " (stale)" if "stale" in claim else ""
+        return Cell(claim["verdict"], measured(claim, with_interval) + stale, claim["role"])
     return Cell(None, "" if id else "ran") if row.status == "ok" else Cell(row.status)

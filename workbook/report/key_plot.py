@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from workbook.measure.result import RATIO
 from workbook.notebook import figures
-from workbook.notebook.markup import VERDICTS
+from workbook.notebook.markup import look
 from workbook.report.matrix import Matrix, Picture, Quantity, Row, quantity
 
 if TYPE_CHECKING:
@@ -16,7 +16,9 @@ MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
 
 def key_plot(matrix: Matrix) -> Picture | None:
     id = matrix.headline or ""
-    found = {row: one for row in matrix.rows if row.ran(id) and (one := quantity(row.claims[id]))}
+    found = {
+        row: one for row in (matrix.tested(id) if id else []) if (one := quantity(row.claims[id]))
+    }
     if len(rows := list(found)) < 2:
         return None
     first, (_, unit, interval) = rows[0].claims[id], found[rows[0]]
@@ -37,7 +39,7 @@ def key_plot(matrix: Matrix) -> Picture | None:
     }
     for verdict in MARKERS:
         if marks := {heights[row]: found[row] for row in rows if row.verdict(id) == verdict}:
-            _mark(axes, verdict, marks, 7 if len(rows) <= MAX_LINES else 4)
+            _mark(axes, verdict, first["role"], marks, 7 if len(rows) <= MAX_LINES else 4)
     if first["evidence"] and (threshold := first["evidence"].get("threshold")) is not None:
         axes.axvline(threshold, color=figures.GUIDE, linestyle="--", label="threshold")
     if isinstance(first["reported_value"], int | float):
@@ -48,7 +50,9 @@ def key_plot(matrix: Matrix) -> Picture | None:
     if unit == RATIO:
         figures.ratio_axis(axes, "x")
     canvas.legend(loc="outside lower center", ncols=5, frameon=False, fontsize=9)
-    return Picture(figures.png(canvas), f"{first['statement']}, across the matrix")
+    return Picture(
+        figures.png(canvas), f"{first['statement']}, across the matrix", figures.narrow_png(canvas)
+    )
 
 
 def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[Row]]]:
@@ -57,15 +61,20 @@ def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[R
     while named:
         lines: dict[str, list[Row]] = {}
         for row in rows:
-            lines.setdefault(", ".join(row.at[axis] for axis in named), []).append(row)
+            lines.setdefault(
+                " ".join(
+                    [", ".join(row.at[axis] for axis in named), *(f"({tag})" for tag in row.tags)]
+                ),
+                [],
+            ).append(row)
         if len(lines) <= MAX_LINES:
             return named, lines
         named.pop()
     return [], {str(i): [row] for i, row in enumerate(rows)}
 
 
-def _mark(axes: "Axes", verdict: str, found: dict[float, Quantity], size: int) -> None:
-    _, word, colour = VERDICTS[verdict]
+def _mark(axes: "Axes", verdict: str, role: str, found: dict[float, Quantity], size: int) -> None:
+    word, colour = look(verdict, role).word, look(verdict, role).colour
     if spans := {y: one.interval for y, one in found.items() if one.interval}:
         lows, highs = zip(*spans.values(), strict=True)
         axes.hlines(list(spans), lows, highs, color=colour)

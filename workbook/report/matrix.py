@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.measure.result import RATIO
+from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
-from workbook.records.model import ClaimEntry, Evidence, Record
+from workbook.records.model import ClaimEntry, Evidence, PlannedPoint, Record
+from workbook.records.privacy import PLACEHOLDER
 from workbook.report.gather import Gathered, machine_id
 from workbook.text import format_number, format_ratio, listed, plural, shown, with_unit
 
@@ -21,7 +23,32 @@ MACHINE = "machine"
 class Row:
     record: Record
     notebook: Path
-    at: dict[str, str]  # each axis's value
+    at: dict[str, str]  # each axis's value, or its label
+    planned: PlannedPoint
+
+    @property
+    def is_control(self) -> bool:
+        return self.planned.get("control", False)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether its inputs have changed since it ran."""
+        return self.planned.get("outdated", "") == self.record.get("notebook_digest")
+
+    @property
+    def tags(self) -> list[str]:
+        marks = {
+            "reported": self.planned.get("reported"),
+            "control": self.is_control,
+            "out of date": self.is_outdated,
+        }
+        return [word for word, holds in marks.items() if holds]
+
+    def named(self, axis: str) -> str:
+        """An author's label speaks for itself, and a bare value needs its axis."""
+        return (
+            self.at[axis] if axis in self.planned.get("labels", {}) else f"{axis} {self.at[axis]}"
+        )
 
     @property
     def status(self) -> str:
@@ -33,7 +60,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis} {value}" for axis, value in self.at.items()) or "this run"
+        return ", ".join(map(self.named, self.at)) or "this run"
 
     @cached_property
     def claims(self) -> dict[str, ClaimEntry]:
@@ -62,11 +89,14 @@ class Row:
 class Picture:
     png: str
     title: str
+    narrow: str | None = None  # the same, laid out for a phone
+    stale: str = ""
 
 
 class Matrix:
     def __init__(self, name: str, found: Gathered) -> None:
         self.name, self.not_run, self.damage = name, found.not_run, found.damage
+        self.found = found
         stored = [point.record for point in found.points]
         machines = {one["machine"]["id"]: one["machine"] for one in stored if one["machine"]}
         self.machines = {
@@ -75,12 +105,21 @@ class Matrix:
         letters = {machine["id"]: letter for letter, machine in self.machines.items()}
         self.axes = _axes(stored) + ([MACHINE] if len(machines) > 1 else [])
         self.rows = []
+        names = _Names()
         for point in found.points:
-            values = point.record["defaults"] | point.record["parameters"]
+            record, planned = point.record, point.planned or PlannedPoint(id="", parameters={})
+            values = record["defaults"] | record["parameters"]
             if len(machines) > 1:
-                values[MACHINE] = letters.get(machine_id(point.record) or "", "?")
-            at = {axis: shown(values[axis])[:60] if axis in values else "" for axis in self.axes}
-            self.rows.append(Row(point.record, point.notebook, at))
+                values[MACHINE] = letters.get(machine_id(record) or "", "?")
+            digests = dict(
+                zip(record.get("axes", []), record.get("axis_digests", []), strict=False)
+            )
+            at = {
+                axis: planned.get("labels", {}).get(axis)
+                or names.of(axis, values, digests.get(axis))
+                for axis in self.axes
+            }
+            self.rows.append(Row(record, point.notebook, at, planned))
         self.claims: dict[str, ClaimEntry] = {}
         for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):
             for id, claim in row.claims.items():
@@ -89,6 +128,8 @@ class Matrix:
 
     @property
     def title(self) -> str:
+        if self.rows and (summary := self.lead.record.get("summary")) and summary["title"]:
+            return summary["title"]
         return next((row.record["title"] for row in self.rows if row.record["title"]), self.name)
 
     @cached_property
@@ -99,18 +140,39 @@ class Matrix:
 
     @cached_property
     def by_merit(self) -> list[Row]:
-        """The rows, with the one that best shows the problem first."""
+        """The rows, with the reported one first or, failing that, the one that shows the most."""
 
-        def merit(row: Row) -> tuple[bool, bool, int, int]:
+        def merit(row: Row) -> tuple[int, ...]:
+            ran = sum(map(row.ran, row.claims))
+            reported = row.planned.get("reported", False) and ran > 0
             shows = row.verdict(self.headline or "") == "reproduced"
-            return row.status != "ok", not shows, -sum(map(row.ran, row.claims)), row.changed
+            aside = row.is_outdated or row.is_control
+            return not reported, row.status != "ok", aside, not shows, -ran, row.changed
 
         return sorted(self.rows, key=merit)
 
+    @property
+    def lead(self) -> Row:
+        """The row that every figure of the first screen comes from."""
+        return self.by_merit[0]
+
     def example(self, id: str) -> Row:
         """The row whose figures stand for a claim."""
+        if self.lead.ran(id) and self.lead.planned.get("reported"):
+            return self.lead
         having = [row for row in self.by_merit if id in row.claims]
         return min(having, key=lambda row: (not row.ran(id), row.verdict(id) != "reproduced"))
+
+    def tested(self, id: str) -> list[Row]:
+        """The rows that tested a claim, less those that only repeat another's experiment."""
+        axes = self.claims[id].get("depends_on", self.axes)
+        distinct: dict[object, Row] = {}
+        for row in (row for row in self.by_merit if row.ran(id)):
+            place = tuple(value for axis, value in row.at.items() if axis in (*axes, MACHINE))
+            repeats = "depends_on" in self.claims[id]
+            distinct.setdefault((place, row.verdict(id)) if repeats else row, row)
+        kept = set(distinct.values())
+        return [row for row in self.rows if row in kept]
 
     def pictures(self, row: Row, owner: str) -> list[Picture]:
         if row not in self._pictures:
@@ -118,8 +180,12 @@ class Matrix:
             for output, entry in extraction.entries(row.read_notebook() or {"cells": []}):
                 if entry["kind"] == "claim":  # a claim made again replaces its plot too
                     found.pop(f"claim:{entry['id']}", None)
+                elif entry["kind"] == "summary":
+                    found.pop("summary", None)
                 elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
-                    found.setdefault(entry["of"], []).append(Picture(png, entry["title"]))
+                    found.setdefault(entry["of"], []).append(
+                        Picture(png, entry["title"], entry.get("narrow"), entry.get("stale", ""))
+                    )
         return self._pictures[row].get(owner, [])
 
     @cached_property
@@ -143,25 +209,35 @@ class Matrix:
             if len(values) <= 6 and all(
                 (row.at[axis] in values) == (row in chosen) for row in among
             ):
-                return f"on {axis} {listed(values)}"
+                labelled = all(axis in row.planned.get("labels", {}) for row in rows)
+                return f"on {listed(values)}" if labelled else f"on {axis} {listed(values)}"
         if len(rows) > 2:
             return f"at {len(rows):,} of {len(among):,} points"
-        labels = (
-            ", ".join(f"{axis} {row.at[axis]}" for axis in varying or self.axes) for row in rows
-        )
+        labels = (", ".join(map(row.named, varying or self.axes)) for row in rows)
         return f"on {' and on '.join(labels)}" if self.axes else ""
 
     def outcome(self, id: str) -> str:
         """Where a claim reproduces and where it does not."""
-        tested = [row for row in self.rows if row.ran(id)]
+        every, claim = self.tested(id), self.claims[id]
+        tested = [row for row in every if not (row.is_control or row.is_outdated)]
         parts = []
         for verdict in ("reproduced", "not_reproduced", "inconclusive"):
+            word = look(verdict, claim["role"]).word
             if rows := [row for row in tested if row.verdict(id) == verdict]:
-                parts.append(f"{verdict.replace('_', ' ')} {self.describe(rows, tested)}".strip())
+                once = "depends_on" in claim and len(tested) == 1
+                parts.append(word if once else f"{word} {self.describe(rows, tested)}".strip())
+            if controls := [row for row in every if row.is_control and row.verdict(id) == verdict]:
+                parts.append(f"{word} in {'the control' if len(controls) == 1 else 'the controls'}")
+        if outdated := [row for row in every if row.is_outdated]:
+            parts.append(f"out of date {self.describe(outdated, every)}".strip())
         return "; ".join(parts) or "not tested here"
 
     @cached_property
     def sentence(self) -> str:
+        unfinished = self.lead.record.get("unfinished") if self.rows else None
+        if unfinished and unfinished["main"] and self.lead.status != "skipped":
+            how = "Interrupted" if unfinished["interrupted"] else "Stopped"
+            return f"{how} before its main claim: {unfinished['main'].rstrip('.')}."
         if self.headline:
             first = next(
                 (id for id, one in self.claims.items() if one["role"] == "symptom"), self.headline
@@ -187,7 +263,8 @@ class Matrix:
         claim = self.example(id).claims[id]
         bases = {"model": " (in a model)", "stand_in": " (with a stand-in)"}
         basis = bases.get(claim["basis"], "") if claim["evidence"] else ""
-        return f"{claim['statement'].rstrip('.')}{basis}: {self.outcome(id)}."
+        stale = f" Stale: {claim['stale']}." if "stale" in claim else ""
+        return f"{claim['statement'].rstrip('.')}{basis}: {self.outcome(id)}.{stale}"
 
     @property
     def tally(self) -> str:
@@ -196,6 +273,22 @@ class Matrix:
         total = sum(counts.values())
         parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
         return f"{plural(total, 'point')}: {', '.join(parts)}"
+
+
+class _Names:
+    """Short names for the axes' values, which differ wherever the values do."""
+
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, str], list[object]] = {}
+
+    def of(self, axis: str, values: dict[str, object], digest: str | None) -> str:
+        text = shown(values[axis]) if axis in values else ""
+        short = text if len(text) <= 60 else f"{text[:29]}…{text[-30:]}"
+        value = repr(values.get(axis)), digest if PLACEHOLDER.search(text) else None
+        alike = self._seen.setdefault((axis, short), [])
+        if value not in alike:
+            alike.append(value)
+        return f"{short} ({alike.index(value) + 1})" if alike.index(value) else short
 
 
 class Quantity(NamedTuple):

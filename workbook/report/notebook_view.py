@@ -11,6 +11,8 @@ from pygments.lexers.python import PythonLexer
 
 from workbook.notebook import markup
 from workbook.records.ipynb import Json, Notebook
+from workbook.report.matrix import Picture
+from workbook.report.templating import render as render_template
 
 MAX_TEXT = 20_000
 _cleaner = nh3.Cleaner(
@@ -24,11 +26,11 @@ def render(notebook: Notebook) -> str:
     parts = []
     for cell in notebook["cells"]:
         if cell["cell_type"] == "markdown":
-            parts.append(_prose(cell["source"]))
+            parts.append(prose(cell["source"]))
         elif cell["cell_type"] == "code" and cell["source"].strip():
             if cell.get("execution_count") is None and not cell["outputs"]:
                 parts.append('<p class="unrun">This cell did not run.</p>')
-            parts += [code(cell["source"]), *map(_output, cell["outputs"])]
+            parts += [code(cell["source"]), *map(_marked, cell["outputs"])]
     return "".join(parts)
 
 
@@ -38,8 +40,18 @@ def code(source: str) -> str:
 
 
 @lru_cache(512)
-def _prose(source: str) -> str:
-    return markup.to_html(source)
+def prose(source: str) -> str:
+    """Markdown, with its tables free to scroll, by keyboard too."""
+    page = markup.to_html(source).replace("<table>", '<div class="scroll" tabindex="0"><table>')
+    return page.replace("</table>", "</table></div>")
+
+
+def _marked(output: Json) -> str:
+    reason = output.get("metadata", {}).get("workbook", {}).get("stale")
+    page = _output(output)
+    return (
+        f'<p class="alert">⚠ Stale: {html.escape(reason)}.</p>{page}' if reason and page else page
+    )
 
 
 def _output(output: Json) -> str:
@@ -48,15 +60,20 @@ def _output(output: Json) -> str:
         data = data | {"image/svg+xml": base64.b64encode(data["image/svg+xml"].encode()).decode()}
     for mime in ("image/png", "image/jpeg", "image/svg+xml"):
         if mime in data:
-            title = output["metadata"].get("workbook", {}).get("title", "A figure")
+            entry = output["metadata"].get("workbook", {})
+            title = entry.get("title", "A figure")
+            if mime == "image/png":
+                return render_template(
+                    "picture.html", picture=Picture(data[mime], title, entry.get("narrow"))
+                )
             return (
                 f'<img alt="{html.escape(title)}"'
                 f' src="data:{mime};base64,{html.escape(data[mime])}">'
             )
     if page := data.get("text/html") and _cleaner.clean(data["text/html"]).strip():
-        return f'<div class="scroll">{page}</div>'
+        return f'<div class="scroll" tabindex="0">{page}</div>'
     if "text/markdown" in data:
-        return markup.to_html(data["text/markdown"])
+        return prose(data["text/markdown"])
     text = (
         output.get("text") or "\n".join(output.get("traceback", [])) or data.get("text/plain", "")
     )

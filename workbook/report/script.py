@@ -1,28 +1,31 @@
 """The smallest reproduction as one script that `uv run` can run without workbook."""
 
 import ast
-import json
 import re
 from importlib.metadata import packages_distributions
 from pprint import pformat
+from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
 from workbook.measure import kinds
 from workbook.measure.values import VALUE
 from workbook.records import ipynb
-from workbook.records.model import CallEntry, SubjectEntry
+from workbook.records.model import CallEntry, Record, Reproduction, SubjectEntry
+from workbook.records.privacy import PLACEHOLDER
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
+from workbook.text import listed
 
 COSTS = """import resource as _resource
 
 if __name__ == "__main__":
     _peak = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
-    _peak /= 2**20 if sys.platform == "darwin" else 2**10
-    print("(%.3g s, peak memory %.0f MiB)" % (_time.perf_counter() - _start, _peak))"""
-TESTS = 'if __name__ == "__main__":\n    sys.exit(__import__("pytest").main(["-q", __file__]))'
+    _peak /= 2**20 if _sys.platform == "darwin" else 2**10
+    print("(peak memory %.0f MiB)" % _peak)"""
+TESTS = 'if __name__ == "__main__":\n    _sys.exit(__import__("pytest").main(["-q", __file__]))'
 ENDINGS = {"program": COSTS, "session": COSTS, "tests": TESTS}
+EXCERPT_LINES = 25
 
 
 def file_name(investigation: str) -> str:
@@ -30,46 +33,92 @@ def file_name(investigation: str) -> str:
     return f"{investigation}-repro.py"
 
 
-def standalone(matrix: Matrix) -> str | None:
-    record = next((row.record for row in matrix.by_merit if row.record["reproduction"]), None)
-    if not record or not (reproduction := record["reproduction"]):
+def _record(matrix: Matrix) -> Record | None:
+    return next((row.record for row in matrix.by_merit if row.record["reproduction"]), None)
+
+
+def excerpt(matrix: Matrix) -> str:
+    """The start of the reproduction's own code."""
+    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+        return ""
+    lines = re.sub(r"\n{3,}", "\n\n", reproduction["source"].strip("\n")).split("\n")
+    more = len(lines) - EXCERPT_LINES
+    stale = [f"# Stale: {reproduction['stale']}."] if "stale" in reproduction else []
+    rest = [f"# … and {more:,} more lines, in the script"] if more > 0 else []
+    return "\n".join([*stale, *(line[:300] for line in lines[:EXCERPT_LINES]), *rest])
+
+
+def needs(matrix: Matrix, whole: bool = True) -> list[str]:
+    """What the script cannot bring. Unless it is `whole`, it carries only short texts."""
+    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+        return []
+    subjects = [record["subjects"][side["subject"]] for side in reproduction["sides"]]
+    things = set()
+    for one in subjects:
+        if one["device"]["kind"] not in (None, "cpu"):
+            things.add(f"the device {one['device']['kind']}, with its driver")
+        things |= {f"{pin} from conda-forge" for pin in one["conda"] if "pytorch" not in pin}
+        if one["python"].startswith(("3.6.", "3.7.")):
+            things.add(f"Python {one['python'][:3]} on the PATH, since uv cannot download it")
+    carried = _carried(reproduction, whole)
+    missing = {file["path"] for file in reproduction.get("files", [])}
+    missing |= {pin for one in subjects for pin in map(_local, one["pip"]) if pin.endswith(".whl")}
+    things |= {f"the file {name}, which it does not hold" for name in missing - carried.keys()}
+    found = [f"It needs {thing}." for thing in sorted(things)]
+    texts = [reproduction["source"], repr(reproduction["sides"]), *map(str, carried.values())]
+    texts += [repr([one["env"], list(map(_local, one["pip"]))]) for one in subjects]
+    if hidden := sorted({x[0] for text in texts for x in PLACEHOLDER.finditer(text)}):
+        found.append(
+            f"Private text was replaced by {listed(hidden)}: put it back before you run it."
+        )
+    return found
+
+
+def _carried(reproduction: Reproduction, whole: bool) -> dict[str, str | bytes]:
+    """Text as it is, and other files in base64."""
+    found: dict[str, str | bytes] = {}
+    for file in reproduction.get("files", []):
+        if "text" in file and (whole or len(file["text"]) < 6000):
+            found[file["path"]] = file["text"]
+        elif "base64" in file and whole:
+            found[file["path"]] = file["base64"].encode()
+    return {k: v for k, v in found.items() if not k.startswith("/") and ".." not in k.split("/")}
+
+
+def _local(pin: str) -> str:
+    """A wheel of this machine goes by its file's name."""
+    return unquote(re.sub(r"^.*@ *file:.*/|#.*", "", pin)) if "file:" in pin else pin
+
+
+def standalone(matrix: Matrix, whole: bool = True) -> str | None:
+    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
         return None
     source, form = reproduction["source"].strip("\n"), reproduction.get("form")
-    subjects = [record["subjects"][side["subject"]] for side in reproduction["sides"]]
     sides = [
-        _side(side, one, source) for side, one in zip(reproduction["sides"], subjects, strict=True)
+        _side(one, record["subjects"][one["subject"]], source) for one in reproduction["sides"]
     ]
-    future = re.compile(r"^from __future__ import .*\n", re.M)
-    needs = {
-        f"the device {one['device']['kind']}, with its driver"
-        for one in subjects
-        if one["device"]["kind"] not in (None, "cpu")
-    }
-    needs |= {
-        f"{pin} from conda-forge"
-        for one in subjects
-        for pin in one["conda"]
-        if "pytorch" not in pin
-    }
-    old = {side["python"] for side in sides} & {"3.6", "3.7"}
-    needs |= {f"Python {python} on the PATH, since uv cannot download it" for python in old}
+    measure = kinds.MEASURES.get(reproduction["measure"], VALUE)
     return render(
         "script.py.jinja",
-        about=[
-            " ".join(line.split())
-            for line in (matrix.title, *(f"It needs {n}." for n in sorted(needs)))
-        ],
-        last=sides[-1],
-        dependencies=json.dumps(sides[-1]["pins"]),
-        sides=pformat(sides, width=96, sort_dicts=False),
-        future="".join(future.findall(source)),
-        source=future.sub("", _showing(source) if form else source),
+        about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],
+        source=_literal(_showing(source) if form else source),
+        sides=pformat(sides, width=96, sort_dicts=False, compact=True),
         plain=bool(form),
-        ending=ENDINGS[form]
-        if form
-        else kinds.MEASURES.get(reproduction["measure"], VALUE).script.strip(),
+        ending=ENDINGS[form] if form else measure.script.strip(),
         calls=reproduction["calls"] and int(reproduction["calls"]),
+        files={
+            repr(name): _literal(content, exact=True) if isinstance(content, str) else repr(content)
+            for name, content in _carried(reproduction, whole).items()
+        },
     )
+
+
+def _literal(text: str, exact: bool = False) -> str:
+    """A string that shows its lines as they are, wherever Python's quoting allows."""
+    text = text if exact else f"\n{text}\n"
+    readable = text.endswith("\n") and text.replace("\n", "").replace("\t", "").isprintable()
+    quotes = next((one for one in ("'''", '"""') if readable and one not in text), None)
+    return f"r{quotes}{text}{quotes}" if quotes else repr(text)
 
 
 def _showing(source: str) -> str:
@@ -86,14 +135,14 @@ def _showing(source: str) -> str:
                 lines[node.end_lineno - 1] = (
                     last[: node.end_col_offset] + b"))" + last[node.end_col_offset :]
                 ).decode()
-                lines[node.lineno - 1] = f"sys.displayhook(({lines[node.lineno - 1]}"
+                lines[node.lineno - 1] = f"__import__('sys').displayhook(({lines[node.lineno - 1]}"
     return "\n".join(lines)
 
 
 def _side(side: CallEntry, subject: SubjectEntry, source: str) -> dict[str, object]:
     device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
     unbuilt = subject["conda"] or not subject["built"]
-    pins = [*subject["pip"], *(_imported_pins(source, subject) if unbuilt else [])]
+    pins = [*map(_local, subject["pip"]), *(_imported_pins(source, subject) if unbuilt else [])]
     return {
         "label": side["label"],
         "python": ".".join(subject["python"].split(".")[:2]),

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from workbook.measure.numerics import class_letters
 from workbook.notebook.markup import basis_text, escape, fenced, sentence, table, verdict_text
-from workbook.records.model import ClaimEntry, FailedCell
+from workbook.records.model import ClaimEntry, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
-from workbook.report import script, what_ran
+from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
 from workbook.text import as_text, listed
 
@@ -35,12 +35,12 @@ class Section:
 
 
 def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
-    """The headline, and every claim for which the report gave a figure."""
+    """Every claim for which the report gave a figure."""
     found = []
     for id in matrix.claims:
         row = matrix.example(id)
         claim = row.claims[id]
-        if claim["reported"] or id == matrix.headline:
+        if claim["reported"]:
             where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
             found.append(
                 {
@@ -56,21 +56,41 @@ def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
 def sections(matrix: Matrix, has_script: bool) -> list[Section]:
     found = [
         Section("What failed", list(_failures(matrix))),
-        Section("Answer", list(_notes(matrix, "answer"))),
+        Section("Run by run", list(history.blocks(matrix))),
         Section("Cells whose output differs", list(_cells(matrix))),
-        Section(
-            "The evidence", list(_evidence(matrix, matrix.headline)) if matrix.headline else []
-        ),
-        Section("Which points agree bit for bit", list(_classes(matrix))),
-        Section("Cause", _explanation(matrix, "cause", "cause")),
-        Section("Workaround", _explanation(matrix, "workaround", "remedy")),
+        Section("The reproduction", list(_reproduction(matrix))),
+        Section("The answer in full", list(_notes(matrix, "answer"))),
+        Section("The cause", _explanation(matrix, "cause", "cause")),
+        Section("The remedy", [*_explanation(matrix, "workaround", "remedy"), *_patches(matrix)]),
         Section("What was not shown", list(_limits(matrix))),
-        Section("Environments", list(what_ran.describe(matrix))),
+        Section("The questions in the thread", list(_notes(matrix, "questions"))),
         Section("Run it again", list(_rerun(matrix, has_script))),
         Section("Every claim", list(_claims(matrix, None)) if len(matrix.claims) > 1 else [], True),
-        Section("Every subject", list(what_ran.subjects(matrix)), True),
+        Section("Which points agree bit for bit", list(_classes(matrix)), True),
+        Section("What was skipped", list(_skipped(matrix)), True),
+        Section("Environments", [*what_ran.describe(matrix), *what_ran.subjects(matrix)], True),
     ]
     return [section for section in found if section.blocks]
+
+
+def _reproduction(matrix: Matrix) -> Iterator[Content]:
+    if source := script.excerpt(matrix):
+        yield fenced(source, "python")
+    if matrix.headline:
+        yield from _evidence(matrix, matrix.headline)
+    rows = [list(row.values()) for row in reported_beside_measured(matrix)]
+    if rows:
+        yield table(["Claim", "Reported", "Measured", "Remarks"], rows)
+
+
+def _patches(matrix: Matrix) -> Iterator[Content]:
+    for file in matrix.lead.record.get("attachments", []) if matrix.rows else []:
+        yield f"### {escape(file['path'])}"
+        yield fenced(file.get("text", "")[:20_000], "diff")
+
+
+def _stale(entry: ClaimEntry | NoteEntry) -> list[Content]:
+    return [f"**⚠ Stale:** {escape(entry['stale'])}."] if "stale" in entry else []
 
 
 def _basis(claim: ClaimEntry) -> str:
@@ -83,7 +103,7 @@ def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
     if not blocks or any(isinstance(block, Picture) for block in blocks):
         return blocks or list(_claims(matrix, role))
     ids = [id for id, claim in matrix.claims.items() if claim["role"] == role]
-    ids = [id for id in ids if id != matrix.headline]  # its picture is under "The evidence"
+    ids = [id for id in ids if id != matrix.headline]  # its picture is under "The reproduction"
     row = matrix.by_merit[0]
     return [*blocks, *next(filter(None, (matrix.pictures(row, f"claim:{id}") for id in ids)), [])]
 
@@ -91,9 +111,10 @@ def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
 def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
     for row in matrix.by_merit:
         if notes := [note for note in row.record["notes"] if note["section"] == section]:
-            if len(matrix.rows) > 1:
+            if row is not matrix.lead:
                 yield f"*From the point with {escape(row.label)}.*"
             for note in notes:
+                yield from _stale(note)
                 yield note["markdown"]
                 yield from matrix.pictures(row, f"note:{note['id']}")
             return
@@ -102,9 +123,9 @@ def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
 def _claims(matrix: Matrix, role: str | None) -> Iterator[Content]:
     for id, claim in matrix.claims.items():
         if role in (None, claim["role"]):
-            yield f"### {escape(claim['statement'])}"
-            outcome = matrix.outcome(id)
-            yield f"`{id}`: {escape(outcome)}."
+            yield f"### {sentence(claim['statement'])}"
+            if matrix.rows[1:] or role is None:
+                yield f"`{id}`: {escape(matrix.outcome(id))}."
             yield from _evidence(matrix, id, pictured=id != matrix.headline)
 
 
@@ -113,7 +134,8 @@ def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Conten
     claim = row.claims[id]
     where = f" on {escape(row.label)}" if len(matrix.rows) > 1 else ""
     text = " ".join(filter(None, [claim["sentence"], claim["size"], _basis(claim)]))
-    yield f"**{verdict_text(claim['verdict'])}**{where}. {sentence(text)}"
+    yield from _stale(claim)
+    yield f"**{verdict_text(claim['verdict'], claim['role'])}**{where}. {sentence(text)}"
     yield from filter(None, [claim["details"]])
     yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
 
@@ -152,6 +174,7 @@ def _classes(matrix: Matrix) -> Iterator[Content]:
     counts = Counter(name for row in matrix.rows for name in row.record["fingerprints"])
     if not (names := [name for name, count in counts.items() if count > 1]):
         return
+    yield from map(escape, what_ran.short_pools(matrix))
     yield (
         "Within one table, two points share a letter when their results are identical in every bit."
     )
@@ -170,7 +193,7 @@ def _classes(matrix: Matrix) -> Iterator[Content]:
         yield Classes([", ".join(down), *(f"{across} {one}" for one in columns)], body)
 
 
-def _limits(matrix: Matrix) -> Iterator[Content]:
+def _skipped(matrix: Matrix) -> Iterator[Content]:
     skipped: dict[str, list[Row]] = {}
     unchecked: dict[tuple[str, str], list[Row]] = {}
     for row in matrix.rows:
@@ -194,6 +217,12 @@ def _limits(matrix: Matrix) -> Iterator[Content]:
     if matrix.not_run:
         first = ", ".join(f"{k} {as_text(v)[:40]}" for k, v in matrix.not_run[0].items())
         lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
+    if lines:
+        yield _bullets(lines[:MAX_LISTED])
+
+
+def _limits(matrix: Matrix) -> Iterator[Content]:
+    lines = list(map(escape, [*what_ran.short_pools(matrix), *matrix.found.replaced]))
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
     own: dict[str, list[str]] = {}
@@ -205,10 +234,20 @@ def _limits(matrix: Matrix) -> Iterator[Content]:
                 own.setdefault(origin, []).append(note["markdown"])
     lines = [*lines[:MAX_LISTED], *[text for texts in own.values() for text in texts][:MAX_LISTED]]
     if lines:
-        yield "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
+        yield _bullets(lines)
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
 
 
 def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
+    if has_script:
+        needs = " ".join(script.needs(matrix))
+        yield f"The script builds each side, and needs no workbook. {escape(needs)}".strip()
+        name = shlex.quote(script.file_name(matrix.name))
+        yield fenced(f"pip install uv\nuv run {name}", "sh")
+    yield "For the whole investigation, get workbook's source, run `pip install .` in it, and then:"
     if commands := {row.record["rerun"]: None for row in matrix.rows if "rerun" in row.record}:
         yield fenced("\n".join(commands), "sh")
     elif matrix.rows:
@@ -220,11 +259,6 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
             for word in ("-r" if isinstance(v, str) else "-p", k, str(v))
         ]
         yield fenced(shlex.join(["papermill", f"{matrix.name}.ipynb", "out.ipynb", *options]), "sh")
-    if has_script:
-        yield (
-            "The smallest reproduction needs no workbook: save the script below as"
-            f" {escape(script.file_name(matrix.name))} and give it to `uv run`."
-        )
 
 
 def as_markdown(block: Content) -> str:

@@ -8,6 +8,11 @@ from workbook.report.gather import measurements
 from workbook.report.matrix import Matrix
 
 MAX_ROWS, MAX_CHANGES = 30, 12
+POOL_VARIABLES = {
+    "OpenBLAS threads": ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"),
+    "MKL threads": ("MKL_NUM_THREADS", "OMP_NUM_THREADS"),
+    "OpenMP threads": ("OMP_NUM_THREADS",),
+}
 
 
 def describe(matrix: Matrix) -> Iterator[str]:
@@ -80,3 +85,20 @@ def _device(subject: SubjectEntry) -> str:
 def _capped(header: list[str], rows: list[tuple[str, ...]]) -> str:
     more = f"\n\nThe records hold {len(rows) - MAX_ROWS:,} more." if rows[MAX_ROWS:] else ""
     return table(header, rows[:MAX_ROWS]) + more
+
+
+def short_pools(matrix: Matrix) -> list[str]:
+    """Where a library ran another number of threads than its variable asked for."""
+    found = []
+    for row in matrix.rows:
+        subjects = list(row.record["subjects"].values())
+        sized = [(one["env"], one["facts"]) for one in subjects]
+        if kernel := row.record.get("kernel"):
+            sized.append((kernel["env"], row.record.get("pools", {})))
+        for variables, sizes in sized:
+            for pool, names in POOL_VARIABLES.items():
+                asked = next((name for name in names if name in variables), None)
+                if asked and sizes.get(pool, variables[asked]) != variables[asked]:
+                    library, setting = pool.split()[0], f"{asked}={variables[asked]}"
+                    found.append(f"With {setting}, {library} really ran {sizes[pool]} threads.")
+    return list(dict.fromkeys(found))

@@ -113,7 +113,8 @@ class Search:
     def _sides(self, one: int, other: int) -> Callable[[], Sides]:
         def sides() -> Sides:
             good, bad = self._candidates.subjects(one, other)
-            return self._candidates.workload.on(good), self._candidates.workload.on(bad)
+            workload = self._candidates.workload
+            return self._oracle.aim((workload.on(good), workload.on(bad)))
 
         return sides
 

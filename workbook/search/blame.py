@@ -66,6 +66,7 @@ class Bisection(Measurement):
     searched_for_fix: bool = False
     later: tuple[Boundary, ...] = ()  # where the values change again on their way to the bad end's
     added: Sequence[str] = ()  # the packages that the script needed
+    divergences: list[Divergence] = field(default_factory=list)  # those that have been asked for
 
     @property
     def verdict(self) -> Verdict:
@@ -95,7 +96,9 @@ class Bisection(Measurement):
         if not (self.onset and self.onset.confirmation):
             return Divergence()
         good, bad = self.onset.cases
-        return divergence.find((good, bad), self.onset.confirmation, self.oracle.settings, profile)
+        found = divergence.find((good, bad), self.onset.confirmation, self.oracle.settings, profile)
+        self.divergences.append(found)
+        return found
 
     @property
     def last_good(self) -> str | None:

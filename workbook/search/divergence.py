@@ -43,6 +43,21 @@ class Divergence(Result):
         return " ".join(self.told) or "The fault could not be traced to a line."
 
     @property
+    def place(self) -> str:
+        """The same in few words, or nothing if no place was found."""
+        edit = next((x for x in self.edits if x.function.split(".")[-1] == self.function), None)
+        edit = edit or next(iter(self.edits), None)
+        parts = [f"It shows at line {self.line} of the script."] if self.line else []
+        if self.module:
+            parts.append(f"The first torch module that differs is `{self.module}`.")
+        if self.function:
+            lead = "The time goes to" if self.profile else "It arises in"
+            parts.append(f"{lead} `{self.function}`.")
+        if edit:
+            parts.append(f"`{edit.function}` in `{edit.file}` changed between the two.")
+        return " ".join(parts)
+
+    @property
     def details(self) -> str:
         return "\n\n".join(edit.diff for edit in self.edits)
 

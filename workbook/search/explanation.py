@@ -49,6 +49,11 @@ class Explanation(Measurement):
         return oracle
 
     @property
+    def followed(self) -> str:
+        """The measure whose fault the steps follow."""
+        return self._oracle.measure.name
+
+    @property
     def comparison(self) -> Comparison:
         return self._oracle.comparison
 
@@ -91,7 +96,7 @@ class Explanation(Measurement):
         """Between the closest two sides that the earlier steps found."""
         if self.comparison.verdict != "reproduced":
             return None
-        sides, fault = self._sides, self._oracle.ends
+        sides, fault = self._oracle.aim(self._sides), self._oracle.ends
         for found in [*self.releases.values(), *self.commits.values()]:
             if found.onset and found.onset.confirmation and not found.onset.doubt:
                 sides, fault = (
@@ -165,7 +170,7 @@ class Explanation(Measurement):
     @cached_property
     def _used(self) -> set[str]:
         """The packages that the workload loads on either side."""
-        trial, used = Trial(*self._sides, self._settings), set[str]()
+        trial, used = Trial(*self._oracle.aim(self._sides), self._settings), set[str]()
         trial.to_exit = trial.keep_values = False
         for side, case in enumerate(self._sides):
             runs = [pair[:2][side] for pair in self.comparison.trial.pairs[:1]] or [

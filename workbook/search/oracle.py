@@ -39,6 +39,13 @@ class Oracle:
                 break
         return cls(found, settings)
 
+    def aim(self, sides: Sides) -> Sides:
+        """Of several benchmarks, a search follows the worst."""
+        if not sides[1].benchmarks:
+            return sides
+        function = self.comparison.trial.cases[1].function
+        return sides[0].benchmark(function), sides[1].benchmark(function)
+
     def judge(self, key: Hashable, sides: Callable[[], Sides]) -> Step:
         """One candidate against the good end, screened as cheaply as the fault allows."""
         if key not in self._steps:
@@ -55,7 +62,7 @@ class Oracle:
     def _step(self, sides: Callable[[], Sides], settings: Settings) -> Step:
         """What cannot be built or run is skipped."""
         try:
-            trial, result = self._settle(sides(), settings)
+            trial, result = self._settle(self.aim(sides()), settings)
         except (BuildError, SubjectError) as error:
             return Step("skipped", reason=error.headline)
         step = self.ends.judge(result)

@@ -14,8 +14,8 @@ import psutil
 
 from workbook.errors import Failure, InputError
 from workbook.host import reaper
-from workbook.subjects import journal, ledger
-from workbook.subjects.agent import wire
+from workbook.subjects import journal, ledger, opened
+from workbook.subjects.agent import reads, wire
 from workbook.subjects.journal import EXIT, Output, Place, Run
 from workbook.subjects.outline import Outline
 from workbook.subjects.process import AGENT, NATIVE_LIBRARY, device_facts, surround
@@ -44,6 +44,9 @@ def run(case: Case, orders: Orders) -> Run:
         (scratch / "tmp").mkdir()
         environment, mark = surround(case.subject, scratch / "tmp")
         environment.setdefault("MPLBACKEND", "Agg")
+        case.workload.note_use()
+        if ledger.is_first(case.subject, case.workload.source + case.purpose):
+            environment[reads.VARIABLE] = str(scratch / "reads")
         if orders.seed is not None:
             environment.setdefault("PYTHONHASHSEED", str(orders.seed))
         filename = _mirror(case, scratch / "home") if case.form else case.workload.filename
@@ -88,6 +91,7 @@ def run(case: Case, orders: Orders) -> Run:
         _add_ending(found, case, scratch, hung, status)
         if case.form:
             _add_writings(found, Path(filename), scratch)
+        found.files += map(str, opened.inputs(scratch / "reads"))
         _restore_paths(found, case, str(Path(filename).parent))
     ledger.note_workload(case.subject, Path(case.workload.filename).name, found.facts, found.files)
     ledger.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, found.libraries)))

@@ -1,10 +1,13 @@
 """The subjects and files that have been used, for the record of the cell that used them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from workbook.files import file_digest
+from workbook.files import digest, file_digest
 from workbook.subjects.subject import Subject
+
+UNKNOWN = "unknown"  # in place of a digest: what rests on this is never reused
 
 
 @dataclass
@@ -19,6 +22,10 @@ class Use:
 
 _uses: dict[str, Use] = {}
 _files: dict[str, str | None] = {}
+_watched: set[tuple[str, str]] = set()
+_code: dict[str, str] = {}  # the digest of each workload as it last ran
+_code_of_cell: dict[str, str] = {}
+_inputs: dict[str, set[Path]] = {}  # what each workload has read
 
 
 def note_subject(subject: Subject) -> Use:
@@ -26,15 +33,55 @@ def note_subject(subject: Subject) -> Use:
     if subject.identity not in _uses:
         subject.variables()
         _uses[subject.identity] = Use(subject)
+        _files.update(local_inputs(subject))
     return _uses[subject.identity]
+
+
+def local_inputs(subject: Subject) -> dict[str, str | None]:
+    """The wheels and working folders that it is built from."""
+    folders = {str(one.folder): UNKNOWN for one in subject.sources if not one.commit}
+    return {str(wheel): file_digest(wheel) for wheel in subject.local_wheels.values()} | folders
 
 
 def note_workload(subject: Subject, name: str, facts: dict[str, str], files: list[str]) -> None:
     use = note_subject(subject)
     use.workloads.add(name)
     use.facts |= facts
-    for path in files:
-        note_file(Path(path))
+    note_inputs(name, map(Path, files))
+
+
+def note_inputs(workload: str, paths: Iterable[Path]) -> None:
+    for path in paths:
+        note_file(path)
+        _inputs.setdefault(workload, set()).add(path)
+
+
+def inputs_of(workload: str) -> list[Path]:
+    return sorted(_inputs.get(workload, ()))
+
+
+def is_first(subject: Subject, what: str) -> bool:
+    """Whether this cell has yet to run this. Watching files takes time, so one run does it."""
+    first = (subject.identity, what) not in _watched
+    _watched.add((subject.identity, what))
+    return first
+
+
+def note_code(filename: str, content: str) -> None:
+    _code[filename] = _code_of_cell[filename] = content
+
+
+def code_digest(text: str) -> str:
+    return digest(text.strip())
+
+
+def all_code() -> dict[str, str]:
+    return dict(_code)
+
+
+def code_in_use() -> dict[str, str]:
+    """The workloads that this cell ran or, if it only computes, all that it may draw on."""
+    return dict(_code_of_cell or _code)
 
 
 def note_libraries(subject: Subject, paths: list[str]) -> None:
@@ -50,4 +97,6 @@ def drain() -> tuple[list[Use], dict[str, str | None]]:
     used = list(_uses.values()), dict(_files)
     _uses.clear()
     _files.clear()
+    _watched.clear()
+    _code_of_cell.clear()
     return used

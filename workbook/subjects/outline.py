@@ -43,6 +43,28 @@ class Outline:
 
     @property
     def defines_case(self) -> bool:
+        return self._has_case or bool(self.benchmarks)
+
+    @property
+    def benchmarks(self) -> list[str]:
+        """Its `case_*` functions, unless it has case(), or is a program that calls them itself."""
+        names = [
+            node.name
+            for node in self.tree.body
+            if isinstance(node, FUNCTIONS)
+            and node.name.startswith("case_")
+            and len(node.args.args) == len(node.args.defaults)
+        ]
+        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
+        return [] if self._has_case or used.intersection(names) else list(dict.fromkeys(names))
+
+    def through(self, function: str) -> str:
+        """The source up to the end of one function."""
+        ends = (node.end_lineno for node in self.tree.body if getattr(node, "name", "") == function)
+        return "\n".join(self.lines[: next(ends, None)]) + "\n"
+
+    @property
+    def _has_case(self) -> bool:
         for node in _outside_functions(self.tree):
             if isinstance(node, FUNCTIONS) and node.name == "case":
                 return True

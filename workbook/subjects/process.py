@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 from workbook.errors import Failure, InputError, Skipped, SubjectError, WorkbookError
 from workbook.host import reaper
 from workbook.host.capture import Capture
-from workbook.subjects import devices, ledger
-from workbook.subjects.agent import wire
+from workbook.subjects import devices, ledger, opened
+from workbook.subjects.agent import reads, wire
 from workbook.subjects.subject import Subject
 
 AGENT = Path(wire.__file__).parent
@@ -64,13 +64,17 @@ def raised(reply: dict[str, Any]) -> Failure:
 class Process:
     """Any failure to answer, an interrupt included, kills the process and its children."""
 
-    def __init__(self, subject: Subject, source: str, filename: str, folder: Path) -> None:
+    def __init__(
+        self, subject: Subject, source: str, filename: str, folder: Path, watched: bool
+    ) -> None:
         self.subject = subject
         self.patience: Patience | None = None
         self._filename = filename
         self._output = Capture()
         self._scratch = reaper.scratch_folder()
         environment, self._mark = surround(subject, self._scratch)
+        if watched:
+            environment[reads.VARIABLE] = str(self._scratch / ".reads")
         (asked, self._requests), (self._replies, answers) = os.pipe(), os.pipe()
         self._prints, printed = os.pipe()
         try:
@@ -149,6 +153,8 @@ class Process:
         self._open = False
         try:
             ledger.note_libraries(self.subject, self.libraries())
+            read = opened.inputs(self._scratch / ".reads")
+            ledger.note_inputs(Path(self._filename).name, read)
         finally:
             self._signal(signal.SIGKILL)
             self._child.wait()

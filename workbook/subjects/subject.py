@@ -7,7 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
+
+from packaging.requirements import Requirement
 
 from workbook.environments import installed, modules, store
 from workbook.environments.spec import Spec, checked_spec, is_direct, package_of
@@ -77,6 +79,12 @@ class Subject:
         return {
             name: f"{name}=={version}" for name, version in self.environment.portable().items()
         } | direct
+
+    @property
+    def local_wheels(self) -> dict[str, Path]:
+        """For each requirement that names a file on this machine, that file."""
+        urls = {one: urlsplit(Requirement(one).url or "") for one in self.spec.pip}
+        return {one: Path(unquote(url.path)) for one, url in urls.items() if url.scheme == "file"}
 
     @property
     def unavailable(self) -> str | None:

@@ -1,7 +1,9 @@
 """Workloads, and cases: one function of a workload, with its arguments, on one subject."""
 
+import copy
 import linecache
 import os
+import reprlib
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,7 +13,7 @@ from types import ModuleType
 from typing import Any, Literal
 
 from workbook.errors import InputError, Skipped
-from workbook.files import read_text
+from workbook.files import file_digest, read_text
 from workbook.host.machine import SECRET
 from workbook.subjects import ledger
 from workbook.subjects.outline import Outline
@@ -19,6 +21,7 @@ from workbook.subjects.process import Patience, Process
 from workbook.subjects.subject import Subject
 
 Form = Literal["program", "session", "tests"]
+TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 
 
 class Workload:
@@ -50,6 +53,14 @@ class Workload:
             return read_text(self.path)
         return self._source or ""
 
+    def rewrite(self, source: str) -> None:
+        """Change its code, for the cases that were already made of it too."""
+        self._source = source
+
+    def note_use(self) -> None:
+        content = file_digest(self.path) if self.path else ledger.code_digest(self.source)
+        ledger.note_code(self.filename, content or "")
+
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""
         if imports:
@@ -66,14 +77,18 @@ class Workload:
         """A fresh process with this workload loaded. Use it in a `with` block."""
         return self.launch(subject, patience).ready()
 
-    def launch(self, subject: Subject, patience: Patience | None = None) -> Process:
+    def launch(
+        self, subject: Subject, patience: Patience | None = None, purpose: str = ""
+    ) -> Process:
         """As `start`, but without waiting for the set-up."""
         if self.form:
             raise InputError(
                 f"{Path(self.filename).name} is a plain script, with no function to call. "
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
-        process = Process(subject, self.source, self.filename, self.folder)
+        self.note_use()
+        watched = ledger.is_first(subject, self.source + purpose)
+        process = Process(subject, self.source, self.filename, self.folder, watched)
         process.patience = patience
         return process
 
@@ -113,6 +128,28 @@ class Case:
         outline = Outline(self.workload.source, self.workload.folder)
         return None if outline.defines_case else "tests" if outline.is_tests else "program"
 
+    @property
+    def purpose(self) -> str:
+        return f"{self.function}{reprlib.repr(list(self.arguments.items()))}"
+
+    @property
+    def benchmarks(self) -> list[str]:
+        """The `case_*` functions that it stands for, where the workload has no case()."""
+        if self.function != "case" or self.workload.form:
+            return []
+        return Outline(self.workload.source, self.workload.folder).benchmarks
+
+    def benchmark(self, function: str) -> "Case":
+        """One of those. Code marked with %timeit sees only what came before it."""
+        workload = self.workload
+        if function.startswith(TIMED_LINE):
+            workload = copy.copy(workload)
+            workload.rewrite(Outline(workload.source, workload.folder).through(function))
+        return replace(self, workload=workload, function=function)
+
+    def launch(self, patience: Patience | None = None) -> Process:
+        return self.workload.launch(self.subject, patience, self.purpose)
+
     def named(self, label: str) -> "Case":
         return replace(self, label=label)
 
@@ -122,7 +159,7 @@ class Case:
 
     def run(self) -> Any:
         """The function's result, from a fresh process."""
-        with self.workload.start(self.subject) as process:
+        with self.launch().ready() as process:
             return process.call(self.function, **self.arguments)
 
     def __repr__(self) -> str:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import class_center_model as model
 import numpy as np
-import pandas as pd
 from class_center_model import Integers
 from numpy.typing import ArrayLike
 from scipy import stats
@@ -106,6 +105,14 @@ def random_batches(ranks: int, trials: int, seed: int) -> list[Batch]:
     return batches
 
 
+def uniform_batches(
+    ranks: int, classes: int, size: int, num_samples: int, trials: int
+) -> list[Batch]:
+    """Batches of uniform labels over equal shards."""
+    labels = np.random.default_rng(3).integers(ranks * classes, size=(trials, size))
+    return [Batch(row, [classes] * ranks, num_samples) for row in labels.tolist()]
+
+
 def smallest_drop() -> Batch:
     """The first batch to lose a positive on two equal shards, by shard size and then length."""
     batches = (
@@ -116,33 +123,6 @@ def smallest_drop() -> Batch:
         for labels in combinations(range(2 * size), length)
     )
     return next(batch for batch in batches if faults(batch, *model.run(*batch)[:2]).dropped)
-
-
-def uniform_bounds(ranks: int, classes: int, batch: int, trials: int, seed: int) -> Integers:
-    """Step 10's bounds for batches of uniform labels, one batch a row."""
-    rng = np.random.default_rng(seed)
-    edges = classes * np.arange(ranks + 1)
-    draws = (np.unique(rng.integers(edges[-1], size=batch)) for _ in range(trials))
-    return np.array([np.searchsorted(distinct, edges) for distinct in draws])
-
-
-def fault_rates(bounds: Integers, num_samples: int) -> dict[str, float]:
-    """The share of batches with each fault. Step 11 alone decides, so the rest is not run."""
-    counts = np.array([model.scanned_counts(row, num_samples)[1:] for row in bounds.tolist()])
-    own = np.diff(bounds)
-    return {
-        "drop": float((counts < own).any(axis=1).mean()),
-        "oversample": float((counts > np.maximum(num_samples, own)).any(axis=1).mean()),
-    }
-
-
-def fault_map(ranks: int, classes: int, sizes: Sequence[int], trials: int) -> pd.DataFrame:
-    """Fault rates with each of `sizes` as the labels a rank, against each of them as S."""
-    rows = []
-    for size in sizes:
-        bounds = uniform_bounds(ranks, classes, size * ranks, trials, seed=size)
-        rows += [{"labels": size, "S": s, **fault_rates(bounds, s)} for s in sizes]
-    return pd.DataFrame(rows).assign(ranks=ranks)
 
 
 def negative_chances(classes: int, num_samples: int) -> tuple[float, float]:

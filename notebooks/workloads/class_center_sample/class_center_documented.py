@@ -19,13 +19,3 @@ def examples() -> list[dict[str, list]]:
         {"labels": labels, "remapped": remapped, "sampled": [sampled]},
         {"labels": both_labels, "remapped": both_remapped, "sampled": [rank_0, rank_1]},
     ]
-
-
-def positives_of_rank_1() -> list[int]:
-    """What rank 1, which holds classes 10 to 19, must return in the two-GPU example."""
-    return sorted({label - 10 for label in examples()[1]["labels"] if label >= 10})
-
-
-def returned_by_rank_1() -> list[int]:
-    """What the documentation shows it returning."""
-    return examples()[1]["sampled"][1]

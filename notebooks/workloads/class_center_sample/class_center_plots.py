@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import class_center_audit as audit
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -37,16 +36,6 @@ def draw_remapping(
     ax.set(xlim=(-0.6, width - 0.4), ylim=(-0.6, 1.4), xticks=range(width))
     ax.set_yticks([0, 1], ["sampled", "label"])
     ax.grid(False)
-
-
-def draw_fault_maps(axes: Sequence[Axes], rates: pd.DataFrame, fault: str) -> None:
-    """One heat map of a fault's rate for each number of ranks."""
-    for ax, (ranks, rows) in zip(axes, rates.groupby("ranks"), strict=True):
-        grid = 100 * rows.pivot(index="S", columns="labels", values=fault)
-        mesh = ax.pcolormesh(grid.columns, grid.index, grid, cmap="Oranges", vmin=0, vmax=100)
-        ax.set_title(f"{ranks} ranks")
-        ax.grid(False)
-    axes[0].figure.colorbar(mesh, ax=list(axes), label="Batches (%)")
 
 
 def draw_picks(ax: Axes, picks: Mapping[str, np.ndarray]) -> None:

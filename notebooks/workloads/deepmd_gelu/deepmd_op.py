@@ -1,9 +1,6 @@
 """One DeePMD-kit activation alone, with the two gradients that training on forces needs."""
 
-from collections.abc import Callable
-from functools import cache
 from importlib import import_module, metadata
-from typing import Optional
 
 import numpy as np
 
@@ -33,17 +30,3 @@ def values(activation: str, x: np.ndarray) -> np.ndarray:
     session, tensors = build(activation, x)
     with session:
         return np.stack(session.run(tensors))
-
-
-@cache
-def prepared(activation: str, order: Optional[int], dtype: str, size: int) -> Callable[[], object]:
-    x = np.random.default_rng(0).standard_normal(size).astype(dtype)
-    session, tensors = build(activation, x)
-    wanted = tensors if order is None else [tensors[order]]
-    # Running the ops leaves their results on the device; the session still waits for them.
-    return session.make_callable([tensor.op for tensor in wanted])
-
-
-def case(activation: str, dtype: str, size: int, order: Optional[int] = None) -> None:
-    """Compute one order (0 is the value, 1 and 2 are the gradients), or all three."""
-    prepared(activation, order, dtype, size)()

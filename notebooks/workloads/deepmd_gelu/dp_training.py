@@ -21,11 +21,13 @@ from typing import Any
 import water_frames
 
 TIMING = re.compile(r"batch +\d+:? (training time|total wall time =) ([\d.]+) s", re.IGNORECASE)
+TESTING = re.compile(r"testing time ([\d.]+) s")
 
 
-def settings(activation: str, dtype: str, window: int) -> dict[str, Any]:
+def settings(activation: str, dtype: str, window: int, tests: int = 0) -> dict[str, Any]:
     """Return the input of an se_e2_a water model. Only the descriptor's activation varies."""
     steps = 1_000_000  # never reached: the training ends with its process
+    validation = {"systems": ["water"], "batch_size": 1, "numb_btch": tests}
     return {
         "model": {
             "type_map": ["O", "H"],
@@ -46,6 +48,7 @@ def settings(activation: str, dtype: str, window: int) -> dict[str, Any]:
         "loss": {"type": "ener"},
         "training": {
             "training_data": {"systems": ["water"], "batch_size": 1},
+            **({"validation_data": validation} if tests else {}),
             "numb_steps": steps,
             "save_freq": steps,
             "disp_freq": window,
@@ -60,7 +63,7 @@ class Windows:
     def __init__(self, command: Callable[[], None], logger: logging.Logger) -> None:
         self._results: queue.Queue[float | BaseException] = queue.Queue()
         self._turn = threading.Semaphore(0)
-        self._held = 0.0
+        self._held = self.testing = 0.0
         logger.addFilter(self._hold)
         threading.Thread(target=self._run, args=(command,), daemon=True).start()
         self._result()  # the first window holds TensorFlow's warm-up
@@ -87,7 +90,8 @@ class Windows:
     def _hold(self, record: logging.LogRecord) -> bool:
         line = TIMING.search(record.getMessage())
         if line:
-            start = perf_counter()
+            start, testing = perf_counter(), TESTING.search(record.getMessage())
+            self.testing = float(testing[1]) if testing else 0.0
             # 2.x logs the time of the steps. 3.x logs wall time, which includes our last hold.
             self._results.put(float(line[2]) - (self._held if "wall" in line[1] else 0))
             self._turn.acquire()
@@ -100,12 +104,14 @@ def gelu_on_cpu(op: Any) -> str:
     return "/device:CPU:0" if op.type.startswith("Gelu") else op.device
 
 
-def start(activation: str, dtype: str, side: int, window: int, pin_gelu: bool = False) -> Windows:
+def start(
+    activation: str, dtype: str, side: int, window: int, pin_gelu: bool = False, tests: int = 0
+) -> Windows:
     """Start `dp train` on side³ molecules in the working folder, and wait out its warm-up."""
     import tensorflow.compat.v1 as tf
 
     water_frames.write(Path("water"), side)
-    Path("input.json").write_text(json.dumps(settings(activation, dtype, window)))
+    Path("input.json").write_text(json.dumps(settings(activation, dtype, window, tests)))
     deepmd = metadata.distribution("deepmd-kit")
     dp = deepmd.entry_points["dp"].load()
 

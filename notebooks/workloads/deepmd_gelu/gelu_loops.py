@@ -1,10 +1,9 @@
-"""gelu's loops called directly, with no TensorFlow: those in libdeepmd, and ours in C."""
+"""gelu's loops called directly, with no TensorFlow: those in libdeepmd, and ours."""
 
 from __future__ import annotations
 
 import ctypes
 import os
-import platform
 import subprocess
 import tempfile
 from collections.abc import Callable
@@ -14,20 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-COMPILER = "cc"
-# No -ffast-math: it would undo the rounding trick in gelu_vector.c, and lose NaN.
-FLAGS = ["-O3", "-fno-trapping-math", "-ffp-contract=fast", "-shared", "-fPIC"]
-NATIVE = (
-    ["-march=native", "-mprefer-vector-width=512"]
-    if platform.machine() == "x86_64"
-    else ["-mcpu=native"]
-)
+FLAGS = ["-O3", "-shared", "-fPIC"]
 BUILDS = {
-    "tanh": ["gelu_scalar.c", "-DTANH=tanh"],
-    "tanhf": ["gelu_scalar.c", "-DTANH=tanhf"],
-    "inline": ["gelu_vector.c", *NATIVE, "-fno-tree-vectorize"],
-    "vector": ["gelu_vector.c", *NATIVE, "-funroll-loops"],
+    "tanh": ["cc", "gelu_scalar.c", "-DTANH=tanh"],
+    "tanhf": ["cc", "gelu_scalar.c", "-DTANH=tanhf"],
+    "inline": ["c++", "gelu_vector.cc", "-fno-tree-vectorize"],
+    "vector": ["c++", "gelu_vector.cc"],
 }
+PATCHED = "GELU_PATCHED"  # the variable that names the library built from the patched gelu.cc
 ALIGNMENT = 64  # bytes, as TensorFlow aligns its tensors
 
 
@@ -43,7 +36,9 @@ def symbols(dtype: str) -> list[str]:
 
 @cache
 def load(loops: str, dtype: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
-    """Load "deepmd", the installed library, or compile one of BUILDS under the same names."""
+    """Load "deepmd", the installed library, or "patched", or compile one of BUILDS."""
+    if loops == "patched":
+        return ctypes.CDLL(os.environ[PATCHED], mode)
     if loops == "deepmd":
         files = {file.name: file for file in metadata.files("deepmd-kit") or []}
         # CUDA builds leave the runtime's symbols to this stub, which needs no GPU.
@@ -52,14 +47,14 @@ def load(loops: str, dtype: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
             ctypes.CDLL(str(stub.locate()), ctypes.RTLD_GLOBAL)
         return ctypes.CDLL(str(files["libdeepmd.so"].locate()), mode)
 
-    source, *flags = BUILDS[loops]
+    compiler, source, *flags = BUILDS[loops]
     macros = dict(zip(["VALUE", "GRADIENT", "SECOND_GRADIENT"], symbols(dtype), strict=True))
-    macros.update(REAL="float" if dtype == "float32" else "double", BITS=dtype[-2:])
+    macros.update(REAL="float" if dtype == "float32" else "double")
     flags += [f"-D{name}={value}" for name, value in macros.items()]
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/libgelu_{loops}.so"
         path = str(Path(__file__).with_name(source))
-        subprocess.run([COMPILER, *FLAGS, *flags, path, "-o", library, "-lm"], check=True)
+        subprocess.run([compiler, *FLAGS, *flags, path, "-o", library, "-lm"], check=True)
         return ctypes.CDLL(library, mode)
 
 

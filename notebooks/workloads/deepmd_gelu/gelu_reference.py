@@ -31,9 +31,3 @@ def bound(x: np.ndarray, epsilons: tuple[float, float, float]) -> np.ndarray:
     ones = np.ones(x.shape)
     scale = np.stack([np.maximum(ones, np.abs(x)), ones, ones])
     return np.finfo(x.dtype).eps * np.array(epsilons, np.float64)[:, None] * scale
-
-
-def rounded_constant_error(x: np.ndarray) -> np.ndarray:
-    """Return the most that each row moves when 0.044715 is rounded to float32, as in TensorFlow."""
-    moved = reference(x, float(np.float32(CUBIC))) - reference(x)
-    return np.abs(moved).max(axis=1, keepdims=True)

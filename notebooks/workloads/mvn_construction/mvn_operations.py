@@ -13,7 +13,10 @@ FACTORIZATIONS = ("cholesky", "symeig")
 
 def facts() -> dict:
     """What the notebook must know about this version."""
-    return {"torch": str(torch.__version__), "validates": bool(Distribution._validate_args)}
+    return {
+        "torch": str(torch.__version__).split("+")[0],
+        "validates": bool(Distribution._validate_args),
+    }
 
 
 def by_argument() -> list:
@@ -35,6 +38,11 @@ def by_argument() -> list:
 def by_way() -> dict:
     """The counts for each way in mvn_ways, its own factorization included."""
     return {name: counts(partial(way, *problem(2, 1, DEVICE))) for name, way in WAYS.items()}
+
+
+def decompositions(batch: int) -> int:
+    """Those of the default constructor, for a batch of 2 × 2 matrices."""
+    return counts(partial(MultivariateNormal, *problem(2, batch, DEVICE)))["factorizations"]
 
 
 def counts(build: Callable) -> dict:

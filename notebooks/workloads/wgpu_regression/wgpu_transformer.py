@@ -137,7 +137,9 @@ def late_step(after: int, fetch_layouts: bool = True, stage_uploads: bool = True
     step(fetch_layouts, stage_uploads)
 
 
-def ids_leaked(steps: int, fetch_layouts: bool, stage_uploads: bool) -> dict[str, int]:
+def ids_leaked(
+    steps: int, fetch_layouts: bool = True, stage_uploads: bool = True
+) -> dict[str, int]:
     """Count the ids that stay in use after this many steps, beyond those of a first step."""
     step(fetch_layouts, stage_uploads)
     before = ids_in_use()

@@ -5,7 +5,7 @@ import os
 import sys
 import types
 
-from . import frameworks
+from . import frameworks, pools
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ def describe() -> "Dict[str, Any]":
     code = getattr(vars(workload).get("describe"), "__code__", None)
     beside = code and os.path.dirname(code.co_filename) == os.path.dirname(str(workload.__file__))
     facts = workload.describe() if code and beside and not code.co_argcount else {}
-    facts = facts if isinstance(facts, dict) else {}
+    facts = dict(facts if isinstance(facts, dict) else {}, **pools.sizes())
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
 
 

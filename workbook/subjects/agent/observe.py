@@ -6,7 +6,7 @@ import os
 import sys
 import types
 
-from . import instrument, layers, loading, meaning, seeding, wire
+from . import instrument, layers, loading, meaning, pools, seeding, wire
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -122,7 +122,7 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
     except Exception:  # set-up has failed, and that is in the journal
         described = {"facts": {}, "files": []}
     modules = [name for name in list(sys.modules) if "." not in name]
-    watcher.note("done", described, loading.can_wait(), _mapped_files(), modules)
+    watcher.note("done", described, loading.can_wait(), pools.mapped_libraries(), modules)
     threading = sys.modules.get("threading")
     script.__threads__ = bool(threading and threading.active_count() > 1)
     watcher.begin(0, "exit", "exit")
@@ -135,14 +135,6 @@ def _store_variables(watcher: Watcher, script: "Any") -> None:
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and watcher.wants(PICTURES):
         watcher.store("variable", PICTURES, meaning.Pictures(pyplot))
-
-
-def _mapped_files() -> "Any":
-    try:
-        with open("/proc/self/maps", errors="replace") as file:
-            return sorted({line.split(None, 5)[-1].strip() for line in file if ".so" in line})
-    except OSError:
-        return []
 
 
 def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:

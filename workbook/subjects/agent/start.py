@@ -15,4 +15,5 @@ if __name__ == "__main__":
     sys.modules["_workbook.start"] = sys.modules["__main__"]  # a script will take that name
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)
+    __import__("_workbook.reads", fromlist=["watch"]).watch()
     __import__("_workbook." + sys.argv[1], fromlist=["main"]).main(*sys.argv[2:])

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_SHOWN = 50  # prints of one statement whose arguments are kept; later ones count as text
 MAX_WARNINGS = 200
+WHOLE = "all statements together"
 
 
 class Watcher:
@@ -24,6 +25,8 @@ class Watcher:
         self._request, self._pid = request, os.getpid()
         self._journal = os.open(request["journal"], os.O_WRONLY | os.O_APPEND)
         self._line, self._name, self._shown, self._began = 0, "", 0, 0.0
+        self._kind = "import"
+        self._idle: "Any" = None  # at the last stop, if the script had threads running
         self._scope: "Any" = None
         self._warned: "Set[Any]" = set()
         self._profiler: "Any" = None
@@ -37,16 +40,19 @@ class Watcher:
     def begin(self, line: int, kind: str, name: str = "") -> None:
         self.stop()
         self.trace(sys._getframe(1))
-        self._line, self._name, self._shown = line, name, 0
+        self._line, self._name, self._kind, self._shown = line, name, kind, 0
         self.note("step", line, name, kind, _printed())
         self._start()
 
     def _start(self) -> None:
         gauges.memory()  # restarts the peak, which our own work may have raised
-        if [self._line, self._name] == self._request["profile"]:
+        places = [[self._line, self._name]] + ([] if self._kind == "import" else [[0, WHOLE]])
+        if self._request["profile"] in places:
             self._profiler = self._profiler or __import__("cProfile").Profile()
             self._profiler.enable()
-        self._waited, self._began = gauges.waited()[0], time.perf_counter()
+        # The time that the script's threads took from our bookkeeping is the script's own.
+        taken = 0.0 if self._idle is None else max(_idle() - self._idle, 0)
+        self._waited, self._began = gauges.waited()[0], time.perf_counter() - taken
 
     def stop(self) -> None:
         if not self._began or os.getpid() != self._pid:
@@ -54,6 +60,8 @@ class Watcher:
         began, self._began = self._began, 0.0
         loading.synchronize()
         wall, waited = time.perf_counter() - began, gauges.waited()[0] - self._waited
+        threading = sys.modules.get("threading")
+        self._idle = _idle() if threading and threading.active_count() > 1 else None
         if self._profiler:
             self._profiler.disable()
         self.note("cost", wall, min(max(waited, 0), wall), *gauges.memory())
@@ -154,6 +162,12 @@ class Watcher:
         self.stop()
         if self._profiler:
             self.note("stacks", gauges.stacks_of(self._profiler))
+
+
+def _idle() -> float:
+    """A clock that runs while this thread neither works nor waits for a core."""
+    working = time.clock_gettime(time.CLOCK_THREAD_CPUTIME_ID)
+    return time.perf_counter() - working - gauges.waited()[0]
 
 
 def _printed() -> int:

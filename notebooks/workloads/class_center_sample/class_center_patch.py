@@ -1,0 +1,28 @@
+"""The patch to step 11 of Paddle's kernel: our own lines, and their place."""
+
+import re
+from pathlib import Path
+
+import workbook as wb
+
+PATH = "paddle/phi/kernels/gpu/class_center_sample_kernel.cu"
+KERNEL = """template <typename T>
+__global__ void CountSampled(int nranks, T num_samples, const T* bound, T* count) {
+  for (int r = threadIdx.x; r <= nranks; r += blockDim.x) {
+    count[r] = r == 0 ? T(0) : max(num_samples, bound[r] - bound[r - 1]);
+  }
+}
+
+"""
+STEP_11 = """  CountSampled<T><<<1, kNumCUDAThreads, 0, dev_ctx.stream()>>>(
+      nranks, num_samples, bound_value_ptr, num_classes_per_device_ptr);"""
+
+
+def adjacent_differences(kernel_source: str) -> wb.Patch:
+    """A copy from a web page may have a bar on a line of its own after every line."""
+    text = Path(kernel_source).read_text()
+    patch = wb.Patch(PATH, re.sub(r"(?m)^\|$", "", re.sub(r"(?m)(?<=[^|\n]\n)\|\n", "", text)))
+    patch = patch.replace(
+        r"^ *ActualNumSampledFunctor<T> actual_num_sampled_op\(.*?\)\)\);", STEP_11
+    )
+    return patch.replace(r"^(?=template <typename T>\nstruct ActualNumSampledFunctor)", KERNEL)

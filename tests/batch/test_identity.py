@@ -1,0 +1,204 @@
+"""No point is lost, and none is reused once something that it read has changed."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import workbook as wb
+from tests.support import (
+    CLAIM,
+    FIXTURES,
+    WORKBOOK,
+    cli,
+    investigation,
+    publish_wheels,
+    run_points,
+    wait_for,
+)
+
+AWKWARD = [
+    *(f"https://me:pw@{host}.example.invalid/simple/pkg-1-py3-none-any.whl" for host in "ab"),
+    *("endoftext", "padding", "Padding", "ошибка", "тест", "nan", "null", ""),
+    *("x" * 200 + end + "x" * 200 for end in "12"),
+]
+
+
+@pytest.mark.parametrize("name", ["pad_token", "hub_token", "wheel", "имя"])
+def test_every_point_comes_back_as_its_own_row(name):
+    draw = random.Random(name)
+    values = [*draw.sample(AWKWARD[2:-2], 3), *draw.choice([AWKWARD[:2], AWKWARD[-2:]])]
+    values += ["s3cr3t-one", "s3cr3t-two"] if name == "hub_token" else []
+    code = [sum(map(ord, value)) for value in values]
+    cell = f"import workbook as wb\nk = sum(map(ord, {name}))\nwb.claim('odd', 'Odd', wb.finding(k % 2 == 1, '', value=k))"
+    investigation(
+        cell, params=f"matrix: {{{name}: {json.dumps(values)}}}", parameters=f"{name} = ''"
+    )
+    run_points()
+    rows = wb.load("outputs")
+    assert rows.value.tolist() == code
+    assert rows.verdict.tolist() == ["reproduced" if k % 2 else "not_reproduced" for k in code]
+    heads = next(
+        line
+        for line in Path("outputs/demo.md").read_text().splitlines()
+        if line.startswith("| ") and name in line
+    )
+    assert len(set(heads.strip("| ").split(" | "))) == len(values) + 1
+    assert name != "pad_token" or "<secret>" not in Path("outputs/demo.csv").read_text()
+    for path in Path("outputs").rglob("*"):
+        text = path.name + (path.read_text(errors="ignore") if path.is_file() else "")
+        assert "s3cr3t" not in text and "me:pw" not in text and "me-pw" not in text, path
+
+
+def test_nan_is_not_null():
+    investigation(
+        CLAIM.replace("n > 1", "n is None").replace("value=n", "value=1"),
+        params="matrix: {n: [.nan, null]}",
+        parameters="n = 1.0",
+    )
+    assert [point["parameters"]["n"] for point in run_points()] == ["nan", None]
+    assert wb.load("outputs").verdict.tolist() == ["not_reproduced", "reproduced"]
+
+
+READS = {
+    "absolute": ("far/d.txt", "n = int(open(os.environ['FAR'] + '/d.txt').read())"),
+    "joined": ("far/d.txt", "n = int((pathlib.Path('far') / 'd.txt').read_text())"),
+    "formatted": ("d1.txt", "n = int(open(f'd{n}.txt').read())"),
+    "inserted": ("far/h.py", "sys.path.insert(0, os.environ['FAR'])\nfrom h import n"),
+    "run": ("h.py", "%run h.py"),
+    "pythonpath": ("path/h.py", "from h import n"),
+    "subject": (
+        "d1.txt",
+        "n = wb.Workload(source='def case(n): return int(open(f\"d{n}.txt\").read())').on(wb.Subject(), n=n).run()",
+    ),
+}
+
+
+def assert_reruns_only_on_change(change, **options):
+    (first,), (second,) = run_points(**options), run_points(**options)
+    change()
+    (third,) = run_points(**options)
+    assert [point["cached"] for point in (first, second, third)] == [False, True, False]
+    assert [point["claims"][0]["value"] for point in (first, third)] == [1, 22]
+
+
+@pytest.mark.parametrize("form", READS)
+def test_a_file_that_was_read_counts_however_it_was_reached(form):
+    path, code = Path(READS[form][0]), READS[form][1]
+    path.parent.mkdir(exist_ok=True)
+    prefix = "n = " if path.suffix == ".py" else ""
+    path.write_text(f"{prefix}1")
+    investigation("import os, pathlib, sys\nimport workbook as wb", code, CLAIM)
+    paths = os.pathsep.join(filter(None, [os.path.abspath("path"), os.environ.get("PYTHONPATH")]))
+    env = {"FAR": os.path.abspath("far"), "PYTHONPATH": paths}
+    assert_reruns_only_on_change(lambda: path.write_text(f"{prefix}22"), env=env)
+
+
+@pytest.mark.parametrize("form", ["kernel", "absolute", "globbed"])
+def test_a_wheel_that_is_rebuilt_under_its_name_counts(form):
+    def build(n):
+        publish_wheels("dist", "tiny", {"1": f"n = {n}"})
+
+    build(1)
+    wheel = "dist/tiny/tiny-1-py3-none-any.whl"
+    path = {
+        "absolute": repr(os.path.abspath(wheel)),
+        "globbed": "glob.glob('dist/*/*.whl')[0]",
+    }.get(form)
+    if path:
+        work = "wb.Workload(source='import tiny\\ndef case(): return tiny.n')"
+        investigation(
+            f"import glob\nimport workbook as wb\nn = {work}.on(wb.Subject({path})).run()", CLAIM
+        )
+        assert_reruns_only_on_change(lambda: build(22))
+        return
+    params = 'matrix: {v: ["1"]}\nkernel: {pip: ["./dist/tiny/tiny-{v}-py3-none-any.whl"]}'
+    investigation("import tiny\nprint(tiny.n)", params=params)
+    assert [run_points()[0]["cached"] for _ in range(2)] == [False, True]
+    build(22)
+    (point,) = run_points()
+    assert not point["cached"] and '"22\\n"' in Path(point["notebook"]).read_text()
+
+
+def test_any_variable_but_a_terminals_counts():
+    investigation(CLAIM)
+    settings = [{}, {"SHLVL": "9", "SSH_TTY": "x"}, {"JAX_ENABLE_X64": "1"}, {"MYLIB_FAST": "1"}]
+    assert [run_points(env=env)[0]["cached"] for env in settings] == [False, True, False, False]
+
+
+def test_a_point_whose_input_changed_is_marked_and_takes_no_blame():
+    Path("helper.py").write_text("n = 5")
+    investigation("from helper import n", CLAIM, params="matrix: {i: [1, 2]}", parameters="i = 1")
+    run_points()
+    Path("helper.py").write_text("n = -1")
+    printed = cli("run", "demo", "--only", "i=1").stdout
+    assert "Out of date on i 2" in printed and "reproduced on i 2" not in printed
+    assert "Out of date on i 2" in Path("outputs/demo.html").read_text()
+    assert "ut of date" not in cli("run", "demo").stdout
+
+
+def test_a_run_prints_its_own_answer_whatever_else_writes_to_the_folder():
+    wait = "import os, time\nopen('started', 'w').close()\nwhile n == 1 and not os.path.exists('go'): time.sleep(0.05)"
+    investigation(wait, CLAIM, params="matrix: {n: [1]}\nfull: {matrix: {n: [7]}}")
+    with subprocess.Popen([*WORKBOOK, "run", "demo"], stdout=subprocess.PIPE, text=True) as first:
+        wait_for(Path("started").exists)
+        assert "n is 7." in cli("run", "demo", "--full").stdout
+        Path("go").touch()
+        assert "n is 1." in first.communicate()[0]
+
+
+def test_a_record_that_disagrees_with_its_notebook_is_not_believed():
+    investigation(CLAIM)
+    record = Path(run_points()[0]["notebook"]).with_suffix(".json")
+    record.write_text(record.read_text().replace("not_reproduced", "reproduced"))
+    printed = cli("report", "outputs").stdout
+    assert "was altered" in printed and "not reproduced" in printed
+    assert not run_points()[0]["cached"]
+
+
+def test_parameters_come_from_the_command_line():
+    investigation(CLAIM, params="matrix: {n: [1, 2]}", parameters="n = 1\nsizes = [1]\nname = ''")
+    points = run_points(
+        "-p", "n", "-3", "-p", "n", "4", "-p", "sizes", "[5, 6]", "-p", "name", "1.10"
+    )
+    assert [point["parameters"] for point in points] == [
+        {"n": n, "sizes": [5, 6], "name": "1.10"} for n in (-3, 4)
+    ]
+    assert "-p n -3" in Path("outputs/demo.md").read_text()
+    for words, said in (
+        (["nn", "1"], "Did you mean 'n'?"),
+        (["n", "x"], "a whole number"),
+        (["n"], "a name and a value"),
+    ):
+        result = cli("run", "demo", "-p", *words)
+        assert result.returncode == 2 and said in result.stderr
+
+
+def test_a_missing_wheel_says_where_it_was_sought():
+    with pytest.raises(wb.WorkbookError, match=f"no wheel at {Path.cwd()}/dist/a-1"):
+        wb.Subject("dist/a-1-py3-none-any.whl")
+
+
+def test_a_pool_that_is_smaller_than_was_asked_is_reported():
+    cell = """
+        import workbook as wb
+        subject = wb.Subject(env={"OPENBLAS_NUM_THREADS": 999})
+        wb.Workload(source="import numpy\\ndef case(): pass").on(subject).run()
+    """
+    investigation(cell, CLAIM)
+    assert "With OPENBLAS_NUM_THREADS=999, OpenBLAS really ran" in cli("run", "demo").stdout
+
+
+def test_two_runs_of_the_release_merge_and_say_what_was_replaced():
+    shutil.copytree(FIXTURES / "format-1", "later")
+    (path,) = Path("later/sample").glob("9-*.json")
+    record = json.loads(path.read_text())
+    path.write_text(json.dumps(record | {"finished": "2030-01-01T00:00:00+00:00"}))
+    printed = cli("report", FIXTURES / "format-1", "later", "--out", "both").stdout
+    assert printed.count("replaces that of") == 1 and "at n 9" in printed
+    with pytest.warns(UserWarning, match="replaces"):
+        assert len(wb.load(FIXTURES / "format-1", "later")) == len(wb.load("later"))

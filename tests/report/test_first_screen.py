@@ -1,0 +1,156 @@
+import base64
+import html
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+import workbook as wb
+from tests.support import cli, investigation, publish_wheels, run_points
+from workbook.notebook import markup, narrow
+
+CELL = """
+    import workbook as wb
+    wb.claim("big", "n is over one", wb.finding(n > 1, f"n is {n}.", value=n))
+    wb.claim("cure", "Halving helps", wb.finding(True, "It does."), role="remedy", depends_on=[])
+    wb.summary(wrong=f"n reaches {n}.", where="In `f()`.", do="Halve it.")
+    wb.attach("halve.patch", "+n /= 2\\n")
+    wb.note("cause", "</details> @someone `@kept <b>`")
+"""
+PARAMS = """
+    issue: https://example.invalid/issues/7
+    reported: {n: 2}
+    controls: {n: 1}
+    labels: {n: {2: release two, 9: release nine}}
+    matrix: {n: [1, 2, 9]}
+"""
+
+
+def downloads(page):
+    found = re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]+)"', Path(page).read_text())
+    return {html.unescape(name): base64.b64decode(content) for name, content in found}
+
+
+def test_every_form_opens_with_the_reported_points_four_lines():
+    investigation(CELL, params=PARAMS, parameters="n = 9")
+    printed = cli("run", "demo").stdout
+    comment, page = (Path(f"outputs/demo.{end}").read_text() for end in ("md", "html"))
+    opening = comment.split("<details>")[0]
+    for text in (printed, opening, page):
+        assert "n reaches 2." in text and "Halve it." in text and "(release two)" in text
+    assert "https://example.invalid/issues/7" in opening and len(opening.splitlines()) < 20
+    assert "reproduced at both points; not reproduced in the control" in printed
+    assert "`cure`: works." in comment and comment.count("✓ works") == 2  # the claim, and one cell
+    assert comment.count("</details>") - comment.count("<details>") == comment.count(r"\</details>")
+    assert "@someone" not in comment and "`@kept <b>`" in comment
+    offered = downloads("outputs/demo.html")
+    assert offered["halve.patch"] == b"+n /= 2\n" and {"demo.csv", "demo.ipynb"} < offered.keys()
+
+
+def test_a_report_says_when_the_reported_point_did_not_run():
+    investigation(CELL, params=PARAMS)
+    assert (
+        "The reported set-up (release two) did not run"
+        in cli("run", "demo", "--only", "n=9").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("params", "words"),
+    [
+        ("reported: {n: 5}\nmatrix: {n: [1]}", "matches no point"),
+        ("issue: javascript:alert(1)", "web address"),
+        ("matrix:\n  n: 1, 2", "write [1, 2]"),
+        ("matrix:\n\u00a0\u00a0n: [1]", "non-breaking spaces"),
+    ],
+)
+def test_a_mistake_in_the_params_file_is_named(params, words):
+    investigation(CELL, params=params)
+    result = cli("run", "demo")
+    assert result.returncode == 2 and words in result.stderr
+
+
+def test_the_downloaded_script_runs_in_an_empty_folder(tmp_path):
+    publish_wheels("dist", "tiny", {"1": "def f(x): return x", "2": "def f(x): return -x"})
+    Path("helper.py").write_text("def read(): return int(open('data.txt').read())\n")
+    Path("data.txt").write_text("7")
+    Path("huge.bin").write_bytes(b"1" * 2_000_000)
+    Path("repro.py").write_text(
+        "import helper, tiny\nopen('huge.bin').close()\nprint(tiny.f(helper.read()))\n"
+    )
+    good, bad = sorted(Path("dist/tiny").glob("*.whl"))
+    python = f"{sys.version_info[0]}.{sys.version_info[1]}"
+    ran = cli(
+        "compare",
+        "repro.py",
+        "--good",
+        good,
+        "--bad",
+        bad,
+        "--measure",
+        "value",
+        "--python",
+        python,
+    )
+    assert ran.returncode == 0, ran.stderr
+    script = downloads("outputs/compare-repro.html")["compare-repro-repro.py"].decode()
+    assert script.index("tiny.f(") < 300 and "It needs the file huge.bin" in script
+    Path("empty").mkdir()
+    Path("empty/script.py").write_text(script)
+    Path("empty/huge.bin").touch()
+    variables = os.environ | {"PATH": f"{Path(sys.executable).resolve().parent}:{os.defpath}"}
+    command = [find_uv_bin(), "run", "--quiet", "script.py"]
+    shown = subprocess.run(command, cwd="empty", env=variables, capture_output=True, text=True)
+    assert "tiny 1: 7\n" in shown.stdout and "tiny 2: -7\n" in shown.stdout, shown.stderr
+
+
+def test_a_script_says_what_was_scrubbed_from_its_code():
+    cell = """
+        import workbook as wb
+        work = wb.Workload(source="def case(): return 'https://me:pw@example.invalid/x'")
+        wb.reproduction(work.on(wb.Subject()), measure="value")
+    """
+    investigation(cell)
+    run_points()
+    script = Path("outputs/demo-repro.py").read_text()
+    assert "replaced by <address>: put it back" in script and "me:pw" not in script
+
+
+def test_a_figure_for_a_phone_keeps_every_label_legible_and_in_view():
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.text import Text
+
+    figure, (left, right) = wb.figure("A long title " * 6, "A long label " * 4, "y", columns=2)
+    left.barh(["a function with a very long name (module.py)", "b"], [1, 2], label="one")
+    right.plot([1, 2], label="two")
+    right.legend(fontsize=5)
+    relaid = narrow.relaid(figure)
+    FigureCanvasAgg(relaid).draw()
+    assert min(text.get_fontsize() for text in relaid.findobj(Text)) * 100 / 72 >= 11
+    box = relaid.get_tightbbox()
+    assert box.x0 >= 0 and box.x1 <= narrow.WIDTH and figure.get_figwidth() == 7.5
+
+
+def test_good_news_does_not_look_like_a_fault():
+    looks = [markup.look("reproduced", role) for role in ("symptom", "cause", "remedy", "check")]
+    assert [one.word for one in looks] == ["reproduced", "confirmed", "works", "passes"]
+    assert all(one.sign != looks[0].sign and one.colour != looks[0].colour for one in looks[1:])
+
+
+def test_a_patch_makes_a_diff_that_git_applies():
+    Path("f.c").write_text("a\nb\nc\nb2\n")
+    patch = wb.Patch("f.c", Path("f.c").read_text()).replace(r"^b$", "new")
+    subprocess.run(["git", "apply"], input=patch.diff, text=True, check=True)
+    assert Path("f.c").read_text() == patch.text == "a\nnew\nc\nb2\n"
+    with pytest.raises(wb.WorkbookError, match="matches 2 places"):
+        wb.Patch("f.c", patch.original).replace("^b", "")
+
+
+def test_a_file_comes_out_of_a_releases_source():
+    assert '__version__ = "1.16.0"' in wb.source_file("six==1.16.0", "six.py")
+    with pytest.raises(wb.WorkbookError, match=r"has no seven\.py"):
+        wb.source_file("six==1.16.0", "seven.py")

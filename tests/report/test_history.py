@@ -1,0 +1,84 @@
+"""A nightly gate: several benchmarks, the last release against today's source."""
+
+import json
+from pathlib import Path
+
+import workbook as wb
+from tests.support import cli, cli_json, publish_wheels
+
+LIBRARY = """
+import time
+def spin(seconds):
+    end = time.perf_counter() + seconds
+    while time.perf_counter() < end: pass
+def parse(): spin(0.001)
+def sort(): spin({})
+def dump(): spin(0.001)
+"""
+BENCHMARKS = "import tiny\n" + "".join(
+    f"def case_{x}(): tiny.{x}()\n" for x in ("parse", "sort", "dump")
+)
+
+
+def test_five_nights_with_a_fault_on_the_third():
+    Path("bench.py").write_text(BENCHMARKS)
+    publish_wheels("dist", "tiny", {"1": LIBRARY.format(0.001)})
+    sides = [
+        "--good",
+        "dist/tiny/tiny-1-py3-none-any.whl",
+        "--bad",
+        "dist/tiny/tiny-2-py3-none-any.whl",
+    ]
+    options = [
+        "--threshold",
+        "1.5",
+        "--budget",
+        "3",
+        "--no-profile",
+        "--expect",
+        "not_reproduced",
+        "--json",
+    ]
+    nights = []
+    for night in range(1, 6):
+        publish_wheels(
+            "dist", "tiny", {"2": LIBRARY.format(0.004 if night == 3 else 0.001) + f"# {night}"}
+        )
+        nights.append(cli("compare", "bench.py", *sides, *options, "--out", f"history/{night}"))
+    assert [one.returncode for one in nights] == [0, 0, 1, 0, 0], nights[0].stderr
+    each = json.loads(nights[2].stdout)["benchmarks"]
+    assert [name for name in each if each[name]["verdict"] == "reproduced"] == ["case_sort"]
+    assert each["case_sort"]["interval"][0] > 1.5 and "What is wrong: case_sort" in nights[2].stderr
+
+    assert cli("report", "history").returncode == 0
+    page = Path("history/compare-bench.html").read_text()
+    assert "case_sort: not reproduced at first, then reproduced from run 3" in page
+    assert (
+        'alt="case_sort, run by run"' in page and "case_dump: not reproduced in all 5 runs" in page
+    )
+    rows = wb.load("history").query("claim == 'case_sort'").sort_values("run")
+    assert (rows.verdict == "reproduced").tolist() == [False, False, True, False, False]
+    assert rows.finished.notna().all()
+
+
+def test_each_timeit_line_sees_only_what_came_before_it():
+    Path("s.py").write_text("x = 1\n%timeit x + 1\nx = 10\n%timeit x * 2\nx = None\n")
+    case = wb.read_script("s.py").on(wb.Subject())
+    assert case.benchmarks == ["case_line_2", "case_line_4"]
+    assert [case.benchmark(name).run() for name in case.benchmarks] == [2, 20]
+
+
+def test_a_program_that_calls_its_own_cases_stays_a_program():
+    case = wb.Workload(source="def case_a(): pass\ncase_a()").on(wb.Subject())
+    assert (case.benchmarks, case.form) == ([], "program")
+
+
+def test_a_search_follows_the_benchmark_that_differs(index):
+    index("tiny", {v: f"def f(): return {v > '2'}" for v in "1234"})
+    Path("bench.py").write_text(
+        "import tiny\ndef case_a(): return 1\ndef case_b(): return tiny.f()\n"
+    )
+    found = cli_json(
+        "bisect", "bench.py", "tiny", "--good", "1", "--bad", "4", "--measure", "value"
+    )
+    assert found["first_bad"] == "3"

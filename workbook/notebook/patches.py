@@ -1,0 +1,41 @@
+"""A patch kept as its own lines and their place. The diff is made from the upstream text."""
+
+import difflib
+import re
+from dataclasses import dataclass, replace
+
+from workbook.errors import InputError
+
+
+@dataclass(frozen=True)
+class Patch:
+    """Edits to one upstream file, which lies at `path` in its project and holds `original`."""
+
+    path: str
+    original: str
+    edited: str | None = None
+
+    @property
+    def text(self) -> str:
+        return self.original if self.edited is None else self.edited
+
+    def replace(self, place: str, lines: str) -> "Patch":
+        """A copy with `lines` in place of the one match of a regular expression.
+
+        In it, `.` matches newlines too, and `^` and `$` match at every line.
+        """
+        found = list(re.finditer(place, self.text, re.M | re.S))
+        if len(found) != 1:
+            raise InputError(
+                f"{place!r} matches {len(found)} places in {self.path}, and must match one. "
+                "Check that this is the version that the patch was written for."
+            )
+        return replace(
+            self, edited=self.text[: found[0].start()] + lines + self.text[found[0].end() :]
+        )
+
+    @property
+    def diff(self) -> str:
+        """As `git apply` and `patch -p1` take it."""
+        old, new = (text.splitlines(keepends=True) for text in (self.original, self.text))
+        return "".join(difflib.unified_diff(old, new, f"a/{self.path}", f"b/{self.path}", n=1))
