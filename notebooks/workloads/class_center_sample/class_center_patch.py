@@ -19,9 +19,9 @@ STEP_11 = """  CountSampled<T><<<1, kNumCUDAThreads, 0, dev_ctx.stream()>>>(
 
 
 def adjacent_differences(kernel_source: str) -> wb.Patch:
-    """A copy from a web page may have a bar on a line of its own after every line."""
-    text = Path(kernel_source).read_text()
-    patch = wb.Patch(PATH, re.sub(r"(?m)^\|$", "", re.sub(r"(?m)(?<=[^|\n]\n)\|\n", "", text)))
+    """A copy from a web page may have two lines with a bar after every line, blank ones too."""
+    text = re.sub(r"(?m)(?<=[^|]\n)\|\n\|(\n|\Z)", "", Path(kernel_source).read_text())
+    patch = wb.Patch(PATH, re.sub(r"(?m)^\|\n\|$", "", text).rstrip("|"))
     patch = patch.replace(
         r"^ *ActualNumSampledFunctor<T> actual_num_sampled_op\(.*?\)\)\);", STEP_11
     )
