@@ -5,13 +5,16 @@ QUICK_NOTEBOOKS := notebooks/tutorial.ipynb notebooks/wgpu_regression.ipynb
 HEAVY_NOTEBOOKS := $(filter-out $(QUICK_NOTEBOOKS),$(wildcard notebooks/*.ipynb))
 NBVAL := --nbval --nbval-current-env
 
+unexport PYTHONDONTWRITEBYTECODE  # without bytecode, every process compiles workbook again
+
 .PHONY: report test test-all test-floors lint lab bench gpu publish
 
 report: .venv/core  ## Run the wgpu investigation and say where its report is
 	$(BIN)/workbook run wgpu_regression
 
 test: .venv/dev  ## The tests and notebooks that need little
-	$(BIN)/pytest -m "not heavy" $(NBVAL) tests $(QUICK_NOTEBOOKS)
+	$(BIN)/pytest -m "not heavy" --numprocesses 2 tests
+	$(BIN)/pytest $(NBVAL) $(QUICK_NOTEBOOKS)
 
 test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, a cluster or much time
 	$(BIN)/pytest -m heavy tests
@@ -39,8 +42,9 @@ gpu:  ## Run every CUDA path; PIECES names some. It uses PYTHON if that has work
 	@if $(PYTHON) -c "import papermill, torch, workbook.cli.running" 2>/dev/null; then $(PYTHON) -m benchmarks.gpu $(PIECES); \
 	else $(MAKE) .venv/torch && $(BIN)/python -m benchmarks.gpu $(PIECES); fi
 
-publish: .venv/torch  ## Renew outputs/published from full runs
-	$(BIN)/workbook run --full --check --out outputs/full
+publish: .venv/torch  ## Renew outputs/published from full runs; KERNEL_SOURCE is Paddle's file
+	$(BIN)/workbook run deepmd_gelu mkl_reproducibility mvn_construction wgpu_regression --full --check --out outputs/full
+	$(BIN)/workbook run class_center_sample -p kernel_source "$(KERNEL_SOURCE)" --full --check --out outputs/full
 	$(BIN)/workbook report outputs/full --out outputs/published
 
 .venv/core: pyproject.toml

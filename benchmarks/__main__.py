@@ -5,7 +5,7 @@ import compileall
 import os
 from pathlib import Path
 
-from benchmarks import bisecting, commits, reports, runner, scripts, verdicts, years
+from benchmarks import bisecting, commits, reports, runner, scripts, verdicts, waiting, years
 from workbook.files import write_whole
 from workbook.host import machine, reaper
 from workbook.notebook.markup import table
@@ -13,6 +13,9 @@ from workbook.notebook.markup import table
 ROOT = Path(__file__).parents[1]
 PARTS = {
     "verdicts": verdicts.ours,
+    "calibration": verdicts.calibration,
+    "waiting": waiting.run,
+    "first_report": waiting.first_report,
     "peers": verdicts.peers,
     "bisect": bisecting.run,
     "scripts": scripts.run,

@@ -1,12 +1,12 @@
 """How often each tool's verdict is right, and how long it takes."""
 
 import json
-from pathlib import Path
+from collections import Counter
 from statistics import mean, median
 
 import workbook as wb
 from benchmarks import workloads
-from benchmarks.common import Rows, module, noise, timed, trials
+from benchmarks.common import Rows, noise, timed, trials
 from benchmarks.peers import Asv, pyperf
 
 CONDITIONS = {"noise": 2, "quiet": 0}
@@ -45,6 +45,25 @@ def ours(scale: float) -> Rows:
             }
 
 
+def calibration(scale: float) -> Rows:
+    """Through the command, beside the noise. Identical code gets the default budget."""
+    for ratio, options, count in ((1.05, ["--budget=10"], 20), (1.0, [], 34)):
+        for name in workloads.SET_UP:
+            command = workloads.compare_command(name, ratio, *options, "--no-profile", "--json")
+            with noise():
+                runs = [timed(*command) for _ in range(trials(count, scale))]
+            answers = [json.loads(output) for _, output in runs]
+            verdicts = Counter(one["verdict"] for one in answers)
+            intervals = [one["interval"] for one in answers]
+            yield {
+                "planted": ratio,
+                "workload": name,
+                **{x: verdicts[x] for x in ("reproduced", "inconclusive", "not_reproduced")},
+                "interval holds": sum(low <= ratio <= high for low, high in intervals),
+                "mean seconds": round(mean(seconds for seconds, _ in runs), 1),
+            }
+
+
 def peers(scale: float) -> Rows:
     asv = Asv((1.0, 1.05))
     for ratio in (1.0, 1.05):  # builds its environment and wheels, which are not counted
@@ -74,10 +93,8 @@ def peers(scale: float) -> Rows:
 
 
 def _command(name: str, ratio: float) -> tuple[str, float]:
-    Path("planted.py").write_text(workloads.source(name))
-    sides = [f"--good-env=UNITS={workloads.UNITS}", f"--bad-env=UNITS={workloads.units_for(ratio)}"]
     options = ["--budget=10", "--no-profile", "--json"]
-    seconds, output = timed(*module("workbook"), "compare", "planted.py", *sides, *options)
+    seconds, output = timed(*workloads.compare_command(name, ratio, *options))
     answer = json.loads(output)
     faster = answer["interval"][1] < 1 and answer["ratio"] < 1 / 1.02
     return (

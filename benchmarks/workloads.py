@@ -1,5 +1,9 @@
 """Workloads whose slowdown is known: a call repeats one identical unit of work."""
 
+from pathlib import Path
+
+from benchmarks.common import module
+
 UNITS = 20
 SET_UP = {
     "Python loop": "def unit():\n    total = 0\n    for i in range(3000):\n        total += i * i",
@@ -25,3 +29,9 @@ def source(name: str, units: int | None = None) -> str:
 
 def units_for(ratio: float) -> int:
     return round(UNITS * ratio)
+
+
+def compare_command(name: str, ratio: float, *options: str) -> list[str]:
+    Path("planted.py").write_text(source(name))
+    sides = [f"--good-env=UNITS={UNITS}", f"--bad-env=UNITS={units_for(ratio)}"]
+    return [*module("workbook"), "compare", "planted.py", *sides, *options]

@@ -17,8 +17,17 @@ def test_a_matrix_runs_is_checked_and_is_reused():
     investigation(CLAIM, params=expect % "reproduced")
     first = run_points("--check")
     assert [point["claims"] for point in first] == [
-        [{"id": "big", "verdict": verdict, "basis": "reported"}]
-        for verdict in ("not_reproduced", "reproduced")
+        [
+            {
+                "id": "big",
+                "verdict": verdict,
+                "basis": "reported",
+                "value": n,
+                "interval": None,
+                "unit": "",
+            }
+        ]
+        for n, verdict in ((1, "not_reproduced"), (2, "reproduced"))
     ]
     assert all(
         Path("outputs", name).exists()
@@ -65,7 +74,7 @@ def test_changing_anything_that_a_record_depends_on_runs_it_again(index):
     for what, change in changes.items():
         change()
         assert not run_points()[0]["cached"], what
-    (point,) = run_points(env={"UNRELATED": "1"})
+    (point,) = run_points(env={"TERM": "another"})
     assert point["cached"]
     assert not run_points(env={"OMP_NUM_THREADS": "7"})[0]["cached"]
 

@@ -133,3 +133,18 @@ def test_a_tolerance_means_what_it_does_in_numpy(pairs, rtol, atol):
     good, bad = np.array(pairs).reshape(-1, 2).T
     found = wb.difference(good, bad, rtol=rtol, atol=atol)
     assert found.differing == (~np.isclose(bad, good, rtol, atol)).sum()
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_of_many_pieces_is_summed_up_whole(order):
+    good = np.asarray(np.random.default_rng(0).random((700, 500)) + 1, order=order)
+    bad = np.nextafter(good, 3)
+    assert (wb.difference(good, bad).rounding, wb.difference(good, bad).max_ulp) == (True, 1)
+    bad[600, 7] += 0.5
+    found = wb.difference(good, bad)
+    assert (found.differing, found.rounding) == (good.size, False)
+    assert found.max_abs == pytest.approx(0.5) and "[600, 7] goes" in found.sentence
+    assert [at for at, *_ in wb.difference(good, bad, rtol=1e-9).where()] == ["[600, 7]"]
+    assert "another order" in wb.difference(good, good[::-1]).sentence
+    back = wb.Workload(source="def case(x): return x").on(wb.Subject(), x=bad).run()
+    assert wb.difference(bad, back).identical

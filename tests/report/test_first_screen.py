@@ -44,7 +44,7 @@ def test_every_form_opens_with_the_reported_points_four_lines():
         assert "n reaches 2." in text and "Halve it." in text and "(release two)" in text
     assert "https://example.invalid/issues/7" in opening and len(opening.splitlines()) < 20
     assert "reproduced at both points; not reproduced in the control" in printed
-    assert "`cure`: works." in comment and comment.count("✓ works") == 2  # the claim, and one cell
+    assert "`cure`: works." in comment and "| same | ✓ works | same |" in comment
     assert comment.count("</details>") - comment.count("<details>") == comment.count(r"\</details>")
     assert "@someone" not in comment and "`@kept <b>`" in comment
     offered = downloads("outputs/demo.html")

@@ -102,8 +102,10 @@ if __name__ == "__main__":
 
     from ipykernel.kernelapp import IPKernelApp
 
+    sys.modules["debugpy"] = None  # type: ignore[assignment]  # slow to load, and unused in a batch
     application = IPKernelApp.instance()
     application.initialize([*sys.argv[1:], "--HistoryManager.enabled=False"])
+    del sys.modules["debugpy"]
     guard(application)
     faulthandler.enable(last_words, all_threads=False)
     faulthandler.register(signal.SIGUSR1, last_words, all_threads=False)

@@ -192,10 +192,19 @@ def _local_files(project: str, folders: list[str]) -> list[File]:
 def _group(rows: list[File]) -> dict[Version, Release]:
     files: dict[Version, list[File]] = {}
     for row in rows:
-        parse = parse_wheel_filename if row.name.endswith(".whl") else parse_sdist_filename
-        with suppress(ValueError):  # eggs, installers and versions from before PEP 440
-            files.setdefault(parse(row.name)[1], []).append(row)
+        if version := _version_in(row.name):
+            files.setdefault(version, []).append(row)
     return {version: Release(version, tuple(files[version])) for version in sorted(files)}
+
+
+@cache
+def _version_in(name: str) -> Version | None:
+    """A search reads the same thousands of names at each of its steps."""
+    parse = parse_wheel_filename if name.endswith(".whl") else parse_sdist_filename
+    try:
+        return parse(name)[1]
+    except ValueError:  # eggs, installers and versions from before PEP 440
+        return None
 
 
 @cache

@@ -1,18 +1,32 @@
-"""Two arrays of one shape, compared element by element."""
+"""Two arrays of one shape, compared a piece at a time so that large ones need little memory."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
+from workbook.measure import sizes
+from workbook.measure.sizes import Array, Sizes, epsilon, is_float, is_number
 from workbook.text import listed
 
-Array = NDArray[Any]
 # By bytes a float: how many epsilons a reordered sum may plausibly move a result.
 ROUNDING_EPSILONS = {1: 1, 2: 4, 4: 128}
 WIDE_ROUNDING_EPSILONS = 1024
+PIECE, SAMPLE = 2**15, 2**18  # elements
+HUGE = 1e300
+
+
+class Summary(NamedTuple):
+    max_abs: float = 0.0
+    max_rel: float = 0.0
+    max_ulp: int = 0
+    mean_error: float = 0.0  # a difference with no size counts as huge
+    sizeless: bool = False  # whether a number became NaN, say, or text changed
+    rounding: bool = True
+    worst: int = 0  # the flat place of a difference that has no size, or else of the largest
 
 
 @dataclass(frozen=True)
@@ -20,145 +34,88 @@ class Elements:
     good: Array
     bad: Array
     differs: Array
-    error: Array  # absolute; NaN where the difference has no size
-    max_rel: float = 0.0
-    ulps: Array = field(default_factory=lambda: np.zeros(0, np.uint64))  # where they differ
-    rounding: bool = False
 
     def only(self, kept: Array) -> "Elements":
         """With the differences outside a mask left out."""
-        differs = self.differs & kept
-        ulps = self.ulps[differs[self.differs]] if self.ulps.size else self.ulps
-        error = np.where(differs, self.error, 0)
-        relative = (
-            _largest_relative(error, np.abs(self.good * 1.0), np.abs(self.bad * 1.0))
-            if self.max_rel
-            else 0
-        )
-        return replace(self, differs=differs, error=error, max_rel=relative, ulps=ulps)
+        return replace(self, differs=self.differs & kept)
 
-    @property
-    def max_abs(self) -> float:
-        return float(np.nanmax(self.error, initial=0))
+    def places(self) -> Iterator[Array]:
+        """The flat places that differ, a piece at a time."""
+        for piece in _pieces(self.differs.size):
+            if (found := np.flatnonzero(self.differs.ravel()[piece])).size:
+                yield found + piece.start
 
-    @property
-    def sizeless(self) -> int:
-        """Differences such as a number that became NaN, or changed text."""
-        return int(np.isnan(self.error).sum())
+    def first(self, count: int) -> list[int]:
+        return list(map(int, islice(chain.from_iterable(self.places()), count)))
+
+    def index(self, place: int) -> tuple[int, ...]:
+        return tuple(map(int, np.unravel_index(place, self.differs.shape)))
+
+    def sizes(self, places: Array | slice) -> Sizes:
+        return sizes.of(self.good.ravel()[places], self.bad.ravel()[places])
+
+    def sample(self) -> Sizes:
+        """Of the differences: all of them, unless they are very many."""
+        stride = int(np.count_nonzero(self.differs)) // SAMPLE + 1
+        return self.sizes(np.concatenate([one[::stride].copy() for one in self.places()]))
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def summary(self) -> Summary:
+        found, gravest = Summary(), -1.0
+        for places in self.places():
+            error, scale, ulps = self.sizes(places)
+            ranked = np.where(np.isnan(error), np.inf, error)
+            worst = int(places[ranked.argmax()]) if ranked.max() > gravest else found.worst
+            gravest = max(gravest, ranked.max())
+            found = Summary(
+                float(np.nanmax(error, initial=found.max_abs)),
+                float(np.nanmax(error / scale, initial=found.max_rel)),
+                max(found.max_ulp, int(ulps.max())),
+                found.mean_error + float((ranked.clip(max=HUGE) / self.differs.size).sum()),
+                found.sizeless or bool(np.isnan(error).any()),
+                found.rounding and self._is_rounding(error, scale),
+                worst,
+            )
+        return found
+
+    def _is_rounding(self, error: Array, scale: Array) -> bool:
+        if np.isnan(error).any() or sizes.is_whole(self.good, self.bad):
+            return False
+        floats = [x.real.dtype for x in (self.good, self.bad) if is_float(x.real.dtype)]
+        coarse = max(floats, key=epsilon)
+        allowed = ROUNDING_EPSILONS.get(coarse.itemsize, WIDE_ROUNDING_EPSILONS) * epsilon(coarse)
+        return bool(np.all((error == 0) | (error <= allowed * np.fmax(scale, self._typical))))
+
+    @cached_property
+    def _typical(self) -> float:
+        """A floor, since a result near zero carries the rounding of the terms that cancelled."""
+        error, scale, _ = self.sizes(slice(None, None, self.differs.size // SAMPLE + 1))
+        finite = scale[np.isfinite(scale) & ~np.isnan(error)]
+        return float(np.quantile(finite, 0.5, method="lower")) if finite.size else 0
 
 
-def is_float(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind == "f" or "float" in dtype.name
-
-
-def is_number(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuc" or is_float(dtype)
-
-
-def epsilon(dtype: DTypeLike) -> float:
-    return float(ml_dtypes.finfo(dtype).eps)  # type: ignore[no-untyped-call]
+def _pieces(size: int) -> Iterator[slice]:
+    return (slice(start, start + PIECE) for start in range(0, size, PIECE))
 
 
 def compare(good: Array, bad: Array) -> Elements:
-    good, bad = (
-        np.atleast_1d(x.astype(x.dtype.newbyteorder("="), copy=False)) for x in (good, bad)
-    )
-    kinds = {good.dtype.kind, bad.dtype.kind}
-    with np.errstate(all="ignore"):
-        if not (is_number(good.dtype) and is_number(bad.dtype)):
-            return _compare_others(good, bad)
-        if kinds <= set("biu"):
-            return _compare_integers(good, bad)
-        if "c" in kinds:
-            return _compare_complex(good, bad)
-        return _compare_floats(good, bad)
-
-
-def _compare_others(good: Array, bad: Array) -> Elements:
-    if good.dtype.kind == bad.dtype.kind:
-        differs = good != bad
-        if good.dtype.kind in "mM":
-            differs &= ~(np.isnat(good) & np.isnat(bad))
-    else:
-        differs = np.ones(good.shape, bool)
-    return Elements(good, bad, differs, np.where(differs, np.nan, 0.0))
-
-
-def _compare_integers(good: Array, bad: Array) -> Elements:
-    if np.result_type(good, bad).kind == "f":  # uint64 beside int64 has no common integer type
-        differs = (good.astype(object) != bad.astype(object)).astype(bool)
-    else:
-        differs = good != bad
-    error = np.zeros(good.shape)
-    error[differs] = np.abs(good[differs].astype(object) - bad[differs].astype(object))
-    return Elements(good, bad, differs, error, _largest_relative(error, good, bad))
-
-
-def _compare_complex(good: Array, bad: Array) -> Elements:
-    size = np.fmax(np.abs(good), np.abs(bad)).astype(np.float64)
-    real = _compare_floats(good.real, bad.real, size)
-    imaginary = _compare_floats(good.imag, bad.imag, size)
-    differs, error = real.differs | imaginary.differs, np.hypot(real.error, imaginary.error)
-    ulps = np.zeros(good.shape, np.uint64)
-    for part in (real, imaginary):
-        if part.ulps.size:
-            ulps[part.differs] = np.maximum(ulps[part.differs], part.ulps)
-    relative = _largest_relative(error, size, size)
-    rounding = real.rounding and imaginary.rounding
-    return Elements(good, bad, differs, error, relative, ulps[differs], rounding)
-
-
-def _compare_floats(good: Array, bad: Array, size: Array | None = None) -> Elements:
-    wide: Any = np.longdouble if max(good.itemsize, bad.itemsize) > 8 else np.float64
-    a, b = good.astype(wide), bad.astype(wide)
-    both_nan, finite = np.isnan(a) & np.isnan(b), np.isfinite(a) & np.isfinite(b)
-    ulps = np.zeros(0, np.uint64)
-    if good.dtype == bad.dtype and wide is np.float64:
-        bits = [np.ascontiguousarray(x).view(f"u{x.itemsize}") for x in (good, bad)]
-        differs = bits[0] != bits[1]
-        first, second = (_ordinal(x[differs]) for x in bits)
-        ulps = np.where(finite[differs], np.maximum(first, second) - np.minimum(first, second), 0)
-    else:  # no common bit pattern (a long double's holds padding), so go by value and sign
-        differs = ~both_nan & ((a != b) | (np.signbit(a) != np.signbit(b)))
-    error = np.where(finite, np.abs(a - b), np.where(differs & ~both_nan, np.nan, 0))
-    error = error.astype(np.float64)
-
-    size = np.fmax(np.abs(a), np.abs(b)) if size is None else size
-    # A result near zero carries the rounding of the terms that cancelled, so the floor is the
-    # array's typical size.
-    typical = np.quantile(size[finite], 0.5, method="lower") if finite.any() else 0
-    coarse = max((x.dtype for x in (good, bad) if is_float(x.dtype)), key=epsilon, default=a.dtype)
-    allowed = ROUNDING_EPSILONS.get(coarse.itemsize, WIDE_ROUNDING_EPSILONS) * epsilon(coarse)
-    rounding = bool(np.all((error == 0) | (error <= allowed * np.fmax(size, typical))))
-    return Elements(good, bad, differs, error, _largest_relative(error, a, b), ulps, rounding)
-
-
-def _ordinal(bits: Array) -> Array:
-    """Floats' places on the number line, with both zeros at the same place."""
-    sign = np.uint64(1 << (8 * bits.itemsize - 1))
-    bits = bits.astype(np.uint64)
-    magnitude = bits & (sign - np.uint64(1))
-    return np.where(bits & sign, sign - magnitude, sign + magnitude)
-
-
-def _largest_relative(error: Array, good: Array, bad: Array) -> float:
-    moved = error > 0
-    size = np.maximum(*(np.abs(x[moved].astype(np.float64)) for x in (good, bad)))
-    return float(np.max(error[moved] / size, initial=0))
+    good, bad = (np.ascontiguousarray(x, x.dtype.newbyteorder("=")) for x in (good, bad))
+    differs = np.empty(good.size, bool)
+    for piece in _pieces(good.size):
+        differs[piece] = sizes.differs(good.ravel()[piece], bad.ravel()[piece])
+    return Elements(good, bad, differs.reshape(good.shape))
 
 
 def beyond(elements: Elements, rtol: float, atol: float) -> Elements:
     """Only the differences that exceed a tolerance. A NaN or changed text always does."""
-    if not (rtol or atol) or not is_number(elements.good.dtype) or not elements.differs.any():
+    if not (rtol or atol) or not is_number(elements.good.dtype):
         return elements
-    size = np.nan_to_num(np.abs(elements.good * 1.0).astype(np.float64), posinf=0)
-    return elements.only(~(elements.error <= atol + rtol * size))
-
-
-def worst_index(elements: Elements) -> tuple[int, ...]:
-    """A difference that has no size, or else the largest."""
-    sizes = np.where(elements.differs, np.nan_to_num(elements.error, nan=np.inf), -1)
-    return tuple(map(int, np.unravel_index(np.argmax(sizes), sizes.shape)))
+    kept = np.zeros(elements.differs.size, bool)
+    for places in elements.places():
+        size = np.nan_to_num(np.abs(elements.good.ravel()[places] * 1.0).astype(float), posinf=0)
+        kept[places] = ~(elements.sizes(places).error <= atol + rtol * size)
+    return elements.only(kept.reshape(elements.differs.shape))
 
 
 def pattern(elements: Elements) -> str:
@@ -168,7 +125,7 @@ def pattern(elements: Elements) -> str:
         return ""
     if _alike(good, bad):
         return ""
-    if good.dtype.kind in "if" and _alike(np.abs(good), np.abs(bad)):
+    if good.dtype.kind in "if" and _alike(good, bad, unsigned=True):
         flipped = (np.sign(good) * np.sign(bad) < 0) & (
             np.abs(good) > 1e-6 * np.nanmax(np.abs(good))
         )
@@ -180,17 +137,43 @@ def pattern(elements: Elements) -> str:
                     f" {listed([*map(str, np.flatnonzero(whole)[:8])])}."
                 )
         return "Only the sign is flipped."
-    if good.size > 1 and _alike(np.sort(good, None), np.sort(bad, None)):
+    if good.size > 1 and _is_reordered(good.ravel(), bad.ravel()):
         return "They are the same values in another order."
     if good.dtype.kind in "iu" and good.size > 3:
-        pairs = len(np.unique(np.stack([good.ravel(), bad.ravel()]), axis=1).T)
-        if 1 < pairs <= good.size / 2 and pairs == len(np.unique(good)) == len(np.unique(bad)):
+        # Its start is looked at first, since sorting it all is slow.
+        good, bad = good.ravel(), bad.ravel()
+        if _groups(good[:PIECE], bad[:PIECE]) and 1 < _groups(good, bad) <= good.size / 2:
             return "They are the same groups under other numbers."
     return ""
 
 
-def _alike(one: Array, other: Array) -> bool:
-    if one.dtype.kind != "f":
-        return bool(np.array_equal(one, other))
-    scale = np.max(np.abs(one), initial=0, where=np.isfinite(one))
-    return bool(np.allclose(one, other, rtol=1e-5, atol=1e-9 * scale, equal_nan=True))
+def _is_reordered(good: Array, bad: Array) -> bool:
+    if good.dtype.kind in "iuf":  # spares most large arrays the sort
+        one, other = (np.array([np.fmin.reduce(x), np.fmax.reduce(x)]) for x in (good, bad))
+        if not _alike(one, other):
+            return False
+    return _alike(np.sort(good), np.sort(bad))
+
+
+def _groups(good: Array, bad: Array) -> int:
+    """How many labels there are, if each on one side has its match on the other; or else 0."""
+    (names, first, which), others = np.unique(good, True, True), np.unique(bad)
+    matched = len(names) == len(others) and np.array_equal(bad[first][which], bad)
+    return len(names) if matched else 0
+
+
+def _alike(one: Array, other: Array, unsigned: bool = False) -> bool:
+    one, other, slack = one.ravel(), other.ravel(), 0.0
+    if one.dtype.kind == "f":
+        parts = (np.abs(one[piece]) for piece in _pieces(one.size))
+        slack = 1e-9 * max(float(np.max(x, initial=0, where=np.isfinite(x))) for x in parts)
+    for piece in _pieces(one.size):
+        a, b = one[piece], other[piece]
+        if unsigned:
+            a, b = np.abs(a), np.abs(b)
+        if one.dtype.kind != "f":
+            if not np.array_equal(a, b):
+                return False
+        elif not np.allclose(a, b, rtol=1e-5, atol=slack, equal_nan=True):
+            return False
+    return True

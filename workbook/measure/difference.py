@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbook.errors import at_least
-from workbook.measure import arrays
+from workbook.measure import arrays, sizes
 from workbook.measure.arrays import Elements
 from workbook.measure.result import Figures, Measurement, Verdict, verdict_of
 from workbook.measure.walk import Doubt, Part, walk
@@ -47,7 +47,7 @@ class Difference(Measurement):
 
     @property
     def differing(self) -> int:
-        return sum(int(part.differs.sum()) for part in self._elements)
+        return sum(int(np.count_nonzero(part.differs)) for part in self._elements)
 
     @property
     def identical(self) -> bool:
@@ -55,40 +55,40 @@ class Difference(Measurement):
 
     @property
     def max_abs(self) -> float:
-        return max((part.max_abs for part in self._elements), default=0.0)
+        return max((part.summary.max_abs for part in self._elements), default=0.0)
 
     @property
     def max_rel(self) -> float:
-        return max((part.max_rel for part in self._elements), default=0.0)
+        return max((part.summary.max_rel for part in self._elements), default=0.0)
 
     @property
     def max_ulp(self) -> int:
-        return max((int(part.ulps.max(initial=0)) for part in self._elements), default=0)
+        return max((part.summary.max_ulp for part in self._elements), default=0)
 
     @property
     def rounding(self) -> bool:
         """Whether every difference is of a size that rounding could explain. See `accuracy`."""
-        changed = [part for part in self._elements if part.differs.any()]
-        return not self.changes and all(part.rounding for part in changed)
+        return not self.changes and all(part.summary.rounding for part in self._elements)
 
     @property
     def worst(self) -> tuple[str, Elements] | None:
         """The place that differs most, and its elements."""
         changed = [(p, e) for p, e in self.parts if isinstance(e, Elements) and e.differs.any()]
-        return max(
-            changed,
-            key=lambda item: (item[1].sizeless > 0, not item[1].rounding, item[1].max_rel),
-            default=None,
-        )
+
+        def gravity(item: tuple[str, Elements]) -> tuple[bool, bool, float]:
+            summary = item[1].summary
+            return summary.sizeless, not summary.rounding, summary.max_rel
+
+        return max(changed, key=gravity, default=None)
 
     def where(self, limit: int = 10) -> list[tuple[str, Any, Any]]:
         """The first differing elements: their place, and the value on each side."""
         found: list[tuple[str, Any, Any]] = []
         for path, part in self.parts:
             if isinstance(part, Elements):
-                for index in np.argwhere(part.differs)[: limit - len(found)]:
-                    at = f"{path}{index.tolist()}" if part.differs.size > 1 else path or "the value"
-                    found.append((at, part.good[tuple(index)], part.bad[tuple(index)]))
+                for index in map(part.index, part.first(limit - len(found))):
+                    at = f"{path}{list(index)}" if part.differs.size > 1 else path or "the value"
+                    found.append((at, part.good[index], part.bad[index]))
         return found
 
     @property
@@ -129,7 +129,7 @@ class Difference(Measurement):
         if not self.worst:
             return " ".join(pieces)
         path, elements = self.worst
-        index = arrays.worst_index(elements)
+        index = elements.index(elements.summary.worst)
         at = f"{path}{list(index)}" if elements.differs.size > 1 else path or "it"
         good, bad = (str(side[index])[:100] for side in (elements.good, elements.bad))
         example = f"{at} goes from {good} to {bad}"
@@ -148,7 +148,7 @@ class Difference(Measurement):
             pieces.append("Only the signs of zeros or the bits inside NaNs differ.")
         elif self.differing > 1:
             pieces.append(f"That is more than rounding: at worst, {example}.")
-        elif self.max_abs and arrays.is_float(elements.good.dtype):
+        elif self.max_abs and sizes.is_float(elements.good.dtype):
             pieces.append("That is more than rounding.")
         if not self.rounding:
             pieces.append(arrays.pattern(elements))

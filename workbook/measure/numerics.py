@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from workbook.errors import InputError
 from workbook.files import digest
-from workbook.measure import arrays
-from workbook.measure.arrays import Array
+from workbook.measure import sizes
 from workbook.measure.result import Figures, Measurement, Verdict, verdict_of
+from workbook.measure.sizes import Array
 from workbook.measure.walk import bare, plain
 from workbook.subjects.agent import wire
 
@@ -90,7 +90,8 @@ def accuracy(value: Any, reference: Any, bound: Any) -> Accuracy:
         )
     if not np.all(bound >= 0):
         raise InputError("An error bound must be zero or more everywhere.")
-    errors = np.nan_to_num(arrays.compare(value, reference).error, nan=np.inf, posinf=np.inf)
+    errors = sizes.of(np.atleast_1d(value), np.atleast_1d(reference)).error
+    errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     with np.errstate(all="ignore"):
         shares = np.where(errors == 0, 0, np.where(np.isinf(errors), np.inf, errors / bound))
     return Accuracy(errors, shares)
@@ -98,5 +99,5 @@ def accuracy(value: Any, reference: Any, bound: Any) -> Accuracy:
 
 def gamma(terms: int, dtype: DTypeLike = "float32") -> float:
     """Higham's γ: any order of summing `terms` products errs by at most γ·Σ|products|."""
-    spent = terms * arrays.epsilon(dtype) / 2
+    spent = terms * sizes.epsilon(dtype) / 2
     return spent / (1 - spent) if spent < 1 else float("inf")

@@ -61,12 +61,13 @@ class Trial:
     def has_time(self) -> bool:
         return self.spent < self.settings.budget and len(self.pairs) < MAX_PAIRS
 
-    def explore(self) -> None:
-        """The runs that every measure starts from."""
+    def explore(self, found: Callable[[], bool] = lambda: False) -> None:
+        """The runs that every measure starts from. A fault that is `found` early ends them."""
         while len(self.pairs) < self.settings.runs or (
             self.spent < self.settings.patience
             and len(self.pairs) < ENOUGH_PAIRS
             and not self.blocked
+            and not (len(self.pairs) == self.sure and found())
         ):
             if len(self.pairs) >= 2 and not self._finished:
                 return

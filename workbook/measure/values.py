@@ -271,11 +271,23 @@ def _repeated(trial: Trial, yields: Yields, like: Pair, any_seed: bool) -> Value
         trial.add(like)
 
 
+def _differs_steadily(trial: Trial, yields: Yields) -> bool:
+    """Beyond rounding and under every seed so far, which leaves more runs nothing to show."""
+    if yields.seed_matters(trial.pairs):
+        return False
+    outcomes = _judged(trial, yields, trial.pairs).outcomes.values()
+    return any(
+        one.state == "differs" and not one.strays and not one.difference.rounding
+        for one in outcomes
+    )
+
+
 def _compare(trial: Trial) -> Values:
-    trial.explore()
+    yields = Yields(trial)
+    trial.explore(lambda: _differs_steadily(trial, yields))
     if trial.blocked and not trial.plain:
         raise trial.blocked
-    yields, (first, *others) = Yields(trial), trial.pairs
+    first, *others = trial.pairs
     any_seed = not yields.seed_matters(trial.pairs)
     found = _repeated(trial, yields, first, any_seed)
     if any_seed or found.differing:

@@ -7,9 +7,10 @@ from typing import Any, Literal
 import numpy as np
 
 from workbook.measure import statistics
-from workbook.measure.arrays import Array, Elements, is_float
+from workbook.measure.arrays import Elements
 from workbook.measure.difference import Difference, difference
 from workbook.measure.result import Settings
+from workbook.measure.sizes import Array, is_float
 from workbook.measure.walk import Doubt, Part
 
 # A value that is noisy in every run needs this many a side, and gains little from more.
@@ -125,8 +126,7 @@ def _count(found: Difference) -> float:
 
 
 def _total(found: Difference) -> float:
-    errors = (part.error for _, part in found.parts if isinstance(part, Elements))
-    return sum(float(np.nan_to_num(x, nan=1e300).clip(max=1e300).mean()) for x in errors if x.size)
+    return sum(part.summary.mean_error for _, part in found.parts if isinstance(part, Elements))
 
 
 def _apart(good: list[float], bad: list[float], tests: int) -> bool:

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from workbook.measure import arrays
-from workbook.measure.arrays import Array, Elements
+from workbook.measure.arrays import Elements
+from workbook.measure.sizes import Array
 from workbook.subjects.agent import meaning, wire
 from workbook.subjects.agent.wire import Labelled
 
@@ -70,7 +71,7 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     else:
         differs = np.array([not (good is bad or bool(good == bad))])
         texts = np.array([repr(good)]), np.array([repr(bad)])
-        yield path, Elements(*texts, differs, np.where(differs, np.nan, 0.0))
+        yield path, Elements(*texts, differs)
 
 
 def _walk_labelled(path: str, good: Any, bad: Any) -> Iterator[Part]:

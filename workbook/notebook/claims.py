@@ -173,9 +173,9 @@ def claim(
             reported, result.record() if result is not None else {}, unit
         )
     made = Claim(id, statement, entry["verdict"], basis, result, entry, firm, _running_cell())
-    made._show()
     if role == "symptom" and not skipped:
         progress.tell_first(f"{statement}: {markup.look(made.verdict).word}. {entry['sentence']}")
+    made._show()
     return made
 
 

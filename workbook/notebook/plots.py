@@ -15,12 +15,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from workbook.measure.arrays import Array
     from workbook.measure.difference import Difference
     from workbook.measure.memory import Memory
     from workbook.measure.numerics import Accuracy
     from workbook.measure.ratios import Side, Timing, Trend
     from workbook.measure.series import Sweep, Variants
+    from workbook.measure.sizes import Array
     from workbook.search.blame import Bisection
 
 MAP_SIDE = 300
@@ -159,10 +159,12 @@ def _difference(found: Difference) -> Figure | None:
     title = f"Where {path or 'the values'} differ{'s' if path else ''}, and by how much"
     canvas, (where, sizes) = figure(title, "", "", size=(8, 3.1), columns=2)
     _map(where, elements.differs)
-    in_ulps = elements.ulps.size and elements.rounding
-    errors = elements.ulps.astype(float) if in_ulps else elements.error[elements.differs]
+    sample = elements.sample()
+    in_ulps = elements.summary.rounding and elements.summary.max_ulp
+    errors = sample.ulps.astype(float) if in_ulps else sample.error
+    counted = "Values" if errors.size == np.count_nonzero(elements.differs) else "Values sampled"
     errors = errors[np.isfinite(errors)]
-    sizes.set(xlabel="Difference (ULP)" if in_ulps else "Absolute difference", ylabel="Values")
+    sizes.set(xlabel="Difference (ULP)" if in_ulps else "Absolute difference", ylabel=counted)
     whole_ticks(sizes.yaxis)
     if not errors.size:
         sizes.set_axis_off()

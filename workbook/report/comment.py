@@ -56,7 +56,8 @@ def _grid(matrix: Matrix) -> str:
         return f"{cell.look.sign} {cell.look.word} {cell.figure}"
 
     body = [[*heads, *map(text, cells)] for heads, cells in found.rows[:MAX_ROWS]]
-    parts = [table([", ".join(lines) for lines in found.corner + found.columns], body)]
+    heads = [", ".join(lines).replace(", (", " (") for lines in found.corner + found.columns]
+    parts = [table(heads, body)]
     parts += [] if found.worded else [" · ".join(f"{x.sign} {x.word}" for x in found.looks)]
     if more := len(found.rows) - len(body):
         parts.append(f"{more:,} more rows are in the HTML report.")

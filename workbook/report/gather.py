@@ -101,14 +101,14 @@ def _merged(found: Gathered) -> Gathered:
 
 def _by_point(points: list[Stored]) -> list[list[Stored]]:
     """Scrubbing can make two points' parameters look alike, so their own digests decide."""
-    alike: dict[str, dict[frozenset[str], list[Stored]]] = {}
+    alike: dict[tuple[str, frozenset[str]], list[Stored]] = {}
     for point in points:
         record = point.record
         values = record["defaults"] | record["parameters"]
         digests = zip(record.get("axes", []), record.get("axis_digests", []), strict=False)
         hidden = frozenset(x + own for x, own in digests if PLACEHOLDER.search(str(values[x])))
-        alike.setdefault(digest(values), {}).setdefault(hidden, []).append(point)
-    return [runs for by_digest in alike.values() for runs in by_digest.values()]
+        alike.setdefault((digest(values), hidden), []).append(point)
+    return list(alike.values())
 
 
 def _occasion(record: Record) -> object:

@@ -116,7 +116,7 @@ class Watcher:
         reader, began = meaning.Reader(shown=kind == "shown"), time.perf_counter()
         own, warnings.showwarning = warnings.showwarning, _ignore
         try:
-            data = wire.dumps(reader.read(value))
+            pieces = wire.pieces(reader.read(value))
         except Exception as error:
             if kind != "shown":
                 reason = "{} ({})".format(type(value).__name__, str(error)[:80])
@@ -124,11 +124,14 @@ class Watcher:
             return False
         finally:
             warnings.showwarning = own
-        digest = hashlib.sha1(data).hexdigest()
+        hashed = hashlib.sha1()
+        for piece in pieces:
+            hashed.update(piece)
+        digest = hashed.hexdigest()
         path = os.path.join(self._request["values"], digest)
         if not os.path.exists(path):
             with open(path + ".part", "wb") as file:
-                file.write(data)
+                file.writelines(pieces)
             os.rename(path + ".part", path)
         self.note("output", kind, name, digest, reader.left_out[:5], time.perf_counter() - began)
         return True

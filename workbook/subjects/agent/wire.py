@@ -26,10 +26,15 @@ class Labelled:
 
 
 def dumps(value: "Any") -> bytes:
-    blobs: "List[bytes]" = []
+    return b"".join(pieces(value))
+
+
+def pieces(value: "Any") -> "List[Any]":
+    """The bytes of `dumps`, without a copy of any large array."""
+    blobs: "List[Any]" = []
     tree = _encode(value, blobs)
     head = json.dumps([tree, [len(blob) for blob in blobs]]).encode()
-    return b"".join([SIZE.pack(len(head)), head, *blobs])
+    return [SIZE.pack(len(head)), head, *blobs]
 
 
 def loads(read: "Callable[[int], bytes]") -> "Any":
@@ -38,7 +43,7 @@ def loads(read: "Callable[[int], bytes]") -> "Any":
     return _decode(tree, [read(size) for size in sizes])
 
 
-def _encode(value: "Any", blobs: "List[bytes]") -> "Any":
+def _encode(value: "Any", blobs: "List[Any]") -> "Any":
     kind = type(value)
     if value is None or kind in (bool, str):
         return value
@@ -46,8 +51,8 @@ def _encode(value: "Any", blobs: "List[bytes]") -> "Any":
         return value if abs(value) < 2**63 else ["int", hex(value)]
     if kind is float:
         return value if math.isfinite(value) else ["float", struct.pack("<d", value).hex()]
-    if isinstance(value, (bytes, bytearray)):
-        blobs.append(bytes(value))
+    if isinstance(value, (bytes, bytearray, memoryview)):
+        blobs.append(value.cast("B") if isinstance(value, memoryview) else bytes(value))
         return ["bytes", len(blobs) - 1]
     return [part if i == 0 else _encode(part, blobs) for i, part in enumerate(_split(value))]
 
@@ -124,6 +129,8 @@ def _split_numpy(value: "Any", numpy: "Any") -> "List[Any]":
     if dtype.kind in "OT":
         return ["objects", value.shape, numpy.asarray(value).ravel().tolist()]
     name = dtype.str if dtype.type.__module__ == "numpy" else dtype.name
+    if value.nbytes > 2**20:
+        return ["array", name, value.shape, numpy.ascontiguousarray(value).view("u1").data]
     return ["array", name, value.shape, value.tobytes()]
 
 

@@ -1,0 +1,116 @@
+"""The time from a command to its answer, each beside its peer or floor."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks import scripts, workloads
+from benchmarks.common import Rows, module, timed, trials
+from benchmarks.peers import pyperf
+from tests.support import FIXTURES
+
+ROOT = Path(__file__).parents[1]
+RELEASE = "d26343c"
+LARGE = """
+import os, numpy as np
+x = np.random.RandomState(0).rand(12_500_000)
+x *= float(os.environ["FACTOR"])
+"""
+
+
+class Watched(NamedTuple):
+    seconds: float
+    first_finding: float | None
+    megabytes: float  # of all its processes together
+
+
+def run(scale: float) -> Rows:
+    for part in (_twofold, _plain, _large_array, _bisect):
+        yield from part(scale)
+
+
+def _row(work: str, ours: float, other: str = "", theirs: float = 0) -> dict[str, object]:
+    its = round(theirs, 2) if other else ""
+    return {"work": work, "workbook": round(ours, 2), "against": other, "its": its}
+
+
+def _twofold(scale: float) -> Rows:
+    for name in workloads.SET_UP:
+        command = workloads.compare_command(name, 2, "--no-profile")
+        runs = [_watched(command) for _ in range(trials(3, scale))]
+        peer = pyperf(name, 2)
+        whole, first = (median(one[i] for one in runs) for i in (0, 1))
+        yield _row(f"2×, {name}: the command (s)", whole, f"pyperf: {peer[0]}", peer[1])
+        yield _row(f"2×, {name}: its verdict (s)", first)
+
+
+def _plain(scale: float) -> Rows:
+    for name, (_, text) in list(scripts.SCRIPTS.items())[::3]:
+        counting = f"open({str(Path('runs').absolute())!r}, 'a').write('.')"
+        Path("plain.py").write_text(f"{text}{counting}\n")
+        alone = median(timed(sys.executable, "plain.py")[0] for _ in range(5))
+        Path("runs").unlink()
+        sides = ["--good-env=SIDE=1", "--bad-env=SIDE=2"]
+        seconds = timed(*module("workbook"), "compare", "plain.py", *sides)[0]
+        runs = len(Path("runs").read_text())
+        yield _row(f"plain: {name} (s)", seconds, f"its {runs} runs alone", runs * alone)
+
+
+def _large_array(scale: float) -> Rows:
+    Path("large.py").write_text(LARGE)
+    options = ["--good-env=FACTOR=1", "--bad-env=FACTOR=1.001", "--measure=value"]
+    found = _watched([*module("workbook"), "compare", "large.py", *options])
+    yield _row("a 100 MB array (s)", found.seconds)
+    yield _row("a 100 MB array (MB)", found.megabytes)
+
+
+def _bisect(scale: float) -> Rows:
+    """Sixteen releases of pandas. Downloads and Pythons are kept, and subjects are not."""
+    timed("git", "archive", f"--output={Path('old.tar').absolute()}", RELEASE, cwd=ROOT)
+    Path("old").mkdir()
+    timed("tar", "-xf", "../old.tar", cwd=Path("old"))
+    script = FIXTURES / "reports" / "pandas-groupby-sum-inf" / "repro.py"
+    command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
+    seconds = []
+    for source in (ROOT, Path("old").absolute()):
+        cache = Path(f"cache-{source.name}").absolute()
+        env = ["env", f"PYTHONPATH={source}", f"WORKBOOK_CACHE={cache}"]
+        for _ in range(2):
+            for built in cache.glob("subjects/*/lib/*/site-packages/pandas"):
+                timed("rm", "-r", built.parents[3])
+            spent, output = timed(*env, *module("workbook"), *command, "--json")
+            assert json.loads(output)["first_bad"] == "1.3.0"
+        seconds.append(spent)
+    yield _row("bisect (s)", seconds[0], f"commit {RELEASE}", seconds[1])
+
+
+def first_report(scale: float) -> Rows:
+    """`make report` in a fresh clone, with empty caches."""
+    timed("git", "clone", "--quiet", ROOT, "clone")
+    caches = {name: Path(name).absolute() for name in ("WORKBOOK_CACHE", "UV_CACHE_DIR")}
+    env = ["env", "PIP_NO_CACHE_DIR=1", *(f"{name}={path}" for name, path in caches.items())]
+    found = _watched([*env, "make", "--directory=clone", "report"])
+    yield _row("make report (s)", found.seconds)
+    yield _row("its first finding (s)", found.first_finding or found.seconds)
+
+
+def _watched(command: list[str]) -> Watched:
+    began, first, peak = time.perf_counter(), None, 0
+    with open("printed", "wb") as printed:
+        process = psutil.Popen(command, stdout=printed, stderr=subprocess.STDOUT)
+    while process.poll() is None:
+        time.sleep(0.1)
+        if first is None and "reproduced" in Path("printed").read_text(errors="ignore"):
+            first = time.perf_counter() - began
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(one.memory_info().rss for one in family))
+    assert process.returncode == 0, Path("printed").read_text()
+    return Watched(time.perf_counter() - began, first, peak / 1e6)
