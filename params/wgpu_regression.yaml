@@ -14,7 +14,7 @@ matrix:
   version: [0.14.1, 0.15.3, 0.16.0]
   device: [lavapipe, gpu]
 full:
-  parameters: {long_steps: 3000, very_late: 3000}
+  parameters: {long_steps: 4500, very_late: 3000}
   matrix:
     version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
 timeout: 1800

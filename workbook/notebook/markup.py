@@ -147,3 +147,7 @@ def _renderer() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+
+
+def language_of(name: str) -> str:
+    return {"py": "python", "patch": "diff", "diff": "diff"}.get(name.rpartition(".")[2], "text")

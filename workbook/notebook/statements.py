@@ -104,7 +104,7 @@ def attach(name: str, text: str) -> None:
     """Offer a text file, such as a patch, among the report's downloads."""
     if not re.fullmatch(r"\w[\w.-]*", name):
         raise InputError(f"{name!r} cannot name a download. Use a plain name, such as fix.patch.")
-    shown = markup.to_html(markup.fenced(text, "diff"))
+    shown = markup.to_html(markup.fenced(text, markup.language_of(name)))
     outputs.emit({"kind": "attachment", "path": name, "text": text}, shown, script_text=text)
 
 

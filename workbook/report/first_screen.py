@@ -74,9 +74,9 @@ def _sure(matrix: Matrix) -> Iterator[str]:
     row = matrix.lead
     claim, machine = row.claims.get(matrix.headline or ""), row.record["machine"]
     if claim and claim["evidence"] and machine:
-        at = f" ({row.label})" if matrix.rows[1:] else ""
+        opening = f"For {row.label}, measured" if matrix.rows[1:] else "Measured"
         basis = markup.basis_text(claim["basis"], claim["stand_in"])
-        yield f"Measured with {basis}{at}, on {machine['processor']}."
+        yield f"{opening} with {basis}, on {machine['processor']}."
     if matrix.found.reported and not (row.planned.get("reported") and row.status != "skipped"):
         yield f"The reported set-up ({matrix.found.reported}) did not run."
     for status, word in (("skipped", "Skipped"), ("error", "Failed")):

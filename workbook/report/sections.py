@@ -6,7 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from workbook.measure.numerics import class_letters
-from workbook.notebook.markup import basis_text, escape, fenced, sentence, table, verdict_text
+from workbook.notebook.markup import (
+    basis_text,
+    escape,
+    fenced,
+    language_of,
+    sentence,
+    table,
+    verdict_text,
+)
 from workbook.records.model import ClaimEntry, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
@@ -86,7 +94,7 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
 def _patches(matrix: Matrix) -> Iterator[Content]:
     for file in matrix.lead.record.get("attachments", []) if matrix.rows else []:
         yield f"### {escape(file['path'])}"
-        yield fenced(file.get("text", "")[:20_000], "diff")
+        yield fenced(file.get("text", "")[:20_000], language_of(file["path"]))
 
 
 def _stale(entry: ClaimEntry | NoteEntry) -> list[Content]:
@@ -231,10 +239,14 @@ def _limits(matrix: Matrix) -> Iterator[Content]:
         for note in row.record["notes"]:
             origin = note.get("origin", note["markdown"])
             if note["section"] == "limits" and origin not in known:
-                own.setdefault(origin, []).append(note["markdown"])
+                own.setdefault(origin, []).extend(_paragraphs(note["markdown"]))
     lines = [*lines[:MAX_LISTED], *[text for texts in own.values() for text in texts][:MAX_LISTED]]
     if lines:
         yield _bullets(lines)
+
+
+def _paragraphs(markdown: str) -> list[str]:
+    return [markdown] if "```" in markdown else markdown.split("\n\n")
 
 
 def _bullets(lines: list[str]) -> str:
