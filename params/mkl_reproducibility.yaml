@@ -8,6 +8,7 @@ labels:
     "2019.0": MKL 2019.0
     "2019.5": MKL 2019 Update 5
     2026.2.2: MKL 2026.2.2
+  cbwr: {COMPATIBLE: COMPATIBLE, AVX2: AVX2, unset: MKL_CBWR unset, COMPATIBL: the misspelt COMPATIBL}
   threads: {1: 1 thread, 2: 2 threads}
 parameters: {baseline: 2018.0.0}
 matrix:

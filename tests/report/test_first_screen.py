@@ -154,3 +154,10 @@ def test_a_file_comes_out_of_a_releases_source():
     assert '__version__ = "1.16.0"' in wb.source_file("six==1.16.0", "six.py")
     with pytest.raises(wb.WorkbookError, match=r"has no seven\.py"):
         wb.source_file("six==1.16.0", "seven.py")
+
+
+def test_a_reported_figure_is_held_against_the_point_that_names_it():
+    cell = CELL.replace("value=n))", "value=n), reported=8 if n == 9 else None)")
+    investigation(cell, params=PARAMS)
+    cli("run", "demo")
+    assert "| n is over one | 8 | 9 | On release nine." in Path("outputs/demo.md").read_text()

@@ -158,9 +158,11 @@ class Matrix:
 
     def example(self, id: str) -> Row:
         """The row whose figures stand for a claim."""
-        if self.lead.ran(id) and self.lead.planned.get("reported"):
-            return self.lead
         having = [row for row in self.by_merit if id in row.claims]
+        # Where only some points hold it against a reported figure, they are the ones in question.
+        having = [row for row in having if row.ran(id) and row.claims[id]["reported"]] or having
+        if self.lead in having and self.lead.ran(id) and self.lead.planned.get("reported"):
+            return self.lead
         return min(having, key=lambda row: (not row.ran(id), row.verdict(id) != "reproduced"))
 
     def tested(self, id: str) -> list[Row]:

@@ -56,7 +56,7 @@ def rule(differing: dict[int, int]) -> str:
         described = {length for length in differing if length % tile in remainders}
         if lengths and len(remainders) < tile and described == lengths:
             left = " or ".join(map(str, remainders))
-            return f"exactly when the length leaves {left} on division by {tile}"
+            return f"exactly when the length modulo {tile} is {left}"
     return f"at {len(lengths)} of the lengths from 1 to {max(differing)}"
 
 
@@ -99,6 +99,8 @@ def trains_worse(base: list, swapped: list) -> object:
     training.draw_changes(axes, {"the other build": change}, REPORTED)
     text = f"Over {len(base)} seeds, the newer build changes a small model's PNR by {change}."
     worse = change.is_a_loss(REPORTED)
+    if worse is False:
+        text += f" That rules out the reported {abs(REPORTED):.1%} loss, for this model."
     if worse is None:
         text += f" To settle it would take about {change.seeds_to_resolve(REPORTED):,} seeds."
     return wb.finding(worse, text, figure=figure)

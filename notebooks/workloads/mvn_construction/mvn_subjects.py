@@ -10,7 +10,7 @@ from scipy import stats
 
 import workbook as wb
 
-PYTHONS = {(1, 0): "3.6", (1, 4): "3.8", (1, 11): "3.10", (2, 2): "3.12"}
+PYTHONS = {(1, 0): "3.6", (1, 4): "3.8", (1, 9): "3.9", (1, 11): "3.10", (2, 2): "3.12"}
 CHECKED_FACTOR = '''def _checked_factor(loc, covariance):
     """The Cholesky factor, or None unless the arguments are valid. It waits for a device once."""
     real = covariance.dtype in (torch.float32, torch.float64)
