@@ -161,3 +161,8 @@ def test_a_reported_figure_is_held_against_the_point_that_names_it():
     investigation(cell, params=PARAMS)
     cli("run", "demo")
     assert "| n is over one | 8 | 9 | On release nine." in Path("outputs/demo.md").read_text()
+
+
+def test_a_summary_cannot_hide_that_its_remedy_is_unsettled():
+    investigation(CELL.replace('True, "It does."', 'None, "It may."'))
+    assert "How sure: Not settled: “Halving helps”." in cli("run", "demo").stdout

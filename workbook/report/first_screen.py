@@ -72,6 +72,10 @@ def _said(row: Row, section: str, role: str) -> str:
 
 def _sure(matrix: Matrix) -> Iterator[str]:
     row = matrix.lead
+    unsettled = [one for one in row.claims.values() if one["verdict"] == "inconclusive"]
+    if row.record.get("summary"):  # its advice may quote a figure that proves nothing
+        for one in [one for one in unsettled if one["role"] == "remedy"][:2]:
+            yield f"Not settled: “{one['statement'].rstrip('.')}”."
     claim, machine = row.claims.get(matrix.headline or ""), row.record["machine"]
     if claim and claim["evidence"] and machine:
         opening = f"For {row.label}, measured" if matrix.rows[1:] else "Measured"
@@ -86,7 +90,6 @@ def _sure(matrix: Matrix) -> Iterator[str]:
             yield f"{word} {where}: {reason}." if where else f"{word}: {reason}."
     if matrix.not_run:
         yield f"Not yet run: {plural(len(matrix.not_run), 'point')}."
-    unsettled = [one for one in row.claims.values() if one["verdict"] == "inconclusive"]
     if unsettled and not row.record.get("summary"):
         yield f"Not settled: {listed([one['id'] for one in unsettled[:4]])}."
     if not (claim and claim["evidence"] and machine):
