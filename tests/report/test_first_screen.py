@@ -128,11 +128,13 @@ def test_a_figure_for_a_phone_keeps_every_label_legible_and_in_view():
     left.barh(["a function with a very long name (module.py)", "b"], [1, 2], label="one")
     right.plot([1, 2], label="two")
     right.legend(fontsize=5)
+    figure.legend(loc="outside right center")
     relaid = narrow.relaid(figure)
     FigureCanvasAgg(relaid).draw()
     assert min(text.get_fontsize() for text in relaid.findobj(Text)) * 100 / 72 >= 11
     box = relaid.get_tightbbox()
     assert box.x0 >= 0 and box.x1 <= narrow.WIDTH and figure.get_figwidth() == 7.5
+    assert len(relaid.legends) == len(figure.legends) == 1
 
 
 def test_good_news_does_not_look_like_a_fault():

@@ -61,7 +61,10 @@ def _legends_below(figure: "Figure", panels: list[Any]) -> None:
     for legend in legends:
         for handle, text in zip(legend.legend_handles, legend.get_texts(), strict=True):
             entries[_filled(text.get_text(), 44)] = handle
-        legend.remove()
+    figure.legends.clear()  # in a copy, a figure legend's `remove` looks in the original
+    for axes in panels:
+        if own := axes.get_legend():
+            own.remove()
     if entries:
         columns = 2 if max(map(len, entries)) < 20 else 1
         options = {"ncols": columns, "frameon": False, "fontsize": USUAL}
