@@ -10,7 +10,8 @@ from scipy import stats
 
 import workbook as wb
 
-PYTHONS = {(1, 0): "3.6", (1, 4): "3.8", (1, 9): "3.9", (1, 11): "3.10", (2, 2): "3.12"}
+# The releases of 1.9 need not share a Python on conda-forge, so its solver chooses.
+PYTHONS = {(1, 0): "3.6", (1, 4): "3.8", (1, 9): None, (1, 11): "3.10", (2, 2): "3.12"}
 CHECKED_FACTOR = '''def _checked_factor(loc, covariance):
     """The Cholesky factor, or None unless the arguments are valid. It waits for a device once."""
     real = covariance.dtype in (torch.float32, torch.float64)
