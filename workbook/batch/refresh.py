@@ -4,12 +4,14 @@ import json
 from pathlib import Path
 
 import nbformat
+from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from workbook.batch.task import KERNEL
 from workbook.errors import WorkbookError
 from workbook.files import write_whole
+from workbook.host import reaper
 from workbook.records import ipynb
 from workbook.records.privacy import scrub_notebook
 
@@ -17,11 +19,11 @@ from workbook.records.privacy import scrub_notebook
 def refresh(path: Path) -> None:
     notebook = nbformat.from_dict(ipynb.read(path))
     resources = {"metadata": {"path": str(path.parent)}}
-    client = NotebookClient(
-        notebook, kernel_name="python3", resources=resources, record_timing=False
-    )
     try:
-        client.execute()
+        with reaper.scratch() as scratch:
+            manager = AsyncKernelManager(transport="ipc", ip=str(scratch / "k"))
+            client = NotebookClient(notebook, km=manager, resources=resources, record_timing=False)
+            client.execute(cleanup_kc=True)
     except CellExecutionError as error:
         raise WorkbookError(
             f"{path} was left as it is, since a cell failed: {error.ename}: {error.evalue}"

@@ -51,10 +51,12 @@ def located(orders: list, results: list) -> object:
 def rule(differing: dict[int, int]) -> str:
     """The lengths at which the builds differ, as remainders if those describe them exactly."""
     lengths = {length for length, count in differing.items() if count}
+    if not lengths:
+        return f"at no length from 1 to {max(differing)}"
     for tile in (2, 4, 8):
         remainders = sorted({length % tile for length in lengths})
         described = {length for length in differing if length % tile in remainders}
-        if lengths and len(remainders) < tile and described == lengths:
+        if len(remainders) < tile and described == lengths:
             left = " or ".join(map(str, remainders))
             return f"exactly when the length modulo {tile} is {left}"
     return f"at {len(lengths)} of the lengths from 1 to {max(differing)}"
