@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[1]
 RELEASE = "d26343c"
 LARGE = """
 import os, numpy as np
-x = np.random.RandomState(0).rand(12_500_000)
+x = np.random.RandomState(0).rand({})
 x *= float(os.environ["FACTOR"])
 """
 
@@ -64,11 +64,12 @@ def _plain(scale: float) -> Rows:
 
 
 def _large_array(scale: float) -> Rows:
-    Path("large.py").write_text(LARGE)
     options = ["--good-env=FACTOR=1", "--bad-env=FACTOR=1.001", "--measure=value"]
-    found = _watched([*module("workbook"), "compare", "large.py", *options])
-    yield _row("a 100 MB array (s)", found.seconds)
-    yield _row("a 100 MB array (MB)", found.megabytes)
+    for megabytes in (10, 100):
+        Path("large.py").write_text(LARGE.format(megabytes * 10**6 // 8))
+        found = _watched([*module("workbook"), "compare", "large.py", *options])
+        yield _row(f"a {megabytes} MB array (s)", found.seconds)
+        yield _row(f"a {megabytes} MB array (MB)", found.megabytes)
 
 
 def _bisect(scale: float) -> Rows:
