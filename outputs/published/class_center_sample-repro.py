@@ -1,100 +1,93 @@
-# /// script
-# requires-python = "==3.11.*"
-# dependencies = ["paddlepaddle==3.3.1", "numpy", "setuptools"]
-# [tool.uv]
-# exclude-newer = "2026-03-25T23:59:59Z"
-# ///
+# Paddle's class_center_sample loses classes on several GPUs
 
-# Does Paddle's class_center_sample keep every positive class?
-# Give this file to `uv run`. It runs the workload below once for each side, each in its own process.
+WORKLOAD = r'''
+"""The arithmetic of step 11, for Paddle's documented example. two_gpus.py calls the op itself."""
+from itertools import accumulate
 
-import os
-import subprocess
-import sys
+S, bounds = 6, [0, 5, 13]  # rank 0 has 5 positives, and rank 1 has 8
 
-SIDES = [{'label': 'positives_of_rank_1',
+
+def as_shipped():
+    return list(accumulate(bounds, lambda a, b: max(S, b - a)))[1:]
+
+
+def as_intended():
+    return [max(S, b - a) for a, b in zip(bounds, bounds[1:])]
+'''
+
+SIDES = [{'label': 'as_intended',
   'python': '3.11',
-  'pins': ['paddlepaddle==3.3.1', 'numpy', 'setuptools'],
-  'as_of': '2026-03-25',
-  'env': {'WORKBOOK_DEVICE': 'cpu'},
-  'function': 'positives_of_rank_1',
+  'pins': [],
+  'as_of': None,
+  'env': {},
+  'function': 'as_intended',
   'arguments': {}},
- {'label': 'returned_by_rank_1',
+ {'label': 'as_shipped',
   'python': '3.11',
-  'pins': ['paddlepaddle==3.3.1', 'numpy', 'setuptools'],
-  'as_of': '2026-03-25',
-  'env': {'WORKBOOK_DEVICE': 'cpu'},
-  'function': 'returned_by_rank_1',
+  'pins': [],
+  'as_of': None,
+  'env': {},
+  'function': 'as_shipped',
   'arguments': {}}]
 
-if len(sys.argv) == 1:
-    for number, side in enumerate(SIDES):
-        command = [sys.executable]
-        if (side["python"], side["pins"]) != (SIDES[-1]["python"], SIDES[-1]["pins"]):
-            command = [os.environ.get("UV", "uv"), "run", "-q", "--isolated", "--no-project"]
-            command += ["--exclude-newer=" + side["as_of"] + "T23:59:59Z"] if side["as_of"] else []
-            command += ["--with=" + pin for pin in side["pins"]] + ["--python", side["python"], "python"]
-        print(side["label"] + ": ", end="", flush=True)
-        status = subprocess.call([*command, __file__, str(number)])
-        if status:
-            print("failed with exit status", status, flush=True)
-            sys.exit(1)
-    sys.exit()
+# Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
+ENDING = r'''
+import sys as _sys, time as _time
 
-_side = SIDES[int(sys.argv[1])]
-if len(sys.argv) == 2:  # start again, since some variables are read only at start-up
-    os.environ.update({k: v.replace("{prefix}", sys.prefix) for k, v in _side["env"].items()})
-    os.execv(sys.executable, [sys.executable, *sys.argv, "ready"])
-__name__ = "workload"
-
-# ---- The workload ----
-
-"""The outputs that the installed Paddle prints in its documentation of class_center_sample."""
-
-import json
-import re
-
-import paddle
-
-
-def printed() -> list[list[int]]:
-    """The values of the tensors that the docstring's two examples print, in order."""
-    text = paddle.nn.functional.class_center_sample.__doc__
-    return [json.loads(values) for values in re.findall(r"Tensor\(shape=.*\s+(\[.*\])\)", text)]
-
-
-def examples() -> list[dict[str, list]]:
-    """The example for one device, then the one for two GPUs."""
-    labels, remapped, sampled, both_labels, both_remapped, rank_0, _, _, rank_1 = printed()
-    return [
-        {"labels": labels, "remapped": remapped, "sampled": [sampled]},
-        {"labels": both_labels, "remapped": both_remapped, "sampled": [rank_0, rank_1]},
-    ]
-
-
-def positives_of_rank_1() -> list[int]:
-    """What rank 1, which holds classes 10 to 19, must return in the two-GPU example."""
-    return sorted({label - 10 for label in examples()[1]["labels"] if label >= 10})
-
-
-def returned_by_rank_1() -> list[int]:
-    """What the documentation shows it returning."""
-    return examples()[1]["sampled"][1]
-
-
-# ---- The measurement ----
-
-
-def _measure(calls):
-    for _ in range(calls):
+def _call(times):
+    for _ in range(times):
         result = globals()[_side["function"]](**_side["arguments"])
-    globals().get("synchronize", int)()
+        if hasattr(result, "__await__"):
+            result = __import__("asyncio").new_event_loop().run_until_complete(result)
+    if "synchronize" in globals():
+        globals()["synchronize"]()
+    elif "torch" in _sys.modules and _sys.modules["torch"].cuda.is_available():
+        _sys.modules["torch"].cuda.synchronize()
+    elif hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    elif "cupy" in _sys.modules:
+        _sys.modules["cupy"].cuda.Device().synchronize()
+    elif hasattr(result, "numpy") and {"tensorflow", "paddle"} & set(_sys.modules):
+        result.numpy()  # a read waits for the device
     return result
 
-
+_calls = None
 import hashlib as _hashlib
 
-_result = _measure(1)
+_result = _call(1)
 print(repr(_result))
 if hasattr(_result, "tobytes") and not _result.dtype.hasobject:
     print("digest of its bits:", _hashlib.sha256(_result.tobytes()).hexdigest()[:12])
+'''
+
+FILES = {
+}
+
+# /// script
+# dependencies = []
+# ///
+import base64, os, pathlib, subprocess, tempfile, time
+
+UV = os.environ.get("UV", "uv")
+with tempfile.TemporaryDirectory() as folder:
+    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
+        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
+            pathlib.Path(folder, path.name).symlink_to(path.absolute())
+    for name, content in FILES.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+        pathlib.Path(folder, name).write_bytes(data)
+    for number, side in enumerate(SIDES):
+        prefix = os.path.join(folder, ".side-%d" % number)
+        dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
+        if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
+            raise SystemExit("Put Python %s on the PATH, or change it in SIDES." % side["python"])
+        if side["pins"]:
+            subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
+        pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
+        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        print(side["label"] + ": ", end="", flush=True)
+        began = time.perf_counter()
+        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
