@@ -1,134 +1,114 @@
-# /// script
-# requires-python = "==3.10.*"
-# dependencies = ["deepmd-kit==2.2.0b0", "tensorflow-cpu==2.11.0", "numpy==1.23.5", "protobuf==3.19.6", "dargs==0.3.5"]
-# [tool.uv]
-# exclude-newer = "2023-04-22T23:59:59Z"
-# ///
-
 # DeePMD-kit's custom gelu is slow on the CPU
-# Give this file to `uv run`. It runs the workload below once for each side, each in its own process.
 
-import os
-import subprocess
-import sys
-
-SIDES = [{'label': 'tanh',
-  'python': '3.10',
-  'pins': ['deepmd-kit==2.2.0b0',
-           'tensorflow-cpu==2.11.0',
-           'numpy==1.23.5',
-           'protobuf==3.19.6',
-           'dargs==0.3.5'],
-  'as_of': '2023-04-22',
-  'env': {'WORKBOOK_DEVICE': 'cpu',
-          'OMP_NUM_THREADS': '1',
-          'TF_INTRA_OP_PARALLELISM_THREADS': '1',
-          'TF_INTER_OP_PARALLELISM_THREADS': '-1'},
-  'function': 'case',
-  'arguments': {'activation': 'tanh', 'dtype': 'float32', 'size': 300000}},
- {'label': 'gelu',
-  'python': '3.10',
-  'pins': ['deepmd-kit==2.2.0b0',
-           'tensorflow-cpu==2.11.0',
-           'numpy==1.23.5',
-           'protobuf==3.19.6',
-           'dargs==0.3.5'],
-  'as_of': '2023-04-22',
-  'env': {'WORKBOOK_DEVICE': 'cpu',
-          'OMP_NUM_THREADS': '1',
-          'TF_INTRA_OP_PARALLELISM_THREADS': '1',
-          'TF_INTER_OP_PARALLELISM_THREADS': '-1'},
-  'function': 'case',
-  'arguments': {'activation': 'gelu', 'dtype': 'float32', 'size': 300000}}]
-
-if len(sys.argv) == 1:
-    for number, side in enumerate(SIDES):
-        command = [sys.executable]
-        if (side["python"], side["pins"]) != (SIDES[-1]["python"], SIDES[-1]["pins"]):
-            command = [os.environ.get("UV", "uv"), "run", "-q", "--isolated", "--no-project"]
-            command += ["--exclude-newer=" + side["as_of"] + "T23:59:59Z"] if side["as_of"] else []
-            command += ["--with=" + pin for pin in side["pins"]] + ["--python", side["python"], "python"]
-        print(side["label"] + ": ", end="", flush=True)
-        status = subprocess.call([*command, __file__, str(number)])
-        if status:
-            print("failed with exit status", status, flush=True)
-            sys.exit(1)
-    sys.exit()
-
-_side = SIDES[int(sys.argv[1])]
-if len(sys.argv) == 2:  # start again, since some variables are read only at start-up
-    os.environ.update({k: v.replace("{prefix}", sys.prefix) for k, v in _side["env"].items()})
-    os.execv(sys.executable, [sys.executable, *sys.argv, "ready"])
-__name__ = "workload"
-
-# ---- The workload ----
-
-"""One DeePMD-kit activation alone, with the two gradients that training on forces needs."""
-
-from collections.abc import Callable
+WORKLOAD = r'''
 from functools import cache
 from importlib import import_module, metadata
-from typing import Optional
 
 import numpy as np
 
-PACKAGE = "deepmd" if metadata.version("deepmd-kit").startswith("2.") else "deepmd.tf"
-import_module(f"{PACKAGE}.op")  # registers the custom op's gradients
-ACTIVATIONS = import_module(f"{PACKAGE}.common").ACTIVATION_FN_DICT
-env = import_module(f"{PACKAGE}.env")
+package = "deepmd" if metadata.version("deepmd-kit") < "3" else "deepmd.tf"
+import_module(f"{package}.op")  # registers the custom op's gradients
+env, common = import_module(f"{package}.env"), import_module(f"{package}.common")
 tf = env.tf
 
 
-def build(activation: str, x: np.ndarray) -> tuple:
-    """Return a session, and tensors for the value and the first and second derivatives at x."""
-    with tf.Graph().as_default():
-        # Variables, since TensorFlow would copy a feed at each call and fold a constant away.
-        held, upstream = tf.Variable(x), tf.Variable(np.ones_like(x))
-        source = tf.identity(held)
-        tensors = [ACTIVATIONS[activation](source)]
-        for _ in range(2):
-            tensors += tf.gradients(tensors[-1], source, upstream)
-        session = tf.Session(config=env.get_tf_session_config())
-        session.run(tf.global_variables_initializer())
-    return session, tensors
-
-
-def values(activation: str, x: np.ndarray) -> np.ndarray:
-    """Return the value and both derivatives at x, one a row."""
-    session, tensors = build(activation, x)
-    with session:
-        return np.stack(session.run(tensors))
-
-
 @cache
-def prepared(activation: str, order: Optional[int], dtype: str, size: int) -> Callable[[], object]:
-    x = np.random.default_rng(0).standard_normal(size).astype(dtype)
-    session, tensors = build(activation, x)
-    wanted = tensors if order is None else [tensors[order]]
-    # Running the ops leaves their results on the device; the session still waits for them.
-    return session.make_callable([tensor.op for tensor in wanted])
+def prepared(activation, dtype):
+    held = tf.Variable(np.random.default_rng(0).standard_normal(300_000).astype(dtype))
+    x, ones = tf.identity(held), tf.Variable(np.ones(300_000, dtype))
+    tensors = [common.ACTIVATION_FN_DICT[activation](x)]
+    for _ in range(2):
+        tensors += tf.gradients(tensors[-1], x, ones)
+    session = tf.Session(config=env.get_tf_session_config())
+    session.run(tf.global_variables_initializer())
+    return session.make_callable([tensor.op for tensor in tensors])
 
 
-def case(activation: str, dtype: str, size: int, order: Optional[int] = None) -> None:
-    """Compute one order (0 is the value, 1 and 2 are the gradients), or all three."""
-    prepared(activation, order, dtype, size)()
+def case(activation, dtype):
+    prepared(activation, dtype)()
+'''
 
+SIDES = [{'label': 'tanh',
+  'python': '3.10',
+  'pins': ['deepmd-kit==2.1.5', 'tensorflow-cpu==2.10.0', 'numpy==1.23.5', 'protobuf==3.19.6',
+           'dargs==0.3.5'],
+  'as_of': '2023-04-22',
+  'env': {'WORKBOOK_DEVICE': 'cpu',
+          'OMP_NUM_THREADS': '1',
+          'TF_INTRA_OP_PARALLELISM_THREADS': '1',
+          'TF_INTER_OP_PARALLELISM_THREADS': '-1'},
+  'function': 'case',
+  'arguments': {'activation': 'tanh', 'dtype': 'float64'}},
+ {'label': 'gelu',
+  'python': '3.10',
+  'pins': ['deepmd-kit==2.1.5', 'tensorflow-cpu==2.10.0', 'numpy==1.23.5', 'protobuf==3.19.6',
+           'dargs==0.3.5'],
+  'as_of': '2023-04-22',
+  'env': {'WORKBOOK_DEVICE': 'cpu',
+          'OMP_NUM_THREADS': '1',
+          'TF_INTRA_OP_PARALLELISM_THREADS': '1',
+          'TF_INTER_OP_PARALLELISM_THREADS': '-1'},
+  'function': 'case',
+  'arguments': {'activation': 'gelu', 'dtype': 'float64'}}]
 
-# ---- The measurement ----
+# Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
+ENDING = r'''
+import sys as _sys, time as _time
 
-
-def _measure(calls):
-    for _ in range(calls):
+def _call(times):
+    for _ in range(times):
         result = globals()[_side["function"]](**_side["arguments"])
-    globals().get("synchronize", int)()
+        if hasattr(result, "__await__"):
+            result = __import__("asyncio").new_event_loop().run_until_complete(result)
+    if "synchronize" in globals():
+        globals()["synchronize"]()
+    elif "torch" in _sys.modules and _sys.modules["torch"].cuda.is_available():
+        _sys.modules["torch"].cuda.synchronize()
+    elif hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    elif "cupy" in _sys.modules:
+        _sys.modules["cupy"].cuda.Device().synchronize()
+    elif hasattr(result, "numpy") and {"tensorflow", "paddle"} & set(_sys.modules):
+        result.numpy()  # a read waits for the device
     return result
 
+_calls = None
+_call(1)
+_made, _start = 0, _time.perf_counter()
+while not _made or (not _calls and _time.perf_counter() - _start < 1):
+    _call(_calls or _made // 4 + 1)
+    _made += _calls or _made // 4 + 1
+print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made * 1e3, _made))
+'''
 
-import time as _time
+FILES = {
+}
 
-_measure(1)
-_calls, _start = 0, _time.perf_counter()
-while _time.perf_counter() - _start < 1:
-    _measure(_calls // 4 + 1)
-    _calls += _calls // 4 + 1
-print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _calls * 1e3, _calls))
+# /// script
+# dependencies = []
+# ///
+import base64, os, pathlib, subprocess, tempfile, time
+
+UV = os.environ.get("UV", "uv")
+with tempfile.TemporaryDirectory() as folder:
+    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
+        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
+            pathlib.Path(folder, path.name).symlink_to(path.absolute())
+    for name, content in FILES.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+        pathlib.Path(folder, name).write_bytes(data)
+    for number, side in enumerate(SIDES):
+        prefix = os.path.join(folder, ".side-%d" % number)
+        dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
+        if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
+            raise SystemExit("Put Python %s on the PATH, or change it in SIDES." % side["python"])
+        if side["pins"]:
+            subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
+        pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
+        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        print(side["label"] + ": ", end="", flush=True)
+        began = time.perf_counter()
+        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
