@@ -1,16 +1,32 @@
-# /// script
-# requires-python = "==3.7.*"
-# dependencies = ["mkl==2019.0", "intel-openmp==2019.*", "numpy==1.21.6"]
-# [tool.uv]
-# exclude-newer = "2022-04-13T23:59:59Z"
-# ///
+# Two MKL builds give different matrix products
+# It needs Python 3.7 on the PATH, since uv cannot download it.
 
-# Why two MKL builds give different matrix products
-# Give this file to `uv run`. It runs the workload below once for each side, each in its own process.
-
-import os
-import subprocess
+WORKLOAD = r'''
+import ctypes
 import sys
+from pathlib import Path
+
+import numpy as np
+
+ROW_MAJOR, PLAIN, TRANSPOSED = 101, 111, 112
+
+
+def case(n=11, k=128, library="libmkl_rt.so*"):
+    mkl = ctypes.CDLL(str(min(Path(sys.prefix, "lib").glob(library))))
+    memory = np.zeros(n * (2 * k + n) + 16, np.float32)
+    aligned = memory[-memory.ctypes.data % 64 // 4 :]
+    a, b, c = np.split(aligned, [n * k, 2 * n * k])
+    a[:], b[:] = np.random.RandomState(0).random_sample((2, n * k))
+    pa, pb, pc = (ctypes.c_void_p(matrix.ctypes.data) for matrix in (a, b, c))
+    one, zero = ctypes.c_float(1), ctypes.c_float(0)
+    mkl.cblas_sgemm(ROW_MAJOR, PLAIN, TRANSPOSED, n, n, k, one, pa, k, pb, k, zero, pc, n)
+    return c[: n * n].reshape(n, n)
+
+
+def exports(names, library="libmkl_rt.so*"):
+    mkl = ctypes.CDLL(str(min(Path(sys.prefix, "lib").glob(library))))
+    return all(hasattr(mkl, name) for name in names)
+'''
 
 SIDES = [{'label': 'MKL 2018.0.0',
   'python': '3.7',
@@ -37,62 +53,64 @@ SIDES = [{'label': 'MKL 2018.0.0',
   'function': 'case',
   'arguments': {}}]
 
-if len(sys.argv) == 1:
-    for number, side in enumerate(SIDES):
-        command = [sys.executable]
-        if (side["python"], side["pins"]) != (SIDES[-1]["python"], SIDES[-1]["pins"]):
-            command = [os.environ.get("UV", "uv"), "run", "-q", "--isolated", "--no-project"]
-            command += ["--exclude-newer=" + side["as_of"] + "T23:59:59Z"] if side["as_of"] else []
-            command += ["--with=" + pin for pin in side["pins"]] + ["--python", side["python"], "python"]
-        print(side["label"] + ": ", end="", flush=True)
-        status = subprocess.call([*command, __file__, str(number)])
-        if status:
-            print("failed with exit status", status, flush=True)
-            sys.exit(1)
-    sys.exit()
+# Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
+ENDING = r'''
+import sys as _sys, time as _time
 
-_side = SIDES[int(sys.argv[1])]
-if len(sys.argv) == 2:  # start again, since some variables are read only at start-up
-    os.environ.update({k: v.replace("{prefix}", sys.prefix) for k, v in _side["env"].items()})
-    os.execv(sys.executable, [sys.executable, *sys.argv, "ready"])
-__name__ = "workload"
-
-# ---- The workload ----
-
-import ctypes
-from pathlib import Path
-
-import numpy as np
-
-lib = Path(np.__file__).parents[3]  # pip puts MKL in the environment's own lib folder
-mkl = ctypes.CDLL(str(min(lib.glob("libmkl_rt.so*"))))
-ROW_MAJOR, PLAIN, TRANSPOSED = 101, 111, 112
-
-
-def case(n=11, k=128):
-    memory = np.zeros(n * (2 * k + n) + 16, np.float32)
-    aligned = memory[-memory.ctypes.data % 64 // 4 :]
-    a, b, c = np.split(aligned, [n * k, 2 * n * k])
-    a[:], b[:] = np.random.RandomState(0).random_sample((2, n * k))
-    pa, pb, pc = (ctypes.c_void_p(matrix.ctypes.data) for matrix in (a, b, c))
-    one, zero = ctypes.c_float(1), ctypes.c_float(0)
-    mkl.cblas_sgemm(ROW_MAJOR, PLAIN, TRANSPOSED, n, n, k, one, pa, k, pb, k, zero, pc, n)
-    return c[: n * n].reshape(n, n)
-
-
-# ---- The measurement ----
-
-
-def _measure(calls):
-    for _ in range(calls):
+def _call(times):
+    for _ in range(times):
         result = globals()[_side["function"]](**_side["arguments"])
-    globals().get("synchronize", int)()
+        if hasattr(result, "__await__"):
+            result = __import__("asyncio").new_event_loop().run_until_complete(result)
+    if "synchronize" in globals():
+        globals()["synchronize"]()
+    elif "torch" in _sys.modules and _sys.modules["torch"].cuda.is_available():
+        _sys.modules["torch"].cuda.synchronize()
+    elif hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    elif "cupy" in _sys.modules:
+        _sys.modules["cupy"].cuda.Device().synchronize()
+    elif hasattr(result, "numpy") and {"tensorflow", "paddle"} & set(_sys.modules):
+        result.numpy()  # a read waits for the device
     return result
 
-
+_calls = None
 import hashlib as _hashlib
 
-_result = _measure(1)
+_result = _call(1)
 print(repr(_result))
 if hasattr(_result, "tobytes") and not _result.dtype.hasobject:
     print("digest of its bits:", _hashlib.sha256(_result.tobytes()).hexdigest()[:12])
+'''
+
+FILES = {
+}
+
+# /// script
+# dependencies = []
+# ///
+import base64, os, pathlib, subprocess, tempfile, time
+
+UV = os.environ.get("UV", "uv")
+with tempfile.TemporaryDirectory() as folder:
+    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
+        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
+            pathlib.Path(folder, path.name).symlink_to(path.absolute())
+    for name, content in FILES.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+        pathlib.Path(folder, name).write_bytes(data)
+    for number, side in enumerate(SIDES):
+        prefix = os.path.join(folder, ".side-%d" % number)
+        dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
+        if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
+            raise SystemExit("Put Python %s on the PATH, or change it in SIDES." % side["python"])
+        if side["pins"]:
+            subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
+        pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
+        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        print(side["label"] + ": ", end="", flush=True)
+        began = time.perf_counter()
+        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
