@@ -1,89 +1,96 @@
-# /// script
-# requires-python = "==3.8.*"
-# dependencies = ["torch==1.9.1"]
-# ///
+# MultivariateNormal is slow to build on a GPU
+# It needs Python 3.6 on the PATH, since uv cannot download it.
 
-# Why is a MultivariateNormal slow to build on a GPU?
-# Give this file to `uv run`. It runs the workload below once for each side, each in its own process.
-
-import os
-import subprocess
-import sys
-
-SIDES = [{'label': 'validation off',
-  'python': '3.8',
-  'pins': ['torch==1.9.1'],
-  'as_of': None,
-  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'case',
-  'arguments': {'device': 'cpu', 'validate': False}},
- {'label': 'validation on',
-  'python': '3.8',
-  'pins': ['torch==1.9.1'],
-  'as_of': None,
-  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'case',
-  'arguments': {'device': 'cpu', 'validate': True}}]
-
-if len(sys.argv) == 1:
-    for number, side in enumerate(SIDES):
-        command = [sys.executable]
-        if (side["python"], side["pins"]) != (SIDES[-1]["python"], SIDES[-1]["pins"]):
-            command = [os.environ.get("UV", "uv"), "run", "-q", "--isolated", "--no-project"]
-            command += ["--exclude-newer=" + side["as_of"] + "T23:59:59Z"] if side["as_of"] else []
-            command += ["--with=" + pin for pin in side["pins"]] + ["--python", side["python"], "python"]
-        print(side["label"] + ": ", end="", flush=True)
-        status = subprocess.call([*command, __file__, str(number)])
-        if status:
-            print("failed with exit status", status, flush=True)
-            sys.exit(1)
-    sys.exit()
-
-_side = SIDES[int(sys.argv[1])]
-if len(sys.argv) == 2:  # start again, since some variables are read only at start-up
-    os.environ.update({k: v.replace("{prefix}", sys.prefix) for k, v in _side["env"].items()})
-    os.execv(sys.executable, [sys.executable, *sys.argv, "ready"])
-__name__ = "workload"
-
-# ---- The workload ----
-
-"""The reported workload: build one 2 × 2 MultivariateNormal, and wait for the device."""
-
+WORKLOAD = r'''
 from functools import lru_cache
-from typing import Optional
 
 import torch
 
 
 @lru_cache(maxsize=2)
-def inputs(device: str) -> tuple:
-    loc, covariance = torch.tensor([2.0, 4.0]), torch.tensor([[5.0, 0.0], [0.0, 2.0]])
-    return loc.to(device), covariance.to(device)
+def inputs(device):
+    return torch.tensor([2.0, 4.0]).to(device), torch.tensor([[5.0, 0.0], [0.0, 2.0]]).to(device)
 
 
-def case(device: str, validate: Optional[bool] = None) -> None:
+def case(device, validate=None):
     torch.distributions.MultivariateNormal(*inputs(device), validate_args=validate)
-    if device.startswith("cuda"):
-        torch.cuda.synchronize(device)
-    elif device == "mps":
-        torch.mps.synchronize()
+    if device != "cpu":
+        getattr(torch, device.split(":")[0]).synchronize()
+'''
 
+SIDES = [{'label': 'validate=False',
+  'python': '3.6',
+  'pins': ['torch==1.1.0', 'numpy'],
+  'as_of': '2019-05-01',
+  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
+  'function': 'case',
+  'arguments': {'device': 'cpu', 'validate': False}},
+ {'label': 'validate=True',
+  'python': '3.6',
+  'pins': ['torch==1.1.0', 'numpy'],
+  'as_of': '2019-05-01',
+  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
+  'function': 'case',
+  'arguments': {'device': 'cpu', 'validate': True}}]
 
-# ---- The measurement ----
+# Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
+ENDING = r'''
+import sys as _sys, time as _time
 
-
-def _measure(calls):
-    for _ in range(calls):
+def _call(times):
+    for _ in range(times):
         result = globals()[_side["function"]](**_side["arguments"])
-    globals().get("synchronize", int)()
+        if hasattr(result, "__await__"):
+            result = __import__("asyncio").new_event_loop().run_until_complete(result)
+    if "synchronize" in globals():
+        globals()["synchronize"]()
+    elif "torch" in _sys.modules and _sys.modules["torch"].cuda.is_available():
+        _sys.modules["torch"].cuda.synchronize()
+    elif hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    elif "cupy" in _sys.modules:
+        _sys.modules["cupy"].cuda.Device().synchronize()
+    elif hasattr(result, "numpy") and {"tensorflow", "paddle"} & set(_sys.modules):
+        result.numpy()  # a read waits for the device
     return result
 
+_calls = None
+_call(1)
+_made, _start = 0, _time.perf_counter()
+while not _made or (not _calls and _time.perf_counter() - _start < 1):
+    _call(_calls or _made // 4 + 1)
+    _made += _calls or _made // 4 + 1
+print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made * 1e3, _made))
+'''
 
-import time as _time
+FILES = {
+}
 
-_measure(1)
-_calls, _start = 0, _time.perf_counter()
-while _time.perf_counter() - _start < 1:
-    _measure(_calls // 4 + 1)
-    _calls += _calls // 4 + 1
-print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _calls * 1e3, _calls))
+# /// script
+# dependencies = []
+# ///
+import base64, os, pathlib, subprocess, tempfile, time
+
+UV = os.environ.get("UV", "uv")
+with tempfile.TemporaryDirectory() as folder:
+    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
+        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
+            pathlib.Path(folder, path.name).symlink_to(path.absolute())
+    for name, content in FILES.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+        pathlib.Path(folder, name).write_bytes(data)
+    for number, side in enumerate(SIDES):
+        prefix = os.path.join(folder, ".side-%d" % number)
+        dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
+        if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
+            raise SystemExit("Put Python %s on the PATH, or change it in SIDES." % side["python"])
+        if side["pins"]:
+            subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
+        pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
+        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        print(side["label"] + ": ", end="", flush=True)
+        began = time.perf_counter()
+        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
