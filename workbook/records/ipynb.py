@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from workbook.files import digest, read_text
 
 Json = dict[str, Any]  # a part of Jupyter's format
 Notebook = Json
+# Python 3.11's parser can fail when two threads are in it (python/cpython#106905).
+_PARSING = threading.Lock()
 
 
 def read(path: Path) -> Notebook:
@@ -80,7 +83,7 @@ def imported_modules(source: str) -> list[str]:
 def syntax(source: str) -> ast.Module:
     """A cell's syntax tree, ignoring magics. Empty if it does not parse."""
     for text in (source, re.sub(r"(?m)^(\s*)[%!].*$", r"\1pass", source)):
-        with suppress(SyntaxError, ValueError):
+        with _PARSING, suppress(SyntaxError, ValueError):
             return ast.parse(text)
     return ast.Module([], [])
 
