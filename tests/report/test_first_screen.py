@@ -168,3 +168,10 @@ def test_a_reported_figure_is_held_against_the_point_that_names_it():
 def test_a_summary_cannot_hide_that_its_remedy_is_unsettled():
     investigation(CELL.replace('True, "It does."', 'None, "It may."'))
     assert "How sure: Not settled: “Halving helps”." in cli("run", "demo").stdout
+
+
+def test_the_index_shows_code_as_code_and_other_text_as_text():
+    investigation('import workbook as wb\nwb.summary(wrong="`f()` prints <b>*n*</b>.")')
+    cli("run", "demo")
+    expected = "<code>f()</code> prints &lt;b&gt;*n*&lt;/b&gt;."
+    assert expected in Path("outputs/index.html").read_text()

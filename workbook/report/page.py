@@ -85,7 +85,9 @@ def index(folder: Path) -> str:
     for path in sorted(folder.glob("*.html")):
         with suppress(OSError, ValueError), path.open(encoding="utf-8", errors="replace") as file:
             if found := re.search(r'<meta name="workbook" content="([^"]*)"', file.read(20_000)):
-                reports.append(json.loads(html.unescape(found[1])) | {"link": quote(path.stem)})
+                report = json.loads(html.unescape(found[1]))
+                report |= {"link": quote(path.stem), "sentence": _inline(report["sentence"])}
+                reports.append(report)
     return render_template("index.html", reports=reports)
 
 
