@@ -14,10 +14,10 @@ matrix:
   version: [0.14.1, 0.15.3, 0.16.0]
   device: [lavapipe, gpu]
 full:
-  parameters: {long_steps: 4500, very_late: 3000}
+  parameters: {long_steps: 5500, late: 1200, very_late: 3000}
   matrix:
     version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
-timeout: 1800
+timeout: 3000
 expect:
   - {where: {version: 0.14.1, device: lavapipe}, claim: step_slows, verdict: reproduced}
   # Not 0.15.3: its leaked buffers slow a step a little, by an amount too near the threshold.
