@@ -1,26 +1,38 @@
-# /// script
-# requires-python = "==3.11.*"
-# dependencies = ["wgpu==0.14.1"]
-# [tool.uv]
-# exclude-newer = "2024-02-16T23:59:59Z"
-# ///
-
 # Burn trains slower on wgpu 0.19
 # It needs the device lavapipe, with its driver.
-# Give this file to `uv run`. It runs the workload below once for each side, each in its own process.
 
-import os
-import subprocess
-import sys
+WORKLOAD = r'''
+import wgpu
 
-SIDES = [{'label': 'baseline 0.13.2',
+SHADER = """
+@group(0) @binding(0) var<storage, read_write> x: f32;
+@compute @workgroup_size(1) fn main() { x = 1.0; }
+"""
+suffix = "_sync" if hasattr(wgpu.gpu, "request_adapter_sync") else ""
+adapter = getattr(wgpu.gpu, "request_adapter" + suffix)(power_preference="high-performance")
+info = adapter.info if hasattr(adapter, "info") else adapter.request_adapter_info()
+assert info["backend_type"] == "Vulkan", info
+gpu = getattr(adapter, "request_device" + suffix)()
+stage = {"module": gpu.create_shader_module(code=SHADER), "entry_point": "main"}
+pipeline = gpu.create_compute_pipeline(layout="auto", compute=stage)
+
+
+def case():
+    pipeline.get_bind_group_layout(0)
+
+
+def synchronize():
+    """Nothing is submitted, so there is nothing to wait for."""
+'''
+
+SIDES = [{'label': 'wgpu 0.18.1',
   'python': '3.11',
   'pins': ['wgpu==0.13.2'],
   'as_of': '2023-12-22',
   'env': {'WORKBOOK_DEVICE': 'lavapipe'},
   'function': 'case',
   'arguments': {}},
- {'label': 'binding 0.14.1',
+ {'label': 'wgpu 0.19.1',
   'python': '3.11',
   'pins': ['wgpu==0.14.1'],
   'as_of': '2024-02-16',
@@ -28,68 +40,64 @@ SIDES = [{'label': 'baseline 0.13.2',
   'function': 'case',
   'arguments': {}}]
 
-if len(sys.argv) == 1:
-    for number, side in enumerate(SIDES):
-        command = [sys.executable]
-        if (side["python"], side["pins"]) != (SIDES[-1]["python"], SIDES[-1]["pins"]):
-            command = [os.environ.get("UV", "uv"), "run", "-q", "--isolated", "--no-project"]
-            command += ["--exclude-newer=" + side["as_of"] + "T23:59:59Z"] if side["as_of"] else []
-            command += ["--with=" + pin for pin in side["pins"]] + ["--python", side["python"], "python"]
-        print(side["label"] + ": ", end="", flush=True)
-        status = subprocess.call([*command, __file__, str(number)])
-        if status:
-            print("failed with exit status", status, flush=True)
-            sys.exit(1)
-    sys.exit()
+# Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
+ENDING = r'''
+import sys as _sys, time as _time
 
-_side = SIDES[int(sys.argv[1])]
-if len(sys.argv) == 2:  # start again, since some variables are read only at start-up
-    os.environ.update({k: v.replace("{prefix}", sys.prefix) for k, v in _side["env"].items()})
-    os.execv(sys.executable, [sys.executable, *sys.argv, "ready"])
-__name__ = "workload"
-
-# ---- The workload ----
-
-"""Fetch a pipeline's bind group layout and drop it at once. Needs only wgpu and a Vulkan driver."""
-
-import wgpu
-
-SHADER = """
-@group(0) @binding(0) var<storage, read_write> x: f32;
-@compute @workgroup_size(1) fn main() { x = 1.0; }
-"""
-
-suffix = "_sync" if hasattr(wgpu.gpu, "request_adapter_sync") else ""
-adapter = getattr(wgpu.gpu, "request_adapter" + suffix)(power_preference="high-performance")
-info = adapter.info if hasattr(adapter, "info") else adapter.request_adapter_info()
-assert info["backend_type"] == "Vulkan", f"expected a Vulkan adapter, and got {info}"
-
-device = getattr(adapter, "request_device" + suffix)()
-stage = {"module": device.create_shader_module(code=SHADER), "entry_point": "main"}
-pipeline = device.create_compute_pipeline(layout="auto", compute=stage)
-
-
-def case() -> None:
-    pipeline.get_bind_group_layout(0)
-
-
-def synchronize() -> None:
-    """Nothing is submitted, so there is nothing to wait for."""
-
-
-# ---- The measurement ----
-
-
-def _measure(calls):
-    for _ in range(calls):
+def _call(times):
+    for _ in range(times):
         result = globals()[_side["function"]](**_side["arguments"])
-    globals().get("synchronize", int)()
+        if hasattr(result, "__await__"):
+            result = __import__("asyncio").new_event_loop().run_until_complete(result)
+    if "synchronize" in globals():
+        globals()["synchronize"]()
+    elif "torch" in _sys.modules and _sys.modules["torch"].cuda.is_available():
+        _sys.modules["torch"].cuda.synchronize()
+    elif hasattr(result, "block_until_ready"):
+        result.block_until_ready()
+    elif "cupy" in _sys.modules:
+        _sys.modules["cupy"].cuda.Device().synchronize()
+    elif hasattr(result, "numpy") and {"tensorflow", "paddle"} & set(_sys.modules):
+        result.numpy()  # a read waits for the device
     return result
 
+_calls = 40000
+_call(1)
+_made, _start = 0, _time.perf_counter()
+while not _made or (not _calls and _time.perf_counter() - _start < 1):
+    _call(_calls or _made // 4 + 1)
+    _made += _calls or _made // 4 + 1
+print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made * 1e3, _made))
+'''
 
-import time as _time
+FILES = {
+}
 
-_measure(1)
-_calls, _start = 100000, _time.perf_counter()
-_measure(_calls)
-print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _calls * 1e3, _calls))
+# /// script
+# dependencies = []
+# ///
+import base64, os, pathlib, subprocess, tempfile, time
+
+UV = os.environ.get("UV", "uv")
+with tempfile.TemporaryDirectory() as folder:
+    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
+        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
+            pathlib.Path(folder, path.name).symlink_to(path.absolute())
+    for name, content in FILES.items():
+        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+        pathlib.Path(folder, name).write_bytes(data)
+    for number, side in enumerate(SIDES):
+        prefix = os.path.join(folder, ".side-%d" % number)
+        dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
+        if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
+            raise SystemExit("Put Python %s on the PATH, or change it in SIDES." % side["python"])
+        if side["pins"]:
+            subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
+        pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
+        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        print(side["label"] + ": ", end="", flush=True)
+        began = time.perf_counter()
+        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
