@@ -82,10 +82,10 @@ def test_a_trend_tells_growth_from_a_constant_slowdown():
         wb.compare_trend(flat, WORK.on(HERE, "growing"), steps=200, threshold=2).verdict
         == "reproduced"
     )
-    assert (
-        wb.compare_trend(flat, WORK.on(HERE, n=9000), steps=200, threshold=2).verdict
-        == "not_reproduced"
-    )
+    constant = wb.compare_trend(flat, WORK.on(HERE, n=9000), steps=200, threshold=2)
+    assert constant.verdict == "not_reproduced"
+    assert constant.late.ratio > 1.5 > constant.ratio
+    assert constant.late.bad.pairs[0].wall == constant.bad.pairs[0].wall[-20:]
 
 
 def test_timing_a_vulkan_device_needs_a_way_to_wait():

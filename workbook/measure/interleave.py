@@ -50,6 +50,9 @@ class Samples:
     cpu: list[float]
     waited: list[float]  # for a core, by all threads
 
+    def part(self, blocks: slice) -> "Samples":
+        return Samples(self.calls, self.wall[blocks], self.cpu[blocks], self.waited[blocks])
+
 
 @contextmanager
 def fresh_processes(cases: Sequence[Case], patience: Patience) -> Iterator[list[Process]]:

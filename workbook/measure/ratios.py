@@ -242,6 +242,16 @@ class Trend(Timing):
         size = max(1, len(self.good.pairs[0].wall) // 5)
         return slice(size), slice(-size, None)
 
+    @cached_property
+    def late(self) -> Timing:
+        """The time of `bad` over that of `good`, in the last fifth of the run."""
+        last = self._fifths()[1]
+        good, bad = (
+            replace(side, pairs=[one.part(last) for one in side.pairs])
+            for side in (self.good, self.bad)
+        )
+        return Timing(good, bad, self.threshold, self.error, self.unit, self.seconds)
+
     @property
     def slow_spells(self) -> tuple[int, int]:
         return 0, 0  # its ratio is of growth, which totals say nothing about
