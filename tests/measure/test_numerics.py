@@ -69,7 +69,7 @@ def test_any_two_values_can_be_compared(a, b):
     ("good", "bad", "rounding", "words"),
     [
         (0.0, -0.0, True, "Only the signs of zeros"),
-        (np.array([np.inf, 4]), np.array([np.nan, 4]), False, "[0] goes from inf to nan"),
+        (np.array([np.inf, 4]), np.array([np.nan, 4]), False, "Element [0] goes from inf to nan"),
         (0.1 + 0.2, 0.3, True, "1 ULP"),
         (np.float32([1, 1, 1e-7]), np.float32([1, 1, 2e-7]), True, "size of rounding"),
         (np.float32([1e10, 1]), np.float32([1e10, 2]), False, "more than rounding"),
@@ -79,7 +79,7 @@ def test_any_two_values_can_be_compared(a, b):
         (np.ones(2), np.ones(3), False, "changed shape from (2,) to (3,)"),
         (np.ones(0), np.ones(0, "f4"), False, "changed dtype from float64 to float32"),
         ({"a": [1, 2]}, {"a": [1, 3]}, False, "['a'][1] goes from 2 to 3"),
-        ([1.0, 3.0, 2.0], [1 + 2e-16, 9.0, 2.5], False, "at worst, [1] goes from 3.0 to 9.0"),
+        ([1.0, 3.0, 2.0], [1 + 2e-16, 9.0, 2.5], False, "worst, element [1] goes from 3.0 to 9.0"),
         (np.eye(2) + 1, (np.eye(2) + 1) * [1, -1], False, "sign is flipped, in column 1"),
         (["a", "b"], ["b", "a"], False, "another order"),
         ([0, 0, 0, 1, 1, 2], [2, 2, 2, 0, 0, 1], False, "same groups"),

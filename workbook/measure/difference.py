@@ -131,6 +131,8 @@ class Difference(Measurement):
         path, elements = self.worst
         index = elements.index(elements.summary.worst)
         at = f"{path}{list(index)}" if elements.differs.size > 1 else path or "it"
+        if at.startswith("["):
+            at = f"element {at}"
         good, bad = (str(side[index])[:100] for side in (elements.good, elements.bad))
         example = f"{at} goes from {good} to {bad}"
         ulps = f"{self.max_ulp:,} ULP, " if 0 < self.max_ulp <= FEW_ULPS else ""

@@ -38,7 +38,7 @@ class Row:
     @property
     def tags(self) -> list[str]:
         marks = {
-            "reported": self.planned.get("reported"),
+            "nearest the report": self.planned.get("reported"),
             "control": self.is_control,
             "out of date": self.is_outdated,
         }

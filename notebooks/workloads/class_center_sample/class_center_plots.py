@@ -18,11 +18,11 @@ def draw_remapping(
     box = {"ha": "center", "va": "center", "color": "white"}
     for position, centre in enumerate(row):
         colour = BLUE if centre in batch.labels else GREY
-        ax.text(position, 0, f"{centre:^4}", bbox={"color": colour}, **box)
+        ax.text(position, 0, str(centre), bbox={"color": colour, "pad": 2}, **box)
     for label, position in dict(zip(batch.labels, remapped, strict=True)).items():
         found = position < len(row) and row[position] == label
         colour = BLUE if found else VERMILION
-        ax.text(position, 1, f"{label:^4}", bbox={"color": colour}, **box)
+        ax.text(position, 1, str(label), bbox={"color": colour, "pad": 2}, **box)
         ax.annotate(
             "", (position, 0.2), (position, 0.8), arrowprops={"arrowstyle": "->", "color": colour}
         )

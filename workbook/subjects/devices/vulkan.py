@@ -41,7 +41,7 @@ class Gpu(DeviceKind):
             if not (gpus := _render_nodes()):
                 raise
         if not gpus:
-            raise Skipped("gpu needs a GPU with a Vulkan driver, and this machine has none")
+            raise Skipped("this machine has no GPU with a Vulkan driver")
         return gpus[0]
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
