@@ -48,6 +48,20 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
         manager.shutdown_kernel(now=True)
 
 
+@pytest.mark.parametrize(
+    ("cell", "edit", "reason"),
+    [(0, "", None), (0, "0", "the parameters have been edited"), (2, ";", "cell has been edited")],
+)
+def test_evidence_is_stale_only_after_an_edit(cell, edit, reason):
+    write_notebook("demo.ipynb", "import workbook as wb", CLAIM)
+    assert tool("papermill", "demo.ipynb", "out.ipynb").returncode == 0
+    notebook = nbformat.read("out.ipynb", 4)
+    notebook.cells[cell].source += edit
+    nbformat.write(notebook, "out.ipynb")
+    printed = cli("report", "out.ipynb").stdout
+    assert reason in printed if reason else "Stale" not in printed
+
+
 def test_stock_papermill_leaves_a_complete_record():
     Path("sub/workloads").mkdir(parents=True)
     Path("sub/workloads/w.py").write_text("def case(): return 1")

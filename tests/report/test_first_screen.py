@@ -152,6 +152,14 @@ def test_a_patch_makes_a_diff_that_git_applies():
         wb.Patch("f.c", patch.original).replace("^b", "")
 
 
+@pytest.mark.parametrize("text", ["a\r\nb\r\nc\r\n", "a\nb", "a\nb\nc", "\f\na\fa\nb\nc\r\n"])
+def test_a_patch_applies_whatever_ends_the_files_lines(text):
+    Path("f.c").write_bytes(text.encode())
+    patch = wb.Patch("f.c", text).replace(r"^b$", "new")
+    subprocess.run(["git", "apply"], input=patch.diff.encode(), check=True)
+    assert Path("f.c").read_bytes().decode() == patch.text == text.replace("b", "new")
+
+
 def test_a_file_comes_out_of_a_releases_source():
     assert '__version__ = "1.16.0"' in wb.source_file("six==1.16.0", "six.py")
     with pytest.raises(wb.WorkbookError, match=r"has no seven\.py"):

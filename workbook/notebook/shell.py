@@ -43,6 +43,9 @@ def install() -> None:
     shell.set_custom_exc(
         (Skipped,) if STATUS in os.environ else (Skipped, KeyboardInterrupt), _stopped
     )
+    # The parameters usually run before workbook is imported.
+    for source in shell.history_manager.input_hist_raw[1:]:
+        outputs.note_cell(source)
     shell.events.register("pre_run_cell", lambda cell: outputs.note_cell(cell.raw_cell))
     shell.events.register("post_run_cell", _record_usage)
     progress.listen(_tell_runner if STATUS in os.environ else _CellProgress())
