@@ -78,6 +78,12 @@ def test_a_shipped_investigation_is_whole_when_copied_out(name):
     assert named and all(Path("notebooks", path).exists() for path in named)
 
 
+@pytest.mark.parametrize("name", [*SHIPPED, "tutorial"])
+def test_a_shipped_notebooks_stored_outputs_are_fresh(name):
+    result = cli("report", ROOT / "notebooks" / f"{name}.ipynb")
+    assert "What is wrong" in result.stdout and "Stale" not in result.stdout
+
+
 def test_nothing_committed_names_this_machine():
     paths = [ROOT / name for name in run("git", "ls-files", cwd=ROOT).splitlines()]
     texts = {
