@@ -88,6 +88,7 @@ def peers(scale: float) -> Rows:
                     "trials": len(names),
                     "slower": verdicts.count("slower"),
                     "faster": verdicts.count("faster"),
+                    "inconclusive": verdicts.count("inconclusive"),
                     "mean seconds": round(mean(seconds), 1),
                 }
 
@@ -96,7 +97,7 @@ def _command(name: str, ratio: float) -> tuple[str, float]:
     options = ["--budget=10", "--no-profile", "--json"]
     seconds, output = timed(*workloads.compare_command(name, ratio, *options))
     answer = json.loads(output)
-    faster = answer["interval"][1] < 1 and answer["ratio"] < 1 / 1.02
-    return (
-        "slower" if answer["verdict"] == "reproduced" else "faster" if faster else "same"
-    ), seconds
+    if answer["interval"][1] < 1 and answer["ratio"] < 1 / 1.02:
+        return "faster", seconds
+    words = {"reproduced": "slower", "not_reproduced": "same", "inconclusive": "inconclusive"}
+    return words[answer["verdict"]], seconds
