@@ -22,15 +22,20 @@ def mark(notebook: Notebook) -> None:
         if found := re.match(r"\s*%%workload +(\w+).*\n?((?s:.*))", cell["source"]):
             workloads.setdefault(f"<{found[1]}>", []).append(code_digest(found[2]))
     parameters = [cell for cell in cells if "parameters" in ipynb.tags(cell)][:1]
+    present = {cell_digest(cell["source"]) for cell in cells}
     for cell in cells:
         for output in cell.get("outputs", []):
             entry = output.get("metadata", {}).get(KEY) or {}
-            if reason := _changed(entry.get("stamp", {}), cell, parameters, workloads):
+            if reason := _changed(entry.get("stamp", {}), cell, parameters, workloads, present):
                 entry["stale"] = reason
 
 
 def _changed(
-    stamp: Json, cell: Json, parameters: list[Json], workloads: dict[str, list[str]]
+    stamp: Json,
+    cell: Json,
+    parameters: list[Json],
+    workloads: dict[str, list[str]],
+    present: set[str],
 ) -> str:
     for name, was in stamp.get("code", []):
         now = workloads.get(name) or [file_digest(Path(name)) or was]
@@ -39,7 +44,8 @@ def _changed(
     if ran := stamp.get("cells", "").split():
         if cell_digest(cell["source"]) != ran[-1]:
             return "the cell has been edited since it ran"
-        if any(
+        # If every cell that ran is still there, the parameters merely did not run in this kernel.
+        if not present.issuperset(ran) and any(
             one.get("execution_count") and cell_digest(one["source"]) not in ran
             for one in parameters
         ):
