@@ -46,6 +46,22 @@ def test_sides_that_behave_alike_are_never_blamed(name):
         assert not Path("made").exists()
 
 
+FINALIZER = """
+class Device:
+    def __del__(self, fails={}): 1 / (not fails)
+device = Device()
+def f(): return 1
+"""
+
+
+@pytest.mark.parametrize("script", [CASE, SHOW])
+def test_an_error_in_a_finalizer_at_exit_is_an_error_and_leaves_the_values_comparable(script):
+    cases = sides(FINALIZER.format("BAD"), script)
+    assert wb.compare_values(*cases, repeats=5).verdict == "not_reproduced"
+    errors = wb.compare_errors(*cases)
+    assert errors.verdict == "reproduced" and "ZeroDivisionError" in errors.sentence
+
+
 def test_an_intermittent_failure_is_given_as_two_rates():
     errors = wb.compare_errors(*sides(*FAULTS["intermittent failure"][1:]), repeats=30)
     good, bad = errors.record()["sides"]

@@ -65,6 +65,7 @@ class Run:
     failures: dict[Place, Failure] = field(default_factory=dict)
     stacks: list[tuple[list[Site], float]] = field(default_factory=list)
     children_mib: float = 0
+    teardown: int | None = None  # the bytes of standard error before Python took itself apart
     finished: bool = False
     stopped: bool = False  # in a loop that is meant never to end
     can_wait: bool = True
@@ -110,6 +111,8 @@ def read(journal: Path, printed: bytes) -> Run:
                 run.stacks = stacks
             case ["children", mib]:
                 run.children_mib = mib
+            case ["teardown", offset]:
+                run.teardown = offset
             case ["done", described, can_wait, libraries, modules]:
                 run.modules = modules
                 run.finished, run.can_wait, run.libraries = True, can_wait, libraries

@@ -89,6 +89,8 @@ def run(case: Case, orders: Orders) -> Run:
             found.finished = found.stopped = True
             found.unread[Output("text", found.place)] = "an endless loop"
         _add_ending(found, case, scratch, hung, status)
+        if orders.to_exit:
+            _add_teardown(found, scratch)
         if case.form:
             _add_writings(found, Path(filename), scratch)
         found.files += map(str, opened.inputs(scratch / "reads"))
@@ -196,7 +198,10 @@ def _ask_where(child: "subprocess.Popen[bytes]") -> None:
 
 def _add_ending(found: Run, case: Case, scratch: Path, hung: float, status: int | None) -> None:
     """The failures that the agent could not write down, and the last output of all."""
-    errors = (scratch / "errors").read_text(errors="replace")
+    written = (scratch / "errors").read_bytes()
+    errors, earlier = (
+        part.decode(errors="replace") for part in (written, written[: found.teardown])
+    )
     last = "\n".join(filter(None, [_tail(scratch / "out"), _tail(scratch / "errors")]))
     last = f"Its last output:\n{last}" if last else ""
     ending = Failure("hung", found.place == EXIT, frames=journal.frames_in(errors), seconds=hung)
@@ -204,11 +209,21 @@ def _add_ending(found: Run, case: Case, scratch: Path, hung: float, status: int 
         found.failures[found.place] = ending
     elif not hung and (status or (status == 0 and not found.finished and not case.form)):
         found.failures[found.place] = replace(ending, kind="ended", status=status or 0)
-    elif not found.failures and (elsewhere := journal.failure_elsewhere(errors)):
+    elif not found.failures and (elsewhere := journal.failure_elsewhere(earlier)):
         found.failures[Place(0, "a thread, task or child")] = elsewhere
         return
     for place, failure in found.failures.items():
         found.failures[place] = replace(failure, details=f"{failure.details}\n{last}".strip())
+
+
+def _add_teardown(found: Run, scratch: Path) -> None:
+    """An error in a finalizer once the work is done. It spoils no value and no time."""
+    if found.teardown is None or found.failures:
+        return
+    errors = (scratch / "errors").read_bytes()[found.teardown :].decode(errors="replace")
+    if failure := journal.failure_elsewhere(errors):
+        found.failures[EXIT] = failure
+        os.truncate(scratch / "errors", found.teardown)  # or it would count as output too
 
 
 def _add_writings(found: Run, script: Path, scratch: Path) -> None:

@@ -146,3 +146,4 @@ def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:
             _store_variables(watcher, script)
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
         watcher.note("children", largest / (2**20 if sys.platform == "darwin" else 2**10))
+        watcher.note("teardown", os.fstat(2).st_size)
