@@ -89,9 +89,9 @@ def _place(found: Comparison, lead: str) -> str:
 
 def _other_measures(found: Comparison, lead: str) -> str:
     words = {
-        "reproduced": "Also worse",
-        "inconclusive": "Not settled",
-        "not_reproduced": "No worse",
+        "reproduced": "It is also worse in",
+        "inconclusive": "Apart from that, this run could not judge",
+        "not_reproduced": "It is no worse in",
     }
     others = {name: verdict for name, verdict in found.measures.items() if name != lead}
     named = {NOUNS[name]: verdict for name, verdict in others.items()}
@@ -100,7 +100,7 @@ def _other_measures(found: Comparison, lead: str) -> str:
             x: one.verdict for x, one in found.benchmarks.items() if one.verdict != found.verdict
         }
     groups = {word: [x for x in named if named[x] == verdict] for verdict, word in words.items()}
-    return " ".join(f"{word}: {listed(names)}." for word, names in groups.items() if names)
+    return " ".join(f"{word} {listed(names)}." for word, names in groups.items() if names)
 
 
 def _blame(found: Bisection) -> str:

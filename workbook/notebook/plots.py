@@ -200,6 +200,8 @@ def _map(axes: Axes, differs: Array) -> None:
     axes.set_ylabel(f"Index ÷ {width}" if flat else "Row")
     axes.grid(False)
     whole_ticks(axes.xaxis, axes.yaxis)
+    if flat and height == 1:
+        axes.set(xlabel="Index (coloured: differs)", ylabel="", yticks=[])
 
 
 def _accuracy(accuracy: Accuracy) -> Figure | None:
