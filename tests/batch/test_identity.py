@@ -22,7 +22,7 @@ from tests.support import (
 )
 
 AWKWARD = [
-    *(f"https://me:pw@{host}.example.invalid/simple/pkg-1-py3-none-any.whl" for host in "ab"),
+    *(f"https://me:pw@{host}.example.invalid/models/weights-1-of-2.safetensors" for host in "ab"),
     *("endoftext", "padding", "Padding", "ошибка", "тест", "nan", "null", ""),
     *("x" * 200 + end + "x" * 200 for end in "12"),
 ]
