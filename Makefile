@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
 QUICK_NOTEBOOKS := notebooks/tutorial.ipynb notebooks/wgpu_regression.ipynb
 HEAVY_NOTEBOOKS := $(filter-out $(QUICK_NOTEBOOKS),$(wildcard notebooks/*.ipynb))
 NBVAL := --nbval --nbval-current-env
@@ -23,7 +23,7 @@ test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, a clust
 test-floors: .venv/core  ## The quick tests, with every direct dependency at its lowest release
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors
 	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra test --extra dask pyproject.toml --output-file .venv/floors/pins.txt
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv/floors/bin/python --requirement .venv/floors/pins.txt --editable .
+	$(BIN)/uv pip install --quiet --python .venv/floors/bin/python --requirement .venv/floors/pins.txt --editable .
 	.venv/floors/bin/pytest -m "not heavy" --ignore tests/report/test_browser.py tests
 
 lint: .venv/dev
