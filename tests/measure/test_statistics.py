@@ -76,13 +76,14 @@ def test_rounds_that_waited_for_a_core_count_only_when_all_did():
     assert ratio([2, 2, 2, 1, 1, 1, 1], [0.16, 0.16, 0.16, 0.12, 0.12, 0.12, 0.12]) == 1
 
 
-def test_the_errors_of_all_looks_add_up_to_at_most_one_percent():
+@pytest.mark.parametrize(("budget", "looks"), [(5, 0), (16, 3), (50_000, 23)])
+def test_the_errors_of_all_looks_add_up_to_one_percent(budget, looks):
     errors, pairs = [], []
     last = statistics.run_until_settled(
-        lambda: pairs.append(1), errors.append, 50_000, 5, lambda: len(pairs)
+        lambda: pairs.append(1), errors.append, budget, 5, lambda: len(pairs)
     )
-    assert len(errors) > 20 and len(pairs) == 50_000
-    assert sum(errors) + last <= 0.01
+    assert (len(errors), len(pairs)) == (looks, budget)
+    assert sum(errors) + last == pytest.approx(0.01) and last > 0.005
 
 
 def test_the_minimum_runs_even_with_no_budget():

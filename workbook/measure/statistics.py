@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from workbook.measure.result import Verdict
 
 ERROR = 0.01
-# Early looks share this part of the error. The look that ends the budget gets the rest.
+# Early looks share up to this part of the error. The look that ends the budget gets what is left.
 EARLY_ERROR = 0.005
 LOOK_GROWTH = 1.5
 # An effect reproduces when its interval lies above the threshold divided by this.
@@ -64,17 +64,19 @@ def run_until_settled(
     ERROR, so stopping early cannot raise the chance of a wrong interval above it.
     """
     start, pairs, look, next_look = clock(), 0, 0, min_pairs
+    unspent = ERROR
     while True:
         run_pair()
         pairs += 1
         spent = clock() - start
         if pairs >= min_pairs and spent + spent / pairs > budget:
-            return ERROR - EARLY_ERROR
+            return unspent
         if pairs == next_look:
             look += 1
             error = EARLY_ERROR * 3 / ((look + 2) * (look + 3))  # these shares sum to one
             if settled(error):
                 return error
+            unspent -= error
             next_look = math.ceil(pairs * LOOK_GROWTH)
 
 
