@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -161,9 +162,12 @@ def _wait(
     its own MiB if it was stopped in an endless loop."""
     began, children, size = time.monotonic(), 0.0, 0
     place, kind = journal.START, "import"
+    # With a timeout, Popen.wait polls, and sees an exit up to 15 ms late.
+    waiting = threading.Thread(target=child.wait, daemon=True)
+    waiting.start()
     while True:
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(POLL_SECONDS)
+        waiting.join(POLL_SECONDS)
+        if not waiting.is_alive():
             return 0, children, 0
         children = max(children, children_mib(child.pid))
         if (grown := (scratch / "journal").stat().st_size) > size:
