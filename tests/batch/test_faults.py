@@ -19,7 +19,7 @@ from tests.support import (
     run_points,
     wait_for,
 )
-from workbook.batch import kernel, params, runner
+from workbook.batch import cells, params, runner
 from workbook.batch.task import execute
 
 SET_UP = """
@@ -140,7 +140,7 @@ def test_output_that_comes_too_late_fails_its_point_alone(monkeypatch):
     def late(client):
         raise CellTimeoutError("Timeout waiting for IOPub output")
 
-    monkeypatch.setattr(kernel.PapermillNotebookClient, "papermill_execute_cells", late)
+    monkeypatch.setattr(cells.PapermillNotebookClient, "papermill_execute_cells", late)
     (task,) = runner.tasks_of([params.load(investigation("1"))])
     facts = execute(task, os.environ, lambda: False)["metadata"]["workbook"]
     assert facts["status"] == "error" and "faster than it could be read" in facts["reason"]

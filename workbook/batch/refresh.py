@@ -8,7 +8,7 @@ from jupyter_client.manager import AsyncKernelManager
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-from workbook.batch.task import KERNEL
+from workbook.batch.cells import KERNEL
 from workbook.errors import WorkbookError
 from workbook.files import write_whole
 from workbook.host import reaper

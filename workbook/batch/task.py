@@ -7,10 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-
-import nbformat
-from nbformat import NotebookNode
-from papermill.parameterize import parameterize_notebook
+from typing import TYPE_CHECKING
 
 import workbook
 from workbook.batch import kernel, reuse
@@ -39,7 +36,10 @@ from workbook.subjects.agent import reads
 from workbook.subjects.ledger import Use, local_inputs
 from workbook.subjects.subject import Subject
 
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
+    from workbook.batch.cells import Fault
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def execute(
     report: Listener = lambda update: None,
 ) -> Notebook:
     """Run the point. Whatever happens to it is in the notebook that comes back."""
-    plan, notebook, began = task.plan, _parameterized(task), time.monotonic()
+    plan, began = task.plan, time.monotonic()
     named = reuse.NamedFiles(task.files, certain=plan.files)
     subjects: dict[str, SubjectEntry] = {}
     wheels: dict[str, str | None] = {}
@@ -82,7 +82,11 @@ def execute(
         variables[reads.VARIABLE], started = str(scratch / "reads"), time.time()
         holding = () if share is None else (share,)
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
-        fault = kernel.execute(notebook, python, variables, plan.folder, holding, limits, report)
+        with kernel.started(python, variables, plan.folder, holding) as running:
+            from workbook.batch import cells  # papermill loads while the kernel does
+
+            notebook = cells.parameterized(plan.notebook, task.point.parameters)
+            fault = cells.execute(notebook, running, limits, report)
 
         used = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
         files = reuse.opened_since(scratch / "reads", started) | named.inputs()
@@ -104,21 +108,10 @@ def execute(
 
 
 def not_run(task: Task, status: Status, reason: str) -> Notebook:
-    return _finished(task, _parameterized(task), Ending(status=status, reason=reason, failure=None))
+    from workbook.batch import cells
 
-
-def _parameterized(task: Task) -> NotebookNode:
-    source = task.plan.notebook
-    cells: list[ipynb.Json] = [
-        {**cell, "metadata": {"tags": ipynb.tags(cell)}}
-        | ({"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {})
-        for cell in ipynb.own_cells(source)
-    ]
-    metadata = {"kernelspec": KERNEL, "papermill": {}}
-    notebook: NotebookNode = nbformat.from_dict({**source, "cells": cells, "metadata": metadata})
-    known = ipynb.parameter_defaults(source)
-    parameters = {name: value for name, value in task.point.parameters.items() if name in known}
-    return parameterize_notebook(notebook, parameters) if parameters else notebook
+    notebook = cells.parameterized(task.plan.notebook, task.point.parameters)
+    return _finished(task, notebook, Ending(status=status, reason=reason, failure=None))
 
 
 def _kernel_subject(entry: KernelEntry) -> Subject:
@@ -132,7 +125,7 @@ def _kernel_subject(entry: KernelEntry) -> Subject:
     return subject
 
 
-def _mark_fault(notebook: NotebookNode, fault: kernel.Fault) -> Ending:
+def _mark_fault(notebook: "NotebookNode", fault: "Fault") -> Ending:
     """Put the fault in the cell that was running, where papermill would call it completed."""
     cell, failure = fault.cell, FailedCell(cell=None, source="", output=fault.output)
     if cell is not None and cell.cell_type == "code":
@@ -151,7 +144,7 @@ def _mark_fault(notebook: NotebookNode, fault: kernel.Fault) -> Ending:
     return {"status": "error", "reason": fault.reason, "failure": failure}
 
 
-def _finished(task: Task, notebook: NotebookNode, ending: Ending, **facts: object) -> Notebook:
+def _finished(task: Task, notebook: "NotebookNode", ending: Ending, **facts: object) -> Notebook:
     for cell in notebook.cells:
         state = cell.metadata.setdefault("papermill", {})
         if not state.get("start_time"):
