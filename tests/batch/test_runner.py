@@ -133,6 +133,23 @@ def test_timed_phases_overlap_nothing_and_waiting_is_no_timeout():
     assert [line.split()[1] for line in Path("log").read_text().splitlines()] == ["in", "out"] * 4
 
 
+def test_the_reported_point_is_heard_first_and_then_the_others_join_it():
+    cell = """
+        import os, time
+        import workbook as wb
+        if n == 3:
+            time.sleep(2)
+        wb.claim("ran", f"Point {n} ran", wb.finding(True, "It did."))
+        open(f"ran{n}", "w").close()
+        while not os.path.exists("ran1"):
+            time.sleep(0.05)
+    """
+    investigation(cell, params="matrix: {n: [1, 2, 3]}\nreported: {n: 3}\ntimeout: 60")
+    result = cli("run", "demo", "--jobs", "2")
+    assert result.returncode == 0
+    assert result.stderr.index("Point 3 ran") < result.stderr.index("Point 1 ran")
+
+
 def test_an_ordinary_notebook_runs_over_versions():
     cell = """
         import pandas as pd

@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -13,6 +14,7 @@ from workbook.records.ipynb import Notebook
 from workbook.records.model import Surroundings
 
 Report = Callable[[Task, progress.Update], None]
+HEAD_START_SECONDS = 30  # at most, so that a long first cell leaves no core idle for long
 
 
 class LocalPool:
@@ -23,15 +25,30 @@ class LocalPool:
         return reuse.unchanged(recorded, os.environ)
 
     def run(self, tasks: Sequence[Task], report: Report) -> Iterator[tuple[Task, Notebook]]:
-        """Each task with its executed notebook, as they finish."""
-        pending, stop = iter(tasks), threading.Event()
+        """Each task with its executed notebook, as they finish.
+
+        The reporter's own points get a head start, so that the first finding is theirs.
+        """
+        pending = iter(sorted(tasks, key=lambda task: not task.point.reported))
+        leading = sum(task.point.reported for task in tasks)
+        stop, heard = threading.Event(), threading.Event()
+        head_start_ends = time.monotonic() + (HEAD_START_SECONDS if leading else 0)
         finished: queue.Queue[tuple[Task, Notebook | BaseException]] = queue.Queue(self._jobs)
 
+        def listen(task: Task, update: progress.Update) -> None:
+            report(task, update)
+            if update.lasting:
+                heard.set()
+
         def work() -> None:
-            while not stop.is_set() and (task := next(pending, None)):
+            while task := next(pending, None):
+                if not task.point.reported:
+                    heard.wait(head_start_ends - time.monotonic())
+                if stop.is_set():
+                    return
                 try:
                     finished.put(
-                        (task, execute(task, os.environ, stop.is_set, partial(report, task)))
+                        (task, execute(task, os.environ, stop.is_set, partial(listen, task)))
                     )
                 except BaseException as error:
                     finished.put((task, error))
@@ -44,6 +61,9 @@ class LocalPool:
                 task, result = finished.get()
                 if isinstance(result, BaseException):
                     raise result
+                leading -= task.point.reported
+                if not leading:
+                    heard.set()
                 yield task, result
         finally:
             stop.set()
