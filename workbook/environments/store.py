@@ -120,7 +120,7 @@ def _build(spec: Spec, prefix: Path) -> Environment:
     with lock.shared(), progress.step(f"Building {spec}", off_clock=True):
         building = lock.open_lock(prefix.with_suffix(".build"))
         try:
-            lock.acquire(building, fcntl.LOCK_EX, "the same build in another process")
+            lock.acquire(building, fcntl.LOCK_EX, "the process that is building it")
             if found := lookup(spec.key):
                 return found
             try:

@@ -1,7 +1,7 @@
 """Two subjects that differ in the packages named, and in as little else as can be."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import chain
@@ -10,7 +10,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import installed
+from workbook.environments import ahead, installed, store
 from workbook.environments.resolve import Resolution, resolutions, resolve, suitable_pythons
 from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
 from workbook.errors import BuildError
@@ -79,9 +79,12 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
 
     with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
         old, new = _on_one_python(older, newer, version, shared.as_of, own)
-        if (mended := sound(older, counts[0], old)) is not old:
-            old, new = mended, resolve(newer, new.python, shared.as_of, _without(mended, own))
-        new = sound(newer, counts[1], new)
+        specs = subject(older, counts[0], old).spec, subject(newer, counts[1], new).spec
+        unbuilt = not any(store.lookup(one.key) for one in specs)
+        with ahead.building(specs[1]) if unbuilt else nullcontext():
+            if (mended := sound(older, counts[0], old)) is not old:
+                old, new = mended, resolve(newer, new.python, shared.as_of, _without(mended, own))
+            new = sound(newer, counts[1], new)
         if old.python == new.python and (apart := _apart(old, new) - own):
             # The newer release needed newer dependencies: the older one may accept them too.
             with suppress(BuildError):

@@ -1,0 +1,37 @@
+import pytest
+
+import workbook as wb
+from tests.support import descendants_of_test
+from workbook.environments import store
+from workbook.errors import BuildError
+from workbook.subjects import pairing
+
+MEETING = """
+import os, time
+open({mine!r}, "w").close()
+deadline = time.monotonic() + 60
+while not os.path.exists({other!r}):
+    assert time.monotonic() < deadline, "the other side was not being built"
+    time.sleep(0.02)
+"""
+
+
+def test_the_two_sides_are_built_side_by_side(index, tmp_path):
+    one, two = str(tmp_path / "one"), str(tmp_path / "two")
+    sources = {"1": MEETING.format(mine=one, other=two), "2": MEETING.format(mine=two, other=one)}
+    index("demo", sources)
+    sides = wb.matched_subjects(["demo==1"], ["demo==2"])
+    assert [side.packages["demo"] for side in sides] == ["1", "2"]
+    assert [side.remarks for side in sides] == [[], []]
+    assert not descendants_of_test()
+
+
+@pytest.mark.parametrize("damaged", ["1", "2"])
+def test_a_side_that_cannot_be_installed_is_named_and_nothing_is_left(index, tmp_path, damaged):
+    index("demo", {"1": "", "2": ""})
+    wheel = tmp_path / "index" / "demo" / f"demo-{damaged}-py3-none-any.whl"
+    wheel.write_bytes(wheel.read_bytes().replace(b"Wheel-Version: 1.0", b"Wheel-Version: 9.0"))
+    with pytest.raises(BuildError, match=f"install demo=={damaged}"):
+        pairing.pair(["demo==1"], ["demo==2"], pairing.Shared())
+    assert all(entry.python for entry in store.entries())
+    assert not descendants_of_test()
