@@ -77,19 +77,25 @@ def _bisect(scale: float) -> Rows:
     timed("git", "archive", f"--output={Path('old.tar').absolute()}", RELEASE, cwd=ROOT)
     Path("old").mkdir()
     timed("tar", "-xf", "../old.tar", cwd=Path("old"))
+    sources = (ROOT, Path("old").absolute())
+    for source in sources:
+        _bisect_with(source)  # fills the caches
+    # In turn, since the machine's speed drifts.
+    rounds = [[_bisect_with(source) for source in sources] for _ in range(trials(3, scale))]
+    ours, theirs = (median(seconds) for seconds in zip(*rounds, strict=True))
+    yield _row("bisect (s)", ours, f"commit {RELEASE}", theirs)
+
+
+def _bisect_with(source: Path) -> float:
+    cache = Path(f"cache-{source.name}").absolute()
+    for built in cache.glob("subjects/*/lib/*/site-packages/pandas"):
+        timed("rm", "-r", built.parents[3])
     script = FIXTURES / "reports" / "pandas-groupby-sum-inf" / "repro.py"
+    env = ["env", f"PYTHONPATH={source}", f"WORKBOOK_CACHE={cache}"]
     command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
-    seconds = []
-    for source in (ROOT, Path("old").absolute()):
-        cache = Path(f"cache-{source.name}").absolute()
-        env = ["env", f"PYTHONPATH={source}", f"WORKBOOK_CACHE={cache}"]
-        for _ in range(2):
-            for built in cache.glob("subjects/*/lib/*/site-packages/pandas"):
-                timed("rm", "-r", built.parents[3])
-            spent, output = timed(*env, *module("workbook"), *command, "--json")
-            assert json.loads(output)["first_bad"] == "1.3.0"
-        seconds.append(spent)
-    yield _row("bisect (s)", seconds[0], f"commit {RELEASE}", seconds[1])
+    seconds, output = timed(*env, *module("workbook"), *command, "--json")
+    assert json.loads(output)["first_bad"] == "1.3.0"
+    return seconds
 
 
 def first_report(scale: float) -> Rows:
