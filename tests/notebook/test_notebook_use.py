@@ -21,6 +21,14 @@ def tool(*arguments):
     )
 
 
+def reply_to(client, request):
+    """Replies cannot be counted: a kernel that starts slowly answers several greetings first."""
+    while True:
+        message = client.get_shell_msg(timeout=60)
+        if message["parent_header"]["msg_id"] == request:
+            return message["content"]
+
+
 def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
     manager, client = start_new_kernel()
     try:
@@ -29,12 +37,12 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
             "%%workload slow\nimport os, time\ndef case():\n    open(f'{os.getpid()}.pid', 'w')\n  "
             "  time.sleep(99)"
         )
-        client.execute("wb.compare_time(slow.on(wb.Subject()), slow.on(wb.Subject()))")
+        request = client.execute("wb.compare_time(slow.on(wb.Subject()), slow.on(wb.Subject()))")
         pid = int(wait_for(lambda: list(Path().glob("*.pid")))[0].stem)
         manager.interrupt_kernel()
-        replies = [client.get_shell_msg(timeout=60)["content"] for _ in range(3)]
-        assert replies[-1]["ename"] == "KeyboardInterrupt"
-        assert replies[-1]["traceback"] == ["Interrupted. Run the cell again to measure."]
+        reply = reply_to(client, request)
+        assert reply["ename"] == "KeyboardInterrupt"
+        assert reply["traceback"] == ["Interrupted. Run the cell again to measure."]
         children = psutil.Process(manager.provisioner.pid).children()
         assert not psutil.pid_exists(pid) and not any(
             "start.py" in str(c.cmdline()) for c in children
