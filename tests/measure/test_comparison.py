@@ -35,6 +35,15 @@ def test_a_blind_measure_is_inconclusive(name):
     assert wb.compare_values(*sides(*BLIND[name])).verdict == "inconclusive"
 
 
+@pytest.mark.parametrize("script", ["import lib\nlib.f()", "import lib\nprint(lib.__version__)"])
+def test_a_script_without_results_says_nothing_about_values(script):
+    cases = sides("__version__ = '1.%d.0' % BAD\ndef f(): pass", script)
+    alone = wb.compare(*cases, measure="value", budget=2)
+    assert alone.verdict == "inconclusive"
+    assert "no result to compare" in alone.sentence
+    assert "value" not in wb.compare(*cases, budget=2).measures
+
+
 @pytest.mark.parametrize("name", TWINS)
 def test_sides_that_behave_alike_are_never_blamed(name):
     clean, library, script = TWINS[name]

@@ -193,7 +193,7 @@ def run(good: Case, bad: Case, measure: str | None, settings: Settings) -> Compa
         return _timed(trial, insisted=measure is not None)
     if measure not in (None, kinds.ALL):
         result = kinds.named(measure or "").compare(trial)
-        if isinstance(result, Values) and result.is_empty:
+        if isinstance(result, Values) and result.is_empty and not trial.plain:
             raise InputError(RETURNS_NOTHING)
         return Comparison(trial, {measure or "": result})
     results: dict[str, Measurement] = {}

@@ -19,6 +19,10 @@ from workbook.subjects.workload import Case
 from workbook.text import listed
 
 RETURNS_NOTHING = "The function returns nothing. Make it return the value to compare."
+SHOWS_NOTHING = (
+    "The script gives no result to compare on the two sides; versions and paths do not count."
+    " Print the value that matters."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,7 +77,9 @@ class Values(Measurement):
 
     @property
     def is_empty(self) -> bool:
-        return not (self.trial.plain or self.outputs or self._left_out)
+        if self.trial.plain and (self.trial.blocked or self.trial.settings.focus):
+            return False  # the script has results, but these runs did not reach them
+        return not (self.outputs or self._left_out)
 
     @cached_property
     def _left_out(self) -> dict[Output, str]:
@@ -102,7 +108,7 @@ class Values(Measurement):
     def sentence(self) -> str:
         good, bad = self.trial.labels
         if self.is_empty:
-            return RETURNS_NOTHING
+            return SHOWS_NOTHING if self.trial.plain else RETURNS_NOTHING
         told = (
             self.differing or self._in_state("unsure") or ([] if self.trial.plain else self.outputs)
         )
