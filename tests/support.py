@@ -1,7 +1,10 @@
 """Small real notebooks, packages and processes for the tests and benchmarks."""
 
+import base64
+import html
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -64,6 +67,29 @@ def run_points(*arguments, **options):
 
 def record_of(point):
     return json.loads(Path(point["notebook"]).with_suffix(".json").read_text())
+
+
+def downloads(page):
+    found = re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]+)"', Path(page).read_text())
+    return {html.unescape(name): base64.b64decode(content) for name, content in found}
+
+
+def write_files(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def contents_of(folder):
+    """Every file's bytes and mode, every link's target and every folder, by path."""
+    found = {}
+    for top, folders, files in os.walk(folder):
+        for path in (Path(top, name) for name in folders + files):
+            content = (
+                os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
+            )
+            found[str(path)] = content, path.lstat().st_mode
+    return found
 
 
 def publish_wheels(folder, project, sources, requires=None, tags=None):

@@ -42,7 +42,7 @@ class Unsolvable(BuildError):
 class Failure:
     """How a subject's process went wrong. Programs read the fields, and people the summary."""
 
-    kind: Literal["raised", "ended", "hung", "unreadable"]
+    kind: Literal["raised", "ended", "hung", "memory", "flood", "disk", "unreadable"]
     at_exit: bool = False
     exception: str = ""
     message: str = ""
@@ -50,7 +50,12 @@ class Failure:
     frames: tuple[Site, ...] = ()  # the outermost first
     status: int = 0  # the exit status, or minus the signal
     seconds: float = 0  # waited for an answer
+    size: int = 0  # the bytes that it held or had printed, when it was stopped for that
     details: str = ""  # the traceback and last output
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.kind in ("hung", "memory", "flood", "disk")
 
     @property
     def summary(self) -> str:
@@ -62,6 +67,18 @@ class Failure:
             )
         if self.kind == "hung":
             return f"hung: it gave no answer in {self.seconds:.4g} s"
+        if self.kind == "memory":
+            return (
+                f"kept taking memory: it was stopped at {self.size / 1e6:,.0f} MB, after"
+                f" {self.seconds:.3g} s"
+            )
+        if self.kind == "flood":
+            return (
+                f"flooded its output: it was stopped after printing {self.size / 1e6:,.0f} MB in"
+                f" {self.seconds:.3g} s"
+            )
+        if self.kind == "disk":
+            return f"was stopped after {self.seconds:.3g} s, since it was filling the disk"
         if self.kind == "ended":
             return describe_exit(self.status)
         return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"

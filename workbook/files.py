@@ -10,13 +10,16 @@ from pathlib import Path
 from workbook.errors import InputError
 
 LARGE_FILE = 50_000_000
+PIECE = 1 << 16
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:
     """The text of a UTF-8 or UTF-16 file, without its BOM and with plain newlines."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
+            data = bytearray()  # in pieces, since one read would reserve the whole limit
+            while len(data) <= limit and (piece := file.read(PIECE)):
+                data += piece
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     if len(data) > limit:
@@ -53,8 +56,13 @@ def digest(value: object) -> str:
 
 
 def file_digest(path: Path) -> str | None:
-    """The digest of a file's content (of its size and age, if it is large); None if it is gone."""
+    """The digest of a file's content (of its size and age, if it is large); None if it is gone.
+
+    Of a folder, it is the digest of the names in it.
+    """
     try:
+        if path.is_dir():
+            return digest(sorted(os.listdir(path)))
         status = path.stat()
         large = status.st_size > LARGE_FILE
         return digest([status.st_size, status.st_mtime_ns] if large else path.read_bytes())

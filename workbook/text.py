@@ -39,6 +39,35 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
+def shortened(text: str, room: int) -> str:
+    """With "…" in place of its middle, if it is too long."""
+    if len(text) <= room:
+        return text
+    return f"{text[: (room - 1) // 2]}…{text[-(room // 2) :]}"
+
+
+def common_length(sequences: Sequence[Sequence[str]]) -> int:
+    """How many items they all start with."""
+    for place, items in enumerate(zip(*sequences, strict=False)):
+        if len(set(items)) > 1:
+            return place
+    return min(map(len, sequences))
+
+
+def around_difference(texts: Sequence[str], room: int) -> list[str]:
+    """Long texts lose their ends to "…", and keep the place where they first differ."""
+    longest = max(map(len, texts), default=0)
+    if longest <= room:
+        return list(texts)
+    parting = common_length(texts)
+    start = max(0, min(parting - room // 2, longest - room))
+    before = "…" if start else ""
+    return [
+        before + text[start : start + room] + ("…" if len(text) > start + room else "")
+        for text in texts
+    ]
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 from pathlib import Path
 
@@ -64,6 +65,13 @@ def test_nan_is_not_null():
     assert wb.load("outputs").verdict.tolist() == ["not_reproduced", "reproduced"]
 
 
+UNANNOUNCED = """
+def read(name):
+    import ctypes
+    c, buffer = ctypes.pythonapi, ctypes.create_string_buffer(9)
+    c.read(c.open(name.encode(), 0), buffer, 8)
+    return buffer.value
+"""
 READS = {
     "absolute": ("far/d.txt", "n = int(open(os.environ['FAR'] + '/d.txt').read())"),
     "joined": ("far/d.txt", "n = int((pathlib.Path('far') / 'd.txt').read_text())"),
@@ -71,6 +79,9 @@ READS = {
     "inserted": ("far/h.py", "sys.path.insert(0, os.environ['FAR'])\nfrom h import n"),
     "run": ("h.py", "%run h.py"),
     "pythonpath": ("path/h.py", "from h import n"),
+    "read and write": ("far/d.txt", "n = int(open('far/d.txt', 'r+').read())"),
+    # As in any compiled reader, Python does not announce what this opens.
+    "compiled": ("far/d1.txt", f"{UNANNOUNCED}n = int(read(f'far/d{{n}}.txt'))"),
     "subject": (
         "d1.txt",
         "n = wb.Workload(source='def case(n): return int(open(f\"d{n}.txt\").read())').on(wb.Subject(), n=n).run()",
@@ -96,6 +107,70 @@ def test_a_file_that_was_read_counts_however_it_was_reached(form):
     paths = os.pathsep.join(filter(None, [os.path.abspath("path"), os.environ.get("PYTHONPATH")]))
     env = {"FAR": os.path.abspath("far"), "PYTHONPATH": paths}
     assert_reruns_only_on_change(lambda: path.write_text(f"{prefix}22"), env=env)
+
+
+@pytest.mark.parametrize("reader", ["kernel", "subject"])
+def test_a_database_counts_wherever_it_lies(reader, tmp_path_factory):
+    far = tmp_path_factory.mktemp("far")
+
+    def store(n):
+        database = sqlite3.connect(far / "sales2026.db")
+        database.executescript(f"drop table if exists t; create table t as select {n}")
+        database.close()
+
+    store(1)
+    source = f"""
+import sqlite3
+def case(year=2026):
+    return sqlite3.connect(f"{far}/sales{{year}}.db").execute("select * from t").fetchone()[0]
+"""
+    in_subject = f"import workbook as wb\nn = wb.Workload(source={source!r}).on(wb.Subject()).run()"
+    investigation(in_subject if reader == "subject" else f"{source}n = case()", CLAIM)
+    assert_reruns_only_on_change(lambda: store(22))
+
+
+def test_a_new_file_in_a_folder_that_was_listed_counts(tmp_path_factory):
+    far = tmp_path_factory.mktemp("far")
+    (far / "1").write_text("x")
+    investigation(f"import os\nn = max(map(int, os.listdir({str(far)!r})))", CLAIM)
+    assert_reruns_only_on_change((far / "22").touch)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import subprocess\nsubprocess.run(['true'])",
+        "import ctypes\nctypes.CDLL(None)",
+        "import socket\ns = socket.create_server(('127.0.0.1', 0))\nsocket.create_connection(s.getsockname())",
+        "import workbook as wb\nwb.Workload(source='import os\\ndef case(): os.system(\"true\")').on(wb.Subject()).run()",
+        "kept = open('state').read()\nopen('state', 'w').write(kept + 'x')",
+    ],
+    ids=["program", "compiled code", "server", "program in a subject", "its own input changed"],
+)
+def test_a_point_runs_again_if_its_data_cannot_be_known(code):
+    Path("state").write_text("x")
+    investigation(code, CLAIM)
+    assert [run_points()[0]["cached"] for _ in range(2)] == [False, False]
+
+
+def test_what_points_write_and_plot_is_no_reason_to_run_again():
+    cell = """
+        import workbook as wb
+        with open(f"result{n}.txt", "w") as file:
+            file.write("x")
+        wb.show(wb.figure("A plot", "x", "y")[0])
+        wb.Workload(source="import numpy\\ndef case(): pass").on(wb.Subject()).run()
+    """
+    Path("private-name.txt").write_text("which nothing reads")
+    investigation(cell, CLAIM, params="matrix: {n: [1, 2]}")
+    first = run_points("--out", ".")
+    assert [point["cached"] for point in first + run_points("--out", ".")] == [
+        False,
+        False,
+        True,
+        True,
+    ]
+    assert "private-name" not in Path(first[0]["notebook"]).read_text()
 
 
 @pytest.mark.parametrize("form", ["kernel", "absolute", "globbed"])

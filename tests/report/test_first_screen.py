@@ -1,7 +1,4 @@
-import base64
-import html
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +7,7 @@ import pytest
 from uv import find_uv_bin
 
 import workbook as wb
-from tests.support import cli, investigation, publish_wheels, run_points
+from tests.support import cli, downloads, investigation, publish_wheels, run_points
 from workbook.notebook import markup, narrow
 
 CELL = """
@@ -28,11 +25,6 @@ PARAMS = """
     labels: {n: {2: release two, 9: release nine}}
     matrix: {n: [1, 2, 9]}
 """
-
-
-def downloads(page):
-    found = re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]+)"', Path(page).read_text())
-    return {html.unescape(name): base64.b64decode(content) for name, content in found}
 
 
 def test_every_form_opens_with_the_reported_points_four_lines():
@@ -93,6 +85,8 @@ def test_the_downloaded_script_runs_in_an_empty_folder(tmp_path):
         bad,
         "--measure",
         "value",
+        "--attach",
+        "data.txt",
         "--python",
         python,
     )

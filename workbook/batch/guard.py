@@ -6,6 +6,7 @@ This runs in `kernel:` subjects too, so it needs only ipykernel, on Python 3.6 a
 import faulthandler
 import json
 import os
+import resource
 import signal
 import sys
 from typing import Any
@@ -91,13 +92,23 @@ def guard(app: Any) -> None:
     app.shell.events.register("post_run_cell", end_cell)
 
 
+def spare_address_space() -> None:
+    """glibc reserves 64 MB for each of a kernel's dozen threads, which `ulimit -v` counts."""
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        import ctypes
+
+        most_arenas = -8
+        getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(most_arenas, 1)
+
+
 if __name__ == "__main__":
+    spare_address_space()
     del sys.path[0]  # this folder's modules must shadow nothing
     last_words = os.dup(2)
 
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    reads: dict[str, Any] = {}
-    with open(os.path.join(package, "subjects", "agent", "reads.py")) as source:
+    reads: dict[str, Any] = {"__file__": os.path.join(package, "subjects", "agent", "reads.py")}
+    with open(reads["__file__"]) as source:
         exec(source.read(), reads)  # workbook itself may not be installed here
 
     from ipykernel.kernelapp import IPKernelApp

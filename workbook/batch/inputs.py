@@ -9,6 +9,7 @@ from pathlib import Path
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.records import ipynb
+from workbook.subjects import opened
 
 
 def of_notebook(notebook: ipynb.Notebook, folder: Path) -> set[Path]:
@@ -21,13 +22,19 @@ def of_parameters(parameters: object, folder: Path) -> set[Path]:
     return _follow(_strings(parameters), [folder])
 
 
+def absolute(notebook: ipynb.Notebook, parameters: object) -> set[Path]:
+    """Files that it or its parameters name by their whole paths. They do not travel with it."""
+    names = [name for cell in ipynb.code_cells(notebook) for name in _names(cell["source"])]
+    paths = {Path(os.path.expanduser(name)) for name in [*names, *_strings(parameters)]}
+    return {x for x in paths if x.is_absolute() and os.path.isfile(x) and opened.is_the_users(x)}
+
+
 def _follow(names: Iterable[str], folders: list[Path]) -> set[Path]:
     found: set[Path] = set()
     pending = [(name, folder) for name in names for folder in folders]
     while pending:
         name, folder = pending.pop()
         path = Path(os.path.normpath(folder / name))
-        # Absolute names are mostly the system's, such as /proc/cpuinfo.
         if path not in found and not os.path.isabs(name) and os.path.isfile(path):
             found.add(path)
             with suppress(InputError):

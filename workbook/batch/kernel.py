@@ -12,12 +12,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from workbook.host import reaper
+from workbook.host import memory, reaper
 from workbook.host.capture import Capture
 from workbook.notebook.outputs import STATUS
 from workbook.notebook.shell import STATUS_BYTES
@@ -109,7 +108,10 @@ class Watch(threading.Thread):
             elif spent > self._limits.timeout:
                 self.reason = f"timed out after {self._limits.timeout:g} s, the point's timeout"
             elif self._limits.memory:
-                self._enforce_memory(self._limits.memory)
+                self._enforce_memory(reaper.family(self._mark), self._limits.memory)
+            else:  # by default the kernel has a limit of its own, as each run of a subject has
+                kernel = [self._process.pid]
+                self._enforce_memory(kernel, memory.allowance(memory.held_by(kernel)))
             if self.reason:
                 self._stop()
                 return
@@ -138,11 +140,8 @@ class Watch(threading.Thread):
                 self.finished.wait(left)  # the pipe has closed
         return self.finished.is_set()
 
-    def _enforce_memory(self, limit: int) -> None:
-        sizes = {}
-        for pid in reaper.family(self._mark):
-            with suppress(psutil.Error):
-                sizes[pid] = psutil.Process(pid).memory_info().rss
+    def _enforce_memory(self, pids: list[int], limit: float) -> None:
+        sizes = {pid: memory.held_by([pid]) for pid in pids}
         if (used := sum(sizes.values())) > limit:
             self.reason = (
                 f"used {used / 1e6:,.0f} MB, over the memory limit of {limit / 1e6:,.0f} MB, and "

@@ -63,6 +63,7 @@ def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) 
         name=path.stem,
         notebook=notebook,
         folder=folder,
+        params_file=path.absolute(),
         points=sections.points(),
         rerun=shlex.join(["workbook", "run", catalog.short_name(path), *options]),
         timeout=sections.timeout,

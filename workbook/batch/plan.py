@@ -11,7 +11,7 @@ from workbook.records.model import KernelEntry, Parameters, Record
 from workbook.records.privacy import is_private
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
-from workbook.text import shown
+from workbook.text import shortened, shown
 
 DEFAULT_TIMEOUT = 3600.0
 
@@ -35,7 +35,7 @@ class Point:
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis}={shown(x)[:40]}" for axis, x in self._public.items())
+        return ", ".join(f"{axis}={shortened(shown(x), 40)}" for axis, x in self._public.items())
 
     @property
     def _public(self) -> Parameters:
@@ -68,6 +68,7 @@ class Plan:
     timeout: float = DEFAULT_TIMEOUT
     memory: int | None = None
     files: tuple[Path, ...] = ()
+    params_file: Path | None = None
     idle_rules: tuple[str, ...] = ()  # entries of expect that match no point, even under --full
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out
     issue: str | None = None

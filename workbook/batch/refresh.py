@@ -10,14 +10,16 @@ from nbclient.exceptions import CellExecutionError
 
 from workbook.batch.cells import KERNEL
 from workbook.errors import WorkbookError
-from workbook.files import write_whole
+from workbook.files import file_digest, write_whole
 from workbook.host import reaper
 from workbook.records import ipynb
 from workbook.records.privacy import scrub_notebook
 
 
 def refresh(path: Path) -> None:
-    notebook = nbformat.from_dict(ipynb.read(path))
+    """Only the outputs change. The author's cells and metadata are not ours to alter."""
+    as_read, own = file_digest(path), ipynb.read(path)
+    notebook = nbformat.from_dict(own)
     resources = {"metadata": {"path": str(path.parent)}}
     try:
         with reaper.scratch() as scratch:
@@ -28,8 +30,14 @@ def refresh(path: Path) -> None:
         raise WorkbookError(
             f"{path} was left as it is, since a cell failed: {error.ename}: {error.evalue}"
         ) from None
-    notebook.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}}
+    if file_digest(path) != as_read:
+        raise WorkbookError(
+            f"{path} was edited while it ran, and is left as it is. Run this again."
+        )
     shared = scrub_notebook(json.loads(json.dumps(notebook)), path.parent)
-    for cell, own in zip(shared["cells"], notebook.cells, strict=True):
-        cell["source"] = own["source"]  # the author's code is not ours to alter
-    write_whole(path, nbformat.writes(nbformat.from_dict(shared)) + "\n")
+    for cell, ran in zip(own["cells"], shared["cells"], strict=True):
+        cell |= {key: ran[key] for key in ("outputs", "execution_count") if key in ran}
+    own["metadata"] = {"kernelspec": KERNEL, "language_info": {"name": "python"}} | own["metadata"]
+    mode = path.stat().st_mode
+    write_whole(path.resolve(), nbformat.writes(nbformat.from_dict(own)) + "\n")
+    path.chmod(mode)

@@ -11,13 +11,15 @@ from functools import cache
 from pathlib import Path
 
 import workbook
+from workbook.credentials import SECRET
 from workbook.environments import installed, store
 from workbook.errors import WorkbookError
 from workbook.files import digest, file_digest
 from workbook.host import machine
 from workbook.records.model import FileEntry, Record, SubjectEntry, SubjectState, Surroundings
-from workbook.subjects import devices, opened
-from workbook.subjects.ledger import UNKNOWN
+from workbook.subjects import devices
+from workbook.subjects.ledger import UNKNOWN, UNSEEN
+from workbook.subjects.opened import Opened
 
 # Any variable may steer a library, so all count but those of shells, terminals and schedulers.
 PASSING = re.compile(
@@ -35,7 +37,7 @@ class NamedFiles:
         self._certain = set(certain)
 
     def inputs(self) -> dict[Path, str | None]:
-        """All code, and data that the run left alone. An empty file is only a flag."""
+        """All code, and data that the run left alone."""
         return {
             path: content
             for path, (stamp, content) in self._before.items()
@@ -43,14 +45,11 @@ class NamedFiles:
         }
 
 
-def opened_since(log: Path, started: float) -> dict[Path, str | None]:
-    """What the kernel really read. Data that changed under it was made by one of its commands."""
-    found = {}
-    for path in opened.inputs(log):
-        if (_stamp(path) or 0) / 1e9 < started:
-            found[path] = file_digest(path)
-        elif path.suffix == ".py":
-            found[path] = UNKNOWN
+def as_read(read: Opened, started: float) -> dict[Path, str | None]:
+    """What the kernel read. Of a file that has changed since it started, that is not known."""
+    found: dict[Path, str | None] = {Path(UNSEEN): UNKNOWN} if read.has_unseen else {}
+    for path in read.inputs:
+        found[path] = file_digest(path) if (_stamp(path) or 0) / 1e9 < started else UNKNOWN
     return found
 
 
@@ -65,11 +64,19 @@ def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[FileE
     """Paths go from the notebook's folder or from ~, so that they survive scrubbing."""
 
     def short(path: Path) -> str:
+        if not path.is_absolute():
+            return str(path)
         if not path.is_relative_to(folder) and path.is_relative_to(Path.home()):
             return f"~/{path.relative_to(Path.home())}"
         return os.path.relpath(path, folder)
 
-    return [{"path": short(path), "digest": digests[path]} for path in sorted(digests)]
+    # `beside` follows the notebook's own folders, and passes over the outputs that land in them.
+    paths = [path for path in digests if not _is_own_folder(path, folder)]
+    return [{"path": short(path), "digest": digests[path]} for path in sorted(paths)]
+
+
+def _is_own_folder(path: Path, folder: Path) -> bool:
+    return path.is_dir() and path.resolve().is_relative_to(folder.resolve())
 
 
 def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str]) -> Surroundings:
@@ -92,7 +99,7 @@ def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str
 
 
 def _counts(variable: str) -> bool:
-    passing = PASSING.fullmatch(variable) or machine.SECRET.search(variable)
+    passing = PASSING.fullmatch(variable) or SECRET.search(variable)
     return not passing or bool(machine.RELEVANT.fullmatch(variable))
 
 

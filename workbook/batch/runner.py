@@ -4,20 +4,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import cast
 
-from workbook.batch import inputs, reuse
+from workbook.batch import beside, inputs, reuse
 from workbook.batch.cluster import Cluster
 from workbook.batch.plan import Plan, Point
 from workbook.batch.pool import LocalPool, Report
 from workbook.batch.task import Task
 from workbook.errors import InputError
 from workbook.files import digest
-from workbook.host import machine
-from workbook.records import archive, ipynb
+from workbook.host import machine, memory
+from workbook.records import archive, ipynb, owned
 from workbook.records.archive import Stored
 from workbook.records.model import (
+    Depends,
     Parameters,
     PlannedPoint,
     StoredPlan,
@@ -39,13 +41,15 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
     for name in names:
         if names.count(name) > 1 or name == "index":
             raise InputError(f"Two reports would be named {name}.html. Rename that params file.")
+    memory.limit()  # which checks its variable
     tasks, run = [], f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
     for plan in plans:
         source = ipynb.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
+        data = beside.snapshot(plan)
         for point in (point for point in plan.points if point.id not in plan.passed_over):
             files = tuple(sorted(common | inputs.of_parameters(point.parameters, plan.folder)))
-            tasks.append(Task(plan, point, _request(plan, source, point), files, run))
+            tasks.append(Task(plan, point, _request(plan, source, point), files, run, data))
     return tasks
 
 
@@ -64,8 +68,19 @@ def run(
 ) -> Iterator[Outcome]:
     """Each point's outcome, as soon as it is safely on disk."""
     with closing(Cluster(scheduler) if scheduler else LocalPool(jobs or machine.cores())) as pool:
-        save_plans(list({task.plan.name: task.plan for task in tasks}.values()), out)
-        places = [None if force else _candidate(task, out / task.plan.name) for task in tasks]
+        plans = {task.plan.name: task.plan for task in tasks}
+        # An earlier plan stands until a point of this one has ended, in case none ever does.
+        waiting = {name for name in plans if (out / name / archive.PLAN).exists()}
+        with owned.locked(out):  # which also refuses a folder that cannot be written
+            save_plans([plans[name] for name in plans.keys() - waiting], out)
+
+        def ended(task: Task, stored: Stored, cached: bool) -> Outcome:
+            if task.plan.name in waiting:
+                waiting.remove(task.plan.name)
+                save_plans([task.plan], out)
+            return Outcome(task, stored, cached)
+
+        places = [None] * len(tasks) if force else _candidates(tasks, out)
         recorded = {digest(place[1]): place[1] for place in places if place}
         holding = dict(zip(recorded, pool.unchanged(list(recorded.values())), strict=True))
         remaining = []
@@ -76,12 +91,12 @@ def run(
                     archive.restore(folder, task.point.id)
                 stored = archive.intact(folder, task.point.id)
             if stored:
-                yield Outcome(task, stored, cached=True)
+                yield ended(task, stored, cached=True)
             else:
                 remaining.append(task)
         for task, notebook in pool.run(remaining, report) if remaining else ():
             stored = archive.save(out / task.plan.name, task.point.id, notebook)
-            yield Outcome(task, stored, cached=False)
+            yield ended(task, stored, cached=False)
 
 
 def save_plans(plans: Sequence[Plan], out: Path) -> None:
@@ -90,12 +105,7 @@ def save_plans(plans: Sequence[Plan], out: Path) -> None:
         points = [_planned(plan, source, point, out / plan.name) for point in plan.points]
         stored = StoredPlan(points=points, issue=plan.issue, reported=plan.reported)
         settings = {point.id: point.parameters for point in plan.points}
-        try:
-            archive.save_plan(out / plan.name, scrub(stored, plan.folder, settings=settings))
-        except (NotADirectoryError, FileExistsError, PermissionError) as error:
-            raise InputError(
-                f"Cannot write in {out}: {error.strerror}. Choose another --out."
-            ) from None
+        archive.save_plan(out / plan.name, scrub(stored, plan.folder, settings=settings))
 
 
 def _planned(plan: Plan, source: str, point: Point, folder: Path) -> PlannedPoint:
@@ -112,10 +122,27 @@ def _planned(plan: Plan, source: str, point: Point, folder: Path) -> PlannedPoin
     return planned
 
 
-def _candidate(task: Task, folder: Path) -> tuple[Path, Surroundings] | None:
-    """Where a record lies whose inputs still hold, and the setting that it needs."""
+def _candidates(tasks: Sequence[Task], out: Path) -> list[tuple[Path, Surroundings] | None]:
+    """For each task, where a record lies whose inputs still hold, and the setting that it needs."""
+    written: dict[Path, set[str]] = {task.plan.folder: set() for task in tasks}
+    found = [_candidate(task, out / task.plan.name) for task in tasks]
+    for task, one in zip(tasks, found, strict=True):
+        written[task.plan.folder].update(one[1].get("written", []) if one else [])
+    changes = cache(beside.changes)
+
+    def has_same_data(task: Task, depends: Depends) -> bool:
+        changed = changes(depends.get("beside"), task.beside)
+        return changed is not None and written[task.plan.folder].issuperset(changed)
+
+    return [
+        (one[0], one[1]["setting"]) if one and has_same_data(task, one[1]) else None
+        for task, one in zip(tasks, found, strict=True)
+    ]
+
+
+def _candidate(task: Task, folder: Path) -> tuple[Path, Depends] | None:
     for place in (folder, folder / archive.LAST_GOOD):
         stored = archive.intact(place, task.point.id)
         if stored and reuse.inputs_hold(stored.record, task.request, task.plan.folder):
-            return place, stored.record["depends"]["setting"]
+            return place, stored.record["depends"]
     return None

@@ -1,6 +1,7 @@
 """One point, from its notebook to an executed notebook that holds everything about the run."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -10,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import workbook
-from workbook.batch import kernel, reuse
+from workbook.batch import inputs, kernel, reuse
 from workbook.batch.plan import Plan, Point, kernel_subject
 from workbook.errors import WorkbookError
 from workbook.files import digest
-from workbook.host import lock, machine, reaper
+from workbook.host import lock, machine, memory, reaper
 from workbook.progress import Listener, Update
 from workbook.records import extraction, ipynb
 from workbook.records.ipynb import Notebook
@@ -32,6 +33,7 @@ from workbook.records.model import (
 )
 from workbook.records.privacy import scrub_notebook
 from workbook.records.provenance import subject_entry
+from workbook.subjects import opened
 from workbook.subjects.agent import reads
 from workbook.subjects.ledger import Use, local_inputs
 from workbook.subjects.subject import Subject
@@ -49,6 +51,7 @@ class Task:
     request: str  # a digest of the notebook's source, the parameters and the names under `files:`
     files: tuple[Path, ...]
     run: str  # the same for all the points of one command
+    beside: str | None = None  # the digest of the data beside the notebook, before the run
 
     @property
     def label(self) -> str:
@@ -63,7 +66,8 @@ def execute(
 ) -> Notebook:
     """Run the point. Whatever happens to it is in the notebook that comes back."""
     plan, began = task.plan, time.monotonic()
-    named = reuse.NamedFiles(task.files, certain=plan.files)
+    elsewhere = inputs.absolute(plan.notebook, task.point.parameters)
+    named = reuse.NamedFiles([*task.files, *elsewhere], certain=plan.files)
     subjects: dict[str, SubjectEntry] = {}
     wheels: dict[str, str | None] = {}
     python, variables = Path(sys.executable), dict(environment)
@@ -80,6 +84,8 @@ def execute(
             return not_run(task, "error", str(error))
         variables |= {} if share is None else {lock.SHARE: str(share)}
         variables[reads.VARIABLE], started = str(scratch / "reads"), time.time()
+        if plan.memory:  # the point's own limit stands in for that of each run
+            variables[memory.VARIABLE] = "inf"
         holding = () if share is None else (share,)
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
         with kernel.started(python, variables, plan.folder, holding) as running:
@@ -89,7 +95,8 @@ def execute(
             fault = cells.execute(notebook, running, limits, report)
 
         used = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
-        files = reuse.opened_since(scratch / "reads", started) | named.inputs()
+        read = opened.read_log(scratch / "reads")
+        files = named.inputs() | reuse.as_read(read, started)
         files |= {Path(one["path"]): one["digest"] for entry in used for one in entry["files"]}
         files |= {Path(path): content for path, content in wheels.items()}
         described = [
@@ -99,12 +106,19 @@ def execute(
             request=task.request,
             files=reuse.file_entries(files, plan.folder),
             setting=reuse.surroundings(described, environment),
+            beside=task.beside,
+            written=_written_in(plan.folder.resolve(), read.written - read.data),
         )
         ending = _mark_fault(notebook, fault) if fault else extraction.ending(notebook)
         seconds = round(time.monotonic() - began, 2)
         return _finished(
             task, notebook, ending, subjects=subjects, seconds=seconds, depends=depends
         )
+
+
+def _written_in(folder: Path, written: set[Path]) -> list[str]:
+    paths = (Path(os.path.realpath(path)) for path in written)
+    return sorted(str(x.relative_to(folder)) for x in paths if x.is_relative_to(folder))
 
 
 def not_run(task: Task, status: Status, reason: str) -> Notebook:

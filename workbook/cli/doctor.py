@@ -72,6 +72,7 @@ def _git() -> Check:
 
 def _profiler() -> Check:
     case = Workload(source="import time\ndef case(): time.sleep(0.2)").on(Subject())
+    case.workload.sees_files = False
     try:
         with case.workload.start(case.subject) as process:
             stacks.with_py_spy(process, case, calls=1, limit=2)

@@ -1,6 +1,5 @@
 """What `run`, `compare` and `bisect` print while their points run."""
 
-import fcntl
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,12 +7,13 @@ from workbook.batch import runner
 from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
 from workbook.cli import terminal
-from workbook.host import lock
 from workbook.notebook.markup import look
 from workbook.progress import Update
+from workbook.records import owned
 from workbook.records.model import FORMAT, ClaimEntry, stored_parameters
+from workbook.report import script
 from workbook.report.matrix import Matrix, quantity
-from workbook.report.publish import write_reports
+from workbook.report.publish import check_names, write_reports
 
 
 def outcomes(
@@ -24,6 +24,7 @@ def outcomes(
     scheduler: str | None = None,
 ) -> Iterator[Outcome]:
     tasks = runner.tasks_of(plans)
+    check_names([plan.name for plan in plans], out)
     with terminal.activity() as activity:
         running = runner.run(
             tasks,
@@ -96,9 +97,9 @@ def figure(claim: ClaimEntry) -> dict[str, object]:
 
 def publish_own(plans: Sequence[Plan], out: Path, quiet: bool) -> list[Path]:
     """Report on these plans' points, whatever another command has planned in the folder since."""
-    with open(lock.open_lock(out / ".lock")) as file:
-        lock.acquire(file.fileno(), fcntl.LOCK_EX, "another command's report")
-        runner.save_plans(plans, out)
+    with owned.locked(out):
+        with terminal.activity():
+            runner.save_plans(plans, out)
         return list(publish([out / plan.name for plan in plans], out, quiet))
 
 
@@ -110,7 +111,8 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
         lines += [f"{name}: {text}" for name, text in screen.lines.items()]
         if matrix.sentence not in "".join(lines):
             lines.insert(0, matrix.sentence)
-        terminal.say("\n".join(["", *lines, f"Report: {path}"]), to_stderr=quiet)
+        lines += filter(None, [script.travelling(matrix), f"Report: {path}"])
+        terminal.say("\n".join(["", *lines]), to_stderr=quiet)
     return {path: matrix for path, (matrix, _) in reports.items()}
 
 

@@ -12,6 +12,7 @@ from rich.live import Live
 from rich.text import Text
 
 from workbook import progress
+from workbook.credentials import hidden_in_text
 
 QUIET_SECONDS = 20  # without a terminal, the longest that work goes on in silence
 
@@ -31,6 +32,7 @@ class Activity:
 
     def update(self, name: str, update: progress.Update) -> None:
         text, off_clock, lasting = update
+        text = hidden_in_text(text)  # a log of this is often public
         if lasting:
             say(f"→ {name}: {text}" if "=" in name else f"→ {text}", to_stderr=True)
             return

@@ -34,6 +34,9 @@ Budget = Annotated[
 Rtol = Annotated[float, Option(metavar="X", help="The relative difference that does not count.")]
 Atol = Annotated[float, Option(metavar="X", help="The absolute difference that does not count.")]
 NoProfile = Annotated[bool, Option("--no-profile", help="Do not profile a slowdown.")]
+Attach = Annotated[
+    list[str] | None, many("--attach", "FILE", "A data file to send with the report.")
+]
 
 
 def why(
@@ -58,6 +61,7 @@ def why(
     rtol: Rtol = 0,
     atol: Atol = 0,
     no_profile: NoProfile = False,
+    attach: Attach = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -97,6 +101,7 @@ def compare(
     rtol: Rtol = 0,
     atol: Atol = 0,
     no_profile: NoProfile = False,
+    attach: Attach = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -138,6 +143,7 @@ def bisect(
     rtol: Rtol = 0,
     atol: Atol = 0,
     no_profile: NoProfile = False,
+    attach: Attach = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -161,6 +167,7 @@ def _request(context: Context) -> "Request":
         requirements=list(given["requirements"] or []),
         env=dict(pairs(given["env"], "--env")),
         profile=not given["no_profile"],
+        attach=list(given["attach"] or []),
         command=_typed(Path(given["script"])),
         **{
             name: given[name]

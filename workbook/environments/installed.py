@@ -30,16 +30,17 @@ class Environment:
 
     def packages(self) -> dict[str, str]:
         """Package name to version, for pip's packages and conda's."""
-        found = {}
-        for path in self.prefix.glob("conda-meta/*-*-*.json"):
-            name, version, _ = path.stem.rsplit("-", 2)
-            found[name] = version
+        found = self._conda_packages()
         for folder in filter(os.path.isdir, reversed(self.import_path)):
             for entry in os.listdir(folder):
                 if entry.endswith((".dist-info", ".egg-info")) and "-" in entry.rsplit(".", 1)[0]:
                     name, version, *_ = entry.rsplit(".", 1)[0].split("-")
                     found[str(canonicalize_name(name))] = version
         return dict(sorted(found.items()))
+
+    def _conda_packages(self) -> dict[str, str]:
+        parts = (path.stem.rsplit("-", 2) for path in self.prefix.glob("conda-meta/*-*-*.json"))
+        return {name: version for name, version, _ in parts}
 
     def _distributions(self) -> dict[str, Path]:
         folders = (
@@ -55,8 +56,7 @@ class Environment:
         return {
             name: versions[name]
             for name, folder in found
-            if not (folder / "direct_url.json").exists()
-            or any(self.prefix.glob(f"conda-meta/{name}-*"))
+            if not (folder / "direct_url.json").exists() or name in self._conda_packages()
         }
 
     def needs(self) -> dict[str, list[Requirement]]:

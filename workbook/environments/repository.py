@@ -47,7 +47,9 @@ class Repository:
         spelled = re.escape(version).replace(r"\.", "[._]")
         tags = git(self.folder, "tag").split()
         return min(
-            (tag for tag in tags if re.search(rf"(?<![\d.]){spelled}$", tag)), key=len, default=None
+            (tag for tag in tags if re.search(rf"(?<![\d.])(?<!\d_){spelled}$", tag)),
+            key=len,
+            default=None,
         )
 
     def day(self, commit: str) -> date:

@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from workbook.credentials import hidden_in_text
 from workbook.environments import indexes
 from workbook.errors import InputError
 from workbook.files import digest, file_digest
@@ -39,7 +40,7 @@ class Spec:
         return Path(self.python) if self.python and "/" in self.python else None
 
     def __str__(self) -> str:
-        named = [*self.pip, *self.conda]
+        named = [*map(hidden_in_text, self.pip), *self.conda]
         return ", ".join(named[:4]) + (", …" if named[4:] else "") or f"Python {self.python}"
 
 

@@ -7,6 +7,7 @@ A process that has used one shares its lock until it ends, which keeps pruning a
 import fcntl
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -88,7 +89,7 @@ def lookup(key: str) -> Environment | None:
 
 
 def entries() -> Iterator[Entry]:
-    for prefix in sorted(filter(Path.is_dir, _folder().glob("*"))):
+    for prefix in filter(Path.is_dir, _ours_in(_folder())):
         if manifest := _manifest(prefix):
             yield Entry(prefix, manifest["description"], manifest["python"])
         else:
@@ -109,10 +110,18 @@ def remove(entry: Entry) -> bool:
 
 
 def forget_the_rest() -> None:
-    shutil.rmtree(cache_folder() / "wheels", ignore_errors=True)
-    for name in ("index", "resolutions"):
-        for path in (cache_folder() / name).glob("*.json"):
+    for path in _ours_in(cache_folder() / "wheels"):
+        shutil.rmtree(path, ignore_errors=True)
+    for name in ("index", "resolutions", "folders"):
+        for path in _ours_in(cache_folder() / name):
             path.unlink(missing_ok=True)
+
+
+def _ours_in(folder: Path) -> list[Path]:
+    """Those named by a digest. WORKBOOK_CACHE may be a folder that holds other things too."""
+    return sorted(
+        x for x in folder.glob("*") if re.fullmatch(r"(.+-)?[0-9a-f]{16}(\.json)?", x.name)
+    )
 
 
 def _build(spec: Spec, prefix: Path) -> Environment:

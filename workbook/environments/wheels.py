@@ -105,6 +105,7 @@ class Source:
                     (target / name).unlink(missing_ok=True)
         for name in _files(self.folder):
             (target / name).parent.mkdir(parents=True, exist_ok=True)
+            (target / name).unlink(missing_ok=True)  # or a committed link would be written through
             shutil.copy(self.folder / name, target / name)
         return target
 

@@ -9,7 +9,7 @@ class Capture:
     def __init__(self) -> None:
         self._head = b""
         self._tail = b""
-        self._size = 0
+        self.size = 0  # of all that came
 
     def read_from(self, descriptor: int) -> bool:
         """Take what a non-blocking pipe holds now. False once it has closed."""
@@ -23,10 +23,10 @@ class Capture:
             room = HEAD - len(self._head)
             self._head += data[:room]
             self._tail = (self._tail + data[room:])[-TAIL:]
-            self._size += len(data)
+            self.size += len(data)
         return True
 
     def __str__(self) -> str:
-        cut = self._size - len(self._head) - len(self._tail)
+        cut = self.size - len(self._head) - len(self._tail)
         gap = f"\n[… {cut:,} bytes cut …]\n".encode() if cut else b""
         return (self._head + gap + self._tail).decode(errors="replace").strip()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from typing_extensions import TypedDict
 
+from workbook.credentials import SECRET
 from workbook.files import digest
 
 # Only variables known to affect numerics or speed: others may hold secrets.
@@ -19,9 +20,6 @@ RELEVANT = re.compile(
     r"|LP|VK|WGPU|FLAGS|ATEN|PYTORCH|JAX|POLARS|RAYON)_\w+|TF_(ENABLE|NUM|DETERMINISTIC|XLA)\w*|GLIBC_TUNABLES"
     r"|CUDA_(VISIBLE_DEVICES|LAUNCH_BLOCKING)|NVIDIA_TF32_OVERRIDE|LD_(PRELOAD|LIBRARY_PATH)"
     r"|PYTHON(HASHSEED|MALLOC|OPTIMIZE|_GIL|_JIT)"
-)
-SECRET = re.compile(
-    r"TOKEN(?!I|S)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH(?!OR)|(^|_|API)KEYS?($|_)|COOKIE", re.I
 )
 
 

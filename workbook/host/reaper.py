@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 MARKS = "WORKBOOK_MARKS"
 SCRATCH = "WORKBOOK_SCRATCH"  # a folder that our owner removes, in case it kills our watcher too
+SCRATCH_SIGN = ".workbook-scratch"  # a file that marks our temporary folders
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
 
@@ -135,6 +136,7 @@ def _watch() -> Path:
             parent = os.environ.get(SCRATCH) or tempfile.gettempdir()
             usable = len(os.fsencode(parent)) < 65 and os.path.isdir(parent)
             folder = tempfile.mkdtemp(prefix="wb", dir=parent if usable else "/tmp")
+            Path(folder, SCRATCH_SIGN).touch()
             command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
             shell = subprocess.Popen(
                 ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],

@@ -14,12 +14,14 @@ from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
 from workbook.intake import report_text, scripts, sides
 from workbook.measure import comparison, kinds
+from workbook.notebook import carried_files
 from workbook.records import ipynb
 from workbook.records.model import Parameters
 from workbook.search import commits
 from workbook.search.releases import releases_from
+from workbook.subjects import folder
 from workbook.subjects.pairing import Shared
-from workbook.subjects.subject import checked_variables
+from workbook.subjects.subject import Subject, checked_variables
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
 BUDGETS_A_TIMEOUT, SEARCH_STEPS = 20, 30
@@ -40,6 +42,7 @@ class Request:
     rtol: float
     atol: float
     profile: bool
+    attach: list[str]
     command: str  # as it was typed, for the report
     source: str | None = None  # in place of the script's own text
 
@@ -130,7 +133,9 @@ def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
     comparison.settings_for(request.threshold, request.budget, request.rtol, request.atol)
     spec = checked_spec(request.requirements, (), request.python, None)
     source = request.source or scripts.text_of(request.script)
-    scripts.read_script(request.script, source)
+    workload = scripts.read_script(request.script, source)
+    carried_files.checked_attachments(request.attach)
+    folder.check(workload.on(Subject()).view())
     parameters = own | {
         "script": os.path.abspath(request.script),  # so that scrubbing recognises it
         "source": source,
@@ -138,12 +143,12 @@ def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
         "requirements": list(spec.pip),
         "env": checked_variables(request.env),
     }
-    for name in ("measure", "threshold", "budget", "rtol", "atol", "profile"):
+    for name in ("measure", "threshold", "budget", "rtol", "atol", "profile", "attach"):
         parameters[name] = getattr(request, name)
     stem = request.script.stem
-    slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", stem)[:80] + (
-        "" if stem.isascii() else digest(stem)[:8]
-    )
+    slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", stem)[:80]
+    if len(stem) > 80 or not stem.isascii():  # or two scripts could share one report
+        slug += digest(stem)[:8]
     return Plan(
         name=f"{command}-{slug}",
         notebook=ipynb.read(NOTEBOOKS / f"{command}.ipynb"),

@@ -12,6 +12,7 @@ import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from workbook.credentials import hidden_in_variable
 from workbook.environments import modules
 from workbook.errors import InputError
 from workbook.files import read_text
@@ -85,7 +86,7 @@ def _lines(text: str, path: Path, found: Freeze, depth: int) -> None:
         elif line.endswith(".whl") and (path.parent / line).is_file():
             found.requirements.append(str(path.parent / line))
         elif line.startswith(("-", ".", "/", "git+", "http:", "https:")) or _is_local(line):
-            found.left_out.append(line)
+            found.left_out.append(hidden_in_variable("", line))
         elif row := ROW.fullmatch(line):
             _row(*row.groups(""), found=found)
         elif conda := re.fullmatch(r"([\w.-]+)=([^=]+)(?:=(.*))?", line):

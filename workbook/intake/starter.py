@@ -105,11 +105,13 @@ def _filled(source: str, name: str, values: dict[str, object], found: Reading) -
 
 
 def _write_new(files: dict[Path, bytes]) -> list[Path]:
+    """A file that is there already must be the very same, and is not touched."""
+    lacking = [path for path in files if not os.path.lexists(path)]
     for path, content in files.items():
-        if path.exists() and path.read_bytes() != content:
+        if path not in lacking and not (path.is_file() and path.read_bytes() == content):
             raise InputError(
                 f"{path} is already there, and was left alone. Move it, or use another name."
             )
-    for path, content in files.items():
-        write_whole(path, content)
+    for path in lacking:
+        write_whole(path, files[path])
     return list(files)

@@ -18,6 +18,7 @@ from workbook.measure.trial import Trial
 from workbook.measure.values import RETURNS_NOTHING, VALUE, Values
 from workbook.subjects import pairing
 from workbook.subjects.workload import TIMED_LINE, Case, prepare
+from workbook.text import shortened
 
 STATEMENT = "{bad} behaves worse than {good}"
 GRAVITY: list[Verdict] = ["reproduced", "inconclusive", "not_reproduced"]
@@ -91,7 +92,7 @@ class Comparison(Measurement):
             return benchmark
         last = self.benchmarks[benchmark].trial.cases[1].workload.source.strip().split("\n")[-1]
         code = re.sub(r"^\s*(def \w+\(\): )?(return )?", "", last)
-        return f"Line {benchmark.removeprefix(TIMED_LINE)} (`{code[:60]}`)"
+        return f"Line {benchmark.removeprefix(TIMED_LINE)} (`{shortened(code, 60)}`)"
 
     @property
     def sentence(self) -> str:
@@ -125,11 +126,13 @@ class Comparison(Measurement):
     def other_differences(self, named: Sequence[str] = ()) -> list[str]:
         """A remark on the packages that differ between the sides, beyond those named."""
         good, bad = (case.subject for case in self.trial.cases)
-        words = canonicalize_name(" ".join([*named, good.label, bad.label]))
+        # A side's words and its label each start with a package's name, if they have one.
+        parts = [*named, *good.label.split(", "), *bad.label.split(", ")]
+        asked_about = {canonicalize_name(re.split(r"[^\w.-]", str(part))[0]) for part in parts}
         others = [
             f"{name} ({a} and {b})"
             for name, (a, b) in pairing.differences(good, bad).items()
-            if name not in words
+            if canonicalize_name(name) not in asked_about
         ]
         more = f", and {len(others) - 12} more" if others[12:] else ""
         return (

@@ -1,7 +1,7 @@
 """How two values differ, and what a person would say of it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from workbook.errors import at_least
 from workbook.measure import arrays, sizes
 from workbook.measure.arrays import Elements
+from workbook.measure.excerpts import Quoting
 from workbook.measure.result import Figures, Measurement, Verdict, verdict_of
 from workbook.measure.walk import Doubt, Part, walk
 from workbook.text import listed
@@ -24,6 +25,7 @@ class Difference(Measurement):
     kind, repeatable = "difference", True
     parts: list[Part]
     tolerant: bool = False
+    quoting: Quoting = field(default_factory=Quoting)
 
     @property
     def changes(self) -> list[str]:
@@ -102,7 +104,7 @@ class Difference(Measurement):
         for path, part in self.parts:
             entry = re.match(r"\[(['\"]).*?\1\]", path)
             groups.setdefault(entry[0] if entry else "", []).append((path, part))
-        return {name: Difference(parts, self.tolerant) for name, parts in groups.items()}
+        return {name: replace(self, parts=parts) for name, parts in groups.items()}
 
     @property
     def sentence(self) -> str:
@@ -119,7 +121,8 @@ class Difference(Measurement):
         if gravest[MAX_TOLD:]:
             pieces.append(f"{len(gravest) - MAX_TOLD:,} more entries differ.")
         if same := [name for name in outputs if name and name not in changed]:
-            names = listed(same) if len(same) <= MAX_TOLD else f"{len(same):,} entries"
+            named = len(same) <= MAX_TOLD and not self.quoting.private
+            names = listed(same) if named else f"{len(same):,} entr{'ies' if same[1:] else 'y'}"
             pieces.append(f"Unchanged: {names}.")
         return " ".join(pieces)
 
@@ -133,7 +136,7 @@ class Difference(Measurement):
         at = f"{path}{list(index)}" if elements.differs.size > 1 else path or "it"
         if at.startswith("["):
             at = f"element {at}"
-        good, bad = (str(side[index])[:100] for side in (elements.good, elements.bad))
+        good, bad = self.quoting.of(elements.good[index], elements.bad[index], room=100)
         example = f"{at} goes from {good} to {bad}"
         ulps = f"{self.max_ulp:,} ULP, " if 0 < self.max_ulp <= FEW_ULPS else ""
         size = f"{ulps}{self.max_abs:.2g} absolute, {self.max_rel:.2g} relative"
@@ -164,7 +167,9 @@ class Difference(Measurement):
             "differing": self.differing,
             "rounding": None if self.identical else self.rounding,
             "changes": self.changes[:100],
-            "where": [[at, str(good)[:200], str(bad)[:200]] for at, good, bad in self.where()],
+            "where": [
+                [at, *self.quoting.of(good, bad, room=200)] for at, good, bad in self.where()
+            ],
             **{name: getattr(self, name) for name in names},
         }
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from workbook.errors import ADD_PACKAGE, Failure, at_least
+from workbook.host import memory
 from workbook.measure import result, statistics
 from workbook.measure.result import Figures, Measurement, Settings, Step, Verdict
 from workbook.measure.trial import Measure, Trial
@@ -91,6 +92,8 @@ class Errors(Measurement):
             )
         if self.fault and self.fault[1].kind == "hung" and not self.fault[1].at_exit:
             return f"{text} It may only be far slower: a larger budget would tell."
+        if self._faults and (self.fault or self._faults[0])[1].kind == "memory":
+            text += f" If it really needs more, raise the budget or set {memory.VARIABLE}."
         if self.fault or not self._faults:
             return text
         if all(run.failures for run in self.good):

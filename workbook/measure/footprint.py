@@ -14,6 +14,7 @@ FLOOR_MIB = 8
 # A larger footprint also has to pass this share of the good side's, since allocators wander.
 BODY_SHARE, IMPORTS_SHARE = 0.1, 0.25
 IMPORTS = "memory that its imports take"
+EXHAUSTED = "most memory held before the run ends or is stopped"
 SLIGHT_MIB = 64
 LOOP_HINT_MIB = 2  # a loop that keeps this much more may be a slow leak
 
@@ -52,6 +53,15 @@ def _peak(run: Run) -> float:
     return max((spent.peak - _imported(run, place) for place, spent in body.items()), default=0)
 
 
+def _ran_out(run: Run) -> bool:
+    return any(x.kind == "memory" or x.exception == "MemoryError" for x in run.failures.values())
+
+
+def _most_held(run: Run) -> float:
+    stopped_at = [one.size / 2**20 for one in run.failures.values() if one.kind == "memory"]
+    return max([*stopped_at, *(spent.peak for spent in run.steps.values())], default=0)
+
+
 def _final(run: Run) -> float:
     afters = [spent.after for spent in run.steps.values() if spent.kind != "exit" and spent.after]
     return afters[-1] - _imported(run) if afters else 0
@@ -63,6 +73,16 @@ class Footprint(Measurement):
     trial: Trial
     good: list[Run]
     bad: list[Run]
+
+    @cached_property
+    def _exhausted(self) -> list[Gauge]:
+        """A run that is stopped for its memory has no end to measure, only what it held."""
+        ran_out = any(_ran_out(pair.bad) for pair in self.trial.pairs)
+        if not ran_out and self.trial.settings.focus != EXHAUSTED:
+            return []
+        good = [_most_held(pair.good) for pair in self.trial.pairs]
+        bad = [_most_held(pair.bad) for pair in self.trial.pairs]
+        return [Gauge(EXHAUSTED, good, bad, max(SLIGHT_MIB, median(good)))]
 
     def _gauge(self, name: str, read: Callable[[Run], float], share: float) -> Gauge:
         good, bad = list(map(read, self.good)), list(map(read, self.bad))
@@ -88,8 +108,9 @@ class Footprint(Measurement):
     @cached_property
     def gauges(self) -> list[Gauge]:
         if not self.good:
-            return []
+            return self._exhausted
         found = [
+            *self._exhausted,
             *self._loops,
             self._gauge("final memory (without imports)", _final, BODY_SHARE),
             self._gauge("peak memory (without imports)", _peak, BODY_SHARE),
@@ -140,6 +161,8 @@ class Footprint(Measurement):
     @property
     def heaviest(self) -> Place:
         """The statement whose peak rises most over what the good side's does."""
+        if stopped := [pair.bad for pair in self.trial.pairs if _ran_out(pair.bad)]:
+            return next(iter(stopped[0].failures))
         good, bad = self.good[0].steps, max(self.bad, key=_peak).steps
         rises = {
             at: (one.peak - one.before) - (good[at].peak - good[at].before)

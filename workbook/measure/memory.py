@@ -17,7 +17,7 @@ from workbook.measure.result import (
     verdict_of,
 )
 from workbook.measure.trial import Measure, Trial
-from workbook.subjects.launch import children_mib
+from workbook.subjects.limits import children_of, resident_mib
 from workbook.subjects.process import Patience, Process
 from workbook.subjects.workload import Case, prepare
 
@@ -202,7 +202,7 @@ def _trace(case: Case, step: int, patience: Patience) -> Trace:
 
 def _resident(process: Process) -> tuple[float, float]:
     """MiB now and at their peak since the last reading, children included."""
-    (now, peak), children = process.request("memory"), children_mib(process.pid)
+    (now, peak), children = process.request("memory"), resident_mib(children_of(process.pid))
     return now + children, peak + children
 
 

@@ -12,6 +12,7 @@ from workbook.measure.ratios import Side, Timing, Trend
 from workbook.measure.result import Measurement, Settings
 from workbook.measure.series import Sweep, Variants
 from workbook.measure.trial import Measure, Trial
+from workbook.subjects import folder
 from workbook.subjects.process import Patience
 from workbook.subjects.workload import Case, prepare
 
@@ -124,6 +125,7 @@ def _measure(
     turns = [Turns(cases, extra, settings) for extra in arguments]
     samples: list[list[list[Samples]]] = [[[] for _ in cases] for _ in arguments]
     longer = 0.0
+    folder.make_ahead(case.view() for case in cases)
     statistics.estimate([0.0, 1.0])  # loads scipy before the budget starts
 
     def timings(error: float) -> list[list[Timing]]:

@@ -136,7 +136,7 @@ class Trial:
 
     @property
     def _finished(self) -> bool:
-        return not all(map(_hung, self.runs))
+        return not all(map(_was_stopped, self.runs))
 
     @property
     def _unwatched(self) -> frozenset[str]:
@@ -148,7 +148,7 @@ class Trial:
         return frozenset(good.costly.intersection(agreed))
 
     def _limit(self, place: Place, kind: str, runs: list[Run]) -> float:
-        timeout, ended = self.settings.timeout, [run for run in runs if not _hung(run)]
+        timeout, ended = self.settings.timeout, [run for run in runs if not _was_stopped(run)]
         if not runs:
             return max(4 * timeout, SET_UP_SECONDS / 2)
         again = any(place in run.failures and _hung(run) for run in runs) and ended
@@ -159,6 +159,10 @@ class Trial:
         if kind == "import" and not self.pairs:
             least = max(least, SET_UP_SECONDS)
         return max(least, SLOWEST * max((run.seconds for run in ended), default=0))
+
+
+def _was_stopped(run: Run) -> bool:
+    return any(failure.was_stopped for failure in run.failures.values())
 
 
 def _hung(run: Run) -> bool:

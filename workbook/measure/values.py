@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from workbook.credentials import hidden_in_text
 from workbook.errors import at_least
 from workbook.measure import result, warned
 from workbook.measure.difference import MAX_TOLD, Difference, difference
@@ -16,7 +17,7 @@ from workbook.measure.walk import bare
 from workbook.measure.yields import Yields
 from workbook.subjects.journal import Output
 from workbook.subjects.workload import Case
-from workbook.text import listed
+from workbook.text import listed, shortened
 
 RETURNS_NOTHING = "The function returns nothing. Make it return the value to compare."
 SHOWS_NOTHING = (
@@ -211,14 +212,14 @@ class Values(Measurement):
     @property
     def details(self) -> str:
         """How the text changed, for the first output that was printed."""
-        for one in self.differing:
+        for one in (one for one in self.differing if one.kind != "file"):
             good, bad = (text.splitlines()[:2000] for text in self._texts(one))
             if lines := list(
                 difflib.unified_diff(
                     good, bad, self.trial.labels[0], self.trial.labels[1], lineterm="", n=2
                 )
             ):
-                return "\n".join(line[:200] for line in lines[:40])
+                return "\n".join(shortened(hidden_in_text(line), 200) for line in lines[:40])
         return ""
 
     def for_steps(self, settings: Settings) -> Settings:

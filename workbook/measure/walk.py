@@ -14,6 +14,7 @@ from workbook.measure.arrays import Elements
 from workbook.measure.sizes import Array
 from workbook.subjects.agent import meaning, wire
 from workbook.subjects.agent.wire import Labelled
+from workbook.text import shortened
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])")
 NUMPY_REPR = re.compile(r"\bnp\.\w+\(([^()]*)\)|\bnp\.(True|False)_")
@@ -58,7 +59,7 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif isinstance(good, Mapping):
         for word, one, other in (("lost", good, bad), ("gained", bad, good)):
             if keys := [key for key in one if key not in other]:
-                yield path, f"{word} the keys {str(keys)[:100]}"
+                yield path, f"{word} the keys {shortened(str(keys), 100)}"
         for key in (key for key in good if key in bad):
             yield from walk(f"{path}[{key!r}]", good[key], bad[key])
     elif isinstance(good, list | tuple):
@@ -68,6 +69,10 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
             yield from _walk_items(path, good, bad)
     elif kinds[0] in ("DataFrame", "Series", "Index"):
         yield from _walk_pandas(path, good, bad)
+    elif isinstance(good, set | frozenset) and good != bad:
+        for word, members in (("lost", good - bad), ("gained", bad - good)):
+            if members:
+                yield path, f"{word} {shortened(str(sorted(members, key=repr)), 100)}"
     else:
         differs = np.array([not (good is bad or bool(good == bad))])
         texts = np.array([repr(good)]), np.array([repr(bad)])
@@ -155,9 +160,15 @@ def _walk_column(path: str, good: Any, bad: Any) -> Iterator[Part]:
     if all(isinstance(column.dtype, np.dtype) for column in (good, bad)):
         yield from _walk_arrays(path, good.to_numpy(), bad.to_numpy())
         return
-    if good.dtype != bad.dtype:
-        yield path, f"changed dtype from {good.dtype!r} to {bad.dtype!r}"
+    if good.dtype != bad.dtype and good.dtype.name == bad.dtype.name == "category":
+        yield path, "changed its categories"  # they are data, which a sentence must not list
+    elif good.dtype != bad.dtype:
+        yield path, f"changed dtype from {_dtype_text(good)} to {_dtype_text(bad)}"
     yield from _walk_items(path, good.tolist(), bad.tolist())
+
+
+def _dtype_text(column: Any) -> str:
+    return "category" if column.dtype.name == "category" else repr(column.dtype)
 
 
 def plain(value: Any) -> Any:

@@ -1,7 +1,10 @@
 """What the runs of a trial printed, returned and left, as values that can be compared."""
 
+from dataclasses import replace
 from typing import Any
 
+from workbook import credentials
+from workbook.measure.excerpts import Quoting
 from workbook.measure.masks import ELAPSED, Masks
 from workbook.measure.trial import Pair, Trial
 from workbook.measure.variation import Outcome, Variation
@@ -9,8 +12,10 @@ from workbook.measure.walk import Printed
 from workbook.subjects.agent import wire
 from workbook.subjects.agent.wire import Labelled
 from workbook.subjects.journal import EXIT, Output, Run
+from workbook.subjects.written import Deleted, Digested
 
 ABSENT = Labelled("nothing", (), {}, {}, None)
+NEVER_SHOWN = ("variable", "traced", "layer", "file")
 
 
 class Yields:
@@ -18,6 +23,7 @@ class Yields:
         self._trial = trial
         (good, bad), scratch = (case.subject for case in trial.cases), str(trial.folder.parent)
         self._masks = [Masks(good, bad, scratch), Masks(bad, good, scratch)]
+        self._secrets = credentials.replacements(good.env) | credentials.replacements(bad.env)
         self._values: dict[tuple[Output, int, object], Any] = {}
         self._variations: dict[Output, Variation] = {}
 
@@ -72,7 +78,7 @@ class Yields:
     def judge(self, output: Output, pairs: list[Pair], tests: int) -> Outcome | None:
         """None where both runs of every pair gave the very same bytes."""
         pairs = [pair for pair in pairs if output.name not in pair.unwatched]
-        if all(_identity(output, pair.good) == _identity(output, pair.bad) for pair in pairs):
+        if all(_are_same(output, pair.good, pair.bad) for pair in pairs):
             return None
         good, bad = (
             [self.value(output, side, pair[:2][side]) for pair in pairs] for side in (0, 1)
@@ -81,7 +87,10 @@ class Yields:
         variation.extend(good, bad)
         timed = any(ELAPSED.search(run.texts.get(output, "")) for run in pairs[0][:2])
         fleeting = self._is_fleeting(output) or timed or output.kind == "stderr"
-        return variation.judge(fleeting, self._trial.sure, tests)
+        outcome = variation.judge(fleeting, self._trial.sure, tests)
+        is_digest = any(isinstance(run.texts.get(output), Digested) for run in pairs[0][:2])
+        quoting = Quoting(output.kind in NEVER_SHOWN and not is_digest, self._secrets)
+        return replace(outcome, difference=replace(outcome.difference, quoting=quoting))
 
     def value(self, output: Output, side: int, run: Run) -> Any:
         if (key := (output, side, _identity(output, run))) not in self._values:
@@ -99,7 +108,9 @@ class Yields:
     def _load(self, output: Output, run: Run) -> Any:
         if output.kind == "stderr":  # logs are no results, so a difference is only a doubt
             return Labelled("log", None, {}, {"text": Printed(run.texts.get(output, ""))}, None)
-        if output.kind in ("text", "file"):
+        if output.kind == "file":
+            return self._file(run.texts.get(output))
+        if output.kind == "text":
             return Printed(run.texts.get(output, ""))
         if output not in run.values:
             return None if output.kind in ("result", "expression") else ABSENT
@@ -111,6 +122,26 @@ class Yields:
             calls = [[Printed(x) if isinstance(x, str) else x for x in call] for call in values]
             values = [call[0] if len(call) == 1 else call for call in calls]
         return values[0] if len(values) == 1 else values
+
+    def _file(self, content: str | None) -> Labelled:
+        if content is None:
+            return Labelled("not written", (), {}, {}, None)
+        if isinstance(content, Deleted):
+            return Labelled("deleted", (), {}, {}, None)
+        if not isinstance(content, Digested):
+            return Labelled("text", Printed(content), {}, {}, None)
+        if self._trial.settings.rtol or self._trial.settings.atol:
+            # Its numbers may differ by less than the tolerance, which a digest cannot show.
+            return Labelled("binary", (), {}, {"bytes": str(content)}, None)
+        return Labelled("binary", str(content), {}, {}, None)
+
+
+def _are_same(output: Output, good: Run, bad: Run) -> bool:
+    """To write a file again as it was is the same as to leave it alone."""
+    as_before = [output in run.rewritten or output not in run.texts for run in (good, bad)]
+    if output.kind == "file" and all(as_before):
+        return True
+    return _identity(output, good) == _identity(output, bad)
 
 
 def _identity(output: Output, run: Run) -> object:

@@ -1,12 +1,14 @@
 """The four lines of a first screen, for the results that can write their own."""
 
 import re
+import sys
 from typing import NamedTuple
 
 from workbook.measure.comparison import Comparison
 from workbook.measure.failures import Errors
 from workbook.search.blame import Bisection
 from workbook.search.explanation import Explanation
+from workbook.subjects.workload import labels
 from workbook.text import listed
 
 NOUNS = {
@@ -71,10 +73,14 @@ def _of_comparison(found: Comparison, measure: str | None = None) -> Brief:
         found.statement(lead),
         sentence,
         f"{_place(found, lead)} The change lies between {good} and {bad}.".strip(),
-        f"Use {good} for now. `workbook why`, with the same arguments, finds the release and the"
-        " line.",
+        f"Use {_whole_good_side(found)} for now. `workbook why`, with the same arguments, finds"
+        " the release and the line.",
         sure,
     )
+
+
+def _whole_good_side(found: Comparison) -> str:
+    return labels(found.cases, room=sys.maxsize)[0]
 
 
 def _place(found: Comparison, lead: str) -> str:
@@ -119,10 +125,11 @@ def _of_bisection(found: Bisection) -> Brief:
     where = f"{_blame(found)} {''.join(one.place for one in found.divergences[-1:])}"
     if not (found.first_bad and onset.confirmation):
         return ends._replace(where=where, do="Try the candidates in that range by hand.")
+    short = found.candidates.short
     if found.first_fixed:
-        do = f"Upgrade to {package} {found.first_fixed[:10]}, which is good again."
+        do = f"Upgrade to {package} {short(found.first_fixed)}, which is good again."
     elif found.candidates.noun == "commit":
-        do = f"Review or revert commit {found.first_bad[:10]}. The one before it is good."
+        do = f"Review or revert commit {short(found.first_bad)}. The one before it is good."
     else:
         later = "No later release that was tried is good." if found.searched_for_fix else ""
         do = (
@@ -148,6 +155,6 @@ def _of_explanation(found: Explanation) -> Brief:
     )
     return ends._replace(
         where=opening(" ".join(where), 380) or ends.where,
-        do=found.remedy or f"Use {found.comparison.trial.labels[0]} for now.",
+        do=found.remedy or f"Use {_whole_good_side(found.comparison)} for now.",
         sure=f"{among}{ends.sure}",
     )

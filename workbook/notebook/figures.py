@@ -7,6 +7,7 @@ import warnings
 from typing import TYPE_CHECKING, Any
 
 from workbook.notebook import narrow, outputs
+from workbook.records.privacy import scrub
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,9 +50,21 @@ def show(figure: "Figure") -> None:
 
 
 def publish(figure: "Figure", owner: str | None) -> None:
+    from matplotlib.text import Text
+
+    texts = figure.findobj(Text)
+    for text, shared in zip(
+        texts, _private_parts_hidden([x.get_text() for x in texts]), strict=True
+    ):
+        text.set_text(shared)
     outputs.emit_image(
         {"title": title_of(figure), "of": owner, "narrow": narrow_png(figure)}, png(figure)
     )
+
+
+def _private_parts_hidden(texts: list[str]) -> list[str]:
+    """Once text is drawn, it cannot be scrubbed. The user's name stays, as it may be a word."""
+    return scrub(texts, public=" ".join(texts))
 
 
 def title_of(figure: "Figure") -> str:
@@ -81,7 +94,7 @@ def png(figure: "Figure") -> str:
 
 def plain(label: object) -> str:
     """Text that matplotlib will not read as a formula, nor hide from a legend."""
-    text = str(label).replace("$", r"\$")
+    text = _private_parts_hidden([str(label)])[0].replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 
 

@@ -220,7 +220,7 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
 def _bisection(found: Bisection) -> Figure:
     steps = found.steps or {found.end: Step("unclear", found.oracle.ends)}
     labels, noun = (
-        [label[:10] for label in found.candidates.labels[: max(steps) + 1]],
+        list(map(found.candidates.short, found.candidates.labels[: max(steps) + 1])),
         found.candidates.noun,
     )
     title = f"{found.candidates.package}: each {noun} tried, against {labels[0]}"

@@ -5,6 +5,7 @@ import platform
 import re
 import secrets
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn, get_args
 
@@ -13,7 +14,7 @@ from workbook.files import digest
 from workbook.measure import kinds
 from workbook.measure.numerics import bit_digest
 from workbook.measure.result import Result
-from workbook.notebook import display, figures, luggage, markup, outputs
+from workbook.notebook import carried_files, display, figures, markup, outputs
 from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
 from workbook.subjects import devices, ledger
 from workbook.subjects.agent import pools
@@ -108,8 +109,13 @@ def attach(name: str, text: str) -> None:
     outputs.emit({"kind": "attachment", "path": name, "text": text}, shown, script_text=text)
 
 
-def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) -> None:
-    """Name the smallest reproduction, from which the report makes a standalone script."""
+def reproduction(
+    *cases: Case, measure: str = "time", calls: int | None = None, attach: Sequence[str | Path] = ()
+) -> None:
+    """Name the smallest reproduction, from which the report makes a standalone script.
+
+    The script holds the modules that the workload imports, and only the data files in `attach`.
+    """
     if measure != kinds.ALL:
         kinds.named(measure)
     cases = tuple(case.benchmark(case.benchmarks[0]) if case.benchmarks else case for case in cases)
@@ -135,6 +141,6 @@ def reproduction(*cases: Case, measure: str = "time", calls: int | None = None) 
         source=cases[0].workload.source,
         sides=sides,
         form=cases[0].form,
-        files=list(luggage.packed(cases)),
+        files=carried_files.of(cases, [attach] if isinstance(attach, str | Path) else attach),
     )
     outputs.emit({"kind": "reproduction", **entry}, code=ledger.code_in_use())

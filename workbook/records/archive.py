@@ -4,7 +4,8 @@ DIR/NAME/plan.json, POINT.json, POINT.ipynb, last-good/POINT.json, last-good/POI
 """
 
 import json
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +15,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from workbook.errors import DamagedFile, InputError
 from workbook.files import digest, file_digest, write_whole
-from workbook.records import extraction, ipynb, staleness
+from workbook.records import extraction, ipynb, owned, staleness
 from workbook.records.ipynb import Notebook
 from workbook.records.model import FORMAT, KEY, PlannedPoint, Record, StoredPlan
-from workbook.records.privacy import scrub_notebook
+from workbook.records.privacy import POINT_ID, scrub_notebook
 
 PLAN, LAST_GOOD = "plan.json", "last-good"
 # Authors label things with numbers too.
@@ -38,23 +39,50 @@ def save(folder: Path, point: str, notebook: Notebook) -> Stored:
     """The notebook goes first, and the record holds its digest, so a half-done save shows."""
     path = folder / f"{point}.ipynb"
     record = cast(Record, extraction.from_notebook(notebook, folder.name))
-    earlier = intact(folder, point)
-    if record["status"] != "ok" and earlier and earlier.record["status"] == "ok":
-        _copy(folder, folder / LAST_GOOD, point)
-    content = json.dumps(notebook, indent=1).encode()
-    write_whole(path, content)
-    record |= {"notebook": path.name, "notebook_digest": file_digest(path)}
-    record["checksum"] = _checksum(record)
-    write_whole(path.with_suffix(".json"), json.dumps(record, separators=(",", ":")))
-    if record["status"] == "ok":
-        for suffix in (".json", ".ipynb"):
-            (folder / LAST_GOOD / f"{point}{suffix}").unlink(missing_ok=True)
+    with owned.locked(folder.parent):
+        earlier = intact(folder, point)
+        if record["status"] != "ok" and earlier and earlier.record["status"] == "ok":
+            _copy(folder, folder / LAST_GOOD, point)
+        _keep_edits(folder, point)
+        write_whole(path, json.dumps(notebook, indent=1).encode())
+        record |= {"notebook": path.name, "notebook_digest": file_digest(path)}
+        record["checksum"] = _checksum(record)
+        write_whole(path.with_suffix(".json"), json.dumps(record, separators=(",", ":")))
+        if record["status"] == "ok":
+            _keep_edits(folder / LAST_GOOD, point)
+            for suffix in (".json", ".ipynb"):
+                (folder / LAST_GOOD / f"{point}{suffix}").unlink(missing_ok=True)
     return Stored(record, path)
 
 
 def restore(folder: Path, point: str) -> None:
     """Put the last good record back in place of a failed one."""
-    _copy(folder / LAST_GOOD, folder, point)
+    with owned.locked(folder.parent):
+        _copy(folder / LAST_GOOD, folder, point)
+
+
+def _keep_edits(folder: Path, point: str) -> None:
+    """Set aside whichever of a point's files is not as it was saved."""
+    if intact(folder, point):
+        return
+    notebook, stored = folder / f"{point}.ipynb", folder / f"{point}.json"
+    record = None
+    with suppress(DamagedFile):
+        record = _read_record(stored)
+    saved_digest = record.get("notebook_digest") if record else None
+    if os.path.lexists(notebook) and (not saved_digest or file_digest(notebook) != saved_digest):
+        owned.set_aside(notebook)
+    if os.path.lexists(stored) and not (record and record.get("checksum") == _checksum(record)):
+        owned.set_aside(stored)
+
+
+def is_ours(path: str) -> bool:
+    """Whether a file is named as a record, a plan or something that was set aside."""
+    name = os.path.basename(path)
+    is_record = name.endswith(".json") and POINT_ID.fullmatch(name.removesuffix(".json"))
+    return bool(is_record or owned.SET_ASIDE.search(name)) or (
+        name == PLAN and _is_plan(Path(path))
+    )
 
 
 def intact(folder: Path, point: str) -> Stored | None:
@@ -75,12 +103,26 @@ def intact(folder: Path, point: str) -> Stored | None:
     return None
 
 
-def _checksum(record: Record) -> str:
+def _checksum(record: Mapping[str, object]) -> str:
     return digest({key: value for key, value in record.items() if key != "checksum"})
 
 
 def save_plan(folder: Path, plan: StoredPlan) -> None:
-    write_whole(folder / PLAN, json.dumps({"format": FORMAT, **plan}, indent=1))
+    path, content = folder / PLAN, {"format": FORMAT, **plan}
+    with owned.locked(folder.parent):
+        if os.path.lexists(path) and not _is_plan(path):
+            owned.set_aside(path)
+        write_whole(path, json.dumps(content | {"checksum": _checksum(content)}, indent=1))
+
+
+def _is_plan(path: Path) -> bool:
+    """Whether it is as we wrote it. Older plans have no checksum."""
+    with suppress(OSError, ValueError, TypeError, AttributeError):
+        plan = json.loads(path.read_bytes())
+        if "checksum" in plan:
+            return bool(plan["checksum"] == _checksum(plan))
+        return plan.get("format") == FORMAT and "points" in plan
+    return False
 
 
 def read_plan(folder: Path) -> StoredPlan:
@@ -165,5 +207,6 @@ def _reading(path: Path, fix: str = "Run that point again") -> Iterator[None]:
 
 
 def _copy(source: Path, target: Path, point: str) -> None:
+    _keep_edits(target, point)
     for suffix in (".ipynb", ".json"):
         write_whole(target / f"{point}{suffix}", (source / f"{point}{suffix}").read_bytes())

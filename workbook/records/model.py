@@ -171,6 +171,8 @@ class Depends(TypedDict):
     request: str
     files: list[FileEntry]
     setting: Surroundings
+    beside: NotRequired[str | None]  # the digest of the data beside the notebook
+    written: NotRequired[list[str]]  # the files there that the notebook only wrote
 
 
 class KernelEntry(TypedDict):

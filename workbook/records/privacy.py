@@ -11,8 +11,15 @@ from pathlib import Path
 from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
+from workbook.credentials import (
+    ADDRESS,
+    HIDDEN,
+    SECRET,
+    SHORTEST_SECRET,
+    hidden_in_text,
+    replacements,
+)
 from workbook.files import cache_folder
-from workbook.host.machine import SECRET
 from workbook.records.ipynb import Notebook
 from workbook.records.model import KEY
 
@@ -40,10 +47,6 @@ VOCABULARY = re.compile(
 )
 POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
-ADDRESS = re.compile(
-    r"https?://[^\s\"'<>]{1,300}?(/simple\b[^\s\"'<>]*|\.(whl|conda|tar\.bz2)\b)"
-    r"|(?<=://)[^\s/@\"']{1,300}@"
-)
 
 
 def scrub(value: T, folder: Path | None = None, public: str = "", settings: object = None) -> T:
@@ -53,7 +56,8 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
     Secrets are sought among this process's variables, and in the nested mapping `settings`.
     """
     paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
-    secrets = _replacer(_secrets() | _secret_settings(settings), "({})")
+    hidden = _secrets() | _secret_settings(settings)
+    secrets, hosts = _secret_replacer(hidden), _replacer(_index_addresses(), "({})")
     public = paths(public)
     private = {
         n: word for n, word in _names().items() if not re.search(rf"\b{re.escape(n)}\b", public)
@@ -72,16 +76,13 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
             text = re.sub(r"\x1b\[[0-9;]*m", "", item) if "\x1b" in item else item
             if key == "id" and POINT_ID.fullmatch(text):  # it names a file
                 return text
-            text = paths(secrets(ADDRESS.sub(_without_host, text) if "://" in text else text))
+            if f"{key}={text}" in hidden:
+                return HIDDEN
+            text = paths(hosts(hidden_in_text(secrets(text))))
             return text if key in STRUCTURAL else names(text)
         return item
 
     return cast(T, clean(value, ""))
-
-
-def _without_host(address: re.Match[str]) -> str:
-    """A package's file name stays, since it tells one address from another."""
-    return f"<address>/{address[0].rpartition('/')[2]}" if address[2] else "<address>"
 
 
 def is_private(name: str, value: object) -> bool:
@@ -98,6 +99,22 @@ def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
     return lambda text: pattern.sub(lambda match: replacements[match[1]], text)
 
 
+def _secret_replacer(hidden: dict[str, str]) -> Callable[[str], str]:
+    """A secret is also found where it has been escaped for Markdown, HTML, Python or a shell."""
+    if not hidden:
+        return str
+
+    def spellings(character: str) -> str:
+        if character.isascii() and character.isalnum():
+            return character
+        escaped = r"&#?\w{1,8};|\\[nrt]|(?:\\u\w{4}){1,2}|'\"'\"'"
+        return rf"(?:\\{{0,3}}{re.escape(character)}\u2060?|{escaped})"
+
+    secrets = sorted(hidden, key=len, reverse=True)
+    pattern = re.compile("|".join(f"({''.join(map(spellings, one))})" for one in secrets))
+    return lambda text: pattern.sub(lambda match: hidden[secrets[(match.lastindex or 1) - 1]], text)
+
+
 def _private_paths(folder: Path | None) -> dict[str, str]:
     places = [(Path(sys.base_prefix), "<python>"), (Path(sys.prefix), "<environment>")]
     places += [(Path(__file__).parents[1], "<workbook>"), (cache_folder(), "<cache>")]
@@ -108,27 +125,38 @@ def _private_paths(folder: Path | None) -> dict[str, str]:
 
 
 def _secrets() -> dict[str, str]:
+    values = (value for name, value in os.environ.items() if SECRET.search(name))
+    return {value: HIDDEN for value in values if len(value) >= SHORTEST_SECRET}
+
+
+def _index_addresses() -> dict[str, str]:
     found = {}
     for name, value in os.environ.items():
-        if SECRET.search(name) and len(value) >= 6:
-            found[value] = "<secret>"
-        elif re.search(r"(?i)^(UV|PIP|CONDA)_\w*(INDEX|CHANNEL|LINKS)|_PROXY$", name):
+        if re.search(r"(?i)^(UV|PIP|CONDA)_\w*(INDEX|CHANNEL|LINKS)|_PROXY$", name):
             for address in re.findall(r"https?://[^\s,]+", value):
-                found[address.rstrip("/")] = "<address>"
+                found[address.rstrip("/")] = ADDRESS
                 with suppress(ValueError):
                     if "." in (host := urlsplit(address).hostname or ""):
-                        found[host] = "<address>"
+                        found[host] = ADDRESS
     return found
 
 
-def _secret_settings(settings: object) -> dict[str, str]:
+def _secret_settings(settings: object, are_variables: bool = False) -> dict[str, str]:
     found: dict[str, str] = {}
     for name, value in settings.items() if isinstance(settings, dict) else ():
+        if not isinstance(value, str):
+            found |= _secret_settings(value, are_variables=str(name).endswith("env"))
+            continue
         # A variable named X_KEY is a secret, but a parameter named sort_key is not.
-        secret = SECRET.search(name) and (name.isupper() or not re.search("(?<!api_)key", name))
-        if secret and isinstance(value, str) and len(value) >= 6 and not VOCABULARY.search(name):
-            found[value] = "<secret>"
-        found |= _secret_settings(value)
+        is_variable = are_variables or name.isupper()
+        secret = SECRET.search(name) and (is_variable or not re.search("(?<!api_)key", name))
+        if not secret or VOCABULARY.search(name):
+            found |= replacements({"": value}) if is_variable else {}
+        elif len(value) >= SHORTEST_SECRET:
+            found[value] = HIDDEN
+        elif value and is_variable:  # so short a value can be known only beside its name
+            found[f"{name}={value}"] = f"{name}={HIDDEN}"
+            found[f'"{name}": "{value}"'] = f'"{name}": "{HIDDEN}"'
     return found
 
 

@@ -9,7 +9,7 @@ from workbook.subjects.ledger import Use
 def subject_entry(use: Use) -> SubjectEntry:
     subject, device = use.subject, devices.named(use.subject.device)
     spec, hardware = device.adapt(subject.spec), device.probe()
-    own = {k: "<secret>" if machine.SECRET.search(k) else v for k, v in subject.env.items()}
+    own = subject.shared_env
     return {
         "label": subject.label,
         "pip": list(spec.pip),

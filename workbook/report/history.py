@@ -9,7 +9,7 @@ from workbook.notebook import figures
 from workbook.notebook.markup import escape, look, table, verdict_text
 from workbook.records.model import ClaimEntry, Record
 from workbook.report.matrix import Matrix, Picture, measured, quantity
-from workbook.text import shown
+from workbook.text import shortened, shown
 
 MAX_PLOTS, MAX_SERIES, MAX_ROWS = 8, 40, 30
 
@@ -47,7 +47,7 @@ def series(matrix: Matrix) -> list[Series]:
                 by_claim.setdefault(claim["id"], []).append((record, claim))
         values = runs[-1].record["parameters"]
         at = ", ".join(
-            f"{axis} {shown(values[axis])[:40]}" for axis in matrix.axes if axis in values
+            f"{axis} {shortened(shown(values[axis]), 40)}" for axis in matrix.axes if axis in values
         )
         for id, made in by_claim.items():
             dates = [one.get("finished", "")[:16].replace("T", " ") for one, _ in made]

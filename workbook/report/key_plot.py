@@ -6,6 +6,7 @@ from workbook.measure.result import RATIO
 from workbook.notebook import figures
 from workbook.notebook.markup import look
 from workbook.report.matrix import Matrix, Picture, Quantity, Row, quantity
+from workbook.text import shortened
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +46,9 @@ def key_plot(matrix: Matrix) -> Picture | None:
     if isinstance(first["reported_value"], int | float):
         axes.axvline(first["reported_value"], color="black", linestyle=":", label="reported")
     if named:
-        axes.set_yticks(range(1, len(lines) + 1), [figures.plain(name)[:50] for name in lines])
+        axes.set_yticks(
+            range(1, len(lines) + 1), [figures.plain(shortened(name, 50)) for name in lines]
+        )
     axes.set_ylim(len(lines) + 0.6, 0.4)
     if unit == RATIO:
         figures.ratio_axis(axes, "x")

@@ -14,7 +14,7 @@ from workbook.records import archive, extraction, ipynb
 from workbook.records.model import ClaimEntry, Evidence, PlannedPoint, Record
 from workbook.records.privacy import PLACEHOLDER
 from workbook.report.gather import Gathered, machine_id
-from workbook.text import format_number, format_ratio, listed, plural, shown, with_unit
+from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
 
 MACHINE = "machine"
 
@@ -285,7 +285,7 @@ class _Names:
 
     def of(self, axis: str, values: dict[str, object], digest: str | None) -> str:
         text = shown(values[axis]) if axis in values else ""
-        short = text if len(text) <= 60 else f"{text[:29]}…{text[-30:]}"
+        short = shortened(text, 60)
         value = repr(values.get(axis)), digest if PLACEHOLDER.search(text) else None
         alike = self._seen.setdefault((axis, short), [])
         if value not in alike:

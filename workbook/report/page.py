@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import workbook
 from workbook.notebook import markup
+from workbook.records import owned
 from workbook.report import grid, notebook_view
 from workbook.report.first_screen import FirstScreen
 from workbook.report.key_plot import key_plot
@@ -83,12 +84,18 @@ def index(folder: Path) -> str:
     """Each report carries its own summary, so the index needs no records."""
     reports = []
     for path in sorted(folder.glob("*.html")):
-        with suppress(OSError, ValueError), path.open(encoding="utf-8", errors="replace") as file:
-            if found := re.search(r'<meta name="workbook" content="([^"]*)"', file.read(20_000)):
-                report = json.loads(html.unescape(found[1]))
-                report |= {"link": quote(path.stem), "sentence": _inline(report["sentence"])}
-                reports.append(report)
+        if (report := summary_of(path)) and not owned.SET_ASIDE.search(path.name):
+            report |= {"link": quote(path.stem), "sentence": _inline(report["sentence"])}
+            reports.append(report)
     return render_template("index.html", reports=reports)
+
+
+def summary_of(path: Path) -> dict[str, str] | None:
+    """What a report says of itself. None for any other file."""
+    with suppress(OSError, ValueError), path.open(encoding="utf-8", errors="replace") as file:
+        if found := re.search(r'<meta name="workbook" content="([^"]*)"', file.read(20_000)):
+            return dict(json.loads(html.unescape(found[1])))
+    return None
 
 
 def _notebooks(matrix: Matrix, room: int) -> list[tuple[Row, str]]:

@@ -1,24 +1,31 @@
 """Writing every form of the report for some runs."""
 
 import base64
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from workbook import progress
-from workbook.files import write_whole
+from workbook.errors import InputError
 from workbook.host import lock
+from workbook.records import owned
 from workbook.report import comment, first_screen, frames, page, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.gather import gather
 from workbook.report.matrix import Matrix
 from workbook.report.sections import sections
+from workbook.text import listed
+
+INDEX = "index.html"
 
 
 def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix, FirstScreen]]:
     """Returns each HTML report's path, with what it reports on and how it opens."""
     written = {}
-    with lock.shared(), progress.step("Writing the report"):
-        for name, found in gather(sources).items():
+    gathered = gather(sources)
+    with owned.locked(out), lock.shared(), progress.step("Writing the report"):
+        check_names(gathered, out)
+        for name, found in gathered.items():
             matrix = Matrix(name, found)
             screen, standalone = first_screen.of(matrix), script.standalone(matrix)
             content = sections(matrix, has_script=standalone is not None)
@@ -32,11 +39,26 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
                 f"{name}.png": base64.b64decode(screen.plot.png) if screen.plot else None,
                 **offered,
             }
-            for file, text in files.items():
-                if text is None:
-                    (out / file).unlink(missing_ok=True)
-                else:
-                    write_whole(out / file, text)
+            owned.replace(out, {out / file: text for file, text in files.items()})
             written[out / f"{name}.html"] = matrix, screen
-        write_whole(out / "index.html", page.index(out))
+        owned.replace(out, {out / INDEX: page.index(out)})
     return written
+
+
+def check_names(reports: Iterable[str], out: Path) -> None:
+    """Refuse if someone else's file has a name that these reports need.
+
+    A folder may have lost its list of our files, or be older than such lists. So the files beside a
+    page of ours count as ours. They are set aside, since we cannot tell if they were edited.
+    """
+    needed = [] if any(map(page.summary_of, out.glob("*.html"))) else [INDEX]
+    for name in reports:
+        if not page.summary_of(out / f"{name}.html"):
+            needed += [f"{name}{end}" for end in (".html", ".md", ".png", ".csv")]
+            needed.append(script.file_name(name))
+    ours = owned.listed_in(out)
+    if taken := [x for x in needed if os.path.lexists(out / x) and out / x not in ours]:
+        raise InputError(
+            f"The report would replace {listed(taken)} in {out}, which workbook did not write."
+            " Nothing was changed. Give another folder with --out."
+        )

@@ -3,6 +3,7 @@
 import ast
 import re
 from importlib.metadata import packages_distributions
+from pathlib import Path
 from pprint import pformat
 from urllib.parse import unquote
 
@@ -26,6 +27,8 @@ if __name__ == "__main__":
 TESTS = 'if __name__ == "__main__":\n    _sys.exit(__import__("pytest").main(["-q", __file__]))'
 ENDINGS = {"program": COSTS, "session": COSTS, "tests": TESTS}
 EXCERPT_LINES = 25
+TORCH = re.compile(r"pytorch(-[cg]pu)?(?![\w-])")  # the script takes it from PyPI instead
+MAX_NAMED = 20
 
 
 def file_name(investigation: str) -> str:
@@ -48,6 +51,33 @@ def excerpt(matrix: Matrix) -> str:
     return "\n".join([*stale, *(line[:300] for line in lines[:EXCERPT_LINES]), *rest])
 
 
+def holds(matrix: Matrix) -> list[str]:
+    """A sentence on the user's files that travel in it, if any do."""
+    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+        return []
+    names = sorted(_carried(reproduction, whole=True))
+    return [f"It holds a copy of {listed(names)}."] if names else []
+
+
+def travelling(matrix: Matrix) -> str:
+    """What its user should know before they send a report."""
+    reproductions = [x for row in matrix.rows if (x := row.record["reproduction"])]
+    if not reproductions:
+        return ""
+    files = [file for one in reproductions for file in one.get("files", [])]
+    held = {file["path"] for file in files if "text" in file or "base64" in file}
+    text = f"The report holds {listed(['the script', 'what it printed', *sorted(held)])}."
+    if named := sorted({file["path"] for file in files} - held):
+        text += f" It names {_names(named)}, and holds nothing of that unless you attach it"
+        text += " (--attach)."
+    return text
+
+
+def _names(files: list[str]) -> str:
+    more = len(files) - MAX_NAMED
+    return listed([*files[:MAX_NAMED], f"{more:,} more"] if more > 0 else files)
+
+
 def needs(matrix: Matrix, whole: bool = True) -> list[str]:
     """What the script cannot bring. Unless it is `whole`, it carries only short texts."""
     if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
@@ -57,13 +87,14 @@ def needs(matrix: Matrix, whole: bool = True) -> list[str]:
     for one in subjects:
         if one["device"]["kind"] not in (None, "cpu"):
             things.add(f"the device {one['device']['kind']}, with its driver")
-        things |= {f"{pin} from conda-forge" for pin in one["conda"] if "pytorch" not in pin}
+        things |= {f"{pin} from conda-forge" for pin in one["conda"] if not TORCH.match(pin)}
         if one["python"].startswith(("3.6.", "3.7.")):
             things.add(f"Python {one['python'][:3]} on the PATH, since uv cannot download it")
     carried = _carried(reproduction, whole)
     missing = {file["path"] for file in reproduction.get("files", [])}
     missing |= {pin for one in subjects for pin in map(_local, one["pip"]) if pin.endswith(".whl")}
-    things |= {f"the file {name}, which it does not hold" for name in missing - carried.keys()}
+    if absent := sorted(missing - carried.keys()):
+        things.add(f"the file{'s' if absent[1:] else ''} {_names(absent)}, which it does not hold")
     found = [f"It needs {thing}." for thing in sorted(things)]
     texts = [reproduction["source"], repr(reproduction["sides"]), *map(str, carried.values())]
     texts += [repr([one["env"], list(map(_local, one["pip"]))]) for one in subjects]
@@ -106,11 +137,18 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
         plain=bool(form),
         ending=ENDINGS[form] if form else measure.script.strip(),
         calls=reproduction["calls"] and int(reproduction["calls"]),
+        beside=pformat(sorted(_beside(reproduction)), width=96, compact=True),
         files={
             repr(name): _literal(content, exact=True) if isinstance(content, str) else repr(content)
             for name, content in _carried(reproduction, whole).items()
         },
     )
+
+
+def _beside(reproduction: Reproduction) -> set[str]:
+    """The names that it may need from its reader's folder, besides those that its code spells."""
+    paths = [Path(file["path"]) for file in reproduction.get("files", [])]
+    return {path.parts[0] for path in paths if not path.is_absolute()} - {".."}
 
 
 def _literal(text: str, exact: bool = False) -> str:

@@ -19,7 +19,7 @@ from workbook.records.model import ClaimEntry, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
-from workbook.text import as_text, listed
+from workbook.text import as_text, listed, shortened
 
 MAX_LISTED = 20
 
@@ -223,7 +223,7 @@ def _skipped(matrix: Matrix) -> Iterator[Content]:
         because = f": {escape(reason.rstrip('.'))}" if reason else ""
         lines.append(f"{escape(what)}, {listed(ids)}{because}.")
     if matrix.not_run:
-        first = ", ".join(f"{k} {as_text(v)[:40]}" for k, v in matrix.not_run[0].items())
+        first = ", ".join(f"{k} {shortened(as_text(v), 40)}" for k, v in matrix.not_run[0].items())
         lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
     if lines:
         yield _bullets(lines[:MAX_LISTED])
@@ -255,7 +255,7 @@ def _bullets(lines: list[str]) -> str:
 
 def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
     if has_script:
-        needs = " ".join(script.needs(matrix))
+        needs = " ".join([*script.holds(matrix), *script.needs(matrix)])
         yield f"The script builds each side, and needs no workbook. {escape(needs)}".strip()
         name = shlex.quote(script.file_name(matrix.name))
         yield fenced(f"pip install uv\nuv run {name}", "sh")

@@ -120,15 +120,16 @@ class Search:
 
     def _is_bad(self, i: int) -> bool | None:
         label = self._candidates.labels[i]
-        with progress.step(f"{self._candidates.noun} {label[:10]}"):
+        with progress.step(f"{self._candidates.noun} {self._candidates.short(label)}"):
             self._steps[i] = self._oracle.judge(
                 (self._candidates.package, label), self._sides(0, i)
             )
         return self._steps[i].is_bad
 
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:
-        labels, (before, after) = self._candidates.labels, sorted([good, bad])
-        with progress.step(f"confirming {labels[bad][:10]} against {labels[good][:10]}"):
+        labels = list(map(self._candidates.short, self._candidates.labels))
+        before, after = sorted([good, bad])
+        with progress.step(f"confirming {labels[bad]} against {labels[good]}"):
             ends = self._ends_known and (good, bad) == (0, self._end)
             step = self._steps[bad] if ends else self._oracle.confirm(self._sides(good, bad))
         if step.judged == "skipped":
@@ -139,7 +140,7 @@ class Search:
         others = pairing.differences(sides[0].subject, sides[1].subject)
         others.pop(package_of(self._candidates.package), None)
         doubt = None
-        if unclear := [labels[i][:10] for i in between if self._steps[i].judged == "unclear"]:
+        if unclear := [labels[i] for i in between if self._steps[i].judged == "unclear"]:
             doubt = f"{', '.join(unclear)} could not be judged"
         elif not step.is_bad:
             doubt = "the two do not clearly differ when measured against each other"

@@ -34,6 +34,9 @@ class Candidates(Protocol):
     @property
     def parents(self) -> Sequence[Sequence[int]]: ...
 
+    def short(self, label: str) -> str:
+        """A commit's hash is cut, and a version never is."""
+
     def describe(self, index: int) -> str:
         """Its label as a sentence should have it."""
 
@@ -85,7 +88,7 @@ class Bisection(Measurement):
             if self.onset and self.first_bad
             else (0, self.end)
         )
-        good, bad = (self.candidates.labels[i][:10] for i in ends)
+        good, bad = (self.candidates.short(self.candidates.labels[i]) for i in ends)
         several = not self.onset and len(self.oracle.comparison.results) > 1
         return (STATEMENT if several else self.oracle.measure.statement).format(
             good=good, bad=f"{self.candidates.package} {bad}"
@@ -154,9 +157,8 @@ class Bisection(Measurement):
         if onset.between:
             untried = listed([self.candidates.describe(i) for i in onset.between[:10]])
             blamed = f"is either {after}, or one that could not be tried: {untried}"
-        skipped = (
-            f" Skipped: {', '.join(one[:10] for one in self.skipped)}." if self.skipped else ""
-        )
+        names = ", ".join(map(self.candidates.short, self.skipped))
+        skipped = f" Skipped: {names}." if names else ""
         again = "".join(
             f" The values change again {'by' if one.between else 'in'} {self._ends(one)[1]}."
             for one in self.later
@@ -170,7 +172,7 @@ class Bisection(Measurement):
     def remarks(self) -> list[str]:
         found = [f"Added, since the script needs them: {listed(self.added)}."] if self.added else []
         found += [
-            f"{label[:10]} was skipped. {reason}"
+            f"{self.candidates.short(label)} was skipped. {reason}"
             for label, reason in list(self.skipped.items())[:MAX_SKIPPED]
         ]
         return [*found, *self.oracle.comparison.remarks]
@@ -180,9 +182,12 @@ class Bisection(Measurement):
         return f" They also differ in {', '.join(others)}." if others else ""
 
     def _fix(self) -> str:
-        noun, labels = self.candidates.noun, self.candidates.labels
+        noun, labels = (
+            self.candidates.noun,
+            list(map(self.candidates.short, self.candidates.labels)),
+        )
         if not (recovery := self.recovery):
-            tried = f" No later {noun} that was tried, up to {labels[-1][:10]}, is good again."
+            tried = f" No later {noun} that was tried, up to {labels[-1]}, is good again."
             return tried if self.searched_for_fix else ""
         before, after = self._ends(recovery)
         if recovery.doubt:
@@ -193,12 +198,13 @@ class Bisection(Measurement):
         )
         if isinstance(remains, Timing):
             ratio, interval = format_ratio(remains.ratio, remains.interval)
-            text += f", which takes {ratio} the time of {labels[0][:10]} ({interval})"
+            text += f", which takes {ratio} the time of {labels[0]} ({interval})"
         return f"{text}.{self._caveats(recovery)}"
 
     def listing(self) -> Listing | None:
+        labels, short = self.candidates.labels, self.candidates.short
         rows = [
-            (self.candidates.labels[i][:10], step.judged, step.reason or step.result)
+            (short(labels[i]), step.judged, step.reason or step.result)
             for i, step in self.steps.items()
         ]
         header = [self.candidates.noun, "judged", "against the good end"]

@@ -7,7 +7,6 @@ from typing import Literal
 from packaging.requirements import Requirement
 
 from workbook.environments.spec import package_of
-from workbook.host.machine import SECRET
 from workbook.subjects.subject import Subject
 from workbook.text import listed
 
@@ -60,10 +59,7 @@ class Mixes:
             self.changes.append(Change("package", PYTHON, *self._pythons))
         for name in sorted(good.env | bad.env):
             if good.env.get(name) != bad.env.get(name):
-                values = (
-                    "…" if name in side.env and SECRET.search(name) else side.env.get(name)
-                    for side in (good, bad)
-                )
+                values = good.shared_env.get(name), bad.shared_env.get(name)
                 self.changes.append(Change("variable", name, *values))
 
     def _version(self, side: int, name: str) -> str | None:

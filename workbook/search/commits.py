@@ -1,5 +1,6 @@
 """A repository's commits as the candidates of a search."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,11 +34,14 @@ class Commits:
     def package(self) -> str:
         return package_of(checked_requirement(self._wheel(0)))
 
+    def short(self, label: str) -> str:
+        return label[:10]
+
     def describe(self, index: int) -> str:
-        return (
-            f"{self.labels[index][:10]}"
-            f" (“{Repository(self.folder).title(self.labels[index])[:80]}”)"
+        title = textwrap.shorten(
+            Repository(self.folder).title(self.labels[index]), 80, placeholder="…"
         )
+        return f"{self.short(self.labels[index])} (“{title}”)"
 
     def _wheel(self, index: int) -> str:
         return str(Source(self.folder, self.labels[index]).wheel(str(self.shared.python)))
@@ -47,7 +51,9 @@ class Commits:
         good, bad = pairing.of_their_time(
             [self._wheel(one)], [self._wheel(other)], self.shared, days
         )
-        good.label, bad.label = (f"{self.package} {self.labels[i][:10]}" for i in (one, other))
+        good.label, bad.label = (
+            f"{self.package} {self.short(self.labels[i])}" for i in (one, other)
+        )
         return good, bad
 
 

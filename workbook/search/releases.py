@@ -31,6 +31,9 @@ class Releases:
     def parents(self) -> list[list[int]]:
         return [[i - 1] if i else [] for i in range(len(self.labels))]
 
+    def short(self, label: str) -> str:
+        return label
+
     def describe(self, index: int) -> str:
         return self.labels[index]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from workbook.errors import Failure, Site
-from workbook.subjects.process import raised
+from workbook.subjects.process import AGENT, raised
 
 MAX_TEXT = 5_000_000  # bytes of one statement's prints
 TRACEBACK = re.compile(
@@ -58,6 +58,7 @@ class Run:
     steps: dict[Place, Spent] = field(default_factory=dict)
     values: dict[Output, tuple[str, ...]] = field(default_factory=dict)  # their files' names
     texts: dict[Output, str] = field(default_factory=dict)
+    rewritten: set[Output] = field(default_factory=set)  # files written just as they were
     unread: dict[Output, str] = field(default_factory=dict)  # why not
     opaque: dict[Output, str] = field(default_factory=dict)  # the types that could not be seen into
     costly: set[str] = field(default_factory=set)  # variables that were slow to read
@@ -71,7 +72,7 @@ class Run:
     can_wait: bool = True
     modules: list[str] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # the local modules that it loaded
     libraries: list[str] = field(default_factory=list)
 
 
@@ -143,4 +144,6 @@ def frames_in(text: str) -> tuple[Site, ...]:
     if dump := re.search(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)", text):
         text = "\n".join(reversed(dump[1].splitlines()))
     found = re.findall(r'File "(.*)", line (\d+),? in (\S+)', text)
-    return tuple((file, int(line), function) for file, line, function in found)
+    return tuple(
+        (file, int(line), function) for file, line, function in found if Path(file).parent != AGENT
+    )

@@ -1,31 +1,31 @@
 """One run of a script or a case, in a fresh process, from its start to its exit."""
 
 import os
-import shutil
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
 from workbook.errors import Failure, InputError
 from workbook.host import reaper
-from workbook.subjects import journal, ledger, opened
+from workbook.subjects import folder, journal, ledger, opened, written
 from workbook.subjects.agent import reads, wire
+from workbook.subjects.folder import Copy
 from workbook.subjects.journal import EXIT, Output, Place, Run
+from workbook.subjects.limits import Meter
 from workbook.subjects.outline import Outline
 from workbook.subjects.process import AGENT, NATIVE_LIBRARY, device_facts, surround
 from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
-MAX_PRINTED = 200_000_000  # bytes; a run that prints more is taken to be looping
-MAX_BESIDE, MAX_COPIED = 2000, 20_000_000
+TAIL_BYTES = 3000
 
 
 @dataclass(frozen=True)
@@ -40,18 +40,26 @@ class Orders:
     trace: Mapping[int, list[str]] = field(default_factory=dict)  # variables to read after a line
 
 
+class Waited(NamedTuple):
+    stop: Failure | None = None  # why we stopped it
+    endless_mib: float = 0  # its memory, if we stopped it in a loop that is meant never to end
+
+
 def run(case: Case, orders: Orders) -> Run:
-    with reaper.scratch() as scratch:
+    with reaper.scratch() as scratch, folder.take(case.view()) as copy:
         (scratch / "tmp").mkdir()
-        environment, mark = surround(case.subject, scratch / "tmp")
+        environment, mark = surround(case.subject, scratch / "tmp", copy.working)
         environment.setdefault("MPLBACKEND", "Agg")
         case.workload.note_use()
         if ledger.is_first(case.subject, case.workload.source + case.purpose):
             environment[reads.VARIABLE] = str(scratch / "reads")
         if orders.seed is not None:
             environment.setdefault("PYTHONHASHSEED", str(orders.seed))
-        filename = _mirror(case, scratch / "home") if case.form else case.workload.filename
-        _write_request(case, orders, filename, scratch)
+        filename = case.workload.filename_in(copy)
+        if case.form:
+            filename = str(copy.working / case.workload.script_name)
+            Path(filename).write_text(case.workload.source, encoding="utf-8")
+        _write_request(case, orders, filename, copy, scratch)
         with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
             began = time.monotonic()
             child = subprocess.Popen(
@@ -63,7 +71,7 @@ def run(case: Case, orders: Orders) -> Run:
                     scratch / "request",
                 ],
                 env=environment,
-                cwd=Path(filename).parent if case.form else None,
+                cwd=copy.working,
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=errors,
@@ -73,7 +81,8 @@ def run(case: Case, orders: Orders) -> Run:
             endless = (
                 Outline(case.workload.source, case.workload.folder).endless if case.form else set()
             )
-            hung, children, held = _wait(child, scratch, orders, endless)
+            meter = Meter(child.pid, scratch)
+            stop, held = _wait(child, meter, scratch, orders, endless)
             seconds, status = time.monotonic() - began, child.poll()
         except KeyboardInterrupt as interrupt:
             _ask_where(child)
@@ -83,31 +92,36 @@ def run(case: Case, orders: Orders) -> Run:
             reaper.kill(mark, child.pid)
             child.wait()
         found = journal.read(scratch / "journal", (scratch / "out").read_bytes())
-        found.seconds, found.children_mib = seconds, max(found.children_mib, children)
+        found.seconds, found.children_mib = seconds, max(found.children_mib, meter.children_mib)
         if held:
             step = found.steps[found.place]
             step.wall, step.after, step.peak = 0, held, held
             found.finished = found.stopped = True
             found.unread[Output("text", found.place)] = "an endless loop"
-        _add_ending(found, case, scratch, hung, status)
+        _add_ending(found, case, scratch, stop, status)
         if orders.to_exit:
             _add_teardown(found, scratch)
         if case.form:
-            _add_writings(found, Path(filename), scratch)
-        found.files += map(str, opened.inputs(scratch / "reads"))
-        _restore_paths(found, case, str(Path(filename).parent))
-    ledger.note_workload(case.subject, Path(case.workload.filename).name, found.facts, found.files)
+            if logged := _tail(scratch / "errors"):
+                found.texts[Output("stderr", Place(0))] = logged
+            if orders.keep_values:
+                written.add_to(found, copy, script=Path(filename))
+        _speak_of_originals(found, copy)
+        read = opened.read_log(scratch / "reads", copy.as_original)
+    name = Path(case.workload.filename).name
+    ledger.note_workload(case.subject, name, found.facts, found.files)
+    ledger.note_inputs(name, read)
     ledger.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, found.libraries)))
     return found
 
 
-def _write_request(case: Case, orders: Orders, filename: str, scratch: Path) -> None:
+def _write_request(case: Case, orders: Orders, filename: str, copy: Copy, scratch: Path) -> None:
     (scratch / "journal").touch()
     request = {
         "form": case.form or "case",
         "source": case.workload.source,
         "filename": filename,
-        "folder": str(case.workload.folder),
+        "folder": str(copy.path(case.workload.folder.resolve())),
         "function": case.function,
         "arguments": case.arguments,
         "device": device_facts(case.subject),
@@ -126,41 +140,10 @@ def _write_request(case: Case, orders: Orders, filename: str, scratch: Path) -> 
         raise InputError(str(error)) from None
 
 
-def _mirror(case: Case, home: Path) -> str:
-    """The script's folder and its parent as links, so that no run sees what another wrote."""
-    source, folder = case.workload.source, case.workload.folder.resolve()
-    stem = Path(case.workload.filename).stem.strip("<>")
-    name = f"{stem}.py"
-    if f"import {stem}" in source or f"from {stem} " in source:  # it would import itself
-        name = f"{stem}_script.py"
-    hidden = {Path(case.workload.filename).name, name, "__pycache__"}
-    hidden |= {f"{one}{end}" for one in case.subject.own_modules for end in ("", ".py")}
-    inner = home / (folder.name or "root")
-    inner.mkdir(parents=True)
-    for real, copy in ((folder, inner), (folder.parent, home)):
-        names = os.listdir(real) if real == folder or ".." in source or ".parent" in source else []
-        for entry in sorted(names, key=lambda entry: entry not in source)[:MAX_BESIDE]:
-            if entry in hidden or (copy / entry).exists():
-                continue
-            # A file that it names may be one that it writes.
-            if (
-                entry in source
-                and (real / entry).is_file()
-                and (real / entry).stat().st_size < MAX_COPIED
-            ):
-                shutil.copy2(real / entry, copy / entry)
-            else:
-                (copy / entry).symlink_to(real / entry)
-    (inner / name).write_text(source, encoding="utf-8")
-    return str(inner / name)
-
-
 def _wait(
-    child: "subprocess.Popen[bytes]", scratch: Path, orders: Orders, endless: set[int]
-) -> tuple[float, float, float]:
-    """Returns the seconds after which it counted as hung, if it did; its children's peak MiB; and
-    its own MiB if it was stopped in an endless loop."""
-    began, children, size = time.monotonic(), 0.0, 0
+    child: "subprocess.Popen[bytes]", meter: Meter, scratch: Path, orders: Orders, endless: set[int]
+) -> Waited:
+    began, size = time.monotonic(), 0
     place, kind = journal.START, "import"
     # With a timeout, Popen.wait polls, and sees an exit up to 15 ms late.
     waiting = threading.Thread(target=child.wait, daemon=True)
@@ -168,8 +151,8 @@ def _wait(
     while True:
         waiting.join(POLL_SECONDS)
         if not waiting.is_alive():
-            return 0, children, 0
-        children = max(children, children_mib(child.pid))
+            return Waited()
+        stop = meter.excess(sum((scratch / name).stat().st_size for name in ("out", "errors")))
         if (grown := (scratch / "journal").stat().st_size) > size:
             size, so_far = grown, journal.read(scratch / "journal", b"")
             if so_far.place != place and (so_far.place == EXIT or so_far.place.line in endless):
@@ -177,22 +160,15 @@ def _wait(
             place = so_far.place
             kind = so_far.steps[place].kind if place in so_far.steps else kind
         if place == EXIT and not orders.to_exit:
-            return 0, children, 0
-        if place.line in endless and time.monotonic() - began > ENDLESS_SECONDS:
-            return 0, children, psutil.Process(child.pid).memory_info().rss / 2**20
-        flood = sum((scratch / name).stat().st_size for name in ("out", "errors")) > MAX_PRINTED
-        if (spent := time.monotonic() - began) > orders.limit(place, kind) or flood:
+            return Waited()
+        spent = time.monotonic() - began
+        if place.line in endless and spent > ENDLESS_SECONDS:
+            return Waited(endless_mib=psutil.Process(child.pid).memory_info().rss / 2**20)
+        if not stop and spent > orders.limit(place, kind):
+            stop = meter.out_of_time(spent)
+        if stop:
             _ask_where(child)
-            return spent, children, 0
-
-
-def children_mib(pid: int) -> float:
-    total = 0
-    with suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                total += child.memory_info().rss
-    return total / 2**20
+            return Waited(stop)
 
 
 def _ask_where(child: "subprocess.Popen[bytes]") -> None:
@@ -200,19 +176,20 @@ def _ask_where(child: "subprocess.Popen[bytes]") -> None:
     time.sleep(0.1)
 
 
-def _add_ending(found: Run, case: Case, scratch: Path, hung: float, status: int | None) -> None:
+def _add_ending(
+    found: Run, case: Case, scratch: Path, stop: Failure | None, status: int | None
+) -> None:
     """The failures that the agent could not write down, and the last output of all."""
-    written = (scratch / "errors").read_bytes()
-    errors, earlier = (
-        part.decode(errors="replace") for part in (written, written[: found.teardown])
-    )
+    whole = (scratch / "errors").read_bytes()
+    errors, earlier = (part.decode(errors="replace") for part in (whole, whole[: found.teardown]))
     last = "\n".join(filter(None, [_tail(scratch / "out"), _tail(scratch / "errors")]))
     last = f"Its last output:\n{last}" if last else ""
-    ending = Failure("hung", found.place == EXIT, frames=journal.frames_in(errors), seconds=hung)
-    if hung and not (found.failures and found.place == EXIT and case.form != "session"):
-        found.failures[found.place] = ending
-    elif not hung and (status or (status == 0 and not found.finished and not case.form)):
-        found.failures[found.place] = replace(ending, kind="ended", status=status or 0)
+    at_exit, frames = found.place == EXIT, journal.frames_in(errors)
+    if stop and not (found.failures and at_exit and case.form != "session"):
+        # If it had failed there already, it was stopped while we read its variables.
+        found.failures.setdefault(found.place, replace(stop, at_exit=at_exit, frames=frames))
+    elif not stop and (status or (status == 0 and not found.finished and not case.form)):
+        found.failures[found.place] = Failure("ended", at_exit, frames=frames, status=status or 0)
     elif not found.failures and (elsewhere := journal.failure_elsewhere(earlier)):
         found.failures[Place(0, "a thread, task or child")] = elsewhere
         return
@@ -230,41 +207,14 @@ def _add_teardown(found: Run, scratch: Path) -> None:
         os.truncate(scratch / "errors", found.teardown)  # or it would count as output too
 
 
-def _add_writings(found: Run, script: Path, scratch: Path) -> None:
-    """Standard error, and the files that the script wrote beside itself."""
-    if errors := _tail(scratch / "errors"):
-        found.texts[Output("stderr", Place(0))] = errors
-    started = (scratch / "request").stat().st_mtime_ns
-    for path in sorted(script.parent.iterdir()):
-        if (
-            not path.is_symlink()
-            and path.is_file()
-            and path != script
-            and path.stat().st_mtime_ns >= started
-        ):
-            output, content = Output("file", Place(0), path.name), b"\0"
-            if path.stat().st_size <= journal.MAX_TEXT:
-                content = path.read_bytes()
-            if b"\0" in content:
-                found.opaque[output] = "binary or large file"
-            else:
-                found.texts[output] = content.decode(errors="replace")
-
-
 def _tail(path: Path) -> str:
-    lines = path.read_bytes()[-3000:].decode(errors="replace").splitlines()
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - TAIL_BYTES))
+        lines = file.read().decode(errors="replace").splitlines()
     return "\n".join(line for line in lines if str(AGENT) not in line).strip()
 
 
-def _restore_paths(found: Run, case: Case, mirror: str) -> None:
-    """Speak of the script's own folder, and not of its mirror."""
-    if not case.form:
-        return
-    folder = str(case.workload.folder)
-    found.files = [path.replace(mirror, folder) for path in found.files]
+def _speak_of_originals(found: Run, copy: Copy) -> None:
+    found.files = list(map(copy.as_original, found.files))
     for place, failure in found.failures.items():
-        frames = tuple(
-            (file.replace(mirror, folder), line, name) for file, line, name in failure.frames
-        )
-        details = failure.details.replace(f"{mirror}/", "")
-        found.failures[place] = replace(failure, details=details, frames=frames)
+        found.failures[place] = copy.original_failure(failure)

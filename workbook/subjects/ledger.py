@@ -1,13 +1,14 @@
 """The subjects and files that have been used, for the record of the cell that used them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbook.files import digest, file_digest
+from workbook.subjects.opened import Opened
 from workbook.subjects.subject import Subject
 
 UNKNOWN = "unknown"  # in place of a digest: what rests on this is never reused
+UNSEEN = "(unseen input)"  # in place of a path
 
 
 @dataclass
@@ -25,7 +26,7 @@ _files: dict[str, str | None] = {}
 _watched: set[tuple[str, str]] = set()
 _code: dict[str, str] = {}  # the digest of each workload as it last ran
 _code_of_cell: dict[str, str] = {}
-_inputs: dict[str, set[Path]] = {}  # what each workload has read
+_inputs: dict[str, Opened] = {}  # what each workload has read
 
 
 def note_subject(subject: Subject) -> Use:
@@ -38,26 +39,32 @@ def note_subject(subject: Subject) -> Use:
 
 
 def local_inputs(subject: Subject) -> dict[str, str | None]:
-    """The wheels and working folders that it is built from."""
-    folders = {str(one.folder): UNKNOWN for one in subject.sources if not one.commit}
-    return {str(wheel): file_digest(wheel) for wheel in subject.local_wheels.values()} | folders
+    """The wheels that it is built from. A working folder may change in any way."""
+    found = {str(wheel): file_digest(wheel) for wheel in subject.local_wheels.values()}
+    if any(not source.commit for source in subject.sources):
+        found[UNSEEN] = UNKNOWN
+    return found
 
 
 def note_workload(subject: Subject, name: str, facts: dict[str, str], files: list[str]) -> None:
     use = note_subject(subject)
     use.workloads.add(name)
     use.facts |= facts
-    note_inputs(name, map(Path, files))
+    note_inputs(name, Opened(modules=set(map(Path, files))))
 
 
-def note_inputs(workload: str, paths: Iterable[Path]) -> None:
-    for path in paths:
+def note_inputs(workload: str, read: Opened) -> None:
+    known = inputs_of(workload)
+    known.modules |= read.modules
+    known.data |= read.data
+    for path in sorted(read.inputs):
         note_file(path)
-        _inputs.setdefault(workload, set()).add(path)
+    if read.has_unseen:
+        _files[UNSEEN] = UNKNOWN
 
 
-def inputs_of(workload: str) -> list[Path]:
-    return sorted(_inputs.get(workload, ()))
+def inputs_of(workload: str) -> Opened:
+    return _inputs.setdefault(workload, Opened())
 
 
 def is_first(subject: Subject, what: str) -> bool:

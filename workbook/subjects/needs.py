@@ -93,7 +93,6 @@ def _supply_names(workload: Workload, subject: Subject) -> None:
     homes += [name.split(".")[0] for name in outline.imports]
     plain = [name for name in names if name in homes or name in sys.stdlib_module_names]
     with suppress(SubjectError):
-        finder = Workload(source=FINDER, name="imports").on(
-            subject, names=names, homes=homes, plain=plain
-        )
-        workload.supply(finder.run())
+        finder = Workload(source=FINDER, name="imports")
+        finder.sees_files = False
+        workload.supply(finder.on(subject, names=names, homes=homes, plain=plain).run())

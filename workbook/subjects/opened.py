@@ -2,27 +2,57 @@
 
 import os
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from workbook.files import cache_folder
+from workbook.subjects.agent import reads
 
-SYSTEM = re.compile(r"/(proc|sys|dev|etc|run|bin|lib\w*|usr/(?!src/)\w+)/|.*/(site|dist)-packages/")
+SYSTEM = re.compile(
+    r"/(proc|sys|dev(?!/shm/)|etc|run(?!/media/)|bin|lib(32|64)?|usr/(?!src/)\w+)(/|$)"
+    r"|.*/(site|dist)-packages(/|$)"
+)
 BYTECODE = re.compile(r"/__pycache__/([^/.]+)\.[^/]*\.pyc$")
 OWN = Path(__file__).parents[1]
 
 
-def inputs(log: Path) -> list[Path]:
-    """Those that it read and never wrote, and that no installed version accounts for."""
-    lines = os.fsdecode(log.read_bytes()).split("\0") if log.exists() else []
-    written = {line[1:] for line in lines if line.startswith("w")}
-    read = {line[1:] for line in lines if line.startswith("r")} - written
-    paths = {Path(BYTECODE.sub(r"/\1.py", name)) for name in read if not SYSTEM.match(name)}
-    return sorted(filter(_is_input, paths))
+@dataclass
+class Opened:
+    """Without what the process made itself, and what an installed version accounts for."""
+
+    modules: set[Path] = field(default_factory=set)
+    data: set[Path] = field(default_factory=set)
+    listed: set[Path] = field(default_factory=set)  # folders
+    written: set[Path] = field(default_factory=set)
+    has_unseen: bool = False  # whether data may also have come from compiled code or elsewhere
+
+    @property
+    def inputs(self) -> set[Path]:
+        return self.modules | self.data | self.listed
 
 
-def _is_input(path: Path) -> bool:
-    # Hidden folders at home hold settings and caches, unless the work itself is in one.
-    hidden = str(path).startswith(f"{Path.home()}/.") and not path.is_relative_to(Path.cwd())
+def read_log(log: Path, as_original: Callable[[str], str] = str) -> Opened:
+    found, created = Opened(), set[Path]()
+    entries = os.fsdecode(log.read_bytes()).split("\0")[:-1] if log.exists() else []
+    for entry in entries:
+        kind, name = entry[0], as_original(entry[1:])
+        path = Path(BYTECODE.sub(r"/\1.py", name))
+        if kind == reads.UNSEEN:
+            found.has_unseen = True
+        elif kind in (reads.CREATED, reads.WRITTEN):
+            found.written.add(Path(name))
+            if kind == reads.CREATED:
+                created.add(Path(name))
+        elif path in created or path.is_relative_to(log.parent) or not is_the_users(path):
+            continue  # the log lies in the process's own temporary folder
+        elif kind == reads.LISTED and os.path.isdir(path):
+            found.listed.add(path)
+        elif os.path.isfile(path):
+            (found.modules if kind == reads.IMPORTED else found.data).add(path)
+    return found
+
+
+def is_the_users(path: Path) -> bool:
     ours = path.is_relative_to(OWN) or path.is_relative_to(cache_folder())
-    # An empty file is only a flag.
-    return not (hidden or ours) and os.path.isfile(path) and path.stat().st_size > 0
+    return not ours and not SYSTEM.match(str(path))

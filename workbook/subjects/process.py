@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -16,6 +17,8 @@ from workbook.host import reaper
 from workbook.host.capture import Capture
 from workbook.subjects import devices, ledger, opened
 from workbook.subjects.agent import reads, wire
+from workbook.subjects.folder import Copy
+from workbook.subjects.limits import Meter
 from workbook.subjects.subject import Subject
 
 AGENT = Path(wire.__file__).parent
@@ -24,6 +27,7 @@ NATIVE_LIBRARY = re.compile(r"/lib[\w.+-]*(blas|lapack|mkl|blis|omp|tbb|dnnl|cud
 # With no other side to go by, an answer may take this long. Otherwise, so many times the other's.
 FIRST_ANSWER, SLOWEST = 3600, 200
 SET_UP_SECONDS = 60  # a first import compiles its bytecode, which is no hang
+METER_SECONDS = 0.2  # between readings of a process's memory and output
 
 
 class Patience:
@@ -42,9 +46,10 @@ class Patience:
         self._longest[operation] = max(seconds, self._longest.get(operation, 0))
 
 
-def surround(subject: Subject, scratch: Path) -> tuple[dict[str, str], str]:
+def surround(subject: Subject, scratch: Path, working: Path) -> tuple[dict[str, str], str]:
     """The variables of a subject's process, and the mark that finds its family."""
     inherited = {"XDG_RUNTIME_DIR": str(scratch), **os.environ, "TMPDIR": str(scratch)}
+    inherited |= {"PWD": str(working), "OLDPWD": str(working)}
     return reaper.marked(subject.variables(inherited))
 
 
@@ -65,14 +70,15 @@ class Process:
     """Any failure to answer, an interrupt included, kills the process and its children."""
 
     def __init__(
-        self, subject: Subject, source: str, filename: str, folder: Path, watched: bool
+        self, subject: Subject, copy: Copy, source: str, filename: str, folder: Path, watched: bool
     ) -> None:
+        """It runs in a copy of the user's files, and gives that back when it ends."""
         self.subject = subject
         self.patience: Patience | None = None
-        self._filename = filename
+        self._copy, self._filename = copy, filename
         self._output = Capture()
         self._scratch = reaper.scratch_folder()
-        environment, self._mark = surround(subject, self._scratch)
+        environment, self._mark = surround(subject, self._scratch, copy.working)
         if watched:
             environment[reads.VARIABLE] = str(self._scratch / ".reads")
         (asked, self._requests), (self._replies, answers) = os.pipe(), os.pipe()
@@ -88,6 +94,7 @@ class Process:
                     str(answers),
                 ],
                 env=environment,
+                cwd=copy.working,
                 stdin=subprocess.DEVNULL,
                 stdout=printed,
                 stderr=printed,
@@ -102,6 +109,8 @@ class Process:
         self.pid = self._child.pid
         self._open = self._printing = True
         self._deadline = self._limit = float("inf")
+        self._next_reading = time.monotonic() + METER_SECONDS
+        self._meter, self._printed_before = Meter(self.pid, self._scratch), 0
         self._send("load", source, filename, str(folder), device_facts(subject))
 
     def ready(self) -> "Process":
@@ -111,7 +120,9 @@ class Process:
             if (name := Path(self._filename).name) not in ledger.note_subject(
                 self.subject
             ).workloads:
-                ledger.note_workload(self.subject, name, **self.request("describe"))
+                described = self.request("describe")
+                modules = list(map(self._copy.as_original, described["files"]))
+                ledger.note_workload(self.subject, name, described["facts"], modules)
         except BaseException:
             self.close()
             raise
@@ -153,7 +164,7 @@ class Process:
         self._open = False
         try:
             ledger.note_libraries(self.subject, self.libraries())
-            read = opened.inputs(self._scratch / ".reads")
+            read = opened.read_log(self._scratch / ".reads", self._copy.as_original)
             ledger.note_inputs(Path(self._filename).name, read)
         finally:
             self._signal(signal.SIGKILL)
@@ -163,6 +174,7 @@ class Process:
             for descriptor in (self._requests, self._replies, self._prints):
                 os.close(descriptor)
             shutil.rmtree(self._scratch, ignore_errors=True)
+            self._copy.give_back()
 
     def __enter__(self) -> "Process":
         return self
@@ -198,6 +210,8 @@ class Process:
         began = time.monotonic()
         self._limit = self.patience.limit(operation) if self.patience else float("inf")
         self._deadline = began + self._limit
+        self._meter.restart()
+        self._printed_before = self._output.size
         try:
             reply = wire.loads(self._read)
         except KeyboardInterrupt as interrupt:
@@ -217,7 +231,7 @@ class Process:
             return reply["value"]
         self._output.read_from(self._prints)
         reply["details"] = f"{reply['details']}\n{self._printed()}".strip()
-        raise SubjectError(self.subject.label, raised(reply))
+        self._fail(raised(reply))
 
     def _read(self, size: int) -> bytes:
         chunks = []
@@ -239,20 +253,30 @@ class Process:
             ready = dict(poller.poll(200))
             if self._prints in ready:
                 self._printing = self._output.read_from(self._prints)
+            if stop := self._excess():  # also between answers, since short calls can leak too
+                self._fail(replace(stop, details=self._last_words()))
             if descriptor in ready:
                 return
             if self._child.poll() is not None:  # a forked child can hold the pipe open
                 self._ended()
             if time.monotonic() > self._deadline:
-                failure = Failure("hung", seconds=self._limit, details=self._last_words())
-                raise SubjectError(self.subject.label, failure)
+                stop = self._meter.out_of_time(self._limit)
+                self._fail(replace(stop, details=self._last_words()))
+
+    def _excess(self) -> Failure | None:
+        if time.monotonic() < self._next_reading:
+            return None
+        self._next_reading = time.monotonic() + METER_SECONDS
+        return self._meter.excess(self._output.size - self._printed_before)
+
+    def _fail(self, failure: Failure) -> NoReturn:
+        raise SubjectError(self.subject.label, self._copy.original_failure(failure))
 
     def _ended(self) -> NoReturn:
         with suppress(subprocess.TimeoutExpired):
             self._child.wait(timeout=5)
         self.close()
-        failure = Failure("ended", status=self._child.returncode, details=self._printed())
-        raise SubjectError(self.subject.label, failure)
+        self._fail(Failure("ended", status=self._child.returncode, details=self._printed()))
 
     def _last_words(self) -> str:
         """Have the agent print where it is, and end it."""

@@ -11,6 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
 
+from workbook.credentials import ARCHIVE, hidden_in_variable
 from workbook.environments import installed, modules, store
 from workbook.environments.spec import Spec, checked_spec, is_direct, package_of
 from workbook.environments.wheels import Source
@@ -71,6 +72,11 @@ class Subject:
         changed = self.replace(label=label)
         changed.spec, changed.remarks = Spec(tuple(pins), python=python, exact=True), []
         return changed
+
+    @property
+    def shared_env(self) -> dict[str, str]:
+        """Its variables as labels, sentences and records may show them."""
+        return {name: hidden_in_variable(name, value) for name, value in self.env.items()}
 
     @property
     def pins(self) -> dict[str, str]:
@@ -149,11 +155,22 @@ def checked_variables(variables: Mapping[str, object]) -> dict[str, str]:
     return {name: str(value) for name, value in variables.items()}
 
 
+def _label_of_address(requirement: Requirement) -> str:
+    """From a file's or a repository's name alone: any other part may be a credential."""
+    address = urlsplit(requirement.url or "")
+    name = unquote(address.path.rpartition("/")[2])
+    if wheel := re.fullmatch(r"(\w+)-([^-]+)-.*\.whl", name):
+        return f"{wheel[1]} {wheel[2]}"
+    if ARCHIVE.search(address.path) or "+" in address.scheme:  # as in git+https
+        return f"{requirement.name} {name}"
+    return requirement.name
+
+
 def _default_label(spec: Spec) -> str:
     if named := [*spec.pip, *spec.conda]:
-        if wheel := re.search(r"/(\w+)-([^-/]+)-[^/]*\.whl$", named[0]):
-            return f"{wheel[1]} {unquote(wheel[2])}"
-        return re.sub(r"(?<![<>!~=])==?| @ .*/", " ", named[0])
+        if is_direct(named[0]):
+            return _label_of_address(Requirement(named[0]))
+        return re.sub(r"(?<![<>!~=])==?", " ", named[0])
     if spec.interpreter:
         return f"the Python in {spec.interpreter.parent.parent.name}"
     return f"Python {spec.python}" if spec.python else "current environment"

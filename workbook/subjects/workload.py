@@ -1,27 +1,34 @@
 """Workloads, and cases: one function of a workload, with its arguments, on one subject."""
 
-import copy
 import linecache
 import os
+import re
 import reprlib
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
+from workbook.credentials import hidden_in_text
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
-from workbook.host.machine import SECRET
-from workbook.subjects import ledger
+from workbook.host import memory
+from workbook.subjects import folder, ledger, tree
+from workbook.subjects.folder import Copy, View
 from workbook.subjects.outline import Outline
 from workbook.subjects.process import Patience, Process
 from workbook.subjects.subject import Subject
+from workbook.text import around_difference
 
 Form = Literal["program", "session", "tests"]
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
+LABEL_ROOM = 40  # characters for a variable's or an argument's value
+_ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
+_ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
 
 class Workload:
@@ -42,6 +49,7 @@ class Workload:
         self.remarks: list[str] = []  # what reading it had to assume
         self.needs: list[str] = []  # the requirements that it states itself
         self.pythons = ""  # and the versions of Python, as a specifier
+        self.sees_files = True  # workbook's own probes need no copy of the user's folder
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else Path.cwd()
@@ -52,6 +60,33 @@ class Workload:
             ledger.note_file(self.path)
             return read_text(self.path)
         return self._source or ""
+
+    @property
+    def script_name(self) -> str:
+        """The file that it runs as, if it is a plain script."""
+        stem = Path(self.filename).stem.strip("<>")
+        imports_itself = re.search(rf"\b(import|from) +{re.escape(stem)}\b", self.source)
+        return f"{stem}_script.py" if imports_itself else f"{stem}.py"
+
+    def filename_in(self, copy: Copy) -> str:
+        return (
+            str(copy.path(self.folder.resolve() / self.path.name)) if self.path else self.filename
+        )
+
+    def view(self, subject: Subject, plain: bool = False, arguments: object = None) -> View:
+        """The files of a run. A plain script works in its own folder, and a function in ours."""
+        own = self.folder.resolve()
+        working = own if plain else Path.cwd()
+        if not self.sees_files:
+            return View(working)
+        code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
+        roots = [working, own, *tree.named_above(working, code), *tree.named_above(own, code)]
+        hidden = []
+        if plain:
+            # A checkout beside the script must not hide the package that was installed.
+            hidden = [name + end for name in subject.own_modules for end in ("", ".py")]
+            hidden += [Path(self.filename).stem + ".py", self.script_name]
+        return View(working, tuple(dict.fromkeys(roots)), frozenset(str(own / x) for x in hidden))
 
     def rewrite(self, source: str) -> None:
         """Change its code, for the cases that were already made of it too."""
@@ -78,7 +113,7 @@ class Workload:
         return self.launch(subject, patience).ready()
 
     def launch(
-        self, subject: Subject, patience: Patience | None = None, purpose: str = ""
+        self, subject: Subject, patience: Patience | None = None, case: "Case | None" = None
     ) -> Process:
         """As `start`, but without waiting for the set-up."""
         if self.form:
@@ -87,8 +122,10 @@ class Workload:
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
         self.note_use()
-        watched = ledger.is_first(subject, self.source + purpose)
-        process = Process(subject, self.source, self.filename, self.folder, watched)
+        watched = ledger.is_first(subject, self.source + (case.purpose if case else ""))
+        copy = folder.take(self.view(subject, arguments=case and case.arguments))
+        filename, beside = self.filename_in(copy), copy.path(self.folder.resolve())
+        process = Process(subject, copy, self.source, filename, beside, watched)
         process.patience = patience
         return process
 
@@ -143,12 +180,15 @@ class Case:
         """One of those. Code marked with %timeit sees only what came before it."""
         workload = self.workload
         if function.startswith(TIMED_LINE):
-            workload = copy.copy(workload)
+            workload = shallow_copy(workload)
             workload.rewrite(Outline(workload.source, workload.folder).through(function))
         return replace(self, workload=workload, function=function)
 
     def launch(self, patience: Patience | None = None) -> Process:
-        return self.workload.launch(self.subject, patience, self.purpose)
+        return self.workload.launch(self.subject, patience, self)
+
+    def view(self) -> View:
+        return self.workload.view(self.subject, bool(self.form), self.arguments)
 
     def named(self, label: str) -> "Case":
         return replace(self, label=label)
@@ -174,6 +214,7 @@ def prepare(cases: Sequence[Case]) -> list[str]:
     for case in cases:
         if not isinstance(case, Case):
             raise InputError(f"Each side must be workload.on(subject), not {case!r}.")
+    memory.limit()  # which checks its variable
     for case in cases:
         if reason := case.subject.unavailable:  # before anything is downloaded
             raise Skipped(reason)
@@ -182,9 +223,15 @@ def prepare(cases: Sequence[Case]) -> list[str]:
     return labels(cases)
 
 
-def labels(cases: Sequence[Case]) -> list[str]:
-    variables = sorted({name for case in cases for name in case.subject.env})
-    aspects = [_aspects(case, variables) for case in cases]
+def labels(cases: Sequence[Case], room: int = LABEL_ROOM) -> list[str]:
+    """Advice needs whole values, and so gives more `room`."""
+    variables = _shortened([case.subject.shared_env for case in cases], room)
+    arguments = _shortened(list(map(_simple_arguments, cases)), room)
+    every_variable = sorted({name for one in variables for name in one})
+    aspects = [
+        _aspects(case, every_variable, env, given)
+        for case, env, given in zip(cases, variables, arguments, strict=True)
+    ]
     keys = dict.fromkeys(key for one in aspects for key in one)
     varying = [key for key in keys if len({one.get(key) for one in aspects}) > 1]
     if "subject" in varying:  # its label says enough about its variables
@@ -199,9 +246,26 @@ def labels(cases: Sequence[Case]) -> list[str]:
     ]
 
 
-def _aspects(case: Case, variables: list[str]) -> dict[str, str]:
+def _simple_arguments(case: Case) -> dict[str, str]:
     simple = {k: v for k, v in case.arguments.items() if isinstance(v, str | int | float | None)}
-    env = {k: "…" if SECRET.search(k) else v[:30] for k, v in case.subject.env.items()}
+    return {name: hidden_in_text(str(value)) for name, value in simple.items()}
+
+
+def _shortened(sides: list[dict[str, str]], room: int) -> list[dict[str, str]]:
+    found = [dict(side) for side in sides]
+    for name in {name for side in sides for name in side}:
+        holders = [side for side in found if name in side]
+        values = [side[name] for side in holders]
+        if max(map(len, values)) > room:  # once it is cut, scrubbing would not know the path
+            values = [value.replace(f"{Path.home()}/", "~/") for value in values]
+        for side, value in zip(holders, around_difference(values, room), strict=True):
+            side[name] = value
+    return found
+
+
+def _aspects(
+    case: Case, variables: list[str], env: dict[str, str], arguments: dict[str, str]
+) -> dict[str, str]:
     return {
         "subject": case.subject.label,
         "device": case.subject.device or "",
@@ -211,7 +275,7 @@ def _aspects(case: Case, variables: list[str]) -> dict[str, str]:
         },
         "workload": Path(case.workload.filename).stem.strip("<>"),
         "function": case.function,
-        **{f"={name}": f"{name}={str(value)[:30]}" for name, value in simple.items()},
+        **{f"={name}": f"{name}={value}" for name, value in arguments.items()},
     }
 
 

@@ -36,6 +36,8 @@ def main(path: str) -> None:
         left = isinstance(error, SystemExit) and request["form"] != "case"
         if not (left and getattr(error, "code", None) in (0, None)):
             watcher.fail(error)
+        if isinstance(error, MemoryError):  # there is no room to read them
+            request["variables"] = set()
     if os.getpid() == pid:
         _conclude(watcher, request, script)
 

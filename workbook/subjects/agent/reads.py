@@ -3,27 +3,106 @@
 import os
 import sys
 
+TYPE_CHECKING = False  # importing typing would slow every process's start
+if TYPE_CHECKING:
+    from typing import Any, Set
+
 VARIABLE = "WORKBOOK_READS"  # the file to write them in
 MAX_PATHS = 20000
+# Each entry of the log is one of these letters and a path.
+READ, IMPORTED, LISTED, CREATED, WRITTEN, UNSEEN = "rilcw?"
+# After these, data can come in a way that Python does not announce.
+UNSEEN_EVENTS = {
+    *("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.forkpty"),
+    *("socket.connect", "ctypes.dlopen"),
+}
+UNSEEN_MODULES = {
+    *("h5py", "tables", "netCDF4", "lmdb", "duckdb", "polars", "cv2", "safetensors", "tensorflow"),
+    *("pyarrow.parquet", "pyarrow.csv", "pyarrow.dataset", "pyarrow.feather", "pyarrow.json"),
+    *("onnxruntime", "xgboost", "lightgbm", "rasterio", "pyogrio", "soundfile", "dbm"),
+    *("psycopg", "psycopg2", "MySQLdb", "pyodbc", "apsw", "grpc"),
+    *("multiprocessing.popen_spawn_posix", "multiprocessing.popen_forkserver"),
+}
+EVENTS = {"open", "import", "sqlite3.connect", "os.listdir", "os.scandir", *UNSEEN_EVENTS}
+WORKBOOK = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
+# These open files to copy, compare or lock them, which makes none of them an input.
+PLUMBING = tuple(WORKBOOK + x for x in ("subjects/folder.py", "subjects/written.py", "host/"))
+LOADING = "a library that is being imported"
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+class Log:
+    def __init__(self, path: str) -> None:
+        self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        self._seen: "Set[str]" = set()
+        self._installed = (os.path.join(sys.prefix, "lib", ""), STANDARD_LIBRARY)
+        self._settings = os.path.expanduser("~/.")
+
+    def hear(self, event: str, arguments: "Any") -> None:
+        if event not in EVENTS:
+            return
+        try:
+            self._sort(event, arguments, sys._getframe(1))
+        except (OSError, TypeError, ValueError):  # the call itself will say what is wrong
+            return
+
+    def _sort(self, event: str, arguments: "Any", frame: "Any") -> None:
+        importing = frame.f_code.co_filename.startswith("<frozen importlib")
+        if event == "open":
+            self._note(IMPORTED if importing else _kind(arguments[2]), arguments[0], frame)
+        elif event == "sqlite3.connect":
+            path = os.fsdecode(arguments[0])
+            if path.startswith("file:"):
+                path = "/".join(path[len("file:") :].partition("?")[0].split("///"))
+            for part in (path, path + "-wal"):
+                self._note(READ, part, frame)
+        elif event in ("os.listdir", "os.scandir"):
+            if not importing and _is_for_the_user(frame):
+                self._note(LISTED, arguments[0] or ".", frame)
+        elif event == "import":
+            if arguments[0] in UNSEEN_MODULES:
+                self._write(UNSEEN)
+        elif _is_for_the_user(frame):
+            self._write(UNSEEN)
+
+    def _note(self, kind: str, name: "Any", frame: "Any") -> None:
+        path = os.path.abspath(os.fsdecode(name))
+        if path.startswith(self._installed) or _caller(frame).startswith(PLUMBING):
+            return
+        # Libraries keep their settings and caches in hidden folders at home.
+        if not path.startswith(self._settings) or _is_for_the_user(frame):
+            self._write(kind + path if len(self._seen) < MAX_PATHS else UNSEEN)
+
+    def _write(self, entry: str) -> None:
+        if entry not in self._seen:
+            self._seen.add(entry)
+            os.write(self._descriptor, os.fsencode(entry) + b"\0")
 
 
 def watch() -> None:
-    log = os.environ.pop(VARIABLE, "")
-    if not log or not hasattr(sys, "addaudithook"):  # before Python 3.8
-        return
-    installed = (sys.prefix + os.sep, sys.base_prefix + os.sep)
-    descriptor, seen = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), set()  # type: ignore[var-annotated]
+    path = os.environ.pop(VARIABLE, "")
+    if path and hasattr(sys, "addaudithook"):  # from Python 3.8 on
+        sys.addaudithook(Log(path).hear)
 
-    def hear(event: str, arguments: tuple) -> None:  # type: ignore[type-arg]
-        if event != "open" or isinstance(arguments[0], int) or len(seen) > MAX_PATHS:
-            return
-        try:
-            path = os.path.abspath(os.fsdecode(arguments[0]))
-            line = ("w" if arguments[2] & (os.O_WRONLY | os.O_RDWR) else "r") + path
-            if line not in seen and not path.startswith(installed):
-                seen.add(line)
-                os.write(descriptor, os.fsencode(line) + b"\0")
-        except (OSError, TypeError, ValueError):  # the open itself will say what is wrong
-            pass
 
-    sys.addaudithook(hear)
+def _kind(flags: int) -> str:
+    if flags & (os.O_TRUNC | os.O_EXCL):
+        return CREATED
+    return WRITTEN if flags & os.O_WRONLY else READ
+
+
+def _is_for_the_user(frame: "Any") -> bool:
+    return not _caller(frame).startswith((WORKBOOK, LOADING))
+
+
+def _caller(frame: "Any") -> str:
+    """The file of the code that asked for a call, whichever libraries passed it on."""
+    while frame:
+        file: str = frame.f_code.co_filename
+        is_library = "-packages/" in file or file.startswith((STANDARD_LIBRARY, "<frozen"))
+        if file.startswith(WORKBOOK) or not is_library:
+            return file
+        if frame.f_code.co_name == "<module>":
+            return LOADING
+        frame = frame.f_back
+    return "a thread, which anyone may have started"

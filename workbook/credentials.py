@@ -1,0 +1,67 @@
+"""Taking whatever may be a credential out of addresses and variables."""
+
+import re
+from collections.abc import Mapping
+
+HIDDEN, ADDRESS = "<secret>", "<address>"
+SECRET = re.compile(
+    r"TOKEN(?!I|S)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH(?!OR)|(^|_|API)KEYS?($|_)|COOKIE", re.I
+)
+SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
+
+# An address may have been escaped for Markdown. Any other backslash ends it.
+_PART = r"""(?:[^\s"'<>`)\\]|\\[_*&\[\]~$|])"""
+# A password may hold an @ or a slash, although it should not. After a colon, digits are a port.
+LOGIN = re.compile(r"""(?<=://)(?:[^\s/"'<]{1,300}|[^\s/"'<:]*:(?!\d+\b)[^\s"'@]{1,300})@""")
+PARAMETERS = re.compile(rf"(://(?:{ADDRESS})?{_PART}{{1,1000}}?)([?#;]{_PART}+)")
+PARAMETER = re.compile(r"(&amp;|\\?&|[?#;])((?:[^&#;\\]|\\[^&])+)")
+# An issue's number, pip's own fragments, and a place that code fills in.
+HARMLESS = re.compile(r"id=\d+|(egg|subdirectory|sha256)=[\w./\\-]+|[\w.\\-]+=(\{[^{}]*\}|%s|)")
+# Private indexes also put tokens in their paths.
+_WEB = f"https?://(?:{ADDRESS})?"
+_PACKAGE_FILE = rf"{_WEB}{_PART}{{1,1000}}?\.(?:whl|conda|tar\.bz2)\b(?:[?#]{_PART}+)?"
+_INDEX = rf"{_WEB}{_PART}{{1,1000}}?/simple\b{_PART}*"
+_REQUIRED = rf"(?:(?<=@)|(?<=@ )){_WEB}{_PART}+"
+PACKAGE_ADDRESS = re.compile(f"{_PACKAGE_FILE}|{_INDEX}|{_REQUIRED}")
+ARCHIVE = re.compile(r"/([^/?#]+\.(?:whl|conda|zip|tar\.\w+))(?:$|[?#])")
+
+WEB_PATH = re.compile(rf"(?<![\w+])({_WEB}[^\s/]+/)\S+")
+BARE_LOGIN = re.compile(r"(?<!\S)[\w.-]+:[^\s/]+@")
+SETTING = re.compile(r"(?i)\b(\w*(?:password|pwd|secret|api.?key|_token)|token)=[^\s;]+")
+
+
+def hidden_in_text(text: str) -> str:
+    """Text whose addresses have no login and no parameters, and whose indexes have no name."""
+    if "://" not in text:
+        return text
+    text = PACKAGE_ADDRESS.sub(_file_name_alone, LOGIN.sub(ADDRESS, text))
+    return PARAMETERS.sub(lambda found: found[1] + PARAMETER.sub(_hidden_parameter, found[2]), text)
+
+
+def hidden_in_variable(name: str, value: str) -> str:
+    """A variable's value, fit to share. Even the path of a web address may be a key."""
+    if SECRET.search(name):
+        return HIDDEN
+    value = WEB_PATH.sub(rf"\1{HIDDEN}", hidden_in_text(value))
+    return SETTING.sub(rf"\1={HIDDEN}", BARE_LOGIN.sub(ADDRESS, value))
+
+
+def replacements(variables: Mapping[str, str]) -> dict[str, str]:
+    """What to show in place of each value that cannot be shared, wherever it turns up."""
+    shown = {value: hidden_in_variable(name, value) for name, value in variables.items()}
+    return {x: own for x, own in shown.items() if own != x and len(x) >= SHORTEST_SECRET}
+
+
+def _file_name_alone(address: re.Match[str]) -> str:
+    """A package's file name stays, since it tells one address from another."""
+    archive = ARCHIVE.search(address[0])
+    return f"{ADDRESS}/{archive[1]}" if archive else ADDRESS
+
+
+def _hidden_parameter(found: re.Match[str]) -> str:
+    separator, parameter = found.groups()
+    name, equals, _ = parameter.partition("=")
+    is_anchor = separator != "?" and not equals
+    if is_anchor or HARMLESS.fullmatch(parameter):
+        return found[0]
+    return f"{separator}{name}={HIDDEN}" if equals and len(name) < 20 else separator + HIDDEN

@@ -1,0 +1,55 @@
+"""How much memory some processes hold, and how much they may."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from workbook.errors import InputError
+
+VARIABLE = "WORKBOOK_MEMORY_GB"
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+LEAST_TO_BLAME = 10**9  # bytes; less than this is not what fills a machine
+TIMES_WHAT_IS_LEFT = 5
+
+
+def limit() -> float:
+    """The bytes that one run may hold: half of the machine's, unless the user has said."""
+    if not (text := os.environ.get(VARIABLE)):
+        return total() / 2
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text) * 1e9
+    raise InputError(f"{VARIABLE} is '{text}'. Make it a number of gigabytes, such as 12.")
+
+
+@cache
+def total() -> int:
+    with suppress(OSError, ValueError):  # outside a container, or in one with no limit
+        return min(psutil.virtual_memory().total, int(CONTAINER_LIMIT.read_text()))
+    return psutil.virtual_memory().total
+
+
+def allowance(held: int) -> float:
+    """The limit for a run that holds so many bytes. Other programs may leave it less."""
+    if held < LEAST_TO_BLAME or os.environ.get(VARIABLE):
+        return limit()
+    return min(limit(), TIMES_WHAT_IS_LEFT * psutil.virtual_memory().available)
+
+
+def held_by(pids: Sequence[int]) -> int:
+    """Their resident bytes, without mapped files, which the system can take back."""
+    sizes = {}
+    for pid in pids:
+        with suppress(psutil.Error):
+            usage = psutil.Process(pid).memory_info()
+            sizes[pid] = usage.rss - getattr(usage, "shared", 0)
+    # Forked processes share pages. Counting those once is slow, so it waits until it matters.
+    if len(sizes) > 1 and sum(sizes.values()) > allowance(sum(sizes.values())):
+        for pid, size in sizes.items():
+            with suppress(psutil.Error, AttributeError):
+                sizes[pid] = min(size, psutil.Process(pid).memory_full_info().pss)
+    return sum(sizes.values())

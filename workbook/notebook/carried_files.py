@@ -1,0 +1,82 @@
+"""The local files of a standalone script. Code travels with it, and data only if attached."""
+
+import base64
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from workbook.credentials import SECRET
+from workbook.errors import InputError
+from workbook.files import read_text
+from workbook.records.model import CarriedFile
+from workbook.subjects import ledger
+from workbook.subjects.workload import Case
+
+ROOM = 1_000_000  # bytes
+
+
+def checked_attachments(names: Sequence[str | Path]) -> list[Path]:
+    paths = list(dict.fromkeys(Path(name).expanduser().absolute() for name in names))
+    for path in paths:
+        if not (path.is_file() and os.access(path, os.R_OK)):
+            raise InputError(
+                f"Cannot attach {path}: it is no file that can be read. Name each file."
+            )
+    if (size := sum(path.stat().st_size for path in paths)) > ROOM:
+        raise InputError(
+            f"The files to attach take {size / 1e6:,.3g} MB, and a report has room for"
+            f" {ROOM / 1e6:g} MB. Attach a smaller sample, or send them beside the report."
+        )
+    return paths
+
+
+def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]:
+    """The files attached, then the wheels and imported modules that fit. The rest are named."""
+    case, room = cases[0], ROOM
+    read = ledger.inputs_of(Path(case.workload.filename).name)
+    found: dict[str, CarriedFile] = {}
+    for path in checked_attachments(attach):
+        name = _name(path, case)
+        name = path.name if os.path.isabs(name) else name
+        found[name], room = _carried(path, name), room - path.stat().st_size
+
+    code = {_name(path, case): path for path in read.modules if path.is_file()}
+    code |= {path.name: path for one in cases for path in one.subject.local_wheels.values()}
+    for name, path in sorted(code.items(), key=lambda pair: pair[1].stat().st_size):
+        private = any(part.startswith(".") or SECRET.search(part) for part in Path(name).parts)
+        if name in found or _is_the_script(path, case):
+            continue
+        if os.path.isabs(name) or private or path.stat().st_size > room:
+            found[name] = {"path": name}
+        else:
+            found[name], room = _carried(path, name), room - path.stat().st_size
+
+    for path in sorted(read.data):
+        if not _is_the_script(path, case):
+            found.setdefault(_name(path, case), {"path": _name(path, case)})
+    return list(found.values())
+
+
+def _is_the_script(path: Path, case: Case) -> bool:
+    own = case.workload.script_name if case.form else Path(case.workload.filename).name
+    return _name(path, case) == own
+
+
+def _name(path: Path, case: Case) -> str:
+    """Its path as the workload would write it, or else its whole path."""
+    for spelling in (Path(os.path.normpath(path)), path.resolve()):
+        for folder in (case.workload.folder.resolve(), case.workload.folder, Path.cwd()):
+            if spelling.is_relative_to(folder):
+                return str(spelling.relative_to(folder))
+    return str(path)
+
+
+def _carried(path: Path, name: str) -> CarriedFile:
+    """Text stays readable, which also lets it be scrubbed."""
+    content = path.read_bytes()
+    try:
+        if (text := read_text(path)).encode() == content:
+            return {"path": name, "text": text}
+    except InputError:
+        pass
+    return {"path": name, "base64": base64.b64encode(content).decode()}

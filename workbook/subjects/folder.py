@@ -1,0 +1,203 @@
+"""A run's private copy of the user's files, and the files that it changed.
+
+A copy mirrors absolute paths: `/a/b` lies at `HOME/a/b`. So `..` and links stay inside it. Copies
+are kept between runs, and only what has changed, there or in the original, is copied again.
+"""
+
+import errno
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from workbook import progress
+from workbook.errors import Failure, InputError
+from workbook.host import reaper
+from workbook.subjects import tree
+from workbook.subjects.tree import Entry, Listing
+from workbook.text import plural
+
+MAX_BYTES = 50 * 10**9
+LARGE_FILE = 16 * 10**6  # from here on, starting `cp` costs little beside the copying
+MANY_FILES = 2000
+
+
+@dataclass(frozen=True)
+class View:
+    """What a run sees. No path leads through a link."""
+
+    working: Path
+    roots: tuple[Path, ...] = ()
+    hidden: frozenset[str] = frozenset()
+
+    def listing(self) -> Listing:
+        return tree.listing(self.roots, self.hidden.__contains__)
+
+
+class Copy:
+    """One run's at a time. Use it in a `with` block, or give it back."""
+
+    def __init__(self) -> None:
+        self._home = str(reaper.scratch_folder().resolve())
+        self._originals: Listing = {}  # each file as it was when it was copied
+        self._copies: Listing = {}
+        self._after_run: Listing | None = None
+        self.working = Path(self._home)
+
+    def path(self, original: str | Path) -> Path:
+        return Path(f"{self._home}{original}")
+
+    def as_original(self, text: str) -> str:
+        """Text that speaks of the user's own paths, and not of the copy's."""
+        return text.replace(self._home, "")
+
+    def original_failure(self, failure: Failure) -> Failure:
+        frames = [(self.as_original(file), line, name) for file, line, name in failure.frames]
+        message, details = self.as_original(failure.message), self.as_original(failure.details)
+        return replace(failure, message=message, details=details, frames=tuple(frames))
+
+    def changed(self) -> list[Path]:
+        """The files in it that the run has written or deleted."""
+        self._after_run = now = self._listing()
+        found = []
+        for path in now.keys() | self._copies.keys():
+            before, after = self._copies.get(path), now.get(path)
+            if before != after and (_is_file(before) or _is_file(after)):
+                found.append(self.path(path))
+        return sorted(found)
+
+    def give_back(self) -> None:
+        _idle.append(self)
+
+    def __enter__(self) -> "Copy":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.give_back()
+
+    def renew(self, view: View) -> None:
+        """Make it equal to the user's files as they stand."""
+        os.makedirs(self._home, exist_ok=True)  # /tmp cleaners visit long-lived kernels
+        originals = view.listing()
+        kept = self._remove_changed(originals)
+        lacking = {path: entry for path, entry in originals.items() if path not in kept}
+        size = _require_room(view, lacking, self._home)
+        title = f"Copying {view.working} ({plural(len(lacking), 'file')}, {size / 1e6:,.0f} MB)"
+        with progress.step(title, off_clock=size > LARGE_FILE or len(lacking) > MANY_FILES):
+            for path, entry in lacking.items():
+                self._add(path, entry)
+        self.working = self.path(view.working)
+        self.working.mkdir(parents=True, exist_ok=True)
+
+    def _listing(self) -> Listing:
+        """It follows no link, since a run may have made one to anywhere."""
+        found: Listing = {}
+        pending = [""]
+        while pending:
+            folder = pending.pop()
+            if not os.access(self._home + folder, os.R_OK | os.W_OK | os.X_OK):
+                os.chmod(self._home + folder, stat.S_IRWXU)
+            for name in os.listdir(self._home + folder):
+                path = f"{folder}/{name}"
+                found[path] = tree.entry_of(self._home + path)
+                if stat.S_ISDIR(found[path].mode):
+                    pending.append(path)
+        return found
+
+    def _remove_changed(self, originals: Listing) -> set[str]:
+        """Returns the paths that are still good."""
+        present, self._after_run = self._after_run or self._listing(), None
+        kept = {""}
+        for path, entry in present.items():
+            if path.rpartition("/")[0] not in kept:
+                continue  # it went with its folder
+            if entry == self._copies.get(path) and originals.get(path) == self._originals[path]:
+                kept.add(path)
+            elif stat.S_ISDIR(entry.mode):
+                shutil.rmtree(self._home + path)
+            else:
+                os.unlink(self._home + path)
+        self._copies = {path: entry for path, entry in self._copies.items() if path in kept}
+        return kept
+
+    def _add(self, path: str, entry: Entry) -> None:
+        copy = self._home + path
+        try:
+            if stat.S_ISDIR(entry.mode):
+                os.mkdir(copy)
+            elif stat.S_ISLNK(entry.mode):
+                os.symlink(os.path.relpath(entry.target, os.path.dirname(path)), copy)
+            elif not stat.S_ISREG(entry.mode):
+                os.symlink(path, copy)  # a socket, pipe or device holds nothing to lose
+            elif entry.size < LARGE_FILE or not os.access(path, os.R_OK):
+                shutil.copy2(path, copy)
+            else:
+                _clone(path, copy)
+        except (FileNotFoundError, PermissionError):
+            return  # the workload could not have read it either
+        except OSError as error:
+            raise InputError(
+                f"Runs work on a copy of your files, and {path} cannot be copied:"
+                f" {error.strerror}. Free some space, or set TMPDIR to another disk."
+            ) from None
+        self._originals[path], self._copies[path] = entry, tree.entry_of(copy)
+
+
+_idle: list[Copy] = []
+
+
+def take(view: View) -> Copy:
+    """A copy that no other run is using. Runs in turn get the same one, and so the same paths."""
+    copy = _idle.pop() if _idle else Copy()
+    try:
+        copy.renew(view)
+    except BaseException:
+        copy.give_back()
+        raise
+    return copy
+
+
+def make_ahead(views: Iterable[View]) -> None:
+    """Copies for runs that will be alive together, so that copying uses none of their budget."""
+    for copy in list(map(take, views)):
+        copy.give_back()
+
+
+def check(view: View) -> None:
+    """Refuse a folder that cannot be copied, before anything is built or run."""
+    with reaper.scratch() as scratch:
+        _require_room(view, view.listing(), str(scratch))
+
+
+def _is_file(entry: Entry | None) -> bool:
+    return entry is not None and stat.S_ISREG(entry.mode)
+
+
+def _require_room(view: View, files: Listing, home: str) -> int:
+    """Returns the bytes to copy. Half of the disk's free space is left to everything else."""
+    size, free = sum(entry.size for entry in files.values()), shutil.disk_usage(home).free
+    if size <= min(MAX_BYTES, free / 2):
+        return size
+    largest = max(files, key=lambda path: files[path].size)
+    opening = (
+        f"Runs work on a copy of {view.working}, which would take {size / 1e9:,.3g} GB (its"
+        f" largest file is {largest})."
+    )
+    if size > MAX_BYTES:
+        raise InputError(f"{opening} The limit is {MAX_BYTES / 1e9:g} GB. {tree.WAY_OUT}")
+    raise InputError(
+        f"{opening} That is over half of the {free / 1e9:,.3g} GB that is free for temporary files."
+        f" {tree.WAY_OUT} Or set TMPDIR to a larger disk."
+    )
+
+
+def _clone(path: str, copy: str) -> None:
+    """`cp` shares a file's blocks where the disk can, and keeps its holes."""
+    result = reaper.run(
+        [shutil.which("cp", path=os.defpath) or "cp", "-p", path, copy], {}, Path("/")
+    )
+    if result.returncode:
+        os.stat(path)  # it may just have been deleted
+        raise OSError(errno.EIO, result.stderr.strip())
