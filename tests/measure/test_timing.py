@@ -19,12 +19,12 @@ def growing():
     made[0] += 1
     return sum(range(1000 + 100 * made[0]))
 def figure(cost, size=1, per_size=0): return cost + per_size * size
-def log(name):
-    with open("turns", "a") as file: print(name, os.getpid(), file=file)
-def neighbour_state():
-    others = [line.split()[1] for line in open("turns") if line.startswith("a")]
+def log(name, folder):
+    with open(f"{folder}/turns", "a") as file: print(name, os.getpid(), file=file)
+def neighbour_state(folder):
+    others = [line.split()[1] for line in open(f"{folder}/turns") if line.startswith("a")]
     state = open(f"/proc/{others[-1]}/stat").read().split()[2] if others and os.path.exists(f"/proc/{others[-1]}") else "-"
-    with open("states", "a") as file: file.write(state)
+    with open(f"{folder}/states", "a") as file: file.write(state)
 """,
 )
 
@@ -37,9 +37,12 @@ def test_a_large_slowdown_reproduces_and_its_reverse_does_not():
     assert wb.compare_time(slow, fast).verdict == "not_reproduced"
 
 
-def test_sides_take_turns_in_fresh_processes_with_equal_work():
+def test_sides_take_turns_in_fresh_processes_with_equal_work(tmp_path):
     wb.compare_time(
-        WORK.on(HERE, "log", name="a"), WORK.on(HERE, "log", name="b"), calls=1, rounds=12, budget=0
+        *(WORK.on(HERE, "log", name=name, folder=str(tmp_path)) for name in "ab"),
+        calls=1,
+        rounds=12,
+        budget=0,
     )
     turns = [line.split() for line in Path("turns").read_text().splitlines()]
     rounds = {first[0] + second[0] for first, second in zip(turns[::2], turns[1::2], strict=True)}
@@ -47,11 +50,11 @@ def test_sides_take_turns_in_fresh_processes_with_equal_work():
     assert len({pid for _, pid in turns}) == 10 and len(turns) == 10 * 13
 
 
-def test_the_waiting_side_is_stopped():
+def test_the_waiting_side_is_stopped(tmp_path):
     Path("turns").touch()
     wb.compare_time(
-        WORK.on(HERE, "log", name="a"),
-        WORK.on(HERE, "neighbour_state"),
+        WORK.on(HERE, "log", name="a", folder=str(tmp_path)),
+        WORK.on(HERE, "neighbour_state", folder=str(tmp_path)),
         calls=1,
         rounds=10,
         budget=0,

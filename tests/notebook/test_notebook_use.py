@@ -34,8 +34,8 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
     try:
         client.execute("import workbook as wb")
         client.execute(
-            "%%workload slow\nimport os, time\ndef case():\n    open(f'{os.getpid()}.pid', 'w')\n  "
-            "  time.sleep(99)"
+            "%%workload slow\nimport os, time\ndef case():\n"
+            f"    open(f'{Path.cwd()}/{{os.getpid()}}.pid', 'w')\n    time.sleep(99)"
         )
         request = client.execute("wb.compare_time(slow.on(wb.Subject()), slow.on(wb.Subject()))")
         pid = int(wait_for(lambda: list(Path().glob("*.pid")))[0].stem)

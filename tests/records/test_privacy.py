@@ -114,8 +114,8 @@ def test_no_planted_marker_reaches_any_output(command, server):
     )
     assert "from 2 to 4" in result.stdout, result.stderr
     assert_no_mark(result.stdout, result.stderr)
-    assert "holds the script, what it printed and helper.py." in result.stdout
-    assert "names as_data.py, config.json, data/salaries.csv and weights.bin" in result.stdout
+    assert "travel with it: helper.py." in result.stdout
+    assert "(--attach): as_data.py, config.json, data/salaries.csv and weights.bin" in result.stdout
     assert "…1… to …2…" in Path(f"outputs/{command}-repro.md").read_text()
 
 
@@ -124,7 +124,7 @@ def test_a_marked_script_carries_no_data_and_its_labels_no_login():
     write_files(FILES | {"repro.py": script})
     good, bad = (f"DB=mysql://me:{'MARK' * n}@example.invalid/{n}" for n in (12, 13))
     result = cli("compare", "repro.py", "--good-env", good, "--bad-env", bad, "--measure", "value")
-    assert "names log.txt" in result.stdout, result.stderr
+    assert "(--attach): log.txt." in result.stdout, result.stderr
     assert_no_mark(result.stdout, result.stderr)
 
 
@@ -137,7 +137,7 @@ for name in ("log.txt", "data/salaries.csv"):
 """
     write_files(FILES | {"repro.py": script})
     result = cli("compare", "repro.py", *K, "--measure", "value", "--attach", "data/salaries.csv")
-    assert "what it printed and data/salaries.csv. It names log.txt," in result.stdout
+    assert "travel with it: data/salaries.csv." in result.stdout and "): log.txt." in result.stdout
     assert "It holds a copy of data/salaries.csv." in Path("outputs/compare-repro.html").read_text()
     standalone = downloads("outputs/compare-repro.html")["compare-repro-repro.py"]
     assert b"MARKone" in standalone and b"MARKearlier" not in standalone

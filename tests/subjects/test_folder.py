@@ -174,8 +174,19 @@ def test_a_script_sees_what_it_names_above_its_folder(path, project):
     assert wb.Workload("w.py").on(wb.Subject()).run() == "7"
 
 
+@pytest.mark.parametrize("sign", ["pyproject.toml", "no project"])
+def test_a_script_can_import_from_the_folder_above(sign, project):
+    data = "open(os.path.dirname(__file__) + '/../table').read()" if "toml" in sign else "'7'"
+    write_files({f"../{sign}": "", "../table": "7", "../lib/__init__.py": f"import os\nx = {data}"})
+    script = """import os, pathlib, sys
+sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1]))
+import lib
+print(lib.x + os.environ['K'])"""
+    assert "from 71.0 to 72.0" in compare(script).sentence
+
+
 def test_a_parent_is_not_copied_for_code_that_stays_in_its_folder(project):
-    write_files({"../neighbour/x": ""})
+    write_files({"../out.txt": "", "../pyproject.toml": ""})
     code = (
         "out = Path(__file__).parent / 'out.txt'\nout.parent.mkdir()\nx[..., 1]\nprint('wait...')"
     )

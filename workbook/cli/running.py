@@ -111,7 +111,7 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
         lines += [f"{name}: {text}" for name, text in screen.lines.items()]
         if matrix.sentence not in "".join(lines):
             lines.insert(0, matrix.sentence)
-        lines += filter(None, [script.travelling(matrix), f"Report: {path}"])
+        lines += [*script.travelling(matrix), f"Report: {path}"]
         terminal.say("\n".join(["", *lines]), to_stderr=quiet)
     return {path: matrix for path, (matrix, _) in reports.items()}
 

@@ -59,18 +59,19 @@ def holds(matrix: Matrix) -> list[str]:
     return [f"It holds a copy of {listed(names)}."] if names else []
 
 
-def travelling(matrix: Matrix) -> str:
+def travelling(matrix: Matrix) -> list[str]:
     """What its user should know before they send a report."""
     reproductions = [x for row in matrix.rows if (x := row.record["reproduction"])]
     if not reproductions:
-        return ""
+        return []
     files = [file for one in reproductions for file in one.get("files", [])]
     held = {file["path"] for file in files if "text" in file or "base64" in file}
-    text = f"The report holds {listed(['the script', 'what it printed', *sorted(held)])}."
+    lines = ["The report holds the script, its output and the values that differ."]
+    if held:
+        lines.append(f"These files travel with it: {listed(sorted(held))}.")
     if named := sorted({file["path"] for file in files} - held):
-        text += f" It names {_names(named)}, and holds nothing of that unless you attach it"
-        text += " (--attach)."
-    return text
+        lines.append(f"These are only named, unless you attach them (--attach): {_names(named)}.")
+    return lines
 
 
 def _names(files: list[str]) -> str:

@@ -9,6 +9,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -85,7 +86,8 @@ class Copy:
         lacking = {path: entry for path, entry in originals.items() if path not in kept}
         size = _require_room(view, lacking, self._home)
         title = f"Copying {view.working} ({plural(len(lacking), 'file')}, {size / 1e6:,.0f} MB)"
-        with progress.step(title, off_clock=size > LARGE_FILE or len(lacking) > MANY_FILES):
+        is_slow = size > LARGE_FILE or len(lacking) > MANY_FILES
+        with progress.step(title, off_clock=True) if is_slow else nullcontext():
             for path, entry in lacking.items():
                 self._add(path, entry)
         self.working = self.path(view.working)

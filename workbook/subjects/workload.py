@@ -81,12 +81,18 @@ class Workload:
             return View(working)
         code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
         roots = [working, own, *tree.named_above(working, code), *tree.named_above(own, code)]
-        hidden = []
-        if plain:
-            # A checkout beside the script must not hide the package that was installed.
-            hidden = [name + end for name in subject.own_modules for end in ("", ".py")]
-            hidden += [Path(self.filename).stem + ".py", self.script_name]
-        return View(working, tuple(dict.fromkeys(roots)), frozenset(str(own / x) for x in hidden))
+        hidden = self._hidden(subject, own) if plain else frozenset()
+        return View(working, tuple(dict.fromkeys(roots)), hidden)
+
+    def _hidden(self, subject: Subject, own: Path) -> frozenset[str]:
+        """The script's own file, and any checkout that would hide a package that was installed."""
+        names = [name + end for name in subject.own_modules for end in ("", ".py")]
+        paths = [place / name for place in (own, own.parent) for name in names]
+        paths = [path for path in paths if path != own]
+        paths.append(own / self.script_name)
+        if self.path and self.path.suffix == ".py":
+            paths.append(own / self.path.name)
+        return frozenset(map(str, paths))
 
     def rewrite(self, source: str) -> None:
         """Change its code, for the cases that were already made of it too."""
