@@ -45,6 +45,7 @@ gpu:  ## Run every CUDA path; PIECES names some. It uses PYTHON if that has work
 publish: .venv/torch  ## Renew outputs/published from full runs; KERNEL_SOURCE is Paddle's file
 	$(BIN)/workbook run deepmd_gelu mkl_reproducibility mvn_construction wgpu_regression --full --check --out outputs/full
 	$(BIN)/workbook run class_center_sample -p kernel_source "$(KERNEL_SOURCE)" --full --check --out outputs/full
+	git rm -r --quiet --ignore-unmatch outputs/published  # git has them, so none need be set aside
 	$(BIN)/workbook report outputs/full --out outputs/published
 
 .venv/core: pyproject.toml

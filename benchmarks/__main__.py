@@ -5,7 +5,17 @@ import compileall
 import os
 from pathlib import Path
 
-from benchmarks import bisecting, commits, reports, runner, scripts, verdicts, waiting, years
+from benchmarks import (
+    bisecting,
+    commits,
+    folders,
+    reports,
+    runner,
+    scripts,
+    verdicts,
+    waiting,
+    years,
+)
 from workbook.files import write_whole
 from workbook.host import machine, reaper
 from workbook.notebook.markup import table
@@ -16,6 +26,7 @@ PARTS = {
     "calibration": verdicts.calibration,
     "waiting": waiting.run,
     "first_report": waiting.first_report,
+    "folders": folders.run,
     "peers": verdicts.peers,
     "bisect": bisecting.run,
     "scripts": scripts.run,
