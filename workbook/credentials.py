@@ -5,7 +5,9 @@ from collections.abc import Mapping
 
 HIDDEN, ADDRESS = "<secret>", "<address>"
 SECRET = re.compile(
-    r"TOKEN(?!I|S)|SECRET|PASSW|PASSPHRASE|CREDENTIAL|AUTH(?!OR)|(^|_|API)KEYS?($|_)|COOKIE", re.I
+    r"TOKEN(?!I|S)|(API|ACCESS)_TOKENS|SECRET|PASSW|PASSPHRASE|(^|_)PASS$|_PWD$|CREDENTIAL|COOKIE"
+    r"|AUTH(?!OR)|AUTHORI[SZ]ATION|(^|_|API)KEYS?($|_)",
+    re.I,
 )
 SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
 
@@ -20,14 +22,14 @@ HARMLESS = re.compile(r"id=\d+|(egg|subdirectory|sha256)=[\w./\\-]+|[\w.\\-]+=(\
 # Private indexes also put tokens in their paths.
 _WEB = f"https?://(?:{ADDRESS})?"
 _PACKAGE_FILE = rf"{_WEB}{_PART}{{1,1000}}?\.(?:whl|conda|tar\.bz2)\b(?:[?#]{_PART}+)?"
-_INDEX = rf"{_WEB}{_PART}{{1,1000}}?/simple\b{_PART}*"
+_INDEX = rf"{_WEB}{_PART}{{1,1000}}?/simple(?![\w.-]){_PART}*"
 _REQUIRED = rf"(?:(?<=@)|(?<=@ )){_WEB}{_PART}+"
 PACKAGE_ADDRESS = re.compile(f"{_PACKAGE_FILE}|{_INDEX}|{_REQUIRED}")
 ARCHIVE = re.compile(r"/([^/?#]+\.(?:whl|conda|zip|tar\.\w+))(?:$|[?#])")
 
 WEB_PATH = re.compile(rf"(?<![\w+])({_WEB}[^\s/]+/)\S+")
 BARE_LOGIN = re.compile(r"(?<!\S)[\w.-]+:[^\s/]+@")
-SETTING = re.compile(r"(?i)\b(\w*(?:password|pwd|secret|api.?key|_token)|token)=[^\s;]+")
+SETTING = re.compile(r"""(?i)(password|pwd|secret|api.?key|(\b|_)token)["']? ?[=:]|\bbearer """)
 
 
 def hidden_in_text(text: str) -> str:
@@ -40,10 +42,10 @@ def hidden_in_text(text: str) -> str:
 
 def hidden_in_variable(name: str, value: str) -> str:
     """A variable's value, fit to share. Even the path of a web address may be a key."""
-    if SECRET.search(name):
+    if SECRET.search(name) or SETTING.search(re.sub(r"\S+://\S+", "", value)):
         return HIDDEN
     value = WEB_PATH.sub(rf"\1{HIDDEN}", hidden_in_text(value))
-    return SETTING.sub(rf"\1={HIDDEN}", BARE_LOGIN.sub(ADDRESS, value))
+    return BARE_LOGIN.sub(ADDRESS, value)
 
 
 def replacements(variables: Mapping[str, str]) -> dict[str, str]:

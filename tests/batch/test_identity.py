@@ -20,7 +20,9 @@ from tests.support import (
     publish_wheels,
     run_points,
     wait_for,
+    write_files,
 )
+from workbook.batch import reuse
 
 AWKWARD = [
     *(f"https://me:pw@{host}.example.invalid/models/weights-1-of-2.safetensors" for host in "ab"),
@@ -129,8 +131,29 @@ def case(year=2026):
     assert_reruns_only_on_change(lambda: store(22))
 
 
-def test_a_new_file_in_a_folder_that_was_listed_counts(tmp_path_factory):
+def test_a_file_that_was_absent_counts(tmp_path_factory):
+    path = tmp_path_factory.mktemp("far") / "n"
+    investigation(f"import os\nn = 22 if os.path.exists({str(path)!r}) else 1", CLAIM)
+    assert_reruns_only_on_change(path.touch)
+
+
+def test_every_case_is_watched_however_alike_their_paths(tmp_path_factory):
     far = tmp_path_factory.mktemp("far")
+    paths = [far / x / "measurements/results_table.txt" for x in "ab"]
+    write_files(dict.fromkeys(paths, "1"))
+    cell = f"""
+        import workbook as wb
+        work = wb.Workload(source="def case(path): return int(open(path).read())")
+        for x in "ab":
+            n = work.on(wb.Subject(), path=f"{far}/{{x}}/measurements/results_table.txt").run()
+    """
+    investigation(cell, CLAIM)
+    assert_reruns_only_on_change(lambda: paths[1].write_text("22"))
+
+
+@pytest.mark.parametrize("is_beside", [False, True])
+def test_a_new_file_in_a_folder_that_was_listed_counts(is_beside, tmp_path, tmp_path_factory):
+    (far := (tmp_path if is_beside else tmp_path_factory.mktemp("far")) / "data").mkdir()
     (far / "1").write_text("x")
     investigation(f"import os\nn = max(map(int, os.listdir({str(far)!r})))", CLAIM)
     assert_reruns_only_on_change((far / "22").touch)
@@ -202,6 +225,7 @@ def test_a_wheel_that_is_rebuilt_under_its_name_counts(form):
 def test_any_variable_but_a_terminals_counts():
     investigation(CLAIM)
     settings = [{}, {"SHLVL": "9", "SSH_TTY": "x"}, {"JAX_ENABLE_X64": "1"}, {"MYLIB_FAST": "1"}]
+    assert all(map(reuse._counts, ("SORT_KEY", "DATASET_ID", "DETERMINISTIC")))
     assert [run_points(env=env)[0]["cached"] for env in settings] == [False, True, False, False]
 
 

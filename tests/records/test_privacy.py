@@ -19,6 +19,7 @@ from workbook.notebook import figures, markup
 from workbook.records.privacy import scrub
 
 MARK = "MARK"
+WHEEL, INDEX = "py3-none-any.whl", "simple"
 K = ("--good-env", "K=1", "--bad-env", "K=2", "--budget", "2")
 FILES = {
     "config.json": '{"rows": 3, "password": "MARKconfig"}',
@@ -42,6 +43,8 @@ config["rows"] *= factor
 by_name = {row["customer"]: row["salary"] for row in rows} | {"factor": factor}
 line = f"{rows[0]['customer']} {factor} {rows[1]['customer']} {factor}"
 names = {row["customer"] for row in rows} | {str(factor)}
+cache = {(config["password"], factor): 1}
+tuples = {(row["customer"], factor) for row in rows}
 blob = open("weights.bin", "rb").read() + bytes([factor])
 kinds = pd.Series([row["customer"] for row in rows] + [str(factor)], dtype="category")
 header = "Bearer " + os.environ["SIDE_TOKEN"]
@@ -90,9 +93,7 @@ def server():
 def test_no_planted_marker_reaches_any_output(command, server):
     write_files(FILES | {"repro.py": SCRIPT})
     publish_wheels("served/MARKpath", "tiny", {v: f"def f(): return {v}" for v in "12"})
-    address = (
-        f"http://MARKuser:MARKpw@{server}/MARKpath/tiny/tiny-%s-py3-none-any.whl?token=MARKquery"
-    )
+    address = f"http://MARKuser:MARKpw@{server}/MARKpath/tiny/tiny-%s-{WHEEL}?token=MARKquery"
     write_files(
         {"good.txt": f"tiny @ {address % 1}\n--find-links https://example.invalid/MARKlinks/\n"}
     )
@@ -102,6 +103,10 @@ def test_no_planted_marker_reaches_any_output(command, server):
         "PROXY": "me:MARKbare@example.invalid:80",
         "DSN": "host=db password=MARKdsn",
         "PASSWORD": "MARK",
+        "DB_PASS": "MARKpass",
+        "MYSQL_PWD": "MARKpwd",
+        "AUTHORIZATION": "Basic MARKbasic",
+        "SETTINGS": '{"password": "MARKjson"}',
         "api_key": "MARK_lower*case&<",
     }
     result = cli(
@@ -126,6 +131,16 @@ def test_a_marked_script_carries_no_data_and_its_labels_no_login():
     result = cli("compare", "repro.py", "--good-env", good, "--bad-env", bad, "--measure", "value")
     assert "(--attach): log.txt." in result.stdout, result.stderr
     assert_no_mark(result.stdout, result.stderr)
+
+
+def test_a_path_in_the_copy_loses_the_home_folder_too(tmp_path):
+    write_files(
+        {"MARK/work/repro.py": "import os\nprint(os.path.abspath('m.pt'), 'v' + os.environ['K'])"}
+    )
+    options = ("--measure", "value", "--out", tmp_path / "outputs")
+    cli("compare", "repro.py", *K, *options, cwd="MARK/work", env={"HOME": str(tmp_path / "MARK")})
+    assert "+./m.pt v2" in Path("outputs/compare-repro.md").read_text()
+    assert_no_mark()
 
 
 def test_an_attached_file_travels_and_the_script_harms_no_readers_folder():
@@ -168,8 +183,8 @@ ADDRESSES = [
     "https://example.invalid/a.csv?X-Amz-Signature=MARK_a*b&b=MARK",
     "https://example.invalid/a?MARK",
     "https://example.invalid/a#access_token=MARK",
-    "https://example.invalid/t/MARK/a-1-py3-none-any.whl?t=MARK#sha256=00",
-    "https://me:MARK@example.invalid/MARK/simple/",
+    f"https://example.invalid/t/MARK/a-1-{WHEEL}?t=MARK#sha256=00",
+    f"https://me:MARK@example.invalid/MARK/{INDEX}/",
     "a @ https://example.invalid/MARK/a-1.tar.gz?MARK",
     "a @ https://example.invalid/download/MARK",
     "a @ git+https://x:MARK@example.invalid/a.git@v1?MARK",
@@ -197,6 +212,7 @@ def test_an_address_loses_its_credentials_in_every_spelling(address):
         "[a](https://example.invalid/issues/1#issuecomment-2), https://example.invalid/bug?id=7",
         "a @ git+https://example.invalid/a.git@v1#subdirectory=python",
         "http://example.invalid:8080/a@b",
+        "https://example.invalid/data/simple-table.csv",
         'f"https://example.invalid/a?key={key}"',
         "Is it https://example.invalid/a? Yes; at 1.",
     ],

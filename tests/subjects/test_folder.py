@@ -12,7 +12,7 @@ import pytest
 
 import workbook as wb
 from tests.support import cli, contents_of, write_files
-from workbook.subjects import folder, tree
+from workbook.subjects import above, folder, tree
 
 NAMES = ["a.txt", "b.bin", "sub/c.txt", "sub/deep/d.txt", ".hidden/e", "../beside/f.txt"]
 # Each link, with its target. ROOT stands for the tree's absolute path.
@@ -165,6 +165,8 @@ def test_a_script_sees_every_file():
         "glob.glob('../*/x.txt')[0]",
         "os.path.join('..', '..', 'far', 'x.txt')",
         "pathlib.Path(__file__).parent.parent / 'data' / 'x.txt'",
+        "next(pathlib.Path(__file__).parents[2].glob('f*/x.txt'))",
+        "os.path.dirname(os.path.dirname(os.path.dirname(__file__))) + '/far/x.txt'",
         "os.path.dirname(os.getcwd()) + '/data/x.txt'",
     ],
 )
@@ -174,10 +176,15 @@ def test_a_script_sees_what_it_names_above_its_folder(path, project):
     assert wb.Workload("w.py").on(wb.Subject()).run() == "7"
 
 
-@pytest.mark.parametrize("sign", ["pyproject.toml", "no project"])
-def test_a_script_can_import_from_the_folder_above(sign, project):
-    data = "open(os.path.dirname(__file__) + '/../table').read()" if "toml" in sign else "'7'"
-    write_files({f"../{sign}": "", "../table": "7", "../lib/__init__.py": f"import os\nx = {data}"})
+def test_of_a_home_folder_only_what_is_named_is_copied(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.parent))
+    write_files({f"../{name}": "" for name in ("data_1", "lib.py", "photos/a", ".git/HEAD")})
+    code = "import lib\nHERE = Path(__file__).parent\nHERE.parent / f'data_{n}'"
+    assert [path.name for path in above.reached(project, code)] == ["data_1", "lib.py"]
+
+
+def test_a_script_can_import_from_the_folder_above(project):
+    write_files({"../util.py": "x = '7'", "../lib/__init__.py": "from util import x"})
     script = """import os, pathlib, sys
 sys.path.insert(0, str(pathlib.Path(__file__).resolve().parents[1]))
 import lib
@@ -190,7 +197,7 @@ def test_a_parent_is_not_copied_for_code_that_stays_in_its_folder(project):
     code = (
         "out = Path(__file__).parent / 'out.txt'\nout.parent.mkdir()\nx[..., 1]\nprint('wait...')"
     )
-    assert tree.named_above(project, code) == []
+    assert above.reached(project, code) == []
 
 
 def test_a_run_sees_the_files_as_they_stand():

@@ -47,6 +47,12 @@ def test_a_run_that_is_still_growing_when_its_time_ends_has_not_hung(monkeypatch
     assert "kept taking memory" in wb.compare_errors(*sides(slowly), timeout=1).sentence
 
 
+def test_shared_memory_counts(small_machine):
+    line = "import mmap; held = mmap.mmap(-1, 300_000_000); held[::4096] = bytes(73243); time.sleep(60)"
+    with pytest.raises(wb.WorkbookError, match="kept taking memory"):
+        sides(line, marked=True)[1].run()
+
+
 def test_pages_that_children_share_count_once(small_machine):
     forks = """held = b'x' * 80_000_000
 for _ in range(4):

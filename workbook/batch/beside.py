@@ -15,7 +15,7 @@ from workbook.batch.plan import Plan
 from workbook.errors import InputError
 from workbook.files import cache_folder, digest, write_whole
 from workbook.records import archive, ipynb, owned
-from workbook.subjects import tree
+from workbook.subjects import above, tree
 
 # Folders that hold these are caches and environments.
 NOT_DATA_SIGNS = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"})
@@ -55,7 +55,7 @@ def _stamps(plan: Plan, params_file: Path) -> dict[str, str]:
     folder = plan.folder.resolve()
     code = [cell["source"] for cell in ipynb.code_cells(plan.notebook)]
     code += {repr(point.parameters) for point in plan.points}
-    roots = [folder, *tree.named_above(folder, "\n".join(code))]
+    roots = [folder, *above.reached(folder, "\n".join(code))]
     found = tree.listing(roots, lambda path: os.path.basename(path) in NOT_DATA, NOT_DATA_SIGNS)
     ours = {str(params_file.resolve())}
     for path in found:

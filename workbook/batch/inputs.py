@@ -23,10 +23,11 @@ def of_parameters(parameters: object, folder: Path) -> set[Path]:
 
 
 def absolute(notebook: ipynb.Notebook, parameters: object) -> set[Path]:
-    """Files that it or its parameters name by their whole paths. They do not travel with it."""
+    """Files that it or its parameters name by their whole paths, even if they are absent."""
     names = [name for cell in ipynb.code_cells(notebook) for name in _names(cell["source"])]
     paths = {Path(os.path.expanduser(name)) for name in [*names, *_strings(parameters)]}
-    return {x for x in paths if x.is_absolute() and os.path.isfile(x) and opened.is_the_users(x)}
+    possible = (x for x in paths if x.is_absolute() and x.parts[2:] and os.path.isdir(x.parent))
+    return {x for x in possible if not os.path.isdir(x) and opened.is_the_users(x)}
 
 
 def _follow(names: Iterable[str], folders: list[Path]) -> set[Path]:

@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 
 import workbook
-from workbook.credentials import SECRET
 from workbook.environments import installed, store
 from workbook.errors import WorkbookError
 from workbook.files import digest, file_digest
@@ -24,9 +23,11 @@ from workbook.subjects.opened import Opened
 # Any variable may steer a library, so all count but those of shells, terminals and schedulers.
 PASSING = re.compile(
     r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|HOSTNAME|TMPDIR|MAKE\w*|MFLAGS|PS\d|CI"
-    r"|\w*(TERM|SESSION|COLOR|_PID|_ID|_SOCK)\w*|(SSH|XDG|DBUS|TMUX|VSCODE|JPY|GITHUB|RUNNER|ACTIONS"
+    r"|(\w+_)?(\w?TERM|TERMINAL|COLORTERM|SESSION|COLORS?|PID|SOCK|WINDOW)(_\w+)?"
+    r"|\w*(INVOCATION|BUILD|JOB|RUN|STARTUP)_ID|(SSH|XDG|DBUS|TMUX|VSCODE|JPY|GITHUB|RUNNER|ACTIONS"
     r"|CI|SLURM|PBS|LSB|DASK|PYTEST|WORKBOOK|JOURNAL)(_\w+)?"
 )
+CREDENTIAL = re.compile(r"(TOKEN|SECRET|PASSWORD|(API|ACCESS)_?KEY)$")  # these are renewed often
 
 
 class NamedFiles:
@@ -37,11 +38,11 @@ class NamedFiles:
         self._certain = set(certain)
 
     def inputs(self) -> dict[Path, str | None]:
-        """All code, and data that the run left alone."""
+        """All code, and data that the run left alone or that is still absent."""
         return {
             path: content
             for path, (stamp, content) in self._before.items()
-            if path.suffix == ".py" or path in self._certain or (stamp and stamp == _stamp(path))
+            if path.suffix == ".py" or path in self._certain or stamp == _stamp(path)
         }
 
 
@@ -55,8 +56,7 @@ def as_read(read: Opened, started: float) -> dict[Path, str | None]:
 
 def _stamp(path: Path) -> int | None:
     with suppress(OSError):
-        status = path.stat()
-        return status.st_mtime_ns if status.st_size else None
+        return path.stat().st_mtime_ns
     return None
 
 
@@ -70,13 +70,7 @@ def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[FileE
             return f"~/{path.relative_to(Path.home())}"
         return os.path.relpath(path, folder)
 
-    # `beside` follows the notebook's own folders, and passes over the outputs that land in them.
-    paths = [path for path in digests if not _is_own_folder(path, folder)]
-    return [{"path": short(path), "digest": digests[path]} for path in sorted(paths)]
-
-
-def _is_own_folder(path: Path, folder: Path) -> bool:
-    return path.is_dir() and path.resolve().is_relative_to(folder.resolve())
+    return [{"path": short(path), "digest": digests[path]} for path in sorted(digests)]
 
 
 def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str]) -> Surroundings:
@@ -99,7 +93,7 @@ def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str
 
 
 def _counts(variable: str) -> bool:
-    passing = PASSING.fullmatch(variable) or SECRET.search(variable)
+    passing = PASSING.fullmatch(variable) or CREDENTIAL.search(variable)
     return not passing or bool(machine.RELEVANT.fullmatch(variable))
 
 

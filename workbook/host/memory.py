@@ -1,6 +1,7 @@
 """How much memory some processes hold, and how much they may."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -45,11 +46,17 @@ def held_by(pids: Sequence[int]) -> int:
     sizes = {}
     for pid in pids:
         with suppress(psutil.Error):
-            usage = psutil.Process(pid).memory_info()
-            sizes[pid] = usage.rss - getattr(usage, "shared", 0)
+            sizes[pid] = psutil.Process(pid).memory_info().rss - _mapped_files(pid)
     # Forked processes share pages. Counting those once is slow, so it waits until it matters.
     if len(sizes) > 1 and sum(sizes.values()) > allowance(sum(sizes.values())):
         for pid, size in sizes.items():
             with suppress(psutil.Error, AttributeError):
                 sizes[pid] = min(size, psutil.Process(pid).memory_full_info().pss)
     return sum(sizes.values())
+
+
+def _mapped_files(pid: int) -> int:
+    with suppress(OSError):
+        if found := re.search(rb"RssFile:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes()):
+            return 1024 * int(found[1])
+    return 0

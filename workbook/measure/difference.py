@@ -11,7 +11,7 @@ from workbook.measure import arrays, sizes
 from workbook.measure.arrays import Elements
 from workbook.measure.excerpts import Quoting
 from workbook.measure.result import Figures, Measurement, Verdict, verdict_of
-from workbook.measure.walk import Doubt, Part, walk
+from workbook.measure.walk import Doubt, Members, Part, walk
 from workbook.text import listed
 
 FEW_ULPS = 10_000
@@ -30,9 +30,13 @@ class Difference(Measurement):
     @property
     def changes(self) -> list[str]:
         """Changes of shape, dtype, type, length or keys."""
-        return [
-            f"{path or 'the value'} {part}" for path, part in self.parts if isinstance(part, str)
-        ]
+        found = []
+        for path, part in self.parts:
+            if isinstance(part, Members) and self.quoting.private:
+                part = part.counted
+            if isinstance(part, str):
+                found.append(f"{path or 'the value'} {part}")
+        return found
 
     @property
     def doubts(self) -> list[str]:

@@ -42,8 +42,8 @@ def _first_difference(good: str, bad: str) -> list[str]:
     rests = [side[same : same + LOOK_AHEAD] for side in words]
     steps = difflib.SequenceMatcher(None, rests[0], rests[1], autojunk=False).get_opcodes()
     ends = next(((x, y) for tag, _, x, _, y in steps if tag != "equal"), (0, 0))
-    before = "…" if start or same else ""
-    return [
-        before + "".join(rest[:end]) + ("…" if end < len(rest) else "") or '""'
-        for rest, end in zip(rests, ends, strict=True)
-    ]
+    excerpts = []
+    for rest, end in zip(rests, ends, strict=True):
+        before, after = "…" if start or same else "", "…" if end < len(rest) else ""
+        excerpts.append(f"{before}{''.join(rest[:end])}{after}" if end else "nothing")
+    return excerpts

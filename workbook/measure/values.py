@@ -161,6 +161,8 @@ class Values(Measurement):
             outcome.state,
             "The sides cannot be told from that: seed it, give a tolerance, or raise the budget.",
         )
+        if output.kind == "file" and outcome.state == "unsure":
+            judgement = "If this file does not matter, write it under `tempfile.mkdtemp()`."
         return (
             f"{text} A side also differs from itself: {self.trial.labels[1]} strays from the usual "
             f"value in {bad} runs, and {self.trial.labels[0]} in {good}. {judgement}"

@@ -14,7 +14,7 @@ from workbook.measure.arrays import Elements
 from workbook.measure.sizes import Array
 from workbook.subjects.agent import meaning, wire
 from workbook.subjects.agent.wire import Labelled
-from workbook.text import shortened
+from workbook.text import plural, shortened
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])")
 NUMPY_REPR = re.compile(r"\bnp\.\w+\(([^()]*)\)|\bnp\.(True|False)_")
@@ -41,6 +41,12 @@ class Printed(str):
     """Text for people, in which spacing and the way that a number is written do not count."""
 
 
+class Members(str):
+    """Keys or a set's members that were lost or gained. `counted` does not quote them."""
+
+    counted: str
+
+
 # What was found at one place in a value: elements compared, or a change of shape, dtype or type.
 Part = tuple[str, Elements | str | Doubt]
 
@@ -59,7 +65,7 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif isinstance(good, Mapping):
         for word, one, other in (("lost", good, bad), ("gained", bad, good)):
             if keys := [key for key in one if key not in other]:
-                yield path, f"{word} the keys {shortened(str(keys), 100)}"
+                yield path, _members(word, "key", keys)
         for key in (key for key in good if key in bad):
             yield from walk(f"{path}[{key!r}]", good[key], bad[key])
     elif isinstance(good, list | tuple):
@@ -72,11 +78,17 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif isinstance(good, set | frozenset) and good != bad:
         for word, members in (("lost", good - bad), ("gained", bad - good)):
             if members:
-                yield path, f"{word} {shortened(str(sorted(members, key=repr)), 100)}"
+                yield path, _members(word, "member", sorted(members, key=repr))
     else:
         differs = np.array([not (good is bad or bool(good == bad))])
         texts = np.array([repr(good)]), np.array([repr(bad)])
         yield path, Elements(*texts, differs)
+
+
+def _members(verb: str, noun: str, members: list[object]) -> Members:
+    found = Members(f"{verb} the {noun}s {shortened(str(members), 100)}")
+    found.counted = f"{verb} {plural(len(members), noun)}"
+    return found
 
 
 def _walk_labelled(path: str, good: Any, bad: Any) -> Iterator[Part]:

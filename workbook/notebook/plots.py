@@ -248,7 +248,8 @@ def _bisection(found: Bisection) -> Figure:
     else:
         whole_ticks(axes.yaxis)
     ticks = range(len(labels)) if len(labels) <= 40 else [0, *steps]
-    rotation = 60 if len(ticks) > 10 else 0
+    crowded = len(ticks) > 10 or len(ticks) * max(map(len, labels)) > 70  # characters across
+    rotation = 60 if crowded else 0
     align = "right" if rotation else "center"
     axes.set_xticks(ticks, [labels[i] for i in ticks], rotation=rotation, ha=align, fontsize=9)
     canvas.legend(loc="outside right center", frameon=False)

@@ -77,12 +77,17 @@ def _keep_edits(folder: Path, point: str) -> None:
 
 
 def is_ours(path: str) -> bool:
-    """Whether a file is named as a record, a plan or something that was set aside."""
-    name = os.path.basename(path)
-    is_record = name.endswith(".json") and POINT_ID.fullmatch(name.removesuffix(".json"))
-    return bool(is_record or owned.SET_ASIDE.search(name)) or (
-        name == PLAN and _is_plan(Path(path))
-    )
+    """Whether a file is a plan, a record beside one, or something that was set aside."""
+    folder, name = os.path.split(path)
+    if name == PLAN or (name.endswith(".json") and POINT_ID.fullmatch(name.removesuffix(".json"))):
+        return _holds_a_run(folder.removesuffix(f"/{LAST_GOOD}"))
+    return bool(owned.SET_ASIDE.search(name))
+
+
+def _holds_a_run(folder: str) -> bool:
+    with suppress(OSError), open(os.path.join(folder, PLAN), "rb") as file:
+        return file.read(100).startswith(b'{\n "format": ')
+    return False
 
 
 def intact(folder: Path, point: str) -> Stored | None:

@@ -22,6 +22,7 @@ from workbook.credentials import (
 from workbook.files import cache_folder
 from workbook.records.ipynb import Notebook
 from workbook.records.model import KEY
+from workbook.subjects import folder as folder_copy
 
 T = TypeVar("T")
 # Names that identify nobody, and that ordinary text is full of.
@@ -46,6 +47,7 @@ VOCABULARY = re.compile(
     re.I,
 )
 POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
+COPY = re.compile(rf"(/[\w.\\-]+){{1,20}}?/{folder_copy.HOME}(?=/)")
 PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
 
 
@@ -78,6 +80,7 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
                 return text
             if f"{key}={text}" in hidden:
                 return HIDDEN
+            text = COPY.sub("", text) if folder_copy.HOME in text else text
             text = paths(hosts(hidden_in_text(secrets(text))))
             return text if key in STRUCTURAL else names(text)
         return item
@@ -149,7 +152,7 @@ def _secret_settings(settings: object, are_variables: bool = False) -> dict[str,
             continue
         # A variable named X_KEY is a secret, but a parameter named sort_key is not.
         is_variable = are_variables or name.isupper()
-        secret = SECRET.search(name) and (is_variable or not re.search("(?<!api_)key", name))
+        secret = SECRET.search(name) and (is_variable or not re.search("(?<!api_)key|_pass$", name))
         if not secret or VOCABULARY.search(name):
             found |= replacements({"": value}) if is_variable else {}
         elif len(value) >= SHORTEST_SECRET:

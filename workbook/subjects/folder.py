@@ -20,6 +20,7 @@ from workbook.subjects import tree
 from workbook.subjects.tree import Entry, Listing
 from workbook.text import plural
 
+HOME = "workbook-copy"  # a name by which a copy's paths are known in what a run prints
 MAX_BYTES = 50 * 10**9
 LARGE_FILE = 16 * 10**6  # from here on, starting `cp` costs little beside the copying
 MANY_FILES = 2000
@@ -41,7 +42,7 @@ class Copy:
     """One run's at a time. Use it in a `with` block, or give it back."""
 
     def __init__(self) -> None:
-        self._home = str(reaper.scratch_folder().resolve())
+        self._home = str(reaper.scratch_folder().resolve() / HOME)
         self._originals: Listing = {}  # each file as it was when it was copied
         self._copies: Listing = {}
         self._after_run: Listing | None = None

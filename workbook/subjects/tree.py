@@ -1,7 +1,6 @@
 """Listing the files that a workload can reach from its working folder."""
 
 import os
-import re
 import stat
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,19 +16,6 @@ WAY_OUT = (
     " path."
 )
 NOT_FILES = ("/proc/", "/sys/")
-# `../../data/run` gives the dots, and "data" as the start of a name.
-PATH_UPWARDS = re.compile(r"""(?<=["'/ =:])((?:\.\./)*\.\.)(?:/([\w.-]*)|["'])""")
-JOINED_STRINGS = re.compile(r"""["']\s*[,/]\s*f?["']""")
-OWN_PLACE = re.compile(r"__file__|cwd\(|\bpardir\b|Path\(\S{0,3}\)")
-PARENT = re.compile(r"\.parents?\b|\bdirname\(|\bpardir\b")
-# The usual ways to name the script's own folder, and to make an output's. They do not leave it.
-STAYING = re.compile(
-    r"__file__\)*(\.(resolve|absolute)\(\))?\.parent\b|dirname\(([\w.]+path\()?__file__"
-    r"|\.parent\.mkdir"
-)
-WORD_IN_STRING = re.compile(r"""["']/?(\.?\w[\w .*-]{0,99})(?=["'/])""")
-IMPORTED = re.compile(r"\b(?:import|from) +(\w+)")
-PROJECT_SIGNS = (".git", "pyproject.toml", "setup.py", "requirements.txt")
 
 
 class Entry(NamedTuple):
@@ -43,31 +29,6 @@ class Entry(NamedTuple):
 
 
 Listing = dict[str, Entry]  # by absolute path, with each folder before what it holds
-
-
-def named_above(folder: Path, code: str) -> list[Path]:
-    """What some code reaches for outside its folder, as in `../data` or `HERE.parent / "data"`.
-
-    A project is taken whole. Any other parent may be a home folder, which is too large to copy.
-    """
-    patterns: dict[Path, set[str]] = {}
-    for dots, start in PATH_UPWARDS.findall(JOINED_STRINGS.sub("/", code)):
-        patterns.setdefault((folder / dots).resolve(), set()).add(f"{start}*")
-    if OWN_PLACE.search(code) and PARENT.search(STAYING.sub("", code)):
-        names = [re.sub(r"\*+", "*", word) for word in WORD_IN_STRING.findall(code)]
-        names += [module + end for module in IMPORTED.findall(code) for end in ("", ".py")]
-        patterns.setdefault(folder.parent, set()).update(names)
-    found: set[Path] = set()
-    for parent, wanted in patterns.items():
-        if _is_project(parent):
-            found.add(parent)
-        else:
-            found.update(path for pattern in wanted for path in parent.glob(pattern))
-    return sorted(found)
-
-
-def _is_project(folder: Path) -> bool:
-    return folder != Path.home() and any(os.path.exists(folder / x) for x in PROJECT_SIGNS)
 
 
 def listing(

@@ -17,7 +17,7 @@ from workbook.credentials import hidden_in_text
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
 from workbook.host import memory
-from workbook.subjects import folder, ledger, tree
+from workbook.subjects import above, folder, ledger
 from workbook.subjects.folder import Copy, View
 from workbook.subjects.outline import Outline
 from workbook.subjects.process import Patience, Process
@@ -80,7 +80,8 @@ class Workload:
         if not self.sees_files:
             return View(working)
         code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
-        roots = [working, own, *tree.named_above(working, code), *tree.named_above(own, code)]
+        roots = [working, own, *above.reached(own, code)]
+        roots += above.reached(working, code.replace("__file__", ""))  # that starts from `own`
         hidden = self._hidden(subject, own) if plain else frozenset()
         return View(working, tuple(dict.fromkeys(roots)), hidden)
 
@@ -173,7 +174,7 @@ class Case:
 
     @property
     def purpose(self) -> str:
-        return f"{self.function}{reprlib.repr(list(self.arguments.items()))}"
+        return f"{self.function}{_ARGUMENTS.repr(self.arguments)}"
 
     @property
     def benchmarks(self) -> list[str]:
