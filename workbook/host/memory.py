@@ -47,12 +47,20 @@ def held_by(pids: Sequence[int]) -> int:
     for pid in pids:
         with suppress(psutil.Error):
             sizes[pid] = psutil.Process(pid).memory_info().rss - _mapped_files(pid)
+    held = sum(sizes.values())
     # Forked processes share pages. Counting those once is slow, so it waits until it matters.
-    if len(sizes) > 1 and sum(sizes.values()) > allowance(sum(sizes.values())):
-        for pid, size in sizes.items():
-            with suppress(psutil.Error, AttributeError):
-                sizes[pid] = min(size, psutil.Process(pid).memory_full_info().pss)
-    return sum(sizes.values())
+    # A process that ends during the count hands its share to the others, so there are two counts.
+    if len(sizes) > 1 and held > allowance(held):
+        return min(_with_pages_shared(sizes), _with_pages_shared(sizes))
+    return held
+
+
+def _with_pages_shared(sizes: dict[int, int]) -> int:
+    held = 0
+    for pid, size in sizes.items():
+        with suppress(psutil.Error):  # it has ended, and holds nothing
+            held += min(size, getattr(psutil.Process(pid).memory_full_info(), "pss", size))
+    return held
 
 
 def _mapped_files(pid: int) -> int:
