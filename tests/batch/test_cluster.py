@@ -54,7 +54,10 @@ def cluster(tmp_path):
         process.wait()
 
 
-def test_a_killed_worker_loses_no_point_and_results_equal_a_local_runs(cluster, tmp_path):
+def test_a_killed_worker_loses_no_point_and_results_equal_a_local_runs(cluster, tmp_path_factory):
+    marker = (
+        tmp_path_factory.mktemp("signs") / "running"
+    )  # beside the notebook, it would be new data
     address, workers = cluster([], [])
     Path("workloads").mkdir()
     Path("workloads/w.py").write_text(
@@ -64,7 +67,7 @@ def test_a_killed_worker_loses_no_point_and_results_equal_a_local_runs(cluster, 
     cell = f"""
         import os, pathlib, time
         wb.fingerprint("result", wb.Workload("workloads/w.py").on(wb.Subject(), n=n).run())
-        marker = pathlib.Path({str(tmp_path)!r}, "running")
+        marker = pathlib.Path({str(marker.parent)!r}, "running")
         if n == 3 and not marker.exists():
             marker.write_text(str(os.getpid()))
             time.sleep(999)
@@ -73,9 +76,7 @@ def test_a_killed_worker_loses_no_point_and_results_equal_a_local_runs(cluster, 
     runner = subprocess.Popen(
         [*WORKBOOK, "run", "demo", "--scheduler", address, "--json"], stdout=subprocess.PIPE
     )
-    kernel = psutil.Process(
-        int(wait_for(lambda: Path("running").exists() and Path("running").read_text()))
-    )
+    kernel = psutil.Process(int(wait_for(lambda: marker.exists() and marker.read_text())))
     (victim,) = [worker for worker in workers if worker.pid in [p.pid for p in kernel.parents()]]
     worker = kernel.parent()
     victim.kill()
