@@ -4,7 +4,7 @@ import json
 
 from benchmarks.common import Rows, module, timed
 from tests.support import FIXTURES
-from workbook.subjects.outline import Outline
+from workbook.subjects.script_source import ScriptSource
 
 # The two ends, and the first bad release between them.
 BISECTIONS = {
@@ -21,7 +21,7 @@ def run(scale: float) -> Rows:
     for folder in sorted((FIXTURES / "reports").iterdir()):
         case = json.loads((folder / "case.json").read_text())
         script, package = folder / "repro.py", case["package"]
-        plain = not Outline(script.read_text(), folder).defines_case
+        plain = not ScriptSource(script.read_text(), folder).defines_case
         common, options = ["--no-profile", "--json"], []
         common += [] if plain else [f"--measure={case['measure']}"]
         for side in ("good", "bad"):

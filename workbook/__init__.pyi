@@ -1,8 +1,6 @@
 # The public API. Each name loads on first use.
 from .environments.sdists import source_file as source_file
 from .errors import WorkbookError as WorkbookError
-from .intake.scripts import read_script as read_script
-from .intake.sides import matched_subjects as matched_subjects
 from .measure.comparison import compare as compare
 from .measure.difference import difference as difference
 from .measure.failures import compare_errors as compare_errors
@@ -20,18 +18,20 @@ from .notebook.claims import claim as claim
 from .notebook.claims import finding as finding
 from .notebook.figures import figure as figure
 from .notebook.figures import show as show
+from .notebook.notes import attach as attach
+from .notebook.notes import fingerprint as fingerprint
+from .notebook.notes import note as note
+from .notebook.notes import reproduction as reproduction
+from .notebook.notes import require as require
+from .notebook.notes import skip as skip
 from .notebook.patches import Patch as Patch
-from .notebook.statements import attach as attach
-from .notebook.statements import fingerprint as fingerprint
-from .notebook.statements import note as note
-from .notebook.statements import reproduction as reproduction
-from .notebook.statements import require as require
-from .notebook.statements import skip as skip
 from .notebook.summary import summary as summary
 from .report.frames import load as load
-from .search.bisection import bisect as bisect
-from .search.explanation import why as why
 from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
+from .triage.bisect import bisect as bisect
+from .triage.scripts.reading import read_script as read_script
+from .triage.sides.matching import matched_subjects as matched_subjects
+from .triage.why import why as why
 
 __version__: str

@@ -9,7 +9,7 @@ from tests.support import CLAIM, cli, investigation, record_of, run_points, writ
 from workbook.batch import reuse
 from workbook.host import machine
 from workbook.records.provenance import subject_entry
-from workbook.subjects.ledger import Use
+from workbook.subjects.usage import Use
 
 
 def test_a_matrix_runs_is_checked_and_is_reused():

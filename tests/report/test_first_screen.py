@@ -8,7 +8,7 @@ from uv import find_uv_bin
 
 import workbook as wb
 from tests.support import cli, downloads, investigation, publish_wheels, run_points
-from workbook.notebook import markup, narrow
+from workbook.notebook import markup, phone_layout
 
 CELL = """
     import workbook as wb
@@ -123,11 +123,11 @@ def test_a_figure_for_a_phone_keeps_every_label_legible_and_in_view():
     right.plot([1, 2], label="two")
     right.legend(fontsize=5)
     figure.legend(loc="outside right center")
-    relaid = narrow.relaid(figure)
+    relaid = phone_layout.relaid(figure)
     FigureCanvasAgg(relaid).draw()
     assert min(text.get_fontsize() for text in relaid.findobj(Text)) * 100 / 72 >= 11
     box = relaid.get_tightbbox()
-    assert box.x0 >= 0 and box.x1 <= narrow.WIDTH and figure.get_figwidth() == 7.5
+    assert box.x0 >= 0 and box.x1 <= phone_layout.WIDTH and figure.get_figwidth() == 7.5
     assert len(relaid.legends) == len(figure.legends) == 1
 
 

@@ -17,8 +17,8 @@ from workbook.files import digest, file_digest
 from workbook.host import machine
 from workbook.records.model import FileEntry, Record, SubjectEntry, SubjectState, Surroundings
 from workbook.subjects import devices
-from workbook.subjects.ledger import UNKNOWN, UNSEEN
 from workbook.subjects.opened import Opened
+from workbook.subjects.usage import UNKNOWN, UNSEEN
 
 # Any variable may steer a library, so all count but those of shells, terminals and schedulers.
 PASSING = re.compile(

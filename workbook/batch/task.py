@@ -35,8 +35,8 @@ from workbook.records.privacy import scrub_notebook
 from workbook.records.provenance import subject_entry
 from workbook.subjects import opened
 from workbook.subjects.agent import reads
-from workbook.subjects.ledger import Use, local_inputs
 from workbook.subjects.subject import Subject
+from workbook.subjects.usage import Use, local_inputs
 
 if TYPE_CHECKING:
     from nbformat import NotebookNode

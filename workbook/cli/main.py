@@ -117,7 +117,7 @@ def new(
 ) -> None:
     """Start an investigation: a notebook and a params file that run at once."""
     from workbook.cli.terminal import say
-    from workbook.intake import starter
+    from workbook.triage import starter
 
     say("\n".join([*starter.create(name, source), f"Run it with: workbook run {name}"]))
 
@@ -126,7 +126,7 @@ def new(
 def copy(name: str) -> None:
     """Copy a shipped investigation, or the tutorial, into this folder to edit it."""
     from workbook.cli.terminal import say
-    from workbook.intake import starter
+    from workbook.triage import starter
 
     say("\n".join(f"Wrote {path}" for path in starter.copy(name)))
 

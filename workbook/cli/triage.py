@@ -11,7 +11,7 @@ from workbook.cli.options import OUTPUTS, Json, Out, finish, many, pairs
 from workbook.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from workbook.intake.bundled import Ends, Request
+    from workbook.triage.plans import Ends, Request
 
 Script = Annotated[
     Path, Argument(help="A program, session, pytest file or notebook, as it was written.")
@@ -67,12 +67,12 @@ def why(
 ) -> None:
     """Find the cause: the change, the release, the commit and the line."""
     from workbook.cli import answers, terminal
-    from workbook.intake import bundled
+    from workbook.triage import plans
 
     request, ends = _request(context), _ends(context)
-    if script.suffix.lower() in bundled.REPORTS:
-        request, ends = bundled.from_report(request, ends)
-    plan = bundled.for_why(request, ends, repo)
+    if script.suffix.lower() in plans.REPORTS:
+        request, ends = plans.from_report(request, ends)
+    plan = plans.for_why(request, ends, repo)
     if request.source:
         sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
         terminal.say(f"The report's code ({sides}):\n\n{request.source}\n", to_stderr=True)
@@ -107,8 +107,8 @@ def compare(
 ) -> None:
     """Run a script on two subjects, and give one verdict."""
     from workbook.cli import answers, terminal
-    from workbook.intake import bundled
     from workbook.measure.result import Verdict
+    from workbook.triage import plans
 
     expected = expect and expect.replace("-", "_").replace(" ", "_")
     if expected not in (None, *get_args(Verdict)):
@@ -116,7 +116,7 @@ def compare(
             f"--expect: there is no verdict '{expect}'. {suggest(str(expect), get_args(Verdict))}"
         )
     answer = answers.run(
-        bundled.for_compare(_request(context), _ends(context)), answers.of_comparison, out, as_json
+        plans.for_compare(_request(context), _ends(context)), answers.of_comparison, out, as_json
     )
     if not (as_expected := expected in (None, answer["verdict"])):
         terminal.say(f"Expected {expected}, and got {answer['verdict']}.", to_stderr=True)
@@ -149,17 +149,17 @@ def bisect(
 ) -> None:
     """Find the release or the commit that brought a problem."""
     from workbook.cli import answers
-    from workbook.intake import bundled
+    from workbook.triage import plans
 
     if good[1:] or bad[1:]:
         raise InputError("bisect takes one --good and one --bad. Give other packages with --with.")
-    plan = bundled.for_bisect(_request(context), package, good[0], bad[0], find_fix)
+    plan = plans.for_bisect(_request(context), package, good[0], bad[0], find_fix)
     answer = answers.run(plan, answers.of_bisection, out, as_json)
     finish(answer, answer["status"] != "error", as_json)
 
 
 def _request(context: Context) -> "Request":
-    from workbook.intake.bundled import Request
+    from workbook.triage.plans import Request
 
     given = context.params
     return Request(
@@ -177,7 +177,7 @@ def _request(context: Context) -> "Request":
 
 
 def _ends(context: Context) -> "Ends":
-    from workbook.intake.bundled import Ends
+    from workbook.triage.plans import Ends
 
     given = context.params
     good, bad = (dict(pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))

@@ -16,7 +16,7 @@ from workbook.measure.result import Figures, Listing, Measurement, Settings, Ver
 from workbook.measure.timing import TIME
 from workbook.measure.trial import Trial
 from workbook.measure.values import RETURNS_NOTHING, VALUE, Values
-from workbook.subjects import pairing
+from workbook.subjects.subject import differences
 from workbook.subjects.workload import TIMED_LINE, Case, prepare
 from workbook.text import shortened
 
@@ -131,7 +131,7 @@ class Comparison(Measurement):
         asked_about = {canonicalize_name(re.split(r"[^\w.-]", str(part))[0]) for part in parts}
         others = [
             f"{name} ({a} and {b})"
-            for name, (a, b) in pairing.differences(good, bad).items()
+            for name, (a, b) in differences(good, bad).items()
             if canonicalize_name(name) not in asked_about
         ]
         more = f", and {len(others) - 12} more" if others[12:] else ""

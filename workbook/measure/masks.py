@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from workbook.subjects.agent.wire import Labelled
-from workbook.subjects.pairing import differences
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, differences
 
 ELAPSED = re.compile(r"[\d.]+(e[-+]?\d+)? ?([mµμun]?s|secs?|seconds?|milliseconds?|it/s|s/it)\b")
 CLOCK = re.compile(r"\b\d?\d:\d\d(:\d\d([.,]\d+)?)?\b")

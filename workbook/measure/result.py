@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, NamedTuple, Self
 
 from workbook.errors import at_least
-from workbook.subjects import ledger
+from workbook.subjects import usage
 from workbook.subjects.workload import Case
 
 Verdict = Literal["reproduced", "not_reproduced", "inconclusive", "skipped"]
@@ -35,7 +35,7 @@ class Result:
 
     def __new__(cls, *_: object, **__: object) -> Self:
         made = super().__new__(cls)
-        vars(made)["made_by"] = ledger.code_in_use()
+        vars(made)["made_by"] = usage.code_in_use()
         return made
 
     @property

@@ -16,8 +16,8 @@ from workbook.measure.statistics import SURE_RUNS
 from workbook.subjects import launch
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.journal import EXIT, Place, Run
-from workbook.subjects.outline import Outline
 from workbook.subjects.process import SET_UP_SECONDS
+from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Case, prepare
 
 # So many runs with no fault show, at 99%, that it comes in under 15% of runs.
@@ -44,7 +44,7 @@ class Trial:
         self.labels = prepare(self.cases)
         self.plain = bool(good.form and bad.form)
         self.seeded = seeded or self.plain
-        self.outline = Outline(bad.workload.source, bad.workload.folder)
+        self.outline = ScriptSource(bad.workload.source, bad.workload.folder)
         self.to_exit, self.keep_values = self.plain, True
         self.trace: dict[int, list[str]] = {}  # the variables to read after each line
         self.pairs: list[Pair] = []
@@ -98,7 +98,7 @@ class Trial:
         self, side: int, seed: int | None, others: list[Run], profile: Place | None = None
     ) -> Run:
         case = self.cases[side]
-        names = [*Outline(case.workload.source, case.workload.folder).variables, PICTURES]
+        names = [*ScriptSource(case.workload.source, case.workload.folder).variables, PICTURES]
         orders = launch.Orders(
             self.folder,
             lambda place, kind: self._limit(place, kind, [*self.runs, *others]),

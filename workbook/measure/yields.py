@@ -103,7 +103,7 @@ class Yields:
 
     def _is_fleeting(self, output: Output) -> bool:
         name = output.name if output.kind in ("variable", "traced") else ""
-        return self._trial.plain and self._trial.outline.is_fleeting(output.place.line, name)
+        return self._trial.plain and self._trial.outline.varies_by_nature(output.place.line, name)
 
     def _load(self, output: Output, run: Run) -> Any:
         if output.kind == "stderr":  # logs are no results, so a difference is only a doubt

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from workbook.measure.comparison import Comparison
 from workbook.measure.failures import Errors
-from workbook.search.blame import Bisection
-from workbook.search.explanation import Explanation
 from workbook.subjects.workload import labels
 from workbook.text import listed
+from workbook.triage.bisection import Bisection
+from workbook.triage.why import Explanation
 
 NOUNS = {
     "error": "errors",

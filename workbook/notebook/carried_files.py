@@ -9,7 +9,7 @@ from workbook.credentials import SECRET
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.records.model import CarriedFile
-from workbook.subjects import ledger
+from workbook.subjects import usage
 from workbook.subjects.workload import Case
 
 ROOM = 1_000_000  # bytes
@@ -33,7 +33,7 @@ def checked_attachments(names: Sequence[str | Path]) -> list[Path]:
 def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]:
     """The files attached, then the wheels and imported modules that fit. The rest are named."""
     case, room = cases[0], ROOM
-    read = ledger.inputs_of(Path(case.workload.filename).name)
+    read = usage.inputs_of(Path(case.workload.filename).name)
     found: dict[str, CarriedFile] = {}
     for path in checked_attachments(attach):
         name = _name(path, case)

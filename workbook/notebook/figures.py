@@ -6,7 +6,7 @@ import textwrap
 import warnings
 from typing import TYPE_CHECKING, Any
 
-from workbook.notebook import narrow, outputs
+from workbook.notebook import outputs, phone_layout
 from workbook.records.privacy import scrub
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ def narrow_png(figure: "Figure") -> str | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return png(narrow.relaid(figure))
+            return png(phone_layout.relaid(figure))
         except Exception:  # an author's figure can hold anything, and its wide form still shows
             return None
 

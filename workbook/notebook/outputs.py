@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from workbook.records.model import FORMAT, KEY, jsonable
 from workbook.records.staleness import cell_digest
-from workbook.subjects import ledger
+from workbook.subjects import usage
 
 STATUS = "WORKBOOK_STATUS"  # set by the runner, to the file that it reads progress from
 MAX_CELLS = 200
@@ -78,7 +78,7 @@ def emit(
 
 def emit_image(entry: Mapping[str, object], png: str) -> None:
     if hasattr(shell(), "kernel"):
-        metadata = _metadata({"kind": "figure", **entry}, ledger.code_in_use())
+        metadata = _metadata({"kind": "figure", **entry}, usage.code_in_use())
         shell().display_pub.publish({"image/png": png}, metadata)
 
 

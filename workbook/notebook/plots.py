@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from workbook.measure.ratios import Side, Timing, Trend
     from workbook.measure.series import Sweep, Variants
     from workbook.measure.sizes import Array
-    from workbook.search.blame import Bisection
+    from workbook.triage.bisection import Bisection
 
 MAP_SIDE = 300
 

@@ -19,7 +19,7 @@ from workbook.notebook.outputs import STATUS
 from workbook.progress import Update
 from workbook.records.model import FileEntry
 from workbook.records.provenance import subject_entry
-from workbook.subjects import ledger
+from workbook.subjects import usage
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -59,7 +59,7 @@ def workload(line: str, cell: str) -> None:
     kept = _workloads.setdefault(name, Workload(source=source, name=name))
     kept.rewrite(source)
     outputs.shell().user_ns[name] = kept
-    outputs.note_workload(kept.filename, ledger.code_digest(source))
+    outputs.note_workload(kept.filename, usage.code_digest(source))
     try:
         ast.parse(source, kept.filename)
     except SyntaxError as error:
@@ -87,7 +87,7 @@ def _skipped(shell: Any, reason: Skipped) -> None:
 
 
 def _record_usage(_: object) -> None:
-    uses, files = ledger.drain()
+    uses, files = usage.drain()
     if uses or files:
         subjects = {use.subject.identity: subject_entry(use) for use in uses}
         used = [FileEntry(path=path, digest=digest) for path, digest in files.items()]

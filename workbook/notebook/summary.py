@@ -7,9 +7,9 @@ from workbook.measure.comparison import Comparison
 from workbook.measure.result import Result
 from workbook.notebook import briefs, display, figures, markup, outputs
 from workbook.records.model import HEADINGS
-from workbook.search.blame import Bisection
-from workbook.search.explanation import Explanation
-from workbook.subjects import ledger
+from workbook.subjects import usage
+from workbook.triage.bisection import Bisection
+from workbook.triage.why import Explanation
 
 
 def summary(
@@ -37,7 +37,7 @@ def summary(
         f"**{HEADINGS[key]}:** {markup.sentence(line)}" for key, line in lines.items() if line
     )
     entry = {"kind": "summary", **lines, "title": title or computed["title"]}
-    code = ledger.all_code() | (found.made_by if found else {})
+    code = usage.all_code() | (found.made_by if found else {})
     outputs.emit(entry, markup.to_html(text), script_text=text, code=code)
     if isinstance(plot, Result):
         display.show_plot(plot, "summary")

@@ -3,7 +3,7 @@
 from workbook.host import machine
 from workbook.records.model import SubjectEntry
 from workbook.subjects import devices
-from workbook.subjects.ledger import Use
+from workbook.subjects.usage import Use
 
 
 def subject_entry(use: Use) -> SubjectEntry:

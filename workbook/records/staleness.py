@@ -7,7 +7,7 @@ from workbook.files import digest, file_digest
 from workbook.records import ipynb
 from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import KEY
-from workbook.subjects.ledger import code_digest
+from workbook.subjects.usage import code_digest
 
 
 def cell_digest(source: str) -> str:

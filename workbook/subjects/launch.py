@@ -14,13 +14,13 @@ import psutil
 
 from workbook.errors import Failure, InputError
 from workbook.host import reaper
-from workbook.subjects import folder, journal, ledger, opened, written
+from workbook.subjects import folder, journal, opened, usage, written
 from workbook.subjects.agent import reads, wire
 from workbook.subjects.folder import Copy
 from workbook.subjects.journal import EXIT, Output, Place, Run
 from workbook.subjects.limits import Meter
-from workbook.subjects.outline import Outline
 from workbook.subjects.process import AGENT, NATIVE_LIBRARY, device_facts, surround
+from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
@@ -51,7 +51,7 @@ def run(case: Case, orders: Orders) -> Run:
         environment, mark = surround(case.subject, scratch / "tmp", copy.working)
         environment.setdefault("MPLBACKEND", "Agg")
         case.workload.note_use()
-        if ledger.is_first(case.subject, case.workload.source + case.purpose):
+        if usage.is_first(case.subject, case.workload.source + case.purpose):
             environment[reads.VARIABLE] = str(scratch / "reads")
         if orders.seed is not None:
             environment.setdefault("PYTHONHASHSEED", str(orders.seed))
@@ -79,7 +79,9 @@ def run(case: Case, orders: Orders) -> Run:
             )
         try:
             endless = (
-                Outline(case.workload.source, case.workload.folder).endless if case.form else set()
+                ScriptSource(case.workload.source, case.workload.folder).endless
+                if case.form
+                else set()
             )
             meter = Meter(child.pid, scratch)
             stop, held = _wait(child, meter, scratch, orders, endless)
@@ -109,9 +111,9 @@ def run(case: Case, orders: Orders) -> Run:
         _speak_of_originals(found, copy)
         read = opened.read_log(scratch / "reads", copy.as_original)
     name = Path(case.workload.filename).name
-    ledger.note_workload(case.subject, name, found.facts, found.files)
-    ledger.note_inputs(name, read)
-    ledger.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, found.libraries)))
+    usage.note_workload(case.subject, name, found.facts, found.files)
+    usage.note_inputs(name, read)
+    usage.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, found.libraries)))
     return found
 
 

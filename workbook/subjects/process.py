@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from workbook.errors import Failure, InputError, Skipped, SubjectError, WorkbookError
 from workbook.host import reaper
 from workbook.host.capture import Capture
-from workbook.subjects import devices, ledger, opened
+from workbook.subjects import devices, opened, usage
 from workbook.subjects.agent import reads, wire
 from workbook.subjects.folder import Copy
 from workbook.subjects.limits import Meter
@@ -117,12 +117,12 @@ class Process:
         """Wait for the workload's set-up."""
         try:
             self._receive("load")
-            if (name := Path(self._filename).name) not in ledger.note_subject(
+            if (name := Path(self._filename).name) not in usage.note_subject(
                 self.subject
             ).workloads:
                 described = self.request("describe")
                 modules = list(map(self._copy.as_original, described["files"]))
-                ledger.note_workload(self.subject, name, described["facts"], modules)
+                usage.note_workload(self.subject, name, described["facts"], modules)
         except BaseException:
             self.close()
             raise
@@ -163,9 +163,9 @@ class Process:
             return
         self._open = False
         try:
-            ledger.note_libraries(self.subject, self.libraries())
+            usage.note_libraries(self.subject, self.libraries())
             read = opened.read_log(self._scratch / ".reads", self._copy.as_original)
-            ledger.note_inputs(Path(self._filename).name, read)
+            usage.note_inputs(Path(self._filename).name, read)
         finally:
             self._signal(signal.SIGKILL)
             self._child.wait()

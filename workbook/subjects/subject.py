@@ -19,6 +19,7 @@ from workbook.errors import InputError, Skipped
 from workbook.files import digest
 from workbook.subjects import devices
 
+ABSENT = "absent"  # in place of the version of a package that one side lacks
 # These would leak our own Python, kernel or terminal into the subject.
 NOT_INHERITED = re.compile(
     r"PYTHON(PATH|HOME|DONTWRITEBYTECODE|STARTUP)|VIRTUAL_ENV|MPLBACKEND|JPY_\w+|FORCE_COLOR"
@@ -146,6 +147,17 @@ class Subject:
 
     def __repr__(self) -> str:
         return f"Subject({self.label}{f' on {self.device}' if self.device else ''})"
+
+
+def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
+    """Python and each package whose version is not the same, with its good and its bad version."""
+    before = {"Python": good.environment.python_version, **good.packages}
+    after = {"Python": bad.environment.python_version, **bad.packages}
+    return {
+        name: (before.get(name, ABSENT), after.get(name, ABSENT))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
 
 
 def checked_variables(variables: Mapping[str, object]) -> dict[str, str]:

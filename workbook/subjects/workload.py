@@ -17,10 +17,10 @@ from workbook.credentials import hidden_in_text
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
 from workbook.host import memory
-from workbook.subjects import above, folder, ledger
+from workbook.subjects import above, folder, usage
 from workbook.subjects.folder import Copy, View
-from workbook.subjects.outline import Outline
 from workbook.subjects.process import Patience, Process
+from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
 from workbook.text import around_difference
 
@@ -57,7 +57,7 @@ class Workload:
     @property
     def source(self) -> str:
         if self.path and self._source is None:
-            ledger.note_file(self.path)
+            usage.note_file(self.path)
             return read_text(self.path)
         return self._source or ""
 
@@ -100,13 +100,13 @@ class Workload:
         self._source = source
 
     def note_use(self) -> None:
-        content = file_digest(self.path) if self.path else ledger.code_digest(self.source)
-        ledger.note_code(self.filename, content or "")
+        content = file_digest(self.path) if self.path else usage.code_digest(self.source)
+        usage.note_code(self.filename, content or "")
 
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""
         if imports:
-            self._source = Outline(self.source, self.folder).with_imports(imports)
+            self._source = ScriptSource(self.source, self.folder).with_imports(imports)
             self.remarks.append(f"Supplied, since the script lacks it: `{'; '.join(imports)}`.")
 
     def on(self, subject: Subject, function: str = "case", /, **arguments: Any) -> "Case":
@@ -129,7 +129,7 @@ class Workload:
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
         self.note_use()
-        watched = ledger.is_first(subject, self.source + (case.purpose if case else ""))
+        watched = usage.is_first(subject, self.source + (case.purpose if case else ""))
         copy = folder.take(self.view(subject, arguments=case and case.arguments))
         filename, beside = self.filename_in(copy), copy.path(self.folder.resolve())
         process = Process(subject, copy, self.source, filename, beside, watched)
@@ -149,7 +149,7 @@ class Workload:
             sys.path.remove(str(self.folder))
         for sibling in self.folder.glob("*.py") if self.path else ():
             if sibling.stem in sys.modules:
-                ledger.note_file(sibling)
+                usage.note_file(sibling)
         return module
 
     def __repr__(self) -> str:
@@ -169,7 +169,7 @@ class Case:
         """How to run it as a plain script, or None if there is a function to call."""
         if self.workload.form or self.function != "case":
             return self.workload.form
-        outline = Outline(self.workload.source, self.workload.folder)
+        outline = ScriptSource(self.workload.source, self.workload.folder)
         return None if outline.defines_case else "tests" if outline.is_tests else "program"
 
     @property
@@ -181,14 +181,14 @@ class Case:
         """The `case_*` functions that it stands for, where the workload has no case()."""
         if self.function != "case" or self.workload.form:
             return []
-        return Outline(self.workload.source, self.workload.folder).benchmarks
+        return ScriptSource(self.workload.source, self.workload.folder).benchmarks
 
     def benchmark(self, function: str) -> "Case":
         """One of those. Code marked with %timeit sees only what came before it."""
         workload = self.workload
         if function.startswith(TIMED_LINE):
             workload = shallow_copy(workload)
-            workload.rewrite(Outline(workload.source, workload.folder).through(function))
+            workload.rewrite(ScriptSource(workload.source, workload.folder).through(function))
         return replace(self, workload=workload, function=function)
 
     def launch(self, patience: Patience | None = None) -> Process:
@@ -226,7 +226,7 @@ def prepare(cases: Sequence[Case]) -> list[str]:
         if reason := case.subject.unavailable:  # before anything is downloaded
             raise Skipped(reason)
     for case in cases:
-        ledger.note_subject(case.subject)
+        usage.note_subject(case.subject)
     return labels(cases)
 
 

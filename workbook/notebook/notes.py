@@ -16,7 +16,7 @@ from workbook.measure.numerics import bit_digest
 from workbook.measure.result import Result
 from workbook.notebook import carried_files, display, figures, markup, outputs
 from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
-from workbook.subjects import devices, ledger
+from workbook.subjects import devices, usage
 from workbook.subjects.agent import pools
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, prepare
@@ -42,7 +42,7 @@ def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> No
         if found is not None and found < gpus:
             skip(f"this needs {gpus} GPUs, and this machine has {found}")
     for subject in subjects:
-        ledger.note_subject(subject)
+        usage.note_subject(subject)
     if subjects:
         display.show_subjects(subjects, built=True)
 
@@ -78,7 +78,7 @@ def note(section: NoteSection, *parts: Any) -> None:
         drawn += [part] if isinstance(part, Result) or hasattr(part, "savefig") else []
     markdown, id = "\n\n".join(texts), secrets.token_hex(4)
     results = [display.evidence_of(part) for part in parts if isinstance(part, Result)]
-    code = ledger.code_in_use()
+    code = usage.code_in_use()
     for part in parts:
         code |= part.made_by if isinstance(part, Result) else {}
     caller = sys._getframe(1)
@@ -143,4 +143,4 @@ def reproduction(
         form=cases[0].form,
         files=carried_files.of(cases, [attach] if isinstance(attach, str | Path) else attach),
     )
-    outputs.emit({"kind": "reproduction", **entry}, code=ledger.code_in_use())
+    outputs.emit({"kind": "reproduction", **entry}, code=usage.code_in_use())

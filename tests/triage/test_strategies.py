@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbook.search import strategies
+from workbook.triage import strategies
 
 
 @given(st.integers(1, 40), st.integers(0, 40), st.sets(st.integers(1, 39)))

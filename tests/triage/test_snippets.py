@@ -5,8 +5,8 @@ import pytest
 from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.intake import report_text
-from workbook.intake.snippets import to_source
+from workbook.triage.scripts import report_text
+from workbook.triage.scripts.snippets import to_source
 
 AS_PASTED = {
     "plain": "x = [3, 1]\ndef case():\n    return sorted(x)",

@@ -17,10 +17,10 @@ from workbook.measure.stacks import frames_of
 from workbook.measure.trial import Trial
 from workbook.measure.values import VALUE, Values
 from workbook.measure.warned import Warnings
-from workbook.search import sources
-from workbook.search.sources import Edit
 from workbook.subjects.journal import Output, Place
 from workbook.subjects.workload import Sides, Workload
+from workbook.triage import source_diffs
+from workbook.triage.source_diffs import Edit
 
 MAX_EDITS = 3
 
@@ -168,14 +168,14 @@ def _blame(found: Divergence, trial: Trial, place: Place, frames: list[Site]) ->
     elif theirs := [
         site
         for site in frames
-        if sources.installed_path(site[0], bad) or not Path(site[0]).is_absolute()
+        if source_diffs.installed_path(site[0], bad) or not Path(site[0]).is_absolute()
     ]:
         file, line, found.function = theirs[0]
         found.told.append(
             f"The deepest frame is `{found.function}`, at"
-            f" {sources.installed_path(file, bad) or file} line {line}."
+            f" {source_diffs.installed_path(file, bad) or file} line {line}."
         )
-    edits = sources.edits(frames, good, bad) or sources.edits(ran, good, bad)
+    edits = source_diffs.edits(frames, good, bad) or source_diffs.edits(ran, good, bad)
     found.edits = edits[:MAX_EDITS]
     if edits:
         names = ", ".join(f"`{edit.function}` ({edit.file})" for edit in found.edits)

@@ -126,13 +126,6 @@ def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]
     )
 
 
-def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
-    """Python and each package whose version is not the same on both sides."""
-    one, other = ({"Python": s.environment.python_version, **s.packages} for s in (good, bad))
-    pairs = {name: (one.get(name, "absent"), other.get(name, "absent")) for name in one | other}
-    return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
-
-
 def _on_one_python(
     older: list[str], newer: list[str], python: str | None, as_of: str | None, own: set[str]
 ) -> tuple[Resolution, Resolution]:

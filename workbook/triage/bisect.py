@@ -12,13 +12,16 @@ from workbook.errors import WorkbookError
 from workbook.measure import comparison
 from workbook.measure.result import Settings, Step
 from workbook.measure.values import Values
-from workbook.search import commits, strategies
-from workbook.search.blame import Bisection, Boundary, Candidates
-from workbook.search.oracle import Oracle
-from workbook.search.releases import Releases, releases_from
-from workbook.subjects import needs, pairing
-from workbook.subjects.pairing import Shared
+from workbook.subjects.subject import differences
 from workbook.subjects.workload import Sides, Workload
+from workbook.triage import strategies
+from workbook.triage.bisection import Bisection, Boundary, Candidates
+from workbook.triage.candidates import commits
+from workbook.triage.candidates.releases import Releases, releases_from
+from workbook.triage.oracle import Oracle
+from workbook.triage.scripts import imports
+from workbook.triage.sides import pairing
+from workbook.triage.sides.pairing import Shared
 
 MAX_LATER = 3
 
@@ -71,7 +74,7 @@ def from_the_ends(
         return replace(candidates, shared=replace(candidates.shared, requirements=wanted))
 
     with progress.step("Comparing the two ends"):
-        (good, bad), added = needs.with_imports(
+        (good, bad), added = imports.with_imports(
             candidates.workload, lambda more: given(more).subjects(0, end)
         )
         oracle = Oracle.of(
@@ -137,7 +140,7 @@ class Search:
                 before, after, f"comparing the two failed ({step.reason})", tuple(between)
             )
         sides = self._sides(good, bad)()
-        others = pairing.differences(sides[0].subject, sides[1].subject)
+        others = differences(sides[0].subject, sides[1].subject)
         others.pop(package_of(self._candidates.package), None)
         doubt = None
         if unclear := [labels[i] for i in between if self._steps[i].judged == "unclear"]:

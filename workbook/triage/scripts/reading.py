@@ -7,10 +7,10 @@ from pathlib import Path
 from workbook.environments.spec import checked_requirement
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.intake import snippets
 from workbook.records import ipynb
-from workbook.subjects.outline import Outline
+from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Workload
+from workbook.triage.scripts import snippets
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
 # Reports so often leave these imports out that every reader supplies them.
@@ -50,7 +50,7 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
         if source is None or Path(path).is_file()
         else Workload(source=code, name=Path(path).stem)
     )
-    outline = Outline(code, workload.folder)
+    outline = ScriptSource(code, workload.folder)
     if not outline.defines_case:
         workload.form = (
             "tests" if outline.is_tests else "session" if snippets.is_session(text) else "program"
@@ -68,7 +68,7 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     return workload
 
 
-def customary_imports(outline: Outline) -> list[str]:
+def customary_imports(outline: ScriptSource) -> list[str]:
     lines = [line for name, line in CUSTOMARY.items() if name in outline.undefined]
     if "scipy" in outline.undefined:  # its old releases load no subpackage by themselves
         parts = re.findall(r"\bscipy\.([a-z]+)\.", "\n".join(outline.lines))

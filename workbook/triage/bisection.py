@@ -7,12 +7,12 @@ from typing import ClassVar, Protocol
 from workbook.measure.comparison import STATEMENT
 from workbook.measure.ratios import Timing
 from workbook.measure.result import Figures, Listing, Measurement, Step, Verdict
-from workbook.search import divergence
-from workbook.search.divergence import Divergence
-from workbook.search.oracle import Oracle
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
 from workbook.text import format_ratio, listed
+from workbook.triage import locate
+from workbook.triage.locate import Divergence
+from workbook.triage.oracle import Oracle
 
 MAX_SKIPPED = 5  # whose reasons are remarked on; the table of steps has them all
 
@@ -99,7 +99,7 @@ class Bisection(Measurement):
         if not (self.onset and self.onset.confirmation):
             return Divergence()
         good, bad = self.onset.cases
-        found = divergence.find((good, bad), self.onset.confirmation, self.oracle.settings, profile)
+        found = locate.find((good, bad), self.onset.confirmation, self.oracle.settings, profile)
         self.divergences.append(found)
         return found
 

@@ -9,7 +9,7 @@ from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, InputError, Skipped, SubjectError
 from workbook.host import lock, reaper
 from workbook.subjects import launch
-from workbook.subjects.outline import Outline
+from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -49,7 +49,7 @@ def _lacking(workload: Workload, subjects: tuple[Subject, Subject]) -> list[str]
         raise Skipped(reason)
     if any(subject.spec.interpreter and not subject.spec.pip for subject in subjects):
         return []  # someone's own environment is used as it is
-    imports = Outline(workload.source, workload.folder).imports
+    imports = ScriptSource(workload.source, workload.folder).imports
     present = [subject.environment.modules() for subject in subjects]
     shared = subjects[0].packages.keys() & subjects[1].packages.keys()
     # A module that a release has dropped is a finding, and not something to install.
@@ -85,7 +85,7 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
     """A snippet often uses a name of the library in question without importing it."""
-    outline = Outline(workload.source, workload.folder)
+    outline = ScriptSource(workload.source, workload.folder)
     if not (names := outline.undefined):
         return
     owners, own = subject.environment.modules(), subject.spec.checked or ()

@@ -12,16 +12,17 @@ from workbook.environments.repository import Repository
 from workbook.environments.spec import checked_spec
 from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
-from workbook.intake import report_text, scripts, sides
 from workbook.measure import comparison, kinds
 from workbook.notebook import carried_files
 from workbook.records import ipynb
 from workbook.records.model import Parameters
-from workbook.search import commits
-from workbook.search.releases import releases_from
 from workbook.subjects import folder
-from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject, checked_variables
+from workbook.triage.candidates import commits
+from workbook.triage.candidates.releases import releases_from
+from workbook.triage.scripts import reading, report_text
+from workbook.triage.sides import matching
+from workbook.triage.sides.pairing import Shared
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
 BUDGETS_A_TIMEOUT, SEARCH_STEPS = 20, 30
@@ -56,7 +57,7 @@ class Ends:
 
     def parameters(self) -> Parameters:
         for words in (self.good, self.bad):
-            sides.read(words)
+            matching.read(words)
         variables = {
             "good_env": checked_variables(self.good_env),
             "bad_env": checked_variables(self.bad_env),
@@ -78,7 +79,7 @@ def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
 
 def from_report(request: Request, ends: Ends) -> tuple[Request, Ends]:
     """The code of a report's text, and its versions for any side that was not given."""
-    found = report_text.read(scripts.text_of(request.script))
+    found = report_text.read(reading.text_of(request.script))
     if not found.code:
         raise InputError(f"{request.script} holds no Python code. Put the code in a fenced block.")
     request = replace(request, source=found.code)
@@ -99,7 +100,7 @@ def from_report(request: Request, ends: Ends) -> tuple[Request, Ends]:
 def for_bisect(request: Request, package: str, good: str, bad: str, find_fix: bool) -> Plan:
     if _is_checkout(package, good, bad):
         package = package if "/" in package or package.startswith(".") else f"./{package}"
-        workload = scripts.read_script(request.script)
+        workload = reading.read_script(request.script)
         commits.between(workload, Path(package).expanduser(), good, bad, Shared())
     else:
         if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?(\[[\w,-]+\])?", package):
@@ -108,7 +109,7 @@ def for_bisect(request: Request, package: str, good: str, bad: str, find_fix: bo
                 " as pandas."
             )
         good, bad = (version.removeprefix(f"{package}==") for version in (good, bad))
-        scripts.read_script(request.script)
+        reading.read_script(request.script)
         releases_from(package, good, bad)
     own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
     return _plan("bisect", request, own, SEARCH_STEPS)
@@ -132,8 +133,8 @@ def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
     at_least(0.001, budget=request.budget)
     comparison.settings_for(request.threshold, request.budget, request.rtol, request.atol)
     spec = checked_spec(request.requirements, (), request.python, None)
-    source = request.source or scripts.text_of(request.script)
-    workload = scripts.read_script(request.script, source)
+    source = request.source or reading.text_of(request.script)
+    workload = reading.read_script(request.script, source)
     carried_files.checked_attachments(request.attach)
     folder.check(workload.on(Subject()).view())
     parameters = own | {

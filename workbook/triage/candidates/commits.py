@@ -12,10 +12,10 @@ from workbook.environments.repository import Repository
 from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
-from workbook.subjects import pairing
-from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.triage.sides import pairing
+from workbook.triage.sides.pairing import Shared
 
 
 @dataclass(frozen=True)

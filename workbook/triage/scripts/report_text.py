@@ -11,9 +11,9 @@ from packaging.version import InvalidVersion, Version
 from workbook.environments import modules
 from workbook.environments.spec import PYTHON_VERSION
 from workbook.errors import InputError
-from workbook.intake import scripts, snippets
 from workbook.records.ipynb import imported_modules
-from workbook.subjects.outline import Outline
+from workbook.subjects.script_source import ScriptSource
+from workbook.triage.scripts import reading, snippets
 
 ALIASES = {"pil": "pillow", "pytorch": "torch"}  # as prose has them
 NOT_PACKAGES = {"python", "version", "runtime", "driver", "cuda", "cudnn", "cmake", "gcc", "os"}
@@ -75,8 +75,8 @@ def _code(text: str, found: Reading) -> str:
             text = "\n".join(lines)
     try:
         code = snippets.to_source(text, "the report")
-        outline = Outline(code, Path())
-        code = outline.with_imports(scripts.customary_imports(outline))
+        outline = ScriptSource(code, Path())
+        code = outline.with_imports(reading.customary_imports(outline))
     except InputError:
         lines = ["" if snippets.MAGIC.match(line) else line for line in snippets.code_lines(text)]
         code = "\n".join(lines) if snippets.is_code(lines) else ""

@@ -7,11 +7,11 @@ from functools import partial
 
 from workbook import progress
 from workbook.measure.result import Figures, Listing, Measurement, Step, Verdict
-from workbook.search import strategies
-from workbook.search.changes import PYTHON, Change, Mixes
-from workbook.search.oracle import Oracle
 from workbook.subjects.workload import Sides, Workload
 from workbook.text import listed, plural
+from workbook.triage import strategies
+from workbook.triage.candidates.changes import PYTHON, Change, Mixes
+from workbook.triage.oracle import Oracle
 
 MAX_GROUPS = 5
 

@@ -11,10 +11,10 @@ from workbook.environments import listings
 from workbook.environments.resolve import no_such_release, pinned_releases, resolve
 from workbook.environments.spec import is_direct, package_of
 from workbook.errors import InputError
-from workbook.subjects import pairing
-from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.triage.sides import pairing
+from workbook.triage.sides.pairing import Shared
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # What these give differs from one run to the next, by construction.
-FLEETING = re.compile(
+VARYING = re.compile(
     r"(time|perf_counter|monotonic|process_time|thread_time)(_ns)?|default_timer|timeit|timer|Timer"
     r"|clock|now|utcnow|today|ctime|asctime|strftime|elapsed_time|blocked_autorange|autorange"
     r"|getpid|getppid|get_ident|id|uuid[14]|data_ptr|mk[ds]temp|gettempdir|getcwd|\w*Temporary\w+"
@@ -29,7 +29,7 @@ CONVERSIONS = re.compile(
 )
 
 
-class Outline:
+class ScriptSource:
     def __init__(self, source: str, folder: Path) -> None:
         self.lines, self._folder = source.split("\n"), folder
         self.tree = ast.Module([], [])
@@ -115,7 +115,8 @@ class Outline:
                 elif top not in seen:
                     seen.add(top)
                     trees += [
-                        Outline(x.read_text(errors="replace"), self._folder).tree for x in beside
+                        ScriptSource(x.read_text(errors="replace"), self._folder).tree
+                        for x in beside
                     ]
         tests = ["pytest"] if not self.defines_case and self.is_tests else []
         return [
@@ -173,7 +174,7 @@ class Outline:
         joined = "\n".join(["; ".join([*imports, first] if first.strip() else imports), *rest])
         return (
             joined
-            if Outline(joined, self._folder).tree.body
+            if ScriptSource(joined, self._folder).tree.body
             else "\n".join(["; ".join(imports), *self.lines])
         )
 
@@ -196,16 +197,16 @@ class Outline:
             node.value, (VERSIONS, PLACES, LISTINGS), known
         )
 
-    def is_fleeting(self, line: int, variable: str) -> bool:
+    def varies_by_nature(self, line: int, variable: str) -> bool:
         """Whether a variable or a statement's output may come from a clock or the like."""
-        return self._touched_by(FLEETING, self._fleeting, line, variable)
+        return self._touched_by(VARYING, self._varying, line, variable)
 
     def shows_versions(self, line: int, variable: str) -> bool:
         return self._touched_by(VERSIONS, self._versioned, line, variable)
 
     @cached_property
-    def _fleeting(self) -> set[str]:
-        return self._spread(FLEETING)
+    def _varying(self) -> set[str]:
+        return self._spread(VARYING)
 
     @cached_property
     def _versioned(self) -> set[str]:
@@ -286,7 +287,7 @@ def _mentions(node: ast.AST, source: re.Pattern[str], names: set[str]) -> bool:
         if isinstance(part, ast.Name) and part.id in names:
             return True
         # A column named time is no clock, so a clock counts only where it is called.
-        read = part.func if isinstance(part, ast.Call) else None if source is FLEETING else part
+        read = part.func if isinstance(part, ast.Call) else None if source is VARYING else part
         if read and source.fullmatch(_word(read)):
             return True
     return False

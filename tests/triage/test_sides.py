@@ -8,7 +8,7 @@ import workbook as wb
 from tests.support import cli, cli_json
 from workbook.environments import modules
 from workbook.errors import InputError
-from workbook.intake import freezes, sides
+from workbook.triage.sides import freezes, matching
 
 LISTINGS = {
     "freeze.txt": "# made by pip\n-e git+https://example.invalid/x#egg=mine\nnumpy==1.26.4 \\\n    --hash=sha256:00\nsix==1.16.0  # via x\n",
@@ -43,7 +43,7 @@ def test_every_listing_gives_the_same_pins(name, encoding):
 def test_a_side_that_cannot_be_read_says_why(words, message):
     Path("prose.txt").write_text("these are my packages")
     with pytest.raises(InputError, match=message):
-        sides.read(words)
+        matching.read(words)
 
 
 def test_a_package_named_like_an_address_is_kept():

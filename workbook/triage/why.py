@@ -15,17 +15,18 @@ from workbook.measure import comparison, kinds
 from workbook.measure.comparison import Comparison
 from workbook.measure.result import Figures, Measurement, Settings, Verdict
 from workbook.measure.trial import Trial
-from workbook.search import bisection, commits, culprits, divergence
-from workbook.search.blame import Bisection
-from workbook.search.changes import PYTHON, Change, Mixes
-from workbook.search.culprits import Culprits
-from workbook.search.divergence import Divergence
-from workbook.search.oracle import Oracle
-from workbook.search.releases import ReleasesAmong, releases_from
-from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Sides, Workload
 from workbook.text import listed
+from workbook.triage import bisect, culprits, locate
+from workbook.triage.bisection import Bisection
+from workbook.triage.candidates import commits
+from workbook.triage.candidates.changes import PYTHON, Change, Mixes
+from workbook.triage.candidates.releases import ReleasesAmong, releases_from
+from workbook.triage.culprits import Culprits
+from workbook.triage.locate import Divergence
+from workbook.triage.oracle import Oracle
+from workbook.triage.sides.pairing import Shared
 
 T = TypeVar("T")
 
@@ -103,9 +104,7 @@ class Explanation(Measurement):
                     (found.onset.cases[0], found.onset.cases[1]),
                     found.onset.confirmation,
                 )
-        return self._step(
-            "line", lambda: divergence.find(sides, fault, self._settings, self._profile)
-        )
+        return self._step("line", lambda: locate.find(sides, fault, self._settings, self._profile))
 
     @property
     def culprits(self) -> list[dict[str, str | None]]:
@@ -198,7 +197,7 @@ class Explanation(Measurement):
             self._workload, change.name, labels, Shared(), home, sorted(self._used)
         )
         end = versions.index(Version(str(change.bad)))
-        return bisection.Search(self._oracle, candidates, end, ends_known=False).run(find_fix=True)
+        return bisect.Search(self._oracle, candidates, end, ends_known=False).run(find_fix=True)
 
     def _bisect_commits(self, change: Change, group: list[Change]) -> Bisection | None:
         if not (span := self._revisions(change)):
@@ -211,7 +210,7 @@ class Explanation(Measurement):
         candidates = commits.between(self._workload, *span, shared=shared)
         if candidates.package != change.name:
             return None
-        return bisection.from_the_ends(
+        return bisect.from_the_ends(
             candidates, candidates.end, self._oracle.measure.name, self._settings, False
         )
 

@@ -4,7 +4,7 @@ import pytest
 
 import workbook as wb
 from tests.support import cli, cli_json
-from workbook.subjects import pairing
+from workbook.subjects.subject import differences
 
 CALL = wb.Workload(source="import tiny\ndef case(): return tiny.f()")
 
@@ -70,7 +70,7 @@ def test_other_dependencies_are_held_equal_where_one_version_suits_both(index):
     )
     good, bad = wb.matched_subjects("tiny==1", "tiny==2")
     assert bad.packages["shared"] == "2"
-    assert pairing.differences(good, bad) == {"tiny": ("1", "2"), "apart": ("1", "2")}
+    assert differences(good, bad) == {"tiny": ("1", "2"), "apart": ("1", "2")}
 
 
 def test_an_unpinned_side_is_the_newest_release(index):

@@ -8,11 +8,11 @@ from pathlib import Path
 from workbook.batch import catalog, inputs
 from workbook.errors import InputError, suggest
 from workbook.files import write_whole
-from workbook.intake import report_text, scripts
-from workbook.intake.report_text import Reading
 from workbook.notebook import markup
 from workbook.records import ipynb
-from workbook.subjects.outline import Outline
+from workbook.subjects.script_source import ScriptSource
+from workbook.triage.scripts import reading, report_text
+from workbook.triage.scripts.report_text import Reading
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
 PARAMS = """\
@@ -29,9 +29,9 @@ def create(name: str, source: Path | None) -> list[str]:
     """Write the notebook and params file. Returns what to tell the user."""
     if not re.fullmatch(r"\w[\w-]{0,80}", name) or name == "index":
         raise InputError(f"'{name}' cannot name an investigation. Use letters, digits, _ and -.")
-    found = report_text.read(scripts.text_of(source)) if source else Reading()
+    found = report_text.read(reading.text_of(source)) if source else Reading()
     if source and source.suffix in (".py", ".ipynb"):  # it stays where it is, beside its data
-        scripts.read_script(source)
+        reading.read_script(source)
         found.script = os.path.relpath(source, "notebooks")
     (package, versions), *others = found.pins.items() or [("", [])]
     if package and len(versions) < 2:
@@ -91,7 +91,7 @@ def _filled(source: str, name: str, values: dict[str, object], found: Reading) -
         return source.replace("NAME", name, 1) + (
             f"\n\nNot read from the report:\n{todo}" if todo else ""
         )
-    if "wb.compare(" in source and found.code and not Outline(found.code, Path()).defines_case:
+    if "wb.compare(" in source and found.code and not ScriptSource(found.code, Path()).defines_case:
         source = source.replace(", threshold=1.1", "").replace(
             "is slower than", "behaves worse than"
         )

@@ -25,12 +25,12 @@ from workbook.environments.spec import (
 )
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
-from workbook.intake import freezes
-from workbook.subjects import needs, pairing
-from workbook.subjects.pairing import Shared
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.text import listed
+from workbook.triage.scripts import imports
+from workbook.triage.sides import freezes, pairing
+from workbook.triage.sides.pairing import Shared
 
 Words = str | Path | Sequence[str | Path] | None
 LISTS = (".txt", ".lock", ".toml", ".yml", ".yaml", ".json", ".in")
@@ -112,7 +112,7 @@ def matched_subjects(
     if workload is None:
         return _subjects(sides, shared)
     shared = pairing.as_stated(shared, workload, [side.requirements for side in sides])
-    subjects, added = needs.with_imports(
+    subjects, added = imports.with_imports(
         workload,
         lambda more: _subjects(sides, replace(shared, requirements=[*shared.requirements, *more])),
     )

@@ -1,1 +1,0 @@
-"""From what people bring to workloads, subjects and plans."""

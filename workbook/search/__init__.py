@@ -1,1 +1,0 @@
-"""Finding what is to blame: an oracle, candidates and pure strategies."""

@@ -1,0 +1,1 @@
+"""From what people bring, a script and two sides, to the cause of their fault."""

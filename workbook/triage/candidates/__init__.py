@@ -1,0 +1,1 @@
+"""What a search chooses among: releases, commits, or the changes between two subjects."""

@@ -1,0 +1,1 @@
+"""Scripts as their reporters wrote them, made ready to run."""
