@@ -14,7 +14,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder and machine lock."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WORKBOOK_LOCK", str(tmp_path / ".lock"))
-    monkeypatch.setenv("TEST_FOLDER", tmp_path.name)
+    monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
 
 
 @pytest.fixture

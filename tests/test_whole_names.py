@@ -9,7 +9,7 @@ import workbook as wb
 from tests.support import cli, cli_json, write_files, write_notebook
 from workbook.files import read_text
 from workbook.records import ipynb
-from workbook.subjects.workload import labels
+from workbook.subjects.labels import labels
 
 GOOD, BAD, FIXED = "2.32.0.20240521", "2.32.0.20240602", "2.32.0.20240712"
 

@@ -84,7 +84,11 @@ class Failure:
         return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"
 
     def is_like(self, other: "Failure") -> bool:
-        return all(getattr(self, x) == getattr(other, x) for x in ("kind", "exception", "status"))
+        return (self.kind, self.exception, self.status) == (
+            other.kind,
+            other.exception,
+            other.status,
+        )
 
 
 class SubjectError(WorkbookError):
@@ -95,7 +99,7 @@ class SubjectError(WorkbookError):
         super().__init__(
             f"The workload on {label} {failure.summary}{advice}\n\n{failure.details}".strip()
         )
-        self.failure, self.summary, self.details = failure, failure.summary, failure.details
+        self.failure = failure
 
 
 class Skipped(WorkbookError):

@@ -4,10 +4,15 @@ import json
 import math
 from collections.abc import Sequence
 
+MAX_PLACES = 3  # after the point of a ratio
+
 
 def time_unit(seconds: float) -> tuple[float, str]:
-    units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")]
-    return next((unit for unit in units if abs(seconds) >= unit[0]), (1e-9, "ns"))
+    """The unit to write a time in: its size in seconds, and its name."""
+    for scale, name in ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs")):
+        if abs(seconds) >= scale:
+            return scale, name
+    return 1e-9, "ns"
 
 
 def format_time(seconds: float) -> str:
@@ -23,10 +28,16 @@ def format_number(value: float) -> str:
 
 def format_ratio(ratio: float, interval: Sequence[float]) -> tuple[str, str]:
     """A ratio and its interval, to the digits that the interval supports."""
-    width = min(interval[1] - interval[0], ratio)
-    places = min(max(math.ceil(-math.log10(width / 4)), 0), 3) if width > 0 else 3
-    places = max(places, 2 if ratio < 1.5 else 1 if ratio < 10 else 0)
-    return f"{ratio:.{places}f}×", f"{interval[0]:.{places}f} to {interval[1]:.{places}f}"
+    low, high = interval
+    width = min(high - low, ratio)
+    places = MAX_PLACES
+    if width > 0:  # the last digit is about a quarter of the interval
+        places = min(max(math.ceil(-math.log10(width / 4)), 0), MAX_PLACES)
+    if ratio < 10:
+        places = max(places, 1)
+    if ratio < 1.5:  # a few percent matter here
+        places = max(places, 2)
+    return f"{ratio:.{places}f}×", f"{low:.{places}f} to {high:.{places}f}"
 
 
 def with_unit(value: float, unit: str) -> str:
@@ -36,7 +47,26 @@ def with_unit(value: float, unit: str) -> str:
 
 
 def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalized(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
+def opening(sentences: Sequence[str], room: int) -> str:
+    """As many whole sentences as fit, and at least one. That is cut only if it is far too long."""
+    kept = ""
+    for sentence in sentences:
+        if kept and len(kept) + len(sentence) > room:
+            break
+        kept = " ".join(f"{kept} {sentence}".split())
+    return kept if len(kept) < 1.5 * room else f"{kept[:room]}…"
 
 
 def shortened(text: str, room: int) -> str:

@@ -74,8 +74,10 @@ def test_an_error_in_a_finalizer_at_exit_is_an_error_and_leaves_the_values_compa
 def test_an_intermittent_failure_is_given_as_two_rates():
     errors = wb.compare_errors(*sides(*FAULTS["intermittent failure"][1:]), repeats=30)
     good, bad = errors.record()["sides"]
-    assert errors.verdict == "reproduced" and good["failed"] == 0 < bad["failed"] < len(errors.bad)
-    assert f"in {bad['failed']} of {len(errors.bad)} runs" in errors.sentence
+    assert (
+        errors.verdict == "reproduced" and good["failed"] == 0 < bad["failed"] < errors.failed.runs
+    )
+    assert f"in {bad['failed']} of {errors.failed.runs} runs" in errors.sentence
 
 
 def test_slower_imports_beside_a_finding_are_a_remark():

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from workbook.measure import statistics
-from workbook.measure.interleave import Samples
-from workbook.measure.ratios import Side, Timing
+from workbook.measure.time import statistics
+from workbook.measure.time.ratios import Side, Timing
+from workbook.measure.time.turns import Samples
 
 ROUNDS, PAIR_SECONDS = 9, 0.25
 NOISES = {

@@ -6,7 +6,7 @@ import pytest
 
 import workbook as wb
 from workbook.errors import InputError, SubjectError
-from workbook.measure import profiles, stacks
+from workbook.measure.profiles import profilers, sampling
 
 HERE = wb.Subject()
 WORK = wb.Workload(
@@ -122,9 +122,9 @@ def test_a_planted_slowdown_comes_first_in_the_profile(planted):
 
 def test_cprofile_stands_in_and_says_so_where_py_spy_may_not_attach(monkeypatch):
     def refuse(*_):
-        raise stacks.CannotAttach("Permission denied")
+        raise profilers.CannotAttach("Permission denied")
 
-    monkeypatch.setattr(profiles, "with_py_spy", refuse)
+    monkeypatch.setattr(sampling, "with_py_spy", refuse)
     profile = profile_of("sum(range(10_000))")
     assert profile.rows[0].function == "smooth (<larger>)"
     assert "cProfile" in profile.sentence and "Permission denied" in profile.sentence
@@ -139,5 +139,5 @@ def case(): early(), late()
 """
     case = wb.Workload(source=source).on(HERE)
     with case.workload.start(HERE) as process:
-        found = stacks.with_py_spy(process, case, calls=1, limit=0.5)
+        found = profilers.with_py_spy(process, case, calls=1, limit=0.5)
     assert {"early", "late"} & {frame.function for stack in found for frame in stack} == {"early"}

@@ -72,7 +72,7 @@ def test_a_notebooks_own_cell_has_the_limit_too():
 def test_a_flood_is_named_with_the_scripts_own_line():
     found = wb.compare(*sides(FLOOD), measure="error")
     assert "K=2 flooded its output" in found.sentence and "budget" not in found.sentence
-    frames = found.results["error"].fault[1].frames
+    frames = found.results["error"].frames
     assert [Path(file).name for file, _, _ in frames] == ["workload.py"]
     with pytest.raises(wb.WorkbookError, match="flooded its output"):
         sides(FLOOD, marked=True)[1].run()

@@ -44,15 +44,15 @@ def test_a_traceback_points_at_the_workloads_own_line():
 def test_a_crash_is_reported_with_its_signal_and_last_output(fault, summary):
     with pytest.raises(SubjectError) as caught:
         run(f"import ctypes, os, time\ndef case():\n    print('last words')\n    {fault}")
-    assert caught.value.summary == summary
-    assert "last words" in caught.value.details
+    assert caught.value.failure.summary == summary
+    assert "last words" in caught.value.failure.details
     assert not descendants_of_test()
 
 
 def test_a_flood_is_cut_to_its_head_and_tail():
     with pytest.raises(SubjectError) as caught:
         run("print('head')\nfor _ in range(50): print('x' * 10**6)\nprint('tail')\n1 / 0")
-    details = caught.value.details
+    details = caught.value.failure.details
     assert "head" in details and "tail" in details and len(details) < 10_000
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from workbook.batch.plan import Plan
 from workbook.cli import running, terminal
-from workbook.measure.kinds import MEASURES
+from workbook.measure.comparison.measures import MEASURES
 from workbook.notebook import markup
 from workbook.records.model import FORMAT, ClaimEntry, Record
 
@@ -19,12 +19,8 @@ def run(
     """Run a bundled notebook. `told` says that it has shown its findings as they came."""
     (outcome,) = running.outcomes([plan], out, force=True)
     record = outcome.stored.record
-    found = any(x["verdict"] == "reproduced" or x["id"] == "worse" for x in record["claims"][:1])
-    for claim in [] if told else record["claims"]:
-        aside = found and claim["id"] in MEASURES and claim["verdict"] != "reproduced"
-        summary = record.get("summary")
-        aside = aside or bool(summary and claim["sentence"] in summary["wrong"])
-        if claim["verdict"] != "skipped" and not aside:
+    if not told:
+        for claim in _claims_to_tell(record):
             verdict = markup.look(claim["verdict"], claim["role"]).word
             terminal.say(
                 f"\n{claim['statement']}: {verdict}.\n{claim['sentence']}", to_stderr=quiet
@@ -37,17 +33,13 @@ def run(
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish_own([plan], out, quiet)
     main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
+    limits = [note["markdown"] for note in record["notes"] if note["section"] == "limits"]
     return {
         "format": FORMAT,
         "verdict": main["verdict"] if main else "inconclusive",
         **keys(record),
         "sentence": main["sentence"] if main else None,
-        "remarks": [
-            line
-            for note in record["notes"]
-            for line in markup.to_text(note["markdown"]).splitlines()
-            if note["section"] == "limits"
-        ],
+        "remarks": [line for text in limits for line in markup.to_text(text).splitlines()],
         "status": record["status"],
         "reason": record["reason"],
         "notebook": str(outcome.stored.notebook.absolute()),
@@ -55,19 +47,33 @@ def run(
     }
 
 
+def _claims_to_tell(record: Record) -> list[ClaimEntry]:
+    """Those that say more than the first screen, which is printed after them."""
+    claims = [claim for claim in record["claims"] if claim["verdict"] != "skipped"]
+    if claims and (claims[0]["verdict"] == "reproduced" or claims[0]["id"] == "worse"):
+        # The first screen lists the measures that found nothing.
+        claims = [
+            one for one in claims if one["id"] not in MEASURES or one["verdict"] == "reproduced"
+        ]
+    summary = record.get("summary")
+    quoted = summary.get("quoted_claim") if summary else None
+    return [claim for claim in claims if claim["id"] != quoted]
+
+
 def of_comparison(record: Record) -> Answer:
     claims = {claim["id"]: claim for claim in record["claims"]}
-    check = claims.get("results_agree")
+    overall, check = claims.get("worse"), claims.get("results_agree")
+    measures = {id: claim["verdict"] for id, claim in claims.items() if id in MEASURES}
+    benchmarks = {
+        id: {"verdict": claim["verdict"], **running.figure(claim)}
+        for id, claim in claims.items()
+        if id.startswith("case_")
+    }
     return {
-        **_figures(claims.get("time") or claims.get("worse"), "ratio", "interval"),
-        "measures": {id: one["verdict"] for id, one in claims.items() if id in MEASURES}
-        or _figures(claims.get("worse"), "measures")["measures"]
-        or {},
-        "benchmarks": {
-            id: {"verdict": one["verdict"], **running.figure(one)}
-            for id, one in claims.items()
-            if id.startswith("case_")
-        },
+        **_figures(claims.get("time") or overall, "ratio", "interval"),
+        # Benchmarks have no claim for each measure, so the worst one's verdicts stand in.
+        "measures": measures or _figures(overall, "measures")["measures"] or {},
+        "benchmarks": benchmarks,
         **_figures(claims.get("value") or check, *SIZES),
         "results_agree": check["verdict"] if check else None,
     }
@@ -88,9 +94,9 @@ def of_bisection(record: Record) -> Answer:
 
 
 def of_explanation(record: Record) -> Answer:
-    found: dict[str, object] = {}
-    for result in (result for note in record["notes"] for result in note["results"]):
-        found |= result if result["measure"] == "explanation" else {}
+    results = [result for note in record["notes"] for result in note["results"]]
+    explanations = [dict(result) for result in results if result["measure"] == "explanation"]
+    found = explanations[-1] if explanations else {}
     unknown = dict.fromkeys(("line", "module", "function"))
     return of_comparison(record) | {
         "culprits": found.get("culprits", []),

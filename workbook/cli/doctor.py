@@ -13,7 +13,7 @@ from workbook.environments.resolve import PYTHONS
 from workbook.errors import WorkbookError
 from workbook.files import cache_folder
 from workbook.host import machine
-from workbook.measure import stacks
+from workbook.measure.profiles import profilers
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
@@ -75,8 +75,8 @@ def _profiler() -> Check:
     case.workload.sees_files = False
     try:
         with case.workload.start(case.subject) as process:
-            stacks.with_py_spy(process, case, calls=1, limit=2)
-    except stacks.CannotAttach as reason:
+            profilers.with_py_spy(process, case, calls=1, limit=2)
+    except profilers.CannotAttach as reason:
         fix = (
             "cProfile stands in, without native frames. Allow ptrace (in Docker: --cap-add"
             " SYS_PTRACE)."

@@ -16,6 +16,8 @@ from workbook.cli.options import OUTPUTS, Json, Out, TwoWordOptions, finish, man
 from workbook.errors import InputError, WorkbookError
 from workbook.host import reaper
 
+INTERRUPTED = 130  # the exit status that shells give for Ctrl-C
+
 app = typer.Typer(
     help='Investigate "it got slower" and "the numbers changed" in numerical software.',
     no_args_is_help=True,
@@ -163,7 +165,9 @@ def envs(
     entries = list(store.entries())
     for entry in entries:
         line = f"{entry.size() / 1e6:8,.0f} MB  {entry.python or '-':8}  {entry.description}"
-        say(line + ((": removed" if store.remove(entry) else ": in use, kept") if prune else ""))
+        if prune:
+            line += ": removed" if store.remove(entry) else ": in use, kept"
+        say(line)
     if prune:
         store.forget_the_rest()
     say(f"{'Found' if prune else 'There are'} {len(entries)} built subjects in {cache_folder()}.")
@@ -182,27 +186,29 @@ def doctor(as_json: Json = False) -> None:
 
 
 def main() -> None:
-    # Where JupyterLab is installed, jsonschema spends seconds loading this checker of web
-    # addresses, which notebooks do not need.
+    # jsonschema 4.25 and later load this checker of web addresses if they find it, and JupyterLab
+    # installs it. That takes seconds, and notebooks do not need it.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as under nohup
-            signal.signal(number, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup ignores it
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     status, message = 0, ""
     try:
         app()
     except SystemExit as stop:
         status = int(stop.code or 0)
     except KeyboardInterrupt:
-        status = 130
+        status = INTERRUPTED
     except WorkbookError as error:
-        status, message = 2 if isinstance(error, InputError) else 1, f"Error: {error}"
+        status = 2 if isinstance(error, InputError) else 1
+        message = f"Error: {error}"
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         fix = "Free some space" if full else "Mend that"
         status = 1
         message = f"Error: {error}. {fix} and run the same command: finished points are kept."
-    if status == 130:
+    if status == INTERRUPTED:
         message = "Interrupted. Finished points are kept, and the same command resumes."
     if message:
         print(message, file=sys.stderr)

@@ -49,43 +49,46 @@ def run(
     scheduler: str | None,
 ) -> tuple[dict[str, object], bool]:
     """The JSON summary, and whether all went well."""
-    points, problems, expected = {}, [], 0
+    points, mismatches, expected = {}, [], 0
     for outcome in outcomes(plans, out, force, jobs, scheduler):
         task, record = outcome.task, outcome.stored.record
-        points[task.plan.name, task.point.id] = {
-            "investigation": task.plan.name,
-            "parameters": stored_parameters(task.point.parameters),
-            "status": record["status"],
-            "reason": record["reason"],
-            "cached": outcome.cached,
-            "notebook": str(outcome.stored.notebook.absolute()),
-            "claims": [
-                {"id": one["id"], "verdict": one["verdict"], "basis": one["basis"], **figure(one)}
-                for one in record["claims"]
-            ],
-        }
+        points[task.plan.name, task.point.id] = _as_json(outcome)
         expected += len(task.point.expected)
-        problems += (
-            [f"{task.label}: {text}" for text in task.point.mismatches(record)] if check else []
-        )
-    if check:
-        for text in (text for plan in plans for text in plan.idle_rules):
-            terminal.say(f"Warning: {text} Check its `where`.", to_stderr=True)
-        for problem in problems:
-            terminal.say(f"Check failed at {problem}", to_stderr=True)
-        terminal.say(
-            f"Check: {expected - len(problems)} of {expected} expected verdicts hold.",
-            to_stderr=True,
-        )
-        if not expected:
-            problems.append("nothing was checked")
-            terminal.say(
-                "Check failed: no entry of `expect:` applies to the points that ran.",
-                to_stderr=True,
-            )
-    order = ((plan.name, point.id) for plan in plans for point in plan.points)
+        mismatches += [f"{task.label}: {text}" for text in task.point.mismatches(record)]
+    passes = _check(plans, expected, mismatches) if check else True
+    order = [(plan.name, point.id) for plan in plans for point in plan.points]
     summary = {"format": FORMAT, "points": [points[key] for key in order if key in points]}
-    return summary, not problems and all(point["status"] != "error" for point in points.values())
+    return summary, passes and all(point["status"] != "error" for point in points.values())
+
+
+def _as_json(outcome: Outcome) -> dict[str, object]:
+    task, record = outcome.task, outcome.stored.record
+    claims = [
+        {"id": claim["id"], "verdict": claim["verdict"], "basis": claim["basis"], **figure(claim)}
+        for claim in record["claims"]
+    ]
+    return {
+        "investigation": task.plan.name,
+        "parameters": stored_parameters(task.point.parameters),
+        "status": record["status"],
+        "reason": record["reason"],
+        "cached": outcome.cached,
+        "notebook": str(outcome.stored.notebook.absolute()),
+        "claims": claims,
+    }
+
+
+def _check(plans: Sequence[Plan], expected: int, mismatches: list[str]) -> bool:
+    """Say how the verdicts stand against `expect:`. To have checked nothing is a failure too."""
+    idle_rules = [text for plan in plans for text in plan.idle_rules]
+    lines = [f"Warning: {text} Check its `where`." for text in idle_rules]
+    lines += [f"Check failed at {mismatch}" for mismatch in mismatches]
+    lines.append(f"Check: {expected - len(mismatches)} of {expected} expected verdicts hold.")
+    if not expected:
+        lines.append("Check failed: no entry of `expect:` applies to the points that ran.")
+    for line in lines:
+        terminal.say(line, to_stderr=True)
+    return expected > 0 and not mismatches
 
 
 def figure(claim: ClaimEntry) -> dict[str, object]:
@@ -109,7 +112,7 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
     for path, (matrix, screen) in reports.items():
         lines = [*matrix.damage, *(f"Warning: {alert}" for alert in screen.alerts)]
         lines += [f"{name}: {text}" for name, text in screen.lines.items()]
-        if matrix.sentence not in "".join(lines):
+        if not screen.sums_up_matrix:
             lines.insert(0, matrix.sentence)
         lines += [*script.travelling(matrix), f"Report: {path}"]
         terminal.say("\n".join(["", *lines]), to_stderr=quiet)
@@ -119,10 +122,8 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
 def _line(outcome: Outcome) -> str:
     record, label = outcome.stored.record, outcome.task.label
     if record["status"] != "ok":
-        return (
-            f"{label}: {'skipped' if record['status'] == 'skipped' else 'failed'}:"
-            f" {record['reason']}"
-        )
+        ending = "skipped" if record["status"] == "skipped" else "failed"
+        return f"{label}: {ending}: {record['reason']}"
     how = "unchanged, reused" if outcome.cached else f"ran in {record['seconds']:.0f} s"
     by_verdict: dict[str, list[str]] = {}
     for claim in record["claims"]:

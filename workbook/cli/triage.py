@@ -110,7 +110,7 @@ def compare(
     from workbook.measure.result import Verdict
     from workbook.triage import plans
 
-    expected = expect and expect.replace("-", "_").replace(" ", "_")
+    expected = expect.replace("-", "_").replace(" ", "_") if expect is not None else None
     if expected not in (None, *get_args(Verdict)):
         raise InputError(
             f"--expect: there is no verdict '{expect}'. {suggest(str(expect), get_args(Verdict))}"
@@ -118,7 +118,8 @@ def compare(
     answer = answers.run(
         plans.for_compare(_request(context), _ends(context)), answers.of_comparison, out, as_json
     )
-    if not (as_expected := expected in (None, answer["verdict"])):
+    as_expected = expected in (None, answer["verdict"])
+    if not as_expected:
         terminal.say(f"Expected {expected}, and got {answer['verdict']}.", to_stderr=True)
     finish(answer, as_expected and answer["status"] != "error", as_json)
 
@@ -151,7 +152,7 @@ def bisect(
     from workbook.cli import answers
     from workbook.triage import plans
 
-    if good[1:] or bad[1:]:
+    if len(good) > 1 or len(bad) > 1:
         raise InputError("bisect takes one --good and one --bad. Give other packages with --with.")
     plan = plans.for_bisect(_request(context), package, good[0], bad[0], find_fix)
     answer = answers.run(plan, answers.of_bisection, out, as_json)
@@ -159,6 +160,7 @@ def bisect(
 
 
 def _request(context: Context) -> "Request":
+    from workbook.measure.question import Question
     from workbook.triage.plans import Request
 
     given = context.params
@@ -169,10 +171,8 @@ def _request(context: Context) -> "Request":
         profile=not given["no_profile"],
         attach=list(given["attach"] or []),
         command=_typed(Path(given["script"])),
-        **{
-            name: given[name]
-            for name in ("measure", "python", "threshold", "budget", "rtol", "atol")
-        },
+        python=given["python"],
+        question=Question.from_options(**{name: given[name] for name in Question().options()}),
     )
 
 

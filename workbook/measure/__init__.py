@@ -1,1 +1,1 @@
-"""Measurements: plain values, each with its verdict."""
+"""Every comparison goes one way: collect runs, judge them, and word the finding."""

@@ -33,7 +33,7 @@ def checked_attachments(names: Sequence[str | Path]) -> list[Path]:
 def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]:
     """The files attached, then the wheels and imported modules that fit. The rest are named."""
     case, room = cases[0], ROOM
-    read = usage.inputs_of(Path(case.workload.filename).name)
+    read = usage.inputs_of(case.workload.name)
     found: dict[str, CarriedFile] = {}
     for path in checked_attachments(attach):
         name = _name(path, case)
@@ -58,7 +58,7 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
 
 
 def _is_the_script(path: Path, case: Case) -> bool:
-    own = case.workload.script_name if case.form else Path(case.workload.filename).name
+    own = case.workload.script_name if case.form else case.workload.name
     return _name(path, case) == own
 
 

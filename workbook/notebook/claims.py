@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, cast, get_args
 
 from workbook import progress
 from workbook.errors import InputError, suggest
-from workbook.measure.result import RATIO, Figures, Listing, Measurement, Verdict, verdict_of
+from workbook.measure.result import RATIO, Figures, Measurement, Verdict, Words, verdict_of
 from workbook.notebook import display, markup, outputs
 from workbook.records.model import Basis, ClaimEntry, Role, skipped_claim
+from workbook.subjects import usage
 from workbook.text import with_unit
 
 if TYPE_CHECKING:
@@ -21,24 +22,26 @@ OPPOSITE: dict[Verdict, Verdict] = {"reproduced": "not_reproduced", "not_reprodu
 
 
 @dataclass(frozen=True, repr=False)
-class Finding(Measurement):
+class OwnEvidence(Measurement):
+    """What a notebook computed itself, in its author's words."""
+
     kind = "finding"
     holds: bool | None
     text: str
     figures: Figures
-    drawing: "Figure | None"
+    figure: "Figure | None"
     table: "pd.DataFrame | None"
 
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.holds)
 
-    @property
-    def sentence(self) -> str:
-        return self.text
+    def describe(self) -> Words:
+        listing = None if self.table is None else markup.frame_listing(self.table)
+        return Words([str(self.text)], listing=listing)
 
-    def listing(self) -> Listing | None:
-        return None if self.table is None else markup.frame_listing(self.table)
+    def drawing(self) -> "Figure | None":
+        return self.figure
 
     def record(self) -> Figures:
         return self.figures
@@ -53,19 +56,17 @@ def finding(
     interval: tuple[float, float] | None = None,
     figure: "Figure | None" = None,
     table: "pd.DataFrame | None" = None,
-) -> Finding:
+) -> OwnEvidence:
     """Evidence that the notebook computed itself. `holds=None` means inconclusive.
 
     `holds` can also be a list of measurements that must all reproduce.
     """
-    sources = (
-        [x for x in holds if isinstance(x, Measurement)] if isinstance(holds, Sequence) else []
-    )
+    made_by = usage.code_in_use()
     if isinstance(holds, Sequence) and holds and all(isinstance(x, Measurement) for x in holds):
-        verdicts = {one.verdict for one in holds}
-        holds = verdicts == {"reproduced"}
-        if "inconclusive" in verdicts and "not_reproduced" not in verdicts:
-            holds = None
+        for measurement in holds:
+            made_by.update(measurement.made_by)
+        holds = _all_hold({measurement.verdict for measurement in holds})
+    # numpy's own bool is told by its name, so that numpy need not be loaded.
     if holds is not None and type(holds).__name__ not in ("bool", "bool_"):
         raise InputError(
             f"A finding holds (True), does not (False) or is unclear (None), not {holds!r}."
@@ -73,10 +74,14 @@ def finding(
     figures: Figures = {}
     if value is not None:
         figures = {"value": value, "unit": unit, "interval": interval}
-    made = Finding(None if holds is None else bool(holds), sentence, figures, figure, table)
-    for one in sources:
-        made.made_by.update(one.made_by)
-    return made
+    holds = None if holds is None else bool(holds)
+    return OwnEvidence(holds, sentence, figures, figure, table, made_by=made_by)
+
+
+def _all_hold(verdicts: set[Verdict]) -> bool | None:
+    if "inconclusive" in verdicts and "not_reproduced" not in verdicts:
+        return None
+    return verdicts == {"reproduced"}
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Claim:
     basis: Basis
     evidence: Measurement | None = field(repr=False)
     _entry: ClaimEntry = field(repr=False)
-    _firm: bool = field(repr=False)
+    _is_firm: bool = field(repr=False)
     _cell: object = field(repr=False)
 
     @property
@@ -105,10 +110,11 @@ class Claim:
     def _show(self) -> None:
         entry, role = self._entry, self._entry["role"]
         colour = markup.look(self.verdict, role).colour
-        lines = [
-            entry["sentence"],
-            entry["size"] or (entry["reported"] and f"Reported: {entry['reported']}"),
-        ]
+        lines = [entry["sentence"]]
+        if entry["size"]:
+            lines.append(entry["size"])
+        elif entry["reported"]:
+            lines.append(f"Reported: {entry['reported']}")
         small = f"{self.id} · basis: {markup.basis_text(self.basis, entry['stand_in'])}"
         page = (
             f'<div style="border-left: 4px solid {colour}; padding: 2px 12px; margin: 4px 0">'
@@ -117,7 +123,7 @@ class Claim:
             + "".join(markup.to_html(markup.sentence(line)) for line in lines if line)
             + f"{markup.to_html(entry['details'])}<p><small>{html.escape(small)}</small></p></div>"
         )
-        text = f"{self.id}: {self.verdict if self._firm else '(not compared)'} ({self.basis})"
+        text = f"{self.id}: {self.verdict if self._is_firm else '(not compared)'} ({self.basis})"
         outputs.emit(
             {"kind": "claim", **entry},
             page,
@@ -169,9 +175,8 @@ def claim(
         entry["reported"] = reported
     elif reported is not None:
         entry |= {"reported": with_unit(reported, unit), "reported_value": reported}
-        entry["size"] = _size_against_report(
-            reported, result.record() if result is not None else {}, unit
-        )
+        if result is not None:
+            entry["size"] = _size_against_report(reported, result.record(), unit)
     made = Claim(id, statement, entry["verdict"], basis, result, entry, firm, _running_cell())
     if role == "symptom" and not skipped:
         progress.tell_first(f"{statement}: {markup.look(made.verdict).word}. {entry['sentence']}")
@@ -184,9 +189,11 @@ def _size_against_report(reported: float, figures: Figures, unit: str) -> str | 
     if not figures.get("interval"):
         return None
     low, high = cast(Sequence[float], figures["interval"])
-    relation = (
-        "smaller than" if high < reported else "larger than" if low > reported else "in line with"
-    )
+    relation = "in line with"
+    if high < reported:
+        relation = "smaller than"
+    elif low > reported:
+        relation = "larger than"
     return f"That is {relation} the reported {with_unit(reported, unit)}."
 
 
@@ -214,4 +221,5 @@ def _measurement(id: str, evidence: object) -> Measurement:
 
 
 def _running_cell() -> object:
-    return outputs.shell() and outputs.shell().displayhook.exec_result
+    shell = outputs.shell()
+    return shell.displayhook.exec_result if shell else None

@@ -20,11 +20,11 @@ def markdown_of(result: Result) -> str:
 
 def details_of(result: Result) -> str:
     """What goes under the sentence, in Markdown: a table, a traceback or both."""
-    parts = [markup.table(*listing)] if (listing := result.listing()) else []
-    if result.details:
-        parts.append(
-            markup.fenced(result.details, "diff" if result.details.startswith("--- ") else "text")
-        )
+    listing, details, parts = result.words.listing, result.details, []
+    if listing:
+        parts.append(markup.table(*listing))
+    if details:
+        parts.append(markup.fenced(details, "diff" if details.startswith("--- ") else "text"))
     return "\n\n".join(parts)
 
 

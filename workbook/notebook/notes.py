@@ -11,13 +11,14 @@ from typing import Any, NoReturn, get_args
 
 from workbook.errors import InputError, Skipped, suggest
 from workbook.files import digest
-from workbook.measure import kinds
-from workbook.measure.numerics import bit_digest
+from workbook.measure.comparison import measures
 from workbook.measure.result import Result
+from workbook.measure.values.numerics import bit_digest
 from workbook.notebook import carried_files, display, figures, markup, outputs
 from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
 from workbook.subjects import devices, usage
 from workbook.subjects.agent import pools
+from workbook.subjects.labels import labels
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, prepare
 
@@ -32,7 +33,6 @@ def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> No
 
     `gpus` is how many a cuda subject needs; `machine` is an architecture, such as "x86_64".
     """
-
     if machine and platform.machine() != machine:
         skip(f"this needs an {machine} processor, and this machine has {platform.machine()}")
     for subject in subjects:
@@ -59,39 +59,42 @@ def note(section: NoteSection, *parts: Any) -> None:
         )
     if all(isinstance(part, list | dict) and not part for part in parts):
         return
-    texts, drawn = [], []
-    for part in parts:
-        if isinstance(part, dict):
-            texts.append(markup.table(["Question", "Answer"], part.items()))
-        elif isinstance(part, Result):
-            texts.append(display.markdown_of(part))
-        elif isinstance(part, list):
-            texts += map(markup.sentence, part)
-        elif hasattr(part, "iloc"):
-            texts.append(markup.table(*markup.frame_listing(part)))
-        elif isinstance(part, str):
-            texts.append(part.strip())
-        elif not hasattr(part, "savefig"):
-            raise InputError(
-                f"A note takes text, frames, figures and results, not {type(part).__name__}."
-            )
-        drawn += [part] if isinstance(part, Result) or hasattr(part, "savefig") else []
+    texts = [text for part in parts for text in _as_markdown(part)]
     markdown, id = "\n\n".join(texts), secrets.token_hex(4)
-    results = [display.evidence_of(part) for part in parts if isinstance(part, Result)]
+    results = [part for part in parts if isinstance(part, Result)]
     code = usage.code_in_use()
-    for part in parts:
-        code |= part.made_by if isinstance(part, Result) else {}
+    for result in results:
+        code.update(result.made_by)
+    # Each point may word a note with other figures. Its place in the code shows that it is one.
     caller = sys._getframe(1)
     origin = digest([Path(caller.f_code.co_filename).name, caller.f_lineno])
-    entry = NoteEntry(id=id, section=section, markdown=markdown, results=results, origin=origin)
+    evidence = list(map(display.evidence_of, results))
+    entry = NoteEntry(id=id, section=section, markdown=markdown, results=evidence, origin=origin)
     outputs.emit(
         {"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown, code=code
     )
-    for part in drawn:
+    for part in parts:
         if isinstance(part, Result):
             display.show_plot(part, f"note:{id}")
-        else:
+        elif hasattr(part, "savefig"):
             figures.publish(part, f"note:{id}")
+
+
+def _as_markdown(part: Any) -> list[str]:
+    """Frames and figures are told by their methods, so that their libraries need not be loaded."""
+    if isinstance(part, dict):
+        return [markup.table(["Question", "Answer"], part.items())]
+    if isinstance(part, Result):
+        return [display.markdown_of(part)]
+    if isinstance(part, list):
+        return list(map(markup.sentence, part))
+    if isinstance(part, str):
+        return [part.strip()]
+    if hasattr(part, "iloc"):
+        return [markup.table(*markup.frame_listing(part))]
+    if hasattr(part, "savefig"):
+        return []
+    raise InputError(f"A note takes text, frames, figures and results, not {type(part).__name__}.")
 
 
 def fingerprint(name: str, value: object) -> None:
@@ -116,13 +119,14 @@ def reproduction(
 
     The script holds the modules that the workload imports, and only the data files in `attach`.
     """
-    if measure != kinds.ALL:
-        kinds.named(measure)
+    if measure != measures.ALL:
+        measures.named(measure)
     cases = tuple(case.benchmark(case.benchmarks[0]) if case.benchmarks else case for case in cases)
     if len({case.workload.source for case in cases}) != 1:
         raise InputError("A reproduction is one file. Give cases of one workload.")
     sides: list[CallEntry] = []
-    for case, label in zip(cases, prepare(cases), strict=True):
+    prepare(cases)
+    for case, label in zip(cases, labels(cases), strict=True):
         try:
             ast.literal_eval(repr(case.arguments))
         except (ValueError, SyntaxError):

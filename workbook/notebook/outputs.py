@@ -26,7 +26,7 @@ STALE = (
 class Shown(NamedTuple):
     data: dict[str, str]
     metadata: dict[str, object]
-    code: dict[str, str]
+    code: Mapping[str, str]
 
 
 _cells: dict[str, None] = {}  # the digests of the cells that have run, the running one last
@@ -58,7 +58,7 @@ def emit(
     html: str = "",
     text: str = "",
     script_text: str = "",
-    code: dict[str, str] | None = None,
+    code: Mapping[str, str] | None = None,
 ) -> None:
     """Show an entry in the notebook. Outside one, print `script_text`.
 
@@ -68,10 +68,12 @@ def emit(
         if script_text:
             print(script_text)
         return
-    data = {"text/html": html} | ({"text/plain": text} if text else {})
-    shown = Shown(data, _metadata(entry, code or {}), code or {})
-    id = secrets.token_hex(8) if code and html and STATUS not in os.environ else None
-    if id:
+    data = {"text/html": html}
+    if text:
+        data["text/plain"] = text
+    shown, id = Shown(data, _metadata(entry, code or {}), code or {}), None
+    if code and html and STATUS not in os.environ:  # so that an edit can mark it as stale
+        id = secrets.token_hex(8)
         _shown[id] = shown
     _publish(shown, id)
 
@@ -82,7 +84,7 @@ def emit_image(entry: Mapping[str, object], png: str) -> None:
         shell().display_pub.publish({"image/png": png}, metadata)
 
 
-def _metadata(entry: Mapping[str, object], code: dict[str, str]) -> dict[str, object]:
+def _metadata(entry: Mapping[str, object], code: Mapping[str, str]) -> dict[str, object]:
     stamp: dict[str, object] = {"time": time.time(), "code": list(code.items())}
     if STATUS not in os.environ:  # nobody edits a cell while the runner has it
         stamp["cells"] = " ".join(list(_cells)[-MAX_CELLS:])

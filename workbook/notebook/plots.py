@@ -7,29 +7,36 @@ import textwrap
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from workbook.measure.result import RATIO, Bars, Result, Step
+from workbook.measure.result import Bars, Result
 from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, plain, ratio_axis, whole_ticks
-from workbook.text import format_number, time_unit
+from workbook.text import format_number, shortened, time_unit, uncapitalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from workbook.measure.difference import Difference
-    from workbook.measure.memory import Memory
-    from workbook.measure.numerics import Accuracy
-    from workbook.measure.ratios import Side, Timing, Trend
-    from workbook.measure.series import Sweep, Variants
-    from workbook.measure.sizes import Array
-    from workbook.triage.bisection import Bisection
+    from workbook.measure.memory.growth import Memory
+    from workbook.measure.time.ratios import Timing, Trend
+    from workbook.measure.time.samples import TimedSide
+    from workbook.measure.time.series import Sweep, Variants
+    from workbook.measure.values.arrays import Elements
+    from workbook.measure.values.difference import Difference
+    from workbook.measure.values.numerics import Accuracy
+    from workbook.measure.values.sizes import Array
 
-MAP_SIDE = 300
+MAP_SIDE = 300  # cells
+MIN_MAP_WIDTH = 32  # of a flat array that is folded into rows
+NAME_ROOM = 90  # characters for a bar's name
+MAX_ULP_BARS = 30  # beyond which a histogram of logarithms reads better
 
 
 def plot(result: Result) -> Figure | None:
     if result.kind in PLOTS:
         return PLOTS[result.kind](result)
-    return _bars(bars) if (bars := result.bars()) else None
+    if result.words.bars:
+        return _bars(result.words.bars)
+    drawing: Figure | None = result.drawing()
+    return drawing
 
 
 def _timing(timing: Timing) -> Figure:
@@ -64,7 +71,7 @@ def _variants(variants: Variants) -> Figure:
     return canvas
 
 
-def _costs(axes: Axes, sides: list[Side], timing: Timing) -> None:
+def _costs(axes: Axes, sides: list[TimedSide], timing: Timing) -> None:
     scale, unit = _unit(timing, max(side.typical() for side in sides))
     for row, side in enumerate(sides):
         axes.barh(row, side.typical() / scale, 0.6, color=BAD if row else GOOD, alpha=0.45)
@@ -76,8 +83,10 @@ def _costs(axes: Axes, sides: list[Side], timing: Timing) -> None:
 
 
 def _unit(timing: Timing, typical: float) -> tuple[float, str]:
+    if timing.unit:
+        return 1, plain(timing.unit)
     scale, unit = time_unit(typical)
-    return (1, plain(timing.unit)) if timing.unit else (scale, f"Time a call ({unit})")
+    return scale, f"Time a call ({unit})"
 
 
 def _trend(trend: Trend) -> Figure:
@@ -101,9 +110,8 @@ def _sweep(sweep: Sweep) -> Figure:
     scale, unit = _unit(first, min(first.good_time, first.bad_time))
     title = f"{first.bad.label} against {first.good.label}, by {sweep.argument}"
     canvas, (costs, ratios) = figure(title, plain(sweep.argument), unit, size=(8, 3.2), columns=2)
-    good, bad = zip(
-        *((one.good_time / scale, one.bad_time / scale) for one in timings), strict=True
-    )
+    good = [timing.good_time / scale for timing in timings]
+    bad = [timing.bad_time / scale for timing in timings]
     costs.plot(values, good, "o--", color=GOOD, label=plain(first.good.label))
     costs.plot(values, bad, "s-", color=BAD, label=plain(first.bad.label))
     costs.legend(frameon=False, fontsize=9)
@@ -127,13 +135,15 @@ def _sweep(sweep: Sweep) -> Figure:
 def _memory(memory: Memory) -> Figure:
     title = "Resident memory, a line for each process"
     canvas, axes = figure(title, "Calls after warm-up", "Growth (MiB)", size=(7.5, 3))
-    sides = zip(memory.labels, (memory.good, memory.bad), (GOOD, BAD), ("--", "-"), strict=True)
-    for label, traces, colour, style in sides:
+    for side, traces, colour, style in (
+        (memory.sides.good, memory.traces.good, GOOD, "--"),
+        (memory.sides.bad, memory.traces.bad, BAD, "-"),
+    ):
         for trace in traces:
             last = len(trace.readings) - 1
             calls = [memory.calls * i / last for i in range(last + 1)]
             (line,) = axes.plot(calls, trace.readings, style, color=colour)
-        line.set_label(plain(label))
+        line.set_label(plain(side.label))
     axes.axhline(memory.floor_mib, color=GUIDE, linestyle=":", label="floor")
     axes.legend(frameon=False)
     return canvas
@@ -143,49 +153,57 @@ def _bars(bars: Bars) -> Figure:
     rows = range(len(bars.lengths))
     canvas, axes = figure(bars.title, bars.axis, "", size=(8, 1.2 + 0.4 * len(rows)))
     axes.barh(rows, list(bars.lengths.values()), 0.6, color=BAD)
-    names = [name if len(name) < 90 else f"{name[:87]}…" for name in bars.lengths]
+    names = [shortened(name, NAME_ROOM) for name in bars.lengths]
     axes.set_yticks(rows, [textwrap.fill(plain(name), 46) for name in names], fontsize=8.5)
     axes.invert_yaxis()
     axes.grid(False, axis="y")
     return canvas
 
 
-def _difference(found: Difference) -> Figure | None:
+def _difference(difference: Difference) -> Figure | None:
+    if not difference.worst or difference.worst.elements.differs.size < 2:
+        return None
+    path, elements = difference.worst
+    what = f"{path} differs" if path else "the values differ"
+    canvas, (where, sizes) = figure(
+        f"Where {what}, and by how much", "", "", size=(8, 3.1), columns=2
+    )
+    _map(where, elements.differs)
+    _histogram(sizes, elements)
+    return canvas
+
+
+def _histogram(axes: Axes, elements: Elements) -> None:
     import numpy as np
 
-    if not found.worst or found.worst[1].differs.size < 2:
-        return None
-    path, elements = found.worst
-    title = f"Where {path or 'the values'} differ{'s' if path else ''}, and by how much"
-    canvas, (where, sizes) = figure(title, "", "", size=(8, 3.1), columns=2)
-    _map(where, elements.differs)
     sample = elements.sample()
     in_ulps = elements.summary.rounding and elements.summary.max_ulp
     errors = sample.ulps.astype(float) if in_ulps else sample.error
-    counted = "Values" if errors.size == np.count_nonzero(elements.differs) else "Values sampled"
+    name = "Difference (ULP)" if in_ulps else "Absolute difference"
+    is_complete = errors.size == np.count_nonzero(elements.differs)
+    axes.set(xlabel=name, ylabel="Values" if is_complete else "Values sampled")
+    whole_ticks(axes.yaxis)
     errors = errors[np.isfinite(errors)]
-    sizes.set(xlabel="Difference (ULP)" if in_ulps else "Absolute difference", ylabel=counted)
-    whole_ticks(sizes.yaxis)
     if not errors.size:
-        sizes.set_axis_off()
-        sizes.text(0.5, 0.5, "These differences have no size:\nNaN, infinity or text.", ha="center")
-    elif in_ulps and errors.max() <= 30:
-        sizes.bar(*np.unique(errors, return_counts=True), color=BAD)
-        sizes.set_xlim(-0.6, errors.max() + 1)
-        whole_ticks(sizes.xaxis)
+        axes.set_axis_off()
+        axes.text(0.5, 0.5, "These differences have no size:\nNaN, infinity or text.", ha="center")
+    elif in_ulps and errors.max() <= MAX_ULP_BARS:
+        axes.bar(*np.unique(errors, return_counts=True), color=BAD)
+        axes.set_xlim(-0.6, errors.max() + 1)
+        whole_ticks(axes.xaxis)
     else:
         powers = np.log10(errors[errors > 0]) if errors.any() else np.zeros(1)
-        sizes.hist(powers, 25, range=(powers.min() - 0.3, powers.max() + 0.3), color=BAD)
-        sizes.set_xlabel(f"log₁₀ of the {sizes.get_xlabel()[0].lower()}{sizes.get_xlabel()[1:]}")
-    return canvas
+        axes.hist(powers, 25, range=(powers.min() - 0.3, powers.max() + 0.3), color=BAD)
+        axes.set_xlabel(f"log₁₀ of the {uncapitalized(name)}")
 
 
 def _map(axes: Axes, differs: Array) -> None:
     import numpy as np
     from matplotlib.colors import ListedColormap
 
-    flat = differs.ndim == 1
-    width = min(differs.size, max(32, math.isqrt(differs.size))) if flat else differs.shape[-1]
+    is_flat, width = differs.ndim == 1, differs.shape[-1]
+    if is_flat:  # folded into about a square
+        width = min(differs.size, max(MIN_MAP_WIDTH, math.isqrt(differs.size)))
     grid = np.pad(differs.ravel(), (0, -differs.size % width)).reshape(-1, width)
     height = len(grid)
     for axis in (0, 1):  # pool, so that one differing value among millions still shows
@@ -196,12 +214,14 @@ def _map(axes: Axes, differs: Array) -> None:
     axes.imshow(
         grid, colours, vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
     )
-    axes.set_xlabel(f"{f'Index mod {width}' if flat else 'Column'} (coloured: differs)")
-    axes.set_ylabel(f"Index ÷ {width}" if flat else "Row")
     axes.grid(False)
     whole_ticks(axes.xaxis, axes.yaxis)
-    if flat and height == 1:
-        axes.set(xlabel="Index (coloured: differs)", ylabel="", yticks=[])
+    if not is_flat:
+        axes.set(xlabel="Column (coloured: differs)", ylabel="Row")
+    elif height > 1:
+        axes.set(xlabel=f"Index mod {width} (coloured: differs)", ylabel=f"Index ÷ {width}")
+    else:
+        axes.set(xlabel="Index (coloured: differs)", yticks=[])
 
 
 def _accuracy(accuracy: Accuracy) -> Figure | None:
@@ -217,51 +237,10 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
     return canvas
 
 
-def _bisection(found: Bisection) -> Figure:
-    steps = found.steps or {found.end: Step("unclear", found.oracle.ends)}
-    labels, noun = (
-        list(map(found.candidates.short, found.candidates.labels[: max(steps) + 1])),
-        found.candidates.noun,
-    )
-    title = f"{found.candidates.package}: each {noun} tried, against {labels[0]}"
-    canvas, axes = figure(title, noun.title(), found.oracle.measure.axis_label, size=(8, 3.6))
-    ends = found.oracle.ends.record()
-    origin = 1 if ends.get("unit") == RATIO else 0
-    marks: dict[str, list[tuple[int, object]]] = {"good": [(0, origin)]}
-    for x, step in steps.items():
-        record: Any = step.result.record() if step.result else {}
-        height = record.get("value", origin + (step.judged == "bad"))
-        marks.setdefault(step.judged, []).append((x, height))
-        if "interval" in record:
-            axes.vlines(x, *record["interval"], color=GUIDE)
-    styles = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black")}
-    for judged, points in marks.items():
-        marker, colour = styles.get(judged, ("x", GUIDE))
-        label = judged if found.onset or judged == "good" else "the other end"
-        axes.plot(*zip(*points, strict=True), marker, color=colour, label=label)
-    if origin:
-        if found.onset:
-            axes.axhline(
-                found.oracle.for_steps.threshold or 1, color=GUIDE, linestyle="--", label="midpoint"
-            )
-        ratio_axis(axes, "y")
-    else:
-        whole_ticks(axes.yaxis)
-    ticks = range(len(labels)) if len(labels) <= 40 else [0, *steps]
-    crowded = len(ticks) > 10 or len(ticks) * max(map(len, labels)) > 70  # characters across
-    rotation = 60 if crowded else 0
-    align = "right" if rotation else "center"
-    axes.set_xticks(ticks, [labels[i] for i in ticks], rotation=rotation, ha=align, fontsize=9)
-    canvas.legend(loc="outside right center", frameon=False)
-    return canvas
-
-
 PLOTS: dict[str, Callable[[Any], Figure | None]] = {
     "accuracy": _accuracy,
-    "bisection": _bisection,
     "comparison": lambda comparison: plot(comparison.results[comparison.lead]),
     "difference": _difference,
-    "finding": lambda finding: finding.drawing,
     "memory": _memory,
     "sweep": _sweep,
     "timing": _timing,

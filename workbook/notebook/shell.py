@@ -23,6 +23,7 @@ from workbook.subjects import usage
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
+REDRAW_SECONDS = 0.25
 STATUS_BYTES = 500  # findings follow the status, a line each
 # A subject's Python may be newer or older than the kernel's, and then takes these.
 OTHER_PYTHONS = re.compile(r"^\s*(type \w|(def|class) \w+\[|except .*,)|\b[ft]['\"]|\basync\s*=")
@@ -103,11 +104,8 @@ def _tell_runner(update: Update) -> None:
             file.seek(0, os.SEEK_END)
             file.write(" ".join(update.text.split()).encode(errors="replace") + b"\n")
         else:
-            file.write(
-                f"{update.off_clock:d}{update.text}".encode(errors="replace")[:STATUS_BYTES].ljust(
-                    STATUS_BYTES
-                )
-            )
+            status = f"{update.off_clock:d}{update.text}".encode(errors="replace")
+            file.write(status[:STATUS_BYTES].ljust(STATUS_BYTES))
 
 
 class _CellProgress:
@@ -121,13 +119,17 @@ class _CellProgress:
         text, off_clock, lasting = news
         if lasting:
             return  # the cell shows its own findings
-        if text and self._id and not off_clock and time.monotonic() - self._shown_at < 0.25:
+        is_showing = self._id is not None
+        is_too_soon = time.monotonic() - self._shown_at < REDRAW_SECONDS
+        if text and is_showing and is_too_soon and not off_clock:
             return
-        if text or self._id:
-            update, self._id = bool(self._id), self._id or secrets.token_hex(8)
-            data = {"text/html": text and f"<i>{html.escape(text)} …</i>"}
-            outputs.shell().display_pub.publish(
-                data, transient={"display_id": self._id}, update=update
-            )
-            self._shown_at = 0.0 if off_clock else time.monotonic()
-            self._id = self._id if text else None
+        if not text and not is_showing:
+            return
+        self._id = self._id or secrets.token_hex(8)
+        data = {"text/html": f"<i>{html.escape(text)} …</i>" if text else ""}
+        transient = {"display_id": self._id}
+        outputs.shell().display_pub.publish(data, transient=transient, update=is_showing)
+        # A build or a wait can be long, so whatever follows it must be shown.
+        self._shown_at = 0.0 if off_clock else time.monotonic()
+        if not text:
+            self._id = None

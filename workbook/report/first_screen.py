@@ -4,14 +4,17 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workbook.notebook import briefs, markup
+from workbook.notebook import markup
 from workbook.records.model import HEADINGS
 from workbook.report import history, what_ran
 from workbook.report.key_plot import key_plot
 from workbook.report.matrix import Matrix, Picture, Row
-from workbook.text import listed, plural
+from workbook.text import listed, opening, plural
 
 ISSUE = re.compile(r"https://[\w./-]+/(issues|pull)/\d+")
+CLAIM_ROOM, NOTE_ROOM, REASON_ROOM = 200, 240, 100  # characters
+MAX_OF_A_KIND, MAX_CLAIMS, MAX_CELLS = 2, 4, 12  # that a first screen names
+SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`a-z])(?=[^`]*(?:`[^`]*`[^`]*)*$)")  # outside code
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,12 @@ class FirstScreen:
     alerts: list[str]  # why the lines may not hold
     issue: str | None
     plot: Picture | None
+    sums_up_matrix: bool  # whether the lines hold the matrix's own sentence
 
 
 def of(matrix: Matrix) -> FirstScreen:
     if not matrix.rows:
-        return FirstScreen({HEADINGS["wrong"]: matrix.sentence}, [], matrix.found.issue, None)
+        return FirstScreen({HEADINGS["wrong"]: matrix.sentence}, [], matrix.found.issue, None, True)
     row = matrix.lead
     own, unfinished = row.record.get("summary"), row.record.get("unfinished")
     cut_short = bool(unfinished and unfinished["main"])
@@ -44,6 +48,7 @@ def of(matrix: Matrix) -> FirstScreen:
         list(_alerts(matrix)),
         matrix.found.issue or (linked[0] if linked else None),
         None if cut_short else _plot(matrix),
+        sums_up_matrix=cut_short or not (own and own["wrong"]),
     )
 
 
@@ -51,9 +56,11 @@ def _wrong(matrix: Matrix, cut_short: bool) -> str:
     claim = matrix.lead.claims.get(matrix.headline or "")
     if cut_short or not claim or claim["verdict"] == "skipped":
         return matrix.sentence
-    where = f"On {matrix.lead.label}: " if matrix.rows[1:] else ""
-    size = claim["size"] or (claim["reported"] and f"Reported: {claim['reported']}.") or ""
-    return f"{matrix.sentence} {where}{briefs.opening(claim['sentence'], 200)} {size}".strip()
+    where = f"On {matrix.lead.label}: " if len(matrix.rows) > 1 else ""
+    size = claim["size"] or ""
+    if not size and claim["reported"]:
+        size = f"Reported: {claim['reported']}."
+    return f"{matrix.sentence} {where}{_fitted(claim['sentence'], CLAIM_ROOM)} {size}".strip()
 
 
 def _said(row: Row, section: str, role: str) -> str:
@@ -61,63 +68,84 @@ def _said(row: Row, section: str, role: str) -> str:
     for note in row.record["notes"]:
         paragraph = note["markdown"].split("\n\n")[0]
         if note["section"] == section and re.match(r"[^|#`]|`[^`]", paragraph):
-            return briefs.opening(markup.to_text(paragraph), 240)
+            return _fitted(markup.to_text(paragraph), NOTE_ROOM)
     holding = [
         f"{claim['statement'].rstrip('.')}."
         for claim in row.claims.values()
         if (claim["role"], claim["verdict"]) == (role, "reproduced")
     ]
-    return briefs.opening(" ".join(holding), 240)
+    return opening(holding, NOTE_ROOM)
+
+
+def _fitted(prose: str, room: int) -> str:
+    """An author's text, cut at the end of a sentence."""
+    return opening(SENTENCE_END.split(" ".join(prose.split())), room)
 
 
 def _sure(matrix: Matrix) -> Iterator[str]:
     row = matrix.lead
-    unsettled = [one for one in row.claims.values() if one["verdict"] == "inconclusive"]
-    if row.record.get("summary"):  # its advice may quote a figure that proves nothing
-        for one in [one for one in unsettled if one["role"] == "remedy"][:2]:
-            yield f"Not settled: “{one['statement'].rstrip('.')}”."
-    claim, machine = row.claims.get(matrix.headline or ""), row.record["machine"]
-    if claim and claim["evidence"] and machine:
-        opening = f"For {row.label}, measured" if matrix.rows[1:] else "Measured"
-        basis = markup.basis_text(claim["basis"], claim["stand_in"])
-        yield f"{opening} with {basis}, on {machine['processor']}."
-    if matrix.found.reported and not (row.planned.get("reported") and row.status != "skipped"):
-        yield f"The reported set-up ({matrix.found.reported}) did not run."
-    for status, word in (("skipped", "Skipped"), ("error", "Failed")):
-        if rows := [one for one in matrix.rows if one.status == status]:
-            where = matrix.describe(rows, matrix.rows)
-            reason = briefs.opening(rows[0].reason, 100).rstrip(".")
-            yield f"{word} {where}: {reason}." if where else f"{word}: {reason}."
-    if matrix.not_run:
-        yield f"Not yet run: {plural(len(matrix.not_run), 'point')}."
-    if unsettled and not row.record.get("summary"):
-        yield f"Not settled: {listed([one['id'] for one in unsettled[:4]])}."
-    if not (claim and claim["evidence"] and machine):
+    has_summary, machine = bool(row.record.get("summary")), row.record["machine"]
+    unsettled = [claim for claim in row.claims.values() if claim["verdict"] == "inconclusive"]
+    if has_summary:  # its advice may quote a figure that proves nothing
+        remedies = [claim for claim in unsettled if claim["role"] == "remedy"]
+        for remedy in remedies[:MAX_OF_A_KIND]:
+            yield f"Not settled: “{remedy['statement'].rstrip('.')}”."
+    main, measured = row.claims.get(matrix.headline or ""), None
+    if main and main["evidence"] and machine:
+        start = f"For {row.label}, measured" if len(matrix.rows) > 1 else "Measured"
+        basis = markup.basis_text(main["basis"], main["stand_in"])
+        measured = f"{start} with {basis}, on {machine['processor']}."
+        yield measured
+    yield from _what_did_not_run(matrix)
+    if unsettled and not has_summary:
+        yield f"Not settled: {listed([claim['id'] for claim in unsettled[:MAX_CLAIMS]])}."
+    if not measured:
         yield f"{matrix.tally}."
 
 
+def _what_did_not_run(matrix: Matrix) -> Iterator[str]:
+    reported_ran = matrix.lead.planned.get("reported") and matrix.lead.status != "skipped"
+    if matrix.found.reported and not reported_ran:
+        yield f"The reported set-up ({matrix.found.reported}) did not run."
+    for status, word in (("skipped", "Skipped"), ("error", "Failed")):
+        if rows := [row for row in matrix.rows if row.status == status]:
+            where = matrix.describe(rows, matrix.rows)
+            reason = _fitted(rows[0].reason, REASON_ROOM).rstrip(".")
+            yield f"{word} {where}: {reason}." if where else f"{word}: {reason}."
+    if matrix.not_run:
+        yield f"Not yet run: {plural(len(matrix.not_run), 'point')}."
+
+
 def _alerts(matrix: Matrix) -> Iterator[str]:
-    stale: dict[str, list[str]] = {}
-    for row in matrix.rows:
-        for id, claim in row.claims.items():
-            if "stale" in claim:
-                stale.setdefault(claim["stale"], []).append(f"`{id}`")
-        if (summary := row.record.get("summary")) and "stale" in summary:
-            stale.setdefault(summary["stale"], []).append("the lines below")
-    for reason, names in stale.items():
-        marked = listed(list(dict.fromkeys(names)))
-        yield f"Stale: {marked}. For these, {reason}. Run the notebook again."
+    yield from _stale_parts(matrix)
     if outdated := [row for row in matrix.rows if row.is_outdated]:
         where = matrix.describe(outdated, matrix.rows)
         yield f"Out of date {where}: the notebook or a file that it reads has changed since."
-    if (unfinished := matrix.lead.record.get("unfinished")) and matrix.lead.status == "ok":
-        if cells := [str(number) for number in unfinished["cells"]]:
-            yield f"Code cell{'s' if cells[1:] else ''} {listed(cells[:12])} never ran."
+    unfinished = matrix.lead.record.get("unfinished")
+    if unfinished and matrix.lead.status == "ok":
+        if cells := list(map(str, unfinished["cells"])):
+            noun = "cells" if len(cells) > 1 else "cell"
+            yield f"Code {noun} {listed(cells[:MAX_CELLS])} never ran."
     elif unfinished and unfinished["interrupted"]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]
-    yield from matrix.found.replaced[:2]
-    yield from [one.sentence for one in history.series(matrix) if one.changes][:2]
+    yield from matrix.found.replaced[:MAX_OF_A_KIND]
+    changed = [series for series in history.series(matrix) if series.changes]
+    yield from (series.sentence for series in changed[:MAX_OF_A_KIND])
+
+
+def _stale_parts(matrix: Matrix) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for row in matrix.rows:
+        for id, claim in row.claims.items():
+            if "stale" in claim:
+                by_reason.setdefault(claim["stale"], []).append(f"`{id}`")
+        summary = row.record.get("summary")
+        if summary and "stale" in summary:
+            by_reason.setdefault(summary["stale"], []).append("the lines below")
+    for reason, names in by_reason.items():
+        marked = listed(list(dict.fromkeys(names)))
+        yield f"Stale: {marked}. For these, {reason}. Run the notebook again."
 
 
 def _plot(matrix: Matrix) -> Picture | None:

@@ -9,8 +9,7 @@ from urllib.parse import unquote
 
 from packaging.utils import canonicalize_name
 
-from workbook.measure import kinds
-from workbook.measure.values import VALUE
+from workbook.measure.comparison import measures
 from workbook.records import ipynb
 from workbook.records.model import CallEntry, Record, Reproduction, SubjectEntry
 from workbook.records.privacy import PLACEHOLDER
@@ -129,7 +128,7 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
     sides = [
         _side(one, record["subjects"][one["subject"]], source) for one in reproduction["sides"]
     ]
-    measure = kinds.MEASURES.get(reproduction["measure"], VALUE)
+    measure = measures.MEASURES.get(reproduction["measure"], measures.VALUE)
     return render(
         "script.py.jinja",
         about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],

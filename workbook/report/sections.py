@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from workbook.measure.numerics import class_letters
+from workbook.measure.values.numerics import class_letters
 from workbook.notebook.markup import (
     basis_text,
     escape,

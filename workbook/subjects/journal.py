@@ -1,149 +1,161 @@
-"""What one run did, read from the agent's journal and the run's own output."""
+"""Reading what the agent wrote down during a run, and what Python printed when it failed."""
 
 import json
 import re
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any
 
 from workbook.errors import Failure, Site
-from workbook.subjects.process import AGENT, raised
+from workbook.subjects.child import AGENT, raised
+from workbook.subjects.run import NOWHERE, START, Output, OutputKind, Place, Run, StepCost, Warned
 
 MAX_TEXT = 5_000_000  # bytes of one statement's prints
+SLOW_READ_SECONDS = 0.1
 TRACEBACK = re.compile(
     r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+([\w.]+):? ?(.*)", re.M
 )
-
-
-class Place(NamedTuple):
-    """A statement by its line; a test, the set-up or the exit by its name."""
-
-    line: int
-    name: str = ""
-
-
-START, EXIT = Place(0, "start"), Place(0, "exit")
-
-
-class Output(NamedTuple):
-    kind: Literal[
-        "result", "shown", "text", "expression", "variable", "file", "stderr", "traced", "layer"
-    ]
-    place: Place
-    name: str = ""  # of a variable or a file
-
-
-class Warned(NamedTuple):
-    place: Place
-    category: str
-    message: str
-    file: str
-    frames: list[Site]
+THREAD_DUMP = re.compile(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)")
 
 
 @dataclass
-class Spent:
-    kind: Literal["import", "loop", "other", "exit"]
-    wall: float = 0
-    waited: float = 0  # for a core
-    before: float = 0  # these three are resident MiB
-    after: float = 0
-    peak: float = 0
+class Journal:
+    """The events of one run, added up as far as they go."""
 
-
-@dataclass
-class Run:
-    seconds: float = 0
-    place: Place = START  # where it was last
-    steps: dict[Place, Spent] = field(default_factory=dict)
-    values: dict[Output, tuple[str, ...]] = field(default_factory=dict)  # their files' names
-    texts: dict[Output, str] = field(default_factory=dict)
-    rewritten: set[Output] = field(default_factory=set)  # files written just as they were
-    unread: dict[Output, str] = field(default_factory=dict)  # why not
-    opaque: dict[Output, str] = field(default_factory=dict)  # the types that could not be seen into
-    costly: set[str] = field(default_factory=set)  # variables that were slow to read
+    place: Place = START
+    resident_mib: float = 0
+    steps: dict[Place, StepCost] = field(default_factory=dict)
+    values: dict[Output, tuple[str, ...]] = field(default_factory=dict)
+    unread: dict[Output, str] = field(default_factory=dict)
+    opaque: dict[Output, str] = field(default_factory=dict)
+    slow_to_read: set[str] = field(default_factory=set)
     warnings: list[Warned] = field(default_factory=list)
     failures: dict[Place, Failure] = field(default_factory=dict)
-    stacks: list[tuple[list[Site], float]] = field(default_factory=list)
+    # Where in standard output each statement's text begins.
+    text_starts: list[tuple[int, Output]] = field(default_factory=list)
+    stacks: Sequence[tuple[Sequence[Site], float]] = ()
     children_mib: float = 0
     teardown: int | None = None  # the bytes of standard error before Python took itself apart
+    # The rest is known once the work is done.
     finished: bool = False
-    stopped: bool = False  # in a loop that is meant never to end
-    can_wait: bool = True
-    modules: list[str] = field(default_factory=list)
+    clock_waits: bool = True
+    modules: Sequence[str] = ()
+    libraries: Sequence[str] = ()
     facts: dict[str, str] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)  # the local modules that it loaded
-    libraries: list[str] = field(default_factory=list)
+    local_modules: Sequence[str] = ()
 
-
-def read(journal: Path, printed: bytes) -> Run:
-    run, resident = Run(), 0.0
-    starts: list[tuple[int, Output]] = []
-    for line in journal.read_bytes().split(b"\n")[:-1]:
-        match json.loads(line):
-            case ["start", resident]:
-                pass
-            case ["step", number, name, kind, offset]:
-                run.place = Place(number, name)
-                run.steps.setdefault(run.place, Spent(kind, before=resident))
-                starts.append((offset, Output("text", run.place)))
-            case ["cost", wall, waited, resident, peak]:
-                spent = run.steps[run.place]
-                spent.wall, spent.waited = spent.wall + wall, spent.waited + waited
-                spent.after, spent.peak = resident, max(spent.peak, peak)
+    def add(self, event: list[Any]) -> None:
+        match event:
+            case ["start", resident_mib]:
+                self.resident_mib = resident_mib
+            case ["step", line, name, kind, offset]:
+                self.place = Place(line, name)
+                self.steps.setdefault(self.place, StepCost(kind, mib_before=self.resident_mib))
+                self.text_starts.append((offset, Output("text", self.place)))
+            case ["cost", wall, waited, resident_mib, peak_mib]:
+                self._add_cost(wall, waited, resident_mib, peak_mib)
             case ["span", start, end]:
-                starts += [(start, Output("shown", run.place)), (end, Output("text", run.place))]
-            case ["output", kind, name, digest, opaque, seconds]:
-                output = Output(kind, Place(0) if kind == "variable" else run.place, name)
-                run.values[output] = (*(() if name else run.values.get(output, ())), digest)
-                if opaque:
-                    run.opaque[output] = opaque[0]
-                if name and seconds > 0.1:
-                    run.costly.add(name)
+                self.text_starts.append((start, Output("shown", self.place)))
+                self.text_starts.append((end, Output("text", self.place)))
+            case ["output", kind, name, digest, opaque_types, seconds]:
+                self._add_value(self._output(kind, name), digest, opaque_types, seconds)
             case ["unread", kind, name, reason]:
-                run.unread[Output(kind, Place(0) if kind == "variable" else run.place, name)] = (
-                    reason
-                )
+                self.unread[self._output(kind, name)] = reason
             case ["warning", *parts]:
-                run.warnings.append(Warned(run.place, *parts))
+                self.warnings.append(Warned(self.place, *parts))
             case ["failure", reply]:
-                run.failures.setdefault(run.place, raised(reply))
+                self.failures.setdefault(self.place, raised(reply))
             case ["stacks", stacks]:
-                run.stacks = stacks
+                self.stacks = stacks
             case ["children", mib]:
-                run.children_mib = mib
+                self.children_mib = mib
             case ["teardown", offset]:
-                run.teardown = offset
-            case ["done", described, can_wait, libraries, modules]:
-                run.modules = modules
-                run.finished, run.can_wait, run.libraries = True, can_wait, libraries
-                run.facts, run.files = described["facts"], described["files"]
-    ends = [offset for offset, _ in starts[1:]] + [len(printed)]
-    for (start, output), end in zip(starts, ends, strict=False):
-        if end - start > MAX_TEXT:
-            run.unread[output] = f"over {MAX_TEXT // 10**6} MB of text"
-        elif end > start:
-            run.texts[output] = run.texts.get(output, "") + printed[start:end].decode(
-                errors="replace"
-            )
-    return run
+                self.teardown = offset
+            case ["done", described, clock_waits, libraries, modules]:
+                self.finished, self.clock_waits = True, clock_waits
+                self.libraries, self.modules = libraries, modules
+                self.facts, self.local_modules = described["facts"], described["files"]
+
+    def _add_cost(self, wall: float, waited: float, resident_mib: float, peak_mib: float) -> None:
+        """A step's cost comes in parts, since its clock stops whenever a value is read."""
+        cost = self.steps[self.place]
+        self.resident_mib = resident_mib
+        self.steps[self.place] = cost._replace(
+            wall=cost.wall + wall,
+            waited=cost.waited + waited,
+            mib_after=resident_mib,
+            mib_peak=max(cost.mib_peak, peak_mib),
+        )
+
+    def _output(self, kind: OutputKind, name: str) -> Output:
+        return Output(kind, NOWHERE if kind == "variable" else self.place, name)
+
+    def _add_value(self, output: Output, digest: str, opaque: list[str], seconds: float) -> None:
+        if output.name:  # of a variable, only the last value counts
+            self.values[output] = (digest,)
+        else:
+            self.values[output] = (*self.values.get(output, ()), digest)
+        if opaque:
+            self.opaque[output] = opaque[0]
+        if output.name and seconds > SLOW_READ_SECONDS:
+            self.slow_to_read.add(output.name)
+
+    def as_run(self, printed: bytes) -> Run:
+        """With the run's standard output shared out among its statements."""
+        texts: dict[Output, str] = {}
+        unread = dict(self.unread)
+        ends = [offset for offset, _ in self.text_starts[1:]] + [len(printed)]
+        for (start, output), end in zip(self.text_starts, ends, strict=False):
+            if end - start > MAX_TEXT:
+                unread[output] = f"over {MAX_TEXT // 10**6} MB of text"
+            elif end > start:
+                texts[output] = texts.get(output, "") + printed[start:end].decode(errors="replace")
+        return Run(
+            steps=self.steps,
+            values=self.values,
+            texts=texts,
+            warnings=self.warnings,
+            failures=self.failures,
+            unread=unread,
+            opaque=self.opaque,
+            slow_to_read=frozenset(self.slow_to_read),
+            children_mib=self.children_mib,
+            last_place=self.place,
+            finished=self.finished,
+            clock_waits=self.clock_waits,
+            modules=self.modules,
+            stacks=self.stacks,
+        )
+
+
+def read(path: Path) -> Journal:
+    journal = Journal()
+    for line in path.read_bytes().split(b"\n")[:-1]:  # the last may be only half written
+        journal.add(json.loads(line))
+    return journal
 
 
 def failure_elsewhere(errors: str) -> Failure | None:
     """An exception that ended a thread, a task or a child, of which Python only prints word."""
-    if not (found := TRACEBACK.search(errors)):
+    match = TRACEBACK.search(errors)
+    if not match:
         return None
-    failure = Failure(
-        "raised", exception=found[1].split(".")[-1], message=found[2], details=found[0]
+    traceback, exception, message = match.group(0, 1, 2)
+    return Failure(
+        "raised",
+        exception=exception.split(".")[-1],
+        message=message,
+        details=traceback,
+        frames=frames_in(traceback),
     )
-    return replace(failure, frames=frames_in(found[0]))
 
 
 def frames_in(text: str) -> tuple[Site, ...]:
-    """The frames of a traceback, or of faulthandler's dump of the current thread."""
-    if dump := re.search(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)", text):
+    """The frames of a traceback, or of faulthandler's dump, which has the innermost first."""
+    if dump := THREAD_DUMP.search(text):
         text = "\n".join(reversed(dump[1].splitlines()))
-    found = re.findall(r'File "(.*)", line (\d+),? in (\S+)', text)
+    frames = re.findall(r'File "(.*)", line (\d+),? in (\S+)', text)
     return tuple(
-        (file, int(line), function) for file, line, function in found if Path(file).parent != AGENT
+        (file, int(line), function) for file, line, function in frames if Path(file).parent != AGENT
     )

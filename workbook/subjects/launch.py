@@ -1,222 +1,236 @@
 """One run of a script or a case, in a fresh process, from its start to its exit."""
 
 import os
-import signal
-import subprocess
-import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 
-from workbook.errors import Failure, InputError
-from workbook.host import reaper
-from workbook.subjects import folder, journal, opened, usage, written
-from workbook.subjects.agent import reads, wire
-from workbook.subjects.folder import Copy
-from workbook.subjects.journal import EXIT, Output, Place, Run
-from workbook.subjects.limits import Meter
-from workbook.subjects.process import AGENT, NATIVE_LIBRARY, device_facts, surround
-from workbook.subjects.script_source import ScriptSource
+from workbook.errors import Failure
+from workbook.subjects import folder, journal, usage, written
+from workbook.subjects.child import (
+    NATIVE_LIBRARY,
+    Child,
+    as_last_output,
+    device_facts,
+    encoded,
+    without_agent_lines,
+)
+from workbook.subjects.hangs import HangLimit
+from workbook.subjects.journal import Journal
+from workbook.subjects.run import EXIT, NOWHERE, START, Output, Place, Run
 from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
 TAIL_BYTES = 3000
+WHOLE_RUN = "run"  # as a kind of work with a hang limit; the exit has its own
+ELSEWHERE = Place(0, "a thread, task or child")
 
 
 @dataclass(frozen=True)
-class Orders:
-    values: Path  # the folder that values are written to
-    limit: Callable[[Place, str], float]  # the seconds after which a run at this step has hung
-    variables: Sequence[str] = ()
+class RunOptions:
+    hang_limit: HangLimit
+    values_folder: Path | None = None  # with none, no value and no file is read
+    variables: Sequence[str] = ()  # to read at the end
+    traced: Mapping[int, list[str]] = field(default_factory=dict)  # to read after each line
     seed: int | None = None
-    to_exit: bool = True  # whether to wait for the process to end by itself
-    keep_values: bool = True
-    profile: Place | None = None
-    trace: Mapping[int, list[str]] = field(default_factory=dict)  # variables to read after a line
+    to_exit: bool = False  # whether to wait for the process to end by itself
+    compiles_bytecode: bool = False  # which makes imports slow, and is no hang
+    profiled: Place | None = None
 
 
-class Waited(NamedTuple):
-    stop: Failure | None = None  # why we stopped it
+class Ending(NamedTuple):
+    seconds: float
+    status: int | None = None  # if it ended by itself
+    stop: Failure | None = None  # why we stopped it, if that is a failure
     endless_mib: float = 0  # its memory, if we stopped it in a loop that is meant never to end
 
 
-def run(case: Case, orders: Orders) -> Run:
-    with reaper.scratch() as scratch, folder.take(case.view()) as copy:
-        (scratch / "tmp").mkdir()
-        environment, mark = surround(case.subject, scratch / "tmp", copy.working)
-        environment.setdefault("MPLBACKEND", "Agg")
-        case.workload.note_use()
-        if usage.is_first(case.subject, case.workload.source + case.purpose):
-            environment[reads.VARIABLE] = str(scratch / "reads")
-        if orders.seed is not None:
-            environment.setdefault("PYTHONHASHSEED", str(orders.seed))
-        filename = case.workload.filename_in(copy)
-        if case.form:
-            filename = str(copy.working / case.workload.script_name)
-            Path(filename).write_text(case.workload.source, encoding="utf-8")
-        _write_request(case, orders, filename, copy, scratch)
-        with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
-            began = time.monotonic()
-            child = subprocess.Popen(
-                [
-                    case.subject.environment.python,
-                    "-u",
-                    AGENT / "start.py",
-                    "observe",
-                    scratch / "request",
-                ],
-                env=environment,
-                cwd=copy.working,
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=errors,
-                start_new_session=True,
-            )
-        try:
-            endless = (
-                ScriptSource(case.workload.source, case.workload.folder).endless
-                if case.form
-                else set()
-            )
-            meter = Meter(child.pid, scratch)
-            stop, held = _wait(child, meter, scratch, orders, endless)
-            seconds, status = time.monotonic() - began, child.poll()
-        except KeyboardInterrupt as interrupt:
-            _ask_where(child)
-            interrupt.add_note(f"On {case.subject.label}:\n{_tail(scratch / 'errors')}")
-            raise
-        finally:
-            reaper.kill(mark, child.pid)
-            child.wait()
-        found = journal.read(scratch / "journal", (scratch / "out").read_bytes())
-        found.seconds, found.children_mib = seconds, max(found.children_mib, meter.children_mib)
-        if held:
-            step = found.steps[found.place]
-            step.wall, step.after, step.peak = 0, held, held
-            found.finished = found.stopped = True
-            found.unread[Output("text", found.place)] = "an endless loop"
-        _add_ending(found, case, scratch, stop, status)
-        if orders.to_exit:
-            _add_teardown(found, scratch)
-        if case.form:
-            if logged := _tail(scratch / "errors"):
-                found.texts[Output("stderr", Place(0))] = logged
-            if orders.keep_values:
-                written.add_to(found, copy, script=Path(filename))
-        _speak_of_originals(found, copy)
-        read = opened.read_log(scratch / "reads", copy.as_original)
-    name = Path(case.workload.filename).name
-    usage.note_workload(case.subject, name, found.facts, found.files)
-    usage.note_inputs(name, read)
-    usage.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, found.libraries)))
-    return found
+def run(case: Case, options: RunOptions) -> Run:
+    case.workload.note_use()
+    logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
+    child = Child(case.subject, folder.take(case.view()), case.workload.name, logs_reads)
+    try:
+        ending = _run_to_the_end(child, case, options)
+        result = _read(child, case, options, ending)
+    finally:
+        child.close()
+    _note_times(options.hang_limit, result)
+    return result
 
 
-def _write_request(case: Case, orders: Orders, filename: str, copy: Copy, scratch: Path) -> None:
-    (scratch / "journal").touch()
-    request = {
+def _run_to_the_end(child: Child, case: Case, options: RunOptions) -> Ending:
+    try:
+        _start(child, case, options)
+        return _wait(child, case, options)
+    except KeyboardInterrupt as interrupt:
+        child.ask_where()
+        interrupt.add_note(f"On {case.subject.label}:\n{_tail(child.scratch / 'errors')}")
+        raise
+    finally:
+        child.stop()
+
+
+def _start(child: Child, case: Case, options: RunOptions) -> None:
+    scratch = child.scratch
+    with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
+        (scratch / "journal").touch()
+        (scratch / "request").write_bytes(encoded(_request(child, case, options)))
+        if case.form:
+            _script_path(child, case).write_text(case.workload.source, encoding="utf-8")
+        defaults = {"MPLBACKEND": "Agg"}
+        if options.seed is not None:
+            defaults["PYTHONHASHSEED"] = str(options.seed)
+        child.start(["observe", scratch / "request"], out.fileno(), errors.fileno(), defaults)
+
+
+def _script_path(child: Child, case: Case) -> Path:
+    if case.form:
+        return child.copy.working / case.workload.script_name
+    return Path(case.workload.filename_in(child.copy))
+
+
+def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]:
+    return {
         "form": case.form or "case",
         "source": case.workload.source,
-        "filename": filename,
-        "folder": str(copy.path(case.workload.folder.resolve())),
+        "filename": str(_script_path(child, case)),
+        "folder": str(child.copy.path(case.workload.folder.resolve())),
         "function": case.function,
         "arguments": case.arguments,
-        "device": device_facts(case.subject),
-        "journal": str(scratch / "journal"),
-        "values": str(orders.values),
-        "variables": set(orders.variables),
-        "seed": orders.seed,
-        "keep_values": orders.keep_values,
-        "profile": orders.profile and list(orders.profile),
-        "trace": dict(orders.trace),
         "entry": case.workload.entry,
+        "device": device_facts(case.subject),
+        "journal": str(child.scratch / "journal"),
+        "keep_values": options.values_folder is not None,
+        "values": str(options.values_folder or child.scratch),
+        "variables": set(options.variables),
+        "trace": dict(options.traced),
+        "seed": options.seed,
+        "profile": list(options.profiled) if options.profiled else None,
     }
-    try:
-        (scratch / "request").write_bytes(wire.dumps(request))
-    except TypeError as error:
-        raise InputError(str(error)) from None
 
 
-def _wait(
-    child: "subprocess.Popen[bytes]", meter: Meter, scratch: Path, orders: Orders, endless: set[int]
-) -> Waited:
-    began, size = time.monotonic(), 0
-    place, kind = journal.START, "import"
-    # With a timeout, Popen.wait polls, and sees an exit up to 15 ms late.
-    waiting = threading.Thread(target=child.wait, daemon=True)
-    waiting.start()
-    while True:
-        waiting.join(POLL_SECONDS)
-        if not waiting.is_alive():
-            return Waited()
-        stop = meter.excess(sum((scratch / name).stat().st_size for name in ("out", "errors")))
-        if (grown := (scratch / "journal").stat().st_size) > size:
-            size, so_far = grown, journal.read(scratch / "journal", b"")
-            if so_far.place != place and (so_far.place == EXIT or so_far.place.line in endless):
-                began = time.monotonic()
+def _wait(child: Child, case: Case, options: RunOptions) -> Ending:
+    began = limit_began = time.monotonic()
+    endless_lines = case.workload.script.endless if case.form else set()
+    place, is_import, journal_size = START, True, 0
+    while not child.wait(POLL_SECONDS):
+        printed = sum((child.scratch / name).stat().st_size for name in ("out", "errors"))
+        stop = child.meter.excess(printed)
+        size = (child.scratch / "journal").stat().st_size
+        now = time.monotonic()
+        if size > journal_size:
+            journal_size, so_far = size, journal.read(child.scratch / "journal")
+            has_own_limit = so_far.place == EXIT or so_far.place.line in endless_lines
+            if so_far.place != place and has_own_limit:
+                limit_began = now
             place = so_far.place
-            kind = so_far.steps[place].kind if place in so_far.steps else kind
-        if place == EXIT and not orders.to_exit:
-            return Waited()
-        spent = time.monotonic() - began
-        if place.line in endless and spent > ENDLESS_SECONDS:
-            return Waited(endless_mib=psutil.Process(child.pid).memory_info().rss / 2**20)
-        if not stop and spent > orders.limit(place, kind):
-            stop = meter.out_of_time(spent)
+            is_import = place == START or so_far.steps[place].kind == "import"
+        if place == EXIT and not options.to_exit:
+            return Ending(now - began)
+        spent = now - limit_began
+        if place.line in endless_lines and spent > ENDLESS_SECONDS:
+            held = psutil.Process(child.pid).memory_info().rss
+            return Ending(now - began, endless_mib=held / 2**20)
+        work = EXIT if place == EXIT else WHOLE_RUN
+        is_set_up = is_import and options.compiles_bytecode
+        if not stop and spent > options.hang_limit.seconds(work, place, is_set_up):
+            stop = child.meter.out_of_time(spent)
         if stop:
-            _ask_where(child)
-            return Waited(stop)
+            child.ask_where()
+            return Ending(now - began, stop=stop)
+    return Ending(time.monotonic() - began, child.status)
 
 
-def _ask_where(child: "subprocess.Popen[bytes]") -> None:
-    child.send_signal(signal.SIGUSR1)
-    time.sleep(0.1)
+def _read(child: Child, case: Case, options: RunOptions, ending: Ending) -> Run:
+    events = journal.read(child.scratch / "journal")
+    _note_usage(child, case, events)
+    if ending.endless_mib:
+        _end_in_the_loop(events, ending.endless_mib)
+    failures = _failures(events, case, child.scratch, ending)
+    if options.to_exit and not failures:
+        failures = _failures_in_teardown(events, child.scratch)
+    result = events.as_run((child.scratch / "out").read_bytes())
+    texts = dict(result.texts)
+    if case.form and (logged := _tail(child.scratch / "errors")):
+        texts[Output("stderr", NOWHERE)] = logged
+    result = replace(
+        result,
+        texts=texts,
+        failures={at: child.copy.original_failure(failure) for at, failure in failures.items()},
+        seconds=ending.seconds,
+        children_mib=max(result.children_mib, child.meter.children_mib),
+        was_endless=bool(ending.endless_mib),
+    )
+    if case.form and options.values_folder:
+        return written.added_to(result, child.copy, script=_script_path(child, case))
+    return result
 
 
-def _add_ending(
-    found: Run, case: Case, scratch: Path, stop: Failure | None, status: int | None
-) -> None:
-    """The failures that the agent could not write down, and the last output of all."""
-    whole = (scratch / "errors").read_bytes()
-    errors, earlier = (part.decode(errors="replace") for part in (whole, whole[: found.teardown]))
-    last = "\n".join(filter(None, [_tail(scratch / "out"), _tail(scratch / "errors")]))
-    last = f"Its last output:\n{last}" if last else ""
-    at_exit, frames = found.place == EXIT, journal.frames_in(errors)
-    if stop and not (found.failures and at_exit and case.form != "session"):
+def _note_usage(child: Child, case: Case, events: Journal) -> None:
+    modules = list(map(child.copy.as_original, events.local_modules))
+    usage.note_workload(case.subject, case.workload.name, events.facts, modules)
+    usage.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, events.libraries)))
+
+
+def _end_in_the_loop(events: Journal, held_mib: float) -> None:
+    """The loop has a size but no time, and how much it printed depends on when we stopped it."""
+    loop = events.steps[events.place]
+    events.steps[events.place] = loop._replace(wall=0, mib_after=held_mib, mib_peak=held_mib)
+    events.unread[Output("text", events.place)] = "an endless loop"
+    events.finished = True
+
+
+def _failures(events: Journal, case: Case, scratch: Path, ending: Ending) -> dict[Place, Failure]:
+    """Those in the journal, and those that the agent could not write down."""
+    failures, errors = dict(events.failures), (scratch / "errors").read_bytes()
+    at_exit = events.place == EXIT
+    frames = journal.frames_in(errors.decode(errors="replace"))
+    # A script may leave through os._exit(0), but a function has to return.
+    left_early = ending.status == 0 and not events.finished and not case.form
+    # A program that has failed may leave threads waiting. A session goes on after a failure.
+    hangs_from_failure = bool(failures) and at_exit and case.form != "session"
+    if ending.stop and not hangs_from_failure:
         # If it had failed there already, it was stopped while we read its variables.
-        found.failures.setdefault(found.place, replace(stop, at_exit=at_exit, frames=frames))
-    elif not stop and (status or (status == 0 and not found.finished and not case.form)):
-        found.failures[found.place] = Failure("ended", at_exit, frames=frames, status=status or 0)
-    elif not found.failures and (elsewhere := journal.failure_elsewhere(earlier)):
-        found.failures[Place(0, "a thread, task or child")] = elsewhere
-        return
-    for place, failure in found.failures.items():
-        found.failures[place] = replace(failure, details=f"{failure.details}\n{last}".strip())
+        failures.setdefault(events.place, replace(ending.stop, at_exit=at_exit, frames=frames))
+    elif ending.status or left_early:
+        failures[events.place] = Failure("ended", at_exit, frames=frames, status=ending.status or 0)
+    elif not failures:
+        elsewhere = journal.failure_elsewhere(errors[: events.teardown].decode(errors="replace"))
+        return {ELSEWHERE: elsewhere} if elsewhere else {}
+    last = as_last_output(f"{_tail(scratch / 'out')}\n{_tail(scratch / 'errors')}".strip())
+    return {
+        place: replace(failure, details=f"{failure.details}\n{last}".strip())
+        for place, failure in failures.items()
+    }
 
 
-def _add_teardown(found: Run, scratch: Path) -> None:
-    """An error in a finalizer once the work is done. It spoils no value and no time."""
-    if found.teardown is None or found.failures:
-        return
-    errors = (scratch / "errors").read_bytes()[found.teardown :].decode(errors="replace")
-    if failure := journal.failure_elsewhere(errors):
-        found.failures[EXIT] = failure
-        os.truncate(scratch / "errors", found.teardown)  # or it would count as output too
+def _failures_in_teardown(events: Journal, scratch: Path) -> dict[Place, Failure]:
+    """An error in a finalizer, once the work is done."""
+    if events.teardown is None:
+        return {}
+    errors = (scratch / "errors").read_bytes()[events.teardown :].decode(errors="replace")
+    failure = journal.failure_elsewhere(errors)
+    if not failure:
+        return {}
+    os.truncate(scratch / "errors", events.teardown)  # or it would count as output too
+    return {EXIT: failure}
+
+
+def _note_times(limit: HangLimit, result: Run) -> None:
+    ended = not result.was_stopped
+    limit.note(WHOLE_RUN, result.seconds if ended else 0)
+    limit.note(EXIT, result.steps[EXIT].wall if ended and EXIT in result.steps else 0)
+    for place, failure in result.failures.items():
+        if failure.kind == "hung":
+            limit.note_hang(place)
 
 
 def _tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - TAIL_BYTES))
-        lines = file.read().decode(errors="replace").splitlines()
-    return "\n".join(line for line in lines if str(AGENT) not in line).strip()
-
-
-def _speak_of_originals(found: Run, copy: Copy) -> None:
-    found.files = list(map(copy.as_original, found.files))
-    for place, failure in found.failures.items():
-        found.failures[place] = copy.original_failure(failure)
+        return without_agent_lines(file.read().decode(errors="replace"))

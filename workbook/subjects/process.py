@@ -1,128 +1,68 @@
-"""One live process of a subject, with the agent in it."""
+"""A live process of a subject, which calls a workload's functions when it is asked to."""
 
+import math
 import os
-import re
 import select
-import shutil
 import signal
-import subprocess
 import time
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
-from workbook.errors import Failure, InputError, Skipped, SubjectError, WorkbookError
-from workbook.host import reaper
+from workbook.errors import Failure, SubjectError, WorkbookError
 from workbook.host.capture import Capture
-from workbook.subjects import devices, opened, usage
-from workbook.subjects.agent import reads, wire
-from workbook.subjects.folder import Copy
-from workbook.subjects.limits import Meter
-from workbook.subjects.subject import Subject
+from workbook.subjects import usage
+from workbook.subjects.agent import wire
+from workbook.subjects.child import (
+    NATIVE_LIBRARY,
+    Child,
+    as_last_output,
+    device_facts,
+    encoded,
+    raised,
+    without_agent_lines,
+)
+from workbook.subjects.hangs import HangLimit
 
-AGENT = Path(wire.__file__).parent
-NATIVE_LIBRARY = re.compile(r"/lib[\w.+-]*(blas|lapack|mkl|blis|omp|tbb|dnnl|cudnn)[\w.+-]*$")
-
-# With no other side to go by, an answer may take this long. Otherwise, so many times the other's.
-FIRST_ANSWER, SLOWEST = 3600, 200
-SET_UP_SECONDS = 60  # a first import compiles its bytecode, which is no hang
 METER_SECONDS = 0.2  # between readings of a process's memory and output
-
-
-class Patience:
-    """How long the processes of one measurement may take to answer before they count as hung."""
-
-    def __init__(self, seconds: float, first: float = FIRST_ANSWER) -> None:
-        self._seconds, self._first = seconds, first
-        self._longest: dict[str, float] = {}
-
-    def limit(self, operation: str) -> float:
-        least = max(self._seconds, SET_UP_SECONDS) if operation == "load" else self._seconds
-        longest = self._longest.get(operation)
-        return max(least, self._first if longest is None else min(SLOWEST * longest, self._first))
-
-    def note(self, operation: str, seconds: float) -> None:
-        self._longest[operation] = max(seconds, self._longest.get(operation, 0))
-
-
-def surround(subject: Subject, scratch: Path, working: Path) -> tuple[dict[str, str], str]:
-    """The variables of a subject's process, and the mark that finds its family."""
-    inherited = {"XDG_RUNTIME_DIR": str(scratch), **os.environ, "TMPDIR": str(scratch)}
-    inherited |= {"PWD": str(working), "OLDPWD": str(working)}
-    return reaper.marked(subject.variables(inherited))
-
-
-def device_facts(subject: Subject) -> dict[str, object]:
-    kind = devices.named(subject.device).kind
-    return {"needs_gpu": kind.needs_gpu, "waits": kind.waits}
-
-
-def raised(reply: dict[str, Any]) -> Failure:
-    """What the agent said of an exception. Raises Skipped if the workload asked for that."""
-    if reply.pop("unavailable"):
-        raise Skipped(reply["message"])
-    reply["frames"] = tuple(map(tuple, reply["frames"]))
-    return Failure("raised", **reply)
+DYING_SECONDS = 5  # from closing its pipe to having an exit status
+MAX_READ = 1 << 20  # bytes
 
 
 class Process:
     """Any failure to answer, an interrupt included, kills the process and its children."""
 
     def __init__(
-        self, subject: Subject, copy: Copy, source: str, filename: str, folder: Path, watched: bool
+        self, child: Child, source: str, filename: str, folder: Path, hang_limit: HangLimit | None
     ) -> None:
-        """It runs in a copy of the user's files, and gives that back when it ends."""
-        self.subject = subject
-        self.patience: Patience | None = None
-        self._copy, self._filename = copy, filename
-        self._output = Capture()
-        self._scratch = reaper.scratch_folder()
-        environment, self._mark = surround(subject, self._scratch, copy.working)
-        if watched:
-            environment[reads.VARIABLE] = str(self._scratch / ".reads")
-        (asked, self._requests), (self._replies, answers) = os.pipe(), os.pipe()
-        self._prints, printed = os.pipe()
+        self.subject, self._child = child.subject, child
+        self._name, self._hang_limit = Path(filename).name, hang_limit
+        its_requests, self._requests = os.pipe()
+        self._replies, its_replies = os.pipe()
+        self._prints, its_prints = os.pipe()
         try:
-            self._child = subprocess.Popen(
-                [
-                    subject.environment.python,
-                    "-u",
-                    AGENT / "start.py",
-                    "serve",
-                    str(asked),
-                    str(answers),
-                ],
-                env=environment,
-                cwd=copy.working,
-                stdin=subprocess.DEVNULL,
-                stdout=printed,
-                stderr=printed,
-                pass_fds=(asked, answers),
-                start_new_session=True,
-            )
+            arguments = ["serve", str(its_requests), str(its_replies)]
+            child.start(arguments, its_prints, its_prints, pipes=(its_requests, its_replies))
         finally:
-            for descriptor in (asked, answers, printed):
+            for descriptor in (its_requests, its_replies, its_prints):
                 os.close(descriptor)
         for descriptor in (self._requests, self._replies, self._prints):
             os.set_blocking(descriptor, False)
-        self.pid = self._child.pid
-        self._open = self._printing = True
-        self._deadline = self._limit = float("inf")
+        self.pid = child.pid
+        self._is_open = self._can_print = True
+        self._output, self._printed_before = Capture(), 0
+        self._deadline = self._limit = math.inf
         self._next_reading = time.monotonic() + METER_SECONDS
-        self._meter, self._printed_before = Meter(self.pid, self._scratch), 0
-        self._send("load", source, filename, str(folder), device_facts(subject))
+        self._send("load", source, filename, str(folder), device_facts(self.subject))
 
     def ready(self) -> "Process":
         """Wait for the workload's set-up."""
         try:
             self._receive("load")
-            if (name := Path(self._filename).name) not in usage.note_subject(
-                self.subject
-            ).workloads:
+            if self._name not in usage.note_subject(self.subject).workloads:
                 described = self.request("describe")
-                modules = list(map(self._copy.as_original, described["files"]))
-                usage.note_workload(self.subject, name, described["facts"], modules)
+                modules = list(map(self._child.copy.as_original, described["files"]))
+                usage.note_workload(self.subject, self._name, described["facts"], modules)
         except BaseException:
             self.close()
             raise
@@ -136,9 +76,6 @@ class Process:
         self, function: str = "case", /, calls: int = 1, **arguments: Any
     ) -> tuple[float, ...]:
         """Wall and CPU seconds for some calls, until the device has finished them."""
-        return self.time_calls(function, arguments, calls)
-
-    def time_calls(self, function: str, arguments: dict[str, Any], calls: int) -> tuple[float, ...]:
         return tuple(self.request("time_calls", function, arguments, calls))
 
     def libraries(self) -> list[str]:
@@ -156,25 +93,20 @@ class Process:
 
     def pause(self) -> None:
         """Stop every thread, since idle OpenMP and BLAS threads spin. A request resumes them."""
-        self._signal(signal.SIGSTOP)
+        self._child.signal_group(signal.SIGSTOP)
 
     def close(self) -> None:
-        if not self._open:
+        if not self._is_open:
             return
-        self._open = False
+        self._is_open = False
         try:
             usage.note_libraries(self.subject, self.libraries())
-            read = opened.read_log(self._scratch / ".reads", self._copy.as_original)
-            usage.note_inputs(Path(self._filename).name, read)
         finally:
-            self._signal(signal.SIGKILL)
-            self._child.wait()
-            reaper.kill(self._mark)
+            self._child.stop()
             self._output.read_from(self._prints)
             for descriptor in (self._requests, self._replies, self._prints):
                 os.close(descriptor)
-            shutil.rmtree(self._scratch, ignore_errors=True)
-            self._copy.give_back()
+            self._child.close()
 
     def __enter__(self) -> "Process":
         return self
@@ -182,111 +114,104 @@ class Process:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self.pid, number)
-
     def _send(self, *message: Any) -> None:
-        if not self._open:
+        if not self._is_open:
             raise WorkbookError("This process has ended. Start another with workload.start().")
+        unsent = memoryview(encoded(list(message)))
+        self._child.signal_group(signal.SIGCONT)
         try:
-            data = memoryview(wire.dumps(list(message)))
-        except TypeError as error:
-            raise InputError(str(error)) from None
-        self._signal(signal.SIGCONT)
-        try:
-            while data:
+            while unsent:
                 try:
-                    data = data[os.write(self._requests, data) :]
+                    unsent = unsent[os.write(self._requests, unsent) :]
                 except BlockingIOError:
-                    self._wait(self._requests, select.POLLOUT)
+                    self._wait_for(self._requests, select.POLLOUT)
         except BrokenPipeError:
-            self._ended()
+            self._fail_as_ended()
         except BaseException:
             self.close()
             raise
 
     def _receive(self, operation: str) -> Any:
         began = time.monotonic()
-        self._limit = self.patience.limit(operation) if self.patience else float("inf")
+        if self._hang_limit:
+            self._limit = self._hang_limit.seconds(operation, is_set_up=operation == "load")
         self._deadline = began + self._limit
-        self._meter.restart()
+        self._child.meter.restart()
         self._printed_before = self._output.size
+        reply = self._read_reply()
+        self._deadline = math.inf
+        if "value" not in reply:
+            self._output.read_from(self._prints)
+            reply["details"] = f"{reply['details']}\n{self._last_output()}".strip()
+            self._fail(raised(reply))
+        if self._hang_limit:
+            self._hang_limit.note(operation, time.monotonic() - began)
+        return reply["value"]
+
+    def _read_reply(self) -> Any:
         try:
-            reply = wire.loads(self._read)
+            return wire.loads(self._read)
         except KeyboardInterrupt as interrupt:
-            interrupt.add_note(f"On {self.subject.label}:\n{self._last_words()}")
+            interrupt.add_note(f"On {self.subject.label}:\n{self._stop_with_traceback()}")
             raise
         except (ValueError, TypeError, LookupError) as error:
-            raise SubjectError(
-                self.subject.label, Failure("unreadable", message=str(error))
-            ) from None
+            failure = Failure("unreadable", message=str(error))
+            raise SubjectError(self.subject.label, failure) from None
         except BaseException:
             self.close()
             raise
-        self._deadline = float("inf")
-        if "value" in reply:
-            if self.patience:
-                self.patience.note(operation, time.monotonic() - began)
-            return reply["value"]
-        self._output.read_from(self._prints)
-        reply["details"] = f"{reply['details']}\n{self._printed()}".strip()
-        self._fail(raised(reply))
 
     def _read(self, size: int) -> bytes:
         chunks = []
         while size:
-            self._wait(self._replies, select.POLLIN)
-            if not (chunk := os.read(self._replies, min(size, 1 << 20))):
-                self._ended()
+            self._wait_for(self._replies, select.POLLIN)
+            chunk = os.read(self._replies, min(size, MAX_READ))
+            if not chunk:
+                self._fail_as_ended()
             chunks.append(chunk)
             size -= len(chunk)
         return b"".join(chunks)
 
-    def _wait(self, descriptor: int, event: int) -> None:
+    def _wait_for(self, descriptor: int, event: int) -> None:
         """Block until the pipe is ready, reading the workload's prints meanwhile."""
         while True:
             poller = select.poll()
             poller.register(descriptor, event)
-            if self._printing:
+            if self._can_print:
                 poller.register(self._prints, select.POLLIN)
-            ready = dict(poller.poll(200))
+            ready = dict(poller.poll(1000 * METER_SECONDS))
             if self._prints in ready:
-                self._printing = self._output.read_from(self._prints)
+                self._can_print = self._output.read_from(self._prints)
             if stop := self._excess():  # also between answers, since short calls can leak too
-                self._fail(replace(stop, details=self._last_words()))
+                self._fail(replace(stop, details=self._stop_with_traceback()))
             if descriptor in ready:
                 return
-            if self._child.poll() is not None:  # a forked child can hold the pipe open
-                self._ended()
+            if self._child.status is not None:  # a forked child can hold the pipe open
+                self._fail_as_ended()
             if time.monotonic() > self._deadline:
-                stop = self._meter.out_of_time(self._limit)
-                self._fail(replace(stop, details=self._last_words()))
+                stop = self._child.meter.out_of_time(self._limit)
+                self._fail(replace(stop, details=self._stop_with_traceback()))
 
     def _excess(self) -> Failure | None:
         if time.monotonic() < self._next_reading:
             return None
         self._next_reading = time.monotonic() + METER_SECONDS
-        return self._meter.excess(self._output.size - self._printed_before)
+        return self._child.meter.excess(self._output.size - self._printed_before)
 
     def _fail(self, failure: Failure) -> NoReturn:
-        raise SubjectError(self.subject.label, self._copy.original_failure(failure))
+        raise SubjectError(self.subject.label, self._child.copy.original_failure(failure))
 
-    def _ended(self) -> NoReturn:
-        with suppress(subprocess.TimeoutExpired):
-            self._child.wait(timeout=5)
+    def _fail_as_ended(self) -> NoReturn:
+        self._child.wait(DYING_SECONDS)
         self.close()
-        self._fail(Failure("ended", status=self._child.returncode, details=self._printed()))
+        self._fail(Failure("ended", status=self._child.status or 0, details=self._last_output()))
 
-    def _last_words(self) -> str:
-        """Have the agent print where it is, and end it."""
+    def _stop_with_traceback(self) -> str:
         try:
-            self._child.send_signal(signal.SIGUSR1)
-            time.sleep(0.1)
+            self._child.ask_where()
         finally:
             self.close()
-        return self._printed()
+        return self._last_output()
 
-    def _printed(self) -> str:
-        lines = [line for line in str(self._output).splitlines() if str(AGENT) not in line]
-        return "\n".join(["Its last output:", *lines]) if lines else ""
+    def _last_output(self) -> str:
+        return as_last_output(without_agent_lines(str(self._output)))

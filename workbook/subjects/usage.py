@@ -32,7 +32,7 @@ _inputs: dict[str, Opened] = {}  # what each workload has read
 def note_subject(subject: Subject) -> Use:
     """Builds the subject, so that only what could run is recorded."""
     if subject.identity not in _uses:
-        subject.variables()
+        subject.variables()  # which builds it
         _uses[subject.identity] = Use(subject)
         _files.update(local_inputs(subject))
     return _uses[subject.identity]
@@ -74,8 +74,9 @@ def is_first(subject: Subject, what: str) -> bool:
     return first
 
 
-def note_code(filename: str, content: str) -> None:
-    _code[filename] = _code_of_cell[filename] = content
+def note_code(stamp: dict[str, str]) -> None:
+    _code.update(stamp)
+    _code_of_cell.update(stamp)
 
 
 def code_digest(text: str) -> str:

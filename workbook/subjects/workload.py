@@ -13,20 +13,19 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal
 
-from workbook.credentials import hidden_in_text
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
 from workbook.host import memory
 from workbook.subjects import above, folder, usage
+from workbook.subjects.child import Child
 from workbook.subjects.folder import Copy, View
-from workbook.subjects.process import Patience, Process
+from workbook.subjects.hangs import HangLimit
+from workbook.subjects.process import Process
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
-from workbook.text import around_difference
 
 Form = Literal["program", "session", "tests"]
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
-LABEL_ROOM = 40  # characters for a variable's or an argument's value
 _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
 _ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
@@ -44,6 +43,7 @@ class Workload:
         if path is None and source is None:
             raise InputError("A workload needs the path of a file, or source=.")
         self._source = source
+        self._frozen_stamp: dict[str, str] | None = None
         self.form: Form | None = None  # for a plain script, where reading it has settled that
         self.entry = "main"  # the one function whose statements count as the script's own
         self.remarks: list[str] = []  # what reading it had to assume
@@ -62,16 +62,42 @@ class Workload:
         return self._source or ""
 
     @property
+    def script(self) -> ScriptSource:
+        return ScriptSource(self.source, self.folder)
+
+    @property
+    def name(self) -> str:
+        return Path(self.filename).name
+
+    @property
+    def stem(self) -> str:
+        return Path(self.filename).stem.strip("<>")
+
+    @property
     def script_name(self) -> str:
         """The file that it runs as, if it is a plain script."""
-        stem = Path(self.filename).stem.strip("<>")
-        imports_itself = re.search(rf"\b(import|from) +{re.escape(stem)}\b", self.source)
-        return f"{stem}_script.py" if imports_itself else f"{stem}.py"
+        imports_itself = re.search(rf"\b(import|from) +{re.escape(self.stem)}\b", self.source)
+        return f"{self.stem}_script.py" if imports_itself else f"{self.stem}.py"
+
+    @property
+    def stamp(self) -> dict[str, str]:
+        """Its file's name and the digest of its code, which tell when a result is out of date."""
+        if self._frozen_stamp:
+            return self._frozen_stamp
+        content = file_digest(self.path) if self.path else usage.code_digest(self.source)
+        return {self.filename: content or ""}
+
+    def frozen(self) -> "Workload":
+        """A copy of it as it is now, which no later edit of its cell or file reaches."""
+        frozen = shallow_copy(self)
+        frozen._source, frozen._frozen_stamp = self.source, self.stamp
+        frozen.remarks = list(self.remarks)
+        return frozen
 
     def filename_in(self, copy: Copy) -> str:
-        return (
-            str(copy.path(self.folder.resolve() / self.path.name)) if self.path else self.filename
-        )
+        if not self.path:
+            return self.filename
+        return str(copy.path(self.folder.resolve() / self.path.name))
 
     def view(self, subject: Subject, plain: bool = False, arguments: object = None) -> View:
         """The files of a run. A plain script works in its own folder, and a function in ours."""
@@ -100,13 +126,12 @@ class Workload:
         self._source = source
 
     def note_use(self) -> None:
-        content = file_digest(self.path) if self.path else usage.code_digest(self.source)
-        usage.note_code(self.filename, content or "")
+        usage.note_code(self.stamp)
 
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""
         if imports:
-            self._source = ScriptSource(self.source, self.folder).with_imports(imports)
+            self._source = self.script.with_imports(imports)
             self.remarks.append(f"Supplied, since the script lacks it: `{'; '.join(imports)}`.")
 
     def on(self, subject: Subject, function: str = "case", /, **arguments: Any) -> "Case":
@@ -115,26 +140,9 @@ class Workload:
             raise InputError(f"on() needs a subject, not {subject!r}. Wrap it in Subject(...).")
         return Case(self, subject, function, arguments)
 
-    def start(self, subject: Subject, patience: Patience | None = None) -> Process:
+    def start(self, subject: Subject) -> Process:
         """A fresh process with this workload loaded. Use it in a `with` block."""
-        return self.launch(subject, patience).ready()
-
-    def launch(
-        self, subject: Subject, patience: Patience | None = None, case: "Case | None" = None
-    ) -> Process:
-        """As `start`, but without waiting for the set-up."""
-        if self.form:
-            raise InputError(
-                f"{Path(self.filename).name} is a plain script, with no function to call. "
-                "Measure it with wb.compare(), or put the code to measure in `def case():`."
-            )
-        self.note_use()
-        watched = usage.is_first(subject, self.source + (case.purpose if case else ""))
-        copy = folder.take(self.view(subject, arguments=case and case.arguments))
-        filename, beside = self.filename_in(copy), copy.path(self.folder.resolve())
-        process = Process(subject, copy, self.source, filename, beside, watched)
-        process.patience = patience
-        return process
+        return self.on(subject).launch().ready()
 
     def module(self) -> ModuleType:
         """This workload imported into the notebook's own kernel, for models and analysis."""
@@ -153,7 +161,7 @@ class Workload:
         return module
 
     def __repr__(self) -> str:
-        return f"Workload({Path(self.filename).name})"
+        return f"Workload({self.name})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,11 +177,13 @@ class Case:
         """How to run it as a plain script, or None if there is a function to call."""
         if self.workload.form or self.function != "case":
             return self.workload.form
-        outline = ScriptSource(self.workload.source, self.workload.folder)
-        return None if outline.defines_case else "tests" if outline.is_tests else "program"
+        script = self.workload.script
+        if script.defines_case:
+            return None
+        return "tests" if script.is_tests else "program"
 
     @property
-    def purpose(self) -> str:
+    def call_text(self) -> str:
         return f"{self.function}{_ARGUMENTS.repr(self.arguments)}"
 
     @property
@@ -181,18 +191,33 @@ class Case:
         """The `case_*` functions that it stands for, where the workload has no case()."""
         if self.function != "case" or self.workload.form:
             return []
-        return ScriptSource(self.workload.source, self.workload.folder).benchmarks
+        return self.workload.script.benchmarks
 
     def benchmark(self, function: str) -> "Case":
         """One of those. Code marked with %timeit sees only what came before it."""
         workload = self.workload
         if function.startswith(TIMED_LINE):
             workload = shallow_copy(workload)
-            workload.rewrite(ScriptSource(workload.source, workload.folder).through(function))
+            workload.rewrite(workload.script.through(function))
         return replace(self, workload=workload, function=function)
 
-    def launch(self, patience: Patience | None = None) -> Process:
-        return self.workload.launch(self.subject, patience, self)
+    def frozen(self) -> "Case":
+        return replace(self, workload=self.workload.frozen())
+
+    def launch(self, hang_limit: HangLimit | None = None) -> Process:
+        """A fresh process, which has yet to finish its set-up: see `Process.ready`."""
+        workload = self.workload
+        if workload.form:
+            raise InputError(
+                f"{workload.name} is a plain script, with no function to call. "
+                "Measure it with wb.compare(), or put the code to measure in `def case():`."
+            )
+        workload.note_use()
+        logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
+        copy = folder.take(workload.view(self.subject, arguments=self.arguments))
+        child = Child(self.subject, copy, workload.name, logs_reads)
+        filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
+        return Process(child, workload.source, filename, beside, hang_limit)
 
     def view(self) -> View:
         return self.workload.view(self.subject, bool(self.form), self.arguments)
@@ -202,7 +227,8 @@ class Case:
 
     def time_on(self, process: Process, calls: int) -> float:
         """Wall seconds for some calls in a live process."""
-        return process.time_calls(self.function, self.arguments, calls)[0]
+        wall, _ = process.request("time_calls", self.function, self.arguments, calls)
+        return float(wall)
 
     def run(self) -> Any:
         """The function's result, from a fresh process."""
@@ -213,11 +239,8 @@ class Case:
         return f"Case({self.function} on {self.subject.label})"
 
 
-Sides = tuple[Case, Case]  # the good one first
-
-
-def prepare(cases: Sequence[Case]) -> list[str]:
-    """Check and build the sides of a comparison. Returns labels that say how they differ."""
+def prepare(cases: Sequence[Case]) -> None:
+    """Check and build the sides of a comparison."""
     for case in cases:
         if not isinstance(case, Case):
             raise InputError(f"Each side must be workload.on(subject), not {case!r}.")
@@ -227,63 +250,6 @@ def prepare(cases: Sequence[Case]) -> list[str]:
             raise Skipped(reason)
     for case in cases:
         usage.note_subject(case.subject)
-    return labels(cases)
-
-
-def labels(cases: Sequence[Case], room: int = LABEL_ROOM) -> list[str]:
-    """Advice needs whole values, and so gives more `room`."""
-    variables = _shortened([case.subject.shared_env for case in cases], room)
-    arguments = _shortened(list(map(_simple_arguments, cases)), room)
-    every_variable = sorted({name for one in variables for name in one})
-    aspects = [
-        _aspects(case, every_variable, env, given)
-        for case, env, given in zip(cases, variables, arguments, strict=True)
-    ]
-    keys = dict.fromkeys(key for one in aspects for key in one)
-    varying = [key for key in keys if len({one.get(key) for one in aspects}) > 1]
-    if "subject" in varying:  # its label says enough about its variables
-        varying = [key for key in varying if not key.startswith("$")]
-    names = [
-        case.label or ", ".join(one[key] for key in varying if one.get(key)) or case.subject.label
-        for case, one in zip(cases, aspects, strict=True)
-    ]
-    return [
-        f"{name} ({names[: i + 1].count(name)})" if names.count(name) > 1 else name
-        for i, name in enumerate(names)
-    ]
-
-
-def _simple_arguments(case: Case) -> dict[str, str]:
-    simple = {k: v for k, v in case.arguments.items() if isinstance(v, str | int | float | None)}
-    return {name: hidden_in_text(str(value)) for name, value in simple.items()}
-
-
-def _shortened(sides: list[dict[str, str]], room: int) -> list[dict[str, str]]:
-    found = [dict(side) for side in sides]
-    for name in {name for side in sides for name in side}:
-        holders = [side for side in found if name in side]
-        values = [side[name] for side in holders]
-        if max(map(len, values)) > room:  # once it is cut, scrubbing would not know the path
-            values = [value.replace(f"{Path.home()}/", "~/") for value in values]
-        for side, value in zip(holders, around_difference(values, room), strict=True):
-            side[name] = value
-    return found
-
-
-def _aspects(
-    case: Case, variables: list[str], env: dict[str, str], arguments: dict[str, str]
-) -> dict[str, str]:
-    return {
-        "subject": case.subject.label,
-        "device": case.subject.device or "",
-        **{
-            f"${name}": f"{name}={env[name]}" if name in env else f"{name} unset"
-            for name in variables
-        },
-        "workload": Path(case.workload.filename).stem.strip("<>"),
-        "function": case.function,
-        **{f"={name}": f"{name}={value}" for name, value in arguments.items()},
-    }
 
 
 def _locate(path: Path) -> Path:

@@ -3,34 +3,31 @@
 import hashlib
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from workbook.files import digest
 from workbook.subjects.folder import Copy
-from workbook.subjects.journal import MAX_TEXT, Output, Place, Run
+from workbook.subjects.journal import MAX_TEXT
+from workbook.subjects.run import NOWHERE, Deleted, Digested, Output, Run
 
 MAX_NAMED = 100  # any further files are compared together, as one output
 
 
-class Digested(str):
-    """Stands for bytes that were not kept."""
-
-
-class Deleted(str):
-    """Stands for a file that is gone."""
-
-
-def add_to(run: Run, copy: Copy, script: Path) -> None:
+def added_to(run: Run, copy: Copy, script: Path) -> Run:
     """Each file goes by its path from the working folder."""
     paths = [path for path in copy.changed() if path != script and "__pycache__" not in path.parts]
+    texts, rewritten = dict(run.texts), set()
     for path in paths[:MAX_NAMED]:
-        output = Output("file", Place(0), os.path.relpath(path, copy.working))
-        run.texts[output] = content = _content(path)
-        if _is_as_before(path, content, Path(copy.as_original(str(path)))):
-            run.rewritten.add(output)
-    if others := [[os.path.relpath(x, copy.working), _content(x)] for x in paths[MAX_NAMED:]]:
-        output = Output("file", Place(0), f"{others[0][0]} or a later one")
-        run.texts[output] = Digested(f"{len(others):,} files with digest {digest(others)}")
+        output = Output("file", NOWHERE, os.path.relpath(path, copy.working))
+        texts[output] = _content(path)
+        if _is_as_before(path, texts[output], Path(copy.as_original(str(path)))):
+            rewritten.add(output)
+    others = {os.path.relpath(path, copy.working): _content(path) for path in paths[MAX_NAMED:]}
+    if others:
+        output = Output("file", NOWHERE, f"{next(iter(others))} or a later one")
+        texts[output] = Digested(f"{len(others):,} files with digest {digest(others)}")
+    return replace(run, texts=texts, rewritten=frozenset(rewritten))
 
 
 def _content(path: Path) -> str:

@@ -1,7 +1,8 @@
 """Finding the release or commit that brought a problem, and the one that mended it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -9,21 +10,25 @@ from packaging.version import Version
 from workbook import progress
 from workbook.environments.spec import package_of
 from workbook.errors import WorkbookError
-from workbook.measure import comparison
-from workbook.measure.result import Settings, Step
-from workbook.measure.values import Values
+from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import VALUE
+from workbook.measure.question import Question
+from workbook.measure.sides import Sides
 from workbook.subjects.subject import differences
-from workbook.subjects.workload import Sides, Workload
+from workbook.subjects.workload import Case, Workload
 from workbook.triage import strategies
-from workbook.triage.bisection import Bisection, Boundary, Candidates
+from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
 from workbook.triage.candidates import commits
+from workbook.triage.candidates.commits import Commits
+from workbook.triage.candidates.protocol import Candidates
 from workbook.triage.candidates.releases import Releases, releases_from
-from workbook.triage.oracle import Oracle
+from workbook.triage.oracle import Oracle, Step
 from workbook.triage.scripts import imports
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
-MAX_LATER = 3
+GOOD_END = 0
+MAX_LATER_CHANGES = 3
 
 
 def bisect(
@@ -47,147 +52,155 @@ def bisect(
     If `package` is the path of a git checkout, the ends are revisions and the search is of commits.
     Nothing is blamed unless the two ends differ, and the final neighbours differ too.
     """
-    shared = Shared(python, requirements, env)
-    candidates: Releases | commits.Commits
+    question = Question.from_options(measure, threshold, budget, rtol, atol)
+    workload, shared = workload.frozen(), Shared(python, requirements, env)
     if isinstance(package, Path) or "/" in package or package.startswith("."):
         shared = replace(pairing.as_stated(shared, workload, [[]]), python=python)
-        candidates = commits.between(workload, Path(package).expanduser(), good, bad, shared)
-        end = candidates.end
-    else:
-        versions = releases_from(package, good, bad)
-        shared = pairing.as_stated(shared, workload, [[f"{package}=={one}"] for one in (good, bad)])
-        candidates = Releases(workload, package, list(map(str, versions)), shared)
-        end = versions.index(Version(bad))
-    settings = comparison.settings_for(threshold, budget, rtol, atol)
-    return from_the_ends(candidates, end, measure, settings, find_fix)
+        history = commits.between(workload, Path(package).expanduser(), good, bad, shared)
+        return from_the_ends(history, history.bad_end, question, find_fix)
+    versions = releases_from(package, good, bad)
+    shared = pairing.as_stated(shared, workload, [[f"{package}=={end}"] for end in (good, bad)])
+    releases = Releases(workload, package, list(map(str, versions)), shared)
+    return from_the_ends(releases, versions.index(Version(bad)), question, find_fix)
 
 
 def from_the_ends(
-    candidates: Releases | commits.Commits,
-    end: int,
-    measure: str | None,
-    settings: Settings,
-    find_fix: bool,
+    candidates: Releases | Commits, bad_end: int, question: Question, find_fix: bool
 ) -> Bisection:
-    def given(more: list[str]) -> Releases | commits.Commits:
-        wanted = [*candidates.shared.requirements, *more]
-        return replace(candidates, shared=replace(candidates.shared, requirements=wanted))
+    def with_packages(added: list[str]) -> Releases | Commits:
+        requirements = [*candidates.shared.requirements, *added]
+        return replace(candidates, shared=replace(candidates.shared, requirements=requirements))
 
+    workload = candidates.workload
     with progress.step("Comparing the two ends"):
-        (good, bad), added = imports.with_imports(
-            candidates.workload, lambda more: given(more).subjects(0, end)
+        subjects, added = imports.with_imports(
+            workload, lambda added: with_packages(added).subjects(GOOD_END, bad_end)
         )
-        oracle = Oracle.of(
-            (candidates.workload.on(good), candidates.workload.on(bad)), measure, settings
-        )
-    return replace(Search(oracle, given(added), end).run(find_fix), added=added)
+        oracle = Oracle.of(Sides(*subjects).map(workload.on), question)
+    search = Search(oracle, with_packages(added), bad_end, ends_are_compared=True)
+    return replace(search.run(find_fix), added_packages=added)
 
 
 class Search:
-    """Narrows down from the first candidate, which is good, and the one at `end`."""
+    """Narrows down from the first candidate, which is good, and the one at `bad_end`."""
 
     def __init__(
-        self, oracle: Oracle, candidates: Candidates, end: int, ends_known: bool = True
+        self, oracle: Oracle, candidates: Candidates, bad_end: int, ends_are_compared: bool
     ) -> None:
-        """`ends_known` says that the oracle's own ends are these two."""
-        self._oracle, self._candidates, self._end = oracle, candidates, end
-        self._steps = {end: Step("bad", oracle.ends)}
-        self._ends_known = ends_known
+        """`ends_are_compared` says that the oracle's own ends are these two."""
+        self._oracle, self._candidates, self._bad_end = oracle, candidates, bad_end
+        self._ends_are_compared = ends_are_compared
+        self._named = [Candidate(label, candidates.short(label)) for label in candidates.labels]
+        self._steps = {bad_end: Step("bad", oracle.fault)}
+        self._titles: dict[Candidate, str] = {}
 
     def run(self, find_fix: bool) -> Bisection:
-        oracle, candidates, end = self._oracle, self._candidates, self._end
-        if oracle.ends.verdict != "reproduced":
-            return Bisection(candidates, oracle, end)
-        with progress.step(f"Bisecting {candidates.package}"):
-            *between, first = strategies.narrow_graph(candidates.parents, end, self._is_bad)
-            earliest = min([*between, first])
-            onset = self._boundary(candidates.parents[earliest][0], first, between)
-            later = self._later_changes(first) if not onset.doubt else []
-            recovery, look_further = None, find_fix and not onset.doubt
-            if look_further and (
-                fix := strategies.first_good_after(end, len(candidates.labels), self._is_bad)
-            ):
-                recovery = self._boundary(fix[1], fix[0], range(fix[0] + 1, fix[1]))
-        steps = dict(sorted(self._steps.items()))
-        return Bisection(
-            candidates, oracle, end, steps, onset, recovery, look_further, tuple(later)
+        oracle, candidates = self._oracle, self._candidates
+        result = Bisection(
+            package=candidates.package,
+            noun=candidates.noun,
+            candidates=self._named,
+            bad_end=self._named[self._bad_end],
+            ends=oracle.ends,
+            measure=oracle.measure.name,
+            question=oracle.question,
+            midpoint=oracle.step_question.threshold,
+            made_by=oracle.ends.made_by,
         )
+        if oracle.fault.verdict != "reproduced":
+            return result
+        with progress.step(f"Bisecting {candidates.package}"):
+            suspects = strategies.narrow_graph(candidates.parents, self._bad_end, self._is_bad)
+            *between, first_bad = suspects
+            last_good = candidates.parents[min(suspects)][0]
+            result = replace(result, onset=self._boundary(last_good, first_bad, between))
+            if result.last_good:
+                result = replace(result, later=self._later_changes(first_bad))
+            if result.last_good and find_fix:
+                result = replace(result, recovery=self._recovery(), searched_for_fix=True)
+        steps = {self._named[index]: self._steps[index] for index in sorted(self._steps)}
+        return replace(result, steps=steps, titles=self._titles)
 
-    def _sides(self, one: int, other: int) -> Callable[[], Sides]:
-        def sides() -> Sides:
-            good, bad = self._candidates.subjects(one, other)
-            workload = self._candidates.workload
-            return self._oracle.aim((workload.on(good), workload.on(bad)))
+    def _cases(self, good: int, bad: int) -> Sides[Case]:
+        subjects = Sides(*self._candidates.subjects(good, bad))
+        return self._oracle.aimed(subjects.map(self._candidates.workload.on))
 
-        return sides
+    def _is_bad(self, index: int) -> bool | None:
+        candidate = self._named[index]
+        with progress.step(f"{self._candidates.noun} {candidate.short}"):
+            key = (self._candidates.package, candidate.label)
+            self._steps[index] = self._oracle.judge(key, partial(self._cases, GOOD_END, index))
+        return self._steps[index].is_bad
 
-    def _is_bad(self, i: int) -> bool | None:
-        label = self._candidates.labels[i]
-        with progress.step(f"{self._candidates.noun} {self._candidates.short(label)}"):
-            self._steps[i] = self._oracle.judge(
-                (self._candidates.package, label), self._sides(0, i)
-            )
-        return self._steps[i].is_bad
+    def _recovery(self) -> Boundary | None:
+        neighbours = strategies.first_good_after(self._bad_end, len(self._named), self._is_bad)
+        if not neighbours:
+            return None
+        last_bad, first_fixed = neighbours
+        return self._boundary(first_fixed, last_bad, range(last_bad + 1, first_fixed))
 
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:
-        labels = list(map(self._candidates.short, self._candidates.labels))
-        before, after = sorted([good, bad])
-        with progress.step(f"confirming {labels[bad]} against {labels[good]}"):
-            ends = self._ends_known and (good, bad) == (0, self._end)
-            step = self._steps[bad] if ends else self._oracle.confirm(self._sides(good, bad))
-        if step.judged == "skipped":
-            return Boundary(
-                before, after, f"comparing the two failed ({step.reason})", tuple(between)
-            )
-        sides = self._sides(good, bad)()
-        others = differences(sides[0].subject, sides[1].subject)
-        others.pop(package_of(self._candidates.package), None)
-        doubt = None
-        if unclear := [labels[i] for i in between if self._steps[i].judged == "unclear"]:
-            doubt = f"{', '.join(unclear)} could not be judged"
-        elif not step.is_bad:
-            doubt = "the two do not clearly differ when measured against each other"
-        elif "Python" in others:
-            doubt = "no one Python runs both, so Python itself may be the cause"
-        elif others and good < bad and self._dependencies_suffice(sides):
-            doubt = (
-                f"the change of {', '.join(others)} that comes with it is enough to bring the fault"
-            )
-        return Boundary(before, after, doubt, tuple(between), step.result, sides, others)
+        """Measure two neighbours against each other. For a fix, the good one is the later."""
+        boundary = self._unconfirmed(min(good, bad), max(good, bad), between)
+        with progress.step(
+            f"confirming {self._named[bad].short} against {self._named[good].short}"
+        ):
+            if self._ends_are_compared and (good, bad) == (GOOD_END, self._bad_end):
+                step = self._steps[bad]
+            else:
+                step = self._oracle.confirm(partial(self._cases, good, bad))
+        if step.judged == "skipped" or not step.result:
+            return replace(boundary, doubt=Doubt("comparison_failed", [step.reason]))
 
-    def _dependencies_suffice(self, sides: Sides) -> bool:
+        cases = step.result.sides.map(lambda side: side.case)
+        others = differences(cases.good.subject, cases.bad.subject)
+        others.pop(package_of(self._candidates.package), None)
+        unclear = [index for index in between if self._steps[index].judged == "unclear"]
+        doubt = None
+        if unclear:
+            doubt = Doubt("unclear_between", [self._named[index].short for index in unclear])
+        elif not step.is_bad:
+            doubt = Doubt("no_difference")
+        elif "Python" in others:
+            doubt = Doubt("python")
+        elif others and good < bad and self._dependencies_suffice(cases):
+            doubt = Doubt("dependencies", list(others))
+        return replace(boundary, doubt=doubt, confirmation=step.result, other_differences=others)
+
+    def _unconfirmed(self, before: int, after: int, between: Sequence[int]) -> Boundary:
+        for index in (before, after, *between):
+            if title := self._candidates.title(index):
+                self._titles[self._named[index]] = title
+        untried = [self._named[index] for index in between]
+        return Boundary(self._named[before], self._named[after], untried)
+
+    def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
         """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
-        good, bad = (side.subject for side in sides)
+        good, bad = cases.good.subject, cases.bad.subject
         package = package_of(self._candidates.package)
         pins = good.pins | bad.pins | {package: good.pins[package]}
-        crossed = good.with_pins(
-            pins.values(), str(good.spec.python), f"{good.label} with newer dependencies"
-        )
-        return bool(
-            self._oracle.confirm(lambda: (sides[0], replace(sides[0], subject=crossed))).is_bad
-        )
+        label = f"{good.label} with newer dependencies"
+        crossed = good.with_pins(pins.values(), str(good.spec.python), label)
+        step = self._oracle.confirm(lambda: Sides(cases.good, replace(cases.good, subject=crossed)))
+        return bool(step.is_bad)
 
-    def _later_changes(self, first: int) -> list[Boundary]:
+    def _later_changes(self, first_bad: int) -> list[Boundary]:
         """Values can change more than once between the first bad one and the bad end."""
-        found: list[Boundary] = []
-        while (
-            isinstance(self._oracle.ends, Values) and first < self._end and len(found) < MAX_LATER
-        ):
+        changes: list[Boundary] = []
+        if self._oracle.measure is not VALUE:
+            return changes
+        start = first_bad
+        while start < self._bad_end and len(changes) < MAX_LATER_CHANGES:
             try:
-                rest = comparison.run(
-                    *self._sides(first, self._end)(),
-                    self._oracle.measure.name,
-                    self._oracle.for_steps,
-                )
+                rest = compare.answer(self._cases(start, self._bad_end), self._oracle.step_question)
             except WorkbookError:
                 break
-            if not self._oracle.ends.judge(rest.results[rest.lead]).is_bad:
+            if rest.verdict != "reproduced":
                 break
-            oracle, start = Oracle(rest, self._oracle.settings), first
+            differs = partial(self._differs, Oracle(rest, self._oracle.question), start)
+            before, start = strategies.narrow(start, self._bad_end, differs, high_is_bad=True)
+            changes.append(self._unconfirmed(before, start, range(before + 1, start)))
+        return changes
 
-            def differs(i: int, oracle: Oracle = oracle, start: int = start) -> bool | None:
-                return oracle.judge(i, self._sides(start, i)).is_bad
-
-            before, first = strategies.narrow(start, self._end, differs, high_is_bad=True)
-            found.append(Boundary(before, first, None, tuple(range(before + 1, first))))
-        return found
+    def _differs(self, oracle: Oracle, start: int, index: int) -> bool | None:
+        return oracle.judge(index, partial(self._cases, start, index)).is_bad

@@ -1,31 +1,42 @@
 """Which of the changes between two subjects bring the fault."""
 
-import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 from workbook import progress
-from workbook.measure.result import Figures, Listing, Measurement, Step, Verdict
-from workbook.subjects.workload import Sides, Workload
-from workbook.text import listed, plural
-from workbook.triage import strategies
+from workbook.measure.result import Figures, Measurement, Verdict, Words
+from workbook.measure.sides import Sides
+from workbook.subjects.workload import Case, Workload
+from workbook.triage import strategies, wording
 from workbook.triage.candidates.changes import PYTHON, Change, Mixes
-from workbook.triage.oracle import Oracle
+from workbook.triage.oracle import Oracle, Step
 
 MAX_GROUPS = 5
 
+Group = tuple[Change, ...]
+Doubt = Literal[
+    "not_among_changes",  # the good side with all of them is not bad
+    "unconfirmed",  # a group that screening chose failed the full comparison
+    "no_cure",  # the bad side without the groups was not shown to be good
+]
 
-@dataclass(frozen=True, repr=False)
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Culprits(Measurement):
     """Each group brings the fault by itself, and no change can be left out of one."""
 
     kind = "culprits"
-    mixes: Mixes
-    groups: list[list[Change]]
-    cure: Step | None  # the bad side without them, against the good one
-    tried: dict[frozenset[Change], Step]
-    doubt: str = ""
+
+    differences: Sequence[Change]  # all that were searched
+    immovable: Sequence[str]  # packages that differ too, but cannot be installed elsewhere
+    groups: Sequence[Group]
+    to_undo: Sequence[Change]  # the groups, and the changes that cannot stay without them
+    good_pins: Mapping[str, str]
+    tried: Mapping[Group, Step]
+    doubt: Doubt | None
+    unconfirmed: Group
 
     @property
     def changes(self) -> list[Change]:
@@ -36,136 +47,101 @@ class Culprits(Measurement):
         return "reproduced" if self.groups and not self.doubt else "inconclusive"
 
     @property
-    def sentence(self) -> str:
-        among = f"Of {plural(len(self.mixes.changes), 'difference')} between the sides"
-        if not self.groups:
-            return f"{among}, none is blamed: {self.doubt}."
-        told = [
-            listed(list(map(str, group))) + (" together" if group[1:] else "")
-            for group in self.groups
-        ]
-        if told[1:]:
-            text = f"{among}, each of these brings the fault by itself: {'; '.join(told)}."
-        else:
-            text = f"{among}, {told[0]} {'bring' if self.groups[0][1:] else 'brings'} the fault."
-        return (
-            f"{text} But {self.doubt}."
-            if self.doubt
-            else f"{text} Without that, the bad side is good."
-        )
-
-    @property
     def remedy(self) -> str:
         """What gets the user working again, as it was confirmed."""
-        kept = self.mixes.without(self.changes)
-        undone = [one for one in self.mixes.changes if one not in kept]
-        packages = [one for one in undone if one.kind == "package" and one.name != PYTHON]
-        steps = [
-            f"use Python {one.good}"
-            for one in undone
-            if (one.kind, one.name) == ("package", PYTHON)
-        ]
-        if pins := [self.mixes.good.pins[one.name] for one in packages if one.good]:
-            steps.append(f"run `pip install {shlex.join(pins)}`")
-        if extra := [one.name for one in packages if not one.good]:
-            steps.append(f"run `pip uninstall {shlex.join(extra)}`")
-        for one in (one for one in undone if one.kind == "variable"):
-            steps.append(
-                f"unset `{one.name}`"
-                if one.good is None
-                else f"set `{one.name}={shlex.quote(one.good)}`"
-            )
-        return f"To get working again, {listed(steps)}."
+        return wording.how_to_undo(self)
 
-    @property
-    def remarks(self) -> list[str]:
-        fixed = listed(self.mixes.fixed) if self.mixes.fixed else ""
-        return [f"These differ too, but cannot be installed elsewhere: {fixed}."] if fixed else []
-
-    def listing(self) -> Listing | None:
-        rows = [
-            (_names(self.mixes, chosen), step.judged, step.reason)
-            for chosen, step in self.tried.items()
-        ]
-        return (
-            Listing(["The good side, with these changed", "judged", ""], rows[:30])
-            if rows
-            else None
-        )
+    def describe(self) -> Words:
+        return wording.of_culprits(self)
 
     def record(self) -> Figures:
-        return {
-            "changes": list(map(str, self.mixes.changes)),
-            "groups": [list(map(str, x)) for x in self.groups],
-        }
-
-
-def _names(mixes: Mixes, chosen: Collection[Change]) -> str:
-    names = [one.name for one in mixes.changes if one in chosen]
-    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if names[8:] else "")
+        groups = [list(map(str, group)) for group in self.groups]
+        return {"changes": list(map(str, self.differences)), "groups": groups}
 
 
 def find(oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]) -> Culprits:
     """`used` names the packages that the workload loads: the others are suspected only last."""
-    everything, tried = frozenset(mixes.changes), dict[frozenset[Change], Step]()
+    return _Search(oracle, workload, mixes, used).run()
 
-    def sides(chosen: Collection[Change]) -> Sides:
-        return workload.on(mixes.good), workload.on(mixes.subject(chosen))
 
-    def is_bad(changes: Iterable[Change]) -> bool | None:
-        chosen = mixes.completed(changes)
-        if chosen == everything and not mixes.fixed:
-            return True
-        with progress.step(f"Trying {_names(mixes, chosen)}"):
-            tried[chosen] = oracle.judge(chosen, lambda: sides(chosen))
-        return tried[chosen].is_bad
+class _Search:
+    def __init__(
+        self, oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]
+    ) -> None:
+        self._oracle, self._workload, self._mixes, self._used = oracle, workload, mixes, used
+        self._groups: list[Group] = []
+        self._tried: dict[Group, Step] = {}
 
-    def smallest(among: Collection[Change]) -> list[Change]:
-        ordered = [one for one in mixes.changes if one in among]
-        likely = [one for one in ordered if one.kind == "variable" or one.name in (*used, PYTHON)]
-        group = mixes.completed(
-            strategies.smallest(likely if likely and is_bad(likely) else ordered, is_bad)
-        )
-        for one in (
-            one for one in ordered if one in group
-        ):  # one may only have pulled the culprit in
-            rest = frozenset(x for x in group if one not in mixes.completed([x]))
-            if one in group and rest and is_bad(rest):
-                group = rest
-        return [one for one in ordered if one in group]
+    def run(self) -> Culprits:
+        remaining = tuple(self._mixes.changes)
+        if not remaining or not self._is_bad(remaining):
+            return self._result("not_among_changes")
+        while len(self._groups) < MAX_GROUPS:
+            group = self._smallest(remaining)
+            with progress.step(f"Confirming {wording.names_of(group)}"):
+                if not self._is_confirmed(group):
+                    return self._result("unconfirmed", group)
+                self._groups.append(group)
+                remaining = self._remaining()
+                if not remaining:  # which leaves the good side itself
+                    return self._result()
+                cure = self._oracle.confirm(partial(self._cases, remaining), expects_fault=False)
+            if not cure.is_bad:
+                break
+        return self._result(None if cure.judged == "good" else "no_cure")
 
-    if not everything or not is_bad(everything):
+    def _result(self, doubt: Doubt | None = None, unconfirmed: Group = ()) -> Culprits:
+        remaining = self._remaining()
         return Culprits(
-            mixes,
-            [],
-            None,
-            tried,
-            "what brings the fault is no package, Python or variable that can be changed here",
+            differences=self._mixes.changes,
+            immovable=self._mixes.fixed,
+            groups=self._groups,
+            to_undo=[change for change in self._mixes.changes if change not in remaining],
+            good_pins=self._mixes.good.pins,
+            tried=self._tried,
+            doubt=doubt,
+            unconfirmed=unconfirmed,
+            made_by=self._oracle.ends.made_by,
         )
-    groups: list[list[Change]] = []
-    remaining, cure = everything, None
-    while len(groups) < MAX_GROUPS:
-        group = smallest(remaining)
-        with progress.step(f"Confirming {_names(mixes, group)}"):
-            whole = frozenset(group) == everything and not mixes.fixed
-            if not whole and not oracle.confirm(partial(sides, group)).is_bad:
-                doubt = (
-                    f"{_names(mixes, group)} seemed to bring {'it too' if groups else 'the fault'},"
-                    " and a full comparison did not confirm that"
-                )
-                return Culprits(mixes, groups, cure, tried, doubt)
-            groups.append(group)
-            remaining = mixes.without([one for found in groups for one in found])
-            cure = (
-                oracle.confirm(partial(sides, remaining), is_bad=False)
-                if remaining
-                else Step("good")
-            )
-        if not cure.is_bad:
-            break
-    doubt = (
-        ""
-        if cure and cure.judged == "good"
-        else "the bad side without that was not shown to be good"
-    )
-    return Culprits(mixes, groups, cure, tried, doubt)
+
+    def _remaining(self) -> Group:
+        """The changes that can stay without those that are blamed so far."""
+        blamed = [change for group in self._groups for change in group]
+        return self._in_order(self._mixes.without(blamed))
+
+    def _smallest(self, among: Group) -> Group:
+        likely = tuple(filter(self._is_likely, among))
+        if likely and self._is_bad(likely):
+            among = likely
+        group = self._in_order(self._mixes.completed(strategies.smallest(among, self._is_bad)))
+        # A change may be in the group only because it pulls the culprit in.
+        for change in tuple(group):
+            rest = tuple(other for other in group if change not in self._mixes.completed([other]))
+            if change in group and rest and self._is_bad(rest):
+                group = rest
+        return group
+
+    def _is_likely(self, change: Change) -> bool:
+        return change.kind == "variable" or change.name == PYTHON or change.name in self._used
+
+    def _is_bad(self, changes: Iterable[Change]) -> bool | None:
+        chosen = self._in_order(self._mixes.completed(changes))
+        if self._is_the_bad_side(chosen):
+            return True
+        with progress.step(f"Trying {wording.names_of(chosen)}"):
+            self._tried[chosen] = self._oracle.judge(chosen, partial(self._cases, chosen))
+        return self._tried[chosen].is_bad
+
+    def _is_confirmed(self, group: Group) -> bool:
+        if self._is_the_bad_side(group):
+            return True
+        return bool(self._oracle.confirm(partial(self._cases, group)).is_bad)
+
+    def _is_the_bad_side(self, chosen: Group) -> bool:
+        return len(chosen) == len(self._mixes.changes) and not self._mixes.fixed
+
+    def _in_order(self, changes: Collection[Change]) -> Group:
+        return tuple(change for change in self._mixes.changes if change in changes)
+
+    def _cases(self, chosen: Group) -> Sides[Case]:
+        return Sides(self._mixes.good, self._mixes.subject(chosen)).map(self._workload.on)

@@ -1,185 +1,171 @@
 """Where two sides part: the script's line, the torch module, and the library's function."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import Site, SubjectError
-from workbook.measure import profiles, result
-from workbook.measure.cold import ColdTimes
-from workbook.measure.failures import Errors
-from workbook.measure.footprint import Footprint
-from workbook.measure.profiles import Profile
-from workbook.measure.ratios import Timing
-from workbook.measure.result import Bars, Figures, Listing, Measurement, Result, Settings
-from workbook.measure.stacks import frames_of
-from workbook.measure.trial import Trial
-from workbook.measure.values import VALUE, Values
-from workbook.measure.warned import Warnings
-from workbook.subjects.journal import Output, Place
-from workbook.subjects.workload import Sides, Workload
-from workbook.triage import source_diffs
+from workbook.measure.collector import Collector
+from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import TIME, VALUE
+from workbook.measure.finding import Finding
+from workbook.measure.profiles import sampling
+from workbook.measure.profiles.blame import Profile
+from workbook.measure.profiles.stacks import frames_of
+from workbook.measure.question import Question
+from workbook.measure.result import Figures, Result, Words
+from workbook.measure.sides import Side, Sides
+from workbook.measure.values.difference import Difference
+from workbook.measure.values.judge import Values
+from workbook.subjects.run import Output, Place
+from workbook.subjects.workload import Case
+from workbook.triage import source_diffs, wording
 from workbook.triage.source_diffs import Edit
 
-MAX_EDITS = 3
+
+class Parting(NamedTuple):
+    """An output in which the sides differ."""
+
+    output: Output
+    difference: Difference
 
 
-@dataclass(repr=False)
+class TorchModule(NamedTuple):
+    name: str
+    class_name: str
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Divergence(Result):
     kind = "divergence"
+
+    sides: Sides[Side] | None = None
     line: int | None = None
-    module: str | None = None
     function: str | None = None
-    # Where the first difference is only rounding, the first that is more.
-    line_beyond_rounding: int | None = None
-    module_beyond_rounding: str | None = None
-    told: list[str] = field(default_factory=list)
-    edits: list[Edit] = field(default_factory=list)
+    # The first that differs and, if that is only rounding, the first that differs by more.
+    partings: Sequence[Parting] = ()
+    torch_modules: Sequence[TorchModule] = ()
+    deepest_frame: Site | None = None  # of a failure or a warning, in a library
+    edits: Sequence[Edit] = ()  # of the functions that run there
     profile: Profile | None = None
 
     @property
-    def sentence(self) -> str:
-        return " ".join(self.told) or "The fault could not be traced to a line."
+    def line_beyond_rounding(self) -> int | None:
+        return self.partings[-1].output.place.line if len(self.partings) > 1 else None
 
     @property
-    def place(self) -> str:
-        """The same in few words, or nothing if no place was found."""
-        edit = next((x for x in self.edits if x.function.split(".")[-1] == self.function), None)
-        edit = edit or next(iter(self.edits), None)
-        parts = [f"It shows at line {self.line} of the script."] if self.line else []
-        if self.module:
-            parts.append(f"The first torch module that differs is `{self.module}`.")
-        if self.function:
-            lead = "The time goes to" if self.profile else "It arises in"
-            parts.append(f"{lead} `{self.function}`.")
-        if edit:
-            parts.append(f"`{edit.function}` in `{edit.file}` changed between the two.")
-        return " ".join(parts)
+    def module(self) -> str | None:
+        return self.torch_modules[0].name if self.torch_modules else None
 
     @property
-    def details(self) -> str:
-        return "\n\n".join(edit.diff for edit in self.edits)
+    def module_beyond_rounding(self) -> str | None:
+        return self.torch_modules[-1].name if len(self.torch_modules) > 1 else None
 
-    def listing(self) -> Listing | None:
-        return self.profile.listing() if self.profile else None
-
-    def bars(self) -> Bars | None:
-        return self.profile.bars() if self.profile else None
+    def describe(self) -> Words:
+        return wording.of_divergence(self)
 
     def record(self) -> Figures:
-        names = ("line", "module", "function", "line_beyond_rounding", "module_beyond_rounding")
-        return {name: getattr(self, name) for name in names}
+        return {
+            "line": self.line,
+            "module": self.module,
+            "function": self.function,
+            "line_beyond_rounding": self.line_beyond_rounding,
+            "module_beyond_rounding": self.module_beyond_rounding,
+        }
 
 
-def find(sides: Sides, fault: Measurement, settings: Settings, profile: bool = True) -> Divergence:
-    """`fault` is what a comparison of these two sides found."""
-    found, trial = Divergence(), Trial(*sides, settings, seeded=True)
-    place, sites, blamed = Place(0, f"{sides[1].function}()"), list[Site](), False
+def find(fault: Finding, question: Question, profile: bool) -> Divergence:
+    """Run the two sides of a finding again, more closely watched. `question` is what gave it."""
+    cases = fault.sides.map(lambda side: side.case)
+    place = fault.place or Place(0, f"{cases.bad.function}()")
+    line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
+    divergence = Divergence(sides=fault.sides, line=line, made_by=fault.made_by)
     with progress.step("Looking for the line"):
-        if isinstance(fault, Errors) and fault.fault:
-            place, sites, blamed = fault.fault[0], list(fault.fault[1].frames[::-1]), True
-        elif isinstance(fault, Warnings):
-            place, sites, blamed = fault.new[0].place, fault.new[0].frames[::-1], True
-        elif isinstance(fault, Values):
-            _trace(found, sides, settings)
-            place = Place(found.line_beyond_rounding or found.line or 0) if trial.plain else place
-        elif isinstance(fault, ColdTimes) and fault.lead:
-            place = fault.lead.place
-            found.profile = profiles.of_statement(trial, fault.lead) if profile else None
-        elif isinstance(fault, Timing) and profile:
-            found.profile = profiles.compare_profiles(*sides)
-        elif isinstance(fault, Footprint):
-            place = fault.heaviest
-        name = Path(sides[1].workload.filename).stem.strip("<>")
-        own = [line for file, line, _ in sites if Path(file).stem.strip("<>") == name]
-        found.line = found.line or next(iter(own), None) or place.line or None
-        if found.line and not found.told:
-            found.told.append(f"It shows at {trial.where(Place(found.line))}.")
-        _blame(found, trial, place, sites if blamed else [])
-    return found
+        if question.measure == VALUE.name:
+            divergence = _with_partings(divergence, cases, question)
+            if fault.sides.bad.is_script:
+                place = Place(divergence.line_beyond_rounding or divergence.line or 0)
+        elif question.measure == TIME.name and profile:
+            divergence = replace(divergence, profile=sampling.of_finding(fault, question))
+        ran = [] if fault.frames else _functions_run_at(place, cases, question)
+        return _with_function(divergence, cases, fault.frames[::-1], ran)
 
 
-def _trace(found: Divergence, sides: Sides, settings: Settings) -> None:
+def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
+    for file, line, _ in reversed(frames):
+        if Path(file).stem.strip("<>") == case.workload.stem:
+            return line
+    return None
+
+
+def _with_partings(divergence: Divergence, cases: Sides[Case], question: Question) -> Divergence:
     """Run the script again, reading its variables after every statement."""
-    workload = sides[0].workload
-    if not sides[0].form:
-        call = f"\n{sides[0].function}(**{sides[0].arguments!r})\n"
-        workload = Workload(workload.path, source=workload.source + call)
-        workload.form, workload.entry = "program", sides[0].function
-    good, bad = (workload.on(side.subject) for side in sides)
-    trial = Trial(good, bad, replace(result.screening(settings), focus=None))
-    trial.trace = trial.outline.names_by_line()
-    values = VALUE.compare(trial)
+    workload, function = cases.good.workload.frozen(), cases.good.function
+    own_lines = range(1, len(workload.script.lines) + 1)
+    if not cases.good.form:  # as a script that calls it, with the function's statements as its own
+        workload.rewrite(f"{workload.source}\n{function}(**{cases.good.arguments!r})\n")
+        workload.form, workload.entry = "program", function
+    collector = Collector(
+        cases.map(lambda case: workload.on(case.subject)),
+        question.for_screening(),
+        traced=workload.script.names_by_line(),
+    )
+    values = compare.ask(VALUE, collector)
     assert isinstance(values, Values)
-    length = len(sides[0].workload.source.split("\n"))
-    ordered = [
-        one for one in values.outputs if one in values.differing and 0 < one.place.line <= length
+    differing = [
+        Parting(output, values.outcomes[output].difference)
+        for output in values.compared
+        if output in values.differing and output.place.line in own_lines
     ]
-    gross = [one for one in ordered if not values.outcomes[one].difference.rounding]
-    for first, attribute in zip(
-        _firsts(ordered, gross, layers=False), ("line", "line_beyond_rounding"), strict=False
-    ):
-        setattr(found, attribute, first.place.line)
-        opening = (
-            "They first differ by more than rounding" if found.told else "The sides first differ"
-        )
-        account = values.outcomes[first].difference.account()
-        found.told.append(
-            f"{opening} after {trial.where(first.place)}, in {values.yields.name(first)}:"
-            f" {account[0].lower()}{account[1:]}"
-        )
-    for first, attribute in zip(
-        _firsts(ordered, gross, layers=True), ("module", "module_beyond_rounding"), strict=False
-    ):
-        name, kind, *_ = first.name.split("|")
+    partings = _firsts([parting for parting in differing if parting.output.kind != "layer"])
+    modules = []
+    for output, _ in _firsts([parting for parting in differing if parting.output.kind == "layer"]):
+        name, class_name, *_ = output.name.split("|")
         if not name:  # the model was given different inputs
             break
-        how = " by more than rounding" if found.module else ""
-        setattr(found, attribute, name)
-        found.told.append(f"The first torch module whose output differs{how} is `{name}` ({kind}).")
+        modules.append(TorchModule(name, class_name))
+    line = partings[0].output.place.line if partings else None
+    return replace(divergence, line=line, partings=partings, torch_modules=modules)
 
 
-def _firsts(ordered: list[Output], gross: list[Output], layers: bool) -> list[Output]:
-    firsts = (
-        [one for one in group if (one.kind == "layer") == layers][:1] for group in (ordered, gross)
-    )
-    return list(dict.fromkeys(one for first in firsts for one in first))
+def _firsts(partings: list[Parting]) -> list[Parting]:
+    if not partings or not partings[0].difference.rounding:
+        return partings[:1]
+    beyond_rounding = [parting for parting in partings if not parting.difference.rounding]
+    return partings[:1] + beyond_rounding[:1]
 
 
-def _blame(found: Divergence, trial: Trial, place: Place, frames: list[Site]) -> None:
-    """Name a function, and show those that ran there and whose source has changed."""
-    good, bad = (case.subject for case in trial.cases)
-    ran: list[Site] = []
-    with suppress(SubjectError):
-        chains = (
-            trial.run(1, 0, [], profile=place).stacks
-            if not frames and (place.line or place.name)
-            else []
-        )
-        ran = list(
-            dict.fromkeys((file, line, name) for chain, _ in chains for file, line, name in chain)
-        )
-    if found.profile:
-        by_frame = dict(zip(frames_of(ran), ran, strict=True))
-        frames = [by_frame[frame] for frame in found.profile.blamed if frame in by_frame]
-        found.function = found.profile.blamed[0].function if found.profile.blamed else None
-        found.told.append(found.profile.sentence)
-    elif theirs := [
-        site
-        for site in frames
-        if source_diffs.installed_path(site[0], bad) or not Path(site[0]).is_absolute()
-    ]:
-        file, line, found.function = theirs[0]
-        found.told.append(
-            f"The deepest frame is `{found.function}`, at"
-            f" {source_diffs.installed_path(file, bad) or file} line {line}."
-        )
-    edits = source_diffs.edits(frames, good, bad) or source_diffs.edits(ran, good, bad)
-    found.edits = edits[:MAX_EDITS]
-    if edits:
-        names = ", ".join(f"`{edit.function}` ({edit.file})" for edit in found.edits)
-        more = f", and {len(edits) - MAX_EDITS} more" if edits[MAX_EDITS:] else ""
-        found.told.append(f"Of the functions that run there, these have changed: {names}{more}.")
-    if len(edits) == 1 and not found.function:
-        found.function = edits[0].function.split(".")[-1]
+def _functions_run_at(place: Place, cases: Sides[Case], question: Question) -> list[Site]:
+    if not (place.line or place.name):
+        return []
+    collector = Collector(cases, question)
+    try:
+        stacks = collector.run(collector.sides.bad, profiled=place).stacks
+    except SubjectError:
+        return []
+    sites = [(file, line, function) for chain, _ in stacks for file, line, function in chain]
+    return list(dict.fromkeys(sites))
+
+
+def _with_function(
+    divergence: Divergence, cases: Sides[Case], suspects: Sequence[Site], ran: list[Site]
+) -> Divergence:
+    """Name a function, and show those that have changed. `suspects` has the likeliest first."""
+    good, bad = cases.map(lambda case: case.subject)
+    function, deepest_frame = None, None
+    if divergence.profile:
+        blamed, site_of = divergence.profile.blamed, dict(zip(frames_of(ran), ran, strict=True))
+        suspects = [site_of[frame] for frame in blamed if frame in site_of]
+        function = blamed[0].function if blamed else None
+    else:
+        for file, line, name in suspects:
+            installed = source_diffs.installed_path(file, bad)
+            if installed or not Path(file).is_absolute():  # compiled code gives relative paths
+                function, deepest_frame = name, (str(installed or file), line, name)
+                break
+    edits = source_diffs.edits(suspects, good, bad) or source_diffs.edits(ran, good, bad)
+    if not function and len(edits) == 1:
+        function = edits[0].bare_name
+    return replace(divergence, function=function, deepest_frame=deepest_frame, edits=edits)

@@ -1,78 +1,116 @@
 """The judge of every search: whether a candidate has the fault that the two ends show."""
 
+import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Literal
 
 from workbook.errors import BuildError, SubjectError
-from workbook.measure import comparison, kinds
-from workbook.measure.comparison import Comparison
-from workbook.measure.result import Measurement, Settings, Step
-from workbook.measure.timing import TIME
-from workbook.measure.trial import Trial
-from workbook.subjects.workload import Sides
+from workbook.measure.comparison import compare, measures
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.finding import Finding
+from workbook.measure.question import Question
+from workbook.measure.sides import Sides
+from workbook.subjects.workload import Case
+from workbook.triage import wording
 
-ATTEMPTS = 3
+TRIES = 3  # of a noisy measure, before a step is left unclear
 # The midpoint that judges every step comes from the ends, so they are measured more closely.
 END_PAIRS = 10
 
+# Building the sides is part of a step, since a candidate that does not build is skipped.
+MakeSides = Callable[[], Sides[Case]]
+
+
+@dataclass(frozen=True)
+class Step:
+    """One candidate of a search, measured against the good end."""
+
+    judged: Literal["good", "bad", "unclear", "skipped"]
+    result: Finding | None = None
+    reason: str = ""  # for skipping it
+
+    @property
+    def is_bad(self) -> bool | None:
+        return {"good": False, "bad": True}.get(self.judged)
+
 
 class Oracle:
-    """It follows one fault: the gravest that is no bystander, at the place where it shows."""
+    """It follows the fault that leads the comparison of the ends, at the place where it shows."""
 
-    def __init__(self, ends: Comparison, settings: Settings) -> None:
-        found = [name for name, verdict in ends.measures.items() if verdict == "reproduced"]
-        name = min(found, key=lambda name: ends.results[name].slight, default=ends.lead)
-        if ends.agreement and TIME.name in found:  # time was asked about, and values only checked
-            name = TIME.name
-        self.comparison, self.measure, self.ends = ends, kinds.named(name), ends.results[name]
-        self.settings = replace(settings, tries=ATTEMPTS if self.measure.noisy else 1)
-        self.for_steps = self.ends.for_steps(self.settings) if found else self.settings
+    def __init__(self, ends: Comparison, question: Question) -> None:
+        name = ends.lead
+        # A function that was only timed has its results checked too, but time is what was asked.
+        if ends.agreement and ends.measures[measures.TIME.name] == "reproduced":
+            name = measures.TIME.name
+        self.ends, self.measure, self.fault = ends, measures.named(name), ends.results[name]
+        tries = TRIES if self.measure.is_noisy else 1
+        self.question = replace(question, measure=name).with_effort(tries=tries)
+        self.step_question = _for_steps(self.question, self.fault)
         self._steps: dict[Hashable, Step] = {}
 
     @classmethod
-    def of(cls, ends: Sides, measure: str | None, settings: Settings) -> "Oracle":
-        for _ in range(ATTEMPTS):
-            found = comparison.run(
-                *ends, measure, replace(settings, min_pairs=END_PAIRS, tries=ATTEMPTS)
-            )
-            if found.verdict != "inconclusive" or not kinds.named(found.lead).noisy:
+    def of(cls, cases: Sides[Case], question: Question) -> "Oracle":
+        for _ in range(TRIES):
+            ends = compare.answer(cases, question.with_effort(min_pairs=END_PAIRS, tries=TRIES))
+            if ends.verdict != "inconclusive" or not measures.named(ends.lead).is_noisy:
                 break
-        return cls(found, settings)
+        return cls(ends, question)
 
-    def aim(self, sides: Sides) -> Sides:
+    def aimed(self, cases: Sides[Case]) -> Sides[Case]:
         """Of several benchmarks, a search follows the worst."""
-        if not sides[1].benchmarks:
-            return sides
-        function = self.comparison.trial.cases[1].function
-        return sides[0].benchmark(function), sides[1].benchmark(function)
+        if not cases.bad.benchmarks:
+            return cases
+        return cases.map(lambda case: case.benchmark(self.ends.cases.bad.function))
 
-    def judge(self, key: Hashable, sides: Callable[[], Sides]) -> Step:
-        """One candidate against the good end, screened as cheaply as the fault allows."""
+    def judge(self, key: Hashable, make_sides: MakeSides) -> Step:
+        """One candidate against the good end, as cheaply as the fault allows."""
         if key not in self._steps:
-            self._steps[key] = self._step(sides, self.for_steps)
+            self._steps[key] = self._step(make_sides, self.step_question)
         return self._steps[key]
 
-    def confirm(self, sides: Callable[[], Sides], is_bad: bool = True) -> Step:
+    def confirm(self, make_sides: MakeSides, expects_fault: bool = True) -> Step:
         """A fresh and full comparison. What should be good need only be under the midpoint."""
-        steps = self.for_steps
-        threshold = self.settings.threshold if is_bad else steps.threshold
-        runs = max(steps.runs, self.settings.runs)
-        return self._step(sides, replace(steps, threshold=threshold, runs=runs, screening=False))
+        full, question = self.question.effort, self.step_question
+        min_runs = max(question.effort.min_runs, full.min_runs)
+        question = question.with_effort(min_runs=min_runs, sure_runs=full.sure_runs)
+        if expects_fault:
+            question = replace(question, threshold=self.question.threshold)
+        return self._step(make_sides, question)
 
-    def _step(self, sides: Callable[[], Sides], settings: Settings) -> Step:
-        """What cannot be built or run is skipped."""
+    def _step(self, make_sides: MakeSides, question: Question) -> Step:
         try:
-            trial, result = self._settle(self.aim(sides()), settings)
+            cases = self.aimed(make_sides())
+            for _ in range(question.effort.tries):
+                step = step_of(compare.finding_of(cases, question))
+                if step.judged != "unclear":
+                    break
         except (BuildError, SubjectError) as error:
             return Step("skipped", reason=error.headline)
-        step = self.ends.judge(result)
-        if step.judged == "unclear" and trial.blocked:
-            return Step("skipped", result, trial.blocked.headline)
         return step
 
-    def _settle(self, sides: Sides, settings: Settings) -> tuple[Trial, Measurement]:
-        for _ in range(settings.tries):
-            trial = Trial(*sides, settings, seeded=True)
-            if (result := self.measure.compare(trial)).verdict != "inconclusive" or trial.blocked:
-                break
-        return trial, result
+
+def step_of(finding: Finding) -> Step:
+    if finding.verdict == "reproduced":
+        return Step("bad", finding)
+    if finding.verdict == "not_reproduced":
+        return Step("good", finding)
+    for unseen in finding.unseen:
+        if unseen.failure:
+            return Step("skipped", finding, wording.reason_for_skipping(unseen))
+    return Step("unclear", finding)
+
+
+def _for_steps(question: Question, fault: Finding) -> Question:
+    """The question that looks for this same fault, and for no other."""
+    if fault.verdict != "reproduced":
+        return question
+    question = replace(question, focus=fault.focus)
+    if fault.slowdown:
+        midpoint = math.sqrt(fault.slowdown)
+        return replace(question, threshold=midpoint).with_effort(extra_seconds=0)
+    if not fault.rate:
+        return question
+    if fault.rate.is_steady:
+        return question.for_screening()
+    return question.with_effort(min_runs=max(question.effort.min_runs, fault.rate.runs_to_see))

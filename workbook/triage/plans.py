@@ -12,7 +12,8 @@ from workbook.environments.repository import Repository
 from workbook.environments.spec import checked_spec
 from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
-from workbook.measure import comparison, kinds
+from workbook.measure.comparison import measures
+from workbook.measure.question import Question
 from workbook.notebook import carried_files
 from workbook.records import ipynb
 from workbook.records.model import Parameters
@@ -25,7 +26,10 @@ from workbook.triage.sides import matching
 from workbook.triage.sides.pairing import Shared
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
+# A point's timeout allows each comparison so many budgets, and a search so many comparisons.
 BUDGETS_A_TIMEOUT, SEARCH_STEPS = 20, 30
+LEAST_TIMEOUT = 1800  # seconds
+SLUG_ROOM = 80
 REPORTS = (".md", ".markdown", ".txt", ".rst")
 
 
@@ -34,14 +38,10 @@ class Request:
     """The options that the commands share."""
 
     script: Path
-    measure: str | None
+    question: Question
     python: str | None
     requirements: list[str]
     env: dict[str, str]
-    threshold: float | None
-    budget: float
-    rtol: float
-    atol: float
     profile: bool
     attach: list[str]
     command: str  # as it was typed, for the report
@@ -66,7 +66,7 @@ class Ends:
 
 
 def for_compare(request: Request, ends: Ends) -> Plan:
-    return _plan("compare", request, ends.parameters(), 1)
+    return _plan("compare", request, ends.parameters(), comparisons=1)
 
 
 def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
@@ -85,10 +85,14 @@ def from_report(request: Request, ends: Ends) -> tuple[Request, Ends]:
     request = replace(request, source=found.code)
     if (ends.good and ends.bad) or ends.good_env or ends.bad_env:
         return request, ends
-    suspects = [name for name, versions in found.pins.items() if versions[1:]]
+    # The package that it names in several versions is the one that it is about.
+    suspects = [name for name, versions in found.pins.items() if len(versions) > 1]
     package = next(iter(suspects or found.pins), "PACKAGE")
-    versions = [f"{package}=={one}" for one in found.pins.get(package, [])]
-    good, bad = ends.good or versions[:-1][:1], ends.bad or versions[1:][:1] or versions[-1:]
+    pins = [f"{package}=={version}" for version in found.pins.get(package, [])]
+    if len(pins) > 1:
+        good, bad = ends.good or [pins[0]], ends.bad or [pins[1]]
+    else:  # the only version that it names is the one with the problem
+        good, bad = ends.good, ends.bad or pins
     if not (good and bad):
         raise InputError(
             f"{request.script} does not name both a good and a bad release. Give the one that it "
@@ -127,11 +131,11 @@ def _is_checkout(word: str, good: str, bad: str) -> bool:
     return True
 
 
-def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
-    if request.measure not in (None, kinds.ALL):
-        kinds.named(str(request.measure))
-    at_least(0.001, budget=request.budget)
-    comparison.settings_for(request.threshold, request.budget, request.rtol, request.atol)
+def _plan(command: str, request: Request, own: Parameters, comparisons: int) -> Plan:
+    question = request.question
+    if question.measure is not None and question.measure != measures.ALL:
+        measures.named(question.measure)
+    at_least(0.001, budget=question.budget)
     spec = checked_spec(request.requirements, (), request.python, None)
     source = request.source or reading.text_of(request.script)
     workload = reading.read_script(request.script, source)
@@ -143,18 +147,22 @@ def _plan(command: str, request: Request, own: Parameters, steps: int) -> Plan:
         "python": spec.python,
         "requirements": list(spec.pip),
         "env": checked_variables(request.env),
+        **question.options(),
+        "profile": request.profile,
+        "attach": request.attach,
     }
-    for name in ("measure", "threshold", "budget", "rtol", "atol", "profile", "attach"):
-        parameters[name] = getattr(request, name)
-    stem = request.script.stem
-    slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", stem)[:80]
-    if len(stem) > 80 or not stem.isascii():  # or two scripts could share one report
-        slug += digest(stem)[:8]
     return Plan(
-        name=f"{command}-{slug}",
+        name=f"{command}-{_slug(request.script.stem)}",
         notebook=ipynb.read(NOTEBOOKS / f"{command}.ipynb"),
         folder=Path.cwd(),
         points=[Point(parameters)],
         rerun=request.command,
-        timeout=steps * max(1800, BUDGETS_A_TIMEOUT * request.budget),
+        timeout=comparisons * max(LEAST_TIMEOUT, BUDGETS_A_TIMEOUT * question.budget),
     )
+
+
+def _slug(stem: str) -> str:
+    slug = re.sub(r"[^A-Za-z0-9_.-]+", "-", stem)[:SLUG_ROOM]
+    if len(stem) > SLUG_ROOM or not stem.isascii():  # or two scripts could share one report
+        slug += digest(stem)[:8]
+    return slug

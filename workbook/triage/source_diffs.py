@@ -20,48 +20,53 @@ class Edit:
     file: str  # from the package's folder
     diff: str
 
+    @property
+    def bare_name(self) -> str:
+        return self.function.split(".")[-1]
+
 
 def installed_path(file: str, subject: Subject) -> Path | None:
     """A file of an installed package, from the folder that holds the packages."""
-    roots = [root for root in subject.environment.import_path if "-packages" in root]
-    return next(
-        (Path(file).relative_to(root) for root in roots if Path(file).is_relative_to(root)), None
-    )
+    for root in subject.environment.import_path:
+        if "-packages" in root and Path(file).is_relative_to(root):
+            return Path(file).relative_to(root)
+    return None
 
 
 def edits(sites: Iterable[Site], good: Subject, bad: Subject) -> list[Edit]:
     """Those of the bad side's functions whose code has changed, or is new."""
-    found: dict[tuple[Path, str], Edit | None] = {}
     files: dict[Path, tuple[_File, _File]] = {}
+    functions: dict[tuple[Path, str], Edit | None] = {}
     for file, line, _ in sites:
-        if (path := installed_path(file, bad)) and path.suffix == ".py":
-            if path not in files:
-                files[path] = _File(path, good), _File(path, bad)
-            old, new = files[path]
-            if (
-                old.text != new.text
-                and (name := new.function_at(line))
-                and (path, name) not in found
-            ):
-                found[path, name] = _edit(name, path, old, new)
-    return list(filter(None, found.values()))
+        path = installed_path(file, bad)
+        if not path or path.suffix != ".py":
+            continue
+        if path not in files:
+            files[path] = _File(path, good), _File(path, bad)
+        old, new = files[path]
+        name = new.function_at(line)
+        if name and old.text != new.text and (path, name) not in functions:
+            functions[path, name] = _edit(name, path, old, new)
+    return [edit for edit in functions.values() if edit]
 
 
 def _edit(name: str, path: Path, old: "_File", new: "_File") -> Edit | None:
-    (before, was), (after, now) = old.code_of(name), new.code_of(name)
-    if was == now:
+    if old.meaning_of(name) == new.meaning_of(name):
         return None
-    lines = list(difflib.unified_diff(before, after, lineterm="", n=2))[2:]
-    start = new.functions[name].lineno
-    body = [
-        f"@@ in {name}, from line {start} @@" if line.startswith("@@") else line for line in lines
-    ]
-    cut = [f"… and {len(body) - MAX_LINES} more lines"] if body[MAX_LINES:] else []
+    diff = difflib.unified_diff(old.lines_of(name), new.lines_of(name), lineterm="", n=2)
+    lines = list(diff)[2:]  # without its two empty file names
+    # The diff's own line numbers count from the excerpt, and would mislead.
+    heading = f"@@ in {name}, from line {new.functions[name].lineno} @@"
+    lines = [heading if line.startswith("@@") else line for line in lines]
+    if len(lines) > MAX_LINES:
+        lines = [*lines[:MAX_LINES], f"… and {len(lines) - MAX_LINES} more lines"]
     head = [f"--- {path} ({old.label})", f"+++ {path} ({new.label})"]
-    return Edit(name, str(path), "\n".join([*head, *body[:MAX_LINES], *cut]))
+    return Edit(name, str(path), "\n".join([*head, *lines]))
 
 
 class _File:
+    """Empty where the subject lacks it."""
+
     def __init__(self, path: Path, subject: Subject) -> None:
         self.label, self.text, self.tree = subject.label, "", ast.Module([], [])
         for root in subject.environment.import_path:
@@ -76,38 +81,54 @@ class _File:
         for child in ast.iter_child_nodes(node):
             if isinstance(child, Function):
                 self.functions[prefix + child.name] = child  # the last, after any overloads
+            elif isinstance(child, ast.ClassDef):
+                self._collect(child, f"{prefix}{child.name}.")
             else:
-                self._collect(
-                    child, f"{prefix}{child.name}." if isinstance(child, ast.ClassDef) else prefix
-                )
+                self._collect(child, prefix)
 
     def function_at(self, line: int) -> str | None:
         for name, node in self.functions.items():
-            if (
-                min(part.lineno for part in [node, *node.decorator_list])
-                <= line
-                <= (node.end_lineno or 0)
-            ):
+            first_line = min(part.lineno for part in [node, *node.decorator_list])
+            if first_line <= line <= (node.end_lineno or 0):
                 return name
         return None
 
-    def code_of(self, name: str) -> tuple[list[str], list[str]]:
-        """Its lines and its meaning: without its docstring, and with the constants that it uses."""
-        if not (node := self.functions.get(name)):
-            return [], []
-        body = node.body[1:] if ast.get_docstring(node) is not None else node.body
-        constants, used = list[ast.stmt](), _names(node)
-        for statement in reversed(self.tree.body):
-            if isinstance(statement, ast.Assign) and used & set().union(
-                *map(_names, statement.targets)
-            ):
-                constants.insert(0, statement)
-                used |= _names(statement.value)
-        lines = self.text.split("\n")
-        shown = [line for one in constants for line in lines[one.lineno - 1 : one.end_lineno]]
+    def meaning_of(self, name: str) -> list[str]:
+        """Equal for two functions that differ only in their layout, comments and docstrings."""
+        node = self.functions.get(name)
+        if not node:
+            return []
+        return list(map(ast.dump, [*self._constants_of(node), *node.args.defaults, *_body(node)]))
+
+    def lines_of(self, name: str) -> list[str]:
+        """Without its docstring, and with the constants that it uses."""
+        node = self.functions.get(name)
+        if not node:
+            return []
+        lines, shown = self.text.split("\n"), []
+        for constant in self._constants_of(node):
+            shown += lines[constant.lineno - 1 : constant.end_lineno]
+        # The max() is for a function that is all on the line of its `def`.
         shown += lines[node.lineno - 1 : max(node.body[0].lineno - 1, node.lineno)]
-        shown += lines[max(body[0].lineno - 1, node.lineno) : node.end_lineno] if body else []
-        return shown, list(map(ast.dump, [*constants, *node.args.defaults, *body]))
+        if body := _body(node):
+            shown += lines[max(body[0].lineno - 1, node.lineno) : node.end_lineno]
+        return shown
+
+    def _constants_of(self, function: Function) -> list[ast.Assign]:
+        """The module's assignments that it uses, directly or through others."""
+        constants, used = [], _names(function)
+        for statement in reversed(self.tree.body):
+            if not isinstance(statement, ast.Assign):
+                continue
+            if any(used & _names(target) for target in statement.targets):
+                constants.append(statement)
+                used |= _names(statement.value)
+        return constants[::-1]
+
+
+def _body(function: Function) -> list[ast.stmt]:
+    has_docstring = ast.get_docstring(function) is not None
+    return function.body[1:] if has_docstring else function.body
 
 
 def _names(node: ast.AST) -> set[str]:

@@ -1,8 +1,6 @@
 """Searching a list, a graph or a set for what is bad, when some entries cannot be judged."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
-from operator import or_
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -12,13 +10,13 @@ Judge = Callable[[int], bool | None]
 
 def narrow(low: int, high: int, judge: Judge, high_is_bad: bool) -> tuple[int, int]:
     """Close in on a change between two ends. Only unjudged entries lie between the results."""
-    passed: set[int] = set()
-    while open_ones := [i for i in range(low + 1, high) if i not in passed]:
-        middle = open_ones[len(open_ones) // 2]
-        bad = judge(middle)
-        if bad is None:
-            passed.add(middle)
-        elif bad == high_is_bad:
+    unjudged: set[int] = set()
+    while untried := [index for index in range(low + 1, high) if index not in unjudged]:
+        middle = untried[len(untried) // 2]
+        is_bad = judge(middle)
+        if is_bad is None:
+            unjudged.add(middle)
+        elif is_bad == high_is_bad:
             high = middle
         else:
             low = middle
@@ -27,13 +25,14 @@ def narrow(low: int, high: int, judge: Judge, high_is_bad: bool) -> tuple[int, i
 
 def first_good_after(start: int, count: int, judge: Judge) -> tuple[int, int] | None:
     """The last bad entry and the good one after it. Strides double, since fixes come early."""
-    last_bad, stride, passed = start, 1, set[int]()
-    while ahead := [i for i in range(last_bad + 1, count) if i not in passed]:
+    last_bad, stride = start, 1
+    unjudged: set[int] = set()
+    while ahead := [index for index in range(last_bad + 1, count) if index not in unjudged]:
         index = ahead[min(stride, len(ahead)) - 1]
-        bad = judge(index)
-        if bad is None:
-            passed.add(index)
-        elif bad:
+        is_bad = judge(index)
+        if is_bad is None:
+            unjudged.add(index)
+        elif is_bad:
             last_bad, stride = index, index - start
         else:
             return narrow(last_bad, index, judge, high_is_bad=False)
@@ -43,23 +42,39 @@ def first_good_after(start: int, count: int, judge: Judge) -> tuple[int, int] | 
 def narrow_graph(parents: Sequence[Sequence[int]], end: int, judge: Judge) -> list[int]:
     """The entries that may be the first bad one, the known bad one last.
 
-    Parents come before their children, and an entry without parents is good.
+    Parents come before their children, and an entry without parents is good. Sets of entries are
+    the bits of an integer, since a history can have many thousands.
     """
-    ancestors: list[int] = []  # as bit sets, each with its own entry
-    for i, own in enumerate(parents[: end + 1]):
-        ancestors.append(reduce(or_, (ancestors[parent] for parent in own), 1 << i) if own else 0)
-    suspects, passed = ancestors[end], set[int]()
-    while open_ones := [i for i in range(end) if suspects >> i & 1 and i not in passed]:
+    ancestors = _ancestors(parents[: end + 1])
+    suspects = ancestors[end]
+    unjudged: set[int] = set()
+    while untried := [index for index in _members(suspects) if index not in {end} | unjudged]:
+        # The best entry to try is the one whose ancestors are half of the suspects.
         half = suspects.bit_count() / 2
-        middle = min(open_ones, key=lambda i: abs((ancestors[i] & suspects).bit_count() - half))
-        bad = judge(middle)
-        if bad is None:
-            passed.add(middle)
-        elif bad:
+        middle = min(untried, key=lambda i: abs((ancestors[i] & suspects).bit_count() - half))
+        is_bad = judge(middle)
+        if is_bad is None:
+            unjudged.add(middle)
+        elif is_bad:
             end, suspects = middle, suspects & ancestors[middle]
         else:
             suspects &= ~ancestors[middle]
-    return [i for i in range(end + 1) if suspects >> i & 1]
+    return _members(suspects)
+
+
+def _ancestors(parents: Sequence[Sequence[int]]) -> list[int]:
+    """For each entry: itself and all that it descends from, without those known to be good."""
+    ancestors: list[int] = []
+    for index, its_parents in enumerate(parents):
+        bits = 1 << index if its_parents else 0
+        for parent in its_parents:
+            bits |= ancestors[parent]
+        ancestors.append(bits)
+    return ancestors
+
+
+def _members(bits: int) -> list[int]:
+    return [index for index in range(bits.bit_length()) if bits >> index & 1]
 
 
 def smallest(items: Sequence[T], is_bad: Callable[[list[T]], bool | None]) -> list[T]:
@@ -68,10 +83,10 @@ def smallest(items: Sequence[T], is_bad: Callable[[list[T]], bool | None]) -> li
     while len(kept) > 1:
         chunks = [kept[i * len(kept) // parts : (i + 1) * len(kept) // parts] for i in range(parts)]
         rests = ([item for item in kept if item not in chunk] for chunk in chunks)
-        if chunk := next(filter(is_bad, chunks), None):
-            kept, parts = chunk, 2
-        elif parts > 2 and (rest := next(filter(is_bad, rests), None)):
-            kept, parts = rest, parts - 1
+        if bad_chunk := next(filter(is_bad, chunks), None):
+            kept, parts = bad_chunk, 2
+        elif parts > 2 and (bad_rest := next(filter(is_bad, rests), None)):  # of 2, each is a chunk
+            kept, parts = bad_rest, parts - 1
         elif parts < len(kept):
             parts = min(2 * parts, len(kept))
         else:

@@ -1,6 +1,5 @@
 """A repository's commits as the candidates of a search."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,6 +16,8 @@ from workbook.subjects.workload import Workload
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
+SHORT_HASH = 10
+
 
 @dataclass(frozen=True)
 class Commits:
@@ -27,7 +28,7 @@ class Commits:
     folder: Path
     labels: Sequence[str]
     parents: Sequence[Sequence[int]]
-    end: int
+    bad_end: int
     shared: Shared
 
     @cached_property
@@ -35,48 +36,44 @@ class Commits:
         return package_of(checked_requirement(self._wheel(0)))
 
     def short(self, label: str) -> str:
-        return label[:10]
+        return label[:SHORT_HASH]
 
-    def describe(self, index: int) -> str:
-        title = textwrap.shorten(
-            Repository(self.folder).title(self.labels[index]), 80, placeholder="…"
-        )
-        return f"{self.short(self.labels[index])} (“{title}”)"
+    def title(self, index: int) -> str:
+        return Repository(self.folder).title(self.labels[index])
 
     def _wheel(self, index: int) -> str:
         return str(Source(self.folder, self.labels[index]).wheel(str(self.shared.python)))
 
-    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
-        days = [Source(self.folder, self.labels[i]).day for i in (one, other)]
-        good, bad = pairing.of_their_time(
-            [self._wheel(one)], [self._wheel(other)], self.shared, days
-        )
-        good.label, bad.label = (
-            f"{self.package} {self.short(self.labels[i])}" for i in (one, other)
-        )
-        return good, bad
+    def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
+        days = [Source(self.folder, self.labels[index]).day for index in (good, bad)]
+        subjects = pairing.of_their_time([self._wheel(good)], [self._wheel(bad)], self.shared, days)
+        for subject, index in zip(subjects, (good, bad), strict=True):
+            subject.label = f"{self.package} {self.short(self.labels[index])}"
+        return subjects
 
 
 def between(workload: Workload, folder: Path, good: str, bad: str, shared: Shared) -> Commits:
     """The commits that `bad` has and `good` lacks, and then those that came after."""
     repository = Repository(folder)
     first, last = repository.commit(good), repository.commit(bad)
-    if not (history := repository.history(first, last)):
+    history = repository.history(first, last)  # each commit with its parents, the oldest first
+    if not history:
         raise InputError(
             f"The good revision, {good}, must come before the bad one, {bad}. Swap them."
         )
-    starts = [one for parents in history.values() for one in parents if one not in history]
+    all_parents = [parent for parents in history.values() for parent in parents]
+    starts = [parent for parent in all_parents if parent not in history]
     labels = list(dict.fromkeys([first, *starts, *history]))
-    numbers, end = {commit: i for i, commit in enumerate(labels)}, len(labels) - 1
-    # A commit without parents, such as an imported history's first, is judged against the good end.
-    parents = [
-        [numbers[one] for one in history[x] or [first]] if x in history else [] for x in labels
-    ]
-    later = repository.since(last)
-    parents += [[end + i] for i in range(len(later))]
-    python = shared.python or wheels.python_for(
-        [Source(folder, first), Source(folder, last)], workload.pythons
-    )
-    return Commits(
-        workload, folder.absolute(), labels + later, parents, end, replace(shared, python=python)
-    )
+    index_of = {commit: index for index, commit in enumerate(labels)}
+    parents: list[list[int]] = [[] for commit in labels if commit not in history]
+    for its_parents in history.values():
+        # A commit without parents, such as an imported history's first, follows the good end.
+        parents.append([index_of[parent] for parent in its_parents or [first]])
+    bad_end = len(labels) - 1
+    for commit in repository.since(last):
+        parents.append([len(labels) - 1])
+        labels.append(commit)
+    if not shared.python:
+        ends = [Source(folder, first), Source(folder, last)]
+        shared = replace(shared, python=wheels.python_for(ends, workload.pythons))
+    return Commits(workload, folder.absolute(), labels, parents, bad_end, shared)

@@ -29,17 +29,17 @@ class Releases:
 
     @property
     def parents(self) -> list[list[int]]:
-        return [[i - 1] if i else [] for i in range(len(self.labels))]
+        return [[], *([index - 1] for index in range(1, len(self.labels)))]
 
     def short(self, label: str) -> str:
         return label
 
-    def describe(self, index: int) -> str:
-        return self.labels[index]
+    def title(self, index: int) -> None:
+        return None
 
-    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
-        good, bad = ([f"{self.package}=={self.labels[i]}"] for i in (one, other))
-        return pairing.pair(good, bad, self.shared)
+    def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
+        good_pin, bad_pin = (f"{self.package}=={self.labels[index]}" for index in (good, bad))
+        return pairing.pair([good_pin], [bad_pin], self.shared)
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class ReleasesAmong(Releases):
     home: Subject
     needed: Sequence[str]  # the other packages that the workload uses
 
-    def subjects(self, one: int, other: int) -> tuple[Subject, Subject]:
-        return self._subject(self.labels[one]), self._subject(self.labels[other])
+    def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
+        return self._subject(self.labels[good]), self._subject(self.labels[bad])
 
     def _subject(self, version: str) -> Subject:
         pins, pin = self.home.pins, f"{self.package}=={version}"
@@ -58,34 +58,39 @@ class ReleasesAmong(Releases):
         label = f"{self.package} {version}"
         if pins.get(self.package) == pin:
             return self.home.replace(label=label)
-        others = [
-            pins[name] if is_direct(pins[name]) else name
-            for name in self.needed
-            if name in pins and name != self.package
-        ]
-        dated = pinned_releases(
-            [pin, *(pins[name] for name in others if name in pins)], python
-        ).values()
-        day = max(filter(None, (release.released(python) for release in dated)), default=None)
-        found = resolve(
-            [pin, *others], python, str(day + timedelta(1)) if day else None, prefer=pins
-        )
-        return self.home.with_pins((pins | found.pins).values(), python, label)
+        needed = [name for name in self.needed if name in pins and name != self.package]
+        # The others go by name, so that they can move if this release does not accept them.
+        movable = [name for name in needed if not is_direct(pins[name])]
+        others = [name if name in movable else pins[name] for name in needed]
+        as_of = _day_after_newest([pin, *(pins[name] for name in movable)], python)
+        resolved = resolve([pin, *others], python, as_of, prefer=pins)
+        return self.home.with_pins((pins | resolved.pins).values(), python, label)
+
+
+def _day_after_newest(pins: list[str], python: str) -> str | None:
+    days = [release.released(python) for release in pinned_releases(pins, python).values()]
+    newest = max(filter(None, days), default=None)
+    return str(newest + timedelta(days=1)) if newest else None
 
 
 def releases_from(package: str, good: str, bad: str) -> list[Version]:
     """The good end and every later release, yanked ones too. Only an end may be a pre-release."""
     try:
-        ends = Version(good), Version(bad)
+        first, last = Version(good), Version(bad)
     except InvalidVersion as error:
         raise InputError(f"{error}. Give the two ends as plain versions, such as 1.2.0.") from None
-    if ends[0] >= ends[1]:
+    if first >= last:
         raise InputError(
             f"The good release, {good}, must come before the bad one, {bad}. Swap them."
         )
-    if not (known := listings.releases(package_of(package))):
+    known = listings.releases(package_of(package))
+    if not known:
         raise InputError(f"The package index has no project '{package}'. Check its name.")
-    for version in ends:
-        if version not in known:
-            raise InputError(no_such_release(package, version, list(known)))
-    return [one for one in known if one in ends or (one > ends[0] and not one.is_prerelease)]
+    for end in (first, last):
+        if end not in known:
+            raise InputError(no_such_release(package, end, list(known)))
+    return [
+        version
+        for version in known
+        if version in (first, last) or (version > first and not version.is_prerelease)
+    ]

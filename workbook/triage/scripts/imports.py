@@ -7,20 +7,23 @@ from contextlib import suppress
 from workbook import progress
 from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, InputError, Skipped, SubjectError
-from workbook.host import lock, reaper
+from workbook.host import lock
 from workbook.subjects import launch
-from workbook.subjects.script_source import ScriptSource
+from workbook.subjects.hangs import HangLimit
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
 TRY_SECONDS = 10
+# Runs in the subject. For each name it finds the first import that works: from one of the modules
+# in `homes`, or of the name itself.
 FINDER = """
-def case(names, homes, plain):
+def case(names, homes, importable):
     found = []
     for name in names:
-        lines = ["from %s import %s" % (home, name) for home in homes]
-        own = ["import " + name] if name in plain else []
-        for line in own + lines if name in homes else lines + own:
+        from_homes = ["from %s import %s" % (home, name) for home in homes]
+        itself = ["import " + name] if name in importable else []
+        lines = itself + from_homes if name in homes else from_homes + itself
+        for line in lines:
             try:
                 exec(line, {})
             except Exception:
@@ -37,41 +40,47 @@ def with_imports(
     """Subjects that hold what a workload imports, and the packages added. `make` takes those."""
     added: list[str] = []
     while True:
-        subjects = make(added)
-        if not (lacking := [name for name in _lacking(workload, subjects) if name not in added]):
-            _supply_names(workload, subjects[0])
-            return subjects, added
+        good, bad = make(added)
+        lacking = [name for name in _lacking(workload, good, bad) if name not in added]
+        if not lacking:
+            _supply_names(workload, good)
+            return (good, bad), added
         added += lacking
 
 
-def _lacking(workload: Workload, subjects: tuple[Subject, Subject]) -> list[str]:
-    if reason := subjects[0].unavailable or subjects[1].unavailable:
+def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
+    if reason := good.unavailable or bad.unavailable:
         raise Skipped(reason)
-    if any(subject.spec.interpreter and not subject.spec.pip for subject in subjects):
+    if any(subject.spec.interpreter and not subject.spec.pip for subject in (good, bad)):
         return []  # someone's own environment is used as it is
-    imports = ScriptSource(workload.source, workload.folder).imports
-    present = [subject.environment.modules() for subject in subjects]
-    shared = subjects[0].packages.keys() & subjects[1].packages.keys()
-    # A module that a release has dropped is a finding, and not something to install.
+    imports = workload.script.imports
+    # A module that a release has dropped is a finding, and not something to install. So it is
+    # enough that one side has it, from a package that both have or from no package at all.
+    providers = {*(good.packages.keys() & bad.packages.keys()), ""}
+    installed = [subject.environment.modules() for subject in (good, bad)]
     absent = [
         name
         for name in imports
-        if not any(one.get(name.split(".")[0]) in {*shared, ""} for one in present)
+        if not any(side.get(name.split(".")[0]) in providers for side in installed)
     ]
-    if packages := list(filter(None, map(modules.provider, absent))):
-        if not subjects[0].environment.key:  # a new environment has to hold the others too
-            packages = list(filter(None, map(modules.provider, imports)))
-        return list(dict.fromkeys(packages))
-    return (
-        _lacking_at_run_time(workload, subjects[0]) if subjects[0].environment.key or absent else []
-    )
+    is_built = bool(good.environment.key)
+    if packages := _packages_of(absent):
+        # Adding to the current environment means building a new one, which needs the others too.
+        return packages if is_built else _packages_of(imports)
+    if is_built or absent:
+        return _lacking_at_run_time(workload, good)
+    return []
+
+
+def _packages_of(imports: list[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(modules.provider, imports))))
 
 
 def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
-    with reaper.scratch() as folder, lock.shared(), progress.step("Trying the script"):
-        orders = launch.Orders(folder, lambda *_: TRY_SECONDS, to_exit=False, keep_values=False)
-        failures = launch.run(workload.on(subject), orders).failures.values()
+    options = launch.RunOptions(HangLimit(TRY_SECONDS, first=TRY_SECONDS, factor=1))
+    with lock.shared(), progress.step("Trying the script"):
+        failures = launch.run(workload.on(subject), options).failures.values()
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in subject.packages else [package]
@@ -85,14 +94,18 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
     """A snippet often uses a name of the library in question without importing it."""
-    outline = ScriptSource(workload.source, workload.folder)
-    if not (names := outline.undefined):
+    names = workload.script.undefined
+    if not names:
         return
-    owners, own = subject.environment.modules(), subject.spec.checked or ()
-    homes = [name for name in sorted(subject.own_modules) if owners[name] in own and name[0] != "_"]
-    homes += [name.split(".")[0] for name in outline.imports]
-    plain = [name for name in names if name in homes or name in sys.stdlib_module_names]
+    package_of_module, suspects = subject.environment.modules(), subject.spec.checked or ()
+    homes = [
+        module
+        for module in sorted(subject.own_modules)
+        if package_of_module[module] in suspects and not module.startswith("_")
+    ]
+    homes += [name.split(".")[0] for name in workload.script.imports]
+    importable = [name for name in names if name in homes or name in sys.stdlib_module_names]
     with suppress(SubjectError):
         finder = Workload(source=FINDER, name="imports")
         finder.sees_files = False
-        workload.supply(finder.on(subject, names=names, homes=homes, plain=plain).run())
+        workload.supply(finder.on(subject, names=names, homes=homes, importable=importable).run())

@@ -1,0 +1,187 @@
+"""Runs two cases in fresh processes, pair after pair, for the judges to share."""
+
+import random
+import time
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from shutil import rmtree
+from typing import Any
+from weakref import finalize
+
+from workbook import credentials, progress
+from workbook.host import lock, reaper
+from workbook.measure.finding import MoreRuns
+from workbook.measure.question import Question
+from workbook.measure.runs import Pair, Runs, SetUp, runs_in
+from workbook.measure.sides import Side, Sides, are_scripts
+from workbook.subjects import launch
+from workbook.subjects.agent import wire
+from workbook.subjects.agent.observe import PICTURES
+from workbook.subjects.hangs import HangLimit
+from workbook.subjects.labels import labels
+from workbook.subjects.launch import RunOptions
+from workbook.subjects.run import Place, Run
+from workbook.subjects.subject import ABSENT, Subject, differences
+from workbook.subjects.workload import Case, prepare
+
+ENOUGH_PAIRS = 30  # so many with no fault show, at 99%, that it comes in under 15% of runs
+MAX_PAIRS = 200
+# Little can be settled with fewer pairs, so a slow script gets several budgets to reach them.
+FEW_PAIRS, BUDGETS_FOR_FEW = 9, 4
+
+_chance = random.SystemRandom()  # a notebook's seed must not fix the order of the sides
+
+
+def prepared(cases: Sequence[Case]) -> list[Side]:
+    """Built, labelled, and with their code as it is now."""
+    prepare(cases)
+    return [Side(label, case.frozen()) for label, case in zip(labels(cases), cases, strict=True)]
+
+
+def code_of(sides: Sequence[Side]) -> dict[str, str]:
+    """For a result's `made_by`."""
+    return {name: digest for side in sides for name, digest in side.case.workload.stamp.items()}
+
+
+class ValueFolder:
+    """The values that runs have written. They go once nothing can ask for them any more."""
+
+    def __init__(self) -> None:
+        self.path = reaper.scratch_folder()
+        finalize(self, rmtree, self.path, ignore_errors=True)
+
+    def load(self, digest: str) -> Any:
+        with (self.path / digest).open("rb") as file:
+            return wire.loads(file.read)
+
+
+class Collector:
+    """Both sides of a pair get one seed. New pairs get new seeds, so that they try new data."""
+
+    def __init__(
+        self,
+        cases: Sides[Case],
+        question: Question,
+        *,
+        seeds_functions: bool = True,
+        to_exit: bool = False,
+        keeps_values: bool = True,
+        traced: Mapping[int, list[str]] | None = None,
+    ) -> None:
+        """A plain script is always seeded, and always runs to its exit."""
+        self.sides = Sides(*prepared(cases))
+        self.question = question
+        self.cases = self.sides.map(lambda side: side.case)
+        self.are_scripts = are_scripts(self.sides)
+        self._is_seeded = seeds_functions or self.are_scripts
+        self._values = ValueFolder()
+        self._options = RunOptions(
+            HangLimit.for_runs(question.effort.timeout),
+            values_folder=self._values.path if keeps_values else None,
+            traced=traced or {},
+            to_exit=to_exit or self.are_scripts,
+        )
+        good, bad = cases.good.subject, cases.bad.subject
+        self._set_ups = Sides(self._set_up(good, other=bad), self._set_up(bad, other=good))
+        self._pairs: list[Pair] = []
+        self._seconds = 0.0
+        self._memo: dict[Hashable, Any] = {}
+
+    @property
+    def runs(self) -> Runs:
+        return Runs(
+            self.sides,
+            tuple(self._pairs),
+            self._values.load,
+            self._set_ups,
+            unprovided_modules=self._unprovided_modules(),
+            has_time=self.has_time,
+            memo=self._memo,
+        )
+
+    @property
+    def has_time(self) -> bool:
+        count, budget = len(self._pairs), self.question.budget
+        if count >= MAX_PAIRS or self._never_ends:
+            return False
+        if count < self.question.effort.sure_runs:
+            return True
+        return self._seconds < (BUDGETS_FOR_FEW * budget if count < FEW_PAIRS else budget)
+
+    def start(self, is_settled: Callable[[], bool] = lambda: False) -> None:
+        """The pairs that a judge starts from: the minimum, and some more for rare faults."""
+        effort = self.question.effort
+        while len(self._pairs) < effort.min_runs and not self._never_ends:
+            self.add_pair(MoreRuns())
+        while self._seconds < effort.extra_seconds and len(self._pairs) < ENOUGH_PAIRS:
+            if self._never_ends or self.runs.blocked:
+                return
+            if len(self._pairs) == effort.sure_runs and is_settled():
+                return
+            self.add_pair(MoreRuns())
+
+    def add_pair(self, wanted: MoreRuns) -> None:
+        seed, is_repeat = wanted.seed, wanted.seed is not None
+        if self._is_seeded and not is_repeat:
+            seed = len(self._pairs)
+        is_first = not self._pairs
+        # The good side goes first once, so that its time says what a hang is.
+        good_first = is_first or _chance.random() < 0.5
+        good, bad = self.sides
+        title = f"Running {bad.label} and {good.label}: pair {len(self._pairs) + 1}"
+        machine = lock.exclusive() if self.are_scripts else lock.shared()  # scripts are timed
+        with machine, progress.step(title):
+            began = time.monotonic()
+            if good_first:
+                good_run, bad_run = self.run(good, seed), self.run(bad, seed)
+            else:
+                bad_run, good_run = self.run(bad, seed), self.run(good, seed)
+        if not is_first:  # which compiles bytecode
+            self._seconds += time.monotonic() - began
+        self._pairs.append(Pair(good_run, bad_run, seed, is_repeat, self._skipped_variables))
+
+    def run(self, side: Side, seed: int | None = 0, profiled: Place | None = None) -> Run:
+        """One run by itself, which belongs to no pair."""
+        names = []
+        if self.are_scripts and self._options.values_folder:
+            names = [*side.script.variables, PICTURES]
+        options = replace(
+            self._options,
+            variables=[name for name in names if name not in self._skipped_variables],
+            seed=seed,
+            compiles_bytecode=not self._pairs,
+            profiled=profiled,
+        )
+        return launch.run(side.case, options)
+
+    @property
+    def _never_ends(self) -> bool:
+        """Whether we had to stop both sides twice, so that more runs would only cost time."""
+        return len(self._pairs) >= 2 and all(run.was_stopped for run in runs_in(self._pairs))
+
+    @property
+    def _skipped_variables(self) -> frozenset[str]:
+        """Those that are slow to read, once the sides have agreed on them."""
+        if not self._pairs:
+            return frozenset()
+        good, bad = self._pairs[0].runs
+        agreed = [output for output in good.values if bad.values.get(output) == good.values[output]]
+        return good.slow_to_read.intersection(output.name for output in agreed)
+
+    def _set_up(self, subject: Subject, other: Subject) -> SetUp:
+        scratch = self._values.path.parent
+        versions = {name: own for name, (own, _) in differences(subject, other).items()}
+        return SetUp(
+            frozenset({str(subject.prefix), str(scratch), *subject.environment.import_path}),
+            {name: version for name, version in versions.items() if version != ABSENT},
+            credentials.replacements(subject.env),
+        )
+
+    def _unprovided_modules(self) -> frozenset[str]:
+        failures = [failure for pair in self._pairs for failure in pair.bad.failures.values()]
+        missing = {failure.missing_module for failure in failures if failure.missing_module}
+        if not missing:
+            return frozenset()
+        good, bad = self.sides.map(lambda side: side.case.subject)
+        package_of = good.environment.modules()
+        return frozenset(module for module in missing if package_of.get(module) not in bad.packages)

@@ -1,0 +1,1 @@
+"""Two cases under the measures that apply, with one verdict."""

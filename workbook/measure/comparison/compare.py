@@ -1,0 +1,186 @@
+"""The way of one comparison: collect runs, let each measure judge them, and rank the findings."""
+
+from dataclasses import replace
+
+from workbook import progress
+from workbook.errors import InputError, SubjectError, at_least
+from workbook.measure.collector import Collector, code_of
+from workbook.measure.comparison import measures
+from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, TIME, VALUE
+from workbook.measure.comparison.result import Comparison, ranked
+from workbook.measure.errors import Errors
+from workbook.measure.finding import Finding, Weight, rank
+from workbook.measure.measure import Measure
+from workbook.measure.question import Effort, Question
+from workbook.measure.settling import settle
+from workbook.measure.sides import Sides
+from workbook.measure.values.judge import Values
+from workbook.measure.values.wording import RETURNS_NOTHING
+from workbook.subjects.workload import Case, prepare
+
+CHECK_RUNS = 2  # for the values of a function that is being timed
+
+
+def compare(
+    good: Case,
+    bad: Case,
+    *,
+    measure: str | None = None,
+    threshold: float | None = None,
+    budget: float = 30,
+    rtol: float = 0,
+    atol: float = 0,
+) -> Comparison:
+    """Does `bad` behave worse than `good`? `measure` is one measure's name, or "all".
+
+    Without it, a plain script gets every measure, and a function is timed and its results checked.
+    """
+    return answer(Sides(good, bad), Question.from_options(measure, threshold, budget, rtol, atol))
+
+
+def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
+    """Does `bad` fail where `good` does not? No answer in `timeout` seconds counts as a hang.
+
+    Each side runs at least `repeats` times, and on until an exact test tells their rates apart.
+    """
+    at_least(1, repeats=repeats)
+    at_least(0.001, timeout=timeout)
+    question = Question(ERROR.name, effort=Effort(min_runs=repeats, timeout=timeout))
+    collector = Collector(
+        Sides(good, bad), question, seeds_functions=False, to_exit=True, keeps_values=False
+    )
+    errors = ask(ERROR, collector)
+    assert isinstance(errors, Errors)
+    return errors
+
+
+def compare_values(
+    good: Case, bad: Case, *, repeats: int = 3, rtol: float = 0, atol: float = 0
+) -> Values:
+    """Do the sides' results differ, by more than either differs from itself?
+
+    Each side runs in `repeats` fresh processes, and in more if the results differ or vary.
+    """
+    at_least(2, repeats=repeats)
+    question = Question(VALUE.name, rtol=rtol, atol=atol, effort=Effort(min_runs=repeats))
+    values = ask(VALUE, Collector(Sides(good, bad), question, seeds_functions=False))
+    assert isinstance(values, Values)
+    return values
+
+
+def answer(cases: Sides[Case], question: Question) -> Comparison:
+    prepare(cases)
+    cases = cases.map(Case.frozen)
+    if cases.bad.benchmarks:
+        return _of_benchmarks(cases, question)
+    collector = _collector(cases, question)
+    if not collector.are_scripts and question.measure in (None, TIME.name):
+        return _of_timed_function(collector)
+    if question.measure is None or question.measure == ALL:
+        return _comparison(collector, _by_every_measure(collector))
+    finding = ask(measures.named(question.measure), collector)
+    if finding.is_empty and not collector.are_scripts:
+        raise InputError(RETURNS_NOTHING)
+    return _comparison(collector, {question.measure: finding})
+
+
+def finding_of(cases: Sides[Case], question: Question) -> Finding:
+    """Of the one measure that the question names, with no check beside it."""
+    return ask(measures.named(str(question.measure)), _collector(cases, question))
+
+
+def _collector(cases: Sides[Case], question: Question) -> Collector:
+    # Only errors show in a function's exit, and some libraries take seconds over theirs.
+    return Collector(cases, question, to_exit=question.measure in (None, ALL, ERROR.name))
+
+
+def ask(measure: Measure, collector: Collector) -> Finding:
+    """One measure's finding. The runs that it needs stay in the collector, for the next measure."""
+    question = collector.question
+    if measure.of_calls and not collector.are_scripts:
+        return measure.of_calls(collector.cases, question)
+
+    def judge(error: float = question.error) -> Finding:
+        return measure.judge(collector.runs, replace(question, error=error))
+
+    collector.start(is_settled=lambda: _is_beyond_doubt(judge()))
+    blocked = collector.runs.blocked
+    if measure is VALUE and not collector.are_scripts and blocked and blocked.failure:
+        raise SubjectError(blocked.label, blocked.failure)  # it has returned nothing to judge
+    return replace(settle(collector, judge), made_by=code_of(collector.sides))
+
+
+def _is_beyond_doubt(finding: Finding) -> bool:
+    """A grave fault in every run, which leaves more runs nothing to show."""
+    if finding.verdict != "reproduced" or finding.more_runs or not finding.rate:
+        return False
+    return finding.rate.is_steady and finding.weight is Weight.FULL
+
+
+def _by_every_measure(collector: Collector) -> dict[str, Finding]:
+    errors = ask(ERROR, collector)
+    findings = {ERROR.name: errors}
+    for measure in MEASURES.values():
+        if measure is ERROR:
+            continue
+        try:
+            finding = ask(measure, collector)
+        except SubjectError:
+            if errors.verdict == "not_reproduced" and not collector.runs.blocked:
+                raise  # since no finding tells of this failure
+            continue
+        if not finding.is_empty:
+            findings[measure.name] = finding
+    return findings
+
+
+def _of_timed_function(collector: Collector) -> Comparison:
+    """Its results are checked too: a side that is fast because it is wrong must not pass."""
+    only_time_was_asked = collector.question.measure == TIME.name
+    try:
+        findings = {TIME.name: ask(TIME, collector)}
+    except SubjectError:
+        if only_time_was_asked:
+            raise
+        errors = ask(ERROR, collector)
+        if errors.verdict != "reproduced":
+            raise
+        return _comparison(collector, {ERROR.name: errors})
+
+    check = replace(collector.question, measure=VALUE.name)
+    collector = Collector(collector.cases, check.with_effort(min_runs=CHECK_RUNS, extra_seconds=0))
+    try:
+        values = ask(VALUE, collector)
+    except SubjectError as error:
+        return replace(_comparison(collector, findings), unchecked=error.headline)
+    if values.is_empty:
+        return replace(_comparison(collector, findings), unchecked="case() returns nothing")
+    if values.verdict == "reproduced" and values.weight is Weight.FULL and not only_time_was_asked:
+        findings[VALUE.name] = values
+    return replace(_comparison(collector, findings), agreement=values)
+
+
+def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
+    """They share one error rate, so that more benchmarks bring no more false alarms."""
+    names = cases.bad.benchmarks
+    shared = question.with_effort(tries=question.effort.tries * len(names))
+    each = {}
+    for name in names:
+        with progress.step(name):
+            each[name] = answer(
+                Sides(cases.good.benchmark(name), cases.bad.benchmark(name)), shared
+            )
+    worst = min(each.values(), key=lambda comparison: rank(comparison.verdict))
+    return replace(worst, benchmarks=each)
+
+
+def _comparison(collector: Collector, findings: dict[str, Finding]) -> Comparison:
+    pairs = collector.runs.pairs
+    return Comparison(
+        sides=collector.sides,
+        question=collector.question,
+        results=ranked(findings),
+        runs=len(pairs),
+        modules=pairs[0].runs.map(lambda run: run.modules) if pairs else None,
+        made_by=code_of(collector.sides),
+    )

@@ -1,0 +1,176 @@
+"""The words for a whole comparison, and the four lines that open its report."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from workbook.measure.comparison.measures import MEASURES, TIME
+from workbook.measure.finding import Finding
+from workbook.measure.result import Brief, Listing, Verdict, Words
+from workbook.measure.wording import labels
+from workbook.subjects import labels as case_labels
+from workbook.subjects.workload import TIMED_LINE
+from workbook.text import listed, opening, shortened
+
+if TYPE_CHECKING:
+    from workbook.measure.comparison.result import Comparison
+
+STATEMENT = "{bad} behaves worse than {good}"
+LINE_ROOM = 300  # characters of a line that a phone's first screen has room for
+CODE_ROOM = 60
+MAX_OTHER_PACKAGES = 12
+MISSED_CHANCE = 0.05  # of a fault that is as frequent as the remark says
+FUNCTION_HEAD = re.compile(r"^\s*(def \w+\(\): )?(return )?")  # as put before a %timeit line
+
+
+def statement(comparison: Comparison, measure: str | None = None) -> str:
+    """What one measure asks, or what they ask together."""
+    good, bad = labels(comparison.sides)
+    return (MEASURES[measure].statement if measure else STATEMENT).format(good=good, bad=bad)
+
+
+def benchmark_statement(name: str, benchmark: Comparison) -> str:
+    return f"{_title(name, benchmark)}: {statement(benchmark, benchmark.lead)}"
+
+
+def _title(name: str, benchmark: Comparison) -> str:
+    if not name.startswith(TIMED_LINE):
+        return name
+    last_line = benchmark.cases.bad.workload.source.strip().split("\n")[-1]
+    code = shortened(FUNCTION_HEAD.sub("", last_line), CODE_ROOM)
+    return f"Line {name.removeprefix(TIMED_LINE)} (`{code}`)"
+
+
+def of_only_imports(finding: Finding) -> Words:
+    return Words(["Only the imports differ.", *finding.words.sentences])
+
+
+def of_comparison(comparison: Comparison) -> Words:
+    if comparison.benchmarks:
+        header, sentences = "Benchmark", _of_benchmarks(comparison)
+        verdicts = {name: benchmark.verdict for name, benchmark in comparison.benchmarks.items()}
+    else:
+        header, sentences, verdicts = "Measure", [], comparison.measures
+        for finding in comparison.results.values():
+            if finding.verdict == comparison.verdict:
+                sentences += finding.words.sentences
+    rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
+    details = comparison.results[comparison.lead].details
+    return Words(sentences, _remarks(comparison), details, Listing([header, "Verdict"], rows))
+
+
+def _of_benchmarks(comparison: Comparison) -> list[str]:
+    if comparison.verdict == "not_reproduced":
+        return [f"None of the {len(comparison.benchmarks)} benchmarks is worse."]
+    sentences = []
+    for name, benchmark in comparison.benchmarks.items():
+        if benchmark.verdict == comparison.verdict:
+            first, *rest = benchmark.words.sentences
+            sentences += [f"{_title(name, benchmark)}: {first}", *rest]
+    return sentences
+
+
+def _remarks(comparison: Comparison) -> list[str]:
+    remarks = list(comparison.cases.bad.workload.remarks)
+    for finding in comparison.results.values():
+        remarks += finding.remarks
+    if comparison.agreement:
+        remarks += comparison.agreement.remarks
+    if comparison.runs and comparison.verdict == "not_reproduced":
+        rarest = 1 - MISSED_CHANCE ** (1 / comparison.runs)
+        remarks.append(
+            f"Each side ran {comparison.runs} times, so a fault that comes in under {rarest:.0%} of"
+            " runs may have been missed."
+        )
+    return list(dict.fromkeys(remarks))
+
+
+def versions(packages: Mapping[str, tuple[str, str]]) -> list[str]:
+    return [f"{name} ({good} and {bad})" for name, (good, bad) in packages.items()]
+
+
+def other_differences(packages: Mapping[str, tuple[str, str]]) -> str:
+    named = ", ".join(versions(packages)[:MAX_OTHER_PACKAGES])
+    if len(packages) > MAX_OTHER_PACKAGES:
+        named += f", and {len(packages) - MAX_OTHER_PACKAGES} more"
+    return f"These differ too, and may play a part: {named}."
+
+
+def brief(comparison: Comparison, lead: str) -> Brief:
+    """`lead` names the measure to speak of."""
+    good, bad = labels(comparison.sides)
+    told = comparison if comparison.benchmarks else comparison.results[lead]
+    sentence = opening(told.words.sentences, LINE_ROOM)
+    quoted_claim = None
+    if len(told.sentence) <= LINE_ROOM:
+        quoted_claim = "worse" if comparison.benchmarks else lead
+    if comparison.verdict == "reproduced":
+        return Brief(
+            statement(comparison, lead),
+            sentence,
+            f"{_place(comparison, lead)} The change lies between {good} and {bad}.".strip(),
+            f"{use_the_good_side(comparison)} `workbook why`, with the same arguments, finds the"
+            " release and the line.",
+            _other_verdicts(comparison, lead),
+            quoted_claim,
+        )
+    if comparison.verdict == "inconclusive":
+        return Brief(
+            f"Not settled: {bad} against {good}",
+            f"This is not settled. {sentence}",
+            "No fault was shown, and none was ruled out.",
+            "Do not close the report on this run. Mend what is named above, or give a larger"
+            " `--budget`.",
+            _other_verdicts(comparison, lead),
+            quoted_claim,
+        )
+    nouns = [MEASURES[name].noun for name in comparison.results]
+    nothing = f"Nothing was found: {bad} is no worse than {good} in {listed(nouns)}."
+    return Brief(
+        f"{bad} is no worse than {good}",
+        nothing if len(nouns) > 1 else f"{nothing} {sentence}",
+        "There is no fault to place.",
+        "If it fails for someone else, ask for their `pip freeze`, variables and device, and"
+        " compare with those.",
+        opening(comparison.remarks, LINE_ROOM),
+        None if len(nouns) > 1 else quoted_claim,
+    )
+
+
+def use_the_good_side(comparison: Comparison) -> str:
+    """With the whole value of any variable, which its label may have cut."""
+    good, _ = case_labels.labels(comparison.cases, room=sys.maxsize)
+    return f"Use {good} for now."
+
+
+def _place(comparison: Comparison, lead: str) -> str:
+    if lead == TIME.name and comparison.profiles and comparison.profiles[-1].blamed:
+        return f"The time goes to `{comparison.profiles[-1].blamed[0].function}`."
+    frames = comparison.results[lead].frames
+    if not frames:
+        return ""
+    file, line, function = frames[-1]
+    _, _, name = file.rpartition("-packages/" if "-packages/" in file else "/")
+    return f"It arises in `{function}`, at `{name}` line {line}."
+
+
+def _other_verdicts(comparison: Comparison, lead: str) -> str:
+    openings: dict[Verdict, str] = {
+        "reproduced": "It is also worse in",
+        "inconclusive": "Apart from that, this run could not judge",
+        "not_reproduced": "It is no worse in",
+    }
+    if comparison.benchmarks:
+        each = {name: benchmark.verdict for name, benchmark in comparison.benchmarks.items()}
+        others = {name: verdict for name, verdict in each.items() if verdict != comparison.verdict}
+    else:
+        each = comparison.measures
+        others = {MEASURES[name].noun: verdict for name, verdict in each.items() if name != lead}
+    sentences = []
+    for verdict, words in openings.items():
+        if names := [name for name in others if others[name] == verdict]:
+            sentences.append(f"{words} {listed(names)}.")
+    return " ".join(sentences)

@@ -1,0 +1,103 @@
+"""What a judge makes of the runs, and which of several findings comes first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import NamedTuple
+
+from workbook.errors import Site
+from workbook.measure import wording
+from workbook.measure.quantity import Quantity
+from workbook.measure.question import Question
+from workbook.measure.rate import Rate
+from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
+from workbook.measure.runs import Runs, Unseen
+from workbook.measure.sides import Side, Sides
+from workbook.subjects.run import Place
+
+GRAVEST_FIRST: list[Verdict] = ["reproduced", "inconclusive", "not_reproduced"]
+
+
+class Weight(Enum):
+    """How likely a difference is to be what a report is about."""
+
+    FULL = auto()
+    SLIGHT = auto()  # a small slowdown, or a little more memory
+    ROUNDING = auto()
+    IMPORTS = auto()  # only the imports are slower or larger
+
+
+class MoreRuns(NamedTuple):
+    """What a judge would like next."""
+
+    pairs: int = 1
+    seed: int | None = None  # of an earlier pair, to repeat that; with none, a new seed
+    is_required: bool = False  # even past the budget
+    longer: bool = False  # for live processes: keep each one going for longer
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Finding(Measurement):
+    """A measure with more to show adds fields in a subclass, and words in a `wording.py`."""
+
+    kind = "quantity"
+
+    sides: Sides[Side]
+    is_worse: bool | None  # in what was seen; None if that is not settled
+    unseen: Sequence[Unseen]  # it has no default, so that every judge has to say
+    more_runs: MoreRuns | None = None
+    weight: Weight = Weight.FULL
+    is_empty: bool = False  # whether the workload gives this measure nothing to judge
+    quantity: Quantity | None = None  # the amount that differs, or that comes nearest to it
+
+    # A search needs these, to look for the same fault in other sides and to say where it is.
+    focus: object = None  # which the judge gets back in its question
+    rate: Rate | None = None  # how often the fault came
+    slowdown: float | None = None  # the ratio, if the bad side is steadily slower
+    place: Place | None = None
+    frames: Sequence[Site] = ()  # the outermost first
+
+    @property
+    def verdict(self) -> Verdict:
+        """Blind is not no: a fault may be in whatever could not be seen."""
+        if not self.is_worse and self.blind_to:
+            return "inconclusive"
+        return verdict_of(self.is_worse)
+
+    @property
+    def blind_to(self) -> list[Unseen]:
+        return [unseen for unseen in self.unseen if unseen.may_be_result]
+
+    def describe(self) -> Words:
+        return wording.of_quantity(self)
+
+    def record(self) -> Figures:
+        figures: Figures = {"sides": [side.record() for side in self.sides]}
+        if self.quantity:
+            figures["value"] = self.quantity.added
+            figures["unit"] = f"{self.quantity.unit} more"
+            figures["threshold"] = self.quantity.floor
+        return figures
+
+
+def judge_quantity(quantity: Quantity, runs: Runs, question: Question) -> Finding:
+    """Is an amount high more often on the bad side? A simple measure needs no other rule."""
+    high, is_worse = quantity.high, None
+    if high.is_worse(sure_runs=question.effort.sure_runs):
+        is_worse = True
+    elif not high.is_suspect:
+        is_worse = False
+    return Finding(
+        sides=runs.sides,
+        is_worse=is_worse,
+        unseen=runs.unseen,
+        more_runs=MoreRuns() if is_worse is None else None,
+        quantity=quantity,
+        rate=high,
+    )
+
+
+def rank(verdict: Verdict, weight: Weight = Weight.FULL) -> tuple[int, bool]:
+    """A key that sorts the gravest first: among measures, statements, outputs or benchmarks."""
+    is_minor = verdict == "reproduced" and weight is not Weight.FULL
+    return GRAVEST_FIRST.index(verdict), is_minor

@@ -1,0 +1,1 @@
+"""Whether one side takes or keeps more memory."""

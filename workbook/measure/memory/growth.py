@@ -1,0 +1,105 @@
+"""Judges the memory of a function: whether it keeps growing with the calls, or peaks higher."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from workbook.measure.finding import Finding
+from workbook.measure.memory import wording
+from workbook.measure.memory.scripts import IMPORTS_SHARE
+from workbook.measure.quantity import Quantity
+from workbook.measure.result import Figures, Words
+from workbook.measure.sides import Side, Sides
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One process's resident memory in MiB, above where it stood after warm-up."""
+
+    readings: list[float]
+    peak: float
+    set_up: float  # the most that it held up to the end of warm-up
+    returned: float  # what trimming the heap gave back, once all was measured
+
+    @property
+    def steady_growth(self) -> float:
+        """Growth at the pace of the slower half of the run, so that a cache filling is no leak."""
+        middle = self.readings[len(self.readings) // 2]
+        return 2 * min(middle, self.readings[-1] - middle)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Memory(Finding):
+    kind = "memory"
+
+    traces: Sides[Sequence[Trace]]
+    calls: int
+    floor_mib: float
+    keeps_growing: bool
+
+    def medians(self, attribute: str) -> Sides[float]:
+        return self.traces.map(lambda side: median(getattr(trace, attribute) for trace in side))
+
+    @property
+    def good_growth(self) -> float:
+        return median(trace.readings[-1] for trace in self.traces.good)
+
+    @property
+    def bad_growth(self) -> float:
+        return median(trace.readings[-1] for trace in self.traces.bad)
+
+    def describe(self) -> Words:
+        return wording.of_calls(self)
+
+    def record(self) -> Figures:
+        sides = []
+        for side, traces in zip(self.sides, self.traces, strict=True):
+            processes = [{"mib": trace.readings, "peak_mib": trace.peak} for trace in traces]
+            sides.append(side.record() | {"processes": processes})
+        return {
+            "value": self.quantity.added if self.quantity else self.bad_growth - self.good_growth,
+            "unit": "MiB more",
+            "threshold": self.floor_mib,
+            "calls": self.calls,
+            "sides": sides,
+        }
+
+
+def judge(
+    sides: Sides[Side],
+    traces: Sides[Sequence[Trace]],
+    calls: int,
+    floor_mib: float,
+    focus: object = None,
+) -> Memory:
+    def quantity(name: str, share: float = 0) -> Quantity:
+        good, bad = traces.map(lambda side: [getattr(trace, name) for trace in side])
+        return Quantity(name, "MiB", good, bad, max(floor_mib, share * median(good)))
+
+    growth = quantity("steady_growth")
+    quantities = [growth, quantity("peak"), quantity("set_up", IMPORTS_SHARE)]
+    quantities = [one for one in quantities if focus in (None, one.name)]
+    larger = next(filter(_is_always_larger, quantities), None)
+    is_worse: bool | None = bool(larger)
+    if not larger and any(map(_is_ever_larger, quantities)):
+        is_worse = None
+    return Memory(
+        sides=sides,
+        is_worse=is_worse,
+        unseen=(),  # a process that fails raises an error instead
+        quantity=None if larger is growth else larger,  # growth is given whole, and not its pace
+        focus=larger.name if larger else None,
+        traces=traces,
+        calls=calls,
+        floor_mib=floor_mib,
+        keeps_growing=_is_always_larger(growth),
+    )
+
+
+# There are too few processes for a rate, so each bad one is held against each good one.
+def _is_always_larger(quantity: Quantity) -> bool:
+    return min(quantity.bad) - max(quantity.good) > quantity.floor
+
+
+def _is_ever_larger(quantity: Quantity) -> bool:
+    return max(quantity.bad) - min(quantity.good) > quantity.floor

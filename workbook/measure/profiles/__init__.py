@@ -1,0 +1,1 @@
+"""Where a slower side spends the time that it adds."""

@@ -1,0 +1,61 @@
+"""What is asked of two sides, and how much work the answer may take."""
+
+from dataclasses import dataclass, field, replace
+
+from workbook.errors import at_least
+
+ERROR = 0.01  # the chance that an interval misses the truth
+SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
+SCREENING_RUNS = 2
+DEFAULT_BUDGET = 30
+
+
+@dataclass(frozen=True)
+class Effort:
+    min_runs: int = SURE_RUNS  # of each side, for a measure that judges whole runs
+    min_pairs: int = 5  # of live processes, for timing a function
+    extra_seconds: float = 2  # to go on for, in case a fault comes only sometimes
+    timeout: float = 600  # the least wait for an answer before it counts as a hang
+    tries: int = 1  # how many measurements share the error
+    sure_runs: int = SURE_RUNS  # after which always against never is believed
+
+    def __post_init__(self) -> None:
+        at_least(3, min_pairs=self.min_pairs)
+
+
+@dataclass(frozen=True)
+class Question:
+    """It names no sides, since a search asks the same of many."""
+
+    measure: str | None = None  # a measure's name, or "all"; with none, the workload decides
+    threshold: float | None = None  # the least slowdown that counts; with none, the default
+    budget: float = DEFAULT_BUDGET  # seconds
+    rtol: float = 0
+    atol: float = 0
+    effort: Effort = field(default_factory=Effort)
+    focus: object = None  # in a search: the `focus` of the finding that it follows
+    error: float = ERROR  # what the judgement in hand may spend of it
+
+    def __post_init__(self) -> None:
+        at_least(1, threshold=self.threshold)
+        at_least(0, budget=self.budget, rtol=self.rtol, atol=self.atol)
+
+    @classmethod
+    def from_options(
+        cls, measure: str | None, threshold: float | None, budget: float, rtol: float, atol: float
+    ) -> "Question":
+        """As `compare`, `bisect` and `why` have it: the budget also says what a hang is."""
+        effort = Effort(timeout=budget or DEFAULT_BUDGET, extra_seconds=budget / 4)
+        return cls(measure, threshold, budget, rtol, atol, effort)
+
+    def options(self) -> dict[str, str | float | None]:
+        """The arguments of `from_options`."""
+        names = ("measure", "threshold", "budget", "rtol", "atol")
+        return {name: getattr(self, name) for name in names}
+
+    def with_effort(self, **changes: float) -> "Question":
+        return replace(self, effort=replace(self.effort, **changes))  # type: ignore[arg-type]
+
+    def for_screening(self) -> "Question":
+        """Believe two runs that agree: a full comparison will confirm whatever a search ends on."""
+        return self.with_effort(min_runs=SCREENING_RUNS, sure_runs=SCREENING_RUNS, extra_seconds=0)

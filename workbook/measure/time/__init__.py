@@ -1,0 +1,1 @@
+"""Whether one side is slower: in the calls of a function, or the statements of a script."""

@@ -1,0 +1,225 @@
+"""Judges the timed calls of two sides: their ratio, or how that grows over a run."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean, median
+
+from workbook.measure.finding import Finding, Weight
+from workbook.measure.rate import RATE_ERROR, Rate
+from workbook.measure.result import RATIO, Figures, Words
+from workbook.measure.settling import until_next_look
+from workbook.measure.sides import Sides
+from workbook.measure.time import statistics, wording
+from workbook.measure.time.samples import (
+    ALL_BLOCKS,
+    Reading,
+    Samples,
+    TimedSide,
+    counted,
+    median_of_blocks,
+)
+from workbook.measure.time.statistics import Estimate
+
+SLIGHT_RATIO = 1.08
+# A process has had a slow spell if its total is this far above what the typical call implies.
+SPELL_RATIO = 1.3
+# Spells put a "no" in doubt from this number on, and from this share of the pairs, provided that
+# the bad side has over this many times the good side's.
+MIN_SPELLS, SPELL_SHARE, SPELL_FACTOR = 2, 1 / 8, 3
+LEAST_WORKING_SHARE = 0.1  # the waits of several threads can add up to more than a block's time
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Timing(Finding):
+    """How many times longer `bad` takes than `good`, with a 99% interval."""
+
+    kind = "timing"
+
+    sides: Sides[TimedSide]
+    threshold: float
+    error: float  # the part of the 1% that its look was allowed
+    unit: str | None  # if the workload measured itself
+    seconds: float  # spent measuring
+    log_ratios: list[float]  # one for each pair of processes that counts
+    estimate: Estimate
+    slow_spells: Rate | None = None  # if they, and not the typical call, gave the verdict
+
+    @property
+    def good(self) -> TimedSide:
+        return self.sides.good
+
+    @property
+    def bad(self) -> TimedSide:
+        return self.sides.bad
+
+    @property
+    def ratio(self) -> float:
+        return self.estimate.ratio
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.estimate.interval
+
+    @property
+    def times(self) -> str:
+        """The ratio and its interval, for a sentence: "2.1× (1.9 to 2.3)"."""
+        return wording.times(self.estimate)
+
+    @property
+    def good_time(self) -> float:
+        return self.good.typical()
+
+    @property
+    def bad_time(self) -> float:
+        return self.bad.typical()
+
+    @property
+    def ratio_with_spells(self) -> float:
+        return math.exp(fmean(_total_log_ratios(self.sides)))
+
+    @property
+    def cpu_ratio(self) -> float:
+        good, bad = self.sides.map(lambda side: median(median(one.cpu) for one in side.pairs))
+        return bad / good if good else math.nan
+
+    def describe(self) -> Words:
+        return wording.of_timing(self)
+
+    def record(self) -> Figures:
+        return super().record() | {
+            "value": self.ratio,
+            "ratio": self.ratio,
+            "interval": list(self.interval),
+            "unit": RATIO,
+            "threshold": self.threshold,
+            "cpu_ratio": self.cpu_ratio,
+            "figure": self.unit,
+            "seconds": self.seconds,
+        }
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Trend(Timing):
+    """How much more `bad` slows down than `good`, from the first fifth of a run to the last."""
+
+    kind = "trend"
+
+    first_fifth: slice
+    last_fifth: slice
+
+    @cached_property
+    def late(self) -> Timing:
+        """The time of `bad` over that of `good`, in the last fifth of the run."""
+
+        def last_part(side: TimedSide) -> TimedSide:
+            return replace(side, pairs=[samples.part(self.last_fifth) for samples in side.pairs])
+
+        late = judge(self.sides.map(last_part), self.threshold, self.error, self.unit, self.seconds)
+        return replace(late, made_by=self.made_by)
+
+    def describe(self) -> Words:
+        return wording.of_trend(self)
+
+
+def judge(
+    sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
+) -> Timing:
+    pairs = len(sides.good.pairs)
+    log_ratios = counted([_log_ratio(sides, pair, ALL_BLOCKS) for pair in range(pairs)])
+    estimate = statistics.estimate(log_ratios, error, _resolution(sides) if unit else 0)
+    is_slower = is_worse = estimate.reaches(threshold)
+    if not is_slower:
+        spells = _slow_spells(sides, estimate.ratio, threshold)
+        if _are_suspect(spells):
+            is_worse = True if _sign_test(spells) <= RATE_ERROR else None
+    return Timing(
+        sides=sides,
+        is_worse=is_worse,
+        unseen=(),  # a process that fails, or whose clock cannot wait, raises an error instead
+        more_runs=until_next_look(pairs) if is_worse is None else None,
+        weight=Weight.SLIGHT if estimate.ratio < SLIGHT_RATIO else Weight.FULL,
+        slowdown=estimate.ratio if is_slower else None,
+        threshold=threshold,
+        error=error,
+        unit=unit,
+        seconds=seconds,
+        log_ratios=log_ratios,
+        estimate=estimate,
+        slow_spells=spells if is_worse != is_slower else None,
+    )
+
+
+def judge_trend(
+    sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
+) -> Trend:
+    pairs = len(sides.good.pairs)
+    fifth = max(1, len(sides.good.pairs[0].wall) // 5)
+    first_fifth, last_fifth = slice(fifth), slice(-fifth, None)
+    growths = []
+    for pair in range(pairs):
+        early, late = _log_ratio(sides, pair, first_fifth), _log_ratio(sides, pair, last_fifth)
+        growths.append(Reading(late.value - early.value, early.is_calm and late.is_calm))
+    log_ratios = counted(growths)
+    estimate = statistics.estimate(log_ratios, error)
+    is_worse = estimate.reaches(threshold)
+    return Trend(
+        sides=sides,
+        is_worse=is_worse,
+        unseen=(),
+        more_runs=until_next_look(pairs) if is_worse is None else None,
+        threshold=threshold,
+        error=error,
+        unit=unit,
+        seconds=seconds,
+        log_ratios=log_ratios,
+        estimate=estimate,
+        first_fifth=first_fifth,
+        last_fifth=last_fifth,
+    )
+
+
+def _log_ratio(sides: Sides[TimedSide], pair: int, blocks: slice) -> Reading:
+    """Of one pair of processes: the median over its turns."""
+    turns = zip(sides.good.readings(pair, blocks), sides.bad.readings(pair, blocks), strict=True)
+    ratios = [
+        Reading(math.log(bad.value / good.value), good.is_calm and bad.is_calm)
+        for good, bad in turns
+    ]
+    return median_of_blocks(ratios)
+
+
+def _resolution(sides: Sides[TimedSide]) -> float:
+    """The share by which rounding may have moved a ratio of figures that a workload reports."""
+    costs = [cost for side in sides for samples in side.pairs for cost in samples.wall]
+    decimals = max(len(f"{cost:.12f}".rstrip("0").partition(".")[2]) for cost in costs)
+    return 10.0**-decimals / median(costs) if decimals else 0
+
+
+def _total_log_ratios(sides: Sides[TimedSide]) -> list[float]:
+    """Of all the time in each pair, which holds the pauses that a median leaves out."""
+
+    def total(samples: Samples) -> float:
+        blocks = zip(samples.wall, samples.waited, strict=True)
+        return sum(max(wall - waited, LEAST_WORKING_SHARE * wall) for wall, waited in blocks)
+
+    pairs = zip(sides.good.pairs, sides.bad.pairs, strict=True)
+    return [math.log(total(bad) / total(good)) for good, bad in pairs]
+
+
+def _slow_spells(sides: Sides[TimedSide], ratio: float, threshold: float) -> Rate:
+    far = math.log(max(SPELL_RATIO, threshold / ratio))
+    gaps = [total - math.log(ratio) for total in _total_log_ratios(sides)]
+    return Rate.of((gap < -far for gap in gaps), (gap > far for gap in gaps))
+
+
+def _are_suspect(spells: Rate) -> bool:
+    are_many = spells.bad.events >= max(MIN_SPELLS, SPELL_SHARE * spells.runs)
+    return are_many and spells.bad.events > SPELL_FACTOR * spells.good.events
+
+
+def _sign_test(spells: Rate) -> float:
+    """A pair has a spell on one side at most, and with equal sides either is as likely."""
+    total = spells.good.events + spells.bad.events
+    ways = sum(math.comb(total, on_good) for on_good in range(spells.good.events + 1))
+    return float(ways / 2**total)

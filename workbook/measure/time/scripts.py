@@ -1,0 +1,117 @@
+"""Judges the time of a plain script, statement by statement, as it runs for the first time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from workbook.measure.finding import Finding, MoreRuns, Weight, rank
+from workbook.measure.question import Question
+from workbook.measure.result import RATIO, Figures, Words
+from workbook.measure.runs import Pair, Runs, Unseen
+from workbook.measure.settling import until_next_look
+from workbook.measure.sides import Sides
+from workbook.measure.time import wording
+from workbook.measure.time.statement import THRESHOLD, Statement
+from workbook.subjects.agent import watcher
+from workbook.subjects.run import Place, Run, StepCost
+
+MIN_PAIRS = 4
+MIN_PAIRS_OF_A_STATEMENT = 3  # some pairs may have failed before it
+MAX_RECORDED = 10
+WHOLE = Place(0, watcher.WHOLE)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ScriptTimes(Finding):
+    kind = "cold_times"
+
+    statements: Sequence[Statement]  # by the time that they add
+    lead: Statement | None
+    pairs: int
+
+    def describe(self) -> Words:
+        return wording.of_script(self)
+
+    def record(self) -> Figures:
+        statements = [
+            {"line": one.place.line, "name": one.place.name, "verdict": one.verdict}
+            | one.walls._asdict()
+            for one in self.statements[:MAX_RECORDED]
+        ]
+        figures = super().record() | {"statements": statements}
+        lead = self.lead
+        # The ratio of a statement that is too short to count would only mislead.
+        if lead and (lead.verdict != "not_reproduced" or max(lead.typical) > lead.floor):
+            ratio, interval = lead.estimate.ratio, list(lead.estimate.interval)
+            figures |= {"value": ratio, "ratio": ratio, "interval": interval, "unit": RATIO}
+            figures |= {"threshold": lead.threshold, "line": lead.place.line}
+        return figures
+
+
+def judge(runs: Runs, question: Question) -> ScriptTimes:
+    pairs = runs.pairs[1:]  # the first compiled bytecode
+    statements = _statements(pairs, question)
+    lead = min(statements, key=lambda one: rank(one.verdict, one.weight), default=None)
+    is_worse = lead.is_worse if lead else None
+
+    unseen = runs.unseen
+    if any(pair.bad.was_endless for pair in pairs):
+        unseen.append(Unseen("endless_loop"))
+    if lead and question.focus:  # the one statement that matters was timed
+        unseen = [replace(one, may_be_result=False) for one in unseen]
+    if not all(pair.bad.clock_waits for pair in pairs):
+        is_worse, unseen = None, [*unseen, Unseen("device")]
+
+    return ScriptTimes(
+        sides=runs.sides,
+        is_worse=is_worse,
+        unseen=unseen,
+        more_runs=None if runs.blocked else _more_runs(len(pairs), lead),
+        weight=lead.weight if lead else Weight.FULL,
+        focus=lead.place if lead else None,
+        rate=lead.pauses if lead and not lead.is_slower else None,
+        slowdown=lead.estimate.ratio if lead and lead.is_slower else None,
+        place=lead.place if lead else None,
+        statements=statements,
+        lead=lead,
+        pairs=len(pairs),
+    )
+
+
+def _more_runs(pairs: int, lead: Statement | None) -> MoreRuns | None:
+    if pairs < MIN_PAIRS:
+        return MoreRuns(pairs=MIN_PAIRS - pairs, is_required=True)
+    if lead and lead.verdict == "inconclusive":
+        return until_next_look(pairs)
+    return None
+
+
+def _statements(pairs: Sequence[Pair], question: Question) -> list[Statement]:
+    threshold = question.threshold or THRESHOLD
+    costs = {}
+    for place in dict.fromkeys(place for pair in pairs for place in pair.bad.steps):
+        through = [pair for pair in pairs if all(_got_through(run, place) for run in pair.runs)]
+        costs[place] = [Sides(pair.good.steps[place], pair.bad.steps[place]) for pair in through]
+    if not any(pair.bad.was_endless for pair in pairs):
+        costs[WHOLE] = [pair.runs.map(_body_cost) for pair in pairs if not pair.has_failures]
+    statements = [
+        Statement(place, its_costs, threshold, question.error)
+        for place, its_costs in costs.items()
+        if len(its_costs) >= MIN_PAIRS_OF_A_STATEMENT and question.focus in (None, place)
+    ]
+    # A statement that never reaches the floor cannot raise a false alarm, and so costs no error.
+    tests = max(1, sum(one.longest > one.floor for one in statements)) * question.effort.tries
+    statements = [replace(one, error=question.error / tests) for one in statements]
+    slower_in_body = [one.place for one in statements if one.is_slower and not one.is_import]
+    if not question.focus and slower_in_body != [WHOLE]:  # it speaks only where no statement does
+        statements = [one for one in statements if one.place != WHOLE]
+    return sorted(statements, key=lambda one: one.typical.good - one.typical.bad)
+
+
+def _got_through(run: Run, place: Place) -> bool:
+    return place in run.steps and place not in run.failures
+
+
+def _body_cost(run: Run) -> StepCost:
+    """All but the imports: a thread's work, or many small losses, show in no one statement."""
+    body = [cost for cost in run.steps.values() if cost.kind != "import"]
+    return StepCost("other", sum(cost.wall for cost in body), sum(cost.waited for cost in body))

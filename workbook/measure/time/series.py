@@ -1,0 +1,99 @@
+"""Several timings from the same turns: of variants, or over an argument's values."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from workbook.errors import InputError, suggest
+from workbook.measure.result import Figures, Result, Words
+from workbook.measure.sides import Sides
+from workbook.measure.time import ratios, wording
+from workbook.measure.time.ratios import Timing
+from workbook.measure.time.samples import TimedSide
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, repr=False)
+class Variants(Result, Mapping[str, Timing]):
+    """Each variant's timing against the baseline, by its label."""
+
+    kind = "variants"
+    timings: dict[str, Timing]
+
+    def __getitem__(self, label: str) -> Timing:
+        return self.timings[label]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.timings)
+
+    def __len__(self) -> int:
+        return len(self.timings)
+
+    @property
+    def first(self) -> Timing:
+        return next(iter(self.values()))
+
+    @property
+    def sides(self) -> dict[str, TimedSide]:
+        """The baseline, and then each variant."""
+        sides = [self.first.good, *(timing.bad for timing in self.values())]
+        return {side.label: side for side in sides}
+
+    def between(self, good: str, bad: str, threshold: float | None = None) -> Timing:
+        """Any two of the sides, from the same samples."""
+        for label in (good, bad):
+            if label not in self.sides:
+                raise InputError(f"There is no side '{label}'. {suggest(label, self.sides)}")
+        first, both = self.first, Sides(self.sides[good], self.sides[bad])
+        threshold = threshold or first.threshold
+        timing = ratios.judge(both, threshold, first.error, first.unit, first.seconds)
+        return replace(timing, made_by=self.made_by)
+
+    def table(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = {self.first.good.label: (self.first.good_time, 1.0, math.nan, math.nan)}
+        for label, timing in self.items():
+            rows[label] = (timing.bad_time, timing.ratio, *timing.interval)
+        columns = [self.first.unit or "seconds", "ratio", "low", "high"]
+        return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
+
+    def describe(self) -> Words:
+        return wording.of_variants(self)
+
+    def record(self) -> Figures:
+        return {"sides": [side.record() for side in self.sides.values()]}
+
+
+@dataclass(frozen=True, repr=False)
+class Sweep(Result):
+    kind = "sweep"
+    argument: str
+    timings: dict[float, Timing]  # by the argument's value, the lowest first
+
+    @property
+    def crossover(self) -> float | None:
+        """Where the faster side changes, between two values at which it is clear which that is."""
+        clear = [
+            (value, math.log(timing.ratio))
+            for value, timing in self.timings.items()
+            if not timing.estimate.low <= 1 <= timing.estimate.high
+        ]
+        for (left, left_log_ratio), (right, right_log_ratio) in pairwise(clear):
+            if left_log_ratio * right_log_ratio < 0:
+                share = left_log_ratio / (left_log_ratio - right_log_ratio)
+                if left > 0:  # sizes are mostly spaced by factors
+                    return float(left * (right / left) ** share)
+                return left + (right - left) * share
+        return None
+
+    def describe(self) -> Words:
+        return wording.of_sweep(self)
+
+    def record(self) -> Figures:
+        points = [{"at": value, **timing.record()} for value, timing in self.timings.items()]
+        return {"argument": self.argument, "crossover": self.crossover, "sweep": points}

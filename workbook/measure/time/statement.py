@@ -1,0 +1,132 @@
+"""Whether one statement of a plain script is slower, from its cost in each pair of runs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+
+from workbook.measure.finding import Weight
+from workbook.measure.rate import Rate
+from workbook.measure.result import Verdict, verdict_of
+from workbook.measure.sides import Sides
+from workbook.measure.time import statistics
+from workbook.measure.time.statistics import Estimate
+from workbook.subjects.run import Place, StepCost
+
+# A statement counts from this ratio and from so many seconds more. A lower threshold lowers both.
+THRESHOLD, FLOOR, LOWEST_FLOOR = 1.5, 0.02, 0.001
+SHORTEST = 1e-6  # seconds, so that every time has a logarithm
+PAUSE_FACTOR = 2.5  # times the usual time, and times the floor, for a single run to stand out
+PAUSE_TESTS = 4  # pauses get this fraction of a rate's error, since a script has many statements
+RARE_PAUSES = 0.05  # the share of runs in which any machine may pause
+ESTIMATES = 2  # the ratio and the excess over the bar, which share a statement's error
+
+Times = list[Sides[float]]  # one for each pair of runs
+
+
+@dataclass(frozen=True)
+class Statement:
+    place: Place
+    costs: Sequence[Sides[StepCost]]  # one for each pair of runs
+    threshold: float
+    error: float
+
+    @property
+    def is_import(self) -> bool:
+        return self.costs[0].bad.kind == "import"
+
+    @property
+    def weight(self) -> Weight:
+        return Weight.IMPORTS if self.is_import else Weight.FULL
+
+    @property
+    def floor(self) -> float:
+        return max(LOWEST_FLOOR, FLOOR * min(1, (self.threshold - 1) / (THRESHOLD - 1)))
+
+    @property
+    def longest(self) -> float:
+        return max(cost.wall for pair in self.costs for cost in pair)
+
+    @property
+    def walls(self) -> Sides[list[float]]:
+        return _by_side([pair.map(lambda cost: cost.wall) for pair in self.costs])
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self._ratio(self._counted)
+
+    @cached_property
+    def typical(self) -> Sides[float]:
+        return _by_side(self._counted).map(median)
+
+    @cached_property
+    def is_slower(self) -> bool:
+        """In the typical run."""
+        return self._shows_slowdown(self._counted)
+
+    @cached_property
+    def pauses(self) -> Rate:
+        """The runs that took far longer than the good side usually does."""
+        good, bad = _by_side(self._without_waiting)
+        usual = median(good)
+        bar = max(self._bar(usual), PAUSE_FACTOR * usual, usual + PAUSE_FACTOR * self.floor)
+        return Rate.of((seconds > bar for seconds in good), (seconds > bar for seconds in bad))
+
+    @cached_property
+    def is_worse(self) -> bool | None:
+        pauses = self.pauses
+        if self.is_slower or pauses.is_beyond_chance(PAUSE_TESTS):
+            return True
+        if pauses.is_suspect and pauses.bad.events > RARE_PAUSES * pauses.runs:
+            return None
+        quickest = _by_side(self._with_waiting).map(min)
+        if quickest.bad > self._bar(quickest.good):
+            return None
+        return False if self._over_bar(self._without_waiting).high < 1 else None
+
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.is_worse)
+
+    @cached_property
+    def _without_waiting(self) -> Times:
+        """Other programs make it wait for a core, which is not the side's doing."""
+        return [
+            pair.map(lambda cost: max(cost.wall - cost.waited, SHORTEST)) for pair in self.costs
+        ]
+
+    @cached_property
+    def _with_waiting(self) -> Times:
+        return [pair.map(lambda cost: max(cost.wall, SHORTEST)) for pair in self.costs]
+
+    @cached_property
+    def _counted(self) -> Times:
+        """Waiting counts where it alone shows a slowdown: a side can start too many threads."""
+        if self._shows_slowdown(self._without_waiting):
+            return self._without_waiting
+        if self._shows_slowdown(self._with_waiting):
+            return self._with_waiting
+        return self._without_waiting
+
+    def _shows_slowdown(self, times: Times) -> bool:
+        is_certain = self._ratio(times).low > math.sqrt(self.threshold)
+        return is_certain and self._over_bar(times).ratio >= 1
+
+    def _bar(self, good_seconds: float) -> float:
+        """The least time of the bad side that counts as slower."""
+        return max(self.threshold * good_seconds, good_seconds + self.floor)
+
+    def _ratio(self, times: Times) -> Estimate:
+        logs = [math.log(bad / good) for good, bad in times]
+        return statistics.estimate(logs, self.error / ESTIMATES)
+
+    def _over_bar(self, times: Times) -> Estimate:
+        # The floor on both sides keeps the jitter of a short statement from widening the interval.
+        floor = self.floor
+        logs = [math.log((bad + floor) / (self._bar(good) + floor)) for good, bad in times]
+        return statistics.estimate(logs, self.error / ESTIMATES)
+
+
+def _by_side(times: Times) -> Sides[list[float]]:
+    return Sides([pair.good for pair in times], [pair.bad for pair in times])

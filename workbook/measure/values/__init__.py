@@ -1,0 +1,1 @@
+"""Whether two sides compute different values, and how those differ."""

@@ -1,0 +1,162 @@
+"""How two values differ."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbook.errors import at_least
+from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
+from workbook.measure.values import arrays, wording
+from workbook.measure.values.arrays import Elements
+from workbook.measure.values.excerpts import Quoting
+from workbook.measure.values.walk import Change, Doubt, Members, Part, walk
+from workbook.subjects import usage
+
+ENTRY = re.compile(r"\[(['\"]).*?\1\]")  # the start of a path, such as ['weights']
+MAX_RECORDED_CHANGES, RECORD_ROOM = 100, 200
+
+
+class Worst(NamedTuple):
+    path: str
+    elements: Elements
+
+
+@dataclass(frozen=True, repr=False)
+class Difference(Measurement):
+    """`reproduced` when the two values differ in any bit."""
+
+    kind = "difference"
+    repeatable = True
+
+    parts: list[Part]
+    is_tolerant: bool = False
+    quoting: Quoting = field(default_factory=Quoting)
+
+    @property
+    def changed_forms(self) -> list[Part]:
+        return [part for part in self.parts if isinstance(part.found, Change | Members)]
+
+    @property
+    def changes(self) -> list[str]:
+        """Changes of shape, dtype, type, length or keys."""
+        return [wording.change(part, self.quoting) for part in self.changed_forms]
+
+    @property
+    def doubts(self) -> list[str]:
+        """The paths at which only an object's private state differs."""
+        return [path for path, found in self.parts if isinstance(found, Doubt)]
+
+    @property
+    def elements(self) -> list[Elements]:
+        return [found for _, found in self.parts if isinstance(found, Elements)]
+
+    @property
+    def total(self) -> int:
+        return sum(part.differs.size for part in self.elements)
+
+    @property
+    def differing(self) -> int:
+        return sum(int(np.count_nonzero(part.differs)) for part in self.elements)
+
+    @property
+    def identical(self) -> bool:
+        return not self.changed_forms and not self.differing
+
+    @property
+    def max_abs(self) -> float:
+        return max((part.summary.max_abs for part in self.elements), default=0.0)
+
+    @property
+    def max_rel(self) -> float:
+        return max((part.summary.max_rel for part in self.elements), default=0.0)
+
+    @property
+    def max_ulp(self) -> int:
+        return max((part.summary.max_ulp for part in self.elements), default=0)
+
+    @property
+    def rounding(self) -> bool:
+        """Whether every difference is of a size that rounding could explain. See `accuracy`."""
+        return not self.changed_forms and all(part.summary.rounding for part in self.elements)
+
+    @property
+    def worst(self) -> Worst | None:
+        """The place that differs most."""
+
+        def size(candidate: Worst) -> tuple[bool, bool, float]:
+            summary = candidate.elements.summary
+            return summary.sizeless, not summary.rounding, summary.max_rel
+
+        changed = [
+            Worst(path, found)
+            for path, found in self.parts
+            if isinstance(found, Elements) and found.differs.any()
+        ]
+        return max(changed, key=size, default=None)
+
+    def where(self, limit: int = 10) -> list[tuple[str, Any, Any]]:
+        """The first differing elements: their place, and the value on each side."""
+        rows: list[tuple[str, Any, Any]] = []
+        for path, found in self.parts:
+            if not isinstance(found, Elements):
+                continue
+            for index in map(found.index, found.first(limit - len(rows))):
+                place = wording.element(path, found, index) or "the value"
+                rows.append((place, found.good[index], found.bad[index]))
+        return rows
+
+    @property
+    def entries(self) -> dict[str, "Difference"]:
+        """The entries of a dict or the columns of a table, each by itself. "" holds the rest."""
+        groups: dict[str, list[Part]] = {}
+        for part in self.parts:
+            entry = ENTRY.match(part.path)
+            groups.setdefault(entry[0] if entry else "", []).append(part)
+        return {name: replace(self, parts=parts) for name, parts in groups.items()}
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.identical and self.doubts:
+            return "inconclusive"
+        return verdict_of(not self.identical)
+
+    def describe(self) -> Words:
+        return Words(wording.of_difference(self))
+
+    def record(self) -> Figures:
+        places = [
+            [place, *self.quoting.of(good, bad, RECORD_ROOM)] for place, good, bad in self.where()
+        ]
+        return {
+            "value": self.differing,
+            "unit": "values differ",
+            "differing": self.differing,
+            "rounding": None if self.identical else self.rounding,
+            "changes": self.changes[:MAX_RECORDED_CHANGES],
+            "where": places,
+            "identical": self.identical,
+            "total": self.total,
+            "max_abs": self.max_abs,
+            "max_rel": self.max_rel,
+            "max_ulp": self.max_ulp,
+        }
+
+
+def difference(good: Any, bad: Any, *, rtol: float = 0, atol: float = 0) -> Difference:
+    """Compare arrays, tensors, pandas objects, scalars, text and containers of them.
+
+    With a tolerance, numbers agree where |bad − good| ≤ atol + rtol·|good|.
+    """
+    at_least(0, rtol=rtol, atol=atol)
+    return replace(between(good, bad, rtol, atol), made_by=usage.code_in_use())
+
+
+def between(good: Any, bad: Any, rtol: float = 0, atol: float = 0) -> Difference:
+    parts = []
+    for path, found in walk("", good, bad):
+        if isinstance(found, Elements):
+            found = arrays.beyond(found, rtol, atol)
+        parts.append(Part(path, found))
+    return Difference(parts, is_tolerant=bool(rtol or atol))

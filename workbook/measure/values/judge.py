@@ -1,0 +1,206 @@
+"""Judges whether two sides compute different values, beyond what differs from run to run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from workbook.measure import warnings
+from workbook.measure.finding import Finding, MoreRuns, Weight, rank
+from workbook.measure.question import Question
+from workbook.measure.rate import Count, Rate
+from workbook.measure.result import Figures, Words
+from workbook.measure.runs import Pair, Runs, Unseen, runs_in
+from workbook.measure.sides import Sides, are_scripts
+from workbook.measure.values import difference, wording
+from workbook.measure.values.difference import Difference
+from workbook.measure.values.outputs import Outputs, ever_differs
+from workbook.measure.values.variation import Outcome, State
+from workbook.measure.values.walk import bare
+from workbook.subjects.run import Output, Warned
+
+MAX_RECORDED = 20
+
+
+class Followed(NamedTuple):
+    """The difference that a search looks for."""
+
+    output: Output
+    is_beyond_rounding: bool  # in which case a side that only rounds otherwise is good
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Values(Finding):
+    kind = "values"
+    repeatable = True
+
+    pairs: Sequence[Pair]  # those of one seed
+    compared: Sequence[Output]
+    outcomes: dict[Output, Outcome]  # of the outputs whose bytes are not always the same
+    reader: Outputs
+    is_tolerant: bool
+    gone_warnings: Sequence[Warned]
+
+    def in_state(self, state: State) -> list[Output]:
+        return _in_state(self.outcomes, state)
+
+    @property
+    def differing(self) -> list[Output]:
+        return self.in_state("differs")
+
+    @cached_property
+    def _first_values(self) -> Sides[Any]:
+        good, bad = {}, {}
+        for output in self.compared:
+            name = wording.name_of(output, self.sides)
+            good[name], bad[name] = self.reader.values(output, self.pairs[0]).map(bare)
+        if are_scripts(self.sides):
+            return Sides(good, bad)
+        return Sides(good, bad).map(lambda only: next(iter(only.values()), None))
+
+    @property
+    def good_value(self) -> Any:
+        """What the function returned; for a plain script, each of its outputs by name."""
+        return self._first_values.good
+
+    @property
+    def bad_value(self) -> Any:
+        return self._first_values.bad
+
+    @cached_property
+    def difference(self) -> Difference:
+        """Of the result; for a plain script, of the first output that differs."""
+        if changed := self.differing or self.in_state("unsure"):
+            found = self.outcomes[changed[0]].difference
+        elif are_scripts(self.sides):
+            found = Difference([])
+        elif self.outcomes:
+            (found,) = (outcome.difference for outcome in self.outcomes.values())
+        else:
+            found = difference.between(self.good_value, self.bad_value)
+        return replace(found, made_by=self.made_by)
+
+    def describe(self) -> Words:
+        return wording.of_values(self)
+
+    def record(self) -> Figures:
+        outputs = [
+            {"name": wording.name_of(output, self.sides), "line": output.place.line or None}
+            | self.outcomes[output].difference.record()
+            for output in self.differing[:MAX_RECORDED]
+        ]
+        varies = any(outcome.outliers for outcome in self.outcomes.values())
+        own = {"repeats": len(self.pairs), "varies": varies, "outputs": outputs}
+        return self.difference.record() | own | super().record()
+
+
+def judge(runs: Runs, question: Question) -> Values:
+    """Where the results depend on the seed, only pairs of one seed can be held together."""
+    independent = [pair for pair in runs.pairs if not pair.is_repeat]
+    first = independent[0]
+    if not Outputs.of(runs, question).depend_on_the_seed(independent):
+        return _judge_pairs(runs.pairs, runs, question)
+    values = _judge_seed(first.seed, runs, question)
+    if values.more_runs or values.differing:
+        return values
+    # The sides may part only on the data of another seed.
+    known_to_vary = {
+        output
+        for output, outcome in values.outcomes.items()
+        if outcome.state != "same" or outcome.outliers
+    }
+    for pair in independent:
+        if pair.seed == first.seed:
+            continue
+        alone = _judge_pairs([pair], runs, question).outcomes
+        if any(alone[output].is_open for output in alone.keys() - known_to_vary):
+            repeated = _judge_seed(pair.seed, runs, question)
+            if repeated.more_runs or repeated.verdict != "not_reproduced":
+                return repeated
+            known_to_vary |= repeated.outcomes.keys()
+    return values
+
+
+def _judge_seed(seed: int | None, runs: Runs, question: Question) -> Values:
+    return _judge_pairs([pair for pair in runs.pairs if pair.seed == seed], runs, question)
+
+
+def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> Values:
+    reader = Outputs.of(runs, question)
+    followed = question.focus if isinstance(question.focus, Followed) else None
+    pairs = [pair for pair in all_pairs if not pair.has_failures] or all_pairs
+    compared = [one for one in reader.comparable(pairs) if not followed or one == followed.output]
+    changing = [output for output in compared if ever_differs(output, pairs)]
+    outcomes = {output: reader.judge(output, pairs, len(changing)) for output in changing}
+
+    left_out = _left_out(pairs, compared)
+    unseen = [*runs.unseen, *left_out]
+    if followed and compared:  # the one output that matters was seen
+        unseen = [replace(one, may_be_result=False) for one in unseen]
+    # A script that fails, or lacks what a search follows, has results that were not reached.
+    may_have_more = runs.are_scripts and bool(runs.blocked or followed)
+    is_empty = not (compared or left_out or may_have_more)
+
+    values = Values(
+        sides=runs.sides,
+        is_worse=None if is_empty or _in_state(outcomes, "unsure") else False,
+        unseen=unseen,
+        more_runs=_more_runs(outcomes, all_pairs, runs, question),
+        is_empty=is_empty,
+        pairs=pairs,
+        compared=compared,
+        outcomes=outcomes,
+        reader=reader,
+        is_tolerant=bool(question.rtol or question.atol),
+        gone_warnings=warnings.gone(runs),
+    )
+    return _with_difference(values, followed) if values.differing else values
+
+
+def _with_difference(values: Values, followed: Followed | None) -> Values:
+    output = values.differing[0]
+    outcome, count = values.outcomes[output], len(values.pairs)
+    is_rounding = outcome.difference.rounding
+    return replace(
+        values,
+        is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
+        weight=_weight(outcome),
+        focus=Followed(output, is_beyond_rounding=not is_rounding),
+        rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
+    )
+
+
+def _weight(outcome: Outcome) -> Weight:
+    return Weight.ROUNDING if outcome.difference.rounding else Weight.FULL
+
+
+def _in_state(outcomes: dict[Output, Outcome], state: State) -> list[Output]:
+    """In the script's order, but with those that differ only by rounding last."""
+    chosen = [output for output, outcome in outcomes.items() if outcome.state == state]
+    return sorted(chosen, key=lambda output: rank("reproduced", _weight(outcomes[output])))
+
+
+def _left_out(pairs: Sequence[Pair], compared: list[Output]) -> list[Unseen]:
+    """The outputs that could not be read, whole or in part."""
+    runs = runs_in(pairs)
+    reasons = {output: why for run in runs for output, why in {**run.opaque, **run.unread}.items()}
+    nothing_else = reasons.keys() >= set(compared)
+    unseen = []
+    for output, reason in reasons.items():
+        # Most variables with an opaque part are tools, such as a lock or an open file.
+        is_unread = any(output in run.unread for run in runs)
+        may_be_result = is_unread or nothing_else or output.kind in ("result", "expression")
+        unseen.append(Unseen("output", may_be_result, output=output, reason=reason))
+    return unseen
+
+
+def _more_runs(
+    outcomes: dict[Output, Outcome], pairs: Sequence[Pair], runs: Runs, question: Question
+) -> MoreRuns | None:
+    if not any(outcome.is_open for outcome in outcomes.values()):
+        return None
+    if len(pairs) < question.effort.sure_runs:
+        return MoreRuns(seed=pairs[0].seed, is_required=True)
+    if runs.has_time and not _in_state(outcomes, "differs"):
+        return MoreRuns(seed=pairs[0].seed)
+    return None

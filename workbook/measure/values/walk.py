@@ -1,0 +1,256 @@
+"""Walking two values side by side, down to their elements."""
+
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from workbook.measure.values import arrays
+from workbook.measure.values.arrays import Elements
+from workbook.measure.values.sizes import Array
+from workbook.subjects.agent import meaning, wire
+from workbook.subjects.agent.wire import Labelled
+
+NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])")
+NUMPY_REPR = re.compile(r"\bnp\.\w+\(([^()]*)\)|\bnp\.(True|False)_")
+INT64_LIMIT = 2**63
+# The values of these packages are walked as they are. Any other array is first read as in a run.
+KNOWN_PACKAGES = (
+    "builtins",
+    "numpy",
+    "pandas",
+    "ml_dtypes",
+    "datetime",
+    "decimal",
+    "fractions",
+    "workbook",
+)
+SIGNS_OF_AN_ARRAY = ("shape", "__array__", "dims", "magnitude")
+
+
+class Printed(str):
+    """Text for people, in which spacing and the way that a number is written do not count."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """Of a value's form, and not of its elements."""
+
+    kind: Literal["type", "dtype", "shape", "length", "lines", "categories"]
+    good: object = None
+    bad: object = None
+
+
+@dataclass(frozen=True)
+class Members:
+    """Keys of a dict, or members of a set, that one side lacks."""
+
+    fate: Literal["lost", "gained"]
+    kind: Literal["key", "member"]
+    items: list[object]
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Private state that differs. A release may change that without changing what a value means."""
+
+
+class Part(NamedTuple):
+    path: str  # as Python would write it, such as ['weights'][3].index
+    found: Elements | Change | Members | Doubt
+
+
+def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
+    good, bad = plain(good), plain(bad)
+    if isinstance(good, Labelled) or isinstance(bad, Labelled):
+        yield from _walk_labelled(path, _labelled(good), _labelled(bad))
+    elif _kind(good) != _kind(bad):
+        yield Part(path, Change("type", _kind(good), _kind(bad)))
+    elif isinstance(good, Printed):
+        yield _compare_printed(path, good, bad)
+    elif isinstance(good, np.ndarray):
+        yield from _walk_arrays(path, good, bad)
+    elif isinstance(good, Mapping):
+        yield from _walk_mappings(path, good, bad)
+    elif isinstance(good, list | tuple):
+        yield from _walk_items(path, good, bad)
+    elif _kind(good) in ("DataFrame", "Series", "Index"):
+        yield from _walk_pandas(path, good, bad)
+    elif isinstance(good, set | frozenset) and good != bad:
+        if good - bad:
+            yield Part(path, Members("lost", "member", sorted(good - bad, key=repr)))
+        if bad - good:
+            yield Part(path, Members("gained", "member", sorted(bad - good, key=repr)))
+    else:
+        differs = np.array([not (good is bad or bool(good == bad))])
+        yield Part(path, Elements(np.array([repr(good)]), np.array([repr(bad)]), differs))
+
+
+def _walk_mappings(path: str, good: Mapping[Any, Any], bad: Mapping[Any, Any]) -> Iterator[Part]:
+    if lost := [key for key in good if key not in bad]:
+        yield Part(path, Members("lost", "key", lost))
+    if gained := [key for key in bad if key not in good]:
+        yield Part(path, Members("gained", "key", gained))
+    for key in good:
+        if key in bad:
+            yield from walk(f"{path}[{key!r}]", good[key], bad[key])
+
+
+def _labelled(value: Any) -> Labelled:
+    return value if isinstance(value, Labelled) else Labelled(_kind(value), value, {}, {}, None)
+
+
+def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
+    have_data = [good.data is not None, bad.data is not None]
+    # The entries of sparse arrays can be matched only if there are equally many.
+    stored_alike = good.labels.get("nnz") == bad.labels.get("nnz")
+    if good.kind != bad.kind and any(have_data):
+        yield Part(path, Change("type", good.kind, bad.kind))
+    elif all(have_data) and stored_alike:
+        yield from walk(path, good.data, bad.data)
+    if good.text is not None and bad.text is not None:
+        yield from walk(path, Printed(good.text), Printed(bad.text))
+    yield from _walk_attributes(path, good.labels, bad.labels)
+    for part in _walk_attributes(path, good.inner, bad.inner):
+        yield Part(part.path, Doubt())
+
+
+def _walk_attributes(path: str, good: Mapping[str, Any], bad: Mapping[str, Any]) -> Iterator[Part]:
+    """Only those that both sides have and that differ: labels that agree are not values."""
+    for name in good:
+        if name not in bad:
+            continue
+        for part in walk(f"{path}.{name}", good[name], bad[name]):
+            if not isinstance(part.found, Elements) or part.found.differs.any():
+                yield part
+
+
+def _compare_printed(path: str, good: str, bad: str) -> Part:
+    """By its numbers if all else is the same, and otherwise by its lines."""
+    good, bad = _without_numpy_reprs(good), _without_numpy_reprs(bad)
+    if _without_numbers(good) == _without_numbers(bad):
+        return Part(path, arrays.compare(_numbers(good), _numbers(bad)))
+    good_lines, bad_lines = _lines(good), _lines(bad)
+    if len(good_lines) != len(bad_lines):
+        return Part(path, Change("lines", len(good_lines), len(bad_lines)))
+    return Part(path, arrays.compare(good_lines, bad_lines))
+
+
+def _without_numpy_reprs(text: str) -> str:
+    """numpy 2 prints np.float64(1.0) where numpy 1 printed 1.0."""
+    return NUMPY_REPR.sub(lambda match: match[1] or match[2], text)
+
+
+def _without_numbers(text: str) -> str:
+    return "".join(NUMBER.sub("#", text).split())
+
+
+def _numbers(text: str) -> Array:
+    return np.array(NUMBER.findall(text), float)
+
+
+def _lines(text: str) -> Array:
+    return np.array([" ".join(line.split()) for line in text.strip().splitlines()], object)
+
+
+def _walk_items(path: str, good: Any, bad: Any) -> Iterator[Part]:
+    """Items that are all of one simple type are compared as one array."""
+    types = {type(item) for item in [*good, *bad]}
+    are_small_ints = types == {int} and max(map(abs, [*good, *bad])) < INT64_LIMIT
+    if len(good) != len(bad):
+        yield Part(path, Change("length", len(good), len(bad)))
+    elif are_small_ints or types in ({float}, {bool}):
+        yield Part(path, arrays.compare(np.array(list(good)), np.array(list(bad))))
+    elif types == {str}:
+        yield Part(path, arrays.compare(np.array(list(good), object), np.array(list(bad), object)))
+    else:
+        for index, items in enumerate(zip(good, bad, strict=True)):
+            yield from walk(f"{path}[{index}]", *items)
+
+
+def _walk_arrays(path: str, good: Array, bad: Array) -> Iterator[Part]:
+    # The dtype of text holds the length of its longest string, which is no change of type.
+    are_texts = good.dtype.kind == bad.dtype.kind and good.dtype.kind in "SU"
+    if good.dtype.name != bad.dtype.name and not are_texts:
+        yield Part(path, Change("dtype", good.dtype.name, bad.dtype.name))
+    if good.shape != bad.shape:
+        yield Part(path, Change("shape", good.shape, bad.shape))
+    elif "O" in (good.dtype.kind, bad.dtype.kind):
+        yield from _walk_items(path, good.ravel().tolist(), bad.ravel().tolist())
+    else:
+        yield Part(path, arrays.compare(good, bad))
+
+
+def _walk_pandas(path: str, good: Any, bad: Any) -> Iterator[Part]:
+    if good.shape != bad.shape:
+        yield Part(path, Change("shape", good.shape, bad.shape))
+        return
+    yield from _walk_attributes(path, _pandas_labels(good), _pandas_labels(bad))
+    if good.ndim == 1:
+        yield from _walk_column(path, good, bad)
+        return
+    for index, column in enumerate(good.columns):
+        yield from _walk_column(f"{path}[{column!r}]", good.iloc[:, index], bad.iloc[:, index])
+
+
+def _pandas_labels(value: Any) -> dict[str, Any]:
+    names = ("index", "columns", "attrs", "names" if _kind(value) == "Index" else "name")
+    # The class is asked, since a frame's columns pass for its attributes.
+    return {name: getattr(value, name) for name in names if hasattr(type(value), name)}
+
+
+def _walk_column(path: str, good: Any, bad: Any) -> Iterator[Part]:
+    if isinstance(good.dtype, np.dtype) and isinstance(bad.dtype, np.dtype):
+        yield from _walk_arrays(path, good.to_numpy(), bad.to_numpy())
+        return
+    if good.dtype != bad.dtype and good.dtype.name == bad.dtype.name == "category":
+        yield Part(path, Change("categories"))
+    elif good.dtype != bad.dtype:
+        yield Part(path, Change("dtype", _dtype_text(good), _dtype_text(bad)))
+    yield from _walk_items(path, good.tolist(), bad.tolist())
+
+
+def _dtype_text(column: Any) -> str:
+    """Categories are the user's data, which a report must not list."""
+    return "category" if column.dtype.name == "category" else repr(column.dtype)
+
+
+def plain(value: Any) -> Any:
+    """Scalars and tensors as arrays; masked and structured arrays as their parts."""
+    is_known = type(value).__module__.split(".")[0] in KNOWN_PACKAGES
+    if not is_known and any(hasattr(value, sign) for sign in SIGNS_OF_AN_ARRAY):
+        value = wire.loads(BytesIO(wire.dumps(meaning.Reader().read(value))).read)
+    if isinstance(value, np.ma.MaskedArray):
+        return {"mask": np.ma.getmaskarray(value), "data": value.filled(0)}
+    is_small_int = isinstance(value, int) and abs(value) < INT64_LIMIT
+    if is_small_int or isinstance(value, float | complex | np.generic | np.ndarray):
+        value = np.asarray(value)
+        if value.dtype.names:
+            return {name: value[name] for name in value.dtype.names}
+    return value
+
+
+def _kind(value: Any) -> str:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.Index):
+        return "Index"
+    if isinstance(value, np.ndarray):
+        return "array" if value.ndim else "number"
+    return "dict" if isinstance(value, Mapping) else type(value).__name__
+
+
+def bare(value: Any) -> Any:
+    """A value without its labels, as `Case.run` would give it."""
+    if isinstance(value, Labelled):
+        if value.data is not None:
+            return bare(value.data)
+        return value.text or bare(value.labels)
+    if isinstance(value, dict):
+        return {key: bare(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(bare, value))
+    return value

@@ -1,0 +1,142 @@
+"""The one place that starts a workload's process, and that makes sure it ends."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from workbook.errors import Failure, InputError, Skipped
+from workbook.host import reaper
+from workbook.subjects import devices, opened, usage
+from workbook.subjects.agent import reads, wire
+from workbook.subjects.folder import Copy
+from workbook.subjects.limits import Meter
+from workbook.subjects.subject import Subject
+
+AGENT = Path(wire.__file__).parent
+NATIVE_LIBRARY = re.compile(r"/lib[\w.+-]*(blas|lapack|mkl|blis|omp|tbb|dnnl|cudnn)[\w.+-]*$")
+TRACEBACK_SECONDS = 0.1  # for the agent to print where it is
+
+
+class Child:
+    """The agent in a subject's Python, with any processes that it starts in turn.
+
+    It works in a copy of the user's files, which it gives back when it is closed.
+    """
+
+    def __init__(self, subject: Subject, copy: Copy, workload_name: str, logs_reads: bool) -> None:
+        self.subject, self.copy, self._workload_name = subject, copy, workload_name
+        self._logs_reads = logs_reads
+        self.scratch = reaper.scratch_folder()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._waiter: threading.Thread | None = None
+
+    def start(
+        self,
+        arguments: Sequence[str | Path],
+        stdout: int,
+        stderr: int,
+        defaults: Mapping[str, str] | None = None,
+        pipes: Sequence[int] = (),
+    ) -> None:
+        """`defaults` are variables that the user's own settings override."""
+        variables, self._mark = reaper.marked({**(defaults or {}), **self._variables()})
+        self._process = subprocess.Popen(
+            [self.subject.environment.python, "-u", AGENT / "start.py", *arguments],
+            env=variables,
+            cwd=self.copy.working,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            pass_fds=pipes,
+            start_new_session=True,
+        )
+        self.pid = self._process.pid
+        self.meter = Meter(self.pid, self.scratch)
+
+    def _variables(self) -> dict[str, str]:
+        temporary, working = self.scratch / "tmp", str(self.copy.working)
+        temporary.mkdir(mode=0o700)
+        inherited = {"XDG_RUNTIME_DIR": str(temporary), **os.environ}
+        inherited |= {"TMPDIR": str(temporary), "PWD": working, "OLDPWD": working}
+        variables = self.subject.variables(inherited)
+        if self._logs_reads:
+            variables[reads.VARIABLE] = str(self.scratch / "reads")
+        return variables
+
+    @property
+    def status(self) -> int | None:
+        """Its exit status, or minus the signal that ended it. None while it runs."""
+        return self._process.poll() if self._process else None
+
+    def wait(self, seconds: float) -> bool:
+        """Whether it ended within that time."""
+        assert self._process
+        if not self._waiter:  # with a timeout, Popen.wait polls, and sees an exit up to 15 ms late
+            self._waiter = threading.Thread(target=self._process.wait, daemon=True)
+            self._waiter.start()
+        self._waiter.join(seconds)
+        return not self._waiter.is_alive()
+
+    def signal_group(self, number: int) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.pid, number)
+
+    def ask_where(self) -> None:
+        """Have the agent print its traceback to standard error."""
+        if self._process:
+            self._process.send_signal(signal.SIGUSR1)
+            time.sleep(TRACEBACK_SECONDS)
+
+    def stop(self) -> None:
+        """End it and its family. What it wrote can still be read."""
+        if self._process:
+            self.signal_group(signal.SIGKILL)
+            self._process.wait()
+            reaper.kill(self._mark)
+
+    def close(self) -> None:
+        """Once it is stopped: note what it read, and remove what it wrote."""
+        try:
+            read = opened.read_log(self.scratch / "reads", self.copy.as_original)
+            usage.note_inputs(self._workload_name, read)
+        finally:
+            shutil.rmtree(self.scratch, ignore_errors=True)
+            self.copy.give_back()
+
+
+def encoded(request: object) -> bytes:
+    """A request to the agent. The user's own arguments are in it, and may not be fit to send."""
+    try:
+        return wire.dumps(request)
+    except TypeError as error:
+        raise InputError(str(error)) from None
+
+
+def device_facts(subject: Subject) -> dict[str, object]:
+    kind = devices.named(subject.device).kind
+    return {"needs_gpu": kind.needs_gpu, "waits": kind.waits}
+
+
+def raised(reply: dict[str, Any]) -> Failure:
+    """What the agent said of an exception. Raises Skipped if the workload asked for that."""
+    if reply.pop("unavailable"):
+        raise Skipped(reply["message"])
+    reply["frames"] = tuple(map(tuple, reply["frames"]))
+    return Failure("raised", **reply)
+
+
+def without_agent_lines(output: str) -> str:
+    return "\n".join(line for line in output.splitlines() if str(AGENT) not in line).strip()
+
+
+def as_last_output(output: str) -> str:
+    """As it goes under a failure's traceback."""
+    return f"Its last output:\n{output}" if output else ""

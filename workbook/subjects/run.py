@@ -1,0 +1,93 @@
+"""What one run of a workload yielded. This is all that a judge knows of it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from workbook.errors import Failure, Site
+
+
+class Place(NamedTuple):
+    """A statement by its line; a test, the set-up or the exit by its name."""
+
+    line: int
+    name: str = ""
+
+
+START, EXIT = Place(0, "start"), Place(0, "exit")
+NOWHERE = Place(0)  # for what belongs to the whole run, such as a file or a variable's last value
+
+OutputKind = Literal[
+    "result",  # what a function returned
+    "shown",  # the arguments of a statement's calls of print
+    "text",  # whatever else a statement printed
+    "expression",  # the value of a bare expression
+    "variable",  # a variable at the end
+    "file",
+    "stderr",
+    "traced",  # a variable after one statement
+    "layer",  # the output of a torch module
+]
+
+
+class Output(NamedTuple):
+    kind: OutputKind
+    place: Place
+    name: str = ""  # of a variable or a file
+
+
+class Digested(str):
+    """Stands for a file's bytes that were not kept."""
+
+
+class Deleted(str):
+    """Stands for a file that is gone."""
+
+
+class Warned(NamedTuple):
+    place: Place
+    category: str
+    message: str
+    file: str
+    frames: Sequence[Site]  # the outermost first
+
+
+class StepCost(NamedTuple):
+    kind: Literal["import", "loop", "other", "exit"]
+    wall: float = 0  # seconds
+    waited: float = 0  # the part of them in which it waited for a core
+    mib_before: float = 0
+    mib_after: float = 0
+    mib_peak: float = 0
+
+
+@dataclass(frozen=True)
+class Run:
+    steps: Mapping[Place, StepCost] = field(default_factory=dict)  # in the order that they began
+    values: Mapping[Output, tuple[str, ...]] = field(default_factory=dict)  # their digests
+    texts: Mapping[Output, str] = field(default_factory=dict)
+    warnings: Sequence[Warned] = ()
+    failures: Mapping[Place, Failure] = field(default_factory=dict)
+
+    unread: Mapping[Output, str] = field(default_factory=dict)  # with the reason
+    opaque: Mapping[Output, str] = field(default_factory=dict)  # with the type that hides a part
+    rewritten: frozenset[Output] = frozenset()  # files that were written just as they were before
+    slow_to_read: frozenset[str] = frozenset()  # variables
+
+    seconds: float = 0
+    children_mib: float = 0  # at their peak
+    last_place: Place = START
+    finished: bool = False  # whether it got to its end, with or without failures
+    was_endless: bool = False  # whether we ended it in a loop that is meant never to end
+    clock_waits: bool = True  # whether its times include waiting for its device
+    modules: Sequence[str] = ()  # the top-level ones that it loaded
+    stacks: Sequence[tuple[Sequence[Site], float]] = ()  # and their seconds, if it was profiled
+
+    @property
+    def failed_places(self) -> frozenset[Place]:
+        """Where its work failed. A failure at exit spoils no value and no time."""
+        return frozenset(self.failures) - {EXIT}
+
+    @property
+    def was_stopped(self) -> bool:
+        return any(failure.was_stopped for failure in self.failures.values())

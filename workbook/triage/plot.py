@@ -1,0 +1,62 @@
+"""The plot of a bisection: each candidate that was tried, against the good end."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from workbook.measure.comparison.measures import MEASURES
+from workbook.measure.result import RATIO
+from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, ratio_axis, whole_ticks
+from workbook.triage.oracle import Step
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from workbook.triage.bisection import Bisection
+
+MARKS = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black"), "skipped": ("x", GUIDE)}
+MAX_TICKS = 40  # with more candidates, only those that were tried are named
+MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 10, 70  # past which the names are slanted
+
+
+def of_bisection(bisection: Bisection) -> Figure:
+    tried = bisection.steps or {bisection.bad_end: Step("unclear", bisection.fault)}
+    steps = {bisection.candidates.index(candidate): step for candidate, step in tried.items()}
+    names = [candidate.short for candidate in bisection.candidates[: max(steps) + 1]]
+    title = f"{bisection.package}: each {bisection.noun} tried, against {names[0]}"
+    axis_label = MEASURES[bisection.measure].axis_label
+    canvas, axes = figure(title, bisection.noun.title(), axis_label, size=(8, 3.6))
+
+    is_ratio = bisection.fault.record().get("unit") == RATIO
+    no_effect = 1 if is_ratio else 0
+    points: dict[str, list[tuple[int, float]]] = {"good": [(0, no_effect)]}
+    for index, step in steps.items():
+        figures: Any = step.result.record() if step.result else {}
+        height = figures.get("value", no_effect + 1 if step.is_bad else no_effect)
+        points.setdefault(step.judged, []).append((index, height))
+        if "interval" in figures:
+            axes.vlines(index, *figures["interval"], color=GUIDE)
+    for judged, its_points in points.items():
+        marker, colour = MARKS[judged]
+        label = judged if bisection.onset or judged == "good" else "the other end"
+        axes.plot(*zip(*its_points, strict=True), marker, color=colour, label=label)
+
+    if is_ratio and bisection.onset:
+        axes.axhline(bisection.midpoint or 1, color=GUIDE, linestyle="--", label="midpoint")
+    if is_ratio:
+        ratio_axis(axes, "y")
+    else:
+        whole_ticks(axes.yaxis)
+    _name_candidates(axes, names, tried=list(steps))
+    canvas.legend(loc="outside right center", frameon=False)
+    return canvas
+
+
+def _name_candidates(axes: Axes, names: list[str], tried: list[int]) -> None:
+    ticks = list(range(len(names))) if len(names) <= MAX_TICKS else [0, *tried]
+    characters = len(ticks) * max(map(len, names))
+    is_crowded = len(ticks) > MAX_LEVEL_TICKS or characters > MAX_LEVEL_CHARACTERS
+    rotation, alignment = (60, "right") if is_crowded else (0, "center")
+    labels = [names[tick] for tick in ticks]
+    axes.set_xticks(ticks, labels, rotation=rotation, ha=alignment, fontsize=9)
