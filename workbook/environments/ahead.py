@@ -23,13 +23,12 @@ def building(spec: Spec) -> Iterator[None]:
         # Our share of the machine covers the helper, which must not queue behind a timer for one.
         variables, mark = reaper.marked({**os.environ, lock.SHARE: "", reaper.SCRATCH: str(folder)})
         command = [sys.executable, "-P", "-m", __name__, str(folder / "spec")]
-        nothing = subprocess.DEVNULL
         helper = subprocess.Popen(
             command,
             env=variables,
-            stdin=nothing,
-            stdout=nothing,
-            stderr=nothing,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
         try:

@@ -16,49 +16,56 @@ from workbook.environments.resolve import (
     resolutions,
     uv_options,
 )
-from workbook.environments.spec import Spec, exact_version
+from workbook.environments.spec import Spec, exact_version, minor_version
 from workbook.errors import BuildError, Unsolvable, describe_exit
 from workbook.host import reaper
 
+MAX_CAUSE_LENGTH = 700
 
-def choices(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Iterator[Resolution]:
-    """The Python and the pins, best first. Conda's packages go in now, as they bear on both."""
-    version, as_of, python = spec.python, None, prefix / "bin" / "python"
+
+def choices(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iterator[Resolution]:
+    """The Python and the pins, best first. Conda's packages go in now, as they bear on both.
+
+    `locks` are file descriptors, which an installer keeps open for as long as it runs.
+    """
+    version, conda_day, python = spec.python, None, prefix / "bin" / "python"
     if spec.interpreter:
         version = installed.existing(spec.interpreter).python_version
     if spec.conda:
-        wanted = [f"python={version}"] if version else ["python"] if spec.pip else []
-        as_of = _install_conda([*spec.conda, *wanted], prefix, holding)
+        packages = list(spec.conda)
+        if version:
+            packages.append(f"python={version}")
+        elif spec.pip:
+            packages.append("python")
+        conda_day = _install_conda(packages, prefix, locks)
         version = installed.inspect(python).python_version if python.exists() else None
     if not spec.pip:
-        yield Resolution(version or CURRENT_PYTHON, {}, as_of)
+        yield Resolution(version or CURRENT_PYTHON, {}, conda_day)
     elif spec.exact and version:
         yield replace(as_given(spec.pip, version), python=version)
     else:
+        as_of = spec.as_of
         # A conda package's date is that of its latest rebuild, so a pip pin's is the better.
-        dated = spec.as_of or (None if any(map(exact_version, spec.pip)) else as_of)
-        for found in resolutions(spec.pip, version, dated):
-            yield replace(found, python=version or found.python)
+        if not as_of and not any(map(exact_version, spec.pip)):
+            as_of = conda_day
+        for resolution in resolutions(spec.pip, version, as_of):
+            yield replace(resolution, python=version or resolution.python)
 
 
-def create(prefix: Path, python: Path, version: str, holding: tuple[int, ...]) -> None:
+def create(prefix: Path, python: Path, version: str, locks: tuple[int, ...]) -> None:
     arguments = ["venv", "--no-project", "--clear", "--python", str(python), str(prefix)]
-    uv.run(arguments, f"create an environment with Python {version}", holding)
+    uv.run(arguments, f"create an environment with Python {version}", locks)
 
 
-def install(spec: Spec, resolution: Resolution, python: Path, holding: tuple[int, ...]) -> None:
-    if not (pins := [*resolution.pins.values(), *spec.tools]):
+def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, ...]) -> None:
+    pins = [*resolution.pins.values(), *spec.tools]
+    if not pins:
         return
 
     def attempt(as_of: str | None) -> None:
-        options = [
-            "--python",
-            str(python),
-            "--no-deps",
-            "--no-require-hashes",
-            *uv_options(pins, as_of),
-        ]
-        uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", holding)
+        options = ["--python", str(python), "--no-deps", "--no-require-hashes"]
+        options += uv_options(pins, as_of)
+        uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", locks)
 
     try:
         attempt(resolution.as_of)  # what comes as source is built with the tools of its time
@@ -68,11 +75,14 @@ def install(spec: Spec, resolution: Resolution, python: Path, holding: tuple[int
         attempt(None)
 
 
-def _install_conda(specs: list[str], prefix: Path, holding: tuple[int, ...]) -> str | None:
+def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> str | None:
+    """Returns the day that the dependencies are from, if they are not today's."""
     command = [sys.executable, "-P", str(Path(__file__).with_name("conda_install.py")), str(prefix)]
-    result = reaper.run([*command, *specs], os.environ, prefix.parent, holding)
+    result = reaper.run([*command, *specs], os.environ, prefix.parent, locks)
     if result.returncode:
-        cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))[:700]
+        cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))[
+            :MAX_CAUSE_LENGTH
+        ]
         raise BuildError(
             f"Cannot install {', '.join(specs)} from conda-forge:"
             f" {cause.rstrip('.') or describe_exit(result.returncode)}. Check the names and"
@@ -84,14 +94,14 @@ def _install_conda(specs: list[str], prefix: Path, holding: tuple[int, ...]) -> 
 
 def local_python(version: str) -> Path | None:
     """An interpreter of that version on this machine. pyenv's shims are passed over."""
-    name = "python" + ".".join(version.split(".")[:2])
+    name = "python" + minor_version(version)
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     folders = [Path(sys.base_prefix) / "bin", *sorted(pyenv.glob("versions/*/bin"), reverse=True)]
     folders += [Path(entry) for entry in os.get_exec_path() if not entry.endswith("shims")]
     for candidate in (folder / name for folder in folders):
         with suppress(BuildError, OSError):
             if candidate.is_file():
-                found = installed.existing(candidate.resolve())
-                if f"{found.python_version}.".startswith(f"{version}."):
-                    return found.python
+                environment = installed.existing(candidate.resolve())
+                if f"{environment.python_version}.".startswith(f"{version}."):
+                    return environment.python
     return None

@@ -19,7 +19,8 @@ async def create(prefix: str, specs: list[str]) -> None:
     records = await solve([CHANNEL], specs, gateway, virtual_packages=machine)
     pinned = [MatchSpec(spec) for spec in specs if "=" in spec and not spec.startswith("python=")]
     chosen = [record for record in records if any(pin.matches(record) for pin in pinned)]
-    if built := max((record.timestamp for record in chosen if record.timestamp), default=None):
+    built = max((record.timestamp for record in chosen if record.timestamp), default=None)
+    if built:  # solve again, for the dependencies of the newest pin's time
         try:
             records = await solve(
                 [CHANNEL],

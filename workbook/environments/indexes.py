@@ -17,52 +17,57 @@ class Address:
     @property
     def credentials(self) -> tuple[str, str] | None:
         prefix = f"UV_INDEX_{re.sub('[^A-Z0-9]', '_', self.name.upper())}"
-        user, password = (
-            os.environ.get(f"{prefix}_{part}", "") for part in ("USERNAME", "PASSWORD")
-        )
+        user = os.environ.get(f"{prefix}_USERNAME", "")
+        password = os.environ.get(f"{prefix}_PASSWORD", "")
         return (user, password) if user or password else None
 
 
 def addresses() -> list[Address]:
-    """The extra indexes, and last the default one."""
+    """The extra indexes, and last the default one. Variables come before settings files."""
     words = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_EXTRA_INDEX_URL', '')}".split()
-    settings = _settings()
-    tables = [one for one in settings.get("index", []) if not one.get("explicit")]
-    extras = [
-        *map(_named, words),
-        *(Address(x["url"], x.get("name", "")) for x in tables if not x.get("default")),
-    ]
-    extras += map(Address, settings.get("extra-index-url", []))
+    extras = [_parse_address(word) for word in words]
     defaults = [
-        _named(os.environ[name])
+        _parse_address(os.environ[name])
         for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
         if os.environ.get(name)
     ]
-    defaults += [Address(x["url"], x.get("name", "")) for x in tables if x.get("default")]
-    return [*extras, next(iter(defaults), Address(settings.get("index-url", "")))]
+    settings = _settings()
+    for table in settings.get("index", []):
+        if table.get("explicit"):
+            continue  # it serves only the packages that a project ties to it
+        address = Address(table["url"], table.get("name", ""))
+        if table.get("default"):
+            defaults.append(address)
+        else:
+            extras.append(address)
+    extras += map(Address, settings.get("extra-index-url", []))
+    defaults.append(Address(settings.get("index-url", "")))
+    return [*extras, defaults[0]]
 
 
 def identity() -> list[str]:
-    """What decides which files a name and a version stand for."""
-    others = (
-        os.environ.get(name, "") for name in ("UV_FIND_LINKS", "UV_INDEX_STRATEGY", "UV_PRERELEASE")
-    )
-    return [*(re.sub(r"//[^/@]*@", "//", one.url) for one in addresses()), *others]
+    """What decides which files a name and a version stand for. Credentials do not."""
+    urls = [re.sub(r"//[^/@]*@", "//", address.url) for address in addresses()]
+    variables = ("UV_FIND_LINKS", "UV_INDEX_STRATEGY", "UV_PRERELEASE")
+    return urls + [os.environ.get(name, "") for name in variables]
 
 
-def _named(text: str) -> Address:
-    found = re.fullmatch(r"([\w.-]+)=(.*)", text)
-    return Address(found[2], found[1]) if found else Address(text)
+def _parse_address(text: str) -> Address:
+    """Either URL or NAME=URL."""
+    named = re.fullmatch(r"([\w.-]+)=(.*)", text)
+    return Address(url=named[2], name=named[1]) if named else Address(text)
 
 
 def _settings() -> dict[str, Any]:
+    if os.environ.get("UV_NO_CONFIG"):
+        return {}
     home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     paths = [Path("/etc/uv/uv.toml"), home / "uv" / "uv.toml"]
     if chosen := os.environ.get("UV_CONFIG_FILE"):
         paths = [Path(chosen)]
-    found: dict[str, Any] = {}
-    for path in [] if os.environ.get("UV_NO_CONFIG") else paths:
+    settings: dict[str, Any] = {}
+    for path in paths:
         with suppress(OSError, ValueError):  # uv itself will complain
             document = tomllib.loads(path.read_text())
-            found |= document | document.get("pip", {})
-    return found
+            settings |= document | document.get("pip", {})
+    return settings

@@ -13,9 +13,10 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from workbook.environments.spec import minor_version
 from workbook.errors import BuildError
 
-_ASK = "import json, sys; print(json.dumps([sys.prefix, sys.version.split()[0], sys.path]))"
+_DESCRIBE = "import json, sys; print(json.dumps([sys.prefix, sys.version.split()[0], sys.path]))"
 
 
 @dataclass(frozen=True)
@@ -30,60 +31,60 @@ class Environment:
 
     def packages(self) -> dict[str, str]:
         """Package name to version, for pip's packages and conda's."""
-        found = self._conda_packages()
+        versions = self._conda_packages()
+        # In reverse, so that the copy that Python would import wins.
         for folder in filter(os.path.isdir, reversed(self.import_path)):
             for entry in os.listdir(folder):
-                if entry.endswith((".dist-info", ".egg-info")) and "-" in entry.rsplit(".", 1)[0]:
-                    name, version, *_ = entry.rsplit(".", 1)[0].split("-")
-                    found[str(canonicalize_name(name))] = version
-        return dict(sorted(found.items()))
+                stem = entry.rpartition(".")[0]
+                if entry.endswith((".dist-info", ".egg-info")) and "-" in stem:
+                    name, version, *_ = stem.split("-")
+                    versions[str(canonicalize_name(name))] = version
+        return dict(sorted(versions.items()))
 
     def _conda_packages(self) -> dict[str, str]:
         parts = (path.stem.rsplit("-", 2) for path in self.prefix.glob("conda-meta/*-*-*.json"))
         return {name: version for name, version, _ in parts}
 
     def _distributions(self) -> dict[str, Path]:
-        folders = (
-            folder
-            for path in reversed(self.import_path)
-            for folder in Path(path).glob("*-*.dist-info")
-        )
-        return {canonicalize_name(folder.name.split("-")[0]): folder for folder in folders}
+        """Each package's .dist-info folder."""
+        folders: dict[str, Path] = {}
+        for path in reversed(self.import_path):
+            for folder in Path(path).glob("*-*.dist-info"):
+                folders[canonicalize_name(folder.name.split("-")[0])] = folder
+        return folders
 
     def portable(self) -> dict[str, str]:
         """The Python packages that came from an index, and not from a folder or a file."""
-        versions, found = self.packages(), self._distributions().items()
+        versions = self.packages()
         return {
             name: versions[name]
-            for name, folder in found
+            for name, folder in self._distributions().items()
             if not (folder / "direct_url.json").exists() or name in self._conda_packages()
         }
 
     def needs(self) -> dict[str, list[Requirement]]:
         """What each package requires of the others."""
-        python = {"python_version": ".".join(self.python_version.split(".")[:2]), "extra": ""}
-        found: dict[str, list[Requirement]] = {}
+        markers = {"python_version": minor_version(self.python_version), "extra": ""}
+        needs: dict[str, list[Requirement]] = {}
         for name, folder in self._distributions().items():
-            head = (folder / "METADATA").read_text(errors="replace").partition("\n\n")[0]
-            for text in re.findall(r"(?m)^Requires-Dist: (.*)", head):
-                with suppress(ValueError):
-                    if not (marker := (need := Requirement(text)).marker) or marker.evaluate(
-                        python
-                    ):
-                        found.setdefault(name, []).append(need)
-        return found
+            headers = (folder / "METADATA").read_text(errors="replace").partition("\n\n")[0]
+            for text in re.findall(r"(?m)^Requires-Dist: (.*)", headers):
+                with suppress(ValueError):  # old releases state some in a form that is now invalid
+                    need = Requirement(text)
+                    if not need.marker or need.marker.evaluate(markers):
+                        needs.setdefault(name, []).append(need)
+        return needs
 
     def modules(self) -> dict[str, str]:
         """Each top-level module that is installed, and the package that it belongs to."""
         folders = filter(os.path.isdir, self.import_path)
-        found = {entry.partition(".")[0]: "" for folder in folders for entry in os.listdir(folder)}
+        owners = {entry.partition(".")[0]: "" for folder in folders for entry in os.listdir(folder)}
         for package, folder in self._distributions().items():
             with suppress(OSError):
                 record = (folder / "RECORD").read_text(errors="replace")
-                found |= dict.fromkeys(
-                    re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record), package
-                )
-        return found
+                modules = re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record)
+                owners |= dict.fromkeys(modules, package)
+        return owners
 
 
 @cache
@@ -94,7 +95,7 @@ def existing(python: Path = Path(sys.executable)) -> Environment:
 
 def inspect(python: Path) -> Environment:
     try:
-        command = [str(python), "-E", "-c", _ASK]
+        command = [str(python), "-E", "-c", _DESCRIBE]
         answer = subprocess.run(command, capture_output=True, check=True, timeout=60, cwd="/")
         prefix, version, path = json.loads(answer.stdout.splitlines()[-1])
     except (OSError, subprocess.SubprocessError, ValueError, IndexError):

@@ -2,28 +2,29 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cache
-from operator import add
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.tags import platform_tags
+from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from workbook.environments import indexes
 from workbook.environments.indexes import Address
+from workbook.environments.spec import latest_patch
 from workbook.errors import BuildError
 from workbook.files import cache_folder, digest, write_whole
 
 if TYPE_CHECKING:
     import pypi_simple
+
+PAGE_TIMEOUT = (10, 60)  # seconds to connect, and to read
 
 
 @dataclass(frozen=True)
@@ -37,17 +38,10 @@ class File:
         if not self.name.endswith(".whl"):
             return False
         with suppress(InvalidSpecifier):
-            if f"{python}.99" not in SpecifierSet(self.requires_python or ""):
+            if latest_patch(python) not in SpecifierSet(self.requires_python or ""):
                 return False
-        minor = int(python.split(".")[1])
-        for tag in parse_wheel_filename(self.name)[3]:
-            match = re.fullmatch(r"(cp|py)3(\d*)", tag.interpreter)
-            if match and tag.platform in _platforms() and not tag.abi.endswith("t"):
-                built_for = int(match[2] or 0)
-                later_too = match[1] == "py" or tag.abi == "abi3"
-                if built_for == minor or (later_too and built_for < minor):
-                    return True
-        return False
+        *_, tags = parse_wheel_filename(self.name)
+        return not tags.isdisjoint(_supported_tags(python))
 
 
 @dataclass(frozen=True)
@@ -83,7 +77,7 @@ def find(project: str, version: Version) -> Release | None:
         known = releases(project, version)
     except BuildError:
         return None  # uv may have credentials that we lack
-    alike = (one for one in known.values() if one.version.public == version.public)
+    alike = (release for release in known.values() if release.version.public == version.public)
     return known.get(version) or next(alike, None)
 
 
@@ -95,16 +89,17 @@ def fresh(project: str) -> list[File]:
 def is_shadowed(project: str, version: Version) -> bool:
     """Whether uv would stop at an index that has the project, but not this release of it."""
     with suppress(BuildError):
-        holding = [_group(files) for files in _by_index(project, version) if files]
-        return bool(holding[1:]) and not _holds(holding[0], version)
+        listings = [_group(files) for files in _by_index(project, version) if files]
+        return len(listings) > 1 and not _holds(listings[0], version)
     return False
 
 
 def _holds(known: Iterable[Version], version: Version | None) -> bool:
-    return version is not None and any(one.public == version.public for one in known)
+    return version is not None and any(other.public == version.public for other in known)
 
 
 def _by_index(project: str, wanted: Version | None) -> list[list[File]]:
+    """A project's files on each index in turn, and last those in UV_FIND_LINKS's folders."""
     project, addresses = canonicalize_name(project), indexes.addresses()
     folders = [entry for entry in os.environ.get("UV_FIND_LINKS", "").split(",") if entry]
     stored = cache_folder() / "index" / f"{project}-{digest(indexes.identity())}.json"
@@ -118,10 +113,11 @@ def _by_index(project: str, wanted: Version | None) -> list[list[File]]:
         except BuildError:
             if not any(known) and not _local_files(project, folders):
                 raise
-    local = [
-        _local_files(project, [f"{one.url}/{project}"] if one.url else []) for one in addresses
-    ]
-    return [*map(add, known, local), _local_files(project, folders)]
+    by_index = []
+    for address, files in zip(addresses, known, strict=False):
+        project_folders = [f"{address.url}/{project}"] if address.url else []  # if it is on disk
+        by_index.append(files + _local_files(project, project_folders))
+    return [*by_index, _local_files(project, folders)]
 
 
 def client_for(address: Address) -> "pypi_simple.PyPISimple":
@@ -148,7 +144,7 @@ def _fetch(project: str, address: Address) -> list[File]:
         if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"):
             raise ConnectionError
         with client_for(address) as client:
-            page = client.get_project_page(project, timeout=(10, 60))
+            page = client.get_project_page(project, timeout=PAGE_TIMEOUT)
     except pypi_simple.NoSuchProjectError:
         return []
     except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
@@ -185,16 +181,16 @@ def _explain(error: Exception, status: int | None) -> str:
 
 def _local_files(project: str, folders: list[str]) -> list[File]:
     paths = [path for folder in folders for path in Path(folder.removeprefix("file://")).glob("*")]
-    ours = [path for path in paths if canonicalize_name(path.name.split("-")[0]) == project]
-    return [File(path.name, None, None) for path in ours]
+    matching = [path for path in paths if canonicalize_name(path.name.split("-")[0]) == project]
+    return [File(path.name, None, None) for path in matching]
 
 
-def _group(rows: list[File]) -> dict[Version, Release]:
-    files: dict[Version, list[File]] = {}
-    for row in rows:
-        if version := _version_in(row.name):
-            files.setdefault(version, []).append(row)
-    return {version: Release(version, tuple(files[version])) for version in sorted(files)}
+def _group(files: list[File]) -> dict[Version, Release]:
+    by_version: dict[Version, list[File]] = {}
+    for file in files:
+        if version := _version_in(file.name):
+            by_version.setdefault(version, []).append(file)
+    return {version: Release(version, tuple(by_version[version])) for version in sorted(by_version)}
 
 
 @cache
@@ -208,5 +204,9 @@ def _version_in(name: str) -> Version | None:
 
 
 @cache
-def _platforms() -> frozenset[str]:
-    return frozenset(["any", *platform_tags()])
+def _supported_tags(python: str) -> frozenset[Tag]:
+    """Of the wheels that the usual build of a Python installs on this platform."""
+    minor = int(python.split(".")[1])
+    interpreter = f"cp3{minor}"
+    abi = f"{interpreter}m" if minor < 8 else interpreter  # 3.8 dropped the suffix
+    return frozenset([*cpython_tags((3, minor), [abi]), *compatible_tags((3, minor), interpreter)])

@@ -8,7 +8,8 @@ from pathlib import Path
 @cache
 def providers() -> dict[str, str]:
     table = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-    return {name.replace("-", "_"): name for name in table["same"].split()} | dict(table["other"])
+    same_name = {package.replace("-", "_"): package for package in table["same"].split()}
+    return same_name | dict(table["other"])
 
 
 def provider(module: str) -> str | None:

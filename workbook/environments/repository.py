@@ -10,18 +10,23 @@ from workbook.errors import BuildError, InputError
 from workbook.host import reaper
 
 OPTIONS = ["-c", "core.hooksPath=/dev/null", "-c", "protocol.file.allow=always"]
-POINTERS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")  # as inside a hook
+# Set inside a git hook, these would send our commands to another repository.
+LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
+MAX_CAUSE_LENGTH = 400
 
 
 def git(folder: Path, *arguments: str) -> str:
-    variables = {name: value for name, value in os.environ.items() if name not in POINTERS}
+    variables = {
+        name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES
+    }
     variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     try:
         result = reaper.run(["git", *OPTIONS, *arguments], variables, folder)
     except FileNotFoundError:
         raise BuildError("Reading a repository needs git. Install it.") from None
     if result.returncode:
-        raise BuildError(f"git {arguments[0]} failed: {' '.join(result.stderr.split())[:400]}")
+        cause = " ".join(result.stderr.split())[:MAX_CAUSE_LENGTH]
+        raise BuildError(f"git {arguments[0]} failed: {cause}")
     return result.stdout.strip()
 
 
@@ -44,13 +49,11 @@ class Repository:
             ) from None
 
     def tag_of(self, version: str) -> str | None:
+        """The shortest tag that ends in a version, as v1.2 and rel_1_2 do, but not v0.1.2."""
         spelled = re.escape(version).replace(r"\.", "[._]")
+        ending = re.compile(rf"(?<![\d.])(?<!\d_){spelled}$")
         tags = git(self.folder, "tag").split()
-        return min(
-            (tag for tag in tags if re.search(rf"(?<![\d.])(?<!\d_){spelled}$", tag)),
-            key=len,
-            default=None,
-        )
+        return min(filter(ending.search, tags), key=len, default=None)
 
     def day(self, commit: str) -> date:
         return date.fromisoformat(git(self.folder, "log", "-1", "--format=%cs", commit))
@@ -71,9 +74,10 @@ class Repository:
             git(self.folder, "rev-list", "--ancestry-path", f"{commit}..HEAD", "--").split()
         )
         line = git(self.folder, "rev-list", "--first-parent", "--reverse", f"{commit}..HEAD", "--")
-        return [one for one in line.split() if one in descendants]
+        return [later for later in line.split() if later in descendants]
 
     def place(self) -> str:
+        """The project's folder, from the top of the repository."""
         return git(self.folder, "rev-parse", "--show-prefix")
 
     def check_out(self, commit: str, target: Path) -> Path:
@@ -82,40 +86,35 @@ class Repository:
         return target / self.place()
 
 
-def _clone(store: Path, commit: str, target: Path) -> None:
-    git(
-        target.parent,
-        "clone",
-        "--quiet",
-        "--shared",
-        "--no-checkout",
-        "--",
-        str(store.resolve()),
-        str(target),
-    )
+def _clone(git_folder: Path, commit: str, target: Path) -> None:
+    options = ["--quiet", "--shared", "--no-checkout"]
+    git(target.parent, "clone", *options, "--", str(git_folder.resolve()), str(target))
     git(target, "checkout", "--quiet", "--detach", commit)
-    if not (target / ".gitmodules").exists():
+    if (target / ".gitmodules").exists():
+        settings = git(target, "config", "--file", ".gitmodules", "--list")
+        for name, path in re.findall(r"(?m)^submodule\.(.*)\.path=(.*)$", settings):
+            _clone_submodule(git_folder, name, path, target)
+
+
+def _clone_submodule(git_folder: Path, name: str, path: str, target: Path) -> None:
+    entry = git(target, "ls-tree", "HEAD", "--", path)
+    if not entry:
         return
-    settings = git(target, "config", "--file", ".gitmodules", "--list")
-    for name, path in re.findall(r"(?m)^submodule\.(.*)\.path=(.*)$", settings):
-        if not (entry := git(target, "ls-tree", "HEAD", "--", path)):
-            continue
-        # The user's own copy needs no network.
-        copies = (store / "modules" / name, store.parent / path / ".git")
-        if local := next((one for one in copies if _holds(one, entry.split()[2])), None):
-            _clone(local, entry.split()[2], target / path)
-        else:
-            if origin := re.search(
-                r"(?m)^remote\.origin\.url=(.*)", git(store, "config", "--list")
-            ):
-                git(target, "remote", "set-url", "origin", origin[1])  # for relative addresses
-            else:
-                git(target, "remote", "set-url", "origin", str(store.resolve().parent))
-            git(target, "submodule", "update", "--quiet", "--init", "--recursive", "--", path)
+    commit = entry.split()[2]
+    # The user's own copy needs no network.
+    for copy in (git_folder / "modules" / name, git_folder.parent / path / ".git"):
+        if _holds(copy, commit):
+            _clone(copy, commit, target / path)
+            return
+    # A submodule's address may be relative to that of the user's origin.
+    origin = re.search(r"(?m)^remote\.origin\.url=(.*)", git(git_folder, "config", "--list"))
+    address = origin[1] if origin else str(git_folder.resolve().parent)
+    git(target, "remote", "set-url", "origin", address)
+    git(target, "submodule", "update", "--quiet", "--init", "--recursive", "--", path)
 
 
-def _holds(store: Path, commit: str) -> bool:
+def _holds(git_folder: Path, commit: str) -> bool:
     try:
-        return store.is_dir() and git(store, "cat-file", "-t", commit) == "commit"
+        return git_folder.is_dir() and git(git_folder, "cat-file", "-t", commit) == "commit"
     except BuildError:
         return False

@@ -3,29 +3,38 @@
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
-from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from workbook import progress
 from workbook.environments import indexes, listings, uv
-from workbook.environments.spec import applies, changeable, exact_version, package_of
+from workbook.environments.spec import (
+    applies,
+    changeable,
+    exact_version,
+    latest_patch,
+    minor_version,
+    package_of,
+)
 from workbook.errors import BuildError, Unsolvable
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import reaper
 
+# When each Python came out. From 3.8 on, that is every October.
 PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
     f"3.{minor}": date(2011 + minor, 10, 15) for minor in range(8, 16)
 }
 CURRENT_PYTHON = "{}.{}".format(*sys.version_info)
 # How long after a Python's release most packages have wheels for it.
 WHEELS_LAG = timedelta(days=180)
-LATER_DAYS = (30, 365)
+MAX_PYTHONS_TRIED = 3
+LATER_DAYS = (30, 365)  # how far to move the date when the packages of the time do not work
+NEIGHBOURS_SHOWN = 3  # releases on each side of one that does not exist
 # Whatever the user's uv.toml asks for, the output is to hold pins alone.
 BARE_PINS = [
     f"--no-{what}"
@@ -52,10 +61,14 @@ class Resolution:
 
 def suitable_pythons(requirements: Sequence[str]) -> list[str]:
     """The Pythons that have wheels for every exact pin, the likeliest to work first."""
-    known = {text: release for text in requirements if (release := release_of(text))}
-    pinned = {one: [x for text, x in known.items() if applies(text, one)] for one in PYTHONS}
-    days = (release.released() for releases in pinned.values() for release in releases)
-    suitable = [one for one in PYTHONS if all(release.suits(one) for release in pinned[one])]
+    looked_up = {text: release_of(text) for text in requirements}
+    known = {text: release for text, release in looked_up.items() if release}
+    suitable, days = [], []
+    for python in PYTHONS:
+        releases = [release for text, release in known.items() if applies(text, python)]
+        days += [release.released() for release in releases]
+        if all(release.suits(python) for release in releases):
+            suitable.append(python)
     return pythons_of(max(filter(None, days), default=date.today()), suitable)
 
 
@@ -84,20 +97,21 @@ def resolutions(
 ) -> Iterator[Resolution]:
     """The best resolution, and then others of later dates, in case its packages do not import."""
     question = [sorted(requirements), changeable(requirements), python, as_of, prefer]
-    stored, given = cache_folder() / "resolutions" / f"{digest(question)}.json", []
+    stored = cache_folder() / "resolutions" / f"{digest(question)}.json"
+    known = []
     with suppress(OSError, ValueError, TypeError):
-        given = [Resolution(**one) for one in json.loads(stored.read_text())]
-    yield from given[:]
-    for found in _search(requirements, python, as_of, prefer or {}):
-        if all((one.python, one.pins) != (found.python, found.pins) for one in given):
-            given.append(found)
-            write_whole(stored, json.dumps(list(map(asdict, given))))
-            yield found
+        known = [Resolution(**fields) for fields in json.loads(stored.read_text())]
+    yield from known
+    for new in _search(requirements, python, as_of, prefer or {}):
+        if all((old.python, old.pins) != (new.python, new.pins) for old in known):
+            known.append(new)
+            write_whole(stored, json.dumps(list(map(asdict, known))))
+            yield new
 
 
 def as_given(pins: Sequence[str], python: str) -> Resolution:
     """Exact pins, unresolved. Nothing is built from source for want of a wheel."""
-    python = ".".join(python.split(".")[:2])
+    python = minor_version(python)
     pinned = pinned_releases(pins, python)
     if not all(release.suits(python) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
@@ -107,59 +121,67 @@ def as_given(pins: Sequence[str], python: str) -> Resolution:
 def _search(
     requirements: Sequence[str], python: str | None, as_of: str | None, prefer: Mapping[str, str]
 ) -> Iterator[Resolution]:
-    pythons = [".".join(python.split(".")[:2])] if python else suitable_pythons(requirements)
-    pinned = pinned_releases(requirements, pythons[0] if pythons else CURRENT_PYTHON)
-    if not pythons or not all(release.suits(pythons[0]) for release in pinned.values()):
+    pythons = [minor_version(python)] if python else suitable_pythons(requirements)
+    best = pythons[0] if pythons else CURRENT_PYTHON
+    pinned = pinned_releases(requirements, best)
+    if not pythons or not all(release.suits(best) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
 
-    def day_for(python: str, later: int = 0) -> str | None:
+    def day_for(python: str, days_later: int = 0) -> str | None:
+        """The day that was asked for, or else the one after the newest pin came out."""
+        if as_of:
+            return str(date.fromisoformat(as_of))
         days = filter(None, (release.released(python) for release in pinned.values()))
-        day = date.fromisoformat(as_of) if as_of else max(days, default=None)
-        return str(day + timedelta(days=later + (0 if as_of else 1))) if day else None
+        newest = max(days, default=None)
+        return str(newest + timedelta(days=1 + days_later)) if newest else None
 
-    if pinned and not day_for(pythons[0]):
+    if pinned and not day_for(best):
         progress.tell(
             f"The index gives no date for {', '.join(pinned)}, so dependencies are today's."
         )
     # Packages of the time come first. Later attempts give up a little; the record has the date.
-    attempts = [(one, day_for(one)) for one in pythons[:3]]
-    attempts += [] if as_of else [(pythons[0], day_for(pythons[0], later)) for later in LATER_DAYS]
-    solved, compile = False, partial(_compile, requirements, prefer)
-    for one, day in dict.fromkeys([*attempts, (pythons[0], as_of)]):
+    attempts = [(candidate, day_for(candidate)) for candidate in pythons[:MAX_PYTHONS_TRIED]]
+    attempts += [(best, day_for(best, days)) for days in LATER_DAYS]
+    attempts.append((best, as_of))
+    solved = False
+    for candidate, day in dict.fromkeys(attempts):
         with suppress(Unsolvable):
-            found, solved = _from_wheels(compile, one, day), True
-            yield found
+            yield _from_wheels(requirements, prefer, candidate, day)
+            solved = True
     if not solved:  # the last hope is to build from source what lacks a wheel for this Python
-        with suppress(Unsolvable):
-            found, solved = compile(pythons[0], day_for(pythons[0]), False), True
-            yield found
-    if not solved:
-        yield _or_explain(partial(compile, pythons[0], as_of, False), requirements)
+        try:
+            yield _compile(requirements, prefer, best, day_for(best), wheels_only=False)
+        except Unsolvable:
+            yield _compile_or_explain(requirements, prefer, best, as_of)
 
 
 def _from_wheels(
-    compile: Callable[[str, str | None, bool], Resolution], python: str, day: str | None
+    requirements: Sequence[str], prefer: Mapping[str, str], python: str, as_of: str | None
 ) -> Resolution:
     """Only a release that has no wheel at all is taken as source."""
     try:
-        return compile(python, day, True)
+        return _compile(requirements, prefer, python, as_of, wheels_only=True)
     except Unsolvable:
-        found = compile(python, day, False)
-        if all(
-            one.suits(python) for one in pinned_releases(list(found.pins.values()), python).values()
-        ):
-            return found
+        resolution = _compile(requirements, prefer, python, as_of, wheels_only=False)
+        pinned = pinned_releases(list(resolution.pins.values()), python)
+        if all(release.suits(python) for release in pinned.values()):
+            return resolution
         raise
 
 
-def _or_explain(compile: Callable[[], Resolution], requirements: Sequence[str]) -> Resolution:
+def _compile_or_explain(
+    requirements: Sequence[str], prefer: Mapping[str, str], python: str, as_of: str | None
+) -> Resolution:
+    """If it fails over a release that does not exist, the error names some that do."""
     try:
-        return compile()
+        return _compile(requirements, prefer, python, as_of, wheels_only=False)
     except Unsolvable:
         for text in requirements:
             name, version = Requirement(text).name, exact_version(text)
-            if version and not release_of(text) and (known := listings.releases(name)):
-                raise BuildError(no_such_release(name, version, list(known))) from None
+            if version and not release_of(text):
+                known = listings.releases(name)
+                if known:
+                    raise BuildError(no_such_release(name, version, list(known))) from None
         raise
 
 
@@ -170,10 +192,12 @@ def _compile(
     as_of: str | None,
     wheels_only: bool,
 ) -> Resolution:
-    options = ["--python", sys.executable, "--python-version", f"{python}.99"]
-    options += ["--only-binary", ":all:"] if wheels_only else []
+    options = ["--python", sys.executable, "--python-version", latest_patch(python)]
+    if wheels_only:
+        options += ["--only-binary", ":all:"]
     with reaper.scratch() as folder:
         (folder / "in.txt").write_text("\n".join(requirements))
+        # uv keeps the pins that it finds in its output file, wherever they fit.
         (folder / "out.txt").write_text("\n".join(prefer.values()))
         files = [str(folder / "in.txt"), "-o", str(folder / "out.txt")]
         uv.run(
@@ -186,21 +210,28 @@ def _compile(
 
 def uv_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
     """The date, which exact pins are exempt from; and leave to look past an index of nightlies."""
-    pinned = {package_of(one): version for one in requirements if (version := exact_version(one))}
+    pinned = {}
+    for text in requirements:
+        if version := exact_version(text):
+            pinned[package_of(text)] = version
     options = []
     if as_of:
         options += ["--exclude-newer", f"{as_of}T23:59:59Z"]
         options += [f"--exclude-newer-package={name}=false" for name in pinned]
-    several = len(indexes.addresses()) > 1 and "UV_INDEX_STRATEGY" not in os.environ
-    if several and any(listings.is_shadowed(*pin) for pin in pinned.items()):
+    may_look_past = len(indexes.addresses()) > 1 and "UV_INDEX_STRATEGY" not in os.environ
+    if may_look_past and any(listings.is_shadowed(*pin) for pin in pinned.items()):
         options.append("--index-strategy=unsafe-first-match")
     return options
 
 
 def pinned_releases(requirements: Sequence[str], python: str) -> dict[str, listings.Release]:
     """Of the exact pins that apply. Whether one that no listing has exists is for uv to say."""
-    applying = (text for text in requirements if applies(text, python))
-    return {package_of(text): release for text in applying if (release := release_of(text))}
+    releases = {}
+    for text in requirements:
+        release = release_of(text) if applies(text, python) else None
+        if release:
+            releases[package_of(text)] = release
+    return releases
 
 
 def release_of(requirement: str) -> listings.Release | None:
@@ -209,17 +240,18 @@ def release_of(requirement: str) -> listings.Release | None:
 
 
 def no_such_release(name: str, version: Version, known: list[Version]) -> str:
-    final = [one for one in known if not one.is_prerelease] or known
-    near = [one for one in final if one < version][-3:] + [o for o in final if o > version][:3]
+    final = [release for release in known if not release.is_prerelease] or known
+    earlier = [release for release in final if release < version]
+    later = [release for release in final if release > version]
+    near = earlier[-NEIGHBOURS_SHOWN:] + later[:NEIGHBOURS_SHOWN]
     return f"{name} has no release {version}. Use one that exists: {', '.join(map(str, near))}."
 
 
 def _no_wheels(pinned: dict[str, listings.Release], python: str | None) -> str:
-    offers = [
-        f"{name} {release.version} has wheels on this platform for "
-        + (", ".join(filter(release.suits, PYTHONS)) or "no Python from 3.6")
-        for name, release in pinned.items()
-        if not (python and release.suits(python))
-    ]
+    offers = []
+    for name, release in pinned.items():
+        if not python or not release.suits(python):
+            pythons = ", ".join(filter(release.suits, PYTHONS)) or "no Python from 3.6"
+            offers.append(f"{name} {release.version} has wheels on this platform for {pythons}")
     problem = f"Python {python} does not suit" if python else "No one Python suits"
     return f"{problem} these pins: {'; '.join(offers)}. Choose another Python or release."

@@ -25,8 +25,10 @@ def source_file(release: str, path: str) -> str:
             _download(package, version, archive)
     with tarfile.open(archive) as files:
         for member in files:
-            if member.name.partition("/")[2] == path and (file := files.extractfile(member)):
-                return file.read().decode()
+            if member.name.partition("/")[2] == path:  # below the archive's one top folder
+                file = files.extractfile(member)
+                if file:
+                    return file.read().decode()
     raise InputError(f"The source of {release} has no {path}. Give its path from the top folder.")
 
 
@@ -34,7 +36,7 @@ def _download(package: str, version: Version, archive: Path) -> None:
     partial = archive.with_name(f".{secrets.token_hex(6)}.partial")
     try:
         with listings.client_for(indexes.addresses()[-1]) as client:
-            for file in client.get_project_page(package, timeout=(10, 60)).packages:
+            for file in client.get_project_page(package, timeout=listings.PAGE_TIMEOUT).packages:
                 if file.filename.endswith(f"-{version}.tar.gz"):
                     client.download_package(file, partial, verify=bool(file.digests), timeout=60)
                     os.replace(partial, archive)

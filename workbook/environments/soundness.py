@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from workbook.errors import describe_exit
 from workbook.host import reaper
 
 IMPORT_SECONDS = 300
+MAX_CAUSE_LENGTH = 300
+# Wheels also install private modules, and folders that were packed by mistake.
 NOT_THE_PACKAGE = re.compile(
     r"_|(tests?|docs?|examples?|benchmarks?|scripts?|bin|tools|include|lib)$"
 )
@@ -25,38 +28,49 @@ class Breakage:
 
 
 def check(environment: Environment, packages: Iterable[str]) -> Breakage | None:
-    owners, versions = environment.modules(), environment.packages()
+    """What is wrong with the first of these packages that does not import."""
+    owners = environment.modules()
     for package in packages:
-        own = [name for name, owner in owners.items() if owner == package]
-        known = [
-            name
-            for name in own
-            if package in (name.replace("_", "-").lower(), modules.provider(name))
-        ]
-        if not (chosen := known or [name for name in own if not NOT_THE_PACKAGE.match(name)]):
-            continue
-        variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
-        command = [
-            str(environment.python),
-            "-s",
-            "-X",
-            "faulthandler",
-            "-c",
-            f"import {min(chosen, key=len)}",
-        ]
-        with reaper.scratch() as folder:
-            result = reaper.run(command, variables, folder, timeout=IMPORT_SECONDS)
-        if result.returncode:
-            tops = re.findall(r'File "[^"]*-packages/(\w+)', result.stderr)
-            errors = re.findall(r"(?m)^[\w.]*(?:Error|Exception)\b.*", result.stderr)
-            cause = errors[-1][:300] if errors else f"it {describe_exit(result.returncode)}"
-            asked = re.findall(r"(?:from|module) '(\w+)", cause)  # it lacks a name that is wanted
-            culprit = next((owners[x] for x in [*asked, *tops[::-1]] if owners.get(x)), package)
-            where = (
-                "" if culprit == package else f", in its dependency {culprit} {versions[culprit]}"
-            )
-            absent = re.findall(r"No module named '(\w+)'", result.stderr)
-            lacking = next(filter(None, map(modules.provider, absent)), None)
-            sentence = f"{package} {versions[package]} cannot be imported{where}: {cause}"
-            return Breakage(package, culprit, sentence, None if lacking in versions else lacking)
+        module = _main_module(package, owners)
+        if module:
+            result = _try_import(environment, module)
+            if result.returncode:
+                return _explain(package, result, owners, environment.packages())
     return None
+
+
+def _main_module(package: str, owners: dict[str, str]) -> str | None:
+    installed = [name for name, owner in owners.items() if owner == package]
+    known = [
+        name
+        for name in installed
+        if package in (name.replace("_", "-").lower(), modules.provider(name))
+    ]
+    plausible = [name for name in installed if not NOT_THE_PACKAGE.match(name)]
+    return min(known or plausible, key=len, default=None)
+
+
+def _try_import(environment: Environment, module: str) -> subprocess.CompletedProcess[str]:
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    command = [str(environment.python), "-s", "-X", "faulthandler", "-c", f"import {module}"]
+    with reaper.scratch() as folder:
+        return reaper.run(command, variables, folder, timeout=IMPORT_SECONDS)
+
+
+def _explain(
+    package: str,
+    result: subprocess.CompletedProcess[str],
+    owners: dict[str, str],
+    versions: dict[str, str],
+) -> Breakage:
+    errors = re.findall(r"(?m)^[\w.]*(?:Error|Exception)\b.*", result.stderr)
+    cause = errors[-1][:MAX_CAUSE_LENGTH] if errors else f"it {describe_exit(result.returncode)}"
+    # The blame goes to a module that lacks a wanted name, or else to the traceback's last one.
+    suspects = re.findall(r"(?:from|module) '(\w+)", cause)
+    suspects += reversed(re.findall(r'File "[^"]*-packages/(\w+)', result.stderr))
+    culprit = next((owners[module] for module in suspects if owners.get(module)), package)
+    where = "" if culprit == package else f", in its dependency {culprit} {versions[culprit]}"
+    sentence = f"{package} {versions[package]} cannot be imported{where}: {cause}"
+    absent = re.findall(r"No module named '(\w+)'", result.stderr)
+    lacking = next(filter(None, map(modules.provider, absent)), None)
+    return Breakage(package, culprit, sentence, None if lacking in versions else lacking)

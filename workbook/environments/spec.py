@@ -17,6 +17,7 @@ from workbook.errors import InputError
 from workbook.files import digest, file_digest
 
 PYTHON_VERSION = re.compile(r"3\.([6-9]|[1-9]\d)(\.\d+)?")
+MAX_NAMED = 4  # packages in a specification's description
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,9 @@ class Spec:
 
     def __str__(self) -> str:
         named = [*map(hidden_in_text, self.pip), *self.conda]
-        return ", ".join(named[:4]) + (", …" if named[4:] else "") or f"Python {self.python}"
+        if len(named) > MAX_NAMED:
+            named = [*named[:MAX_NAMED], "…"]
+        return ", ".join(named) or f"Python {self.python}"
 
 
 def checked_spec(
@@ -51,7 +54,8 @@ def checked_spec(
         if not re.fullmatch(r"\w[\w.\-]*([ =<>!~][\w.*=<>!~,|+ ]*)?", text):
             raise InputError(f"'{text}' is not a conda-forge package. Write it as name=1.2.3.")
     try:
-        as_of = as_of and date.fromisoformat(as_of).isoformat()
+        if as_of:
+            as_of = date.fromisoformat(as_of).isoformat()
     except ValueError:
         raise InputError(f"as_of is '{as_of}'. Write it as a date, such as 2021-07-02.") from None
     spec = Spec(tuple(map(checked_requirement, pip)), tuple(conda), _checked_python(python), as_of)
@@ -94,17 +98,24 @@ def applies(requirement: str, python: str) -> bool:
     """Whether its marker holds on this platform and that Python."""
     marker = Requirement(requirement).marker
     return not marker or marker.evaluate(
-        {"python_version": python, "python_full_version": f"{python}.99", "extra": ""}
+        {"python_version": python, "python_full_version": latest_patch(python), "extra": ""}
     )
+
+
+def minor_version(python: str) -> str:
+    """3.11 for 3.11.7."""
+    return ".".join(python.split(".")[:2])
+
+
+def latest_patch(python: str) -> str:
+    """A version that stands for the last release of a Python such as 3.11."""
+    return f"{python}.99"
 
 
 def changeable(requirements: Sequence[str]) -> list[object]:
     """What can change under the same requirements: the index, a rebuilt wheel, a nightly build."""
-    nightly = (
-        date.today().isoformat()
-        if any(re.search(r"[<>=]=?[\d.]+\.?dev", one) for one in requirements)
-        else ""
-    )
+    is_nightly = any(re.search(r"[<>=]=?[\d.]+\.?dev", text) for text in requirements)
+    day = date.today().isoformat() if is_nightly else ""
     urls = sorted(Requirement(text).url or "" for text in requirements if "file://" in text)
     paths = [Path(unquote(url.removeprefix("file://"))) for url in urls]
     if folder := next(filter(Path.is_dir, paths), None):
@@ -112,7 +123,7 @@ def changeable(requirements: Sequence[str]) -> list[object]:
             f"{folder} is a folder, whose changes a cached subject would miss. Build a wheel, or "
             "install it yourself and give that interpreter as the Python."
         )
-    return [indexes.identity(), nightly, *map(file_digest, paths)]
+    return [indexes.identity(), day, *map(file_digest, paths)]
 
 
 def _checked_python(python: str | Path | None) -> str | None:

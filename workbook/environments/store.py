@@ -55,7 +55,7 @@ def ensure(spec: Spec) -> Environment:
     """The environment for a specification, built if need be."""
     prefix = _folder() / spec.key
     try:
-        _use(prefix)
+        _keep_from_pruning(prefix)
         return lookup(spec.key) or _build(spec, prefix)
     except OSError as error:
         raise BuildError(
@@ -67,10 +67,11 @@ def ensure(spec: Spec) -> Environment:
 def lookup(key: str) -> Environment | None:
     """A subject that was built whole, and whose Python is still there."""
     prefix = _folder() / key
-    if not (manifest := _manifest(prefix)):
+    manifest = _manifest(prefix)
+    if not manifest:
         return None
     if manifest["base"]:
-        _use(_folder() / manifest["base"])
+        _keep_from_pruning(_folder() / manifest["base"])
         if not lookup(manifest["base"]):
             return None
     python = prefix / "bin" / "python"
@@ -89,7 +90,7 @@ def lookup(key: str) -> Environment | None:
 
 
 def entries() -> Iterator[Entry]:
-    for prefix in filter(Path.is_dir, _ours_in(_folder())):
+    for prefix in filter(Path.is_dir, _our_files_in(_folder())):
         if manifest := _manifest(prefix):
             yield Entry(prefix, manifest["description"], manifest["python"])
         else:
@@ -110,18 +111,18 @@ def remove(entry: Entry) -> bool:
 
 
 def forget_the_rest() -> None:
-    for path in _ours_in(cache_folder() / "wheels"):
+    """Remove all that is cached besides subjects."""
+    for path in _our_files_in(cache_folder() / "wheels"):
         shutil.rmtree(path, ignore_errors=True)
     for name in ("index", "resolutions", "folders"):
-        for path in _ours_in(cache_folder() / name):
+        for path in _our_files_in(cache_folder() / name):
             path.unlink(missing_ok=True)
 
 
-def _ours_in(folder: Path) -> list[Path]:
+def _our_files_in(folder: Path) -> list[Path]:
     """Those named by a digest. WORKBOOK_CACHE may be a folder that holds other things too."""
-    return sorted(
-        x for x in folder.glob("*") if re.fullmatch(r"(.+-)?[0-9a-f]{16}(\.json)?", x.name)
-    )
+    digest_name = re.compile(r"(.+-)?[0-9a-f]{16}(\.json)?")
+    return sorted(path for path in folder.glob("*") if digest_name.fullmatch(path.name))
 
 
 def _build(spec: Spec, prefix: Path) -> Environment:
@@ -130,11 +131,12 @@ def _build(spec: Spec, prefix: Path) -> Environment:
         building = lock.open_lock(prefix.with_suffix(".build"))
         try:
             lock.acquire(building, fcntl.LOCK_EX, "the process that is building it")
-            if found := lookup(spec.key):
-                return found
+            if built_meanwhile := lookup(spec.key):
+                return built_meanwhile
             try:
                 _erase(prefix)
-                write_whole(prefix / MANIFEST, json.dumps(_install(spec, prefix, (building,))))
+                manifest = _install(spec, prefix, locks=(building,))
+                write_whole(prefix / MANIFEST, json.dumps(manifest))
             except BaseException:
                 _erase(prefix)
                 raise
@@ -145,32 +147,35 @@ def _build(spec: Spec, prefix: Path) -> Environment:
     return built
 
 
-def _install(spec: Spec, prefix: Path, holding: tuple[int, ...]) -> Manifest:
+def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
     """With the first choice of dependencies under which the pinned packages import."""
-    pinned = [package_of(one) for one in spec.pip if exact_version(one)]
-    checked = (
-        spec.checked if spec.checked is not None else [] if spec.exact else pinned[:MAX_CHECKED]
-    )
-    first: tuple[Resolution, Breakage] | None = None
-    for resolution in build.choices(spec, prefix, holding):
-        manifest, broken = _fill(spec, resolution, prefix, holding, checked)
+    pinned = [package_of(text) for text in spec.pip if exact_version(text)]
+    must_import = spec.checked is None
+    checked: Sequence[str] = spec.checked or ()
+    if must_import and not spec.exact:
+        checked = pinned[:MAX_CHECKED]
+    first_failure: tuple[Resolution, Breakage] | None = None
+    for resolution in build.choices(spec, prefix, locks):
+        manifest, broken = _try_resolution(spec, resolution, prefix, locks, checked)
         if not broken:
             return manifest
-        if broken.lacking and spec.checked is None and broken.lacking not in spec.pip:
+        if broken.lacking and must_import and broken.lacking not in spec.pip:
             progress.tell(
                 f"{broken.package} needs {broken.lacking} and does not say so. It is added."
             )
             fuller = _with_lacking(spec, resolution, broken.package, broken.lacking)
-            return _install(fuller, prefix, holding)
-        first = first or (resolution, broken)
-    assert first
-    best, broken = first
+            return _install(fuller, prefix, locks)
+        first_failure = first_failure or (resolution, broken)
+    assert first_failure
+    best, broken = first_failure
     # A release that is itself broken, or broken by another pin, may be what is being studied.
-    if spec.checked is None and broken.culprit not in pinned:
+    if must_import and broken.culprit not in pinned:
         raise BuildError(
             f"{broken.sentence}. No later date mends that. Pin another release of {broken.culprit}."
         )
-    return manifest if resolution is best else _fill(spec, best, prefix, holding, checked)[0]
+    if resolution is not best:  # the folder holds the last one that was tried
+        manifest, _ = _try_resolution(spec, best, prefix, locks, checked)
+    return manifest
 
 
 def _with_lacking(spec: Spec, resolution: Resolution, package: str, lacking: str) -> Spec:
@@ -181,35 +186,37 @@ def _with_lacking(spec: Spec, resolution: Resolution, package: str, lacking: str
     return replace(spec, pip=(*spec.pip, lacking))
 
 
-def _fill(
+def _try_resolution(
     spec: Spec,
     resolution: Resolution,
     prefix: Path,
-    holding: tuple[int, ...],
+    locks: tuple[int, ...],
     checked: Sequence[str],
 ) -> tuple[Manifest, Breakage | None]:
+    """Install it, and see whether the checked packages import."""
     base = None
     if not spec.conda:
         python = spec.interpreter or build.local_python(resolution.python)
         if not python:
             base = ensure(Spec(conda=(f"python={resolution.python}",)))
             python = base.python
-        build.create(prefix, python, resolution.python, holding)
+        build.create(prefix, python, resolution.python, locks)
     python = prefix / "bin" / "python"
-    build.install(spec, resolution, python, holding)
-    found = installed.inspect(python) if python.exists() else None
-    broken = soundness.check(found, checked) if found and checked else None
-    return {
+    build.install(spec, resolution, python, locks)
+    environment = installed.inspect(python) if python.exists() else None
+    broken = soundness.check(environment, checked) if environment and checked else None
+    manifest: Manifest = {
         "description": str(spec),
-        "python": found.python_version if found else "",
-        "import_path": found.import_path if found else (),
+        "python": environment.python_version if environment else "",
+        "import_path": environment.import_path if environment else (),
         "as_of": resolution.as_of,
         "base": base.key if base else None,
         "broken": broken.sentence if broken else None,
-    }, broken
+    }
+    return manifest, broken
 
 
-def _use(prefix: Path) -> None:
+def _keep_from_pruning(prefix: Path) -> None:
     if prefix not in _in_use:
         prefix.parent.mkdir(parents=True, exist_ok=True)
         descriptor = lock.open_lock(prefix.with_suffix(".use"))

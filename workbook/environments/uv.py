@@ -24,36 +24,34 @@ FIXES = {
     ),
 }
 CONFLICT = "Loosen or remove the pins that conflict."
+MAX_CAUSE_LENGTH = 900
 
 
 def call(
-    arguments: Sequence[str], holding: tuple[int, ...] = (), timeout: float | None = None
+    arguments: Sequence[str], locks: tuple[int, ...] = (), timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
     dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
     environment = {name: value for name, value in os.environ.items() if name not in dropped}
-    if (url := os.environ.get("PIP_INDEX_URL")) and not environment.keys() & {
-        "UV_INDEX_URL",
-        "UV_DEFAULT_INDEX",
-    }:
-        environment["UV_DEFAULT_INDEX"] = url
+    has_index = "UV_INDEX_URL" in environment or "UV_DEFAULT_INDEX" in environment
+    if not has_index and environment.get("PIP_INDEX_URL"):  # uv does not read pip's variable
+        environment["UV_DEFAULT_INDEX"] = environment["PIP_INDEX_URL"]
     command = [find_uv_bin(), "--color=never", "--no-python-downloads", *arguments]
     # An empty working folder keeps the settings of the user's own project out.
     with reaper.scratch() as folder:
-        return reaper.run(command, environment, folder, holding, timeout)
+        return reaper.run(command, environment, folder, locks, timeout)
 
 
-def run(arguments: Sequence[str], goal: str, holding: tuple[int, ...] = ()) -> None:
-    result = call(["--quiet", *arguments], holding)
+def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> None:
+    result = call(["--quiet", *arguments], locks)
     if result.returncode:
         cause = " ".join(re.sub(r"[×╰─▶├│]|error:", " ", result.stderr).split())
         cause = cause or f"uv {describe_exit(result.returncode)}"
         fix = next((fix for sign, fix in FIXES.items() if re.search(sign, cause)), CONFLICT)
         cause = re.sub(r"\w+://[^\s`)]+", "<address>", cause)
-        if len(cause) > 900:
-            cause = f"{cause[:450]} … {cause[-450:]}"
-        kind = (
-            Unsolvable
-            if re.search("No solution found|Failed to build", result.stderr)
-            else BuildError
-        )
-        raise kind(f"Cannot {goal}. {cause.rstrip('.')}. {fix}")
+        if len(cause) > MAX_CAUSE_LENGTH:
+            half = MAX_CAUSE_LENGTH // 2
+            cause = f"{cause[:half]} … {cause[-half:]}"
+        message = f"Cannot {goal}. {cause.rstrip('.')}. {fix}"
+        if re.search("No solution found|Failed to build", result.stderr):
+            raise Unsolvable(message)
+        raise BuildError(message)

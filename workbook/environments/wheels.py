@@ -4,8 +4,9 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -17,16 +18,17 @@ from workbook import progress
 from workbook.environments import modules, store, uv
 from workbook.environments.repository import Repository, git
 from workbook.environments.resolve import PYTHONS, pythons_of
-from workbook.environments.spec import Spec
+from workbook.environments.spec import Spec, latest_patch
 from workbook.errors import BuildError, InputError
 from workbook.files import cache_folder, digest, file_digest, write_whole
 from workbook.host import lock, reaper
 
 BUILD_SECONDS = 7200
+MAX_CAUSE_LENGTH = 300
 NOT_SOURCE = shutil.ignore_patterns(
     ".*venv", "venv", "__pycache__", "*.egg-info", ".*_cache", ".tox", "node_modules"
 )
-FLAGS = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "RUSTFLAGS", "CMAKE_ARGS")
+COMPILER_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "RUSTFLAGS", "CMAKE_ARGS")
 
 
 @dataclass(frozen=True)
@@ -39,16 +41,13 @@ class Source:
     @property
     def day(self) -> date:
         """Its dependencies and build tools are those of the day after it was written."""
-        return (
-            Repository(self.folder).day(self.commit) + timedelta(1) if self.commit else date.today()
-        )
+        if not self.commit:
+            return date.today()
+        return Repository(self.folder).day(self.commit) + timedelta(days=1)
 
     def __str__(self) -> str:
-        return (
-            f"{self.folder.resolve().name}@{self.commit[:10]}"
-            if self.commit
-            else self.folder.resolve().name
-        )
+        name = self.folder.resolve().name
+        return f"{name}@{self.commit[:10]}" if self.commit else name
 
     def pythons(self) -> str:
         """The versions of Python that it states it needs."""
@@ -56,26 +55,23 @@ class Source:
         for name in ("pyproject.toml", "setup.cfg", "setup.py"):
             with suppress(BuildError, OSError):
                 if self.commit:
-                    text += git(
-                        self.folder,
-                        "show",
-                        f"{self.commit}:{Repository(self.folder).place()}{name}",
-                    )
+                    path = Repository(self.folder).place() + name
+                    text += git(self.folder, "show", f"{self.commit}:{path}")
                 else:
                     text += (self.folder / name).read_text(errors="replace")
-        found = re.search(
+        stated = re.search(
             r"""(?:requires-python|python_requires)\s*=\s*["']?([<>=!~][<>=!~\d.*, ]+)""", text
         )
-        return found[1].strip(", ") if found else ""
+        return stated[1].strip(", ") if stated else ""
 
     def wheel(self, python: str) -> Path:
         """`python` is a version or an interpreter's path. Raises BuildError, and keeps the log."""
-        state = (
-            [self.commit, Repository(self.folder).place()]
-            if self.commit
-            else _contents(self.folder)
-        )
-        flags = [os.environ.get(name) for name in FLAGS]
+        state: list[object]
+        if self.commit:
+            state = [self.commit, Repository(self.folder).place()]
+        else:
+            state = [[name, file_digest(self.folder / name)] for name in _files(self.folder)]
+        flags = [os.environ.get(name) for name in COMPILER_VARIABLES]
         home = cache_folder() / "wheels" / digest([state, python, platform.machine(), flags])
         if not any(home.glob("*.whl")):
             with (
@@ -83,17 +79,12 @@ class Source:
                 progress.step(f"Building {self}", off_clock=True),
                 reaper.scratch() as scratch,
             ):
-                built = _build(
-                    lambda: self._copy(scratch / "source"),
-                    self,
-                    python,
-                    scratch,
-                    home / "build.log",
-                )
+                built = _build(self, python, scratch, home / "build.log")
                 write_whole(home / built.name, built.read_bytes())
         return next(home.glob("*.whl"))
 
-    def _copy(self, target: Path) -> Path:
+    def copy_to(self, target: Path) -> Path:
+        """A fresh copy to build in. Returns the project's folder in it."""
         shutil.rmtree(target, ignore_errors=True)
         if self.commit:
             return Repository(self.folder).check_out(self.commit, target)
@@ -112,11 +103,17 @@ class Source:
 
 def python_for(sources: Sequence[Source], stated: str = "") -> str:
     """One Python for all: of the oldest one's time, and among those that each says it needs."""
-    needs = SpecifierSet(",".join(filter(None, [stated, *(one.pythons() for one in sources)])))
-    suitable = [one for one in PYTHONS if f"{one}.99" in needs or f"{one}.0" in needs] or list(
-        PYTHONS
-    )
-    return pythons_of(min(one.day for one in sources), suitable)[0]
+    specifiers = [stated, *(source.pythons() for source in sources)]
+    suitable = pythons_within(",".join(filter(None, specifiers))) or list(PYTHONS)
+    return pythons_of(min(source.day for source in sources), suitable)[0]
+
+
+def pythons_within(specifier: str) -> list[str]:
+    """The Pythons whose first or last release meets a specifier such as >=3.8.1."""
+    allowed = SpecifierSet(specifier)
+    return [
+        python for python in PYTHONS if latest_patch(python) in allowed or f"{python}.0" in allowed
+    ]
 
 
 def _files(folder: Path) -> list[str]:
@@ -129,11 +126,9 @@ def _files(folder: Path) -> list[str]:
             return sorted(name for name in names if not name.startswith("outputs/"))
     names = []
     for top, folders, files in os.walk(folder):
-        dropped = (
-            NOT_SOURCE(top, folders)
-            | {".git"}
-            | ({"build", "dist", "outputs"} if top == str(folder) else set())
-        )
+        dropped = NOT_SOURCE(top, folders) | {".git"}
+        if top == str(folder):  # further down, these names may be the project's own packages
+            dropped |= {"build", "dist", "outputs"}
         folders[:] = [name for name in folders if name not in dropped]
         names += [
             os.path.relpath(Path(top, name), folder) for name in files if Path(top, name).is_file()
@@ -141,51 +136,46 @@ def _files(folder: Path) -> list[str]:
     return sorted(names)
 
 
-def _contents(folder: Path) -> list[object]:
-    return [[name, file_digest(folder / name)] for name in _files(folder)]
-
-
-def _build(copy: Callable[[], Path], source: Source, python: str, scratch: Path, log: Path) -> Path:
+def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
     """With the tools of its day, or else today's. Tools that it forgets to name are added."""
-    text = ""
-    for day in dict.fromkeys([str(source.day) if source.commit else None, None]):
-        unnamed: list[str] = []
+    output = ""
+    days = [str(source.day), None] if source.commit else [None]
+    for day in days:
+        forgotten: list[str] = []
         while True:
-            project = copy()
-            options = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []
-            tools = [*_stated_tools(project), *unnamed] if unnamed else []
-            options += ["--no-build-isolation"] if tools else []
-            builder = store.ensure(
-                Spec(tuple(tools), python=python, as_of=day if tools else None)
-            ).python
-            arguments = [
-                "build",
-                "--wheel",
-                "--no-sources",
-                "--python",
-                str(builder),
-                "--out-dir",
-                str(scratch / "dist"),
-            ]
-            result = uv.call([*arguments, *options, str(project)], timeout=BUILD_SECONDS)
-            text += result.stdout + result.stderr
-            write_whole(log, text)
+            project = source.copy_to(scratch / "source")
+            result = _run_build(project, python, day, forgotten, scratch / "dist")
+            output += result.stdout + result.stderr
+            write_whole(log, output)
             if not result.returncode:
                 return next((scratch / "dist").glob("*.whl"))
             missing = re.search(r"No module named '(\w+)'", result.stderr)
-            if not missing or not (package := modules.provider(missing[1])) or package in unnamed:
+            package = modules.provider(missing[1]) if missing else None
+            if not package or package in forgotten:
                 break
-            unnamed.append(package)
-    causes = re.findall(r"(?m)^.*(?:\berror\b:|Error:).*$", text) or text.strip().splitlines()[-1:]
-    raise BuildError(
-        f"{source} does not build: {' '.join(causes[0].split())[:300]}. Its log is {log}."
-    )
+            forgotten.append(package)
+    errors = re.findall(r"(?m)^.*(?:\berror\b:|Error:).*$", output)
+    line = errors[0] if errors else output.strip().splitlines()[-1]
+    cause = " ".join(line.split())[:MAX_CAUSE_LENGTH]
+    raise BuildError(f"{source} does not build: {cause}. Its log is {log}.")
+
+
+def _run_build(
+    project: Path, python: str, day: str | None, forgotten: list[str], target: Path
+) -> subprocess.CompletedProcess[str]:
+    options = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []
+    builder = Spec(python=python)
+    if forgotten:  # an isolated build would get only the tools that the project names
+        builder = Spec((*_stated_tools(project), *forgotten), python=python, as_of=day)
+        options.append("--no-build-isolation")
+    interpreter = store.ensure(builder).python
+    arguments = ["build", "--wheel", "--no-sources", "--python", str(interpreter)]
+    arguments += ["--out-dir", str(target), *options, str(project)]
+    return uv.call(arguments, timeout=BUILD_SECONDS)
 
 
 def _stated_tools(project: Path) -> list[str]:
     with suppress(OSError, KeyError, tomllib.TOMLDecodeError):
-        return [
-            *tomllib.loads((project / "pyproject.toml").read_text())["build-system"]["requires"],
-            "wheel",
-        ]
+        document = tomllib.loads((project / "pyproject.toml").read_text())
+        return [*document["build-system"]["requires"], "wheel"]
     return ["setuptools", "wheel"]
