@@ -8,7 +8,7 @@ from pathlib import Path
 # `../../data/run` gives the dots, and "data" as the start of a name.
 PATH_UPWARDS = re.compile(r"""(?<=["'/ =:])((?:\.\./)*\.\.)(?:/([\w.-]*)|["'])""")
 JOINED_STRINGS = re.compile(r"""["']\s*[,/]\s*f?["']""")
-OWN_PLACE = re.compile(r"__file__|cwd\(|\bpardir\b|Path\(\S{0,3}\)")
+NAMES_OWN_FOLDER = re.compile(r"__file__|cwd\(|\bpardir\b|Path\(\S{0,3}\)")
 PARENTS = re.compile(r"(?:\.parent\b|dirname\((?:os\.path\.)?|\bpardir\b\W*(?:os\.)?)+")
 # The usual ways to name the script's own folder, and to make an output's. They do not leave it.
 STAYING = re.compile(
@@ -25,35 +25,43 @@ def reached(folder: Path, code: str) -> list[Path]:
 
     A home folder is too large to copy whole, so there only the names in the code count.
     """
-    found: set[Path] = set()
+    paths: set[Path] = set()
     for dots, start in set(PATH_UPWARDS.findall(JOINED_STRINGS.sub("/", code))):
         parent = (folder / dots).resolve()
-        found.update([parent] if _is_project(parent) else parent.glob(f"{start}*"))
+        if _is_project(parent):
+            paths.add(parent)
+        else:
+            paths.update(parent.glob(f"{start}*"))
     for parent in folder.parents[: _levels_up(code)]:
         if _holds_everything(parent):
-            found.update(path for pattern in _names_in(code) for path in parent.glob(pattern))
+            for pattern in _names_in(code):
+                paths.update(parent.glob(pattern))
         else:
-            found.add(parent)
-    return sorted(found)
+            paths.add(parent)
+    return sorted(paths)
 
 
 def _levels_up(code: str) -> int:
     """How many folders it climbs by `.parent`, `.parents[2]`, `dirname` and the like."""
-    if not OWN_PLACE.search(code):
+    if not NAMES_OWN_FOLDER.search(code):
         return 0
     chains = PARENTS.findall(STAYING.sub("", code))
     levels = [len(re.findall("parent|dirname|pardir", chain)) for chain in chains]
-    return max([0, *levels, *map(int, re.findall(r"\.parents\[(\d+)\]", code))])
+    levels += map(int, re.findall(r"\.parents\[(\d+)\]", code))
+    return max(levels, default=0)
 
 
 def _names_in(code: str) -> set[str]:
     """As patterns: the words of its strings, and the modules that it imports."""
-    words = (word.rstrip("\"'/") for word in WORD_IN_STRING.findall(code))
-    modules = (module + end for module in IMPORTED.findall(code) for end in ("", ".py"))
-    return {*(re.sub(r"[*{]+", "*", word) for word in words), *modules}
+    words = [word.rstrip("\"'/") for word in WORD_IN_STRING.findall(code)]
+    patterns = {re.sub(r"[*{]+", "*", word) for word in words}  # f"run{i}" may be any run*
+    for module in IMPORTED.findall(code):
+        patterns |= {module, f"{module}.py"}
+    return patterns
 
 
 def _holds_everything(folder: Path) -> bool:
+    """Whether it is the home or the temporary folder, or lies above either."""
     places = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve())
     return any(place.is_relative_to(folder) for place in places)
 

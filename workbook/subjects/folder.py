@@ -23,7 +23,7 @@ from workbook.text import plural
 HOME = "workbook-copy"  # a name by which a copy's paths are known in what a run prints
 MAX_BYTES = 50 * 10**9
 LARGE_FILE = 16 * 10**6  # from here on, starting `cp` costs little beside the copying
-MANY_FILES = 2000
+MANY_FILES = 2000  # copying more takes long enough to be announced
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Copy:
     def __init__(self) -> None:
         self._home = str(reaper.scratch_folder().resolve() / HOME)
         self._originals: Listing = {}  # each file as it was when it was copied
-        self._copies: Listing = {}
-        self._after_run: Listing | None = None
+        self._copies: Listing = {}  # each copy as it was when it was made
+        self._after_run: Listing | None = None  # kept to spare the next run a second listing
         self.working = Path(self._home)
 
     def path(self, original: str | Path) -> Path:
@@ -63,12 +63,12 @@ class Copy:
     def changed(self) -> list[Path]:
         """The files in it that the run has written or deleted."""
         self._after_run = now = self._listing()
-        found = []
+        changed = []
         for path in now.keys() | self._copies.keys():
             before, after = self._copies.get(path), now.get(path)
             if before != after and (_is_file(before) or _is_file(after)):
-                found.append(self.path(path))
-        return sorted(found)
+                changed.append(self.path(path))
+        return sorted(changed)
 
     def give_back(self) -> None:
         _idle.append(self)
@@ -96,7 +96,7 @@ class Copy:
 
     def _listing(self) -> Listing:
         """It follows no link, since a run may have made one to anywhere."""
-        found: Listing = {}
+        entries: Listing = {}
         pending = [""]
         while pending:
             folder = pending.pop()
@@ -104,15 +104,16 @@ class Copy:
                 os.chmod(self._home + folder, stat.S_IRWXU)
             for name in os.listdir(self._home + folder):
                 path = f"{folder}/{name}"
-                found[path] = tree.entry_of(self._home + path)
-                if stat.S_ISDIR(found[path].mode):
+                entries[path] = tree.entry_of(self._home + path)
+                if stat.S_ISDIR(entries[path].mode):
                     pending.append(path)
-        return found
+        return entries
 
     def _remove_changed(self, originals: Listing) -> set[str]:
         """Returns the paths that are still good."""
-        present, self._after_run = self._after_run or self._listing(), None
-        kept = {""}
+        present = self._after_run or self._listing()
+        self._after_run = None
+        kept = {""}  # the top folder
         for path, entry in present.items():
             if path.rpartition("/")[0] not in kept:
                 continue  # it went with its folder
@@ -164,7 +165,8 @@ def take(view: View) -> Copy:
 
 def make_ahead(views: Iterable[View]) -> None:
     """Copies for runs that will be alive together, so that copying uses none of their budget."""
-    for copy in list(map(take, views)):
+    copies = [take(view) for view in views]  # all held at once, or they would be the same one
+    for copy in copies:
         copy.give_back()
 
 
@@ -198,9 +200,8 @@ def _require_room(view: View, files: Listing, home: str) -> int:
 
 def _clone(path: str, copy: str) -> None:
     """`cp` shares a file's blocks where the disk can, and keeps its holes."""
-    result = reaper.run(
-        [shutil.which("cp", path=os.defpath) or "cp", "-p", path, copy], {}, Path("/")
-    )
+    cp = shutil.which("cp", path=os.defpath) or "cp"
+    result = reaper.run([cp, "-p", path, copy], {}, Path("/"))
     if result.returncode:
         os.stat(path)  # it may just have been deleted
         raise OSError(errno.EIO, result.stderr.strip())

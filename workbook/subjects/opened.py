@@ -14,7 +14,7 @@ SYSTEM = re.compile(
     r"|.*/(site|dist)-packages(/|$)"
 )
 BYTECODE = re.compile(r"/__pycache__/([^/.]+)\.[^/]*\.pyc$")
-OWN = Path(__file__).parents[1]
+WORKBOOK_FOLDER = Path(__file__).parents[1]
 
 
 @dataclass
@@ -33,26 +33,30 @@ class Opened:
 
 
 def read_log(log: Path, as_original: Callable[[str], str] = str) -> Opened:
-    found, created = Opened(), set[Path]()
+    opened = Opened()
+    created: set[Path] = set()
     entries = os.fsdecode(log.read_bytes()).split("\0")[:-1] if log.exists() else []
     for entry in entries:
         kind, name = entry[0], as_original(entry[1:])
         path = Path(BYTECODE.sub(r"/\1.py", name))
         if kind == reads.UNSEEN:
-            found.has_unseen = True
+            opened.has_unseen = True
         elif kind in (reads.CREATED, reads.WRITTEN):
-            found.written.add(Path(name))
+            opened.written.add(Path(name))
             if kind == reads.CREATED:
                 created.add(Path(name))
         elif path in created or path.is_relative_to(log.parent) or not is_the_users(path):
             continue  # the log lies in the process's own temporary folder
         elif kind == reads.LISTED and os.path.isdir(path):
-            found.listed.add(path)
+            opened.listed.add(path)
         elif os.path.isfile(path):
-            (found.modules if kind == reads.IMPORTED else found.data).add(path)
-    return found
+            if kind == reads.IMPORTED:
+                opened.modules.add(path)
+            else:
+                opened.data.add(path)
+    return opened
 
 
 def is_the_users(path: Path) -> bool:
-    ours = path.is_relative_to(OWN) or path.is_relative_to(cache_folder())
+    ours = path.is_relative_to(WORKBOOK_FOLDER) or path.is_relative_to(cache_folder())
     return not ours and not SYSTEM.match(str(path))

@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+MAX_QUOTE_LENGTH = 70
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # What these give differs from one run to the next, by construction.
 VARYING = re.compile(
@@ -24,6 +25,7 @@ LISTINGS = re.compile(
     r"show_(versions|config|runtime)|print_versions|collect_env|get_pretty_env_info|print_environment_info"
 )
 SETTINGS = re.compile(r"environ|getenv")
+ADDING_METHODS = ("append", "extend", "update")
 CONVERSIONS = re.compile(
     r"print|str|int|float|bool|tuple|list|map|get|split|strip|lower|join|format|parse|\w*Version"
 )
@@ -38,8 +40,9 @@ class ScriptSource:
 
     def quote(self, line: int) -> str:
         text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        # Imports that were put in front of a statement are no part of it.
         text = re.sub(r"^((import|from) [^;]*; *)+(?!import |from )(?=\S)", "", text)
-        return text if len(text) <= 70 else f"{text[:69]}…"
+        return text if len(text) <= MAX_QUOTE_LENGTH else f"{text[: MAX_QUOTE_LENGTH - 1]}…"
 
     @property
     def defines_case(self) -> bool:
@@ -55,8 +58,9 @@ class ScriptSource:
             and node.name.startswith("case_")
             and len(node.args.args) == len(node.args.defaults)
         ]
-        used = {node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)}
-        return [] if self._has_case or used.intersection(names) else list(dict.fromkeys(names))
+        if self._has_case or _names_in(self.tree).intersection(names):
+            return []
+        return list(dict.fromkeys(names))
 
     def through(self, function: str) -> str:
         """The source up to the end of one function."""
@@ -72,28 +76,22 @@ class ScriptSource:
                 return isinstance(node.value, ast.Lambda | ast.Call | ast.Name | ast.Attribute)
             if isinstance(node, ast.ImportFrom):
                 names = {alias.asname or alias.name for alias in node.names}
+                if "case" in names:
+                    return True
                 beside = self._folder / f"{node.module}.py"
-                if "case" in names or (
-                    "*" in names and beside.is_file() and b"def case(" in beside.read_bytes()
-                ):
+                if "*" in names and beside.is_file() and b"def case(" in beside.read_bytes():
                     return True
         return not self.tree.body  # what does not parse is explained where it is loaded
 
     @property
     def is_tests(self) -> bool:
         """Whether it defines tests, and leaves running them to pytest."""
-        nodes = list(ast.walk(self.tree))
-        names = {node.id for node in nodes if isinstance(node, ast.Name)}
-        for node in nodes:  # timeit takes its code as text
+        used = _names_in(self.tree)
+        for node in ast.walk(self.tree):  # timeit takes its code as text
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                names.update(re.findall(r"(\w+)\(", node.value))
+                used.update(re.findall(r"(\w+)\(", node.value))
         return any(
-            node.name not in names
-            and (
-                node.name.startswith("test")
-                if isinstance(node, FUNCTIONS)
-                else any(getattr(part, "name", "").startswith("test") for part in node.body)
-            )
+            _is_test(node) and node.name not in used
             for node in self.tree.body
             if isinstance(node, FUNCTIONS | ast.ClassDef)
         )
@@ -101,124 +99,122 @@ class ScriptSource:
     @cached_property
     def imports(self) -> list[str]:
         """The dotted names that it needs installed. Those inside a `try` are taken as optional."""
-        found: dict[str, None] = {}
-        trees, seen = [self.tree], set[str]()
+        needed: list[str] = []
+        trees, followed = [self.tree], set[str]()
         while trees:
             for name in _imported(trees.pop()):
                 top = name.split(".")[0]
-                files = [self._folder / f"{top}.py", *(self._folder / top).glob("*.py")]
-                checkout = any(
-                    (self._folder / top / x).exists() for x in ("setup.py", "pyproject.toml")
-                )
-                if checkout or not (beside := list(filter(Path.is_file, files))):
-                    found[name] = None
-                elif top not in seen:
-                    seen.add(top)
-                    trees += [
-                        ScriptSource(x.read_text(errors="replace"), self._folder).tree
-                        for x in beside
-                    ]
-        tests = ["pytest"] if not self.defines_case and self.is_tests else []
-        return [
-            name for name in [*found, *tests] if name.split(".")[0] not in sys.stdlib_module_names
-        ]
+                files = self._local_files(top)
+                if not files:
+                    needed.append(name)
+                elif top not in followed:  # what a local module imports is needed too
+                    followed.add(top)
+                    for file in files:
+                        source = file.read_text(errors="replace")
+                        trees.append(ScriptSource(source, self._folder).tree)
+        needed = list(dict.fromkeys(needed))
+        if not self.defines_case and self.is_tests:
+            needed.append("pytest")
+        return [name for name in needed if name.split(".")[0] not in sys.stdlib_module_names]
+
+    def _local_files(self, module: str) -> list[Path]:
+        """Of a module that lies beside the script. A project's checkout is not one."""
+        package = self._folder / module
+        if any((package / name).exists() for name in ("setup.py", "pyproject.toml")):
+            return []
+        return list(filter(Path.is_file, [self._folder / f"{module}.py", *package.glob("*.py")]))
 
     @cached_property
     def variables(self) -> list[str]:
         """The names that it assigns, but for those that only describe the set-up."""
         names = {
-            n.id
-            for n in ast.walk(self.tree)
-            if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
+            node.id
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
         }
         return sorted(names - self._about_set_up(VERSIONS, PLACES, SETTINGS) - {"_"})
 
     def _about_set_up(self, *sources: re.Pattern[str]) -> set[str]:
-        return {
-            name
-            for node in ast.walk(self.tree)
-            if isinstance(node, ast.Assign) and _only_reads(node.value, sources, set())
-            for name in _targets(node)
-        }
+        """The names that are assigned nothing but what a source gives."""
+        names: set[str] = set()
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Assign) and _only_reads(node.value, sources, set()):
+                names.update(_targets(node))
+        return names
 
     @property
     def endless(self) -> set[int]:
         """The lines of `while True` loops with no way out, as reports of leaks have them."""
-        return {
-            node.lineno
-            for node in self._statements.values()
-            if isinstance(node, ast.While)
-            and getattr(node.test, "value", False) in (True, 1)
-            and not any(isinstance(x, ast.Break | ast.Return | ast.Raise) for x in ast.walk(node))
-        }
+        return {line for line, node in self._statements.items() if _is_endless(node)}
 
     @property
     def undefined(self) -> list[str]:
         """The names that it uses, and neither assigns nor imports."""
-        nodes, bound = list(ast.walk(self.tree)), {*dir(builtins), "_", "display", "__file__"}
+        nodes = list(ast.walk(self.tree))
+        bound = {*dir(builtins), "_", "display", "__file__"}
         for node in nodes:
             if isinstance(node, ast.alias):
                 bound.add((node.asname or node.name).split(".")[0])
             elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
                 bound.add(node.id)
-            elif not isinstance(node, ast.keyword):
+            elif not isinstance(node, ast.keyword):  # parameters, definitions and `except ... as`
                 bound.add(str(getattr(node, "arg", None) or getattr(node, "name", "")))
+        if "*" in bound:  # it may have imported any of them
+            return []
         used = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
-        return [] if "*" in bound else [name for name in used if name not in bound]
+        return [name for name in used if name not in bound]
 
     def with_imports(self, imports: list[str]) -> str:
         """The source with more imports, on its first line if that can take them."""
         first, *rest = self.lines
         if not imports or any("__future__" in line for line in self.lines):
             return "\n".join(self.lines)
-        joined = "\n".join(["; ".join([*imports, first] if first.strip() else imports), *rest])
-        return (
-            joined
-            if ScriptSource(joined, self._folder).tree.body
-            else "\n".join(["; ".join(imports), *self.lines])
-        )
+        statements = [*imports, first] if first.strip() else imports
+        joined = "\n".join(["; ".join(statements), *rest])  # this keeps the line numbers
+        if ScriptSource(joined, self._folder).tree.body:
+            return joined
+        return "\n".join(["; ".join(imports), *self.lines])
 
     def names_by_line(self) -> dict[int, list[str]]:
         """The variables that each statement mentions, and so may change."""
         return {
-            line: sorted(
-                {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}.intersection(
-                    self.variables
-                )
-            )
+            line: sorted(_names_in(node).intersection(self.variables))
             for line, node in self._statements.items()
         }
 
     def describes_set_up(self, line: int) -> bool:
         """Whether a statement shows nothing but versions and paths."""
         node = self._statements.get(line)
+        if not isinstance(node, ast.Expr):
+            return False
         known = self._about_set_up(VERSIONS, PLACES)
-        return isinstance(node, ast.Expr) and _only_reads(
-            node.value, (VERSIONS, PLACES, LISTINGS), known
-        )
+        return _only_reads(node.value, (VERSIONS, PLACES, LISTINGS), known)
 
     def varies_by_nature(self, line: int, variable: str) -> bool:
         """Whether a variable or a statement's output may come from a clock or the like."""
-        return self._touched_by(VARYING, self._varying, line, variable)
+        return self._depends_on(VARYING, self._varying, line, variable)
 
     def shows_versions(self, line: int, variable: str) -> bool:
-        return self._touched_by(VERSIONS, self._versioned, line, variable)
+        return self._depends_on(VERSIONS, self._versioned, line, variable)
 
     @cached_property
     def _varying(self) -> set[str]:
-        return self._spread(VARYING)
+        return self._names_depending_on(VARYING)
 
     @cached_property
     def _versioned(self) -> set[str]:
-        return self._spread(VERSIONS)
+        return self._names_depending_on(VERSIONS)
 
     @cached_property
     def _statements(self) -> dict[int, ast.stmt]:
-        nodes = reversed(list(ast.walk(self.tree)))  # so that the outermost on a line wins
-        body = (x for x in nodes if not isinstance(x, ast.Import | ast.ImportFrom))
-        return {node.lineno: node for node in body if isinstance(node, ast.stmt)}
+        """The outermost statement on each line, imports aside."""
+        statements = {}
+        for node in reversed(list(ast.walk(self.tree))):
+            if isinstance(node, ast.stmt) and not isinstance(node, ast.Import | ast.ImportFrom):
+                statements[node.lineno] = node
+        return statements
 
-    def _touched_by(
+    def _depends_on(
         self, source: re.Pattern[str], names: set[str], line: int, variable: str
     ) -> bool:
         if variable:
@@ -226,19 +222,33 @@ class ScriptSource:
         node = self._statements.get(line)
         return node is not None and _mentions(node, source, names)
 
-    def _spread(self, source: re.Pattern[str]) -> set[str]:
-        """Every name whose value may depend on a source."""
+    def _names_depending_on(self, source: re.Pattern[str]) -> set[str]:
         names: set[str] = set()
         while True:
-            reached = {
-                name
-                for node in ast.walk(self.tree)
-                if (targets := _targets(node)) and _mentions(node, source, names)
-                for name in targets
-            }
+            reached: set[str] = set()
+            for node in ast.walk(self.tree):
+                targets = _targets(node)
+                if targets and _mentions(node, source, names):
+                    reached.update(targets)
             if reached <= names:
                 return names
             names |= reached
+
+
+def _names_in(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    if isinstance(node, ast.ClassDef):
+        return any(getattr(part, "name", "").startswith("test") for part in node.body)
+    return node.name.startswith("test")
+
+
+def _is_endless(node: ast.stmt) -> bool:
+    if not isinstance(node, ast.While) or getattr(node.test, "value", False) not in (True, 1):
+        return False
+    return not any(isinstance(part, ast.Break | ast.Return | ast.Raise) for part in ast.walk(node))
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
@@ -269,16 +279,13 @@ def _targets(node: ast.AST) -> list[str]:
         places = [node.target]
     elif isinstance(node, ast.withitem) and node.optional_vars:
         places = [node.optional_vars]
-    elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in (
-        "append",
-        "extend",
-        "update",
-    ):
+    elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ADDING_METHODS:
         places = [node.func]
-    return [part.id for place in places for part in ast.walk(place) if isinstance(part, ast.Name)]
+    return [name for place in places for name in _names_in(place)]
 
 
-def _word(node: ast.AST) -> str:
+def _last_name(node: ast.AST) -> str:
+    """`c` for both `c` and `a.b.c`. Empty for any other expression."""
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
@@ -286,9 +293,10 @@ def _mentions(node: ast.AST, source: re.Pattern[str], names: set[str]) -> bool:
     for part in ast.walk(node):
         if isinstance(part, ast.Name) and part.id in names:
             return True
+        if isinstance(part, ast.Call) and source.fullmatch(_last_name(part.func)):
+            return True
         # A column named time is no clock, so a clock counts only where it is called.
-        read = part.func if isinstance(part, ast.Call) else None if source is VARYING else part
-        if read and source.fullmatch(_word(read)):
+        if source is not VARYING and source.fullmatch(_last_name(part)):
             return True
     return False
 
@@ -299,26 +307,26 @@ def _only_reads(node: ast.AST, sources: tuple[re.Pattern[str], ...], known: set[
     def reads(part: ast.AST) -> bool:
         if isinstance(part, ast.Call):
             return reads(part.func)
-        named = isinstance(part, ast.Name) and part.id in known
-        if named or (
-            isinstance(part, ast.Attribute) and any(x.fullmatch(part.attr) for x in sources)
-        ):
-            return True
-        return isinstance(part, ast.Name) and part.id in ("__file__", "getenv", "environ")
+        if isinstance(part, ast.Attribute):
+            return any(source.fullmatch(part.attr) for source in sources)
+        if isinstance(part, ast.Name):
+            return part.id in known or part.id in ("__file__", "getenv", "environ")
+        return False
 
-    def harmless(part: ast.AST) -> bool:
+    def only_converts(part: ast.AST) -> bool:
         if reads(part):
             return True
         if isinstance(part, ast.Call):
-            if not CONVERSIONS.fullmatch(_word(part.func)):
+            if not CONVERSIONS.fullmatch(_last_name(part.func)):
                 return False
             owner = [part.func.value] if isinstance(part.func, ast.Attribute) else []
-            return all(map(harmless, [*owner, *part.args]))
+            return all(map(only_converts, [*owner, *part.args]))
         if isinstance(part, ast.Name):
             return bool(CONVERSIONS.fullmatch(part.id))
-        computes = isinstance(part, ast.IfExp | ast.Attribute) or (
-            isinstance(part, ast.BinOp) and not isinstance(part.op, ast.Add | ast.Mod)
-        )
-        return not computes and all(map(harmless, ast.iter_child_nodes(part)))
+        if isinstance(part, ast.IfExp | ast.Attribute):
+            return False
+        if isinstance(part, ast.BinOp) and not isinstance(part.op, ast.Add | ast.Mod):
+            return False  # only + and % build text
+        return all(map(only_converts, ast.iter_child_nodes(part)))
 
-    return any(map(reads, ast.walk(node))) and harmless(node)
+    return any(map(reads, ast.walk(node))) and only_converts(node)

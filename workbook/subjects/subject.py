@@ -45,7 +45,9 @@ class Subject:
         label: str | None = None,
         as_of: str | None = None,
     ) -> None:
-        self.spec = checked_spec(pip, [conda] if isinstance(conda, str) else conda, python, as_of)
+        if isinstance(conda, str):
+            conda = [conda]
+        self.spec = checked_spec(pip, conda, python, as_of)
         self.env = checked_variables(env or {})
         self.device = devices.named(device).name
         self.label = label or _default_label(self.spec)
@@ -71,7 +73,8 @@ class Subject:
     def with_pins(self, pins: Iterable[str], python: str, label: str) -> "Subject":
         """A copy that holds exactly these packages, whether or not they suit each other."""
         changed = self.replace(label=label)
-        changed.spec, changed.remarks = Spec(tuple(pins), python=python, exact=True), []
+        changed.spec = Spec(tuple(pins), python=python, exact=True)
+        changed.remarks = []
         return changed
 
     @property
@@ -82,16 +85,19 @@ class Subject:
     @property
     def pins(self) -> dict[str, str]:
         """For each package that can be installed elsewhere, the requirement that installs it."""
-        direct = {package_of(one): one for one in self.spec.pip if is_direct(one)}
-        return {
-            name: f"{name}=={version}" for name, version in self.environment.portable().items()
-        } | direct
+        direct = {package_of(text): text for text in self.spec.pip if is_direct(text)}
+        from_index = self.environment.portable()
+        return {name: f"{name}=={version}" for name, version in from_index.items()} | direct
 
     @property
     def local_wheels(self) -> dict[str, Path]:
         """For each requirement that names a file on this machine, that file."""
-        urls = {one: urlsplit(Requirement(one).url or "") for one in self.spec.pip}
-        return {one: Path(unquote(url.path)) for one, url in urls.items() if url.scheme == "file"}
+        wheels = {}
+        for text in self.spec.pip:
+            url = urlsplit(Requirement(text).url or "")
+            if url.scheme == "file":
+                wheels[text] = Path(unquote(url.path))
+        return wheels
 
     @property
     def unavailable(self) -> str | None:
@@ -120,12 +126,13 @@ class Subject:
     @cached_property
     def own_modules(self) -> set[str]:
         """The modules that it was built to hold. A checkout beside a script must not hide them."""
-        owners = self.environment.modules() if self.environment.key else {}
+        if not self.environment.key:  # it was not built by us
+            return set()
+        checked = self.spec.checked or ()
         return {
             name
-            for name, package in owners.items()
-            if package
-            in (*(self.spec.checked or ()), name.replace("_", "-"), modules.provider(name))
+            for name, package in self.environment.modules().items()
+            if package in checked or package in (name.replace("_", "-"), modules.provider(name))
         }
 
     @cached_property
@@ -146,7 +153,8 @@ class Subject:
         return digest([asdict(self.spec), self.env, self.device, self.label])
 
     def __repr__(self) -> str:
-        return f"Subject({self.label}{f' on {self.device}' if self.device else ''})"
+        on_device = f" on {self.device}" if self.device else ""
+        return f"Subject({self.label}{on_device})"
 
 
 def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:
@@ -182,7 +190,7 @@ def _default_label(spec: Spec) -> str:
     if named := [*spec.pip, *spec.conda]:
         if is_direct(named[0]):
             return _label_of_address(Requirement(named[0]))
-        return re.sub(r"(?<![<>!~=])==?", " ", named[0])
+        return re.sub(r"(?<![<>!~=])==?", " ", named[0])  # numpy 1.26.4, but numpy>=1.26
     if spec.interpreter:
         return f"the Python in {spec.interpreter.parent.parent.name}"
     return f"Python {spec.python}" if spec.python else "current environment"

@@ -39,38 +39,41 @@ def listing(
     An inner folder that holds a name among `signs` counts as empty, as do our temporary ones.
     """
     signs |= {reaper.SCRATCH_SIGN}
-    found: Listing = {}
-    opened: set[str] = set()
+    entries: Listing = {}
+    visited: set[str] = set()
     cache = os.path.realpath(cache_folder())
     starts = list(map(str, roots))
     for start in starts:  # which grows as links are found
         for parent in reversed(Path(start).parents[:-1]):
             if parent.is_dir():
-                found.setdefault(str(parent), Entry(stat.S_IFDIR))
+                entries.setdefault(str(parent), Entry(stat.S_IFDIR))
         pending = [start]
         while pending:
             path = pending.pop()
-            if path in opened or is_left_out(path) or (path == cache and path != start):
+            if path in visited or is_left_out(path):
+                continue
+            if path == cache and path != start:  # built subjects are no part of a project
                 continue
             try:
-                entry = found[path] = entry_of(path)
+                entry = entries[path] = entry_of(path)
                 if stat.S_ISLNK(entry.mode):
-                    opened.add(path)
+                    visited.add(path)
                     starts.append(entry.target)
                 elif stat.S_ISDIR(entry.mode):
-                    opened.add(path)
-                    names, prefix = os.listdir(path), os.path.join(path, "")
+                    visited.add(path)
+                    names = os.listdir(path)
+                    prefix = os.path.join(path, "")
                     if path == start or signs.isdisjoint(names):
                         pending += [prefix + name for name in names]
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue  # the workload could not have read it either
-            if len(found) > MAX_FILES:
+            if len(entries) > MAX_FILES:
                 raise InputError(
                     f"Runs work on a copy of {start}, and it is over the limit of {MAX_FILES:,}"
                     f" files. {WAY_OUT}"
                 )
-    found.pop("/", None)
-    return found
+    entries.pop("/", None)
+    return entries
 
 
 def entry_of(path: str) -> Entry:

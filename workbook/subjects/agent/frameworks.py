@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from typing import Any, List, Tuple
 
 DEVICE = os.environ.get("WORKBOOK_DEVICE", "")
+TWO_AND_TWO = 4
+MAX_CAUSE_LENGTH = 200
 
 
 class Framework:
@@ -33,9 +35,12 @@ class Torch(Framework):
         return float((self.module.ones(2, device=DEVICE) * 2).sum())
 
     def _gpus(self) -> "List[int]":
+        """The numbers of those in use. Waiting for any other would start CUDA on it."""
         cuda = self.module.cuda
         count = cuda.device_count() if getattr(cuda, "_initialized", False) else 0
-        return [i for i in range(count) if count == 1 or cuda.max_memory_allocated(i)]
+        return [
+            number for number in range(count) if count == 1 or cuda.max_memory_allocated(number)
+        ]
 
     def wait(self) -> None:
         for number in self._gpus():
@@ -63,7 +68,8 @@ class TensorFlow(Framework):
         if not self._has_gpu():
             raise RuntimeError("it lists no GPU")
         if not self.module.executing_eagerly():
-            return 4  # a session of ours would fix the workload's options before it sets them
+            # A session of ours would fix the workload's options before it sets them.
+            return TWO_AND_TWO
         with self.module.device("/GPU:0"):
             return float((self.module.constant(2.0) + 2).numpy())
 
@@ -101,8 +107,10 @@ class Jax(Framework):
             array.block_until_ready()
 
     def held(self) -> int:
-        on_gpu = self._arrays() and self.module.default_backend() != "cpu"
-        return sum(array.nbytes for array in self._arrays()) if on_gpu else 0
+        arrays = self._arrays()
+        if not arrays or self.module.default_backend() == "cpu":
+            return 0
+        return sum(array.nbytes for array in arrays)
 
 
 class CuPy(Framework):
@@ -122,7 +130,11 @@ FRAMEWORKS = {"torch": Torch, "tensorflow": TensorFlow, "paddle": Paddle, "jax":
 
 def loaded() -> "List[Tuple[str, Framework]]":
     modules = [(name, sys.modules.get(name)) for name in FRAMEWORKS]
-    return [(name, FRAMEWORKS[name](one)) for name, one in modules if hasattr(one, "__version__")]
+    return [
+        (name, FRAMEWORKS[name](module))
+        for name, module in modules
+        if hasattr(module, "__version__")
+    ]
 
 
 def refusal() -> str:
@@ -130,11 +142,11 @@ def refusal() -> str:
     reason = ""
     for name, framework in loaded():
         try:
-            if framework.compute() == 4:
+            if framework.compute() == TWO_AND_TWO:
                 return ""
             cause = "a kernel gave a wrong result"
         except Exception as error:
-            cause = " ".join(str(error).split())[:200]
+            cause = " ".join(str(error).split())[:MAX_CAUSE_LENGTH]
         reason = reason or "this build of {} cannot use {}: {}".format(name, DEVICE, cause)
     return reason
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from typing import Any, List, Tuple
 
 MIB = 2**20
+RESET_PEAK = b"5"  # as /proc/self/clear_refs spells it
 
 
 def memory() -> "Tuple[float, float]":
@@ -22,13 +23,14 @@ def memory() -> "Tuple[float, float]":
         import resource
 
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        peak = peak // 1024 if sys.platform == "darwin" else peak
+        if sys.platform == "darwin":  # it counts bytes, and the others KiB
+            peak //= 1024
         return peak / 1024 + held, peak / 1024 + held
     now = int(words[words.index(b"VmRSS:") + 1])
     peak = int(words[words.index(b"VmHWM:") + 1]) if b"VmHWM:" in words else now
     try:
         with open("/proc/self/clear_refs", "wb", 0) as restart:
-            restart.write(b"5")
+            restart.write(RESET_PEAK)
     except OSError:  # the peak is then the whole run's
         pass
     return now / 1024 + held, peak / 1024 + held
@@ -60,12 +62,21 @@ def stacks_of(profiler: "Any") -> "List[Any]":
     """Each function's own seconds under cProfile, with its costliest chain of callers."""
     profiler.create_stats()
     stacks = []
-    for key, (_, _, own, _, callers) in profiler.stats.items():
-        for caller, (_, _, share, _) in (callers or {None: (0, 0, own, 0)}).items():
-            chain = [key]
-            while caller in profiler.stats and caller not in chain:
-                chain.insert(0, caller)
-                above = profiler.stats[caller][4]
-                caller = max(above, key=lambda name: above[name][3]) if above else None
-            stacks.append([[[file, line, name] for file, line, name in chain], share])
+    for function, (_, _, own_seconds, _, callers) in profiler.stats.items():
+        if not callers:
+            stacks.append([[list(function)], own_seconds])
+        for caller, (_, _, seconds, _) in callers.items():
+            chain = _costliest_chain(profiler.stats, caller, function)
+            stacks.append([[list(frame) for frame in chain], seconds])
     return stacks
+
+
+def _costliest_chain(stats: "Any", caller: "Any", function: "Any") -> "List[Any]":
+    """Outermost first. cProfile records only who called whom, so the rest is a best guess."""
+    chain = [function]
+    while caller in stats and caller not in chain:
+        chain.insert(0, caller)
+        _, _, _, _, callers = stats[caller]
+        total_seconds = {name: total for name, (_, _, _, total) in callers.items()}
+        caller = max(total_seconds, key=total_seconds.__getitem__, default=None)
+    return chain

@@ -19,24 +19,24 @@ LOOPS = (ast.For, ast.AsyncFor, ast.While)
 def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "Any":
     """The script's code. With `keep_going`, a statement that raises ends only itself."""
     tree = ast.parse(source, filename)
+    # The docstring and any __future__ imports must stay first.
     start = 1 if ast.get_docstring(tree) is not None else 0
     while start < len(tree.body) and getattr(tree.body[start], "module", "") == "__future__":
         start += 1
     uses = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == entry]
+    runs_once = len(uses) == 1 or entry != "main"  # any other entry is called by workbook
     body = tree.body[:start]
+    statement: "Any"
     for statement in tree.body[start:]:
-        if (
-            isinstance(statement, FUNCTIONS)
-            and statement.name == entry
-            and (len(uses) == 1 or entry != "main")
-            and not statement.decorator_list
-        ):
-            keep = _parsed("try: pass\nfinally: {}.keep(locals())", statement)
-            keep.body = _block(statement.body, False)
+        if runs_once and _is_undecorated_function(statement, entry):
+            keep = _watcher_statement("try: pass\nfinally: {}.keep(locals())", statement)
+            keep.body = _block(statement.body, session=False)
             statement.body = [keep]
-        marked = _block([statement], keep_going)
+        marked = _block([statement], session=keep_going)
         if keep_going:
-            guard = _parsed("try: pass\nexcept Exception as __error: {}.fail(__error)", statement)
+            guard = _watcher_statement(
+                "try: pass\nexcept Exception as __error: {}.fail(__error)", statement
+            )
             guard.body = marked
             marked = [guard]
         body += marked
@@ -45,52 +45,63 @@ def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "A
     return compile(ast.fix_missing_locations(tree), filename, "exec", flags, dont_inherit=True)
 
 
+def _is_undecorated_function(node: "Any", name: str) -> bool:
+    return isinstance(node, FUNCTIONS) and node.name == name and not node.decorator_list
+
+
 def _block(statements: "List[Any]", session: bool, in_loop: bool = False) -> "List[Any]":
+    """A loop counts as one step, so inside it only what is printed is watched."""
     marked = []
     node: "Any"
     for node in statements:
-        if isinstance(node, ast.Global):
-            marked.append(node)
-            continue
-        if not in_loop:
-            kind = "import" if isinstance(node, IMPORTS) else "other"
-            kind = "loop" if isinstance(node, LOOPS) else kind
-            shares_line = kind == "import" and any(
-                other.lineno == node.lineno and not isinstance(other, IMPORTS)
-                for other in statements
-            )
-            call = "{{}}.begin({}, {!r}, {!r})".format(
-                node.lineno, kind, "the imports" if shares_line else ""
-            )
-            marked.append(_parsed(call, node))
+        if not in_loop and not isinstance(node, ast.Global):
+            marked.append(_beginning(node, statements))
         if isinstance(node, ast.Expr):
             _watch_expression(node, session, in_loop)
         elif isinstance(node, ast.Return) and node.value and not in_loop:
-            call = _parsed("{}.returned()", node).value
+            call = _watcher_statement("{}.returned()", node).value
             call.args.append(node.value)
             node.value = call
         elif not isinstance(node, (*FUNCTIONS, ast.ClassDef)):
-            inside = in_loop or isinstance(node, LOOPS)
-            for holder in [node, *getattr(node, "handlers", [])]:
-                for part in ("body", "orelse", "finalbody"):
-                    if getattr(holder, part, None):
-                        setattr(holder, part, _block(getattr(holder, part), False, inside))
+            _mark_inner_blocks(node, in_loop or isinstance(node, LOOPS))
         marked.append(node)
     return marked
+
+
+def _beginning(node: "Any", neighbours: "List[Any]") -> "Any":
+    """The call that tells the watcher that a statement begins."""
+    kind, name = "other", ""
+    if isinstance(node, LOOPS):
+        kind = "loop"
+    elif isinstance(node, IMPORTS):
+        kind = "import"
+        # A step is known by its line, so imports that share theirs with other code need a name.
+        on_its_line = [other for other in neighbours if other.lineno == node.lineno]
+        if not all(isinstance(other, IMPORTS) for other in on_its_line):
+            name = "the imports"
+    return _watcher_statement("{{}}.begin({}, {!r}, {!r})".format(node.lineno, kind, name), node)
+
+
+def _mark_inner_blocks(node: "Any", in_loop: bool) -> None:
+    for clause in [node, *getattr(node, "handlers", [])]:
+        for field in ("body", "orelse", "finalbody"):
+            statements = getattr(clause, field, None)
+            if statements:
+                setattr(clause, field, _block(statements, session=False, in_loop=in_loop))
 
 
 def _watch_expression(node: "Any", session: bool, in_loop: bool) -> None:
     value = node.value
     if isinstance(value, ast.Call) and getattr(value.func, "id", "") in ("print", "display"):
         value.args.insert(0, value.func)
-        value.func = _parsed("{}.show", node).value
+        value.func = _watcher_statement("{}.show", node).value
     elif not in_loop:
-        node.value = _parsed("{{}}.value({!r})".format(session), node).value
+        node.value = _watcher_statement("{{}}.value({!r})".format(session), node).value
         node.value.args.append(value)
 
 
-def _parsed(template: str, at: "Any") -> "Any":
-    """A statement that calls the watcher, on the line of another."""
+def _watcher_statement(template: str, at: "Any") -> "Any":
+    """A statement that calls the watcher, on the line of another. `{}` stands for the watcher."""
     statement = ast.parse(template.format(WATCHER)).body[0]
     for node in ast.walk(statement):
         if hasattr(node, "lineno"):

@@ -4,7 +4,8 @@ TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, Dict, List
 
-MAX_CALLS, MAX_BYTES = 3000, 2**30
+MAX_CALLS = 3000
+MAX_BYTES = 2**30
 
 
 class Layers:
@@ -29,12 +30,13 @@ class Layers:
             continue  # an exception has skipped those
         self._store("output", module, output)
 
-    def _store(self, word: str, module: "Any", value: "Any") -> None:
+    def _store(self, direction: str, module: "Any", value: "Any") -> None:
         name = "" if module is None else self._names[id(module)]
-        label = "{}|{}|{}".format(name, type(module).__name__, word)
+        label = "{}|{}|{}".format(name, type(module).__name__, direction)
         self._counts[label] = self._counts.get(label, 0) + 1
         self._calls += 1
-        for tensor in value if isinstance(value, tuple) else [value]:
-            self._bytes += tensor.numel() * tensor.element_size() if hasattr(tensor, "numel") else 0
+        parts = value if isinstance(value, tuple) else [value]
+        tensors = [part for part in parts if hasattr(part, "numel")]
+        self._bytes += sum(tensor.numel() * tensor.element_size() for tensor in tensors)
         if self._calls <= MAX_CALLS and self._bytes <= MAX_BYTES:
             self._watcher.store("layer", "{}|{}".format(label, self._counts[label]), value)

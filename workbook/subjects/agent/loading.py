@@ -9,12 +9,15 @@ from . import frameworks, pools
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
-    from typing import Any, Callable, Dict
+    from typing import Any, Callable, Dict, List
 
 HERE = os.path.dirname(os.path.abspath(__file__))
+MAX_MESSAGE_LENGTH = 2000
+MAX_DETAILS_LENGTH = 8000
+MAX_FRAMES = 30
 workload = types.ModuleType("workload")
 device: "Dict[str, Any]" = {}  # what its kind says: needs_gpu and waits
-_loops: "Dict[int, Any]" = {}
+_loops: "Dict[int, Any]" = {}  # by process, since a forked child cannot use its parent's
 
 
 class Unavailable(Exception):
@@ -45,8 +48,12 @@ def require_device() -> None:
 
 
 def can_wait() -> bool:
-    known = device["waits"] == "framework" and (frameworks.loaded() or not device["needs_gpu"])
-    return bool(known) or hasattr(workload, "synchronize")
+    """Whether synchronize() can tell when the device has finished."""
+    if hasattr(workload, "synchronize"):
+        return True
+    if device["waits"] != "framework":
+        return False
+    return not device["needs_gpu"] or bool(frameworks.loaded())
 
 
 def synchronize() -> None:
@@ -58,10 +65,10 @@ def synchronize() -> None:
 
 
 def bind(function: str, arguments: "Dict[str, Any]") -> "Callable[[], Any]":
-    found: "Any" = getattr(workload, function, None)
-    if not callable(found):
+    target: "Any" = getattr(workload, function, None)
+    if not callable(target):
         raise NameError("The workload has no function {0}(). Add `def {0}():`.".format(function))
-    return functools.partial(found, **arguments) if arguments else found
+    return functools.partial(target, **arguments) if arguments else target
 
 
 def is_pending(result: "Any") -> bool:
@@ -72,6 +79,7 @@ def is_pending(result: "Any") -> bool:
 
 
 def finish(result: "Any") -> "Any":
+    """Do the work that a result stands for, if any, and give its value."""
     if not is_pending(result):
         return result
     if isinstance(result, types.AsyncGeneratorType):
@@ -91,42 +99,55 @@ async def _drain(generator: "Any") -> "Any":
 
 def describe() -> "Dict[str, Any]":
     """The workload's own facts, and the loaded files that no installed version accounts for."""
+    files = _uninstalled_files()
+    facts = dict(_stated_facts(), **pools.sizes())
+    return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
+
+
+def _uninstalled_files() -> "List[str]":
     installed = (sys.prefix + os.sep, sys.base_prefix + os.sep, HERE)
-    paths = [vars(m).get("__file__") for m in list(sys.modules.values()) if hasattr(m, "__dict__")]
-    files = [
-        path
-        for path in paths
-        if isinstance(path, str)
-        and os.path.isabs(path)
-        and not path.startswith(installed)
-        and "-packages" + os.sep not in path
-    ]
+    files = []
+    for module in list(sys.modules.values()):
+        path = getattr(module, "__dict__", {}).get("__file__")  # so as not to wake a lazy module
+        if not isinstance(path, str) or not os.path.isabs(path):
+            continue
+        if not path.startswith(installed) and "-packages" + os.sep not in path:
+            files.append(path)
+    return files
+
+
+def _stated_facts() -> "Dict[Any, Any]":
     # A reporter's script may have a describe of its own, such as scipy's or one that prints.
     code = getattr(vars(workload).get("describe"), "__code__", None)
-    beside = code and os.path.dirname(code.co_filename) == os.path.dirname(str(workload.__file__))
-    facts = workload.describe() if code and beside and not code.co_argcount else {}
-    facts = dict(facts if isinstance(facts, dict) else {}, **pools.sizes())
-    return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
+    if not code or code.co_argcount or os.path.dirname(code.co_filename) != _workload_folder():
+        return {}
+    facts = workload.describe()
+    return facts if isinstance(facts, dict) else {}
+
+
+def _workload_folder() -> str:
+    return os.path.dirname(str(getattr(workload, "__file__", "")))
 
 
 def explain(error: BaseException) -> "Dict[str, Any]":
     """The fields of a Failure, and whether the error asks for the point to be skipped."""
     import traceback
 
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if os.path.dirname(frame.filename) != HERE]
+    all_frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in all_frames if os.path.dirname(frame.filename) != HERE]
     lines = traceback.format_exception(type(error), error, error.__traceback__)
     text = "".join(line for line in lines if not line.startswith('  File "' + HERE))
-    home = getattr(sys.modules.get(type(error).__module__), "__file__", None) or ""
-    own = os.path.dirname(home) in (HERE, os.path.dirname(str(getattr(workload, "__file__", ""))))
+    # A library may have an exception named Unavailable too, and that one asks for no skip.
+    defined_in = getattr(sys.modules.get(type(error).__module__), "__file__", None) or ""
+    is_from_library = os.path.dirname(defined_in) not in (HERE, _workload_folder())
     cause: "Any" = error  # libraries raise their own ImportError for an optional dependency
     if isinstance(error, ImportError) and not isinstance(error, ModuleNotFoundError):
         cause = error.__cause__ or error.__context__
     return {
         "exception": type(error).__name__,
-        "message": str(error)[:2000],
-        "details": text[-8000:],
+        "message": str(error)[:MAX_MESSAGE_LENGTH],
+        "details": text[-MAX_DETAILS_LENGTH:],
         "missing_module": (cause.name or "") if isinstance(cause, ModuleNotFoundError) else "",
-        "frames": [[frame.filename, frame.lineno, frame.name] for frame in theirs[-30:]],
-        "unavailable": type(error).__name__ == "Unavailable" and own,
+        "frames": [[frame.filename, frame.lineno, frame.name] for frame in frames[-MAX_FRAMES:]],
+        "unavailable": type(error).__name__ == "Unavailable" and not is_from_library,
     }

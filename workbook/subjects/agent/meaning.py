@@ -12,7 +12,11 @@ TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, Dict, List
 
-MAX_PARTS, MAX_DEPTH = 1000000, 30
+MAX_PARTS = 1000000
+MAX_DEPTH = 30
+MAX_ATTRIBUTE_DEPTH = 3  # of the containers in a library's object
+MAX_FIGURES = 5
+MAX_TEXT_LENGTH = 100000
 SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray)
 EXACT = (*SCALARS, datetime.date, datetime.time, datetime.timedelta)
 CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
@@ -27,7 +31,7 @@ class Pictures:
 
     def read(self) -> Labelled:
         pixels = {}
-        for number in self._pyplot.get_fignums()[:5]:
+        for number in self._pyplot.get_fignums()[:MAX_FIGURES]:
             canvas = self._pyplot.figure(number).canvas
             canvas.draw()
             pixels["figure {}".format(number)] = bytes(canvas.buffer_rgba())
@@ -52,13 +56,9 @@ class Reader:
             return value.read()
         if isinstance(value, enum.Enum):
             return Labelled(type(value).__name__, None, {}, {}, value.name)
-        if (
-            isinstance(value, dict)
-            and hasattr(type(value), "__getattr__")
-            and not _is_own(type(value))
-        ):
-            return self._object(value, depth + 1)  # a library's record, such as a fit's result
         if isinstance(value, dict):
+            if hasattr(type(value), "__getattr__") and not _is_the_scripts(type(value)):
+                return self._object(value, depth + 1)  # a library's record, such as a fit's result
             return {_key(key): self.read(item, depth + 1) for key, item in value.items()}
         if isinstance(value, (set, frozenset)):
             return set(map(_key, value))
@@ -70,34 +70,26 @@ class Reader:
             return None
         if isinstance(value, type):
             return Labelled("type", None, {}, {}, value.__name__)
-        found = self._data(value, depth + 1)
-        return self._object(value, depth + 1) if found is None else found
+        data = self._data(value, depth + 1)
+        return self._object(value, depth + 1) if data is None else data
 
     def _data(self, value: "Any", depth: int) -> "Any":
         """Arrays, tables and their kin. None for anything else."""
         kind, package = type(value).__name__, type(value).__module__.split(".")[0]
         numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
         if pandas and isinstance(value, (pandas.DataFrame, pandas.Series, pandas.Index)):
-            step = getattr(getattr(value, "index", value), "freq", None)
-            labels = {"attrs": self.read(getattr(value, "attrs", {}), depth)}
-            labels["frequency"] = step and "{} {}".format(step.n, type(step).__name__)
-            return Labelled(
-                "Index" if isinstance(value, pandas.Index) else kind, value, labels, {}, None
-            )
+            return self._pandas(value, "Index" if isinstance(value, pandas.Index) else kind, depth)
         if isinstance(value, EXACT) or kind in wire.TEXTUAL or isinstance(value, range):
             return value
         if torch and isinstance(value, torch.Tensor):
             if value.is_quantized:
                 return Labelled(str(value.dtype), value.dequantize(), {}, {}, None)
-            dense = value.layout == torch.strided
-            return (
-                value
-                if dense
-                else Labelled(str(value.layout), value, {"nnz": value._nnz()}, {}, None)
-            )
+            if value.layout != torch.strided:
+                return Labelled(str(value.layout), value, {"nnz": value._nnz()}, {}, None)
+            return value
         if numpy and (type(value) is numpy.ndarray or isinstance(value, numpy.generic)):
             return value
-        if hasattr(type(value), "tocoo"):
+        if hasattr(type(value), "tocoo"):  # a sparse matrix
             return Labelled(kind, value, {"nnz": int(value.nnz)}, {}, None)
         if package == "xarray" and hasattr(value, "dims") and hasattr(value, "attrs"):
             return self._xarray(value, depth)
@@ -110,23 +102,36 @@ class Reader:
         if package == "pandas" and (hasattr(value, "dtype") or not hasattr(value, "__dict__")):
             return value if _can_cross(value) else None
         if hasattr(type(value), "__array__") and package != "sympy":
-            labels = {
-                name: self._label(getattr(value, name)) for name in LABELS if hasattr(value, name)
-            }
-            if hasattr(value, "fill_value") and hasattr(value, "mask"):
-                labels["mask_form"] = "an array" if getattr(value.mask, "ndim", 0) else "one flag"
-            own = self._object(value, depth)
-            masked = numpy and isinstance(value, numpy.ndarray)
-            data = value if masked else value.__array__()
-            return Labelled(kind, data, dict(own.labels, **labels), own.inner, None)
+            return self._array_like(value, numpy, depth)
         return None
 
+    def _pandas(self, value: "Any", kind: str, depth: int) -> Labelled:
+        step = getattr(getattr(value, "index", value), "freq", None)
+        labels = {"attrs": self.read(getattr(value, "attrs", {}), depth)}
+        labels["frequency"] = "{} {}".format(step.n, type(step).__name__) if step else None
+        return Labelled(kind, value, labels, {}, None)
+
+    def _array_like(self, value: "Any", numpy: "Any", depth: int) -> Labelled:
+        labels = {
+            name: self._label(getattr(value, name)) for name in LABELS if hasattr(value, name)
+        }
+        if hasattr(value, "fill_value") and hasattr(value, "mask"):
+            labels["mask_form"] = "an array" if getattr(value.mask, "ndim", 0) else "one flag"
+        as_object = self._object(value, depth)
+        labels = dict(as_object.labels, **labels)
+        # A subclass of ndarray crosses as it is, since converting it could lose its mask.
+        data = value if numpy and isinstance(value, numpy.ndarray) else value.__array__()
+        return Labelled(type(value).__name__, data, labels, as_object.inner, None)
+
     def _xarray(self, value: "Any", depth: int) -> "Any":
-        def parts(one: "Any") -> "Dict[str, Any]":
-            return {"dims": tuple(one.dims), "attrs": self.read(dict(one.attrs), depth)}
+        def parts(variable: "Any") -> "Dict[str, Any]":
+            return {"dims": tuple(variable.dims), "attrs": self.read(dict(variable.attrs), depth)}
 
         def variables(mapping: "Any") -> "Dict[str, Any]":
-            return {str(name): dict(parts(one), values=one.values) for name, one in mapping.items()}
+            return {
+                str(name): dict(parts(variable), values=variable.values)
+                for name, variable in mapping.items()
+            }
 
         labels = dict(parts(value), coords=variables(getattr(value, "coords", {})))
         if hasattr(value, "data_vars"):
@@ -141,19 +146,19 @@ class Reader:
             names = list(getattr(value, "column_names", None) or value.columns)
             columns = {name: self.read(value[name], depth) for name in names}
             return Labelled(kind, columns, {"columns": names}, {}, None)
-        items = getattr(value, "to_pylist", None) or getattr(value, "to_list", None)
-        if items is None:
+        to_list = getattr(value, "to_pylist", None) or getattr(value, "to_list", None)
+        if to_list is None:
             return None
         dtype = str(getattr(value, "dtype", None) or value.type).replace("Utf8", "String")
         labels = {"dtype": dtype, "name": getattr(value, "name", None)}
-        return Labelled("column", self.read(items(), depth), labels, {}, None)
+        return Labelled("column", self.read(to_list(), depth), labels, {}, None)
 
     def _label(self, value: "Any") -> "Any":
         return self.read(value) if isinstance(value, (dict, list, tuple, *SCALARS)) else str(value)
 
     def _object(self, value: "Any", depth: int) -> Labelled:
         kind, state = type(value), _state(value)
-        if _is_own(kind):
+        if _is_the_scripts(kind):
             return Labelled(kind.__name__, self.read(state, depth), {}, {}, None)
         # A library's object: its public numbers are results. The rest may be mere bookkeeping.
         labels: "Dict[str, Any]" = {}
@@ -161,10 +166,14 @@ class Reader:
         if hasattr(kind, "state_dict") and hasattr(kind, "named_parameters"):
             labels = self.read(dict(value.state_dict()), depth)
         for name, item in state.items():
-            if _is_data(item):
-                public = not name.startswith("_") and _is_numeric(item)
-                (labels if public else inner)[name] = self.read(item, depth)
+            if not _is_data(item):
+                continue
+            if not name.startswith("_") and _is_numeric(item):
+                labels[name] = self.read(item, depth)
+            else:
+                inner[name] = self.read(item, depth)
         text = None if isinstance(value, dict) else _text(value, self._shown)
+        # Where there are attributes to compare, a repr that changes is only new wording.
         if text and not self._shown and any(not name.startswith("_") for name in state):
             inner["repr"], text = text, None
         if not (labels or inner or text or hasattr(kind, "__array__")):
@@ -172,7 +181,7 @@ class Reader:
         return Labelled(kind.__name__, None, labels, inner, text)
 
 
-def _is_own(kind: type) -> bool:
+def _is_the_scripts(kind: type) -> bool:
     """Whether the script chose all that such an object holds."""
     homes = ("__main__", "workload", "types", "argparse")
     return kind.__module__ in homes or hasattr(kind, "__dataclass_fields__")
@@ -185,7 +194,9 @@ def _key(key: "Any") -> "Any":
 
 
 def _state(value: "Any") -> "Dict[str, Any]":
-    slots = [name for kind in type(value).__mro__ for name in vars(kind).get("__slots__", ())]
+    slots: "List[str]" = []
+    for kind in type(value).__mro__:
+        slots += vars(kind).get("__slots__", ())
     state = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     state.update(value if isinstance(value, dict) else getattr(value, "__dict__", {}))
     return {str(name): item for name, item in state.items() if not str(name).startswith("__")}
@@ -194,15 +205,14 @@ def _state(value: "Any") -> "Dict[str, Any]":
 def _is_data(value: "Any", depth: int = 0) -> bool:
     if isinstance(value, (dict, list, tuple)):
         items = value.values() if isinstance(value, dict) else value
-        return depth < 3 and all(_is_data(item, depth + 1) for item in items)
+        return depth < MAX_ATTRIBUTE_DEPTH and all(_is_data(item, depth + 1) for item in items)
     return isinstance(value, SCALARS) or (hasattr(type(value), "__array__") and _can_cross(value))
 
 
 def _is_numeric(value: "Any") -> bool:
     if isinstance(value, (dict, list, tuple)):
-        return bool(value) and all(
-            map(_is_numeric, value.values() if isinstance(value, dict) else value)
-        )
+        items = value.values() if isinstance(value, dict) else value
+        return bool(value) and all(map(_is_numeric, items))
     return not isinstance(value, (type(None), bool, str))
 
 
@@ -217,4 +227,6 @@ def _can_cross(value: "Any") -> bool:
 def _text(value: "Any", shown: bool) -> "Any":
     """Its own description, unless that is the kind that gives only a class and an address."""
     text = str(value) if shown else repr(value)
-    return None if text.startswith("<") and not (shown and "\n" in text) else text[:100000]
+    if text.startswith("<") and not (shown and "\n" in text):
+        return None
+    return text[:MAX_TEXT_LENGTH]

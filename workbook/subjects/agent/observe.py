@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from typing import Any, Dict
 
 PICTURES = "the pictures"
+DISABLED_PYTEST_PLUGINS = ("terminal", "cacheprovider", "warnings", "faulthandler")
+PYTEST_RAN = (0, 1, 2)  # its statuses for passed, failed and interrupted
 
 
 def main(path: str) -> None:
@@ -31,10 +33,10 @@ def main(path: str) -> None:
     try:
         FORMS[request["form"]](watcher, request, script)
     except BaseException as error:
-        if os.getpid() != pid:
+        if os.getpid() != pid:  # a child that the script forked ends in the usual way
             raise
-        left = isinstance(error, SystemExit) and request["form"] != "case"
-        if not (left and getattr(error, "code", None) in (0, None)):
+        exited_cleanly = isinstance(error, SystemExit) and error.code in (0, None)
+        if not exited_cleanly or request["form"] == "case":  # a function is meant to return
             watcher.fail(error)
         if isinstance(error, MemoryError):  # there is no room to read them
             request["variables"] = set()
@@ -42,7 +44,7 @@ def main(path: str) -> None:
         _conclude(watcher, request, script)
 
 
-def _case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+def _run_case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     watcher.begin(0, "import", "set-up")
     loading.load(request["source"], request["filename"], request["folder"], request["device"])
     watcher.begin(0, "other", request["function"] + "()")
@@ -52,7 +54,7 @@ def _case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
         watcher.store("result", "", result)
 
 
-def _program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     _become_main(request, script)
     vars(builtins)[instrument.WATCHER] = watcher
     vars(builtins).setdefault("display", print)  # as in a notebook
@@ -62,15 +64,16 @@ def _program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None
     loading.finish(eval(code, vars(script)))  # a coroutine, if it awaits at the top level
 
 
-def _tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+def _run_tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     class Plugin:
         def pytest_runtest_logstart(self, nodeid: str, location: "Any") -> None:
             watcher.begin((location[1] or 0) + 1, "other", nodeid.partition("::")[2])
 
         def pytest_exception_interact(self, call: "Any") -> None:
             error = call.excinfo.value
-            wrapped = type(error).__name__ == "CollectError" and error.__cause__
-            watcher.fail(wrapped or error)
+            if type(error).__name__ == "CollectError" and error.__cause__:
+                error = error.__cause__
+            watcher.fail(error)
 
         def pytest_runtest_logreport(self, report: "Any") -> None:
             if report.skipped:
@@ -78,26 +81,18 @@ def _tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
 
     _become_main(request, script)
     watcher.begin(0, "import", "collecting the tests")
-    options = [
-        "-s",
-        "-p",
-        "no:terminal",
-        "-p",
-        "no:cacheprovider",
-        "-p",
-        "no:warnings",
-        "-p",
-        "no:faulthandler",
-    ]
+    options = ["-s"]
+    for plugin in DISABLED_PYTEST_PLUGINS:
+        options += ["-p", "no:" + plugin]
     # Options meant for a terminal would stop a pytest that has none.
     options += ["-o", "addopts="]
     os.environ.pop("PYTEST_ADDOPTS", None)
     status = __import__("pytest").main([script.__file__, *options], [Plugin()])
-    if status not in (0, 1, 2):  # those have been told through the plugin
+    if status not in PYTEST_RAN:  # the plugin has reported any other failure
         raise RuntimeError("pytest ran no test: it ended with status {}".format(int(status)))
 
 
-FORMS = {"case": _case, "program": _program, "session": _program, "tests": _tests}
+FORMS = {"case": _run_case, "program": _run_program, "session": _run_program, "tests": _run_tests}
 
 
 def _become_main(request: "Dict[str, Any]", script: "Any") -> None:
@@ -147,5 +142,6 @@ def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:
         if getattr(script, "__threads__", False):  # they have now finished their work
             _store_variables(watcher, script)
         largest = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-        watcher.note("children", largest / (2**20 if sys.platform == "darwin" else 2**10))
-        watcher.note("teardown", os.fstat(2).st_size)
+        units_per_mib = 2**20 if sys.platform == "darwin" else 2**10
+        watcher.note("children", largest / units_per_mib)
+        watcher.note("teardown", os.fstat(2).st_size)  # how much has gone to stderr

@@ -10,7 +10,12 @@ if TYPE_CHECKING:
 POOLS = {
     "OpenBLAS threads": (
         r"/lib\w*openblas[^/]*$",
-        [a + "openblas_get_num_threads" + b for a in ("", "scipy_") for b in ("", "64_")],
+        [
+            "openblas_get_num_threads",
+            "openblas_get_num_threads64_",
+            "scipy_openblas_get_num_threads",
+            "scipy_openblas_get_num_threads64_",
+        ],
     ),
     "MKL threads": (r"/libmkl_rt[^/]*$", ["MKL_Get_Max_Threads"]),
     "OpenMP threads": (r"/lib[gi]?omp5?[-.][^/]*$", ["omp_get_max_threads"]),
@@ -26,14 +31,18 @@ def mapped_libraries() -> "List[str]":
 
 
 def sizes() -> "Dict[str, str]":
-    found = {}
+    threads = {}
     for path in mapped_libraries():
         for pool, (pattern, functions) in POOLS.items():
-            if re.search(pattern, path):
-                try:
-                    library = __import__("ctypes").CDLL(path)
-                except (ImportError, OSError):  # a Python without ctypes, or a deleted file
-                    continue
-                for name in (name for name in functions if hasattr(library, name)):
-                    found[pool] = str(getattr(library, name)())
-    return found
+            if not re.search(pattern, path):
+                continue
+            try:
+                import ctypes
+
+                library = ctypes.CDLL(path)
+            except (ImportError, OSError):  # a Python without ctypes, or a deleted file
+                continue
+            for name in functions:
+                if hasattr(library, name):
+                    threads[pool] = str(getattr(library, name)())
+    return threads

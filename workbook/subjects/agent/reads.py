@@ -26,7 +26,9 @@ UNSEEN_MODULES = {
 EVENTS = {"open", "import", "sqlite3.connect", "os.listdir", "os.scandir", *UNSEEN_EVENTS}
 WORKBOOK = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))) + os.sep
 # These open files to copy, compare or lock them, which makes none of them an input.
-PLUMBING = tuple(WORKBOOK + x for x in ("subjects/folder.py", "subjects/written.py", "host/"))
+OUR_FILE_HANDLERS = tuple(
+    WORKBOOK + path for path in ("subjects/folder.py", "subjects/written.py", "host/")
+)
 LOADING = "a library that is being imported"
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
@@ -38,36 +40,37 @@ class Log:
         self._installed = (os.path.join(sys.prefix, "lib", ""), STANDARD_LIBRARY)
         self._settings = os.path.expanduser("~/.")
 
-    def hear(self, event: str, arguments: "Any") -> None:
+    def on_event(self, event: str, arguments: "Any") -> None:
         if event not in EVENTS:
             return
         try:
-            self._sort(event, arguments, sys._getframe(1))
+            self._log_event(event, arguments, sys._getframe(1))
         except (OSError, TypeError, ValueError):  # the call itself will say what is wrong
             return
 
-    def _sort(self, event: str, arguments: "Any", frame: "Any") -> None:
+    def _log_event(self, event: str, arguments: "Any", frame: "Any") -> None:
         importing = frame.f_code.co_filename.startswith("<frozen importlib")
         if event == "open":
-            self._note(IMPORTED if importing else _kind(arguments[2]), arguments[0], frame)
+            name, flags = arguments[0], arguments[2]
+            self._log_path(IMPORTED if importing else _kind_of_open(flags), name, frame)
         elif event == "sqlite3.connect":
             path = os.fsdecode(arguments[0])
             if path.startswith("file:"):
-                path = "/".join(path[len("file:") :].partition("?")[0].split("///"))
-            for part in (path, path + "-wal"):
-                self._note(READ, part, frame)
+                path = path[len("file:") :].partition("?")[0].replace("///", "/")
+            for part in (path, path + "-wal"):  # the latest changes may be only in the second
+                self._log_path(READ, part, frame)
         elif event in ("os.listdir", "os.scandir"):
             if not importing and _is_for_the_user(frame):
-                self._note(LISTED, arguments[0] or ".", frame)
+                self._log_path(LISTED, arguments[0] or ".", frame)
         elif event == "import":
             if arguments[0] in UNSEEN_MODULES:
                 self._write(UNSEEN)
         elif _is_for_the_user(frame):
             self._write(UNSEEN)
 
-    def _note(self, kind: str, name: "Any", frame: "Any") -> None:
+    def _log_path(self, kind: str, name: "Any", frame: "Any") -> None:
         path = os.path.abspath(os.fsdecode(name))
-        if path.startswith(self._installed) or _caller(frame).startswith(PLUMBING):
+        if path.startswith(self._installed) or _caller(frame).startswith(OUR_FILE_HANDLERS):
             return
         # Libraries keep their settings and caches in hidden folders at home.
         if not path.startswith(self._settings) or _is_for_the_user(frame):
@@ -82,10 +85,10 @@ class Log:
 def watch() -> None:
     path = os.environ.pop(VARIABLE, "")
     if path and hasattr(sys, "addaudithook"):  # from Python 3.8 on
-        sys.addaudithook(Log(path).hear)
+        sys.addaudithook(Log(path).on_event)
 
 
-def _kind(flags: int) -> str:
+def _kind_of_open(flags: int) -> str:
     if flags & (os.O_TRUNC | os.O_EXCL):
         return CREATED
     return WRITTEN if flags & os.O_WRONLY else READ

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _numpy(module: "Any", seed: int) -> None:
+def _seed_numpy(module: "Any", seed: int) -> None:
     module.seed(seed)
     entropy = __import__("random").Random(seed)
     for name in ("bit_generator", "_bit_generator"):  # what default_rng() asks when given no seed
@@ -18,7 +18,7 @@ def _numpy(module: "Any", seed: int) -> None:
 
 SEEDERS = {
     "random": lambda module, seed: module.seed(seed),
-    "numpy.random": _numpy,
+    "numpy.random": _seed_numpy,
     "torch": lambda module, seed: module.manual_seed(seed),
     "paddle": lambda module, seed: module.seed(seed),
     "cupy": lambda module, seed: module.random.seed(seed),
@@ -42,14 +42,8 @@ class AfterImport:
     def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "Any":
         if name not in self._pending:
             return None
-        others = [
-            one
-            for one in sys.meta_path[sys.meta_path.index(self) + 1 :]
-            if hasattr(one, "find_spec")
-        ]
-        spec: "Any" = next(
-            filter(None, (one.find_spec(name, path, target) for one in others)), None
-        )
+        spec = self._find_with_later_finders(name, path, target)
+        # A loader that is a class serves other modules too, so it is left alone.
         if spec and spec.loader and not isinstance(spec.loader, type):
             execute = spec.loader.exec_module
 
@@ -60,6 +54,14 @@ class AfterImport:
 
             spec.loader.exec_module = execute_and_act
         return spec
+
+    def _find_with_later_finders(self, name: str, path: "Any", target: "Any") -> "Any":
+        for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+            if hasattr(finder, "find_spec"):
+                spec = finder.find_spec(name, path, target)
+                if spec:
+                    return spec
+        return None
 
     def _act(self, name: str) -> None:
         try:

@@ -12,6 +12,8 @@ TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, Dict, List, Tuple
 
+CORE_FIELD = 36  # in /proc/self/stat, counting from the one after the process's name
+
 
 def call(function: str, arguments: "Dict[str, Any]") -> "Any":
     return loading.finish(loading.bind(function, arguments)())
@@ -23,21 +25,22 @@ def time_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "Tuple
             "Timing on {} needs a synchronize() in the workload, which returns when the "
             "device has finished. Add one.".format(frameworks.DEVICE)
         )
-    run, others = loading.bind(function, arguments), itertools.repeat(None, calls - 1)
+    run = loading.bind(function, arguments)
+    later_calls = itertools.repeat(None, calls - 1)  # cheaper than range, inside the timed loop
     loading.synchronize()
     cpu, wall = time.process_time(), time.perf_counter()
     result = run()
     if loading.is_pending(result):
         result = loading.finish(result)
-        for _ in others:
+        for _ in later_calls:
             result = loading.finish(run())
     elif "jax" in sys.modules:  # it can be waited for only while its results are alive
-        for _ in others:
+        for _ in later_calls:
             frameworks.wait()
             result = run()
     else:
         del result
-        for _ in others:
+        for _ in later_calls:
             run()
     loading.synchronize()
     return time.perf_counter() - wall, time.process_time() - cpu
@@ -65,7 +68,7 @@ def _start_on(core: int) -> int:
     """
     if core < 0:
         with open("/proc/self/stat", "rb") as file:
-            core = int(file.read().rpartition(b")")[2].split()[36])
+            core = int(file.read().rpartition(b")")[2].split()[CORE_FIELD])
     for thread in map(int, os.listdir("/proc/self/task")):
         allowed = os.sched_getaffinity(thread)
         wanted = allowed & {core} if thread == os.getpid() else allowed - {core}
@@ -92,10 +95,11 @@ def allow_profiler() -> None:
         ctypes.CDLL(None).prctl(set_ptracer, ctypes.c_ulong(os.getppid()), 0, 0, 0)
 
 
-def main(asked: str, answers: str) -> None:
-    for descriptor in (asked, answers):
+def main(request_descriptor: str, reply_descriptor: str) -> None:
+    for descriptor in (request_descriptor, reply_descriptor):
         os.set_inheritable(int(descriptor), False)
-    requests, replies = os.fdopen(int(asked), "rb"), os.fdopen(int(answers), "wb")
+    requests = os.fdopen(int(request_descriptor), "rb")
+    replies = os.fdopen(int(reply_descriptor), "wb")
 
     def read(size: int) -> "Any":
         data = requests.read(size)

@@ -11,10 +11,15 @@ from . import gauges, loading, meaning, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
-    from typing import Any, Dict, Set
+    from typing import Any, Dict, List, Set
 
 MAX_SHOWN = 50  # prints of one statement whose arguments are kept; later ones count as text
 MAX_WARNINGS = 200
+MAX_WARNING_LENGTH = 500
+MAX_CALLERS = 20
+MAX_REASON_LENGTH = 80
+MAX_LEFT_OUT = 5  # names of types that a value holds and that could not be read
+WARNINGS_FILES = ("warnings.py", "_py_warnings.py")
 WHOLE = "all statements together"
 
 
@@ -24,9 +29,10 @@ class Watcher:
     def __init__(self, request: "Dict[str, Any]") -> None:
         self._request, self._pid = request, os.getpid()
         self._journal = os.open(request["journal"], os.O_WRONLY | os.O_APPEND)
-        self._line, self._name, self._shown, self._began = 0, "", 0, 0.0
-        self._kind = "import"
-        self._idle: "Any" = None  # at the last stop, if the script had threads running
+        self._line, self._name, self._kind = 0, "", "import"  # of the current step
+        self._shown = 0  # how many times that step has printed
+        self._began = 0.0  # zero while the clock is stopped
+        self._idle_at_stop: "Any" = None  # None unless the script had threads running
         self._scope: "Any" = None
         self._warned: "Set[Any]" = set()
         self._profiler: "Any" = None
@@ -46,13 +52,18 @@ class Watcher:
 
     def _start(self) -> None:
         gauges.memory()  # restarts the peak, which our own work may have raised
-        places = [[self._line, self._name]] + ([] if self._kind == "import" else [[0, WHOLE]])
+        places = [[self._line, self._name]]
+        if self._kind != "import":
+            places.append([0, WHOLE])
         if self._request["profile"] in places:
             self._profiler = self._profiler or __import__("cProfile").Profile()
             self._profiler.enable()
         # The time that the script's threads took from our bookkeeping is the script's own.
-        taken = 0.0 if self._idle is None else max(_idle() - self._idle, 0)
-        self._waited, self._began = gauges.waited()[0], time.perf_counter() - taken
+        taken = 0.0
+        if self._idle_at_stop is not None:
+            taken = max(_idle() - self._idle_at_stop, 0)
+        self._waited = gauges.waited()[0]
+        self._began = time.perf_counter() - taken
 
     def stop(self) -> None:
         if not self._began or os.getpid() != self._pid:
@@ -61,21 +72,22 @@ class Watcher:
         loading.synchronize()
         wall, waited = time.perf_counter() - began, gauges.waited()[0] - self._waited
         threading = sys.modules.get("threading")
-        self._idle = _idle() if threading and threading.active_count() > 1 else None
+        self._idle_at_stop = _idle() if threading and threading.active_count() > 1 else None
         if self._profiler:
             self._profiler.disable()
         self.note("cost", wall, min(max(waited, 0), wall), *gauges.memory())
 
     def show(self, *call: "Any", **options: "Any") -> "Any":
         """Call print, and keep its arguments: their text may be cut short, or merely new."""
+        printer, *values = call  # not a named parameter, which one of `options` could clash with
         self._shown += 1
         if self._shown > MAX_SHOWN or os.getpid() != self._pid:
-            return call[0](*call[1:], **options)
+            return printer(*values, **options)
         start = _printed()
-        result = call[0](*call[1:], **options)
+        result = printer(*values, **options)
         if _printed() > start:
             self.stop()
-            if self.store("shown", "", list(call[1:])):
+            if self.store("shown", "", values):
                 self.note("span", start, _printed())
             self._start()
         return result
@@ -114,16 +126,17 @@ class Watcher:
         import hashlib
 
         reader, began = meaning.Reader(shown=kind == "shown"), time.perf_counter()
-        own, warnings.showwarning = warnings.showwarning, _ignore
+        show_warning = warnings.showwarning
+        warnings.showwarning = _ignore
         try:
             pieces = wire.pieces(reader.read(value))
         except Exception as error:
-            if kind != "shown":
-                reason = "{} ({})".format(type(value).__name__, str(error)[:80])
+            if kind != "shown":  # what was printed can still be compared as text
+                reason = "{} ({})".format(type(value).__name__, str(error)[:MAX_REASON_LENGTH])
                 self.note("unread", kind, name, reason)
             return False
         finally:
-            warnings.showwarning = own
+            warnings.showwarning = show_warning
         hashed = hashlib.sha1()
         for piece in pieces:
             hashed.update(piece)
@@ -133,7 +146,8 @@ class Watcher:
             with open(path + ".part", "wb") as file:
                 file.writelines(pieces)
             os.rename(path + ".part", path)
-        self.note("output", kind, name, digest, reader.left_out[:5], time.perf_counter() - began)
+        left_out = reader.left_out[:MAX_LEFT_OUT]
+        self.note("output", kind, name, digest, left_out, time.perf_counter() - began)
         return True
 
     def fail(self, error: BaseException) -> None:
@@ -149,16 +163,17 @@ class Watcher:
         def record(
             message: "Any", category: "Any", filename: str, *rest: "Any", **named: "Any"
         ) -> None:
-            key = (self._line, category, str(message)[:500])
+            text = str(message)[:MAX_WARNING_LENGTH]
+            key = (self._line, category, text)
             if os.getpid() != self._pid:
                 usual(message, category, filename, *rest, **named)
             elif key not in self._warned and len(self._warned) < MAX_WARNINGS:
                 self._warned.add(key)
-                self.note("warning", category.__name__, key[2], filename, _callers())
+                self.note("warning", category.__name__, text, filename, _callers())
 
         warnings.showwarning = record
-        for hidden in (DeprecationWarning, PendingDeprecationWarning):
-            if not os.environ.get("PYTHONWARNINGS"):
+        if not os.environ.get("PYTHONWARNINGS"):
+            for hidden in (DeprecationWarning, PendingDeprecationWarning):
                 warnings.simplefilter("default", hidden)
 
     def close(self) -> None:
@@ -174,24 +189,23 @@ def _idle() -> float:
 
 
 def _printed() -> int:
+    """The bytes that have gone to stdout, which is a file."""
     try:
         return os.fstat(1).st_size
     except OSError:
         return 0
 
 
-def _callers() -> "Any":
+def _callers() -> "List[Any]":
+    """The frames that led to a warning, outermost first."""
     frame: "Any" = sys._getframe()
-    found = []
+    callers = []
     while frame:
         file = frame.f_code.co_filename
-        if os.path.dirname(file) != loading.HERE and os.path.basename(file) not in (
-            "warnings.py",
-            "_py_warnings.py",
-        ):
-            found.append([file, frame.f_lineno, frame.f_code.co_name])
+        if os.path.dirname(file) != loading.HERE and os.path.basename(file) not in WARNINGS_FILES:
+            callers.append([file, frame.f_lineno, frame.f_code.co_name])
         frame = frame.f_back
-    return found[:20][::-1]
+    return callers[:MAX_CALLERS][::-1]
 
 
 def _ignore(*_: "Any", **__: "Any") -> None:

@@ -14,6 +14,9 @@ CONTAINERS = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 # Types whose text is their whole value, and which their class can rebuild from it.
 TEXTUAL = {"Decimal": "decimal", "Fraction": "fractions", "UUID": "uuid", "PosixPath": "pathlib"}
 SIZE = struct.Struct("<Q")
+INT_LIMIT = 2**63  # from here on an int goes as hex, since Python limits decimal conversions
+LONG_LIST = 50  # a longer one, if of one type, goes in one piece
+LARGE_ARRAY_BYTES = 2**20  # a larger one is not copied
 
 
 class Labelled:
@@ -39,7 +42,8 @@ def pieces(value: "Any") -> "List[Any]":
 
 def loads(read: "Callable[[int], bytes]") -> "Any":
     """Decode one value, given a function that returns exactly so many bytes."""
-    tree, sizes = json.loads(read(SIZE.unpack(read(SIZE.size))[0]).decode())
+    (head_size,) = SIZE.unpack(read(SIZE.size))
+    tree, sizes = json.loads(read(head_size).decode())
     return _decode(tree, [read(size) for size in sizes])
 
 
@@ -48,13 +52,14 @@ def _encode(value: "Any", blobs: "List[Any]") -> "Any":
     if value is None or kind in (bool, str):
         return value
     if kind is int:
-        return value if abs(value) < 2**63 else ["int", hex(value)]
+        return value if abs(value) < INT_LIMIT else ["int", hex(value)]
     if kind is float:
         return value if math.isfinite(value) else ["float", struct.pack("<d", value).hex()]
     if isinstance(value, (bytes, bytearray, memoryview)):
         blobs.append(value.cast("B") if isinstance(value, memoryview) else bytes(value))
         return ["bytes", len(blobs) - 1]
-    return [part if i == 0 else _encode(part, blobs) for i, part in enumerate(_split(value))]
+    tag, *parts = _split(value)
+    return [tag] + [_encode(part, blobs) for part in parts]
 
 
 def _split(value: "Any") -> "List[Any]":
@@ -63,11 +68,11 @@ def _split(value: "Any") -> "List[Any]":
     package = kind.__module__.split(".")[0]
     if kind is Labelled:
         return ["labelled", value.kind, value.data, value.labels, value.inner, value.text]
-    if kind is list and len(value) > 50:
+    if kind is list and len(value) > LONG_LIST:
         kinds = set(map(type, value))
         if kinds == {float}:
             return ["floats", struct.pack("<{}d".format(len(value)), *value)]
-        if kinds == {str} or (kinds == {int} and max(map(abs, value)) < 2**63):
+        if kinds == {str} or (kinds == {int} and max(map(abs, value)) < INT_LIMIT):
             return ["json", json.dumps(value).encode()]
     numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
     if pandas and (package == "pandas" or isinstance(value, (pandas.Series, pandas.DataFrame))):
@@ -126,10 +131,10 @@ def _split_numpy(value: "Any", numpy: "Any") -> "List[Any]":
     dtype = value.dtype
     if dtype.names:
         return ["fields", value.shape, {name: numpy.asarray(value[name]) for name in dtype.names}]
-    if dtype.kind in "OT":
+    if dtype.kind in "OT":  # objects, and strings of any length
         return ["objects", value.shape, numpy.asarray(value).ravel().tolist()]
     name = dtype.str if dtype.type.__module__ == "numpy" else dtype.name
-    if value.nbytes > 2**20:
+    if value.nbytes > LARGE_ARRAY_BYTES:
         return ["array", name, value.shape, numpy.ascontiguousarray(value).view("u1").data]
     return ["array", name, value.shape, value.tobytes()]
 
@@ -151,14 +156,14 @@ def _split_pandas(value: "Any", pandas: "Any") -> "List[Any]":
     if value is pandas.NaT or value is getattr(pandas, "NA", None):
         return ["missing", "NaT" if value is pandas.NaT else "NA"]
     if isinstance(value, pandas.DataFrame):
-        columns = [_column(value.iloc[:, i]) for i in range(value.shape[1])]
+        columns = [_split_column(value.iloc[:, i]) for i in range(value.shape[1])]
         return ["frame", value.index, value.columns, columns]
     if isinstance(value, pandas.Series):
-        return ["series", value.index, value.name, _column(value)]
+        return ["series", value.index, value.name, _split_column(value)]
     if isinstance(value, pandas.MultiIndex):
         return ["multiindex", [value.get_level_values(i) for i in range(value.nlevels)]]
     if isinstance(value, pandas.Index):
-        return ["index", value.name, _column(value)]
+        return ["index", value.name, _split_column(value)]
     if isinstance(value, pandas.Interval):
         return ["pandas", "Interval", value.left, value.right, value.closed]
     if isinstance(value, pandas.Timestamp):
@@ -172,7 +177,7 @@ def _split_pandas(value: "Any", pandas: "Any") -> "List[Any]":
     return ["same", _simplify(value)]
 
 
-def _column(column: "Any") -> "List[Any]":
+def _split_column(column: "Any") -> "List[Any]":
     if getattr(column.dtype, "tz", None) is not None:
         zone = column.dtype.tz
         name = getattr(zone, "zone", None) or getattr(zone, "key", None)
@@ -203,6 +208,7 @@ def _decode(tree: "Any", blobs: "List[bytes]") -> "Any":
 def _array(name: str, shape: "Any", data: bytes) -> "Any":
     import numpy
 
+    # NumPy's own types start with their byte order. The others are such as bfloat16.
     dtype = name if name[0] in "<>|=" else getattr(__import__("ml_dtypes"), name)
     if not data:
         return numpy.zeros(shape, dtype)
@@ -233,22 +239,30 @@ def _pandas() -> "Any":
 
 
 def _series(index: "Any", name: "Any", column: "List[Any]") -> "Any":
-    pandas, (kind, *parts) = _pandas(), column
+    values = _column_values(*column)
+    return _pandas().Series(values, index=index, name=name, dtype=values.dtype)
+
+
+def _column_values(kind: str, *parts: "Any") -> "Any":
+    """The reverse of `_split_column`."""
+    pandas = _pandas()
     if kind == "zoned":
-        zone = parts[1] if isinstance(parts[1], str) else datetime.timezone(parts[1])
-        values = pandas.DatetimeIndex(parts[0]).tz_localize("UTC").tz_convert(zone).array
-    elif kind == "categorical":
-        values = pandas.Categorical.from_codes(*parts)
-    elif kind == "nullable":
-        values = getattr(pandas.arrays, parts[0])(parts[1], parts[2])
-    elif kind == "extension":
+        in_utc, zone = parts
+        if not isinstance(zone, str):
+            zone = datetime.timezone(zone)
+        return pandas.DatetimeIndex(in_utc).tz_localize("UTC").tz_convert(zone).array
+    if kind == "categorical":
+        return pandas.Categorical.from_codes(*parts)
+    if kind == "nullable":
+        class_name, data, mask = parts
+        return getattr(pandas.arrays, class_name)(data, mask)
+    if kind == "extension":
+        dtype, items = parts
         try:
-            values = pandas.array(parts[1], dtype=parts[0])
+            return pandas.array(items, dtype=dtype)
         except (TypeError, ValueError, ImportError, NameError):  # a dtype that this end lacks
-            values = _objects(len(parts[1]), parts[1])
-    else:
-        values = parts[0]
-    return pandas.Series(values, index=index, name=name, dtype=values.dtype)
+            return _objects(len(items), items)
+    return parts[0]
 
 
 def _index(name: "Any", column: "List[Any]") -> "Any":

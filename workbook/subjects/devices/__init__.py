@@ -30,14 +30,15 @@ class Device:
         return self.kind.adapt(spec, self.probe())
 
     def variables(self, prefix: Path) -> dict[str, str]:
-        named = {"WORKBOOK_DEVICE": self.name} if self.name else {}
-        return named | self.kind.variables(self.number, prefix)
+        variables = {"WORKBOOK_DEVICE": self.name} if self.name else {}
+        return variables | self.kind.variables(self.number, prefix)
 
 
 def named(name: str | None) -> Device:
     if name is None:
         return Device(None, DeviceKind())
     word, colon, number = str(name).partition(":")
-    if word not in KINDS or (colon and not (KINDS[word].numbered and number.isdigit())):
+    is_numbered = word in KINDS and KINDS[word].numbered and number.isdigit()
+    if word not in KINDS or (colon and not is_numbered):
         raise InputError(f"There is no device '{name}'. {suggest(str(name), KINDS)}")
     return Device(name, KINDS[word], int(number or 0))

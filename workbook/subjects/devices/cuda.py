@@ -25,11 +25,12 @@ class Build:
     conda: tuple[str, ...] = ()
     tools: tuple[str, ...] = ()
     gpus: tuple[float, float] = (0, 99)  # the compute capabilities that it has kernels for
-    driver: int = 0
-    lack: str = ""  # why there is no such build
+    driver: int = 0  # the oldest that it runs on
+    unavailable: str = ""  # why there is no such build
 
 
-NAMES = {"tensorflow-cpu": "tensorflow", "paddlepaddle": "paddlepaddle-gpu"}
+MAX_CAUSE_LENGTH = 300
+CUDA_NAMES = {"tensorflow-cpu": "tensorflow", "paddlepaddle": "paddlepaddle-gpu"}
 PADDLE_3 = (
     "Paddle publishes its CUDA builds from 3.0 only on its own index. Pin 2.6.2, or install one "
     "and give that interpreter as the subject's Python"
@@ -62,9 +63,9 @@ BUILDS = {
     "paddlepaddle-gpu": [
         Build("0", conda=("cudatoolkit=10.2", "cudnn=8", "nccl"), gpus=(0, 7.5)),
         Build("2.5", conda=("cudatoolkit=11.8", "cudnn=8", "nccl"), gpus=(6.1, 8.9), driver=450),
-        Build("3", lack=PADDLE_3),
+        Build("3", unavailable=PADDLE_3),
     ],
-    "jax": [Build("0", lack=OLD_JAX), Build("0.4.26", extras=("cuda12",), driver=525)],
+    "jax": [Build("0", unavailable=OLD_JAX), Build("0.4.26", extras=("cuda12",), driver=525)],
     "cupy": [Build("0", name="cupy-cuda12x", driver=525)],
 }
 
@@ -73,11 +74,11 @@ class Cuda(DeviceKind):
     needs_gpu = numbered = True
 
     def probe(self, number: int) -> Hardware:
-        if number >= len(gpus := nvidia_gpus()):
-            name, found = f"cuda:{number}" if number else "cuda", f"only {len(gpus)}"
-            raise Skipped(
-                f"{name} needs an NVIDIA GPU, and this machine has {found if gpus else 'none'}"
-            )
+        gpus = nvidia_gpus()
+        if number >= len(gpus):
+            name = f"cuda:{number}" if number else "cuda"
+            present = f"only {len(gpus)}" if gpus else "none"
+            raise Skipped(f"{name} needs an NVIDIA GPU, and this machine has {present}")
         return gpus[number]
 
     def count(self) -> int:
@@ -89,8 +90,8 @@ class Cuda(DeviceKind):
         pip, tools = [], list(spec.tools)
         for text in [*spec.pip, *torch]:
             requirement = Requirement(text)
-            name = NAMES.get(package_of(text), package_of(text))
-            build = _build(name, requirement, hardware)
+            name = CUDA_NAMES.get(package_of(text), package_of(text))
+            build = _choose_build(name, requirement, hardware)
             requirement.name = build.name or name
             requirement.extras |= set(build.extras)
             pip.append(str(requirement))
@@ -99,57 +100,63 @@ class Cuda(DeviceKind):
         return replace(spec, pip=tuple(pip), conda=tuple(conda), tools=tuple(tools))
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
-        own = library_path(prefix / "lib") if any(prefix.glob("lib/libcudart.so*")) else {}
-        for folder in prefix.glob("lib/*/site-packages/nvidia/cuda_nvcc") if own else []:
-            own["XLA_FLAGS"] = (
-                f"--xla_gpu_cuda_data_dir={folder} {os.environ.get('XLA_FLAGS', '')}".strip()
-            )
-        # The chosen GPU comes first, so that it is the one that plain "cuda" means.
+        variables = super().variables(number, prefix)
+        variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi counts
         gpus = nvidia_gpus()
-        visible = ",".join(gpu.uuid for gpu in [gpus.pop(number), *gpus])
-        chosen = {"CUDA_VISIBLE_DEVICES": visible, "WORKBOOK_DEVICE": "cuda"} if number else {}
-        order = {"CUDA_DEVICE_ORDER": "PCI_BUS_ID"}  # as nvidia-smi counts
-        return super().variables(number, prefix) | order | chosen | own
+        chosen = gpus.pop(number)
+        if number:
+            # The chosen GPU comes first, so that it is the one that plain "cuda" means.
+            variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in [chosen, *gpus])
+            variables["WORKBOOK_DEVICE"] = "cuda"
+        if any(prefix.glob("lib/libcudart.so*")):  # it has conda's toolkit
+            variables |= library_path(prefix / "lib")
+            for folder in prefix.glob("lib/*/site-packages/nvidia/cuda_nvcc"):
+                flags = f"--xla_gpu_cuda_data_dir={folder} {os.environ.get('XLA_FLAGS', '')}"
+                variables["XLA_FLAGS"] = flags.strip()
+        return variables
 
 
 def _as_pip(conda: str) -> str:
     """pytorch-cpu as torch, with the same versions."""
     versions = conda.removeprefix("pytorch-cpu").strip()
     if exact := re.match(r"=*(\d[\d.*]*)", versions):
+        # To conda, 1.2 means the latest 1.2.
         loose = exact[1].count(".") < 2 and "*" not in exact[1]
         return f"torch=={exact[1]}{'.*' if loose else ''}"
     return f"torch{versions.partition(' ')[0]}"
 
 
-def _build(name: str, requirement: Requirement, gpu: Hardware) -> Build:
+def _choose_build(name: str, requirement: Requirement, gpu: Hardware) -> Build:
     """Of the newest release that the requirement allows."""
     named = [Version(clause.version.removesuffix(".*")) for clause in requirement.specifier]
-    if (
-        name not in BUILDS
-        or requirement.url
-        or any(one.local or one.is_postrelease for one in named)
-    ):
+    is_particular = any(version.local or version.is_postrelease for version in named)
+    if name not in BUILDS or requirement.url or is_particular:
         return Build("0")  # a build that the user chose, such as +cu111, is taken as it is
     starts = [Version(build.since) for build in BUILDS[name]]
-    newest = max(requirement.specifier.filter([*starts, *named], True), default=None) or min(
-        named or starts
-    )
-    build = [one for one in BUILDS[name] if Version(one.since) <= Version(newest.base_version)][-1]
+    allowed = list(requirement.specifier.filter([*starts, *named], prereleases=True))
+    newest = max(allowed) if allowed else min(named or starts)
+    begun = [
+        build for build in BUILDS[name] if Version(build.since) <= Version(newest.base_version)
+    ]
     about = f"the CUDA build of {name}{requirement.specifier}".replace("==", " ")
-    if build.lack:
-        raise Skipped(build.lack)
-    if gpu.capability and not build.gpus[0] <= gpu.capability <= build.gpus[1]:
-        limit = (
-            f"up to {build.gpus[1]}" if gpu.capability > build.gpus[1] else f"from {build.gpus[0]}"
-        )
+    _require_support(begun[-1], gpu, about)
+    return begun[-1]
+
+
+def _require_support(build: Build, gpu: Hardware, about: str) -> None:
+    if build.unavailable:
+        raise Skipped(build.unavailable)
+    lowest, highest = build.gpus
+    if gpu.capability and not lowest <= gpu.capability <= highest:
+        limit = f"up to {highest}" if gpu.capability > highest else f"from {lowest}"
         raise Skipped(
             f"{about} supports compute capability {limit}, and the {gpu.name} has {gpu.capability}"
         )
-    if (driver := re.search(r"\d+", gpu.driver)) and int(driver[0]) < build.driver:
+    driver = re.search(r"\d+", gpu.driver)
+    if driver and int(driver[0]) < build.driver:
         raise Skipped(
             f"{about} needs driver {build.driver} or later, and this machine has {gpu.driver}"
         )
-    return build
 
 
 def nvidia_gpus() -> list[Hardware]:
@@ -160,25 +167,29 @@ def nvidia_gpus() -> list[Hardware]:
         rows = _query("index,uuid,name,driver_version,compute_cap")
     except Skipped:  # older drivers do not know the last field
         rows = [[*row, "0"] for row in _query("index,uuid,name,driver_version")]
-    gpus = {
-        number: Hardware(
-            name, f"NVIDIA {driver}", float(capability) if capability[0].isdigit() else 0, uuid
-        )
-        for number, uuid, name, driver, capability in rows
-    }
-    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is None:
+    gpus = {}
+    for number, uuid, name, driver, stated in rows:
+        capability = float(stated) if stated[0].isdigit() else 0
+        gpus[number] = Hardware(name, f"NVIDIA {driver}", capability, uuid)
+    return _visible(gpus)
+
+
+def _visible(gpus: dict[str, Hardware]) -> list[Hardware]:
+    """Those that CUDA_VISIBLE_DEVICES names, by number or by the start of a UUID, in its order."""
+    setting = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if setting is None:
         return list(gpus.values())
-    if visible.startswith("MIG-"):  # a process can use only one slice
+    if setting.startswith("MIG-"):  # a process can use only one slice
         return list(gpus.values())[:1]
-    found = []
-    for word in map(str.strip, visible.split(",")):
-        by_uuid = (
-            gpu for gpu in gpus.values() if word.startswith("GPU-") and gpu.uuid.startswith(word)
-        )
-        if not (gpu := gpus.get(word) or next(by_uuid, None)):
+    visible = []
+    for word in map(str.strip, setting.split(",")):
+        gpu = gpus.get(word)
+        if word.startswith("GPU-"):
+            gpu = next((known for known in gpus.values() if known.uuid.startswith(word)), None)
+        if not gpu:
             break  # as CUDA does
-        found.append(gpu)
-    return found
+        visible.append(gpu)
+    return visible
 
 
 def _query(fields: str) -> list[list[str]]:
@@ -189,7 +200,6 @@ def _query(fields: str) -> list[list[str]]:
         raise Skipped(f"nvidia-smi failed: {error}") from None
     rows = [line.split(", ") for line in result.stdout.splitlines()]
     if result.returncode or any(len(row) != len(fields.split(",")) for row in rows):
-        raise Skipped(
-            f"nvidia-smi failed: {' '.join((result.stdout + result.stderr).split())[:300]}"
-        )
+        cause = " ".join((result.stdout + result.stderr).split())[:MAX_CAUSE_LENGTH]
+        raise Skipped(f"nvidia-smi failed: {cause}")
     return rows

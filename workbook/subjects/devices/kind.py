@@ -7,7 +7,7 @@ from pathlib import Path
 from workbook.environments.spec import Spec
 
 # Both sides hold a GPU at once, and these frameworks would each take most of its memory.
-SHARING = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+SHARE_GPU_MEMORY = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class DeviceKind:
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:
         """Install the driver if it is ours to install, and give the subject's variables."""
-        return {name: os.environ.get(name, value) for name, value in SHARING.items()}
+        return {name: os.environ.get(name, value) for name, value in SHARE_GPU_MEMORY.items()}
 
 
 def library_path(folder: Path) -> dict[str, str]:

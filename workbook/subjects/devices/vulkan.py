@@ -31,14 +31,16 @@ class Lavapipe(DeviceKind):
 
 
 class Gpu(DeviceKind):
-    needs_gpu, waits = True, "workload"
+    needs_gpu = True
+    waits = "workload"
 
     def probe(self, number: int) -> Hardware:
         _require_linux("gpu")
         try:
             gpus = nvidia_gpus() or _render_nodes()
-        except Skipped:
-            if not (gpus := _render_nodes()):
+        except Skipped:  # a broken nvidia-smi matters only if there is no other GPU
+            gpus = _render_nodes()
+            if not gpus:
                 raise
         if not gpus:
             raise Skipped("this machine has no GPU with a Vulkan driver")
@@ -56,6 +58,10 @@ def _require_linux(name: str) -> None:
 
 
 def _render_nodes() -> list[Hardware]:
-    drivers = Path("/sys/class/drm").glob("renderD*/device/driver")
-    usable = [link for link in drivers if os.access(f"/dev/dri/{link.parts[-3]}", os.W_OK)]
-    return [Hardware(f"GPU at {link.parts[-3]}", link.resolve().name) for link in usable]
+    """The GPUs of any maker that this user may draw on."""
+    gpus = []
+    for driver in Path("/sys/class/drm").glob("renderD*/device/driver"):
+        node = driver.parent.parent.name
+        if os.access(f"/dev/dri/{node}", os.W_OK):
+            gpus.append(Hardware(f"GPU at {node}", driver.resolve().name))
+    return gpus
