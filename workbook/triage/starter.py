@@ -15,6 +15,7 @@ from workbook.triage.scripts import reading, report_text
 from workbook.triage.scripts.report_text import Reading
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
+MAX_UNUSED_SHOWN = 40
 PARAMS = """\
 notebook: ../notebooks/{name}.ipynb
 parameters:                # the same at every point
@@ -29,25 +30,27 @@ def create(name: str, source: Path | None) -> list[str]:
     """Write the notebook and params file. Returns what to tell the user."""
     if not re.fullmatch(r"\w[\w-]{0,80}", name) or name == "index":
         raise InputError(f"'{name}' cannot name an investigation. Use letters, digits, _ and -.")
-    found = report_text.read(reading.text_of(source)) if source else Reading()
+    report = report_text.read(reading.text_of(source)) if source else Reading()
     if source and source.suffix in (".py", ".ipynb"):  # it stays where it is, beside its data
         reading.read_script(source)
-        found.script = os.path.relpath(source, "notebooks")
-    (package, versions), *others = found.pins.items() or [("", [])]
+        report.script = os.path.relpath(source, "notebooks")
+    package = next(iter(report.pins), "")  # the suspect
+    versions = report.pins.get(package, [])
+    others = {other: known for other, known in report.pins.items() if other != package and known}
     if package and len(versions) < 2:
-        found.unread.append(
+        report.unread.append(
             f"a release of {package} without the problem: set baseline in the params file"
         )
     values: dict[str, object] = {
         "package": package,
         "baseline": versions[0] if versions else "",
         "version": versions[-1] if versions else "",
-        "python": found.python or "",
-        "requirements": [f"{other}=={known[-1]}" for other, known in others if known],
+        "python": report.python or "",
+        "requirements": [f"{other}=={known[-1]}" for other, known in others.items()],
     }
     notebook = ipynb.read(TEMPLATE)
     for cell in notebook["cells"]:
-        cell["source"] = _filled(cell["source"], name, values, found)
+        cell["source"] = _filled(cell["source"], name, values, report)
     params = PARAMS.format(
         name=name,
         baseline=json.dumps(values["baseline"]),
@@ -59,16 +62,21 @@ def create(name: str, source: Path | None) -> list[str]:
     }
     lines = [f"Wrote {path}" for path in _write_new(files)]
     if source:
-        read = [f"{pin} {' and '.join(known)}" for pin, known in found.pins.items() if known]
-        read += [f"Python {found.python}"] if found.python else []
-        lines.append(f"Found: {', '.join(read) or 'no versions'}.")
-        if found.unused:
-            unused = ", ".join(found.unused[:40])
-            lines.append(f"Left out, since the code does not import them: {unused}.")
-        lines += [f"Could not read {what}." for what in found.unread]
-        lines.append(
-            "The report's code has not been run. Read it, and the packages it needs, first."
-        )
+        lines += _summary(report)
+    return lines
+
+
+def _summary(report: Reading) -> list[str]:
+    """What was read from a report, and what was not."""
+    versions = [f"{name} {' and '.join(known)}" for name, known in report.pins.items() if known]
+    if report.python:
+        versions.append(f"Python {report.python}")
+    lines = [f"Found: {', '.join(versions) or 'no versions'}."]
+    if report.unused:
+        unused = ", ".join(report.unused[:MAX_UNUSED_SHOWN])
+        lines.append(f"Left out, since the code does not import them: {unused}.")
+    lines += [f"Could not read {what}." for what in report.unread]
+    lines.append("The report's code has not been run. Read it, and the packages it needs, first.")
     return lines
 
 
@@ -79,27 +87,34 @@ def copy(name: str) -> list[Path]:
     if name not in known:
         raise InputError(f"No investigation '{name}' is shipped. {suggest(name, known)}")
     paths = {known[name], *inputs.of_notebook(ipynb.read(known[name]), folder)}
-    paths |= {catalog.shipped()[name]} if name in catalog.shipped() else set()
+    if name in catalog.shipped():
+        paths.add(catalog.shipped()[name])
     return _write_new(
         {path.relative_to(catalog.SHIPPED): path.read_bytes() for path in sorted(paths)}
     )
 
 
-def _filled(source: str, name: str, values: dict[str, object], found: Reading) -> str:
+def _filled(source: str, name: str, values: dict[str, object], report: Reading) -> str:
+    """One cell of the template, with what is known in place of its blanks."""
     if source.startswith("# NAME"):
-        todo = "".join(f"\n- {markup.escape(what)}" for what in found.unread)
-        return source.replace("NAME", name, 1) + (
-            f"\n\nNot read from the report:\n{todo}" if todo else ""
-        )
-    if "wb.compare(" in source and found.code and not ScriptSource(found.code, Path()).defines_case:
-        source = source.replace(", threshold=1.1", "").replace(
-            "is slower than", "behaves worse than"
-        )
+        source = source.replace("NAME", name, 1)
+        if report.unread:
+            source += "\n\nNot read from the report:\n"
+            source += "".join(f"\n- {markup.escape(what)}" for what in report.unread)
+        return source
+    if (
+        "wb.compare(" in source
+        and report.code
+        and not ScriptSource(report.code, Path()).defines_case
+    ):
+        # Code that marks nothing for timing may be about any symptom, so the claim is wider.
+        source = source.replace(", threshold=1.1", "")
+        source = source.replace("is slower than", "behaves worse than")
         return source.replace('slower = wb.claim("slower"', 'worse = wb.claim("worse"')
-    if source.startswith("%%workload") and found.script:
-        return f"example = wb.read_script({json.dumps(found.script)})"
-    if source.startswith("%%workload") and found.code:
-        return f"{source.splitlines()[0]}\n{found.code}"
+    if source.startswith("%%workload") and report.script:
+        return f"example = wb.read_script({json.dumps(report.script)})"
+    if source.startswith("%%workload") and report.code:
+        return f"{source.splitlines()[0]}\n{report.code}"
     assignment = re.compile(rf'^({"|".join(values)}) = (""|\[\])', re.M)
     return assignment.sub(lambda match: f"{match[1]} = {json.dumps(values[match[1]])}", source)
 

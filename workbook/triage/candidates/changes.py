@@ -11,6 +11,7 @@ from workbook.subjects.subject import Subject
 from workbook.text import listed
 
 PYTHON = "python"
+MAX_IN_LABEL = 4  # changes
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,29 @@ class Change:
     bad: str | None
 
     def __str__(self) -> str:
-        absent = "absent" if self.kind == "package" else "unset"
-        good, bad = (absent if one is None else one or '""' for one in (self.good, self.bad))
-        return f"{self.name} ({good} to {bad})"
+        return f"{self.name} ({self._shown(self.good)} to {self._shown(self.bad)})"
+
+    def _shown(self, value: str | None) -> str:
+        if value is None:
+            return "absent" if self.kind == "package" else "unset"
+        return value or '""'
+
+
+class _Installed:
+    """One side's packages, read once."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.pins = subject.pins
+        self.versions = subject.packages
+        self.needs = subject.environment.needs()
+
+    def can_move(self, name: str) -> bool:
+        """Whether a mix can be given this side's state of a package, which may be its absence."""
+        return name in self.pins or name not in self.versions
+
+    def meets(self, need: Requirement) -> bool:
+        version = self.versions.get(package_of(need.name))
+        return version is not None and need.specifier.contains(version, prereleases=True)
 
 
 class Mixes:
@@ -33,81 +54,79 @@ class Mixes:
 
     def __init__(self, good: Subject, bad: Subject) -> None:
         self.good, self.bad = good, bad
-        self._pins, self._versions = (good.pins, bad.pins), (good.packages, bad.packages)
-        self._needs = good.environment.needs(), bad.environment.needs()
-        self._pythons = [side.environment.python_version for side in (good, bad)]
-        names = sorted(self._versions[0] | self._versions[1])
-        differing = [
-            name
-            for name in names
-            if any(x[0].get(name) != x[1].get(name) for x in (self._pins, self._versions))
-        ]
-        movable = [
-            x
-            for x in differing
-            if all(
-                x in pins or x not in held
-                for pins, held in zip(self._pins, self._versions, strict=True)
-            )
-        ]
-        self.fixed = [name for name in differing if name not in movable]  # they came from a folder
-        self.changes = [
-            Change("package", name, *(self._version(side, name) for side in (0, 1)))
-            for name in movable
-        ]
-        if self._pythons[0] != self._pythons[1]:
-            self.changes.append(Change("package", PYTHON, *self._pythons))
+        self._in_good, self._in_bad = _Installed(good), _Installed(bad)
+        self._package_names = sorted(self._in_good.versions | self._in_bad.versions)
+        self.changes: list[Change] = []
+        self.fixed: list[str] = []  # packages that differ, but came from a folder and cannot move
+        for name in self._package_names:
+            good_version = self._in_good.versions.get(name)
+            bad_version = self._in_bad.versions.get(name)
+            same_pin = self._in_good.pins.get(name) == self._in_bad.pins.get(name)
+            if same_pin and good_version == bad_version:
+                continue
+            if self._in_good.can_move(name) and self._in_bad.can_move(name):
+                self.changes.append(Change("package", name, good_version, bad_version))
+            else:
+                self.fixed.append(name)
+        good_python, bad_python = good.environment.python_version, bad.environment.python_version
+        if good_python != bad_python:
+            self.changes.append(Change("package", PYTHON, good_python, bad_python))
         for name in sorted(good.env | bad.env):
             if good.env.get(name) != bad.env.get(name):
                 values = good.shared_env.get(name), bad.shared_env.get(name)
                 self.changes.append(Change("variable", name, *values))
 
-    def _version(self, side: int, name: str) -> str | None:
-        return self._versions[side].get(name)
-
     def completed(self, chosen: Iterable[Change]) -> frozenset[Change]:
         """With the other changes that these cannot do without, since packages pin each other."""
-        by_name = {one.name: one for one in self.changes if one.kind == "package"}
-        found = set(chosen)
+        by_name = {change.name: change for change in self.changes if change.kind == "package"}
+        complete = set(chosen)
         while True:
-            moved = {one.name for one in found if one.kind == "package"}
-            lacking = set()
-            for name in self._versions[0] | self._versions[1]:
-                side = int(name in moved)
-                for need in self._needs[side].get(name, []):
-                    other = package_of(need.name)
-                    # Only a need that the package's own side met can be broken by the mix.
-                    if self._meets(side, other, need) and not self._meets(
-                        int(other in moved), other, need
-                    ):
-                        lacking.add(other if side else name)
-            if not (more := {by_name[name] for name in lacking & by_name.keys()} - found):
-                return frozenset(found)
-            found |= more
+            must_move = self._must_also_move(_names(complete, "package"))
+            more = {by_name[name] for name in must_move if name in by_name} - complete
+            if not more:
+                return frozenset(complete)
+            complete |= more
 
-    def _meets(self, side: int, name: str, need: Requirement) -> bool:
-        version = self._version(side, name)
-        return version is not None and need.specifier.contains(version, prereleases=True)
+    def _must_also_move(self, moved: set[str]) -> set[str]:
+        """The packages to take from the bad side too, for each need that this mix breaks."""
+        must_move = set()
+        for name in self._package_names:
+            side = self._in_bad if name in moved else self._in_good
+            for need in side.needs.get(name, []):
+                needed = package_of(need.name)
+                side_of_needed = self._in_bad if needed in moved else self._in_good
+                # Only a need that the package's own side met can be broken by the mix.
+                if side.meets(need) and not side_of_needed.meets(need):
+                    must_move.add(needed if name in moved else name)
+        return must_move
 
     def without(self, dropped: Collection[Change]) -> frozenset[Change]:
         """All the changes but these, and but those that need them."""
-        return frozenset(one for one in self.changes if self.completed([one]).isdisjoint(dropped))
+        return frozenset(
+            change for change in self.changes if self.completed([change]).isdisjoint(dropped)
+        )
 
     def subject(self, chosen: Collection[Change], label: str = "") -> Subject:
-        packages = {one.name for one in chosen if one.kind == "package"}
-        every = {one.name for one in self.changes if one.kind == "package"}
-        names = [one.name for one in self.changes if one in chosen][:4] or ["no change"]
-        label = label or f"{self.good.label} with {listed(names)}"
-        if not packages or (packages == every and not self.fixed):
-            mix = (self.bad if packages else self.good).replace(label=label)
-        else:
-            pins = {name: pin for name, pin in self._pins[0].items() if name not in packages}
-            pins |= {name: pin for name, pin in self._pins[1].items() if name in packages}
-            home = self.bad if PYTHON in packages else self.good
-            mix = self.good.with_pins(
-                pins.values(), home.spec.python or str(home.environment.python), label
-            )
-        variables = {one.name for one in chosen if one.kind == "variable"}
+        names = [change.name for change in self.changes if change in chosen] or ["no change"]
+        label = label or f"{self.good.label} with {listed(names[:MAX_IN_LABEL])}"
+        mix = self._with_packages(_names(chosen, "package"), label)
+        variables = _names(chosen, "variable")
         mix.env = {name: value for name, value in self.good.env.items() if name not in variables}
         mix.env |= {name: value for name, value in self.bad.env.items() if name in variables}
         return mix
+
+    def _with_packages(self, moved: set[str], label: str) -> Subject:
+        """A mix that equals one side is that side, and needs no build."""
+        if not moved:
+            return self.good.replace(label=label)
+        if moved == _names(self.changes, "package") and not self.fixed:
+            return self.bad.replace(label=label)
+        pins = {name: pin for name, pin in self._in_good.pins.items() if name not in moved}
+        pins |= {name: pin for name, pin in self._in_bad.pins.items() if name in moved}
+        python_side = self.bad if PYTHON in moved else self.good
+        python = python_side.spec.python or str(python_side.environment.python)
+        return self.good.with_pins(pins.values(), python, label)
+
+
+def _names(changes: Iterable[Change], kind: str) -> set[str]:
+    return {change.name for change in changes if change.kind == kind}

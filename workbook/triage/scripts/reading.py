@@ -33,6 +33,7 @@ def text_of(path: Path) -> str:
     if path.suffix != ".ipynb":
         return read_text(path)
     cells = [cell["source"] for cell in ipynb.code_cells(ipynb.read(path))]
+    # Under these magics a cell is still Python. Under others, such as %%bash, it is not.
     code = [re.sub(r"^%%(time|capture|prun)\b.*", "", cell) for cell in cells]
     python = [cell for cell in code if not cell.startswith("%%") or cell.startswith("%%timeit")]
     return "".join(f"# %% cell {i}\n{cell}\n" for i, cell in enumerate(python, 1))
@@ -45,17 +46,19 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     """
     text = text_of(Path(path)) if source is None else source
     code = snippets.to_source(text, str(path))
-    workload = (
-        Workload(path, source=code)
-        if source is None or Path(path).is_file()
-        else Workload(source=code, name=Path(path).stem)
-    )
-    outline = ScriptSource(code, workload.folder)
-    if not outline.defines_case:
-        workload.form = (
-            "tests" if outline.is_tests else "session" if snippets.is_session(text) else "program"
-        )
-    workload.supply(customary_imports(outline))
+    if source is None or Path(path).is_file():
+        workload = Workload(path, source=code)
+    else:
+        workload = Workload(source=code, name=Path(path).stem)
+    script = ScriptSource(code, workload.folder)
+    if not script.defines_case:
+        if script.is_tests:
+            workload.form = "tests"
+        elif snippets.is_session(text):
+            workload.form = "session"
+        else:
+            workload.form = "program"
+    workload.supply(customary_imports(script))
     if block := METADATA.search(text):
         try:
             stated = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1]))
@@ -68,9 +71,9 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     return workload
 
 
-def customary_imports(outline: ScriptSource) -> list[str]:
-    lines = [line for name, line in CUSTOMARY.items() if name in outline.undefined]
-    if "scipy" in outline.undefined:  # its old releases load no subpackage by themselves
-        parts = re.findall(r"\bscipy\.([a-z]+)\.", "\n".join(outline.lines))
+def customary_imports(script: ScriptSource) -> list[str]:
+    lines = [line for name, line in CUSTOMARY.items() if name in script.undefined]
+    if "scipy" in script.undefined:  # its old releases load no subpackage by themselves
+        parts = re.findall(r"\bscipy\.([a-z]+)\.", "\n".join(script.lines))
         lines += [f"import scipy.{part}" for part in dict.fromkeys(parts)]
     return lines

@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.subjects.workload import TIMED_LINE
@@ -12,17 +13,26 @@ PYTHON_FENCES = ("", "py", "python", "python3", "pycon", "ipython", "ipython3", 
 PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$)")
 CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
 TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
-ONCE = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
+RUN_ONCE_MAGIC = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
 MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
 PASTED_OUTPUT = re.compile(
     r"\S+:\d+: \w*Warning|Traceback \(most|[\w.]+(Error|Exception)(: |  )|-{20}|(Output|Result)s?:$"
 )
 TIMEIT_OUTPUT = re.compile(r".*\bper loop\b|(CPU times|Wall time):|The slowest run took")
+CLOSING_FENCES = ("`" * 99, "~" * 99)  # long enough to end any block that was left open
+
+
+class _Timed(NamedTuple):
+    """The code of one %timeit."""
+
+    set_up: list[str]
+    body: list[str]
+    end: int  # the index of the line after it
 
 
 def to_source(text: str, name: str) -> str:
     """Python source. Code that is marked with %timeit becomes case()."""
-    if parses(text) and not _is_one_string(text):
+    if parses(text) and not _is_only_constants(text):
         return text
     source = "\n".join(_with_timeit_as_case(text)) + "\n"
     try:
@@ -39,7 +49,7 @@ def to_source(text: str, name: str) -> str:
     return source
 
 
-def _is_one_string(text: str) -> bool:
+def _is_only_constants(text: str) -> bool:
     return all(
         isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
         for node in ast.parse(text).body
@@ -60,22 +70,26 @@ def parses(text: str) -> bool:
 
 def fenced_blocks(lines: list[str]) -> list[tuple[str, range]]:
     """Each fenced block's language and lines."""
-    blocks, opening = [], None
-    for number, line in enumerate([*lines, "`" * 99, "~" * 99]):
-        if not (fence := FENCE.fullmatch(line)):
+    blocks = []
+    opening, language, start = "", "", 0
+    for number, line in enumerate([*lines, *CLOSING_FENCES]):
+        fence = FENCE.fullmatch(line)
+        if not fence:
             continue
-        if opening is None:
-            opening = number, fence[1], fence[2].lower()
-        elif fence[1].startswith(opening[1]) and not fence[2]:
-            blocks.append((opening[2], range(opening[0] + 1, min(number, len(lines)))))
-            opening = None
-    return [block for block in blocks if block[1]]
+        marks, label = fence.groups()
+        if not opening:
+            opening, language, start = marks, label.lower(), number + 1
+        elif marks.startswith(opening) and not label:
+            blocks.append((language, range(start, min(number, len(lines)))))
+            opening = ""
+    return [(language, span) for language, span in blocks if span]
 
 
 def code_lines(text: str) -> list[str]:
     """The text's lines with prompts removed, and with prose, fences and output blanked."""
     lines = text.replace("\u00a0", " ").split("\n")
-    if not (blocks := fenced_blocks(lines)):
+    blocks = fenced_blocks(lines)
+    if not blocks:
         return _without_prompts(lines)
     kept = [""] * len(lines)
     for language, span in blocks:
@@ -88,30 +102,56 @@ def code_lines(text: str) -> list[str]:
 def is_code(lines: list[str]) -> bool:
     """Whether these lines do something: printed results and version lists can parse too."""
     source = "\n".join("timed()" if MAGIC.match(line) else line for line in lines)
-    acts = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
+    actions = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
     if not parses(source) or re.match(r"\s*(array|tensor)\(", source):
         return any(line.startswith("%%time") for line in lines)
-    return any(isinstance(node, acts) for node in ast.walk(ast.parse(source)))
+    return any(isinstance(node, actions) for node in ast.walk(ast.parse(source)))
 
 
 def _without_prompts(lines: list[str]) -> list[str]:
-    first = next((i for i, line in enumerate(lines) if PROMPT.match(line)), len(lines))
-    if first == len(lines):  # a program, perhaps with what it printed pasted under it
-        end = next((i for i, line in enumerate(lines) if PASTED_OUTPUT.match(line)), first)
-        lines = lines[:end] + [""] * (first - end)
-    kept = textwrap.dedent("\n".join(lines[:first])).split("\n") if first else []
-    kept = ["" if TIMEIT_OUTPUT.match(line) and not parses(line) else line for line in kept]
-    if first < len(lines) and not is_code(kept):  # a banner or prose before the transcript
-        kept = [""] * first
-    in_input, start = False, 0
-    for line in lines[first:]:
-        prompt = PROMPT.match(line) or (CONTINUATION.match(line) if in_input else None)
-        if PROMPT.match(line):
-            start = len(kept)
-        unprompted = in_input and not prompt and _is_unclosed(kept[start:])
-        in_input = bool(prompt) or unprompted
-        kept.append(line[prompt.end() :] if prompt else line if unprompted else "")
+    first_prompt = _first_match(PROMPT, lines)
+    if first_prompt == len(lines):  # a program, perhaps with what it printed pasted under it
+        end = _first_match(PASTED_OUTPUT, lines)
+        return _unprompted_code(lines[:end] + [""] * (len(lines) - end))
+    before = _unprompted_code(lines[:first_prompt])
+    if not is_code(before):  # a banner or prose before the transcript
+        before = [""] * first_prompt
+    return before + _inputs_of_transcript(lines[first_prompt:])
+
+
+def _first_match(pattern: re.Pattern[str], lines: list[str]) -> int:
+    """The index of the first line that matches, or else the number of lines."""
+    return next((i for i, line in enumerate(lines) if pattern.match(line)), len(lines))
+
+
+def _unprompted_code(lines: list[str]) -> list[str]:
+    if not lines:
+        return []
+    dedented = textwrap.dedent("\n".join(lines)).split("\n")
+    return ["" if _is_timeit_output(line) else line for line in dedented]
+
+
+def _inputs_of_transcript(lines: list[str]) -> list[str]:
+    """What was typed, without its prompts. Lines of output become blank."""
+    kept: list[str] = []
+    in_input, input_start = False, 0
+    for line in lines:
+        prompt, continuation = PROMPT.match(line), CONTINUATION.match(line)
+        if prompt:
+            in_input, input_start = True, len(kept)
+            kept.append(line[prompt.end() :])
+        elif in_input and continuation:
+            kept.append(line[continuation.end() :])
+        elif in_input and _is_unclosed(kept[input_start:]):
+            kept.append(line)
+        else:
+            in_input = False
+            kept.append("")
     return kept
+
+
+def _is_timeit_output(line: str) -> bool:
+    return bool(TIMEIT_OUTPUT.match(line)) and not parses(line)
 
 
 def _is_unclosed(lines: list[str]) -> bool:
@@ -124,81 +164,87 @@ def _is_unclosed(lines: list[str]) -> bool:
 
 
 def _with_timeit_as_case(text: str) -> list[str]:
-    lines = [ONCE.sub(r"\1", line) if ONCE.match(line) else line for line in code_lines(text)]
-    timed = {i: match for i, line in enumerate(lines) if (match := TIMEIT.fullmatch(line.rstrip()))}
-    plain = [
-        "" if MAGIC.match(line) or i in timed else re.sub(r"^(\s+)[%!][a-z]+ .*", r"\1pass", line)
-        for i, line in enumerate(lines)
-    ]
-    if not timed or re.search(r"(?m)^def case\(", "\n".join(plain)):
+    plain: list[str] = []  # the lines without their magics
+    timeits: dict[int, re.Match[str]] = {}  # by the index of their line
+    for at, line in enumerate(code_lines(text)):
+        if RUN_ONCE_MAGIC.match(line):
+            line = RUN_ONCE_MAGIC.sub(r"\1", line)
+        timeit = TIMEIT.fullmatch(line.rstrip())
+        if timeit:
+            timeits[at] = timeit
+        if timeit or MAGIC.match(line):
+            plain.append("")
+        else:  # an indented magic may be all that its block holds
+            plain.append(re.sub(r"^(\s+)[%!][a-z]+ .*", r"\1pass", line))
+    if not timeits or re.search(r"(?m)^def case\(", "\n".join(plain)):
         return plain
+    timed = {at: _timed_code(at, timeit, plain, text) for at, timeit in timeits.items()}
     # A report often times the same code twice, once on each release. The last of them counts.
-    pieces = {at: _timed_code(at, match, plain, text) for at, match in timed.items()}
-    last = {"\n".join(body).strip(): at for at, (_, body, _) in pieces.items()}
+    last = {"\n".join(code.body).strip(): at for at, code in timed.items()}
     source: list[str] = []
     done = 0
     for at in sorted(last.values()):
-        setup, body, end = pieces[at]
-        source += [*plain[done:at], *setup]
+        source += [*plain[done:at], *timed[at].set_up]
         name = f"{TIMED_LINE}{at + 1}" if len(last) > 1 else "case"
-        source += as_case(body, "\n".join(source), name)
-        done = end
+        source += as_case(timed[at].body, "\n".join(source), name)
+        done = timed[at].end
     # What came after the timed code had no bearing on it, so it is left out.
     return source
 
 
-def _timed_code(
-    at: int, match: re.Match[str], plain: list[str], text: str
-) -> tuple[list[str], list[str], int]:
-    """One %timeit's set-up, its statements, and the line after them."""
-    if match[1] == "%%":
-        after = list(enumerate(text.split("\n")))[at + 1 :]
+def _timed_code(at: int, timeit: re.Match[str], plain: list[str], text: str) -> _Timed:
+    percents, _, code = timeit.groups()
+    start = at + 1
+    if percents == "%%":  # it times its cell, and the code on its own line is set-up
+        after = enumerate(text.split("\n")[start:], start)
         end = next((i for i, line in after if _ends_a_cell(line)), len(plain))
-        return [match[3]] if match[3] else [], plain[at + 1 : end], end
-    ends = (
-        i
-        for i in range(at + 1, len(plain) + 1)
-        if parses("\n".join([match[3], *plain[at + 1 : i]]))
-    )
-    end = next(ends, at + 1)
-    return [], [match[3], *plain[at + 1 : end]], end
+        return _Timed([code] if code else [], plain[start:end], end)
+    for end in range(start, len(plain) + 1):  # a statement may go on over several lines
+        body = [code, *plain[start:end]]
+        if parses("\n".join(body)):
+            return _Timed([], body, end)
+    return _Timed([], [code], start)
 
 
 def _ends_a_cell(line: str) -> bool:
-    is_output = TIMEIT_OUTPUT.match(line) and not parses(line)
-    return bool(
-        is_output or PROMPT.match(line) or FENCE.fullmatch(line) or re.match("(# )?%%", line)
-    )
+    starts_another = PROMPT.match(line) or re.match("(# )?%%", line)
+    return bool(starts_another or FENCE.fullmatch(line) or _is_timeit_output(line))
 
 
 def as_case(body: list[str], set_up: str, name: str = "case") -> list[str]:
     """Statements as the body of case(), which returns the last one's value."""
     source = "\n".join(body).strip("\n")
-    if not parses(source) or not (tree := ast.parse(source)).body:
+    tree = ast.parse(source) if parses(source) else None
+    if not tree or not tree.body:
         return [f"def {name}():", *textwrap.indent(source, "    ").split("\n")]
-    rebound = [one for one in _read_then_written(tree) if re.search(rf"\b{one}\b", set_up)]
-    shared = [f"global {', '.join(rebound)}"] if rebound else []
+    rebound = [
+        variable for variable in _read_then_written(tree) if re.search(rf"\b{variable}\b", set_up)
+    ]
+    declarations = [f"global {', '.join(rebound)}"] if rebound else []
     last, lines = tree.body[-1], source.split("\n")
     if isinstance(last, ast.Expr):
-        line = lines[last.lineno - 1].encode()
-        lines[last.lineno - 1] = (
-            line[: last.col_offset] + b"return " + line[last.col_offset :]
-        ).decode()
+        line = lines[last.lineno - 1].encode()  # ast counts columns in bytes
+        returning = line[: last.col_offset] + b"return " + line[last.col_offset :]
+        lines[last.lineno - 1] = returning.decode()
     if len(lines) == 1 and not any(hasattr(node, "body") for node in tree.body):
-        return [f"def {name}(): " + "; ".join([*shared, *lines])]
-    texts = (n for n in ast.walk(tree) if isinstance(n, ast.Constant | ast.JoinedStr))
-    inside_text = {i for node in texts for i in range(node.lineno, node.end_lineno or 0)}
+        return [f"def {name}(): " + "; ".join([*declarations, *lines])]
+    inside_text: set[int] = set()  # indenting these lines would change a string
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            inside_text.update(range(node.lineno, node.end_lineno or 0))
     indented = [
         line if i in inside_text or not line else f"    {line}" for i, line in enumerate(lines)
     ]
-    return [f"def {name}():", *(f"    {line}" for line in shared), *indented]
+    return [f"def {name}():", *(f"    {line}" for line in declarations), *indented]
 
 
 def _read_then_written(tree: ast.Module) -> list[str]:
     """The names that timed code takes from its set-up and then rebinds. Its others are local."""
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     updated = [node.target for node in ast.walk(tree) if isinstance(node, ast.AugAssign)]
-    first: dict[str, bool] = {}
+    is_read_first: dict[str, bool] = {}
+    # On one line, as in `a = a + 1`, the reading comes before the writing.
     for name in sorted(names, key=lambda node: (node.lineno, isinstance(node.ctx, ast.Store))):
-        first.setdefault(name.id, isinstance(name.ctx, ast.Load) or name in updated)
-    return sorted({name.id for name in names if isinstance(name.ctx, ast.Store) and first[name.id]})
+        is_read_first.setdefault(name.id, isinstance(name.ctx, ast.Load) or name in updated)
+    written = {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    return sorted(name for name in written if is_read_first[name])

@@ -17,7 +17,9 @@ from workbook.environments import modules
 from workbook.errors import InputError
 from workbook.files import read_text
 
-MAX_BYTES, MAX_INCLUDES = 20_000_000, 10
+MAX_BYTES = 20_000_000
+MAX_INCLUDES = 10
+MAX_CAUSE_LENGTH = 200
 # `pip list` gives a name, a version and perhaps a folder; `conda list` a build and a channel.
 ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+(\d[\w.+!-]*)(?:\s+(.*))?")
 HEADING = re.compile(r"Package\s+Version.*|[- ]+|\[notice\].*|WARNING:.*|Using Python .*|`{3}.*")
@@ -30,6 +32,8 @@ CONDA_NAMES = {
     "seaborn-base": "seaborn",
     "numpy-base": "numpy",
 }
+# How lock files mark a package that comes from somewhere else.
+NOT_FROM_AN_INDEX = {"editable", "virtual", "directory", "path", "file", "git", "vcs", "archive"}
 
 
 @dataclass
@@ -40,16 +44,16 @@ class Freeze:
 
 
 def read(path: Path) -> Freeze:
-    found, text = Freeze(), read_text(path, MAX_BYTES)
+    freeze, text = Freeze(), read_text(path, MAX_BYTES)
     try:
         if re.search(r"(?m)^\[\[packages?\]\]", text):
-            _lock(tomllib.loads(text), found)
+            _add_lock_file(tomllib.loads(text), freeze)
         elif re.search(r"(?m)^dependencies:", text):
-            _conda_file(yaml.load(text, yaml.BaseLoader), path, found)
+            _add_conda_file(yaml.load(text, yaml.BaseLoader), path, freeze)
         elif re.match(r"\s*\[\s*\{", text):
-            found.requirements = [f"{one['name']}=={one['version']}" for one in json.loads(text)]
+            freeze.requirements = [f"{row['name']}=={row['version']}" for row in json.loads(text)]
         else:
-            _lines(text, path, found, 0)
+            _add_lines(text, path, freeze)
     except (
         yaml.YAMLError,
         tomllib.TOMLDecodeError,
@@ -57,43 +61,40 @@ def read(path: Path) -> Freeze:
         KeyError,
         TypeError,
     ) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = " ".join(str(error).split())[:MAX_CAUSE_LENGTH]
         raise InputError(
             f"{path} is not a whole list of packages ({cause}). Export it again."
         ) from None
-    if not found.requirements:
+    if not freeze.requirements:
         raise InputError(
             f"{path} names no package that can be installed. Give what `pip freeze` prints."
         )
-    return found
+    return freeze
 
 
-def _lines(text: str, path: Path, found: Freeze, depth: int) -> None:
+def _add_lines(text: str, path: Path, freeze: Freeze, depth: int = 0) -> None:
     lines = text.replace("\u00a0", " ").split("\n")
-    for number, whole in enumerate(lines, 1):
-        line = re.sub(r"(^|\s)(#|--hash[= ]).*|\\\s*$", "", whole).strip()
+    for number, raw_line in enumerate(lines, 1):
+        # Without a comment, a hash or the backslash that continues the line.
+        line = re.sub(r"(^|\s)(#|--hash[= ]).*|\\\s*$", "", raw_line).strip()
         if not line or HEADING.fullmatch(line):
             continue
         if include := re.fullmatch(r"(?:-r|--requirement)[= ]*(.+)", line):
             if depth > MAX_INCLUDES:
                 raise InputError(f"{path} includes files over {MAX_INCLUDES} deep. Merge them.")
-            _lines(
-                read_text(path.parent / include[1], MAX_BYTES),
-                path.parent / include[1],
-                found,
-                depth + 1,
-            )
+            included = path.parent / include[1]
+            _add_lines(read_text(included, MAX_BYTES), included, freeze, depth + 1)
         elif line.endswith(".whl") and (path.parent / line).is_file():
-            found.requirements.append(str(path.parent / line))
+            freeze.requirements.append(str(path.parent / line))
         elif line.startswith(("-", ".", "/", "git+", "http:", "https:")) or _is_local(line):
-            found.left_out.append(hidden_in_variable("", line))
+            freeze.left_out.append(hidden_in_variable("", line))
         elif row := ROW.fullmatch(line):
-            _row(*row.groups(""), found=found)
+            _add_row(*row.groups(""), freeze=freeze)
         elif conda := re.fullmatch(r"([\w.-]+)=([^=]+)(?:=(.*))?", line):
-            _conda_package(*conda.groups(""), found=found)
+            _add_conda_package(*conda.groups(""), freeze=freeze)
         else:
             try:
-                found.requirements.append(str(Requirement(line)))
+                freeze.requirements.append(str(Requirement(line)))
             except InvalidRequirement:
                 raise InputError(
                     f"{path}, line {number}: '{line[:80]}' is not a package and a version. "
@@ -102,88 +103,95 @@ def _lines(text: str, path: Path, found: Freeze, depth: int) -> None:
 
 
 def _is_local(line: str) -> bool:
+    """Whether it names a path on its author's machine, and not a wheel that is here too."""
     address = re.search(r"@\s*file://([^\s#]*)", line)
-    return bool(address) and not (
-        address and address[1].endswith(".whl") and Path(unquote(address[1])).is_file()
-    )
+    if not address:
+        return False
+    return not (address[1].endswith(".whl") and Path(unquote(address[1])).is_file())
 
 
-def _row(name: str, version: str, rest: str, *, found: Freeze) -> None:
+def _add_row(name: str, version: str, rest: str, *, freeze: Freeze) -> None:
     if rest.startswith(("/", "~")) or re.match(r"[A-Z]:\\", rest):
-        found.left_out.append(f"{name} {version} (from a folder)")
-    elif not rest or rest.isdigit() or "pypi" in rest:
-        _pin(name, version, found)
+        freeze.left_out.append(f"{name} {version} (from a folder)")
+    elif not rest or rest.isdigit() or "pypi" in rest:  # a number is a wheel's build tag
+        _add_pin(name, version, freeze)
     else:
-        _conda_package(name, version, rest.split()[0], found=found)
+        _add_conda_package(name, version, rest.split()[0], freeze=freeze)
 
 
-def _pin(name: str, version: str, found: Freeze) -> None:
+def _add_pin(name: str, version: str, freeze: Freeze) -> None:
     if name.lower() == "python":
-        found.pythons = "=={}.{}.*".format(*f"{version}.".split(".")[:2])
+        major, _, rest = version.partition(".")
+        freeze.pythons = f"=={major}.{rest.partition('.')[0]}.*"
     else:
-        found.requirements.append(f"{name}=={version}")
+        freeze.requirements.append(f"{name}=={version}")
 
 
-def _conda_package(name: str, version: str, build: str, *, found: Freeze) -> None:
+def _add_conda_package(name: str, version: str, build: str, *, freeze: Freeze) -> None:
     """A conda package is taken from the index only where it is known to be the same project."""
     name = CONDA_NAMES.get(name, name)
-    if (
-        name == "python"
-        or build.startswith("py")
-        or canonicalize_name(name) in modules.providers().values()
-    ):
+    if name == "python" or build.startswith("py") or _is_known_project(name):
         # To conda, 1.2 means the latest 1.2.
         loose = name != "python" and not build and version.count(".") < 2 and "*" not in version
-        _pin(name, f"{version}.*" if loose else version, found)
+        _add_pin(name, f"{version}.*" if loose else version, freeze)
     elif name != "pip":
-        found.left_out.append(f"{name}={version} (conda's own)")
+        freeze.left_out.append(f"{name}={version} (conda's own)")
 
 
-def _conda_file(document: dict[str, Any], path: Path, found: Freeze) -> None:
+def _is_known_project(name: str) -> bool:
+    return canonicalize_name(name) in modules.providers().values()
+
+
+def _add_conda_file(document: dict[str, Any], path: Path, freeze: Freeze) -> None:
     for entry in document["dependencies"]:
         if isinstance(entry, dict):
-            _lines("\n".join(entry["pip"]), path, found, 0)
+            _add_lines("\n".join(entry["pip"]), path, freeze)
             continue
-        name, relation, rest = re.split(r"([=<>!~ ]+|$)", entry.split("::")[-1], maxsplit=1)
+        without_channel = entry.split("::")[-1]
+        name, relation, rest = re.split(r"([=<>!~ ]+|$)", without_channel, maxsplit=1)
+        project = CONDA_NAMES.get(name, name)
         if relation.strip() in ("=", "==", "") and rest:
             version, _, build = rest.replace(" ", "=").partition("=")
-            _conda_package(name, version, build, found=found)
+            _add_conda_package(name, version, build, freeze=freeze)
         elif name == "python":
-            found.pythons = relation + rest
-        elif canonicalize_name(name := CONDA_NAMES.get(name, name)) in modules.providers().values():
-            found.requirements.append(name + relation + rest)
+            freeze.pythons = relation + rest
+        elif _is_known_project(project):
+            freeze.requirements.append(project + relation + rest)
         elif name != "pip":
-            found.left_out.append(f"{entry} (conda's own)")
+            freeze.left_out.append(f"{entry} (conda's own)")
 
 
-def _lock(document: dict[str, Any], found: Freeze) -> None:
+def _add_lock_file(document: dict[str, Any], freeze: Freeze) -> None:
     """uv.lock, poetry.lock and pylock.toml."""
-    poetry = document.get("metadata", {}).get("python-versions", "").replace("^", ">=").strip("*")
-    found.pythons = document.get("requires-python") or (
-        poetry if re.fullmatch(r"[<>=!][<>=!\d.*, ]+", poetry) else ""
-    )
+    freeze.pythons = document.get("requires-python") or _poetry_pythons(document)
     for package in document.get("package") or document["packages"]:
         source = package.get("source", {})
-        kinds = {*source, source.get("type"), *package} - {"url"}
-        if (
-            kinds & {"editable", "virtual", "directory", "path", "file", "git", "vcs", "archive"}
-            or "version" not in package
-        ):
-            found.left_out.append(f"{package['name']} (not from an index)")
-            continue
-        stated = (
-            package.get("marker")
-            or package.get("markers")
-            or package.get("resolution-markers")
-            or []
-        )
-        markers = (
-            [stated]
-            if isinstance(stated, str)
-            else list(stated.values() if isinstance(stated, dict) else stated)
-        )
-        optional = any(re.search(r"\b(extras?|dependency_groups)\b", one) for one in markers)
-        condition = (
-            f" ; {' or '.join(f'({one})' for one in markers)}" if markers and not optional else ""
-        )
-        found.requirements.append(f"{package['name']}=={package['version']}{condition}")
+        # uv marks it by a key of the source, poetry by its type, and pylock by a key of its own.
+        marks = {*source, source.get("type"), *package}
+        if marks & NOT_FROM_AN_INDEX or "version" not in package:
+            freeze.left_out.append(f"{package['name']} (not from an index)")
+        else:
+            pin = f"{package['name']}=={package['version']}"
+            freeze.requirements.append(pin + _marker_suffix(package))
+
+
+def _poetry_pythons(document: dict[str, Any]) -> str:
+    """As a specifier. Empty where poetry's own syntax says more than a specifier can."""
+    stated = document.get("metadata", {}).get("python-versions", "")
+    specifier = stated.replace("^", ">=").strip("*")
+    return specifier if re.fullmatch(r"[<>=!][<>=!\d.*, ]+", specifier) else ""
+
+
+def _marker_suffix(package: dict[str, Any]) -> str:
+    """The condition under which a locked package is installed, as the end of a requirement."""
+    markers = package.get("marker") or package.get("markers") or package.get("resolution-markers")
+    if not markers:
+        return ""
+    if isinstance(markers, str):
+        markers = [markers]
+    elif isinstance(markers, dict):
+        markers = list(markers.values())
+    # Which extras and groups were chosen is not known, so their packages are all installed.
+    if any(re.search(r"\b(extras?|dependency_groups)\b", marker) for marker in markers):
+        return ""
+    return " ; " + " or ".join(f"({marker})" for marker in markers)

@@ -4,19 +4,32 @@ from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import chain
 from pathlib import Path
 
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
 from workbook.environments import ahead, installed, store
-from workbook.environments.resolve import Resolution, resolutions, resolve, suitable_pythons
-from workbook.environments.spec import checked_requirement, checked_spec, exact_version, package_of
+from workbook.environments.resolve import (
+    MAX_PYTHONS_TRIED,
+    Resolution,
+    resolutions,
+    resolve,
+    suitable_pythons,
+)
+from workbook.environments.spec import (
+    checked_requirement,
+    checked_spec,
+    exact_version,
+    latest_patch,
+    package_of,
+)
 from workbook.errors import BuildError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+
+MAX_IN_LABEL = 3  # packages
 
 
 @dataclass(frozen=True)
@@ -31,8 +44,46 @@ class Shared:
     def beside(self, own: Sequence[str]) -> list[str]:
         """A side's own requirements, and those shared ones that they do not override."""
         own = list(map(checked_requirement, own))
+        overridden = set(map(package_of, own))
         shared = map(checked_requirement, self.requirements)
-        return [*own, *(one for one in shared if package_of(one) not in map(package_of, own))]
+        return own + [text for text in shared if package_of(text) not in overridden]
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One side's requirements, before they are resolved."""
+
+    requirements: list[str]  # its own, and then the shared ones
+    own_packages: list[str]
+    shared: Shared
+
+    def subject(self, resolution: Resolution) -> Subject:
+        # The package in question goes first, since descriptions show only the first few pins.
+        first = self.own_packages[0]
+        pins = sorted(resolution.pins.values(), key=lambda pin: package_of(pin) != first)
+        named = [resolution.pins.get(name, name) for name in self.own_packages[:MAX_IN_LABEL]]
+        subject = Subject(
+            *pins,
+            python=self.shared.python or resolution.python,
+            env=self.shared.env,
+            label=", ".join(Subject(pin).label for pin in named),
+            as_of=resolution.as_of,
+        )
+        subject.spec = replace(subject.spec, checked=tuple(self.own_packages))
+        return subject
+
+    def imports_with(self, resolution: Resolution) -> bool:
+        """Builds the subject to find out."""
+        return not self.subject(resolution).environment.broken
+
+    def first_working(self, resolution: Resolution) -> Resolution:
+        """These dependencies, or those of a later date if the packages do not import with them."""
+        if self.imports_with(resolution):
+            return resolution
+        for later in resolutions(self.requirements, resolution.python, self.shared.as_of):
+            if later.pins != resolution.pins and self.imports_with(later):
+                return later
+        return resolution
 
 
 def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subject, Subject]:
@@ -40,62 +91,13 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
 
     The older side gets dependencies of its time, and the newer one keeps those that suit it.
     """
-    sides, env = [shared.beside(good), shared.beside(bad)], shared.env
+    good_side, bad_side = _side(good, shared), _side(bad, shared)
     if not good or not bad:
-        one, other = (
-            Subject(*side, python=shared.python, env=env, as_of=shared.as_of) for side in sides
-        )
-        return one, other
-    spec, counts = checked_spec((), (), shared.python, None), [len(good), len(bad)]
-    first, second = (exact_version(side[0]) for side in sides)
-    flipped = second is not None and (first is None or second < first)  # no pin means the newest
-    (older, newer), counts = (sides[::-1], counts[::-1]) if flipped else (sides, counts)
-    own = {package_of(one) for one in older[: counts[0]] + newer[: counts[1]]}
-    version = (
-        installed.existing(spec.interpreter).python_version if spec.interpreter else spec.python
-    )
-
-    def subject(wanted: list[str], count: int, found: Resolution) -> Subject:
-        names = list(map(package_of, wanted[:count]))
-        pins = sorted(found.pins.values(), key=lambda pin: package_of(pin) not in names[:1])
-        label = ", ".join(Subject(found.pins.get(name, name)).label for name in names[:3])
-        made = Subject(
-            *pins, python=spec.python or found.python, env=env, label=label, as_of=found.as_of
-        )
-        made.spec = replace(made.spec, checked=tuple(names))
-        return made
-
-    def sound(wanted: list[str], count: int, found: Resolution) -> Resolution:
-        """These dependencies, or those of a later date if the packages do not import with them."""
-        others = (
-            one for one in resolutions(wanted, found.python, shared.as_of) if one.pins != found.pins
-        )
-        working = (
-            one
-            for one in chain([found], others)
-            if not subject(wanted, count, one).environment.broken
-        )
-        return next(working, found)
-
-    with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
-        old, new = _on_one_python(older, newer, version, shared.as_of, own)
-        specs = subject(older, counts[0], old).spec, subject(newer, counts[1], new).spec
-        unbuilt = not any(store.lookup(one.key) for one in specs)
-        with ahead.building(specs[1]) if unbuilt else nullcontext():
-            if (mended := sound(older, counts[0], old)) is not old:
-                old, new = mended, resolve(newer, new.python, shared.as_of, _without(mended, own))
-            new = sound(newer, counts[1], new)
-        if old.python == new.python and (apart := _apart(old, new) - own):
-            # The newer release needed newer dependencies: the older one may accept them too.
-            with suppress(BuildError):
-                moved = resolve(older, old.python, new.as_of, prefer=_without(new, own))
-                closer = len(_apart(moved, new) - own) < len(apart)
-                if closer and not subject(older, counts[0], moved).environment.broken:
-                    old = moved
-    both = subject(older, counts[0], old), subject(newer, counts[1], new)
-    for one in both:
-        one.remarks += [f"{one.environment.broken}."] if one.environment.broken else []
-    return (both[1], both[0]) if flipped else both
+        return _unmatched(good_side), _unmatched(bad_side)
+    if _is_older(bad_side, than=good_side):
+        older, newer = _matched(bad_side, good_side, shared)
+        return newer, older
+    return _matched(good_side, bad_side, shared)
 
 
 def of_their_time(
@@ -104,9 +106,9 @@ def of_their_time(
     """For wheels built from source, which have no release date: the first day that suits both."""
     for day in sorted(set(days)):
         with suppress(BuildError):
-            both = pair(good, bad, replace(shared, as_of=str(day)))
-            if not any(one.environment.broken for one in both) or day == max(days):
-                return both
+            subjects = pair(good, bad, replace(shared, as_of=str(day)))
+            if not any(subject.environment.broken for subject in subjects) or day == max(days):
+                return subjects
     return pair(good, bad, shared)
 
 
@@ -115,34 +117,98 @@ def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]
     python = shared.python
     if workload.pythons and not python:
         fitting = [suitable_pythons(list(map(checked_requirement, side))) for side in sides]
-        needs = SpecifierSet(workload.pythons)
-        python = next(
-            (x for x in fitting[0] if x in fitting[-1] and (f"{x}.99" in needs or x in needs)), None
-        )
-    return replace(
-        shared,
-        python=python,
-        requirements=Shared(requirements=workload.needs).beside(shared.requirements),
-    )
+        common = [version for version in fitting[0] if version in fitting[-1]]
+        stated = SpecifierSet(workload.pythons)
+        allowed = [
+            version for version in common if latest_patch(version) in stated or version in stated
+        ]
+        python = allowed[0] if allowed else None
+    requirements = Shared(requirements=workload.needs).beside(shared.requirements)
+    return replace(shared, python=python, requirements=requirements)
 
 
-def _on_one_python(
-    older: list[str], newer: list[str], python: str | None, as_of: str | None, own: set[str]
+def _side(own: Sequence[str], shared: Shared) -> _Side:
+    requirements = shared.beside(own)
+    return _Side(requirements, [package_of(text) for text in requirements[: len(own)]], shared)
+
+
+def _unmatched(side: _Side) -> Subject:
+    shared = side.shared
+    return Subject(*side.requirements, python=shared.python, env=shared.env, as_of=shared.as_of)
+
+
+def _is_older(side: _Side, than: _Side) -> bool:
+    """By each side's first requirement. One with no pin means the newest release."""
+    version, other = exact_version(side.requirements[0]), exact_version(than.requirements[0])
+    return version is not None and (other is None or version < other)
+
+
+def _matched(older: _Side, newer: _Side, shared: Shared) -> tuple[Subject, Subject]:
+    python = _python_version(shared.python)
+    compared = {*older.own_packages, *newer.own_packages}
+    with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
+        old, new = _resolve_on_one_python(older, newer, python, shared.as_of, compared)
+        old, new = _build_until_both_import(older, newer, old, new, compared)
+        old = _move_closer(older, old, new, compared)
+    subjects = older.subject(old), newer.subject(new)
+    for subject in subjects:
+        if subject.environment.broken:
+            subject.remarks.append(f"{subject.environment.broken}.")
+    return subjects
+
+
+def _python_version(python: str | Path | None) -> str | None:
+    spec = checked_spec((), (), python, None)
+    return installed.existing(spec.interpreter).python_version if spec.interpreter else spec.python
+
+
+def _resolve_on_one_python(
+    older: _Side, newer: _Side, python: str | None, as_of: str | None, compared: set[str]
 ) -> tuple[Resolution, Resolution]:
+    """If no Python is given and none suits both, each side gets its own."""
     if not python:
-        fits_newer = suitable_pythons(newer)
-        for common in [one for one in suitable_pythons(older) if one in fits_newer][:3]:
+        fits_newer = suitable_pythons(newer.requirements)
+        common = [
+            version for version in suitable_pythons(older.requirements) if version in fits_newer
+        ]
+        for version in common[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
-                return _on_one_python(older, newer, common, as_of, own)
-    old = resolve(older, python, as_of)
-    return old, resolve(newer, python, as_of, prefer=_without(old, own))
+                return _resolve_on_one_python(older, newer, version, as_of, compared)
+    old = resolve(older.requirements, python, as_of)
+    return old, resolve(newer.requirements, python, as_of, prefer=_dependencies(old, compared))
 
 
-def _without(found: Resolution, own: set[str]) -> dict[str, str]:
-    return {name: pin for name, pin in found.pins.items() if name not in own}
+def _build_until_both_import(
+    older: _Side, newer: _Side, old: Resolution, new: Resolution, compared: set[str]
+) -> tuple[Resolution, Resolution]:
+    """If the older side needs later dependencies to import, the newer one follows it."""
+    old_spec, new_spec = older.subject(old).spec, newer.subject(new).spec
+    neither_is_built = not store.lookup(old_spec.key) and not store.lookup(new_spec.key)
+    with ahead.building(new_spec) if neither_is_built else nullcontext():
+        working = older.first_working(old)
+        if working is not old:
+            prefer = _dependencies(working, compared)
+            new = resolve(newer.requirements, new.python, newer.shared.as_of, prefer)
+        return working, newer.first_working(new)
 
 
-def _apart(one: Resolution, other: Resolution) -> set[str]:
-    return {
-        name for name in one.pins.keys() & other.pins.keys() if one.pins[name] != other.pins[name]
-    }
+def _move_closer(older: _Side, old: Resolution, new: Resolution, compared: set[str]) -> Resolution:
+    """Where the newer release needed newer dependencies, the older one may accept them too."""
+    differing = _differing(old, new) - compared
+    if old.python != new.python or not differing:
+        return old
+    with suppress(BuildError):
+        moved = resolve(older.requirements, old.python, new.as_of, _dependencies(new, compared))
+        is_closer = len(_differing(moved, new) - compared) < len(differing)
+        if is_closer and older.imports_with(moved):
+            return moved
+    return old
+
+
+def _dependencies(resolution: Resolution, compared: set[str]) -> dict[str, str]:
+    """Its pins, but for those of the packages that the sides are meant to differ in."""
+    return {name: pin for name, pin in resolution.pins.items() if name not in compared}
+
+
+def _differing(old: Resolution, new: Resolution) -> set[str]:
+    return {name for name in old.pins.keys() & new.pins.keys() if old.pins[name] != new.pins[name]}
