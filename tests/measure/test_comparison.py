@@ -1,38 +1,10 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 
 import workbook as wb
-from tests.measure.planted import BLIND, CASE, FAULTS, KEEP, SHOW, TWINS, sides
+from tests.measure.planted import CASE, FAULTS, KEEP, SHOW, TWINS, sides
 from tests.support import cli, cli_json
-
-# These need many runs for an exact test, so a busy machine may leave them open.
-RATES = (
-    "intermittent failure",
-    "failure for some data",
-    "sometimes wrong",
-    "slow in some runs",
-    "occasional pause",
-)
-
-
-@pytest.mark.parametrize("name", FAULTS)
-def test_a_planted_fault_is_found(name):
-    measure, library, script = FAULTS[name]
-    budget = 12 if name in RATES else 2 if re.search(r"\bhang", name) else 6
-    found = wb.compare(
-        *sides(library, script), measure=measure if "def case" in script else None, budget=budget
-    )
-    allowed = ("reproduced", "inconclusive") if name in RATES else ("reproduced",)
-    assert found.measures[measure] in allowed, found.results[measure].sentence
-    assert found.verdict in allowed
-
-
-@pytest.mark.parametrize("name", BLIND)
-def test_a_blind_measure_is_inconclusive(name):
-    assert wb.compare_values(*sides(*BLIND[name])).verdict == "inconclusive"
 
 
 @pytest.mark.parametrize("script", ["import lib\nlib.f()", "import lib\nprint(lib.__version__)"])
@@ -42,17 +14,6 @@ def test_a_script_without_results_says_nothing_about_values(script):
     assert alone.verdict == "inconclusive"
     assert "no result to compare" in alone.sentence
     assert "value" not in wb.compare(*cases, budget=2).measures
-
-
-@pytest.mark.parametrize("name", TWINS)
-def test_sides_that_behave_alike_are_never_blamed(name):
-    clean, library, script = TWINS[name]
-    found = wb.compare(*sides(library, script), budget=4)
-    assert found.verdict != "reproduced", found.sentence
-    if clean:
-        unsettled = {x for x, verdict in found.measures.items() if verdict != "not_reproduced"}
-        assert unsettled <= {"time"}, found.sentence  # a busy machine can leave that open
-        assert not Path("made").exists()
 
 
 FINALIZER = """

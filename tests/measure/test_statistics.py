@@ -2,14 +2,19 @@
 
 import math
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from workbook.measure.time import statistics
-from workbook.measure.time.ratios import Side, Timing
-from workbook.measure.time.turns import Samples
+from workbook.measure.finding import MoreRuns
+from workbook.measure.rate import Rate
+from workbook.measure.result import verdict_of
+from workbook.measure.settling import settle, until_next_look
+from workbook.measure.sides import Sides
+from workbook.measure.time import ratios, statistics
+from workbook.measure.time.samples import Samples, TimedSide
 
 ROUNDS, PAIR_SECONDS = 9, 0.25
 NOISES = {
@@ -20,28 +25,36 @@ NOISES = {
 }
 
 
-def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
-    good, bad, now = Side("good", None, []), Side("bad", None, []), [0.0]
+class Simulated:
+    """A collector with room for so many pairs, which starts with five."""
 
-    def run_pair():
-        now[0] += PAIR_SECONDS
+    def __init__(self, room, draw=lambda: None):
+        self.room, self.draw, self.pairs = room, draw, [draw() for _ in range(5)]
+
+    @property
+    def has_time(self):
+        return len(self.pairs) < self.room
+
+    def add_pair(self, wanted):
+        self.pairs.append(self.draw())
+
+
+def timing_of(good, bad, threshold=1.02, error=0.01, unit=None):
+    sides = Sides(TimedSide("good", None, good), TimedSide("bad", None, bad))
+    return ratios.judge(sides, threshold, error, unit, len(good) * PAIR_SECONDS)
+
+
+def simulate(random, ratio, drift=0.0, jitter=0.0, tails=100, offset=0.0):
+    def draw():
         speed = np.cumsum(random.normal(0, drift / 10, 2 * ROUNDS)).reshape(ROUNDS, 2)
         in_turn = random.permuted(speed, axis=1)
         noise = np.clip(jitter * random.standard_t(tails, (ROUNDS, 2)), -5, 5)
         walls = np.exp(in_turn + noise + random.normal(0, offset, 2)) * [1, ratio]
-        for side, wall in zip((good, bad), walls.T, strict=True):
-            side.pairs.append(Samples(1, wall.tolist(), [], [0] * ROUNDS))
+        return [Samples(1, wall.tolist(), [], [0] * ROUNDS) for wall in walls.T]
 
-    def timing(error):
-        return Timing(good, bad, 1.02, error, None, now[0])
-
-    def settled(error):
-        return timing(error).verdict != "inconclusive"
-
-    return timing(
-        statistics.run_until_settled(
-            run_pair, settled, budget=10, min_pairs=5, clock=lambda: now[0]
-        )
+    collector = Simulated(10 / PAIR_SECONDS, draw)
+    return settle(
+        collector, lambda error: timing_of(*zip(*collector.pairs, strict=True), error=error)
     )
 
 
@@ -64,9 +77,8 @@ def test_five_percent_is_found_and_double_stops_at_once(noise):
 
 def test_rounds_that_waited_for_a_core_count_only_when_all_did():
     def ratio(bad_walls, waited):
-        good = Side("good", None, [Samples(1, [1.0] * 7, [], [0] * 7)] * 5)
-        bad = Side("bad", None, [Samples(1, bad_walls, [], waited)] * 5)
-        timing = Timing(good, bad, 1.02, 0.01, None, 0)
+        good = [Samples(1, [1.0] * 7, [], [0] * 7)] * 5
+        timing = timing_of(good, [Samples(1, bad_walls, [], waited)] * 5)
         assert timing.bad_time / timing.good_time == pytest.approx(timing.ratio)
         return timing.ratio
 
@@ -78,18 +90,25 @@ def test_rounds_that_waited_for_a_core_count_only_when_all_did():
 
 @pytest.mark.parametrize(("budget", "looks"), [(5, 0), (16, 3), (50_000, 23)])
 def test_the_errors_of_all_looks_add_up_to_one_percent(budget, looks):
-    errors, pairs = [], []
-    last = statistics.run_until_settled(
-        lambda: pairs.append(1), errors.append, budget, 5, lambda: len(pairs)
-    )
-    assert (len(errors), len(pairs)) == (looks, budget)
-    assert sum(errors) + last == pytest.approx(0.01) and last > 0.005
+    collector, errors = Simulated(budget), []
+
+    def never_settled(error):
+        errors.append(error)
+        return SimpleNamespace(more_runs=until_next_look(len(collector.pairs)))
+
+    settle(collector, never_settled)
+    assert (len(errors) - 1, len(collector.pairs)) == (looks, budget)
+    assert sum(errors) == pytest.approx(0.01) and errors[-1] > 0.005
 
 
-def test_the_minimum_runs_even_with_no_budget():
-    pairs = []
-    statistics.run_until_settled(lambda: pairs.append(1), lambda _: False, 0, 5, lambda: len(pairs))
-    assert len(pairs) == 5
+def test_only_required_runs_go_past_the_budget():
+    collector = Simulated(room=0)
+
+    def judge(error):
+        return SimpleNamespace(more_runs=MoreRuns(is_required=len(collector.pairs) < 8))
+
+    settle(collector, judge)
+    assert len(collector.pairs) == 8
 
 
 def test_intervals_match_scipy():
@@ -111,36 +130,34 @@ def test_intervals_match_scipy():
     ],
 )
 def test_the_verdict_rule(estimate, verdict):
-    assert statistics.Estimate(*estimate).verdict(1.5) == verdict
+    assert verdict_of(statistics.Estimate(*estimate).reaches(1.5)) == verdict
 
 
 def test_a_threshold_near_one_needs_an_interval_above_one():
-    assert statistics.Estimate(1.004, 0.99, 1.02).verdict(1.0) == "inconclusive"
+    assert statistics.Estimate(1.004, 0.99, 1.02).reaches(1.0) is None
 
 
 def test_rounded_figures_give_no_interval_of_zero_width():
-    good, bad = (Side("", None, [Samples(1, [cost], [], [0])] * 5) for cost in (0.16, 0.18))
-    low, high = Timing(good, bad, 1.02, 0.01, "s", 0).interval
+    good, bad = ([Samples(1, [cost], [], [0])] * 5 for cost in (0.16, 0.18))
+    low, high = timing_of(good, bad, unit="s").interval
     assert low < 0.178 / 0.163 < high
 
 
 def test_a_slow_mode_in_some_processes_is_not_called_absent():
-    good = Side("", None, [Samples(1, [1.0] * 7, [], [0] * 7)] * 12)
+    good = [Samples(1, [1.0] * 7, [], [0] * 7)] * 12
     walls = [2.0 if i % 5 == 0 else 1.0 for i in range(12)]
-    bad = Side("", None, [Samples(1, [wall] * 7, [], [0] * 7) for wall in walls])
-    assert Timing(good, bad, 1.5, 0.01, None, 0).verdict == "inconclusive"
+    bad = [Samples(1, [wall] * 7, [], [0] * 7) for wall in walls]
+    assert timing_of(good, bad, threshold=1.5).verdict == "inconclusive"
 
 
 def test_the_exact_test_matches_scipy():
     good, bad = [True] * 2 + [False] * 18, [True] * 9 + [False] * 12
     expected = stats.fisher_exact([[9, 12], [2, 18]], "greater").pvalue
-    assert statistics.chance(good, bad) == pytest.approx(expected)
+    assert Rate.of(good, bad).chance == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("rate", [0.2, 0.5])
 def test_equal_rates_are_rarely_told_apart_however_often_one_looks(rate):
     runs = (np.random.default_rng(4).random((500, 2, 60)) < rate).tolist()
-    told = [
-        any(statistics.more_often(good[:n], bad[:n]) for n in range(1, 61)) for good, bad in runs
-    ]
+    told = [any(Rate.of(good[:n], bad[:n]).is_worse() for n in range(1, 61)) for good, bad in runs]
     assert sum(told) <= 5

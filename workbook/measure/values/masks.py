@@ -40,7 +40,7 @@ class Masks:
             if isinstance(item, str):
                 return type(item)(self._text(item, varies_by_nature, shows_versions))
             if isinstance(item, Labelled):
-                parts = (item.data, item.labels, item.inner, item.text)
+                parts = (item.data, item.labels, item.private_state, item.text)
                 return Labelled(item.kind, *map(masked, parts))
             if isinstance(item, dict):
                 return {key: masked(part) for key, part in item.items()}

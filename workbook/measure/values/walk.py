@@ -12,7 +12,7 @@ import numpy as np
 from workbook.measure.values import arrays
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.sizes import Array
-from workbook.subjects.agent import meaning, wire
+from workbook.subjects.agent import read_value, wire
 from workbook.subjects.agent.wire import Labelled
 
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])")
@@ -115,7 +115,7 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
     if good.text is not None and bad.text is not None:
         yield from walk(path, Printed(good.text), Printed(bad.text))
     yield from _walk_attributes(path, good.labels, bad.labels)
-    for part in _walk_attributes(path, good.inner, bad.inner):
+    for part in _walk_attributes(path, good.private_state, bad.private_state):
         yield Part(part.path, Doubt())
 
 
@@ -223,7 +223,7 @@ def plain(value: Any) -> Any:
     """Scalars and tensors as arrays; masked and structured arrays as their parts."""
     is_known = type(value).__module__.split(".")[0] in KNOWN_PACKAGES
     if not is_known and any(hasattr(value, sign) for sign in SIGNS_OF_AN_ARRAY):
-        value = wire.loads(BytesIO(wire.dumps(meaning.Reader().read(value))).read)
+        value = wire.loads(BytesIO(wire.dumps(read_value.Reader().read(value))).read)
     if isinstance(value, np.ma.MaskedArray):
         return {"mask": np.ma.getmaskarray(value), "data": value.filled(0)}
     is_small_int = isinstance(value, int) and abs(value) < INT64_LIMIT

@@ -6,7 +6,7 @@ import os
 import sys
 import types
 
-from . import instrument, layers, loading, meaning, pools, seeding, wire
+from . import instrument, layers, loading, pools, read_value, seeding, wire
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -127,11 +127,11 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
 
 def _store_variables(watcher: Watcher, script: "Any") -> None:
     for name, value in list(dict(vars(script), **watcher.kept).items()):
-        if watcher.wants(name) and not isinstance(value, (type, *meaning.CODE)):
+        if watcher.wants(name) and not isinstance(value, (type, *read_value.CODE)):
             watcher.store("variable", name, value)
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and watcher.wants(PICTURES):
-        watcher.store("variable", PICTURES, meaning.Pictures(pyplot))
+        watcher.store("variable", PICTURES, read_value.Pictures(pyplot))
 
 
 def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:

@@ -7,7 +7,7 @@ import sys
 import time
 import warnings
 
-from . import gauges, loading, meaning, wire
+from . import gauges, loading, read_value, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class Watcher:
         if self._request["trace"] and os.getpid() == self._pid:
             known = dict(self._scope.f_globals, **self._scope.f_locals) if self._scope else {}
             for name in self._request["trace"].get(self._line, []):
-                if name in known and not isinstance(known[name], (type, *meaning.CODE)):
+                if name in known and not isinstance(known[name], (type, *read_value.CODE)):
                     self.store("traced", name, known[name])
             self._scope = scope
 
@@ -125,7 +125,7 @@ class Watcher:
         """Write a value where equal ones share a file. Returns whether it could be read."""
         import hashlib
 
-        reader, began = meaning.Reader(shown=kind == "shown"), time.perf_counter()
+        reader, began = read_value.Reader(shown=kind == "shown"), time.perf_counter()
         show_warning = warnings.showwarning
         warnings.showwarning = _ignore
         try:

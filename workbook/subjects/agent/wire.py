@@ -22,9 +22,12 @@ LARGE_ARRAY_BYTES = 2**20  # a larger one is not copied
 class Labelled:
     """A value with what its plain data leaves out, such as units, coordinates or column names."""
 
-    def __init__(self, kind: str, data: "Any", labels: "Any", inner: "Any", text: "Any") -> None:
+    def __init__(
+        self, kind: str, data: "Any", labels: "Any", private_state: "Any", text: "Any"
+    ) -> None:
         self.kind, self.data, self.labels = kind, data, labels
-        self.inner = inner  # state that a release may change without changing what it means
+        # A release may change this without changing what the value means.
+        self.private_state = private_state
         self.text = text  # for a value that only its own repr can describe
 
 
@@ -67,7 +70,7 @@ def _split(value: "Any") -> "List[Any]":
     kind = type(value)
     package = kind.__module__.split(".")[0]
     if kind is Labelled:
-        return ["labelled", value.kind, value.data, value.labels, value.inner, value.text]
+        return ["labelled", value.kind, value.data, value.labels, value.private_state, value.text]
     if kind is list and len(value) > LONG_LIST:
         kinds = set(map(type, value))
         if kinds == {float}:

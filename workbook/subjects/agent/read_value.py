@@ -24,7 +24,7 @@ LABELS = ("dims", "attrs", "name", "names", "columns", "column_names", "unit", "
 
 
 class Pictures:
-    """The open figures. Releases move pixels for many reasons, so these are inner state."""
+    """The open figures. Releases move pixels for many reasons, so these are private state."""
 
     def __init__(self, pyplot: "Any") -> None:
         self._pyplot = pyplot
@@ -121,7 +121,7 @@ class Reader:
         labels = dict(as_object.labels, **labels)
         # A subclass of ndarray crosses as it is, since converting it could lose its mask.
         data = value if numpy and isinstance(value, numpy.ndarray) else value.__array__()
-        return Labelled(type(value).__name__, data, labels, as_object.inner, None)
+        return Labelled(type(value).__name__, data, labels, as_object.private_state, None)
 
     def _xarray(self, value: "Any", depth: int) -> "Any":
         def parts(variable: "Any") -> "Dict[str, Any]":
@@ -162,7 +162,7 @@ class Reader:
             return Labelled(kind.__name__, self.read(state, depth), {}, {}, None)
         # A library's object: its public numbers are results. The rest may be mere bookkeeping.
         labels: "Dict[str, Any]" = {}
-        inner: "Dict[str, Any]" = {}
+        private_state: "Dict[str, Any]" = {}
         if hasattr(kind, "state_dict") and hasattr(kind, "named_parameters"):
             labels = self.read(dict(value.state_dict()), depth)
         for name, item in state.items():
@@ -171,14 +171,14 @@ class Reader:
             if not name.startswith("_") and _is_numeric(item):
                 labels[name] = self.read(item, depth)
             else:
-                inner[name] = self.read(item, depth)
+                private_state[name] = self.read(item, depth)
         text = None if isinstance(value, dict) else _text(value, self._shown)
         # Where there are attributes to compare, a repr that changes is only new wording.
         if text and not self._shown and any(not name.startswith("_") for name in state):
-            inner["repr"], text = text, None
-        if not (labels or inner or text or hasattr(kind, "__array__")):
+            private_state["repr"], text = text, None
+        if not (labels or private_state or text or hasattr(kind, "__array__")):
             self.left_out.append(kind.__name__)
-        return Labelled(kind.__name__, None, labels, inner, text)
+        return Labelled(kind.__name__, None, labels, private_state, text)
 
 
 def _is_the_scripts(kind: type) -> bool:

@@ -1,0 +1,116 @@
+"""How a search judges a step, and what it makes of scripted steps. No process starts."""
+
+import dataclasses
+from types import SimpleNamespace
+
+import pytest
+
+import workbook as wb
+from tests.measure.built import RAISED, judged, run, runs, sides, sometimes
+from workbook.errors import BuildError, Failure
+from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import MEASURES
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.question import Question
+from workbook.notebook.plots import plot
+from workbook.triage import bisect
+from workbook.triage.candidates.releases import Releases
+from workbook.triage.oracle import Oracle, step_of
+
+CRASH = run(fails=Failure("ended", status=-11))
+
+
+def comparison(measure, finding):
+    return Comparison(
+        sides=sides(), question=Question(), results={measure: finding}, runs=6, modules=None
+    )
+
+
+def oracle_for(measure, bad, good=None):
+    return Oracle(comparison(measure, judged(measure, runs(good or run(), bad))), Question())
+
+
+@pytest.mark.parametrize(
+    ("measure", "bad_end", "candidate", "judgement"),
+    [
+        ("error", run(fails=RAISED), run(fails=RAISED), "bad"),
+        ("error", run(fails=RAISED), run(x=1.0), "good"),
+        ("error", run(fails=RAISED), CRASH, "skipped"),
+        ("value", run(x=2.0), run(x=3.0), "bad"),
+        ("value", run(x=2.0), run(x=1 + 2**-52), "good"),
+        ("value", run(x=1 + 2**-51), run(x=1 + 2**-52), "bad"),
+        ("value", run(x=2.0), CRASH, "skipped"),
+        ("time", run(seconds=1), run(seconds=0.2), "bad"),
+        ("time", run(seconds=1), run(seconds=0.05), "good"),  # under the midpoint
+        ("time", run(seconds=1), run(import_seconds=2), "good"),
+        ("memory", run(mib=100), CRASH, "skipped"),
+    ],
+)
+def test_a_step_is_bad_only_for_the_fault_of_the_ends(measure, bad_end, candidate, judgement):
+    good = run(x=1.0)
+    question = oracle_for(measure, bad_end, good).step_question
+    finding = MEASURES[measure].judge(runs(good, candidate), question)
+    assert step_of(finding).judged == judgement
+
+
+def test_a_steady_fault_is_screened_and_a_rare_one_gets_enough_runs_to_show():
+    assert oracle_for("error", run(fails=RAISED)).step_question.effort.min_runs == 2
+    assert oracle_for("error", sometimes(12, run(fails=RAISED))).step_question.effort.min_runs == 15
+
+
+@pytest.fixture
+def search(monkeypatch):
+    """Bisects releases 1, 2 and so on, of which each gives one built run or does not build."""
+
+    def searched(releases, bad_end, measure="value", find_fix=True):
+        class Scripted(Releases):
+            def subjects(self, good, bad):
+                if releases[bad] is None:
+                    raise BuildError("It does not build.")
+                return wb.Subject(label=str(good)), wb.Subject(label=str(bad))
+
+        def finding_of(cases, question):
+            collected = runs(*(releases[int(case.subject.label)] for case in cases))
+            return MEASURES[measure].judge(collected, question)
+
+        def answer(cases, question):
+            return comparison(measure, finding_of(cases, question))
+
+        monkeypatch.setattr(compare, "finding_of", finding_of)
+        monkeypatch.setattr(compare, "answer", answer)
+        labels = [str(number + 1) for number in range(len(releases))]
+        candidates = Scripted(wb.Workload(source="x = 1"), "tiny", labels, SimpleNamespace())
+        oracle = oracle_for(measure, releases[bad_end - 1], releases[0])
+        return bisect.Search(oracle, candidates, bad_end - 1, ends_are_compared=True).run(find_fix)
+
+    return searched
+
+
+def returning(*values):
+    return [None if value is None else run(x=value) for value in values]
+
+
+def test_the_first_bad_release_its_later_changes_and_its_fix(search):
+    found = search(returning(1, 1, 2, 2, 3, 3, None, 3, 1, 1), bad_end=6)
+    answers = (found.last_good, found.first_bad, found.later_changes, found.first_fixed)
+    assert answers == ("2", "3", ["5"], "9")
+    assert found.skipped == {"7": "It does not build."}
+    assert found.brief().do == "Upgrade to tiny 9, which is good again."
+    assert plot(found).axes[0].get_xlabel() == "Release"
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        found.onset = None
+
+
+def test_a_release_that_cannot_be_tried_leaves_a_range(search):
+    found = search(returning(1, None, 2), bad_end=3)
+    assert (found.verdict, found.first_bad, found.range) == ("inconclusive", None, ["2", "3"])
+
+
+def test_a_release_that_fails_in_another_way_is_skipped(search):
+    found = search([run(), run(), CRASH, run(), run(fails=RAISED)], bad_end=5, measure="error")
+    assert found.first_bad == "5" and "fails in another way" in found.skipped["3"]
+
+
+def test_ends_that_agree_blame_nothing(search):
+    found = search(returning(1, 2, 1), bad_end=3)
+    assert (found.verdict, found.first_bad, found.steps) == ("not_reproduced", None, {})
