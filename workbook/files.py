@@ -1,7 +1,7 @@
 """Reading people's files, writing our own whole or not at all, and digests."""
 
+import codecs
 import hashlib
-import io
 import json
 import os
 import secrets
@@ -9,41 +9,47 @@ from pathlib import Path
 
 from workbook.errors import InputError
 
-LARGE_FILE = 50_000_000
-PIECE = 1 << 16
+LARGE_FILE = 50_000_000  # bytes; reading more than this for a digest would be slow
+READ_BYTES = 1 << 16
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:
     """The text of a UTF-8 or UTF-16 file, without its BOM and with plain newlines."""
+    data = _read_bytes(path, limit)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        with path.open("rb") as file:
-            data = bytearray()  # in pieces, since one read would reserve the whole limit
-            while len(data) <= limit and (piece := file.read(PIECE)):
-                data += piece
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if len(data) > limit:
-        raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Split or shorten it.")
-    try:
-        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8. Save it as UTF-8.") from None
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text. Save it as UTF-8.")
-    return text
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: Path, limit: int) -> bytearray:
+    try:
+        with path.open("rb") as file:
+            data = bytearray()  # in pieces, since one read would reserve the whole limit
+            while len(data) <= limit and (piece := file.read(READ_BYTES)):
+                data += piece
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(data) > limit:
+        raise InputError(f"{path} is over the limit of {limit / 1e6:g} MB. Split or shorten it.")
+    return data
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one intact."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
+    if isinstance(content, str):
+        content = content.encode(errors="backslashreplace")
     try:
-        partial.write_bytes(
-            content.encode(errors="backslashreplace") if isinstance(content, str) else content
-        )
+        partial.write_bytes(content)
         os.replace(partial, path)
-    except OSError as error:
+    except OSError as error:  # name the file that was asked for, not the temporary one
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
@@ -64,8 +70,9 @@ def file_digest(path: Path) -> str | None:
         if path.is_dir():
             return digest(sorted(os.listdir(path)))
         status = path.stat()
-        large = status.st_size > LARGE_FILE
-        return digest([status.st_size, status.st_mtime_ns] if large else path.read_bytes())
+        if status.st_size > LARGE_FILE:
+            return digest([status.st_size, status.st_mtime_ns])
+        return digest(path.read_bytes())
     except OSError:
         return None
 
