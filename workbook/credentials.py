@@ -10,26 +10,31 @@ SECRET = re.compile(
     re.I,
 )
 SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
+LONGEST_PARAMETER_NAME = 19  # a longer name may be a token itself
 
 # An address may have been escaped for Markdown. Any other backslash ends it.
-_PART = r"""(?:[^\s"'<>`)\\]|\\[_*&\[\]~$|])"""
+_URL_CHAR = r"""(?:[^\s"'<>`)\\]|\\[_*&\[\]~$|])"""
 # A password may hold an @ or a slash, although it should not. After a colon, digits are a port.
 LOGIN = re.compile(r"""(?<=://)(?:[^\s/"'<]{1,300}|[^\s/"'<:]*:(?!\d+\b)[^\s"'@]{1,300})@""")
-PARAMETERS = re.compile(rf"(://(?:{ADDRESS})?{_PART}{{1,1000}}?)([?#;]{_PART}+)")
+URL_WITH_PARAMETERS = re.compile(rf"(://(?:{ADDRESS})?{_URL_CHAR}{{1,1000}}?)([?#;]{_URL_CHAR}+)")
 PARAMETER = re.compile(r"(&amp;|\\?&|[?#;])((?:[^&#;\\]|\\[^&])+)")
 # An issue's number, pip's own fragments, and a place that code fills in.
-HARMLESS = re.compile(r"id=\d+|(egg|subdirectory|sha256)=[\w./\\-]+|[\w.\\-]+=(\{[^{}]*\}|%s|)")
+HARMLESS_PARAMETER = re.compile(
+    r"id=\d+|(egg|subdirectory|sha256)=[\w./\\-]+|[\w.\\-]+=(\{[^{}]*\}|%s|)"
+)
 # Private indexes also put tokens in their paths.
 _WEB = f"https?://(?:{ADDRESS})?"
-_PACKAGE_FILE = rf"{_WEB}{_PART}{{1,1000}}?\.(?:whl|conda|tar\.bz2)\b(?:[?#]{_PART}+)?"
-_INDEX = rf"{_WEB}{_PART}{{1,1000}}?/simple(?![\w.-]){_PART}*"
-_REQUIRED = rf"(?:(?<=@)|(?<=@ )){_WEB}{_PART}+"
-PACKAGE_ADDRESS = re.compile(f"{_PACKAGE_FILE}|{_INDEX}|{_REQUIRED}")
+_PACKAGE_FILE = rf"{_WEB}{_URL_CHAR}{{1,1000}}?\.(?:whl|conda|tar\.bz2)\b(?:[?#]{_URL_CHAR}+)?"
+_INDEX = rf"{_WEB}{_URL_CHAR}{{1,1000}}?/simple(?![\w.-]){_URL_CHAR}*"
+_REQUIREMENT_URL = rf"(?:(?<=@)|(?<=@ )){_WEB}{_URL_CHAR}+"
+PACKAGE_ADDRESS = re.compile(f"{_PACKAGE_FILE}|{_INDEX}|{_REQUIREMENT_URL}")
 ARCHIVE = re.compile(r"/([^/?#]+\.(?:whl|conda|zip|tar\.\w+))(?:$|[?#])")
 
 WEB_PATH = re.compile(rf"(?<![\w+])({_WEB}[^\s/]+/)\S+")
 BARE_LOGIN = re.compile(r"(?<!\S)[\w.-]+:[^\s/]+@")
-SETTING = re.compile(r"""(?i)(password|pwd|secret|api.?key|(\b|_)token)["']? ?[=:]|\bbearer """)
+SECRET_SETTING = re.compile(
+    r"""(?i)(password|pwd|secret|api.?key|(\b|_)token)["']? ?[=:]|\bbearer """
+)
 
 
 def hidden_in_text(text: str) -> str:
@@ -37,12 +42,12 @@ def hidden_in_text(text: str) -> str:
     if "://" not in text:
         return text
     text = PACKAGE_ADDRESS.sub(_file_name_alone, LOGIN.sub(ADDRESS, text))
-    return PARAMETERS.sub(lambda found: found[1] + PARAMETER.sub(_hidden_parameter, found[2]), text)
+    return URL_WITH_PARAMETERS.sub(_hidden_parameters, text)
 
 
 def hidden_in_variable(name: str, value: str) -> str:
     """A variable's value, fit to share. Even the path of a web address may be a key."""
-    if SECRET.search(name) or SETTING.search(re.sub(r"\S+://\S+", "", value)):
+    if SECRET.search(name) or SECRET_SETTING.search(re.sub(r"\S+://\S+", "", value)):
         return HIDDEN
     value = WEB_PATH.sub(rf"\1{HIDDEN}", hidden_in_text(value))
     return BARE_LOGIN.sub(ADDRESS, value)
@@ -51,7 +56,11 @@ def hidden_in_variable(name: str, value: str) -> str:
 def replacements(variables: Mapping[str, str]) -> dict[str, str]:
     """What to show in place of each value that cannot be shared, wherever it turns up."""
     shown = {value: hidden_in_variable(name, value) for name, value in variables.items()}
-    return {x: own for x, own in shown.items() if own != x and len(x) >= SHORTEST_SECRET}
+    return {
+        value: replacement
+        for value, replacement in shown.items()
+        if replacement != value and len(value) >= SHORTEST_SECRET
+    }
 
 
 def _file_name_alone(address: re.Match[str]) -> str:
@@ -60,10 +69,17 @@ def _file_name_alone(address: re.Match[str]) -> str:
     return f"{ADDRESS}/{archive[1]}" if archive else ADDRESS
 
 
-def _hidden_parameter(found: re.Match[str]) -> str:
-    separator, parameter = found.groups()
+def _hidden_parameters(url: re.Match[str]) -> str:
+    address, parameters = url.groups()
+    return address + PARAMETER.sub(_hidden_parameter, parameters)
+
+
+def _hidden_parameter(match: re.Match[str]) -> str:
+    separator, parameter = match.groups()
     name, equals, _ = parameter.partition("=")
     is_anchor = separator != "?" and not equals
-    if is_anchor or HARMLESS.fullmatch(parameter):
-        return found[0]
-    return f"{separator}{name}={HIDDEN}" if equals and len(name) < 20 else separator + HIDDEN
+    if is_anchor or HARMLESS_PARAMETER.fullmatch(parameter):
+        return match[0]
+    if equals and len(name) <= LONGEST_PARAMETER_NAME:
+        return f"{separator}{name}={HIDDEN}"
+    return separator + HIDDEN

@@ -2,7 +2,9 @@
 
 import os
 
-HEAD, TAIL = 1000, 4000
+HEAD, TAIL = 1000, 4000  # bytes
+READ_BYTES = 1 << 16
+MAX_READS = 16  # at a time, since a flood never pauses
 
 
 class Capture:
@@ -13,9 +15,9 @@ class Capture:
 
     def read_from(self, descriptor: int) -> bool:
         """Take what a non-blocking pipe holds now. False once it has closed."""
-        for _ in range(16):  # bounded, since a flood never pauses
+        for _ in range(MAX_READS):
             try:
-                data = os.read(descriptor, 1 << 16)
+                data = os.read(descriptor, READ_BYTES)
             except BlockingIOError:
                 break
             if not data:

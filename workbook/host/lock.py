@@ -15,7 +15,7 @@ from pathlib import Path
 from workbook import progress
 from workbook.errors import WorkbookError
 
-SHARE = "WORKBOOK_LOCK_SHARE"
+SHARE = "WORKBOOK_LOCK_SHARE"  # the variable that tells a kernel the descriptor of its share
 _held = threading.local()
 
 
@@ -58,7 +58,7 @@ def exclusive() -> Iterator[None]:
         yield
         return
     share = _inherited_share() if SHARE in os.environ else getattr(_held, "descriptor", None)
-    if share is not None:
+    if share is not None:  # or else we would wait for ourselves
         fcntl.flock(share, fcntl.LOCK_UN)
     try:
         with _own_descriptor() as descriptor:

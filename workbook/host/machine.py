@@ -38,7 +38,9 @@ def relevant_variables(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):  # macOS lacks it
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache
@@ -51,8 +53,8 @@ def describe() -> Machine:
         "system": f"{platform.system()} {platform.release().split('-')[0]} {platform.machine()}",
         "libc": " ".join(platform.libc_ver()).strip(),
     }
-    named = {key: value for key, value in facts.items() if key != "id"}
-    return facts | {"id": digest([platform.node(), named])[:6]}
+    without_id = {key: value for key, value in facts.items() if key != "id"}
+    return facts | {"id": digest([platform.node(), without_id])[:6]}
 
 
 def _processor() -> str:
@@ -62,6 +64,6 @@ def _processor() -> str:
             return subprocess.check_output(command, text=True).strip()
         text = Path("/proc/cpuinfo").read_text()
         info = dict(re.findall(r"^(model name|cpu family|model)\s*: (.*)$", text, re.M))
-        if len(info) == 3:
+        if info.keys() == {"model name", "cpu family", "model"}:
             return f"{info['model name']} (family {info['cpu family']}, model {info['model']})"
     return platform.machine()

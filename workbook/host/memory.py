@@ -13,8 +13,8 @@ from workbook.errors import InputError
 
 VARIABLE = "WORKBOOK_MEMORY_GB"
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-LEAST_TO_BLAME = 10**9  # bytes; less than this is not what fills a machine
-TIMES_WHAT_IS_LEFT = 5
+SMALL_RUN = 10**9  # bytes; less than this is not what fills a machine
+MAX_HELD_PER_AVAILABLE = 5  # a run may hold this many times the memory that is still available
 
 
 def limit() -> float:
@@ -36,9 +36,9 @@ def total() -> int:
 
 def allowance(held: int) -> float:
     """The limit for a run that holds so many bytes. Other programs may leave it less."""
-    if held < LEAST_TO_BLAME or os.environ.get(VARIABLE):
+    if held < SMALL_RUN or os.environ.get(VARIABLE):
         return limit()
-    return min(limit(), TIMES_WHAT_IS_LEFT * psutil.virtual_memory().available)
+    return min(limit(), MAX_HELD_PER_AVAILABLE * psutil.virtual_memory().available)
 
 
 def held_by(pids: Sequence[int]) -> int:
@@ -65,6 +65,6 @@ def _with_pages_shared(sizes: dict[int, int]) -> int:
 
 def _mapped_files(pid: int) -> int:
     with suppress(OSError):
-        if found := re.search(rb"RssFile:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes()):
-            return 1024 * int(found[1])
+        if match := re.search(rb"RssFile:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes()):
+            return 1024 * int(match[1])
     return 0

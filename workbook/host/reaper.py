@@ -22,6 +22,9 @@ from typing import NamedTuple
 MARKS = "WORKBOOK_MARKS"
 SCRATCH = "WORKBOOK_SCRATCH"  # a folder that our owner removes, in case it kills our watcher too
 SCRATCH_SIGN = ".workbook-scratch"  # a file that marks our temporary folders
+KILL_WAIT_SECONDS = 5
+# Kernels keep their sockets in the scratch folder, and a socket's path holds about 100 bytes.
+MAX_SCRATCH_PARENT_BYTES = 64
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
 
@@ -29,7 +32,7 @@ _starting = threading.Lock()
 class _Watcher(NamedTuple):
     shell: subprocess.Popen[bytes]
     folder: str
-    owner: int
+    owner: int  # a pid, since a forked child must not sweep for its parent
 
 
 _watcher: _Watcher | None = None
@@ -61,14 +64,17 @@ def family(mark: str) -> list[int]:
     if not os.path.exists("/proc/self/environ"):
         import psutil
 
-        everyone = psutil.process_iter(["environ"])
-        return [one.pid for one in everyone if mark in (one.info["environ"] or {}).get(MARKS, "")]
-    found = []
+        return [
+            process.pid
+            for process in psutil.process_iter(["environ"])
+            if mark in (process.info["environ"] or {}).get(MARKS, "")
+        ]
+    pids = []
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb", 0) as file:
             if mark.encode() in file.read():
-                found.append(int(name))
-    return found
+                pids.append(int(name))
+    return pids
 
 
 def kill(mark: str, leader: int | None = None) -> None:
@@ -76,11 +82,12 @@ def kill(mark: str, leader: int | None = None) -> None:
     if leader:
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + KILL_WAIT_SECONDS
     while (pids := family(mark)) and time.monotonic() < deadline:
         for pid in pids:
             with contextlib.suppress(OSError):
-                if (group := os.getpgid(pid)) != os.getpgrp():
+                group = os.getpgid(pid)
+                if group != os.getpgrp():
                     os.killpg(group, signal.SIGKILL)
                 os.kill(pid, signal.SIGKILL)
         time.sleep(0.001)
@@ -129,27 +136,32 @@ def sweep() -> None:
 
 
 def _watch() -> Path:
+    """Start the watcher if there is none yet. Returns the folder that it will remove."""
     global _watcher
     with _starting:
         if _watcher is None:
-            # Kernels keep their sockets here, and a socket's path holds about 100 bytes.
-            parent = os.environ.get(SCRATCH) or tempfile.gettempdir()
-            usable = len(os.fsencode(parent)) < 65 and os.path.isdir(parent)
-            folder = tempfile.mkdtemp(prefix="wb", dir=parent if usable else "/tmp")
-            Path(folder, SCRATCH_SIGN).touch()
-            command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
-            shell = subprocess.Popen(
-                ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                start_new_session=True,
-            )
-            _watcher = _Watcher(shell, folder, os.getpid())
+            _watcher = _start_watcher()
             atexit.register(sweep)
         os.makedirs(_watcher.folder, 0o700, exist_ok=True)  # /tmp cleaners visit long-lived kernels
         return Path(_watcher.folder)
+
+
+def _start_watcher() -> _Watcher:
+    parent = os.environ.get(SCRATCH) or tempfile.gettempdir()
+    if len(os.fsencode(parent)) > MAX_SCRATCH_PARENT_BYTES or not os.path.isdir(parent):
+        parent = "/tmp"
+    folder = tempfile.mkdtemp(prefix="wb", dir=parent)
+    Path(folder, SCRATCH_SIGN).touch()
+    command = [sys.executable, "-P", __file__, _OWN_MARK, folder]
+    shell = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r line; exec "$@"', "sh", *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+    return _Watcher(shell, folder, os.getpid())
 
 
 def _sweep(mark: str, folder: str) -> None:
