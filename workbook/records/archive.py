@@ -21,6 +21,7 @@ from workbook.records.model import FORMAT, KEY, PlannedPoint, Record, StoredPlan
 from workbook.records.privacy import POINT_ID, scrub_notebook
 
 PLAN, LAST_GOOD = "plan.json", "last-good"
+PLAN_OPENING = b'{\n "format": '  # as `save_plan` writes it
 # Authors label things with numbers too.
 _RECORDS = TypeAdapter(list[Record], config={"coerce_numbers_to_str": True})
 _PLAN = TypeAdapter(StoredPlan)
@@ -65,15 +66,15 @@ def _keep_edits(folder: Path, point: str) -> None:
     """Set aside whichever of a point's files is not as it was saved."""
     if intact(folder, point):
         return
-    notebook, stored = folder / f"{point}.ipynb", folder / f"{point}.json"
+    notebook, record_path = folder / f"{point}.ipynb", folder / f"{point}.json"
     record = None
     with suppress(DamagedFile):
-        record = _read_record(stored)
+        record = _read_record(record_path)
     saved_digest = record.get("notebook_digest") if record else None
     if os.path.lexists(notebook) and (not saved_digest or file_digest(notebook) != saved_digest):
         owned.set_aside(notebook)
-    if os.path.lexists(stored) and not (record and record.get("checksum") == _checksum(record)):
-        owned.set_aside(stored)
+    if os.path.lexists(record_path) and not (record and _checksum_holds(record)):
+        owned.set_aside(record_path)
 
 
 def is_ours(path: str) -> bool:
@@ -86,7 +87,7 @@ def is_ours(path: str) -> bool:
 
 def _holds_a_run(folder: str) -> bool:
     with suppress(OSError), open(os.path.join(folder, PLAN), "rb") as file:
-        return file.read(100).startswith(b'{\n "format": ')
+        return file.read(len(PLAN_OPENING)) == PLAN_OPENING
     return False
 
 
@@ -100,12 +101,20 @@ def intact(folder: Path, point: str) -> Stored | None:
     expected = record.get("notebook_digest")
     if not expected or file_digest(path) != expected:
         return None
+    return Stored(record, path) if _is_unaltered(record, path) else None
+
+
+def _is_unaltered(record: Record, notebook: Path) -> bool:
+    """Older records have no checksum, so their claims are checked against the notebook's."""
     if "checksum" in record:
-        return Stored(record, path) if record["checksum"] == _checksum(record) else None
+        return _checksum_holds(record)
     with suppress(DamagedFile):
-        if read_notebook(path).record["claims"] == record["claims"]:
-            return Stored(record, path)
-    return None
+        return read_notebook(notebook).record["claims"] == record["claims"]
+    return False
+
+
+def _checksum_holds(content: Mapping[str, object]) -> bool:
+    return content.get("checksum") == _checksum(content)
 
 
 def _checksum(record: Mapping[str, object]) -> str:
@@ -125,7 +134,7 @@ def _is_plan(path: Path) -> bool:
     with suppress(OSError, ValueError, TypeError, AttributeError):
         plan = json.loads(path.read_bytes())
         if "checksum" in plan:
-            return bool(plan["checksum"] == _checksum(plan))
+            return _checksum_holds(plan)
         return plan.get("format") == FORMAT and "points" in plan
     return False
 
@@ -149,21 +158,24 @@ def read_point(folder: Path, point: str) -> tuple[Stored | None, list[str]]:
     """As `intact`, but either file alone will do. Also returns what is damaged."""
     notebook = folder / f"{Path(point).name}.ipynb"
     if stored := intact(folder, notebook.stem):
-        return stored, []
+        return Stored(upgrade(stored.record), stored.notebook), []
     record, damage = None, []
     try:
         if notebook.with_suffix(".json").exists():
-            record = _read_record(notebook.with_suffix(".json"))
+            record = upgrade(_read_record(notebook.with_suffix(".json")))
     except DamagedFile as error:
         damage.append(str(error))
     try:
         if notebook.exists():
-            earlier, record = record, read_notebook(notebook).record
-            if earlier and earlier.get("notebook_digest") == file_digest(notebook):
+            from_notebook = read_notebook(notebook)
+            if record and record.get("notebook_digest") == file_digest(notebook):
                 damage.append(f"The record of {notebook} was altered, so the notebook is used.")
+            return from_notebook, damage
     except DamagedFile as error:
         damage.append(str(error))
-    return Stored(record, notebook) if record else None, damage
+    if record is None:
+        return None, damage
+    return Stored(record, notebook), damage
 
 
 def read_notebook(path: Path) -> Stored:
@@ -171,7 +183,17 @@ def read_notebook(path: Path) -> Stored:
         notebook = open_executed(path)
         source = notebook["metadata"].get("papermill", {}).get("input_path") or path
         name = notebook["metadata"].get(KEY, {}).get("investigation") or Path(source).stem
-        return Stored(_validated(extraction.from_notebook(notebook, name), path), path)
+        record = _validated(extraction.from_notebook(notebook, name), path)
+        return Stored(upgrade(record), path)
+
+
+def upgrade(record: Record) -> Record:
+    """A copy with what older records lack. A checksum is of the original, so verify that first."""
+    upgraded = record.copy()
+    upgraded["notes"] = [note.copy() for note in record["notes"]]
+    for note in upgraded["notes"]:
+        note.setdefault("origin", note["markdown"])
+    return upgraded
 
 
 def open_executed(path: Path) -> Notebook:
@@ -206,8 +228,11 @@ def _reading(path: Path, fix: str = "Run that point again") -> Iterator[None]:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        place = error.errors()[0]["loc"][1:] if isinstance(error, ValidationError) else ()
-        at = f" at {'.'.join(map(str, place))}" if place else ""
+        at = ""
+        if isinstance(error, ValidationError):
+            keys = error.errors()[0]["loc"][1:]  # without the index in `_validated`'s list of one
+            if keys:
+                at = f" at {'.'.join(map(str, keys))}"
         raise DamagedFile(f"{path} is damaged{at}. {fix}.") from None
 
 

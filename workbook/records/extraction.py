@@ -1,5 +1,6 @@
 """A record: what one point found, read out of its executed notebook. See docs/records.md."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from workbook.errors import InputError, WorkbookError
@@ -17,6 +18,10 @@ from workbook.records.model import (
     skipped_claim,
 )
 
+# The most characters that a record keeps of each.
+MAX_FAILURE_OUTPUT, MAX_FAILURE_PRINTS, MAX_REASON = 12_000, 2000, 1500
+MAX_CELL_SOURCE, MAX_CELL_TEXT = 400, 1500
+
 
 def check_format(found: object, where: object) -> None:
     if found != FORMAT:
@@ -28,14 +33,16 @@ def check_format(found: object, where: object) -> None:
 
 def entries(notebook: Notebook, where: object = "The notebook") -> Iterator[tuple[Json, Json]]:
     """Each output that carries evidence, with that evidence, in the order that the cells ran."""
-    found = []
+    outputs = []
     for cell in sorted(notebook["cells"], key=lambda cell: cell.get("execution_count") or 0):
         for output in cell.get("outputs", []):
-            if entry := output.get("metadata", {}).get(KEY):
+            if entry := _entry_of(output):
                 check_format(entry.get("format"), where)
-                found.append((output, entry))
+                outputs.append(output)
     # Execution counts start again with the kernel, so they only order what has no time.
-    yield from sorted(found, key=lambda pair: pair[1].get("stamp", {}).get("time", 0))
+    outputs.sort(key=lambda output: _entry_of(output).get("stamp", {}).get("time", 0))
+    for output in outputs:
+        yield output, _entry_of(output)
 
 
 def from_notebook(notebook: Notebook, name: str) -> object:
@@ -45,17 +52,11 @@ def from_notebook(notebook: Notebook, name: str) -> object:
     """
     facts = notebook["metadata"].get(KEY, {"format": FORMAT})
     check_format(facts.get("format"), f"The notebook {name}")
-    found: dict[str, list[Json]] = {}
-    for _, entry in entries(notebook, f"The notebook {name}"):
-        kept = {
-            key: value for key, value in entry.items() if key not in ("format", "kind", "stamp")
-        }
-        found.setdefault(entry["kind"], []).append(kept)
-
+    by_kind = _entries_by_kind(notebook, f"The notebook {name}")
     title, introduction = ipynb.heading(notebook)
     defaults = ipynb.parameter_defaults(notebook)
     injected = notebook["metadata"].get("papermill", {}).get("parameters", {})
-    usage = found.get("usage", [])
+    usage, fingerprints = by_kind["usage"], by_kind["fingerprint"]
     record = {
         "format": FORMAT,
         "investigation": name,
@@ -68,40 +69,54 @@ def from_notebook(notebook: Notebook, name: str) -> object:
         **ending(notebook),
         **facts,
         "subjects": _subjects([facts, *usage]),
-        "claims": _latest(found.get("claim", []), notebook),
-        "measurements": found.get("measurement", []),
-        "notes": found.get("note", []),
-        "fingerprints": {one["name"]: one["digest"] for one in found.get("fingerprint", [])},
-        "reproduction": found["reproduction"][-1] if "reproduction" in found else None,
-        "summary": found["summary"][-1] if "summary" in found else None,
-        "attachments": list({one["path"]: one for one in found.get("attachment", [])}.values()),
+        "claims": _latest(by_kind["claim"], notebook),
+        "measurements": by_kind["measurement"],
+        "notes": by_kind["note"],
+        "fingerprints": {entry["name"]: entry["digest"] for entry in fingerprints},
+        "reproduction": by_kind["reproduction"][-1] if by_kind["reproduction"] else None,
+        "summary": by_kind["summary"][-1] if by_kind["summary"] else None,
+        "attachments": list({file["path"]: file for file in by_kind["attachment"]}.values()),
         "pools": {
-            k: v for one in found.get("fingerprint", []) for k, v in one.get("pools", {}).items()
+            pool: size for entry in fingerprints for pool, size in entry.get("pools", {}).items()
         },
     }
-    record["unfinished"] = _unfinished(notebook, [claim["id"] for claim in record["claims"]])
+    made = [claim["id"] for claim in record["claims"]]
+    record["unfinished"] = _unfinished(notebook, made)
     if record["status"] == "skipped":
-        made = {claim["id"] for claim in record["claims"]}
-        declared = ipynb.declared_claims(notebook).items()
         record["claims"] += [
             skipped_claim(id, texts["statement"], texts["basis"], texts["role"], record["reason"])
-            for id, texts in declared
+            for id, texts in ipynb.declared_claims(notebook).items()
             if id not in made
         ]
     # Where a notebook makes no claims, its outputs are all the evidence there is.
-    record["cells"] = [] if record["claims"] and not facts.get("kernel") else _cells(notebook)
+    needs_cells = not record["claims"] or facts.get("kernel")
+    record["cells"] = _cells(notebook) if needs_cells else []
     return jsonable(record)
+
+
+def _entries_by_kind(notebook: Notebook, where: str) -> defaultdict[str, list[Json]]:
+    by_kind = defaultdict(list)
+    for _, entry in entries(notebook, where):
+        content = {key: entry[key] for key in entry if key not in ("format", "kind", "stamp")}
+        by_kind[entry["kind"]].append(content)
+    return by_kind
 
 
 def _latest(claims: list[Json], notebook: Notebook) -> list[Json]:
     """The last run of each claim, in the order in which the notebook first has them."""
     latest = {claim["id"]: claim for claim in claims}
     made = (entry for cell in notebook["cells"] for entry in _entries_of(cell))
-    return [latest[id] for id in dict.fromkeys(x["id"] for x in made if x.get("kind") == "claim")]
+    ids = dict.fromkeys(entry["id"] for entry in made if entry.get("kind") == "claim")
+    return [latest[id] for id in ids]
+
+
+def _entry_of(output: Json) -> Json:
+    entry: Json = output.get("metadata", {}).get(KEY, {})
+    return entry
 
 
 def _entries_of(cell: Json) -> list[Json]:
-    return [output.get("metadata", {}).get(KEY, {}) for output in cell.get("outputs", [])]
+    return [_entry_of(output) for output in cell.get("outputs", [])]
 
 
 def _never_ran(cell: Json) -> bool:
@@ -109,21 +124,40 @@ def _never_ran(cell: Json) -> bool:
     return cell.get("execution_count") is None and not (excused or cell.get("outputs"))
 
 
+def _errors_raised(cell: Json) -> list[str]:
+    return [output["ename"] for output in cell.get("outputs", []) if "ename" in output]
+
+
 def _unfinished(notebook: Notebook, made: list[str]) -> Unfinished:
-    cells, main = ipynb.code_cells(notebook), None
-    errors = [[one["ename"] for one in cell.get("outputs", []) if "ename" in one] for cell in cells]
-    for cell, raised in zip(cells, errors, strict=True):
-        if any(x.get("role") == "symptom" and x["verdict"] != "skipped" for x in _entries_of(cell)):
-            break
-        declared = ipynb.declared_claims({"cells": [cell]}) if raised or _never_ran(cell) else {}
-        symptoms = (x for id, x in declared.items() if x["role"] == "symptom" and id not in made)
-        if main := next((one["statement"] for one in symptoms), None):
-            break
+    cells = ipynb.code_cells(notebook)
+    interrupted = any("KeyboardInterrupt" in _errors_raised(cell) for cell in cells)
     return {
         "cells": [number for number, cell in enumerate(cells, 1) if _never_ran(cell)],
-        "main": main,
-        "interrupted": _by_hand(notebook) and any("KeyboardInterrupt" in one for one in errors),
+        "main": _unmade_main_claim(cells, made),
+        "interrupted": _by_hand(notebook) and interrupted,
     }
+
+
+def _unmade_main_claim(cells: list[Json], made: list[str]) -> str | None:
+    """The statement of the first symptom, if its cell failed or never ran."""
+    statement = None
+    for cell in cells:
+        if statement or any(map(_is_tested_symptom, _entries_of(cell))):
+            break
+        statement = _unmade_symptom(cell, made)
+    return statement
+
+
+def _is_tested_symptom(entry: Json) -> bool:
+    return entry.get("role") == "symptom" and entry["verdict"] != "skipped"
+
+
+def _unmade_symptom(cell: Json, made: list[str]) -> str | None:
+    if _errors_raised(cell) or _never_ran(cell):
+        for id, claim in ipynb.declared_claims({"cells": [cell]}).items():
+            if claim["role"] == "symptom" and id not in made:
+                return str(claim["statement"])
+    return None
 
 
 def _by_hand(notebook: Notebook) -> bool:
@@ -134,35 +168,44 @@ def ending(notebook: Notebook) -> Ending:
     """How the run ended, going by the outputs: papermill can mark unrun cells as completed."""
     cells = ipynb.code_cells(notebook)
     # Someone working by hand may leave a cell out, and the claims that they made still stand.
-    selective = _by_hand(notebook) and any(
+    may_omit_cells = _by_hand(notebook) and any(
         entry.get("kind") == "claim" for cell in cells for entry in _entries_of(cell)
     )
     for number, cell in enumerate(cells, 1):
         failure: FailedCell = {"cell": number, "source": cell["source"], "output": ""}
         for output in cell.get("outputs", []):
-            if (entry := output.get("metadata", {}).get(KEY, {})).get("kind") == "skip":
+            entry = _entry_of(output)
+            if entry.get("kind") == "skip":
                 return {"status": "skipped", "reason": entry["reason"], "failure": None}
             if output["output_type"] == "error" and "raises-exception" not in ipynb.tags(cell):
-                printed = "".join(one.get("text", "") for one in cell["outputs"])[-2000:]
-                failure["output"] = (printed + "\n".join(output["traceback"]))[-12_000:]
+                printed = "".join(part.get("text", "") for part in cell["outputs"])
+                text = printed[-MAX_FAILURE_PRINTS:] + "\n".join(output["traceback"])
+                failure["output"] = text[-MAX_FAILURE_OUTPUT:]
                 return {"status": "error", "reason": _reason(output), "failure": failure}
-        if _never_ran(cell) and not selective:
+        if _never_ran(cell) and not may_omit_cells:
             reason = f"the notebook was not run to its end: code cell {number} never ran"
             return {"status": "error", "reason": reason, "failure": failure}
     return {"status": "ok", "reason": None, "failure": None}
 
 
 def _reason(error: Json) -> str:
-    name, message = error["ename"], " ".join(error["evalue"].split("\n\n")[0].split())[:1500]
+    name = error["ename"]
+    first_paragraph = error["evalue"].split("\n\n")[0]
+    message = " ".join(first_paragraph.split())[:MAX_REASON]
     if name == "KeyboardInterrupt":
         return "the notebook was interrupted"
     if name == "SystemExit":
         return f"the notebook called sys.exit({message}), with exit status {message or 0}"
-    kinds = [WorkbookError]
-    for kind in kinds:
-        kinds += kind.__subclasses__()
-    ours = name in (kind.__name__ for kind in kinds)
-    return message if ours else f"{name}: {message}".rstrip(": ")
+    if name in _class_names(WorkbookError):  # our own messages need no name before them
+        return message
+    return f"{name}: {message}".rstrip(": ")
+
+
+def _class_names(base: type[Exception]) -> Iterator[str]:
+    """The names of a class and of all that derive from it."""
+    yield base.__name__
+    for subclass in base.__subclasses__():
+        yield from _class_names(subclass)
 
 
 def _subjects(holders: list[Json]) -> Json:
@@ -177,21 +220,21 @@ def _subjects(holders: list[Json]) -> Json:
 
 
 def _cells(notebook: Notebook) -> list[CellEntry]:
-    found: list[CellEntry] = []
+    cells = []
     for number, cell in enumerate(ipynb.code_cells(notebook), 1):
-        if cell.get("execution_count") is not None:
-            text = "".join(map(_shown, cell["outputs"])).rstrip()
-            pages = [output.get("data", {}).get("text/markdown") for output in cell["outputs"]]
-            content = digest([text, *filter(None, pages)])
-            found.append(
-                {
-                    "cell": number,
-                    "source": cell["source"][:400],
-                    "text": text[:1500],
-                    "digest": content,
-                }
+        if cell.get("execution_count") is None:
+            continue
+        text = "".join(map(_shown, cell["outputs"])).rstrip()
+        markdown = [output.get("data", {}).get("text/markdown") for output in cell["outputs"]]
+        cells.append(
+            CellEntry(
+                cell=number,
+                source=cell["source"][:MAX_CELL_SOURCE],
+                text=text[:MAX_CELL_TEXT],
+                digest=digest([text, *filter(None, markdown)]),
             )
-    return found
+        )
+    return cells
 
 
 def _shown(output: Json) -> str:

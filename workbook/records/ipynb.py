@@ -15,6 +15,7 @@ from workbook.files import digest, read_text
 
 Json = dict[str, Any]  # a part of Jupyter's format
 Notebook = Json
+MAX_BYTES = 1_000_000_000
 # Python 3.11's parser can fail when two threads are in it (python/cpython#106905).
 _PARSING = threading.Lock()
 
@@ -22,16 +23,16 @@ _PARSING = threading.Lock()
 def read(path: Path) -> Notebook:
     """The notebook as plain JSON, with each text in one string."""
     try:
-        notebook: Notebook = json.loads(read_text(path, limit=1_000_000_000))
+        notebook: Notebook = json.loads(read_text(path, limit=MAX_BYTES))
         if notebook["nbformat"] != 4 or not isinstance(notebook["metadata"], dict):
             raise ValueError
         for cell in notebook["cells"]:
             cell["source"] = "".join(cell["source"])
             for output in cell.get("outputs", []):
-                _join(output, "text")
+                _join_lines(output, "text")
                 for mime in output.get("data", {}):
                     if not mime.endswith("json"):
-                        _join(output["data"], mime)
+                        _join_lines(output["data"], mime)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
@@ -41,7 +42,7 @@ def read(path: Path) -> Notebook:
     return notebook
 
 
-def _join(holder: Json, key: str) -> None:
+def _join_lines(holder: Json, key: str) -> None:
     if isinstance(holder.get(key), list):
         holder[key] = "".join(holder[key])
 
@@ -76,8 +77,8 @@ def imported_modules(source: str) -> list[str]:
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             names.append(node.module)
-    tops = dict.fromkeys(name.split(".")[0] for name in names)
-    return [name for name in tops if name not in sys.stdlib_module_names]
+    top_level = dict.fromkeys(name.split(".")[0] for name in names)
+    return [name for name in top_level if name not in sys.stdlib_module_names]
 
 
 def syntax(source: str) -> ast.Module:
@@ -88,14 +89,22 @@ def syntax(source: str) -> ast.Module:
     return ast.Module([], [])
 
 
+def parameters_cell(notebook: Notebook) -> Json | None:
+    return next((cell for cell in code_cells(notebook) if "parameters" in tags(cell)), None)
+
+
 def parameter_defaults(notebook: Notebook) -> dict[str, object]:
     """The names that the cell tagged "parameters" sets. A default that is no literal is None."""
-    cell = next((cell for cell in code_cells(notebook) if "parameters" in tags(cell)), None)
+    cell = parameters_cell(notebook)
+    if cell is None:
+        return {}
     defaults: dict[str, object] = {}
-    for node in syntax(cell["source"]).body if cell else []:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+    for node in syntax(cell["source"]).body:
+        if isinstance(node, ast.Assign):
+            for target in node.targets:
                 defaults.update(_assigned(target, node.value))
+        elif isinstance(node, ast.AnnAssign) and node.value:
+            defaults.update(_assigned(node.target, node.value))
     return defaults
 
 
@@ -115,21 +124,36 @@ def declared_claims(notebook: Notebook) -> dict[str, Json]:
     """The claims whose id is a literal, so that a skipped point can list what it did not check."""
     declared: dict[str, Json] = {}
     for cell in code_cells(notebook):
-        for node in ast.walk(syntax(cell["source"])) if "claim(" in cell["source"] else []:
-            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "claim":
-                given = dict(zip(("id", "statement"), node.args, strict=False))
-                given |= {str(keyword.arg): keyword.value for keyword in node.keywords}
-                texts = {k: str(v.value) for k, v in given.items() if isinstance(v, ast.Constant)}
-                if "stand_in" in given:
-                    texts.setdefault("basis", "stand_in")
-                if "id" in texts:
-                    usual = {"statement": texts["id"], "basis": "reported", "role": "symptom"}
-                    declared[texts["id"]] = declared.get(texts["id"], usual) | texts
+        for texts in _claim_arguments(cell["source"]):
+            if "id" in texts:
+                defaults = {"statement": texts["id"], "basis": "reported", "role": "symptom"}
+                declared[texts["id"]] = declared.get(texts["id"], defaults) | texts
     return declared
+
+
+def _claim_arguments(source: str) -> Iterator[dict[str, str]]:
+    """For each call of `claim`, the arguments that are literals, as text."""
+    if "claim(" not in source:
+        return
+    for node in ast.walk(syntax(source)):
+        if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] == "claim":
+            given = dict(zip(("id", "statement"), node.args, strict=False))
+            given |= {str(keyword.arg): keyword.value for keyword in node.keywords}
+            texts = {
+                name: str(argument.value)
+                for name, argument in given.items()
+                if isinstance(argument, ast.Constant)
+            }
+            if "stand_in" in given:
+                texts.setdefault("basis", "stand_in")
+            yield texts
 
 
 def heading(notebook: Notebook) -> tuple[str | None, str]:
     """The title and the introduction, from the first Markdown cell."""
     texts = (cell["source"] for cell in own_cells(notebook) if cell["cell_type"] == "markdown")
     match = re.match(r"\s*# (.*)\n?((?s:.*))", next(texts, ""))
-    return (match[1].strip(), match[2].strip()) if match else (None, "")
+    if not match:
+        return None, ""
+    title, introduction = match.groups()
+    return title.strip(), introduction.strip()

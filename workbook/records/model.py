@@ -269,7 +269,9 @@ def stored_parameters(value: object) -> object:
         return {str(key): stored_parameters(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(stored_parameters, value))
-    return "nan" if isinstance(value, float) and math.isnan(value) else jsonable(value)
+    if isinstance(value, float) and math.isnan(value):
+        return "nan"
+    return jsonable(value)
 
 
 def jsonable(value: object) -> object:
@@ -279,7 +281,9 @@ def jsonable(value: object) -> object:
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+        if math.isnan(value):
+            return None
+        return str(value) if math.isinf(value) else float(value)
     if value is None or isinstance(value, str | int):
         return value
     return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)

@@ -53,8 +53,10 @@ def set_aside(path: Path) -> None:
 
 
 def listed_in(out: Path) -> dict[Path, str]:
+    """The files that we wrote in a folder, each with its digest at the time."""
     with suppress(OSError, ValueError, AttributeError):
-        return {out / name: one for name, one in json.loads((out / LIST).read_bytes()).items()}
+        digests = json.loads((out / LIST).read_bytes())
+        return {out / name: digest for name, digest in digests.items()}
     return {}
 
 
@@ -78,4 +80,4 @@ def replace(out: Path, files: Mapping[Path, str | bytes | None]) -> None:
                 write_whole(path, content)
                 digests[path] = file_digest(path) or ""
     finally:
-        write_whole(out / LIST, json.dumps({path.name: one for path, one in digests.items()}))
+        write_whole(out / LIST, json.dumps({path.name: digest for path, digest in digests.items()}))

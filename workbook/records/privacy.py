@@ -40,6 +40,9 @@ COMMON_NAMES = {
 # Values that programs act on, and that a name must not alter.
 STRUCTURAL = {"id", "kind", "of", "verdict", "basis", "role", "status", "section", "measure"}
 STRUCTURAL |= {"output_type", "cell_type", "tags", "name", "digest", "identity", "run"}
+# Keys that hold base64, which a replacement would corrupt. "narrow" is a plot for phones.
+ENCODED = ("image/png", "image/jpeg", "base64", "narrow")
+SHORTEST_NAME = 3  # a shorter user or host name is too likely to stand in ordinary text
 # A tokenizer's tokens are no secrets.
 VOCABULARY = re.compile(
     r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
@@ -47,7 +50,8 @@ VOCABULARY = re.compile(
     re.I,
 )
 POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
-COPY = re.compile(rf"(/[\w.\\-]+){{1,20}}?/{folder_copy.HOME}(?=/)")
+# What leads up to a run's private copy of the project.
+RUN_COPY_PATH = re.compile(rf"(/[\w.\\-]+){{1,20}}?/{folder_copy.HOME}(?=/)")
 PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
 
 
@@ -57,32 +61,35 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
     A user or host name that is also a word of `public`, such as a notebook's code, is left alone.
     Secrets are sought among this process's variables, and in the nested mapping `settings`.
     """
-    paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
-    hidden = _secrets() | _secret_settings(settings)
-    secrets, hosts = _secret_replacer(hidden), _replacer(_index_addresses(), "({})")
-    public = paths(public)
-    private = {
-        n: word for n, word in _names().items() if not re.search(rf"\b{re.escape(n)}\b", public)
-    }
-    names = _replacer(private, r"(?<![^\W_])({})(?![^\W_])")
+    secrets = _secrets() | _secret_settings(settings)
+    hide_secrets = _secret_replacer(secrets)
+    hide_paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
+    hide_indexes = _replacer(_index_addresses(), "({})")
+    hide_names = _replacer(_private_names(hide_paths(public)), r"(?<![^\W_])({})(?![^\W_])")
+
+    def clean_text(text: str, key: str) -> str:
+        if "\x1b" in text:  # colour codes would hide where a path or name begins
+            text = re.sub(r"\x1b\[[0-9;]*m", "", text)
+        if key == "id" and POINT_ID.fullmatch(text):  # it names a file
+            return text
+        if f"{key}={text}" in secrets:
+            return HIDDEN
+        if folder_copy.HOME in text:
+            text = RUN_COPY_PATH.sub("", text)
+        text = hide_paths(hide_indexes(hidden_in_text(hide_secrets(text))))
+        return text if key in STRUCTURAL else hide_names(text)
 
     def clean(item: object, key: str) -> object:
-        if key in ("image/png", "image/jpeg", "base64", "narrow"):
+        if key in ENCODED:
             return item
         if isinstance(item, dict):
             return type(item)({name: clean(part, name) for name, part in item.items()})
         if isinstance(item, list):
-            return item if item and isinstance(item[0], float) else [clean(x, key) for x in item]
+            if item and isinstance(item[0], float):  # samples, which are many
+                return item
+            return [clean(part, key) for part in item]
         if isinstance(item, str):
-            # Colour codes would hide where a path or name begins.
-            text = re.sub(r"\x1b\[[0-9;]*m", "", item) if "\x1b" in item else item
-            if key == "id" and POINT_ID.fullmatch(text):  # it names a file
-                return text
-            if f"{key}={text}" in hidden:
-                return HIDDEN
-            text = COPY.sub("", text) if folder_copy.HOME in text else text
-            text = paths(hosts(hidden_in_text(secrets(text))))
-            return text if key in STRUCTURAL else names(text)
+            return clean_text(item, key)
         return item
 
     return cast(T, clean(value, ""))
@@ -95,6 +102,7 @@ def is_private(name: str, value: object) -> bool:
 
 
 def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
+    """A function that makes the replacements. `form` is a pattern with {} for what is sought."""
     if not replacements:
         return str
     longest_first = sorted(replacements, key=len, reverse=True)
@@ -103,7 +111,7 @@ def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
 
 
 def _secret_replacer(hidden: dict[str, str]) -> Callable[[str], str]:
-    """A secret is also found where it has been escaped for Markdown, HTML, Python or a shell."""
+    """A secret is also hidden where it has been escaped for Markdown, HTML, Python or a shell."""
     if not hidden:
         return str
 
@@ -114,8 +122,13 @@ def _secret_replacer(hidden: dict[str, str]) -> Callable[[str], str]:
         return rf"(?:\\{{0,3}}{re.escape(character)}\u2060?|{escaped})"
 
     secrets = sorted(hidden, key=len, reverse=True)
-    pattern = re.compile("|".join(f"({''.join(map(spellings, one))})" for one in secrets))
-    return lambda text: pattern.sub(lambda match: hidden[secrets[(match.lastindex or 1) - 1]], text)
+    pattern = re.compile("|".join(f"({''.join(map(spellings, secret))})" for secret in secrets))
+
+    def replacement(match: re.Match[str]) -> str:
+        group = match.lastindex or 1  # each secret has its own, counted from 1
+        return hidden[secrets[group - 1]]
+
+    return lambda text: pattern.sub(replacement, text)
 
 
 def _private_paths(folder: Path | None) -> dict[str, str]:
@@ -123,8 +136,12 @@ def _private_paths(folder: Path | None) -> dict[str, str]:
     places += [(Path(__file__).parents[1], "<workbook>"), (cache_folder(), "<cache>")]
     places += [(Path.cwd(), "."), (folder or Path.cwd(), "."), (Path.home(), "~")]
     public = ("/", "/usr", "/usr/local", "/tmp")
-    spellings = [(str(p), word) for path, word in places for p in (path.absolute(), path.resolve())]
-    return {path: word for path, word in spellings if path not in public}
+    placeholders = {}
+    for path, placeholder in places:
+        for spelling in (str(path.absolute()), str(path.resolve())):
+            if spelling not in public:
+                placeholders[spelling] = placeholder
+    return placeholders
 
 
 def _secrets() -> dict[str, str]:
@@ -133,51 +150,66 @@ def _secrets() -> dict[str, str]:
 
 
 def _index_addresses() -> dict[str, str]:
-    found = {}
+    hidden = {}
     for name, value in os.environ.items():
         if re.search(r"(?i)^(UV|PIP|CONDA)_\w*(INDEX|CHANNEL|LINKS)|_PROXY$", name):
             for address in re.findall(r"https?://[^\s,]+", value):
-                found[address.rstrip("/")] = ADDRESS
+                hidden[address.rstrip("/")] = ADDRESS
                 with suppress(ValueError):
-                    if "." in (host := urlsplit(address).hostname or ""):
-                        found[host] = ADDRESS
-    return found
+                    host = urlsplit(address).hostname or ""
+                    if "." in host:  # a name without one may be an ordinary word
+                        hidden[host] = ADDRESS
+    return hidden
 
 
 def _secret_settings(settings: object, are_variables: bool = False) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, value in settings.items() if isinstance(settings, dict) else ():
+    """What to show in place of each secret in a nested mapping."""
+    if not isinstance(settings, dict):
+        return {}
+    hidden: dict[str, str] = {}
+    for name, value in settings.items():
         if not isinstance(value, str):
-            found |= _secret_settings(value, are_variables=str(name).endswith("env"))
+            hidden |= _secret_settings(value, are_variables=str(name).endswith("env"))
             continue
-        # A variable named X_KEY is a secret, but a parameter named sort_key is not.
         is_variable = are_variables or name.isupper()
-        secret = SECRET.search(name) and (is_variable or not re.search("(?<!api_)key|_pass$", name))
-        if not secret or VOCABULARY.search(name):
-            found |= replacements({"": value}) if is_variable else {}
+        if not _names_a_secret(name, is_variable):
+            if is_variable:  # its value may still hold a login or a token
+                hidden |= replacements({"": value})
         elif len(value) >= SHORTEST_SECRET:
-            found[value] = HIDDEN
+            hidden[value] = HIDDEN
         elif value and is_variable:  # so short a value can be known only beside its name
-            found[f"{name}={value}"] = f"{name}={HIDDEN}"
-            found[f'"{name}": "{value}"'] = f'"{name}": "{HIDDEN}"'
-    return found
+            hidden[f"{name}={value}"] = f"{name}={HIDDEN}"
+            hidden[f'"{name}": "{value}"'] = f'"{name}": "{HIDDEN}"'
+    return hidden
 
 
-def _names() -> dict[str, str]:
+def _names_a_secret(name: str, is_variable: bool) -> bool:
+    if not SECRET.search(name) or VOCABULARY.search(name):
+        return False
+    # A variable named X_KEY is a secret, but a parameter named sort_key is not.
+    return is_variable or not re.search("(?<!api_)key|_pass$", name)
+
+
+def _private_names(public: str) -> dict[str, str]:
+    """What to show in place of the host's and the user's name, unless `public` has that word."""
     names = dict.fromkeys([platform.node(), platform.node().split(".")[0]], "<host>")
     with suppress(OSError, KeyError):
         names[getpass.getuser()] = "<user>"
     return {
-        name: word for name, word in names.items() if len(name) > 2 and name not in COMMON_NAMES
+        name: placeholder
+        for name, placeholder in names.items()
+        if len(name) >= SHORTEST_NAME
+        and name not in COMMON_NAMES
+        and not re.search(rf"\b{re.escape(name)}\b", public)
     }
 
 
 def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
     entries = [
-        one.get("metadata", {}).get(KEY, {})
+        output.get("metadata", {}).get(KEY, {})
         for cell in notebook["cells"]
-        for one in cell.get("outputs", [])
+        for output in cell.get("outputs", [])
     ]
-    sources = "\n".join(str(one.get("source", "")) for one in [*notebook["cells"], *entries])
+    sources = "\n".join(str(part.get("source", "")) for part in [*notebook["cells"], *entries])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
     return scrub(notebook, folder, sources, notebook["metadata"])

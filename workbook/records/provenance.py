@@ -9,7 +9,7 @@ from workbook.subjects.usage import Use
 def subject_entry(use: Use) -> SubjectEntry:
     subject, device = use.subject, devices.named(use.subject.device)
     spec, hardware = device.adapt(subject.spec), device.probe()
-    own = subject.shared_env
+    shared_env = subject.shared_env
     return {
         "label": subject.label,
         "pip": list(spec.pip),
@@ -17,8 +17,8 @@ def subject_entry(use: Use) -> SubjectEntry:
         "python": subject.environment.python_version,
         "as_of": subject.environment.as_of,
         "packages": subject.packages,
-        "env": own,
-        "variables": machine.relevant_variables(subject.variables()) | own,
+        "env": shared_env,
+        "variables": machine.relevant_variables(subject.variables()) | shared_env,
         "device": {"kind": subject.device, "name": hardware.name, "driver": hardware.driver},
         "built": subject.environment.key,
         "interpreter": str(spec.interpreter) if spec.interpreter else None,

@@ -19,9 +19,10 @@ def mark(notebook: Notebook) -> None:
     cells = ipynb.code_cells(notebook)
     workloads: dict[str, list[str]] = {}
     for cell in cells:
-        if found := re.match(r"\s*%%workload +(\w+).*\n?((?s:.*))", cell["source"]):
-            workloads.setdefault(f"<{found[1]}>", []).append(code_digest(found[2]))
-    parameters = [cell for cell in cells if "parameters" in ipynb.tags(cell)][:1]
+        if match := re.match(r"\s*%%workload +(\w+).*\n?((?s:.*))", cell["source"]):
+            name, code = match.groups()
+            workloads.setdefault(f"<{name}>", []).append(code_digest(code))
+    parameters = ipynb.parameters_cell(notebook)
     present = {cell_digest(cell["source"]) for cell in cells}
     for cell in cells:
         for output in cell.get("outputs", []):
@@ -33,21 +34,24 @@ def mark(notebook: Notebook) -> None:
 def _changed(
     stamp: Json,
     cell: Json,
-    parameters: list[Json],
+    parameters: Json | None,
     workloads: dict[str, list[str]],
     present: set[str],
 ) -> str:
+    """What has changed since an entry was stamped, in words. Empty if nothing has."""
     for name, was in stamp.get("code", []):
+        # A file that cannot be read here is taken to be unchanged.
         now = workloads.get(name) or [file_digest(Path(name)) or was]
         if was not in now:
             return f"the workload {Path(name).name.strip('<>')} has changed since"
-    if ran := stamp.get("cells", "").split():
-        if cell_digest(cell["source"]) != ran[-1]:
-            return "the cell has been edited since it ran"
-        # If every cell that ran is still there, the parameters merely did not run in this kernel.
-        if not present.issuperset(ran) and any(
-            one.get("execution_count") and cell_digest(one["source"]) not in ran
-            for one in parameters
-        ):
-            return "the parameters have been edited since"
+    ran = stamp.get("cells", "").split()  # the digests of the cells that ran; the last made it
+    if not ran:
+        return ""
+    if cell_digest(cell["source"]) != ran[-1]:
+        return "the cell has been edited since it ran"
+    # If every cell that ran is still there, the parameters merely did not run in this kernel.
+    if parameters is None or present.issuperset(ran):
+        return ""
+    if parameters.get("execution_count") and cell_digest(parameters["source"]) not in ran:
+        return "the parameters have been edited since"
     return ""
