@@ -29,8 +29,9 @@ def snapshot(plan: Plan) -> str | None:
         return None
     with suppress(InputError, OSError):
         stamps = _stamps(plan, plan.params_file)
-        if not _stored(key := digest(stamps)).exists():
-            write_whole(_stored(key), json.dumps(stamps))
+        key = digest(stamps)
+        if not _listing_path(key).exists():
+            write_whole(_listing_path(key), json.dumps(stamps))
         return key
     return None
 
@@ -42,28 +43,29 @@ def changes(before: str | None, now: str | None) -> Collection[str] | None:
     if before == now:
         return []
     with suppress(OSError, ValueError):
-        old, new = (json.loads(_stored(key).read_bytes()) for key in (before, now))
+        old, new = (json.loads(_listing_path(key).read_bytes()) for key in (before, now))
         return [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
     return None
 
 
-def _stored(key: str) -> Path:
+def _listing_path(key: str) -> Path:
     return cache_folder() / "folders" / f"{key}.json"
 
 
 def _stamps(plan: Plan, params_file: Path) -> dict[str, str]:
+    """For each data file in reach of the notebook, a text that changes when the file does."""
     folder = plan.folder.resolve()
     code = [cell["source"] for cell in ipynb.code_cells(plan.notebook)]
     code += {repr(point.parameters) for point in plan.points}
     roots = [folder, *above.reached(folder, "\n".join(code))]
-    found = tree.listing(roots, lambda path: os.path.basename(path) in NOT_DATA, NOT_DATA_SIGNS)
+    listing = tree.listing(roots, lambda path: os.path.basename(path) in NOT_DATA, NOT_DATA_SIGNS)
     ours = {str(params_file.resolve())}
-    for path in found:
+    for path in listing:
         if os.path.basename(path) == owned.LIST:
             ours.update(map(str, [path, *owned.listed_in(Path(path).parent)]))
     return {
         os.path.relpath(path, folder): str(entry)
-        for path, entry in found.items()
+        for path, entry in listing.items()
         if (entry.size or stat.S_ISLNK(entry.mode))  # an empty file is only a flag
         and not path.endswith(CODE)
         and path not in ours

@@ -12,6 +12,7 @@ _PACKAGE = Path(__file__).parents[1]
 # A wheel carries notebooks/ and params/ inside the package; a checkout has them beside it.
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent
 SUFFIXES = (".yaml", ".yml")
+NOTEBOOK_LINE = re.compile(r"\bnotebook[\"']?\s*:.*\.ipynb")  # tells a params file from other YAML
 
 
 def shipped() -> dict[str, Path]:
@@ -19,14 +20,12 @@ def shipped() -> dict[str, Path]:
 
 
 def available() -> dict[str, Path]:
-    found = shipped()
+    by_name = shipped()
     for path in [*sorted(Path().glob("*.y*ml")), *sorted(Path("params").glob("*.y*ml"))]:
         with suppress(InputError):
-            if path.suffix in SUFFIXES and re.search(
-                r"\bnotebook[\"']?\s*:.*\.ipynb", read_text(path)
-            ):
-                found[path.stem] = path
-    return found
+            if path.suffix in SUFFIXES and NOTEBOOK_LINE.search(read_text(path)):
+                by_name[path.stem] = path
+    return by_name
 
 
 def find(name: str) -> Path:

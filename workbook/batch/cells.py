@@ -22,6 +22,8 @@ from workbook.progress import Listener, Update
 from workbook.records import ipynb
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# Lines of a traceback that are about the kernel itself, and not the notebook.
+KERNEL_FRAME = re.compile(r'File ".*(ipykernel/|IPython/|tornado/|asyncio/|traitlets/|guard\.py)')
 
 
 @dataclass(frozen=True)
@@ -32,16 +34,20 @@ class Fault:
 
 
 def parameterized(source: ipynb.Notebook, given: Mapping[str, object]) -> NotebookNode:
-    cells: list[ipynb.Json] = [
-        {**cell, "metadata": {"tags": ipynb.tags(cell)}}
-        | ({"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else {})
-        for cell in ipynb.own_cells(source)
-    ]
+    cells = [_cleared(cell) for cell in ipynb.own_cells(source)]
     metadata = {"kernelspec": KERNEL, "papermill": {}}
     notebook: NotebookNode = nbformat.from_dict({**source, "cells": cells, "metadata": metadata})
     known = ipynb.parameter_defaults(source)
     parameters = {name: value for name, value in given.items() if name in known}
     return parameterize_notebook(notebook, parameters) if parameters else notebook
+
+
+def _cleared(cell: ipynb.Json) -> ipynb.Json:
+    """A copy with no outputs, and no metadata but its tags."""
+    cleared = {**cell, "metadata": {"tags": ipynb.tags(cell)}}
+    if cell["cell_type"] == "code":
+        cleared |= {"outputs": [], "execution_count": None}
+    return cleared
 
 
 def execute(
@@ -51,7 +57,7 @@ def execute(
     execution = NotebookExecutionManager(notebook, progress_bar=False, autosave_cell_every=0)
     execution.notebook_start()
     client = PapermillNotebookClient(execution, km=kernel.manager, log=silent, timeout=None)
-    watch = Watch(kernel, limits, lambda update: report(_at(notebook, update)))
+    watch = Watch(kernel, limits, lambda update: report(_with_cell_number(notebook, update)))
     watch.start()
     died = False
     try:
@@ -76,21 +82,21 @@ def execute(
     if not (died or watch.reason):
         return None
     reason = watch.reason or f"the kernel {describe_exit(exit_status or 0)}"
-    ours = re.compile(r'File ".*(ipykernel/|IPython/|tornado/|asyncio/|traitlets/|guard\.py)')
-    output = "\n".join(line for line in str(watch.output).splitlines() if not ours.search(line))
+    lines = str(watch.output).splitlines()
+    output = "\n".join(line for line in lines if not KERNEL_FRAME.search(line))
     return Fault(reason, output, started[-1] if started else None)
 
 
 async def _connect(client: PapermillNotebookClient) -> None:
     """Wait until the kernel answers on both channels. jupyter_client's own way idles for 0.2 s."""
     channels = client.kc = client.km.client()
-    channels.context.sockopts[zmq.RECONNECT_IVL] = 10
+    channels.context.sockopts[zmq.RECONNECT_IVL] = 10  # milliseconds
     channels.start_channels(stdin=False, hb=False, control=False)
     channels.allow_stdin = False
     answered = True
     while await client.km.is_alive():
         with suppress(Empty):
-            if answered:
+            if answered:  # one request at a time, or their replies would pile up
                 channels.kernel_info()
             answered = False
             reply = await channels.shell_channel.get_msg(timeout=0.2)
@@ -101,11 +107,12 @@ async def _connect(client: PapermillNotebookClient) -> None:
     raise DeadKernelError("The kernel did not start")
 
 
-def _at(notebook: NotebookNode, update: Update) -> Update:
+def _with_cell_number(notebook: NotebookNode, update: Update) -> Update:
     if update.lasting:
         return update
     code = ipynb.code_cells(notebook)
     running = sum(cell["metadata"]["papermill"]["start_time"] is not None for cell in code)
-    return update._replace(
-        text=" · ".join(filter(None, [f"cell {running} of {len(code)}", update.text]))
-    )
+    text = f"cell {running} of {len(code)}"
+    if update.text:
+        text += f" · {update.text}"
+    return update._replace(text=text)

@@ -3,7 +3,7 @@
 import multiprocessing
 import os
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -23,9 +23,12 @@ from workbook.records.ipynb import Notebook
 from workbook.records.model import KEY, Surroundings
 
 # How long to wait for a suitable worker to join, where Dask would wait for ever.
-PATIENCE = 120
-MAX_BYTES = 200_000_000
+WORKER_WAIT_SECONDS = 120
+CONNECT_SECONDS = 15
+MAX_BYTES = 200_000_000  # of the files that go with one point
 NO_GPU = "no worker of the cluster has a GPU resource (start one with --resources GPU=1)"
+WORKERS_LEFT = "the workers that could run it left the cluster"
+NEVER = float("-inf")
 
 
 class Cluster:
@@ -37,7 +40,7 @@ class Cluster:
                 "--scheduler needs Dask. Install workbook with its `dask` extra."
             ) from None
         try:
-            self._client = Client(address, timeout=15)
+            self._client = Client(address, timeout=CONNECT_SECONDS)
         except (OSError, ValueError):
             raise InputError(
                 f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, and "
@@ -45,7 +48,7 @@ class Cluster:
             ) from None
         try:
             with progress.step("Waiting for a worker to join"):
-                self._client.wait_for_workers(1, timeout=PATIENCE)
+                self._client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
             self.close()
             raise WorkbookError(
@@ -65,42 +68,43 @@ class Cluster:
     def run(self, tasks: Sequence[Task], report: Report) -> Iterator[tuple[Task, Notebook]]:
         from distributed import wait
 
-        running: dict[Any, Task] = {}
-        tried: dict[str, set[str]] = defaultdict(set)
-        waiting, seen = list(reversed(tasks)), {False: time.monotonic(), True: float("-inf")}
+        waiting = deque(tasks)
+        running: dict[Any, Task] = {}  # by Dask's future
+        tried: dict[str, set[str]] = defaultdict(set)  # the workers that skipped each request
+        worker_seen, gpu_seen = time.monotonic(), NEVER
         while waiting or running:
             workers = self._workers()
-            for gpu in (False, True):
-                if any(not gpu or "GPU" in worker["resources"] for worker in workers):
-                    seen[gpu] = time.monotonic()
+            if workers:
+                worker_seen = time.monotonic()
+            if any("GPU" in worker["resources"] for worker in workers):
+                gpu_seen = time.monotonic()
+
             # Only a few at a time are handed over, since each carries its notebook and files.
             room = 2 * sum(worker["nthreads"] for worker in workers) + 2
             while waiting and len(running) < room:
-                task = waiting.pop()
-                if task.point.needs_gpu and seen[True] < 0:
+                task = waiting.popleft()
+                if task.point.needs_gpu and gpu_seen == NEVER:
                     yield task, not_run(task, "skipped", NO_GPU)
                 else:
                     running[self._submit(task)] = task
                     report(task, progress.Update("on the cluster"))
+
             with suppress(TimeoutError):
                 if running:
                     wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
             for future, task in list(running.items()):
+                last_seen = gpu_seen if task.point.needs_gpu else worker_seen
                 if future.done():
+                    del running[future]
                     notebook = _result(future, task)
                     if others := self._untried(future, task, notebook, tried):
                         running[self._submit(task, others)] = task
                     else:
                         yield task, notebook
-                elif time.monotonic() - seen[task.point.needs_gpu] > PATIENCE:
+                elif time.monotonic() - last_seen > WORKER_WAIT_SECONDS:
+                    del running[future]
                     future.cancel()
-                    yield (
-                        task,
-                        not_run(task, "error", "the workers that could run it left the cluster"),
-                    )
-                else:
-                    continue
-                del running[future]
+                    yield task, not_run(task, "error", WORKERS_LEFT)
 
     def close(self) -> None:
         self._client.close()
@@ -120,9 +124,9 @@ class Cluster:
         tried[task.request].update(holders)
         workers = self._client.scheduler_info(n_workers=-1)["workers"]
         return [
-            at
-            for at, one in workers.items()
-            if holders and "GPU" in one["resources"] and at not in tried[task.request]
+            address
+            for address, worker in workers.items()
+            if holders and "GPU" in worker["resources"] and address not in tried[task.request]
         ]
 
     def _submit(self, task: Task, workers: list[str] | None = None) -> Any:
@@ -134,10 +138,11 @@ class Cluster:
                 " cluster. Put large data on the workers, and name it by its absolute path."
             )
         contents = [(path, path.read_bytes()) for path in paths]
-        light = replace(task, plan=replace(task.plan, points=[], passed_over=frozenset()))
+        # A worker has no use for the plan's other points, which may be thousands.
+        trimmed = replace(task, plan=replace(task.plan, points=[], passed_over=frozenset()))
         resources = {"GPU": 1} if task.point.needs_gpu else None
         return self._client.submit(
-            _execute, light, contents, resources=resources, workers=workers, pure=False
+            _execute, trimmed, contents, resources=resources, workers=workers, pure=False
         )
 
 
@@ -167,9 +172,9 @@ def _execute(task: Task, contents: list[tuple[Path, bytes]]) -> Notebook:
             moved(path).parent.mkdir(parents=True, exist_ok=True)
             moved(path).write_bytes(content)
         plan = replace(task.plan, folder=moved(task.plan.folder))
-        here = replace(task, plan=plan, files=tuple(map(moved, task.files)))
+        moved_task = replace(task, plan=plan, files=tuple(map(moved, task.files)))
         # Dask cancels a task whose client has gone, but lets it run on.
-        return execute(here, _environment(), lambda: state.state == "cancelled")
+        return execute(moved_task, _environment(), lambda: state.state == "cancelled")
 
 
 def _unchanged(recorded: list[Surroundings]) -> list[bool]:
@@ -183,10 +188,13 @@ def _environment() -> dict[str, str]:
     environment = dict(os.environ)
     if nanny := multiprocessing.parent_process():
         original = psutil.Process(nanny.pid).environ()  # as it was when the process started
-        changed = [
-            dask.config.get(f"distributed.nanny.{key}") for key in ("environ", "pre-spawn-environ")
-        ]
-        for name in {"PYTHONHASHSEED", *changed[0], *changed[1]}:
+        set_by_dask = {
+            "PYTHONHASHSEED",
+            *dask.config.get("distributed.nanny.environ"),
+            *dask.config.get("distributed.nanny.pre-spawn-environ"),
+        }
+        for name in set_by_dask:
             environment.pop(name, None)
-            environment |= {name: original[name]} if name in original else {}
+            if name in original:
+                environment[name] = original[name]
     return environment

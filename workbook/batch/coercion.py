@@ -8,18 +8,25 @@ from decimal import Decimal
 from workbook.batch.yaml_tree import Node
 
 BOOLEANS = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "no", "off"), False)
-SIZES = {"k": 1, "m": 2, "g": 3, "t": 4}
+UNIT_POWERS = {"k": 1, "m": 2, "g": 3, "t": 4}
+UNIT_SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+MAX_DIGITS = 100  # or else 1e999999999 would be written out in full
 
 
 def typed(node: Node, default: object, name: str) -> object:
     if default is None:
         return _untyped(node, name)
     if isinstance(default, list):
-        example = default[0] if len({type(item) for item in default}) == 1 else None
+        is_of_one_type = len({type(item) for item in default}) == 1
+        example = default[0] if is_of_one_type else None
         return [typed(item, example, name) for item in node.items()]
     if isinstance(default, dict):
-        example = "" if default and all(isinstance(x, str) for x in default.values()) else None
-        return {k: typed(v, default.get(k, example), k) for k, v in node.mapping(name).items()}
+        is_all_text = default and all(isinstance(item, str) for item in default.values())
+        example = "" if is_all_text else None  # for keys that the default lacks
+        return {
+            key: typed(item, default.get(key, example), key)
+            for key, item in node.mapping(name).items()
+        }
     text = node.text(name)
     if isinstance(default, str):
         return text
@@ -43,9 +50,11 @@ def _untyped(node: Node, name: str) -> object:
     if isinstance(node.value, dict):
         return {key: _untyped(item, key) for key, item in node.value.items()}
     text = node.value
-    if node.quoted or node.is_null:
-        return text if node.quoted else None
-    if re.fullmatch(r"\d+\.\d+0|0\d+", text):
+    if node.quoted:
+        return text
+    if node.is_null:
+        return None
+    if re.fullmatch(r"\d+\.\d+0|0\d+", text):  # as a number, 1.10 or 007 would lose a zero
         node.fail(
             f"{name} is {text}, which could be text or a number, and the notebook's default does "
             f'not say. Write "{text}" or {float(text):g}.'
@@ -69,21 +78,23 @@ def _float(text: str) -> float | None:
 def _integer(text: str) -> int | None:
     with suppress(ArithmeticError, ValueError):
         number = Decimal(int(text, 16) if text.startswith("0x") else text)
-        if number.adjusted() < 100 and number == int(number):
+        if number.adjusted() < MAX_DIGITS and number == int(number):
             return int(number)
     return None
 
 
 def seconds(node: Node) -> float:
-    match = re.fullmatch(r"(.*?)\s*(s|m|min|h|)", node.text("timeout"))
-    number = match and _float(match[1])
-    if not match or not number or not 0 < number < float("inf"):
+    match = re.fullmatch(r"(?P<number>.*?)\s*(?P<unit>s|m|min|h|)", node.text("timeout"))
+    number = _float(match["number"]) if match else None
+    if not match or number is None or not 0 < number < math.inf:
         node.fail(f"timeout is '{node.value}'. Give seconds above zero, such as 600.")
-    return number * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+    return number * UNIT_SECONDS[match["unit"]]
 
 
 def size(node: Node) -> int:
-    match = re.fullmatch(r"(?i)(\d+\.?\d*)\s*([kmgt])(i?)b?", node.text("memory"))
-    if not match or not float(match[1]):
+    pattern = r"(?i)(?P<number>\d+\.?\d*)\s*(?P<unit>[kmgt])(?P<binary>i?)b?"
+    match = re.fullmatch(pattern, node.text("memory"))
+    if not match or float(match["number"]) == 0:
         node.fail(f"memory is '{node.value}'. Give a size with its unit, such as 500 MB or 8 GiB.")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** SIZES[match[2].lower()])
+    base = 1024 if match["binary"] else 1000
+    return int(float(match["number"]) * base ** UNIT_POWERS[match["unit"].lower()])

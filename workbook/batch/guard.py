@@ -14,7 +14,10 @@ from typing import Any
 HEAD = TAIL = 50_000  # characters of a cell's prints
 MAX_DISPLAY, MAX_CELL_DISPLAYS = 5_000_000, 10_000_000  # characters, with a charge for each one
 DISPLAY_CHARGE = 10_000
+MAX_TRACEBACK_LINES = 200
+MAX_ECHO = 4000  # characters of each print that also go to the runner's pipe
 DISPLAYS = ("display_data", "update_display_data", "execute_result")
+M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
 class Shown:
@@ -32,11 +35,9 @@ class Shown:
         return text[:room]
 
     def admit_display(self, content: dict[str, Any], update: bool) -> bool:
-        values = content["data"].values()
-        size = sum(
-            len(x if isinstance(x, (str, bytes)) else json.dumps(x, default=str)) for x in values
-        )
-        self.displayed += 0 if update else min(size, MAX_DISPLAY) + DISPLAY_CHARGE
+        size = sum(map(size_of, content["data"].values()))
+        if not update:  # an update takes the place of an earlier display
+            self.displayed += min(size, MAX_DISPLAY) + DISPLAY_CHARGE
         over = self.displayed > MAX_CELL_DISPLAYS
         if over and "workbook" not in (content.get("metadata") or {}):  # evidence is never dropped
             self.dropped += 1
@@ -48,24 +49,35 @@ class Shown:
 
     def closing_text(self) -> str:
         cut = self.printed - HEAD - len(self.tail)
-        text = (f"\n[… {cut:,} characters cut …]\n" if cut > 0 else "") + self.tail
-        return text + (f"\n[… {self.dropped:,} displays cut …]\n" if self.dropped else "")
+        text = self.tail
+        if cut > 0:
+            text = f"\n[… {cut:,} characters cut …]\n" + text
+        if self.dropped:
+            text += f"\n[… {self.dropped:,} displays cut …]\n"
+        return text
+
+
+def size_of(value: object) -> int:
+    if isinstance(value, (str, bytes)):
+        return len(value)
+    return len(json.dumps(value, default=str))
 
 
 def clip(text: str) -> str:
     return text if len(text) <= HEAD + TAIL else text[:HEAD] + "\n[… cut …]\n" + text[-TAIL:]
 
 
-def guard(app: Any) -> None:
-    send, shown = app.session.send, [Shown()]
+def guard(app: Any, runner_pipe: int) -> None:
+    shown = Shown()
+    send = app.session.send
     write = type(sys.stdout).write
 
     def limited_write(stream: Any, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError("write() argument must be str, not " + type(text).__name__)
         # The runner keeps the end of this pipe, for when the kernel dies with prints unsent.
-        os.write(last_words, text[-4000:].encode(errors="replace"))
-        admitted = shown[0].admit_print(text)
+        os.write(runner_pipe, text[-MAX_ECHO:].encode(errors="replace"))
+        admitted = shown.admit_print(text)
         if admitted:
             write(stream, admitted)
         return len(text)
@@ -73,17 +85,21 @@ def guard(app: Any) -> None:
     def limited_send(
         stream: Any, message: Any, content: Any = None, *rest: Any, **named: Any
     ) -> Any:
-        whole = isinstance(message, dict)
-        kind, body = (message["msg_type"], message["content"]) if whole else (message, content)
-        if kind in DISPLAYS and not shown[0].admit_display(body, kind.startswith("update")):
+        if isinstance(message, dict):
+            kind, body = message["msg_type"], message["content"]
+        else:
+            kind, body = message, content
+        if kind in DISPLAYS and not shown.admit_display(body, kind.startswith("update")):
             return None
         if body and "evalue" in body:
             body["evalue"] = clip(body["evalue"])
-            body["traceback"] = [clip(line) for line in body["traceback"][-200:]]
+            body["traceback"] = [clip(line) for line in body["traceback"][-MAX_TRACEBACK_LINES:]]
         return send(stream, message, content, *rest, **named)
 
     def end_cell(*_: Any) -> None:
-        closing, shown[0] = shown[0].closing_text(), Shown()
+        nonlocal shown
+        closing = shown.closing_text()
+        shown = Shown()
         if closing:
             write(sys.stdout, closing)
 
@@ -92,19 +108,20 @@ def guard(app: Any) -> None:
     app.shell.events.register("post_run_cell", end_cell)
 
 
-def spare_address_space() -> None:
+def save_address_space() -> None:
     """glibc reserves 64 MB for each of a kernel's dozen threads, which `ulimit -v` counts."""
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
         import ctypes
 
-        most_arenas = -8
-        getattr(ctypes.CDLL(None), "mallopt", lambda *_: None)(most_arenas, 1)
+        libc = ctypes.CDLL(None)
+        if hasattr(libc, "mallopt"):
+            libc.mallopt(M_ARENA_MAX, 1)
 
 
 if __name__ == "__main__":
-    spare_address_space()
+    save_address_space()
     del sys.path[0]  # this folder's modules must shadow nothing
-    last_words = os.dup(2)
+    runner_pipe = os.dup(2)
 
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     reads: dict[str, Any] = {"__file__": os.path.join(package, "subjects", "agent", "reads.py")}
@@ -117,8 +134,8 @@ if __name__ == "__main__":
     application = IPKernelApp.instance()
     application.initialize([*sys.argv[1:], "--HistoryManager.enabled=False"])
     del sys.modules["debugpy"]
-    guard(application)
-    faulthandler.enable(last_words, all_threads=False)
-    faulthandler.register(signal.SIGUSR1, last_words, all_threads=False)
+    guard(application, runner_pipe)
+    faulthandler.enable(runner_pipe, all_threads=False)
+    faulthandler.register(signal.SIGUSR1, runner_pipe, all_threads=False)
     reads["watch"]()
     application.start()

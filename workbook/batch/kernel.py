@@ -23,7 +23,8 @@ from workbook.notebook.shell import STATUS_BYTES
 from workbook.progress import Listener, Update
 
 GUARD = Path(__file__).with_name("guard.py")
-GRACE_SECONDS, POLL_SECONDS = 2.0, 0.1
+POLL_SECONDS = 0.1
+INTERRUPT_WAIT_SECONDS, TRACEBACK_WAIT_SECONDS = 2.0, 0.2
 silent = logging.getLogger("workbook.kernel")
 silent.addHandler(logging.NullHandler())
 silent.propagate = False
@@ -42,6 +43,8 @@ class Kernel:
     process: "subprocess.Popen[bytes]"
     mark: str
     prints: int  # the pipe of its standard output and error
+    # A file: 1 or 0 for whether it is off the clock, then what it is doing, up to STATUS_BYTES;
+    # after those, a line for each finding.
     status: Path
 
 
@@ -68,12 +71,12 @@ def started(
         address = {"ip": str(scratch / "k"), "connection_file": str(scratch / "kernel.json")}
         manager = _Manager(transport="ipc", log=silent, **address)
         manager.spec = KernelSpec(argv=[str(python), str(GUARD), "-f", "{connection_file}"])
-        prints, printed = os.pipe()
+        prints, write_end = os.pipe()
         try:
-            pipes = {"stdout": printed, "stderr": printed, "pass_fds": holding}
+            pipes = {"stdout": write_end, "stderr": write_end, "pass_fds": holding}
             run_sync(manager.start_kernel)(env=variables, cwd=str(folder), **pipes)
         finally:
-            os.close(printed)
+            os.close(write_end)
         process = manager.provisioner.process  # type: ignore[union-attr]
         try:
             yield Kernel(manager, process, mark, prints, status)
@@ -93,16 +96,19 @@ class Watch(threading.Thread):
         self.finished = threading.Event()
         self.output = Capture()
         self.reason: str | None = None
-        self._told = 0
+        self._lines_reported = 0
         self._process, self._mark, self._prints = kernel.process, kernel.mark, kernel.prints
         self._status, self._limits, self._report = kernel.status, limits, report
         os.set_blocking(kernel.prints, False)
 
     def run(self) -> None:
-        spent, last = 0.0, time.monotonic()
+        spent, last_poll = 0.0, time.monotonic()
         while not self._wait(POLL_SECONDS):
-            off_clock, now = self._pass_on_status(), time.monotonic()
-            spent, last = spent + (0 if off_clock else now - last), now
+            off_clock = self._pass_on_status()
+            now = time.monotonic()
+            if not off_clock:
+                spent += now - last_poll
+            last_poll = now
             if self._limits.cancelled():
                 self.reason = "cancelled"
             elif spent > self._limits.timeout:
@@ -122,9 +128,10 @@ class Watch(threading.Thread):
         content = b"0"
         with suppress(OSError):
             content = self._status.read_bytes()
-        for line in content[STATUS_BYTES:].split(b"\n")[self._told : -1]:
+        *whole_lines, _ = content[STATUS_BYTES:].split(b"\n")
+        for line in whole_lines[self._lines_reported :]:
             self._report(Update(line.decode(), lasting=True))
-            self._told += 1
+            self._lines_reported += 1
         off_clock = content.startswith(b"1")
         self._report(Update(content[1:STATUS_BYTES].decode(errors="ignore").strip(), off_clock))
         return off_clock
@@ -134,15 +141,15 @@ class Watch(threading.Thread):
         deadline, poller = time.monotonic() + seconds, select.poll()
         poller.register(self._prints, select.POLLIN)
         while (left := deadline - time.monotonic()) > 0 and not self.finished.is_set():
-            if poller.poll(1000 * min(left, POLL_SECONDS)) and not self.output.read_from(
-                self._prints
-            ):
+            is_readable = poller.poll(1000 * min(left, POLL_SECONDS))
+            if is_readable and not self.output.read_from(self._prints):
                 self.finished.wait(left)  # the pipe has closed
         return self.finished.is_set()
 
     def _enforce_memory(self, pids: list[int], limit: float) -> None:
         sizes = {pid: memory.held_by([pid]) for pid in pids}
-        if (used := sum(sizes.values())) > limit:
+        used = sum(sizes.values())
+        if used > limit:
             self.reason = (
                 f"used {used / 1e6:,.0f} MB, over the memory limit of {limit / 1e6:,.0f} MB, and "
                 "was killed by SIGKILL"
@@ -152,8 +159,10 @@ class Watch(threading.Thread):
 
     def _stop(self) -> None:
         """Interrupt first, which makes the cell and its subjects say where they are."""
-        for number, patience in ((signal.SIGINT, GRACE_SECONDS), (signal.SIGUSR1, 0.2)):
-            self._process.send_signal(number)
-            if self._wait(patience):
-                return
+        self._process.send_signal(signal.SIGINT)
+        if self._wait(INTERRUPT_WAIT_SECONDS):
+            return
+        self._process.send_signal(signal.SIGUSR1)  # guard.py prints a traceback at this
+        if self._wait(TRACEBACK_WAIT_SECONDS):
+            return
         reaper.kill(self._mark, self._process.pid)

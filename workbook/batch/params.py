@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from workbook.batch import catalog, coercion, yaml_tree
 from workbook.batch.plan import DEFAULT_TIMEOUT, Plan, Point, kernel_subject
@@ -22,6 +22,7 @@ from workbook.records.model import KernelEntry, Parameters
 from workbook.text import as_text
 
 MAX_POINTS = 10_000
+MAX_LISTED_VALUES = 20
 OVERRIDES = (
     "parameters",
     "matrix",
@@ -36,7 +37,15 @@ OVERRIDES = (
 )
 KEYS = ("notebook", *OVERRIDES, "files", "full", "labels", "issue")
 KERNEL_KEYS = ("python", "pip", "conda", "env")
-PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")
+PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")  # a subject fills in {prefix} itself
+
+Choices = dict[str, list[object]]  # some values for each of some parameters
+
+
+class _Expectation(NamedTuple):
+    where: Choices
+    claim: str
+    verdict: str
 
 
 def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) -> Plan:
@@ -52,13 +61,15 @@ def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) 
     folder = notebook_path.parent.resolve()
     overrides = top["full"].mapping("full", OVERRIDES) if "full" in top else {}
     defaults = ipynb.parameter_defaults(notebook)
-    widened = _Sections(_overridden(top, overrides), defaults, root)
+    with_full = _Sections(_overridden(top, overrides), defaults, root)
     usual = _Sections(top, defaults, root)
-    sections = widened if full else usual
-    idle_rules = tuple(widened.idle_rules(usual))
-    widened.check_reported(usual)
+    sections = with_full if full else usual
+    idle_rules = tuple(with_full.idle_rules(usual))
+    with_full.check_reported(usual)
     sections.override(given)
-    options = [*(["--full"] if full else []), *(word for pair in given for word in ("-p", *pair))]
+    options = ["--full"] if full else []
+    for name, text in given:
+        options += ["-p", name, text]
     return Plan(
         name=path.stem,
         notebook=notebook,
@@ -80,16 +91,7 @@ def select(plans: Sequence[Plan], only: Sequence[tuple[str, str]]) -> list[Plan]
     wanted: dict[str, list[str]] = {}
     for key, text in only:
         wanted.setdefault(key, []).append(text)
-        points = [point.parameters for plan in plans for point in plan.points]
-        if not (values := [point[key] for point in points if key in point]):
-            known = (name for point in points for name in point)
-            raise InputError(f"--only: no point has the parameter '{key}'. {suggest(key, known)}")
-        if not any(_reads_as(text, value) for value in values):
-            listed = ", ".join(list(dict.fromkeys(map(as_text, values)))[:20])
-            raise InputError(
-                f"--only: no point has {key}={text}. Choose from {listed}; or try --full, or add "
-                "it to the params file (`workbook copy` gives you a shipped one to edit)."
-            )
+        _check_some_point_has(plans, key, text)
 
     def matches(point: Point) -> bool:
         return all(
@@ -99,13 +101,29 @@ def select(plans: Sequence[Plan], only: Sequence[tuple[str, str]]) -> list[Plan]
         )
 
     narrowed = [
-        replace(plan, passed_over=frozenset(p.id for p in plan.points if not matches(p)))
+        replace(
+            plan, passed_over=frozenset(point.id for point in plan.points if not matches(point))
+        )
         for plan in plans
         if any(map(matches, plan.points))
     ]
     if not narrowed:
         raise InputError("--only: no one point has all of these values. Leave one out.")
     return narrowed
+
+
+def _check_some_point_has(plans: Sequence[Plan], key: str, text: str) -> None:
+    points = [point.parameters for plan in plans for point in plan.points]
+    values = [point[key] for point in points if key in point]
+    if not values:
+        known = (name for point in points for name in point)
+        raise InputError(f"--only: no point has the parameter '{key}'. {suggest(key, known)}")
+    if not any(_reads_as(text, value) for value in values):
+        listed = ", ".join(list(dict.fromkeys(map(as_text, values)))[:MAX_LISTED_VALUES])
+        raise InputError(
+            f"--only: no point has {key}={text}. Choose from {listed}; or try --full, or add "
+            "it to the params file (`workbook copy` gives you a shipped one to edit)."
+        )
 
 
 def _reads_as(text: str, value: object) -> bool:
@@ -129,24 +147,31 @@ def _overridden(top: dict[str, Node], overrides: dict[str, Node]) -> dict[str, N
 
 
 def _address(node: Node) -> str:
-    if not re.fullmatch(r"https?://[^\s<>\"]+", address := node.text("issue")):
+    address = node.text("issue")
+    if not re.fullmatch(r"https?://[^\s<>\"]+", address):
         node.fail("issue needs the report's web address, which starts with https://.")
     return address
 
 
 def _files(node: Node, folder: Path) -> list[Path]:
-    found: list[Path] = []
+    files: list[Path] = []
     for item in node.items():
         pattern = item.text("files")
-        matches = [
-            folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True))
-        ]
-        if not matches:
+        names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+        if not names:
             item.fail(f"'{pattern}' matches no file. Give it relative to the notebook's folder.")
-        found += [
-            path for match in matches for path in (match, *match.rglob("*")) if path.is_file()
-        ]
-    return found
+        for name in names:
+            match = folder / name
+            files += [path for path in (match, *match.rglob("*")) if path.is_file()]
+    return files
+
+
+def _kernel_text(node: Node) -> str:
+    # YAML reads an unquoted {python} as a mapping, of one key with no value.
+    if isinstance(node.value, dict) and [item.value for item in node.value.values()] == [""]:
+        (name,) = node.value
+        return f"{{{name}}}"
+    return node.text("An entry of kernel")
 
 
 class _Sections:
@@ -161,36 +186,35 @@ class _Sections:
         self._types = dict.fromkeys(placeholders, "") | defaults
         self._fixed = self._values(self._get("parameters"), "parameters")
         self._matrix = self._choices(self._get("matrix"), "matrix")
-        self._include = [self._values(one, "include") for one in self._get("include").items()]
-        self._exclude = [self._choices(one, "exclude") for one in self._get("exclude").items()]
-        self._expect = [self._expectation(one) for one in self._get("expect").items()]
+        self._include = [self._values(node, "include") for node in self._get("include").items()]
+        self._exclude = [self._choices(node, "exclude") for node in self._get("exclude").items()]
+        self._expect = [self._expectation(node) for node in self._get("expect").items()]
         self._reported = self._values(self._get("reported"), "reported")
-        self._controls = [self._choices(one, "controls") for one in self._get("controls").items()]
-        self._labels = {
-            (name, repr(self._typed(name, replace(label, value=value)))): label.text("A label")
-            for name, node in self._get("labels").mapping("labels").items()
-            for value, label in node.mapping(name).items()
-        }
+        self._controls = [self._choices(node, "controls") for node in self._get("controls").items()]
+        self._labels = self._read_labels()
         self.timeout = coercion.seconds(nodes["timeout"]) if "timeout" in nodes else DEFAULT_TIMEOUT
         self.memory = coercion.size(nodes["memory"]) if "memory" in nodes else None
 
     def override(self, given: Sequence[tuple[str, str]]) -> None:
         """One value fixes a parameter, or replaces an axis. Several make an axis."""
-        values: dict[str, list[object]] = {}
+        choices: Choices = {}
         for name, text in given:
             node = Node(text, Path("-p"), 0)
             if isinstance(self._types.get(name), list | dict):
                 node = yaml_tree.parse(text, Path("-p"))
-            values.setdefault(name, []).append(self._typed(name, node))
-        for name, several in values.items():
-            if several[1:] or name in self._matrix:
-                self._matrix[name] = several
-            self._fixed[name] = several[0]
-            self._include = [
-                one | {name: x} if name in one or several[1:] else one
-                for one in self._include
-                for x in several
-            ]
+            choices.setdefault(name, []).append(self._typed(name, node))
+        for name, values in choices.items():
+            makes_axis = len(values) > 1
+            if makes_axis or name in self._matrix:
+                self._matrix[name] = values
+            self._fixed[name] = values[0]
+            include = []
+            for entry in self._include:
+                if makes_axis or name in entry:
+                    include += [entry | {name: value} for value in values]
+                else:
+                    include.append(entry)
+            self._include = include
 
     @property
     def reported_in_words(self) -> str | None:
@@ -201,7 +225,10 @@ class _Sections:
         return ", ".join(words) or None
 
     def check_reported(self, other: "_Sections") -> None:
-        if self._reported and not any(x.reported for one in (self, other) for x in one.points()):
+        if not self._reported:
+            return
+        points = (point for sections in (self, other) for point in sections.points())
+        if not any(point.reported for point in points):
             self._get("reported").fail("this matches no point, even with --full. Add that point.")
 
     def points(self) -> list[Point]:
@@ -210,48 +237,61 @@ class _Sections:
             self._get("matrix").fail(
                 f"{count:,} points is over the limit of {MAX_POINTS:,}. Split it."
             )
-        axes = tuple(dict.fromkeys([*self._matrix, *(key for one in self._include for key in one)]))
+        included_names = [name for entry in self._include for name in entry]
+        axes = tuple(dict.fromkeys([*self._matrix, *included_names]))
+        combinations = self._combinations(axes)
+        if not combinations:
+            self._get("exclude").fail("this excludes every point. Loosen it.")
+        return [self._point(parameters, axes) for parameters in combinations]
+
+    def _combinations(self, axes: tuple[str, ...]) -> list[Parameters]:
+        """The matrix, less `exclude`, and then `include`, with no point twice."""
         base = {axis: self._defaults[axis] for axis in axes if self._defaults.get(axis) is not None}
         base |= self._fixed
-        combinations = product(*self._matrix.values()) if self._matrix or not self._include else []
-        grid = [base | dict(zip(self._matrix, values, strict=True)) for values in combinations]
-        chosen = [one for one in grid if not any(self._fits(one, rule) for rule in self._exclude)]
-        chosen += [base | one for one in self._include]
-        chosen = list({digest([one.get(axis) for axis in axes]): one for one in chosen}.values())
-        if not chosen:
-            self._get("exclude").fail("this excludes every point. Loosen it.")
+        chosen = []
+        # An empty matrix gives one point, the defaults, which is unwanted beside `include`.
+        if self._matrix or not self._include:
+            for values in product(*self._matrix.values()):
+                parameters = base | dict(zip(self._matrix, values, strict=True))
+                if not any(self._fits(parameters, rule) for rule in self._exclude):
+                    chosen.append(parameters)
+        chosen += [base | entry for entry in self._include]
+        distinct = {digest([point.get(axis) for axis in axes]): point for point in chosen}
+        return list(distinct.values())
+
+    def _point(self, parameters: Parameters, axes: tuple[str, ...]) -> Point:
         reported = {name: [value] for name, value in self._reported.items()}
-        return [
-            Point(
-                one,
-                tuple(axis for axis in axes if axis in one),
-                self._kernel_for(one),
-                {claim: verdict for rule, claim, verdict in self._expect if self._fits(one, rule)},
-                {
-                    x: self._labels[x, repr(v)]
-                    for x, v in one.items()
-                    if (x, repr(v)) in self._labels
-                },
-                bool(reported) and self._fits(one, reported),
-                any(self._fits(one, rule) for rule in self._controls),
-            )
-            for one in chosen
-        ]
+        return Point(
+            parameters,
+            axes=tuple(axis for axis in axes if axis in parameters),
+            kernel=self._kernel_for(parameters),
+            expected={
+                claim: verdict
+                for where, claim, verdict in self._expect
+                if self._fits(parameters, where)
+            },
+            labels={
+                name: self._labels[name, repr(value)]
+                for name, value in parameters.items()
+                if (name, repr(value)) in self._labels
+            },
+            reported=bool(reported) and self._fits(parameters, reported),
+            control=any(self._fits(parameters, rule) for rule in self._controls),
+        )
 
     def idle_rules(self, other: "_Sections") -> Iterator[str]:
-        points = [
-            one.parameters
-            for sections in (self, other)
-            if self._expect
-            for one in sections.points()
-        ]
-        for node, (rule, claim, _) in zip(self._get("expect").items(), self._expect, strict=True):
-            if not any(self._fits(point, rule) for point in points):
+        """A warning for each entry of `expect` that matches no point, here or in `other`."""
+        if not self._expect:
+            return
+        points = [*self.points(), *other.points()]
+        for node, (where, claim, _) in zip(self._get("expect").items(), self._expect, strict=True):
+            if not any(self._fits(point.parameters, where) for point in points):
                 yield (
                     f"{node.path}, line {node.line}: this expectation of {claim} matches no point."
                 )
 
-    def _fits(self, point: Parameters, rule: dict[str, list[object]]) -> bool:
+    def _fits(self, point: Parameters, rule: Choices) -> bool:
+        """Values are compared by their repr, so that 1 is not True and NaN is NaN."""
         values = self._defaults | point
         return all(repr(values.get(name)) in map(repr, rule[name]) for name in rule)
 
@@ -260,18 +300,17 @@ class _Sections:
 
     def _typed(self, name: str, node: Node) -> object:
         if name not in self._types:
-            advice = (
-                suggest(name, self._types)
-                if self._defaults
-                else 'Tag a cell "parameters" and set it there.'
-            )
+            if self._defaults:
+                advice = suggest(name, self._types)
+            else:
+                advice = 'Tag a cell "parameters" and set it there.'
             node.fail(f"the notebook's parameters cell has no '{name}'. {advice}")
         return coercion.typed(node, self._types[name], name)
 
     def _values(self, node: Node, what: str) -> Parameters:
         return {name: self._typed(name, value) for name, value in node.mapping(what).items()}
 
-    def _choices(self, node: Node, what: str) -> dict[str, list[object]]:
+    def _choices(self, node: Node, what: str) -> Choices:
         for name, values in node.mapping(what).items():
             if not (values.value or values.quoted):
                 values.fail(f"{name} has no values. List at least one, or remove it.")
@@ -282,14 +321,24 @@ class _Sections:
             for name, values in node.mapping(what).items()
         }
 
-    def _expectation(self, node: Node) -> tuple[dict[str, list[object]], str, str]:
+    def _read_labels(self) -> dict[tuple[str, str], str]:
+        """Each label, by its parameter's name and the repr of its value."""
+        labels = {}
+        for name, node in self._get("labels").mapping("labels").items():
+            for text, label in node.mapping(name).items():
+                value = self._typed(name, replace(label, value=text))
+                labels[name, repr(value)] = label.text("A label")
+        return labels
+
+    def _expectation(self, node: Node) -> _Expectation:
         entry = node.mapping("An entry of expect", ("where", "claim", "verdict"))
         if not {"claim", "verdict"} <= entry.keys():
             node.fail("an entry of expect needs both `claim:` and `verdict:`.")
-        if (verdict := entry["verdict"].text("verdict")) not in get_args(Verdict):
+        verdict = entry["verdict"].text("verdict")
+        if verdict not in get_args(Verdict):
             node.fail(f"there is no verdict '{verdict}'. {suggest(verdict, get_args(Verdict))}")
         where = self._choices(entry["where"], "where") if "where" in entry else {}
-        return where, entry["claim"].text("claim"), verdict
+        return _Expectation(where, entry["claim"].text("claim"), verdict)
 
     def _kernel_for(self, parameters: Parameters) -> KernelEntry | None:
         if not self._kernel:
@@ -302,13 +351,14 @@ class _Sections:
         return arguments
 
     def _kernel_arguments(self, values: Parameters | None) -> KernelEntry:
+        """The `kernel:` section, with its placeholders filled in if there are `values`."""
+
         def fill(node: Node) -> str:
-            # YAML reads an unquoted {python} as a mapping.
-            bare = isinstance(node.value, dict) and [v.value for v in node.value.values()] == [""]
-            text = f"{{{next(iter(node.value))}}}" if bare else node.text("An entry of kernel")
+            text = _kernel_text(node)
             if values is None:
                 return text
-            if name := min(set(PLACEHOLDER.findall(text)) - values.keys(), default=None):
+            if unknown := set(PLACEHOLDER.findall(text)) - values.keys():
+                name = min(unknown)
                 node.fail(f"{{{name}}} is no axis or parameter. {suggest(name, values)}")
             return PLACEHOLDER.sub(lambda match: as_text(values[match[1]]), text)
 

@@ -14,6 +14,7 @@ from workbook.subjects.subject import Subject
 from workbook.text import shortened, shown
 
 DEFAULT_TIMEOUT = 3600.0
+HIDDEN_VALUE = "…"
 
 
 @dataclass(frozen=True)
@@ -29,18 +30,25 @@ class Point:
     @cached_property
     def id(self) -> str:
         """A file name that no parameter can steer out of its folder."""
-        words = "-".join(str(value) for value in self._public.values() if value != "…")
+        words = "-".join(
+            str(value) for value in self._public_values.values() if value != HIDDEN_VALUE
+        )
         slug = re.sub(r"[^A-Za-z0-9.]+|\.{2,}", "-", words)[:60].strip("-.")
         return f"{slug or 'point'}-{digest(self.parameters)[:10]}"
 
     @property
     def label(self) -> str:
-        return ", ".join(f"{axis}={shortened(shown(x), 40)}" for axis, x in self._public.items())
+        return ", ".join(
+            f"{axis}={shortened(shown(value), 40)}" for axis, value in self._public_values.items()
+        )
 
     @property
-    def _public(self) -> Parameters:
+    def _public_values(self) -> Parameters:
         values = {axis: self.parameters[axis] for axis in self.axes}
-        return {axis: "…" if is_private(axis, x) else x for axis, x in values.items()}
+        return {
+            axis: HIDDEN_VALUE if is_private(axis, value) else value
+            for axis, value in values.items()
+        }
 
     @property
     def needs_gpu(self) -> bool:

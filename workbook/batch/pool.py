@@ -30,26 +30,25 @@ class LocalPool:
         The reporter's own points get a head start, so that the first finding is theirs.
         """
         pending = iter(sorted(tasks, key=lambda task: not task.point.reported))
-        leading = sum(task.point.reported for task in tasks)
-        stop, heard = threading.Event(), threading.Event()
-        head_start_ends = time.monotonic() + (HEAD_START_SECONDS if leading else 0)
+        reported_left = sum(task.point.reported for task in tasks)
+        stop, head_start_over = threading.Event(), threading.Event()
+        head_start_ends = time.monotonic() + (HEAD_START_SECONDS if reported_left else 0)
         finished: queue.Queue[tuple[Task, Notebook | BaseException]] = queue.Queue(self._jobs)
 
         def listen(task: Task, update: progress.Update) -> None:
             report(task, update)
             if update.lasting:
-                heard.set()
+                head_start_over.set()
 
         def work() -> None:
             while task := next(pending, None):
                 if not task.point.reported:
-                    heard.wait(head_start_ends - time.monotonic())
+                    head_start_over.wait(head_start_ends - time.monotonic())
                 if stop.is_set():
                     return
                 try:
-                    finished.put(
-                        (task, execute(task, os.environ, stop.is_set, partial(listen, task)))
-                    )
+                    notebook = execute(task, os.environ, stop.is_set, partial(listen, task))
+                    finished.put((task, notebook))
                 except BaseException as error:
                     finished.put((task, error))
 
@@ -61,9 +60,10 @@ class LocalPool:
                 task, result = finished.get()
                 if isinstance(result, BaseException):
                     raise result
-                leading -= task.point.reported
-                if not leading:
-                    heard.set()
+                if task.point.reported:
+                    reported_left -= 1
+                if not reported_left:
+                    head_start_over.set()
                 yield task, result
         finally:
             stop.set()

@@ -18,8 +18,8 @@ from workbook.records.privacy import scrub_notebook
 
 def refresh(path: Path) -> None:
     """Only the outputs change. The author's cells and metadata are not ours to alter."""
-    as_read, own = file_digest(path), ipynb.read(path)
-    notebook = nbformat.from_dict(own)
+    digest_before, original = file_digest(path), ipynb.read(path)
+    notebook = nbformat.from_dict(original)
     resources = {"metadata": {"path": str(path.parent)}}
     try:
         with reaper.scratch() as scratch:
@@ -30,14 +30,16 @@ def refresh(path: Path) -> None:
         raise WorkbookError(
             f"{path} was left as it is, since a cell failed: {error.ename}: {error.evalue}"
         ) from None
-    if file_digest(path) != as_read:
+    if file_digest(path) != digest_before:
         raise WorkbookError(
             f"{path} was edited while it ran, and is left as it is. Run this again."
         )
-    shared = scrub_notebook(json.loads(json.dumps(notebook)), path.parent)
-    for cell, ran in zip(own["cells"], shared["cells"], strict=True):
-        cell |= {key: ran[key] for key in ("outputs", "execution_count") if key in ran}
-    own["metadata"] = {"kernelspec": KERNEL, "language_info": {"name": "python"}} | own["metadata"]
+    scrubbed = scrub_notebook(json.loads(json.dumps(notebook)), path.parent)
+    for cell, executed in zip(original["cells"], scrubbed["cells"], strict=True):
+        cell |= {key: executed[key] for key in ("outputs", "execution_count") if key in executed}
+    original["metadata"] = {"kernelspec": KERNEL, "language_info": {"name": "python"}} | original[
+        "metadata"
+    ]
     mode = path.stat().st_mode
-    write_whole(path.resolve(), nbformat.writes(nbformat.from_dict(own)) + "\n")
+    write_whole(path.resolve(), nbformat.writes(nbformat.from_dict(original)) + "\n")
     path.chmod(mode)

@@ -21,7 +21,7 @@ from workbook.subjects.opened import Opened
 from workbook.subjects.usage import UNKNOWN, UNSEEN
 
 # Any variable may steer a library, so all count but those of shells, terminals and schedulers.
-PASSING = re.compile(
+SESSION_VARIABLE = re.compile(
     r"_|(OLD)?PWD|SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|HOSTNAME|TMPDIR|MAKE\w*|MFLAGS|PS\d|CI"
     r"|(\w+_)?(\w?TERM|TERMINAL|COLORTERM|SESSION|COLORS?|PID|SOCK|WINDOW)(_\w+)?"
     r"|\w*(INVOCATION|BUILD|JOB|RUN|STARTUP)_ID|(SSH|XDG|DBUS|TMUX|VSCODE|JPY|GITHUB|RUNNER|ACTIONS"
@@ -34,27 +34,31 @@ class NamedFiles:
     """The files that a notebook names, as they were before it ran. Some are its outputs."""
 
     def __init__(self, paths: Iterable[Path], certain: Iterable[Path]) -> None:
-        self._before = {path: (_stamp(path), file_digest(path)) for path in paths}
+        """Those in `certain` count as inputs even if the run changes them."""
+        self._before = {path: (_modified_ns(path), file_digest(path)) for path in paths}
         self._certain = set(certain)
 
     def inputs(self) -> dict[Path, str | None]:
         """All code, and data that the run left alone or that is still absent."""
         return {
             path: content
-            for path, (stamp, content) in self._before.items()
-            if path.suffix == ".py" or path in self._certain or stamp == _stamp(path)
+            for path, (modified, content) in self._before.items()
+            if path.suffix == ".py" or path in self._certain or modified == _modified_ns(path)
         }
 
 
 def as_read(read: Opened, started: float) -> dict[Path, str | None]:
     """What the kernel read. Of a file that has changed since it started, that is not known."""
-    found: dict[Path, str | None] = {Path(UNSEEN): UNKNOWN} if read.has_unseen else {}
+    digests: dict[Path, str | None] = {}
+    if read.has_unseen:
+        digests[Path(UNSEEN)] = UNKNOWN
     for path in read.inputs:
-        found[path] = file_digest(path) if (_stamp(path) or 0) / 1e9 < started else UNKNOWN
-    return found
+        modified = (_modified_ns(path) or 0) / 1e9
+        digests[path] = file_digest(path) if modified < started else UNKNOWN
+    return digests
 
 
-def _stamp(path: Path) -> int | None:
+def _modified_ns(path: Path) -> int | None:
     with suppress(OSError):
         return path.stat().st_mtime_ns
     return None
@@ -76,25 +80,27 @@ def file_entries(digests: Mapping[Path, str | None], folder: Path) -> list[FileE
 def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str]) -> Surroundings:
     used = [
         SubjectState(
-            built=one["built"],
-            interpreter=one["interpreter"],
-            packages=digest(one["packages"]),
-            device=one["device"],
+            built=subject["built"],
+            interpreter=subject["interpreter"],
+            packages=digest(subject["packages"]),
+            device=subject["device"],
         )
-        for one in subjects
+        for subject in subjects
     ]
     return {
         "workbook": _own_source(),
         "machine": digest(machine.describe()),
         "variables": digest({name: text for name, text in environment.items() if _counts(name)}),
         "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
-        "subjects": list({digest(one): one for one in used}.values()),
+        "subjects": list({digest(state): state for state in used}.values()),
     }
 
 
 def _counts(variable: str) -> bool:
-    passing = PASSING.fullmatch(variable) or CREDENTIAL.search(variable)
-    return not passing or bool(machine.RELEVANT.fullmatch(variable))
+    """Whether a change to this variable makes a point run again."""
+    if machine.RELEVANT.fullmatch(variable):
+        return True
+    return not (SESSION_VARIABLE.fullmatch(variable) or CREDENTIAL.search(variable))
 
 
 @cache
@@ -109,7 +115,7 @@ def inputs_hold(record: Record, request: str, folder: Path) -> bool:
     depends = record.get("depends")
     if record["status"] != "ok" or not settled or not depends:
         return False
-    known = all(one["digest"] != UNKNOWN for one in depends["files"])
+    known = all(file["digest"] != UNKNOWN for file in depends["files"])
     return known and not is_outdated(record, request, folder)
 
 
@@ -117,33 +123,40 @@ def is_outdated(record: Record, request: str, folder: Path) -> bool:
     """Whether the notebook, the parameters or a file that the point read has changed since."""
     if not (depends := record.get("depends")):
         return False
-    return depends["request"] != request or any(
-        one["digest"] not in (UNKNOWN, file_digest(folder / os.path.expanduser(one["path"])))
-        for one in depends["files"]
+    if depends["request"] != request:
+        return True
+    return any(
+        file["digest"] not in (UNKNOWN, file_digest(folder / os.path.expanduser(file["path"])))
+        for file in depends["files"]
     )
 
 
 def unchanged(recorded: list[Surroundings], environment: Mapping[str, str]) -> list[bool]:
+    """For each recorded setting, whether a run here would have the same."""
     now = surroundings([], environment)
     probe = cache(lambda name: devices.named(name).probe())
 
     @cache
-    def packages(built: str | None, interpreter: str | None) -> str | None:
+    def packages_digest(built: str | None, interpreter: str | None) -> str | None:
         if built:
             found = store.lookup(built)
+        elif interpreter:
+            found = installed.existing(Path(interpreter).expanduser())
         else:
-            found = installed.existing(*[Path(interpreter).expanduser()] if interpreter else [])
+            found = installed.existing()
         return digest(found.packages()) if found else None
 
-    def holds(subject: SubjectState) -> bool:
+    def subject_holds(subject: SubjectState) -> bool:
         try:
             was, device = subject["device"], probe(subject["device"]["kind"])
-            same_device = (device.name, device.driver) == (was["name"], was["driver"])
-            return (
-                same_device
-                and packages(subject["built"], subject["interpreter"]) == subject["packages"]
-            )
+            if (device.name, device.driver) != (was["name"], was["driver"]):
+                return False
+            return packages_digest(subject["built"], subject["interpreter"]) == subject["packages"]
         except WorkbookError:
             return False
 
-    return [one | {"subjects": []} == now and all(map(holds, one["subjects"])) for one in recorded]
+    def holds(setting: Surroundings) -> bool:
+        without_subjects = setting | {"subjects": []}
+        return without_subjects == now and all(map(subject_holds, setting["subjects"]))
+
+    return [holds(setting) for setting in recorded]

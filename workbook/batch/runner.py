@@ -36,6 +36,18 @@ class Outcome:
     cached: bool
 
 
+@dataclass(frozen=True)
+class _Candidate:
+    """A stored record that may be reused."""
+
+    folder: Path
+    depends: Depends
+
+    @property
+    def setting(self) -> Surroundings:
+        return self.depends["setting"]
+
+
 def tasks_of(plans: Sequence[Plan]) -> list[Task]:
     names = [plan.name for plan in plans]
     for name in names:
@@ -46,10 +58,12 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
     for plan in plans:
         source = ipynb.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
-        data = beside.snapshot(plan)
-        for point in (point for point in plan.points if point.id not in plan.passed_over):
+        snapshot = beside.snapshot(plan)
+        for point in plan.points:
+            if point.id in plan.passed_over:
+                continue
             files = tuple(sorted(common | inputs.of_parameters(point.parameters, plan.folder)))
-            tasks.append(Task(plan, point, _request(plan, source, point), files, run, data))
+            tasks.append(Task(plan, point, _request(plan, source, point), files, run, snapshot))
     return tasks
 
 
@@ -70,31 +84,35 @@ def run(
     with closing(Cluster(scheduler) if scheduler else LocalPool(jobs or machine.cores())) as pool:
         plans = {task.plan.name: task.plan for task in tasks}
         # An earlier plan stands until a point of this one has ended, in case none ever does.
-        waiting = {name for name in plans if (out / name / archive.PLAN).exists()}
+        unsaved = {name for name in plans if (out / name / archive.PLAN).exists()}
         with owned.locked(out):  # which also refuses a folder that cannot be written
-            save_plans([plans[name] for name in plans.keys() - waiting], out)
+            save_plans([plans[name] for name in plans.keys() - unsaved], out)
 
         def ended(task: Task, stored: Stored, cached: bool) -> Outcome:
-            if task.plan.name in waiting:
-                waiting.remove(task.plan.name)
+            if task.plan.name in unsaved:
+                unsaved.remove(task.plan.name)
                 save_plans([task.plan], out)
             return Outcome(task, stored, cached)
 
-        places = [None] * len(tasks) if force else _candidates(tasks, out)
-        recorded = {digest(place[1]): place[1] for place in places if place}
-        holding = dict(zip(recorded, pool.unchanged(list(recorded.values())), strict=True))
+        candidates = [None] * len(tasks) if force else _candidates(tasks, out)
+        settings = {
+            digest(candidate.setting): candidate.setting for candidate in candidates if candidate
+        }
+        still_holds = dict(zip(settings, pool.unchanged(list(settings.values())), strict=True))
         remaining = []
-        for task, place in zip(tasks, places, strict=True):
+        for task, candidate in zip(tasks, candidates, strict=True):
             folder, stored = out / task.plan.name, None
-            if place and holding[digest(place[1])]:
-                if place[0] != folder:
+            if candidate and still_holds[digest(candidate.setting)]:
+                if candidate.folder != folder:
                     archive.restore(folder, task.point.id)
                 stored = archive.intact(folder, task.point.id)
             if stored:
                 yield ended(task, stored, cached=True)
             else:
                 remaining.append(task)
-        for task, notebook in pool.run(remaining, report) if remaining else ():
+        if not remaining:
+            return
+        for task, notebook in pool.run(remaining, report):
             stored = archive.save(out / task.plan.name, task.point.id, notebook)
             yield ended(task, stored, cached=False)
 
@@ -122,27 +140,29 @@ def _planned(plan: Plan, source: str, point: Point, folder: Path) -> PlannedPoin
     return planned
 
 
-def _candidates(tasks: Sequence[Task], out: Path) -> list[tuple[Path, Surroundings] | None]:
-    """For each task, where a record lies whose inputs still hold, and the setting that it needs."""
+def _candidates(tasks: Sequence[Task], out: Path) -> list[_Candidate | None]:
+    """For each task, a record whose inputs still hold, and the data beside its notebook too."""
+    candidates = [_candidate(task, out / task.plan.name) for task in tasks]
+    # A file that some point only wrote is an output, so a change to it is no reason to run again.
     written: dict[Path, set[str]] = {task.plan.folder: set() for task in tasks}
-    found = [_candidate(task, out / task.plan.name) for task in tasks]
-    for task, one in zip(tasks, found, strict=True):
-        written[task.plan.folder].update(one[1].get("written", []) if one else [])
+    for task, candidate in zip(tasks, candidates, strict=True):
+        if candidate:
+            written[task.plan.folder].update(candidate.depends.get("written", []))
     changes = cache(beside.changes)
 
-    def has_same_data(task: Task, depends: Depends) -> bool:
-        changed = changes(depends.get("beside"), task.beside)
+    def has_same_data(task: Task, candidate: _Candidate) -> bool:
+        changed = changes(candidate.depends.get("beside"), task.beside)
         return changed is not None and written[task.plan.folder].issuperset(changed)
 
     return [
-        (one[0], one[1]["setting"]) if one and has_same_data(task, one[1]) else None
-        for task, one in zip(tasks, found, strict=True)
+        candidate if candidate and has_same_data(task, candidate) else None
+        for task, candidate in zip(tasks, candidates, strict=True)
     ]
 
 
-def _candidate(task: Task, folder: Path) -> tuple[Path, Depends] | None:
+def _candidate(task: Task, folder: Path) -> _Candidate | None:
     for place in (folder, folder / archive.LAST_GOOD):
         stored = archive.intact(place, task.point.id)
         if stored and reuse.inputs_hold(stored.record, task.request, task.plan.folder):
-            return place, stored.record["depends"]
+            return _Candidate(place, stored.record["depends"])
     return None

@@ -82,30 +82,33 @@ def execute(
                 wheels = local_inputs(subject)
         except WorkbookError as error:
             return not_run(task, "error", str(error))
-        variables |= {} if share is None else {lock.SHARE: str(share)}
-        variables[reads.VARIABLE], started = str(scratch / "reads"), time.time()
+        holding: tuple[int, ...] = ()
+        if share is not None:
+            variables[lock.SHARE] = str(share)
+            holding = (share,)
+        variables[reads.VARIABLE] = str(scratch / "reads")
         if plan.memory:  # the point's own limit stands in for that of each run
             variables[memory.VARIABLE] = "inf"
-        holding = () if share is None else (share,)
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
+        kernel_started = time.time()
         with kernel.started(python, variables, plan.folder, holding) as running:
             from workbook.batch import cells  # papermill loads while the kernel does
 
             notebook = cells.parameterized(plan.notebook, task.point.parameters)
             fault = cells.execute(notebook, running, limits, report)
 
-        used = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
+        usage = [entry for _, entry in extraction.entries(notebook) if entry["kind"] == "usage"]
         read = opened.read_log(scratch / "reads")
-        files = named.inputs() | reuse.as_read(read, started)
-        files |= {Path(one["path"]): one["digest"] for entry in used for one in entry["files"]}
+        files = named.inputs() | reuse.as_read(read, kernel_started)
+        all_subjects = list(subjects.values())
+        for entry in usage:
+            files |= {Path(file["path"]): file["digest"] for file in entry["files"]}
+            all_subjects += entry["subjects"].values()
         files |= {Path(path): content for path, content in wheels.items()}
-        described = [
-            one for entry in [{"subjects": subjects}, *used] for one in entry["subjects"].values()
-        ]
         depends = Depends(
             request=task.request,
             files=reuse.file_entries(files, plan.folder),
-            setting=reuse.surroundings(described, environment),
+            setting=reuse.surroundings(all_subjects, environment),
             beside=task.beside,
             written=_written_in(plan.folder.resolve(), read.written - read.data),
         )
@@ -118,7 +121,7 @@ def execute(
 
 def _written_in(folder: Path, written: set[Path]) -> list[str]:
     paths = (Path(os.path.realpath(path)) for path in written)
-    return sorted(str(x.relative_to(folder)) for x in paths if x.is_relative_to(folder))
+    return sorted(str(path.relative_to(folder)) for path in paths if path.is_relative_to(folder))
 
 
 def not_run(task: Task, status: Status, reason: str) -> Notebook:
@@ -130,6 +133,7 @@ def not_run(task: Task, status: Status, reason: str) -> Notebook:
 
 def _kernel_subject(entry: KernelEntry) -> Subject:
     subject = kernel_subject(entry)
+    # We add ipykernel to an environment that we build, and never to one of the user's.
     if entry["pip"] or entry["conda"] or (entry["python"] and not subject.spec.interpreter):
         subject = kernel_subject(entry, "ipykernel").replace(label=subject.label)
     if "ipykernel" not in subject.packages:
@@ -144,9 +148,10 @@ def _mark_fault(notebook: "NotebookNode", fault: "Fault") -> Ending:
     cell, failure = fault.cell, FailedCell(cell=None, source="", output=fault.output)
     if cell is not None and cell.cell_type == "code":
         errors = [line for output in cell.outputs for line in output.get("traceback", [])]
-        numbers = [i for i, one in enumerate(ipynb.code_cells(notebook), 1) if one is cell]
-        output = "\n".join([fault.output, *errors]).strip()[-12_000:]
-        failure = {"cell": numbers[0] if numbers else None, "source": cell.source, "output": output}
+        numbered = enumerate(ipynb.code_cells(notebook), 1)
+        number = next((number for number, other in numbered if other is cell), None)
+        output = "\n".join([fault.output, *errors]).strip()[-extraction.MAX_FAILURE_OUTPUT :]
+        failure = FailedCell(cell=number, source=cell.source, output=output)
         error = {
             "ename": "Fault",
             "evalue": fault.reason,
@@ -182,6 +187,6 @@ def _finished(task: Task, notebook: "NotebookNode", ending: Ending, **facts: obj
         **ending,
         **facts,
     }
-    plain: Notebook = scrub_notebook(json.loads(json.dumps(notebook)), task.plan.folder)
-    plain["metadata"][KEY]["outputs_digest"] = ipynb.outputs_digest(plain)
-    return plain
+    scrubbed: Notebook = scrub_notebook(json.loads(json.dumps(notebook)), task.plan.folder)
+    scrubbed["metadata"][KEY]["outputs_digest"] = ipynb.outputs_digest(scrubbed)
+    return scrubbed

@@ -37,10 +37,10 @@ class Node:
 
     def text(self, what: str) -> str:
         if not isinstance(self.value, str) or (not self.value and not self.quoted):
-            braces = (
-                " If it starts with {, put it in quotes." if isinstance(self.value, dict) else ""
-            )
-            self.fail(f"{what} needs a single value.{braces}")
+            problem = f"{what} needs a single value."
+            if isinstance(self.value, dict):
+                problem += " If it starts with {, put it in quotes."
+            self.fail(problem)
         return self.value
 
     def items(self) -> list["Node"]:
@@ -71,7 +71,8 @@ class _Loader(Composer, yaml.CBaseLoader):
         return ""  # so that only a tag that was written shows
 
     def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
-        if isinstance(event := self.peek_event(), yaml.ScalarEvent | yaml.CollectionStartEvent):
+        event = self.peek_event()
+        if isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent):
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be used again
         return super().compose_node(parent, index)
 
@@ -86,9 +87,7 @@ def parse(text: str, path: Path) -> Node:
         Node("", path, line).fail("this is indented with non-breaking spaces. Use ordinary spaces.")
     try:
         reader = _Reader(path)
-        first, *others = [reader.node(one, 0) for one in yaml.compose_all(text, _Loader)] or [
-            Node("", path, 1)
-        ]
+        documents = [reader.node(root, 0) for root in yaml.compose_all(text, _Loader)]
     except RecursionError:
         raise InputError(f"{path}: {TOO_DEEP}") from None
     except yaml.MarkedYAMLError as error:
@@ -104,8 +103,12 @@ def parse(text: str, path: Path) -> Node:
     except yaml.reader.ReaderError as error:
         line = text.encode()[: error.position].count(b"\n") + 1
         Node("", path, line).fail("this holds a control character. Remove it.")
-    if second := next((node for node in others if not node.is_null), None):
-        second.fail("a second document starts here. Keep one in each params file.")
+    if not documents:
+        return Node("", path, 1)
+    first, *others = documents
+    for document in others:
+        if not document.is_null:
+            document.fail("a second document starts here. Keep one in each params file.")
     return first
 
 
@@ -133,21 +136,26 @@ class _Reader:
         elif isinstance(source, yaml.SequenceNode):
             node.value = [self.node(item, depth + 1) for item in source.value]
         else:
-            node.value = _mapping([self.node(x, depth + 1) for pair in source.value for x in pair])
+            pairs = [
+                (self.node(key, depth + 1), self.node(value, depth + 1))
+                for key, value in source.value
+            ]
+            node.value = _mapping(pairs)
         return node
 
 
-def _mapping(children: list[Node]) -> dict[str, Node]:
+def _mapping(pairs: list[tuple[Node, Node]]) -> dict[str, Node]:
+    """Keys that are written out win over those that `<<` merges in."""
     merged: dict[str, Node] = {}
-    own: dict[str, Node] = {}
-    for key, value in zip(children[::2], children[1::2], strict=True):
+    written: dict[str, Node] = {}
+    for key, value in pairs:
         name = key.text("A key")
         if name == "<<" and not key.quoted:
             for source in reversed(value.items()):
                 merged |= source.mapping("<<")
-        elif name in own:
-            key.fail(f"duplicate key '{name}', first given on line {own[name].line}. Keep one.")
+        elif name in written:
+            key.fail(f"duplicate key '{name}', first given on line {written[name].line}. Keep one.")
         else:
             # A block under a key starts on the next line, but people look for the key's.
-            own[name] = Node(value.value, value.path, key.line, value.quoted)
-    return merged | own
+            written[name] = Node(value.value, value.path, key.line, value.quoted)
+    return merged | written
