@@ -6,59 +6,78 @@ from workbook.notebook.markup import escape, fenced, inert, sentence, table
 from workbook.report import grid, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix
-from workbook.report.sections import Section, as_markdown
+from workbook.report.sections import Content, Section, as_markdown
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters
-MAX_ROWS, MAX_LINE = 80, 2000
+MARKUP_BYTES = 2000  # kept free for the folds' own markup
+MAX_ROWS = 80
+MAX_TITLE, MAX_LINE = 300, 2000  # characters
+SEPARATOR = "\n\n"
 
 
 def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
-    opening = [f"## {sentence(matrix.title[:300])}"]
-    opening += [f"> ⚠ {sentence(alert[:MAX_LINE])}" for alert in screen.alerts]
-    opening += [f"**{name}:** {sentence(text[:MAX_LINE])}" for name, text in screen.lines.items()]
-    if screen.issue:
-        opening.append(f"The report: <{screen.issue}>")
-    if screen.plot:
-        opening.append(f"![{escape(screen.plot.title)}]({quote(matrix.name)}.png)")
     sections = [*sections, Section("Every point", [f"{matrix.tally}.", _grid(matrix)])]
     if standalone := script.standalone(matrix, whole=False):
         sections.append(Section("The standalone script", [fenced(standalone, "python")]))
-    groups = {
-        section.title: [
-            f"#{text}" if text.startswith("### ") else text
-            for text in map(inert, map(as_markdown, section.blocks))
-        ]
-        for section in sections
-    }
+    folds = {section.title: list(map(_block, section.blocks)) for section in sections}
 
-    # Whole blocks are left out, the largest first, so that no table or fence is cut in two.
-    sizes = sorted(len(block.encode()) + 2 for blocks in groups.values() for block in blocks)
-    largest, room = LIMIT, LIMIT - 2000 - len("".join(opening).encode())
-    while sizes and sum(sizes) > room:
-        largest = sizes.pop() - 3
-    parts = opening
-    for title, blocks in groups.items():
-        kept = [block for block in blocks if len(block.encode()) <= largest]
-        cut = "*Left out for length: see the HTML report.*" if len(kept) < len(blocks) else ""
-        parts += [f"<details><summary>{title}</summary>", *kept, cut, "</details>"]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    parts = _opening(matrix, screen)
+    room = LIMIT - MARKUP_BYTES - _size("".join(parts))
+    largest = _largest_block_kept([block for blocks in folds.values() for block in blocks], room)
+    for title, blocks in folds.items():
+        kept = [block for block in blocks if _size(block) <= largest]
+        if len(kept) < len(blocks):
+            kept.append("*Left out for length: see the HTML report.*")
+        parts += [f"<details><summary>{title}</summary>", *kept, "</details>"]
+    return SEPARATOR.join(filter(None, parts)) + "\n"
+
+
+def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
+    parts = [f"## {sentence(matrix.title[:MAX_TITLE])}"]
+    parts += [f"> ⚠ {sentence(alert[:MAX_LINE])}" for alert in screen.alerts]
+    parts += [f"**{name}:** {sentence(text[:MAX_LINE])}" for name, text in screen.lines.items()]
+    if screen.issue:
+        parts.append(f"The report: <{screen.issue}>")
+    if screen.plot:
+        parts.append(f"![{escape(screen.plot.title)}]({quote(matrix.name)}.png)")
+    return parts
+
+
+def _block(content: Content) -> str:
+    text = inert(as_markdown(content))
+    return f"#{text}" if text.startswith("### ") else text  # a heading goes one level down
+
+
+def _size(text: str) -> int:
+    return len(text.encode())
+
+
+def _largest_block_kept(blocks: list[str], room: int) -> int:
+    """Whole blocks are left out, the largest first, so that no table or fence is cut in two."""
+    sizes = sorted(map(_size, blocks))
+    largest = LIMIT
+    while sizes and sum(sizes) + len(SEPARATOR) * len(sizes) > room:
+        largest = sizes.pop() - 1
+    return largest
 
 
 def _grid(matrix: Matrix) -> str:
-    if not (found := grid.verdicts(matrix)):
+    verdicts = grid.verdicts(matrix)
+    if not verdicts:
         return ""
 
     def text(cell: grid.Cell) -> str:
         if not cell.verdict:
             return cell.figure
-        if not found.worded:
-            return f"{cell.look.sign} {'' if found.legend else cell.figure}"
+        if not verdicts.worded:
+            return f"{cell.look.sign} {'' if verdicts.legend else cell.figure}"
         return f"{cell.look.sign} {cell.look.word} {cell.figure}"
 
-    body = [[*heads, *map(text, cells)] for heads, cells in found.rows[:MAX_ROWS]]
-    heads = [", ".join(lines).replace(", (", " (") for lines in found.corner + found.columns]
-    parts = [table(heads, body)]
-    parts += [] if found.worded else [" · ".join(f"{x.sign} {x.word}" for x in found.looks)]
-    if more := len(found.rows) - len(body):
+    body = [[*heads, *map(text, cells)] for heads, cells in verdicts.rows[:MAX_ROWS]]
+    header = [", ".join(lines).replace(", (", " (") for lines in verdicts.corner + verdicts.columns]
+    parts = [table(header, body)]
+    if not verdicts.worded:
+        parts.append(" · ".join(f"{look.sign} {look.word}" for look in verdicts.looks))
+    if more := len(verdicts.rows) - len(body):
         parts.append(f"{more:,} more rows are in the HTML report.")
-    return "\n\n".join(parts)
+    return SEPARATOR.join(parts)

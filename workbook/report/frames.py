@@ -4,11 +4,11 @@ import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
-from workbook.records.model import Evidence, Record
+from workbook.records.model import Evidence, Record, SideEntry
 from workbook.report.gather import Gathered, gather, machine_id, measurements
 
 if TYPE_CHECKING:
@@ -31,15 +31,17 @@ def load(*sources: str | Path, samples: bool = False) -> "pd.DataFrame":
     """
     import pandas as pd
 
-    found = gather([Path(source) for source in sources or ["outputs"]], samples)
-    for remark in (remark for one in found.values() for remark in one.replaced):
-        warnings.warn(remark, stacklevel=2)
-    expand = _samples if samples else _claims
-    return pd.DataFrame([line for name, one in found.items() for line in _lines(name, one, expand)])
+    investigations = gather([Path(source) for source in sources or ["outputs"]], samples)
+    lines: list[Line] = []
+    for name, gathered in investigations.items():
+        for remark in gathered.replaced:
+            warnings.warn(remark, stacklevel=2)
+        lines += _lines(name, gathered, _samples if samples else _claims)
+    return pd.DataFrame(lines)
 
 
-def to_csv(name: str, found: Gathered) -> str:
-    lines, text = list(_lines(name, found, _claims)), io.StringIO()
+def to_csv(name: str, gathered: Gathered) -> str:
+    lines, text = list(_lines(name, gathered, _claims)), io.StringIO()
     writer = csv.writer(text)
     columns = list(dict.fromkeys(column for line in lines for column in line))
     writer.writerow(map(_inert, columns))
@@ -49,26 +51,30 @@ def to_csv(name: str, found: Gathered) -> str:
 
 def _inert(value: object) -> object:
     """Text that a spreadsheet will not take for a formula."""
-    return (
-        f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value) else value
-    )
+    if isinstance(value, str) and re.match(r"\s*[=+\-@]|[\t\r]", value):
+        return f"'{value}"
+    return value
 
 
 def _lines(
-    name: str, found: Gathered, expand: Callable[[Record], Iterator[Line]]
+    name: str, gathered: Gathered, expand: Callable[[Record], Iterator[Line]]
 ) -> Iterator[Line]:
-    for record in (point.record for point in found.every_run):
-        parameters = record["parameters"].items()
-        point = {f"parameter_{k}" if k in OWN_COLUMNS else k: value for k, value in parameters}
-        known = {
+    for stored in gathered.every_run:
+        record = stored.record
+        point = _prefixed(record["parameters"], "parameter_", taken=OWN_COLUMNS)
+        origin: Line = {
             "run": record.get("run"),
             "finished": record.get("finished"),
             "point": record.get("identity"),
         }
         # A parameter with one of these names keeps its column.
-        origin = {f"workbook_{k}" if k in point else k: value for k, value in known.items()}
+        origin = _prefixed(origin, "workbook_", taken=point)
         for line in expand(record):
             yield {"investigation": name, **point, "machine": machine_id(record), **line, **origin}
+
+
+def _prefixed(columns: Line, prefix: str, taken: Container[str]) -> Line:
+    return {prefix + name if name in taken else name: value for name, value in columns.items()}
 
 
 def _claims(record: Record) -> Iterator[Line]:
@@ -96,13 +102,16 @@ def _samples(record: Record) -> Iterator[Line]:
     for number, (claim, measurement) in enumerate(measurements(record)):
         for side in measurement.get("sides", []):
             place: Line = {"measurement": number, "claim": claim, "side": side["label"]}
-            place |= {"at": measurement["at"]} if "at" in measurement else {}
-            for pair, blocks in enumerate(side.get("pairs", [])):
-                for block, (wall, cpu) in enumerate(
-                    zip(blocks["wall"], blocks["cpu"], strict=True)
-                ):
-                    times = {"calls": blocks["calls"], "wall": wall, "cpu": cpu}
-                    yield {**place, "pair": pair, "block": block, **times}
-            for pair, trace in enumerate(side.get("processes", [])):
-                for block, mib in enumerate(trace["mib"]):
-                    yield {**place, "pair": pair, "block": block, "mib": mib}
+            if "at" in measurement:
+                place["at"] = measurement["at"]
+            for sample in _samples_of_side(side):
+                yield place | sample
+
+
+def _samples_of_side(side: SideEntry) -> Iterator[Line]:
+    for pair, blocks in enumerate(side.get("pairs", [])):
+        for block, (wall, cpu) in enumerate(zip(blocks["wall"], blocks["cpu"], strict=True)):
+            yield {"pair": pair, "block": block, "calls": blocks["calls"], "wall": wall, "cpu": cpu}
+    for pair, trace in enumerate(side.get("processes", [])):
+        for block, mib in enumerate(trace["mib"]):
+            yield {"pair": pair, "block": block, "mib": mib}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 from workbook.errors import InputError
@@ -19,9 +20,7 @@ class Gathered:
     points: list[Stored] = field(default_factory=list)
     not_run: list[Parameters] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
-    history: list[list[Stored]] = field(
-        default_factory=list
-    )  # each point's runs, if it has several
+    history: list[list[Stored]] = field(default_factory=list)  # the runs of points with several
     replaced: list[str] = field(default_factory=list)  # remarks on records that were left out
     issue: str | None = None
     reported: str | None = None
@@ -29,18 +28,18 @@ class Gathered:
     @property
     def every_run(self) -> list[Stored]:
         current = {id(point) for point in self.points}
-        return [*(x for runs in self.history for x in runs if id(x) not in current), *self.points]
+        earlier = [run for run in chain.from_iterable(self.history) if id(run) not in current]
+        return [*earlier, *self.points]
 
 
 def gather(sources: Sequence[Path], samples: bool = False) -> dict[str, Gathered]:
     """Each investigation's points. Raw samples are dropped unless asked for, to bound memory."""
-    found: dict[str, Gathered] = defaultdict(Gathered)
+    by_name: dict[str, Gathered] = defaultdict(Gathered)
 
     def keep(name: str, stored: Stored) -> None:
-        found[name].points.append(stored)
-        for _, measurement in () if samples else measurements(stored.record):
-            for side in measurement.get("sides", []):
-                side.pop("pairs", None)
+        by_name[name].points.append(stored)
+        if not samples:
+            _drop_samples(stored.record)
 
     for source in sources:
         folders, notebooks = _contents(source)
@@ -48,17 +47,23 @@ def gather(sources: Sequence[Path], samples: bool = False) -> dict[str, Gathered
             keep(Path(stored.record["investigation"]).name, stored)
         for folder in folders:
             name = folder.resolve().name
-            plan = archive.read_plan(folder)
-            found[name].issue = plan.get("issue") or found[name].issue
-            found[name].reported = plan.get("reported") or found[name].reported
+            plan, gathered = archive.read_plan(folder), by_name[name]
+            gathered.issue = plan.get("issue") or gathered.issue
+            gathered.reported = plan.get("reported") or gathered.reported
             for planned in plan["points"]:
                 point, damage = archive.read_point(folder, planned["id"])
-                found[name].damage += damage
+                gathered.damage += damage
                 if point:
                     keep(name, replace(point, planned=planned))
                 else:
-                    found[name].not_run.append(planned["parameters"])
-    return {name: _merged(one) for name, one in found.items()}
+                    gathered.not_run.append(planned["parameters"])
+    return {name: _merged(gathered) for name, gathered in by_name.items()}
+
+
+def _drop_samples(record: Record) -> None:
+    for _, measurement in measurements(record):
+        for side in measurement.get("sides", []):
+            side.pop("pairs", None)
 
 
 def _contents(source: Path) -> tuple[list[Path], list[Path]]:
@@ -67,36 +72,41 @@ def _contents(source: Path) -> tuple[list[Path], list[Path]]:
         raise InputError(f"There is no {source}. Give an output folder or an executed notebook.")
     if folders := archive.investigations(source):
         return folders, []
-    if notebooks := sorted(source.glob("*.ipynb")) if source.is_dir() else [source]:
+    if not source.is_dir():
+        return [], [source]
+    if notebooks := sorted(source.glob("*.ipynb")):
         return [], notebooks
     raise InputError(
         f"{source} holds no run. Give a folder that `workbook run` wrote, or an executed notebook."
     )
 
 
-def _merged(found: Gathered) -> Gathered:
+def _merged(gathered: Gathered) -> Gathered:
     """The latest record of each point and machine. One that ran somewhere is no longer skipped."""
-    merged = replace(found, points=[])
-    for runs in _by_point(found.points):
-        ordered = sorted(runs, key=lambda one: when(one.record))
-        distinct = list({_occasion(one.record): one for one in ordered}.values())
-        tried = [one for one in distinct if one.record["status"] != "skipped"] or distinct[-1:]
-        latest = {_place(one.record): one for one in tried}
-        merged.points += sorted(
-            latest.values(), key=lambda one: [id(x) for x in runs].index(id(one))
-        )
-        if len({one.record.get("run") for one in tried}) > 1:
+    merged = replace(gathered, points=[])
+    for runs in _by_point(gathered.points):
+        tried = _tried(runs)
+        latest = {_machine_key(run.record): run for run in tried}
+        position = {id(run): index for index, run in enumerate(runs)}
+        merged.points += sorted(latest.values(), key=lambda run: position[id(run)])
+        if len({run.record.get("run") for run in tried}) > 1:
             merged.history.append(tried)
-        else:
-            merged.replaced += [
-                _replacement(one.record, kept.record)
-                for one in tried
-                if (kept := latest[_place(one.record)]) is not one
-            ]
+            continue
+        for run in tried:
+            kept = latest[_machine_key(run.record)]
+            if kept is not run:
+                merged.replaced.append(_replacement(run.record, kept.record))
     present = {digest(point.record["parameters"]) for point in merged.points}
-    missing = {digest(parameters): parameters for parameters in found.not_run}
-    merged.not_run = [one for id, one in missing.items() if id not in present]
+    missing = {digest(parameters): parameters for parameters in gathered.not_run}
+    merged.not_run = [parameters for key, parameters in missing.items() if key not in present]
     return merged
+
+
+def _tried(runs: list[Stored]) -> list[Stored]:
+    """A point's runs, oldest first, without copies or skips. If all were skipped, the last."""
+    ordered = sorted(runs, key=lambda run: when(run.record))
+    distinct = list({_run_key(run.record): run for run in ordered}.values())
+    return [run for run in distinct if run.record["status"] != "skipped"] or distinct[-1:]
 
 
 def _by_point(points: list[Stored]) -> list[list[Stored]]:
@@ -105,37 +115,49 @@ def _by_point(points: list[Stored]) -> list[list[Stored]]:
     for point in points:
         record = point.record
         values = record["defaults"] | record["parameters"]
-        digests = zip(record.get("axes", []), record.get("axis_digests", []), strict=False)
-        hidden = frozenset(x + own for x, own in digests if PLACEHOLDER.search(str(values[x])))
+        hidden = frozenset(
+            axis + axis_digest
+            for axis, axis_digest in axis_digests(record).items()
+            if PLACEHOLDER.search(str(values[axis]))
+        )
         alike.setdefault((digest(values), hidden), []).append(point)
     return list(alike.values())
 
 
-def _occasion(record: Record) -> object:
+def _run_key(record: Record) -> object:
     """The same for copies of one record."""
     return when(record), machine_id(record), record.get("notebook_digest")
 
 
-def _place(record: Record) -> object:
+def _machine_key(record: Record) -> object:
     """Each night's run may get a new machine of the same kind, and that is still one series."""
-    if (machine := record["machine"]) and "run" in record:
+    machine = record["machine"]
+    if machine and "run" in record:
         return machine["processor"], machine["cores"], machine["memory_gib"]
     return machine_id(record)
 
 
 def _replacement(old: Record, new: Record) -> str:
-    point = ", ".join(f"{x} {as_text(new['parameters'][x])}" for x in new.get("axes", []))
+    new_date = new.get("finished") or "unknown date"
+    old_date = old.get("finished") or "unknown date"
+    remark = f"The run of {new_date} replaces that of {old_date}"
+    point = ", ".join(f"{axis} {as_text(new['parameters'][axis])}" for axis in new.get("axes", []))
+    if point:
+        remark += f" at {point}"
     now = {claim["id"]: claim["verdict"] for claim in new["claims"]}
     lost = [
         f"{claim['id']} was {claim['verdict'].replace('_', ' ')}"
         for claim in old["claims"]
         if claim["verdict"] != now.get(claim["id"])
     ]
-    return (
-        f"The run of {when(new)[0] or 'unknown date'} replaces that of"
-        f" {when(old)[0] or 'unknown date'}{point and f' at {point}'}"
-        + (f", in which {', '.join(lost)}." if lost else ".")
-    )
+    if lost:
+        remark += f", in which {', '.join(lost)}"
+    return f"{remark}."
+
+
+def axis_digests(record: Record) -> dict[str, str]:
+    """The digest of each axis's value, taken before it was scrubbed."""
+    return dict(zip(record.get("axes", []), record.get("axis_digests", []), strict=False))
 
 
 def when(record: Record) -> tuple[str, str]:
@@ -150,8 +172,8 @@ def measurements(record: Record) -> Iterator[tuple[str | None, Evidence]]:
     """Every measurement in a record, each after the id of the claim that it backs, if any."""
     found: list[tuple[str | None, Evidence]] = []
     found += [(claim["id"], claim["evidence"]) for claim in record["claims"] if claim["evidence"]]
-    found += [(None, one) for one in record["measurements"]]
-    found += [(None, one) for note in record["notes"] for one in note["results"]]
+    found += [(None, measurement) for measurement in record["measurements"]]
+    found += [(None, result) for note in record["notes"] for result in note["results"]]
     for claim, measurement in found:
         for part in measurement.get("sweep", [measurement]):
             yield claim, part

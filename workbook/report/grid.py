@@ -34,7 +34,8 @@ class Verdicts:
 
     @property
     def looks(self) -> list[Look]:
-        return list(dict.fromkeys(x.look for _, cells in self.rows for x in cells if x.verdict))
+        all_cells = (cell for _, cells in self.rows for cell in cells)
+        return list(dict.fromkeys(cell.look for cell in all_cells if cell.verdict))
 
     @property
     def worded(self) -> bool:
@@ -47,39 +48,47 @@ def verdicts(matrix: Matrix) -> Verdicts | None:
     if len(matrix.rows) < 2 and len(matrix.claims) < 2:
         return None
     ids = sorted(matrix.claims, key=lambda id: get_args(Role).index(matrix.claims[id]["role"]))
-    statements = {id: matrix.claims[id]["statement"] for id in ids}
-    counted = {id: set(matrix.tested(id)) for id in ids}
-
-    def cell(row: Row, id: str, with_interval: bool) -> Cell:
-        if row.ran(id) and row not in counted[id]:
-            return Cell(None, "same")
-        return _cell(row, id, with_interval)
-
     tried = [row for row in matrix.rows if row.status != "skipped" or any(map(row.ran, ids))]
     if ids and len(tried) <= MAX_POINT_COLUMNS:
-        skipped = [row for row in matrix.rows if row not in tried]
-        groups = [[row] for row in tried] + ([skipped] if skipped else [])
-        roomy = len(groups) <= MAX_WORDED_COLUMNS
-        rows = [([statements[id]], [cell(group[0], id, roomy) for group in groups]) for id in ids]
-        headings = [
-            [*(_values(group, axis) for axis in matrix.axes), *_tags(group[0])] for group in groups
-        ]
-        return Verdicts([matrix.axes], headings, rows, len(rows), {})
+        return _row_for_each_claim(matrix, ids, tried)
+    return _row_for_each_point(matrix, ids)
+
+
+def _row_for_each_claim(matrix: Matrix, ids: list[str], tried: list[Row]) -> Verdicts:
+    groups = [[row] for row in tried]
+    if skipped := [row for row in matrix.rows if row not in tried]:
+        groups.append(skipped)  # these share one column
+    with_interval = len(groups) <= MAX_WORDED_COLUMNS
+    rows = []
+    for id in ids:
+        counted = set(matrix.tested(id))
+        cells = [_cell(group[0], id, counted, with_interval) for group in groups]
+        rows.append(([matrix.claims[id]["statement"]], cells))
+    columns = [
+        [*(_values(group, axis) for axis in matrix.axes), *_tags(group[0])] for group in groups
+    ]
+    return Verdicts([matrix.axes], columns, rows, shown=len(rows), legend={})
+
+
+def _row_for_each_point(matrix: Matrix, ids: list[str]) -> Verdicts:
     ordered, shown = matrix.rows, len(matrix.rows)
     if shown > MAX_OPEN_ROWS:
         nearest = set(sorted(ordered, key=lambda row: row.changed)[:OPEN_ROWS])
         ordered, shown = sorted(ordered, key=lambda row: row not in nearest), OPEN_ROWS
-    roomy = len(ids) <= MAX_WORDED_COLUMNS
-    rows = [(_heads(row), [cell(row, id, roomy) for id in ids or [""]]) for row in ordered]
-    names = [[id.replace("_", " ")] for id in ids or ["outcome"]]
-    legend = {id.replace("_", " "): statement for id, statement in statements.items()}
-    return Verdicts(
-        [[axis] for axis in matrix.axes],
-        names,
-        rows,
-        shown,
-        legend or {"outcome": "Whether the notebook ran"},
-    )
+    if ids:
+        counted = {id: set(matrix.tested(id)) for id in ids}
+        with_interval = len(ids) <= MAX_WORDED_COLUMNS
+        rows = [
+            (_heads(row), [_cell(row, id, counted[id], with_interval) for id in ids])
+            for row in ordered
+        ]
+        columns = [[id.replace("_", " ")] for id in ids]
+        legend = {id.replace("_", " "): matrix.claims[id]["statement"] for id in ids}
+    else:
+        rows = [(_heads(row), [_status_cell(row, if_ok="ran")]) for row in ordered]
+        columns = [["outcome"]]
+        legend = {"outcome": "Whether the notebook ran"}
+    return Verdicts([[axis] for axis in matrix.axes], columns, rows, shown, legend)
 
 
 def _tags(row: Row) -> list[str]:
@@ -87,8 +96,10 @@ def _tags(row: Row) -> list[str]:
 
 
 def _heads(row: Row) -> list[str]:
-    first, *others = list(row.at.values()) or [""]
-    return [" ".join([first, *_tags(row)]), *others] if row.at else []
+    if not row.at:
+        return []
+    first, *others = row.at.values()
+    return [" ".join([first, *_tags(row)]), *others]
 
 
 def _values(rows: list[Row], axis: str) -> str:
@@ -96,8 +107,14 @@ def _values(rows: list[Row], axis: str) -> str:
     return " and ".join(values) if len(values) <= 2 else f"{len(values)} values"
 
 
-def _cell(row: Row, id: str, with_interval: bool) -> Cell:
+def _cell(row: Row, id: str, counted: set[Row], with_interval: bool) -> Cell:
+    if row.ran(id) and row not in counted:  # it only repeats another point's experiment
+        return Cell(None, "same")
     if claim := row.claims.get(id):
         stale = " (stale)" if "stale" in claim else ""
         return Cell(claim["verdict"], measured(claim, with_interval) + stale, claim["role"])
-    return Cell(None, "" if id else "ran") if row.status == "ok" else Cell(row.status)
+    return _status_cell(row, if_ok="")
+
+
+def _status_cell(row: Row, if_ok: str) -> Cell:
+    return Cell(None, if_ok) if row.status == "ok" else Cell(row.status)

@@ -12,6 +12,8 @@ from workbook.report.matrix import Matrix, Picture, measured, quantity
 from workbook.text import shortened, shown
 
 MAX_PLOTS, MAX_SERIES, MAX_ROWS = 8, 40, 30
+MAX_NAMED_CHANGES = 4
+MARKERS = {"reproduced": "s", "not_reproduced": "o"}
 
 
 @dataclass(frozen=True)
@@ -33,62 +35,82 @@ class Series:
 
         if not self.changes:
             return f"{self.name}: {word(0)} in all {len(self.claims)} runs."
-        later = [f"{word(i)} from run {i + 1} ({self.dates[i]})" for i in self.changes[-4:]]
+        latest = self.changes[-MAX_NAMED_CHANGES:]
+        later = [f"{word(i)} from run {i + 1} ({self.dates[i]})" for i in latest]
         return f"{self.name}: {word(0)} at first, then {', then '.join(later)}."
 
 
 def series(matrix: Matrix) -> list[Series]:
     """Those whose verdict has changed come first."""
-    found = []
+    all_series: list[Series] = []
     for runs in matrix.found.history:
-        by_claim: dict[str, list[tuple[Record, ClaimEntry]]] = {}
-        for record in (one.record for one in runs):
-            for claim in record["claims"]:
-                by_claim.setdefault(claim["id"], []).append((record, claim))
-        values = runs[-1].record["parameters"]
-        at = ", ".join(
-            f"{axis} {shortened(shown(values[axis]), 40)}" for axis in matrix.axes if axis in values
-        )
-        for id, made in by_claim.items():
-            dates = [one.get("finished", "")[:16].replace("T", " ") for one, _ in made]
-            if made[1:]:
-                found.append(Series(f"{id} at {at}" if at else id, dates, [x for _, x in made]))
-    return sorted(found, key=lambda one: (not one.changes, one.name == "worse"))
+        all_series += _series_of_point([run.record for run in runs], matrix.axes)
+    return sorted(all_series, key=lambda series: (not series.changes, series.name == "worse"))
+
+
+def _series_of_point(records: list[Record], axes: list[str]) -> list[Series]:
+    """One for each claim that was made in more than one of the runs."""
+    values = records[-1]["parameters"]
+    at = ", ".join(
+        f"{axis} {shortened(shown(values[axis]), 40)}" for axis in axes if axis in values
+    )
+    by_claim: dict[str, Series] = {}
+    for record in records:
+        date = record.get("finished", "")[: len("YYYY-MM-DDThh:mm")].replace("T", " ")
+        for claim in record["claims"]:
+            id = claim["id"]
+            series = by_claim.setdefault(id, Series(f"{id} at {at}" if at else id, [], []))
+            series.dates.append(date)
+            series.claims.append(claim)
+    return [series for series in by_claim.values() if len(series.claims) > 1]
 
 
 def blocks(matrix: Matrix) -> Iterator[str | Picture]:
-    for number, one in enumerate(series(matrix)[:MAX_SERIES]):
-        yield escape(one.sentence)
-        if number < MAX_PLOTS and (picture := _plot(one)):
+    for number, history in enumerate(series(matrix)[:MAX_SERIES]):
+        yield escape(history.sentence)
+        if number < MAX_PLOTS and (picture := _plot(history)):
             yield picture
-        if one.changes:
-            rows = [
-                (i, date, verdict_text(claim["verdict"], claim["role"]), measured(claim))
-                for i, (date, claim) in enumerate(zip(one.dates, one.claims, strict=True), 1)
-            ]
-            yield table(["Run", "Finished (UTC)", "Verdict", "Measured"], rows[-MAX_ROWS:])
+        if history.changes:
+            yield _table(history)
 
 
-def _plot(one: Series) -> Picture | None:
-    found = {i: figure for i, claim in enumerate(one.claims, 1) if (figure := quantity(claim))}
-    unit = next(reversed(found.values())).unit if found else ""
-    if len(found := {i: figure for i, figure in found.items() if figure.unit == unit}) < 2:
+def _table(series: Series) -> str:
+    rows = [
+        (run, date, verdict_text(claim["verdict"], claim["role"]), measured(claim))
+        for run, (date, claim) in enumerate(zip(series.dates, series.claims, strict=True), 1)
+    ]
+    return table(["Run", "Finished (UTC)", "Verdict", "Measured"], rows[-MAX_ROWS:])
+
+
+def _plot(series: Series) -> Picture | None:
+    by_run = {}
+    unit = ""
+    for run, claim in enumerate(series.claims, 1):
+        if figure := quantity(claim):
+            by_run[run] = figure
+            unit = figure.unit
+    # One axis has one unit, which is that of the latest figure.
+    by_run = {run: figure for run, figure in by_run.items() if figure.unit == unit}
+    if len(by_run) < 2:
         return None
-    title, span = f"{one.name}, run by run", f"Run, from {one.dates[0]} to {one.dates[-1]} UTC"
+
+    title = f"{series.name}, run by run"
+    span = f"Run, from {series.dates[0]} to {series.dates[-1]} UTC"
     label = "Ratio (×)" if unit == RATIO else figures.plain(unit or "Measured")
     canvas, axes = figures.figure(title, span, f"{label}, with its interval", size=(7.5, 3))
-    axes.plot(list(found), [figure.value for figure in found.values()], color=figures.GUIDE, lw=0.8)
-    for i, figure in found.items():
-        claim = one.claims[i - 1]
-        seen = look(claim["verdict"], claim["role"])
-        marker = {"reproduced": "s", "not_reproduced": "o"}.get(claim["verdict"], "D")
-        axes.plot(i, figure.value, marker, color=seen.colour, label=seen.word)
+    values = [figure.value for figure in by_run.values()]
+    axes.plot(list(by_run), values, color=figures.GUIDE, lw=0.8)
+    for run, figure in by_run.items():
+        claim = series.claims[run - 1]
+        style = look(claim["verdict"], claim["role"])
+        marker = MARKERS.get(claim["verdict"], "D")
+        axes.plot(run, figure.value, marker, color=style.colour, label=style.word)
         if figure.interval:
-            axes.vlines(i, *figure.interval, color=seen.colour)
-    for i in one.changes:
-        axes.axvline(i + 1, color="black", linestyle=":", label="the verdict changed")
+            axes.vlines(run, *figure.interval, color=style.colour)
+    for index in series.changes:
+        axes.axvline(index + 1, color="black", linestyle=":", label="the verdict changed")
     handles, labels = axes.get_legend_handles_labels()
-    once = dict(zip(labels, handles, strict=True))
-    canvas.legend(once.values(), once, loc="outside lower center", ncols=4, frameon=False)
+    legend = dict(zip(labels, handles, strict=True))  # each label once
+    canvas.legend(legend.values(), legend, loc="outside lower center", ncols=4, frameon=False)
     figures.whole_ticks(axes.xaxis)
     return Picture(figures.png(canvas), title, figures.narrow_png(canvas))

@@ -5,18 +5,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from string import ascii_uppercase
 from typing import NamedTuple
 
 from workbook.errors import InputError
+from workbook.host.machine import Machine
 from workbook.measure.result import RATIO
 from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
 from workbook.records.model import ClaimEntry, Evidence, PlannedPoint, Record
 from workbook.records.privacy import PLACEHOLDER
-from workbook.report.gather import Gathered, machine_id
+from workbook.report.gather import Gathered, axis_digests, machine_id
 from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
 
-MACHINE = "machine"
+MACHINE = "machine"  # an axis, where the records come from several
+MAX_LISTED_VALUES, MAX_LISTED_CELLS = 6, 12
+MAX_VALUE_LENGTH = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +50,9 @@ class Row:
 
     def named(self, axis: str) -> str:
         """An author's label speaks for itself, and a bare value needs its axis."""
-        return (
-            self.at[axis] if axis in self.planned.get("labels", {}) else f"{axis} {self.at[axis]}"
-        )
+        if axis in self.planned.get("labels", {}):
+            return self.at[axis]
+        return f"{axis} {self.at[axis]}"
 
     @property
     def status(self) -> str:
@@ -93,42 +97,49 @@ class Picture:
     stale: str = ""
 
 
+class CellOutput(NamedTuple):
+    text: str
+    rows: list[Row]  # those that gave it
+
+
 class Matrix:
     def __init__(self, name: str, found: Gathered) -> None:
         self.name, self.not_run, self.damage = name, found.not_run, found.damage
         self.found = found
-        stored = [point.record for point in found.points]
-        machines = {one["machine"]["id"]: one["machine"] for one in stored if one["machine"]}
-        self.machines = {
-            chr(ord("A") + i % 26) * (1 + i // 26): m for i, m in enumerate(machines.values())
-        }
-        letters = {machine["id"]: letter for letter, machine in self.machines.items()}
-        self.axes = _axes(stored) + ([MACHINE] if len(machines) > 1 else [])
-        self.rows = []
-        names = _Names()
-        for point in found.points:
-            record, planned = point.record, point.planned or PlannedPoint(id="", parameters={})
-            values = record["defaults"] | record["parameters"]
-            if len(machines) > 1:
-                values[MACHINE] = letters.get(machine_id(record) or "", "?")
-            digests = dict(
-                zip(record.get("axes", []), record.get("axis_digests", []), strict=False)
-            )
-            at = {
-                axis: planned.get("labels", {}).get(axis)
-                or names.of(axis, values, digests.get(axis))
-                for axis in self.axes
-            }
-            self.rows.append(Row(record, point.notebook, at, planned))
+        records = [point.record for point in found.points]
+        self.machines = _machines_by_letter(records)
+        self.axes = _axes(records)
+        if len(self.machines) > 1:
+            self.axes.append(MACHINE)
+        self.rows = self._make_rows()
+        # Each claim as the most complete run has it, and in that run's order.
         self.claims: dict[str, ClaimEntry] = {}
         for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):
             for id, claim in row.claims.items():
                 self.claims.setdefault(id, claim)
         self._pictures: dict[Row, dict[str, list[Picture]]] = {}
 
+    def _make_rows(self) -> list[Row]:
+        letters = {machine["id"]: letter for letter, machine in self.machines.items()}
+        names = _Names()
+        rows = []
+        for point in self.found.points:
+            record, planned = point.record, point.planned or PlannedPoint(id="", parameters={})
+            values = record["defaults"] | record["parameters"]
+            if len(self.machines) > 1:
+                values[MACHINE] = letters.get(machine_id(record) or "", "?")
+            labels, digests = planned.get("labels", {}), axis_digests(record)
+            at = {
+                axis: labels.get(axis) or names.of(axis, values, digests.get(axis))
+                for axis in self.axes
+            }
+            rows.append(Row(record, point.notebook, at, planned))
+        return rows
+
     @property
     def title(self) -> str:
-        if self.rows and (summary := self.lead.record.get("summary")) and summary["title"]:
+        summary = self.lead.record.get("summary") if self.rows else None
+        if summary and summary["title"]:
             return summary["title"]
         return next((row.record["title"] for row in self.rows if row.record["title"]), self.name)
 
@@ -143,11 +154,17 @@ class Matrix:
         """The rows, with the reported one first or, failing that, the one that shows the most."""
 
         def merit(row: Row) -> tuple[int, ...]:
-            ran = sum(map(row.ran, row.claims))
-            reported = row.planned.get("reported", False) and ran > 0
-            shows = row.verdict(self.headline or "") == "reproduced"
-            aside = row.is_outdated or row.is_control
-            return not reported, row.status != "ok", aside, not shows, -ran, row.changed
+            claims_run = sum(map(row.ran, row.claims))
+            is_reported = row.planned.get("reported", False) and claims_run > 0
+            reproduces = row.verdict(self.headline or "") == "reproduced"
+            return (  # False sorts first
+                not is_reported,
+                row.status != "ok",
+                row.is_outdated or row.is_control,
+                not reproduces,
+                -claims_run,
+                row.changed,
+            )
 
         return sorted(self.rows, key=merit)
 
@@ -158,59 +175,60 @@ class Matrix:
 
     def example(self, id: str) -> Row:
         """The row whose figures stand for a claim."""
-        having = [row for row in self.by_merit if id in row.claims]
+        candidates = [row for row in self.by_merit if id in row.claims]
         # Where only some points hold it against a reported figure, they are the ones in question.
-        having = [row for row in having if row.ran(id) and row.claims[id]["reported"]] or having
-        if self.lead in having and self.lead.ran(id) and self.lead.planned.get("reported"):
+        if compared := [row for row in candidates if row.ran(id) and row.claims[id]["reported"]]:
+            candidates = compared
+        if self.lead in candidates and self.lead.ran(id) and self.lead.planned.get("reported"):
             return self.lead
-        return min(having, key=lambda row: (not row.ran(id), row.verdict(id) != "reproduced"))
+        return min(candidates, key=lambda row: (not row.ran(id), row.verdict(id) != "reproduced"))
 
     def tested(self, id: str) -> list[Row]:
         """The rows that tested a claim, less those that only repeat another's experiment."""
-        axes = self.claims[id].get("depends_on", self.axes)
-        distinct: dict[object, Row] = {}
-        for row in (row for row in self.by_merit if row.ran(id)):
-            place = tuple(value for axis, value in row.at.items() if axis in (*axes, MACHINE))
-            repeats = "depends_on" in self.claims[id]
-            distinct.setdefault((place, row.verdict(id)) if repeats else row, row)
-        kept = set(distinct.values())
-        return [row for row in self.rows if row in kept]
+        ran = [row for row in self.rows if row.ran(id)]
+        if "depends_on" not in self.claims[id]:
+            return ran
+        axes = (*self.claims[id]["depends_on"], MACHINE)
+        best: dict[object, Row] = {}  # for each experiment and its verdict
+        for row in self.by_merit:
+            if row.ran(id):
+                experiment = tuple(value for axis, value in row.at.items() if axis in axes)
+                best.setdefault((experiment, row.verdict(id)), row)
+        kept = set(best.values())
+        return [row for row in ran if row in kept]
 
     def pictures(self, row: Row, owner: str) -> list[Picture]:
+        """`owner` is "summary", "claim:ID" or "note:ID"."""
         if row not in self._pictures:
-            found = self._pictures[row] = {}
-            for output, entry in extraction.entries(row.read_notebook() or {"cells": []}):
-                if entry["kind"] == "claim":  # a claim made again replaces its plot too
-                    found.pop(f"claim:{entry['id']}", None)
-                elif entry["kind"] == "summary":
-                    found.pop("summary", None)
-                elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
-                    found.setdefault(entry["of"], []).append(
-                        Picture(png, entry["title"], entry.get("narrow"), entry.get("stale", ""))
-                    )
+            self._pictures[row] = _pictures_by_owner(row)
         return self._pictures[row].get(owner, [])
 
     @cached_property
-    def differing_cells(self) -> dict[tuple[int, str], list[tuple[str, list[Row]]]]:
-        """For each code cell whose output depends on the point: each output, and where it came."""
-        outputs: dict[tuple[int, str], dict[str, tuple[str, list[Row]]]] = {}
+    def differing_cells(self) -> dict[tuple[int, str], list[CellOutput]]:
+        """The outputs of each code cell that depends on the point, by its number and source."""
+        outputs: dict[tuple[int, str], dict[str, CellOutput]] = {}
         for row in self.rows:
             for cell in row.record["cells"]:
-                seen = outputs.setdefault((cell["cell"], cell["source"]), {})
-                seen.setdefault(cell["digest"], (cell["text"], []))[1].append(row)
+                by_digest = outputs.setdefault((cell["cell"], cell["source"]), {})
+                output = by_digest.setdefault(cell["digest"], CellOutput(cell["text"], []))
+                output.rows.append(row)
         return {cell: list(seen.values()) for cell, seen in outputs.items() if len(seen) > 1}
+
+    def varying_axes(self, rows: Sequence[Row]) -> list[str]:
+        return [axis for axis in self.axes if len({row.at[axis] for row in rows}) > 1]
 
     def describe(self, rows: Sequence[Row], among: Sequence[Row]) -> str:
         """Where some rows lie, in few words."""
         if len(rows) == len(among) > 1:
             return "at both points" if len(rows) == 2 else f"at all {len(rows):,} points"
-        varying = [axis for axis in self.axes if len({row.at[axis] for row in among}) > 1]
+        varying = self.varying_axes(among)
         chosen = set(rows)
         for axis in varying:
             values = list(dict.fromkeys(row.at[axis] for row in rows))
-            if len(values) <= 6 and all(
-                (row.at[axis] in values) == (row in chosen) for row in among
-            ):
+            if len(values) > MAX_LISTED_VALUES:
+                continue
+            # These values must pick out the rows, and no others.
+            if all((row.at[axis] in values) == (row in chosen) for row in among):
                 labelled = all(axis in row.planned.get("labels", {}) for row in rows)
                 return f"on {listed(values)}" if labelled else f"on {axis} {listed(values)}"
         if len(rows) > 2:
@@ -220,18 +238,19 @@ class Matrix:
 
     def outcome(self, id: str) -> str:
         """Where a claim reproduces and where it does not."""
-        every, claim = self.tested(id), self.claims[id]
-        tested = [row for row in every if not (row.is_control or row.is_outdated)]
+        tested, claim = self.tested(id), self.claims[id]
+        counted = [row for row in tested if not (row.is_control or row.is_outdated)]
+        is_one_experiment = "depends_on" in claim and len(counted) == 1
         parts = []
         for verdict in ("reproduced", "not_reproduced", "inconclusive"):
             word = look(verdict, claim["role"]).word
-            if rows := [row for row in tested if row.verdict(id) == verdict]:
-                once = "depends_on" in claim and len(tested) == 1
-                parts.append(word if once else f"{word} {self.describe(rows, tested)}".strip())
-            if controls := [row for row in every if row.is_control and row.verdict(id) == verdict]:
+            if rows := [row for row in counted if row.verdict(id) == verdict]:
+                where = "" if is_one_experiment else self.describe(rows, counted)
+                parts.append(f"{word} {where}".strip())
+            if controls := [row for row in tested if row.is_control and row.verdict(id) == verdict]:
                 parts.append(f"{word} in {'the control' if len(controls) == 1 else 'the controls'}")
-        if outdated := [row for row in every if row.is_outdated]:
-            parts.append(f"out of date {self.describe(outdated, every)}".strip())
+        if outdated := [row for row in tested if row.is_outdated]:
+            parts.append(f"out of date {self.describe(outdated, tested)}".strip())
         return "; ".join(parts) or "not tested here"
 
     @cached_property
@@ -241,25 +260,22 @@ class Matrix:
             how = "Interrupted" if unfinished["interrupted"] else "Stopped"
             return f"{how} before its main claim: {unfinished['main'].rstrip('.')}."
         if self.headline:
-            first = next(
-                (id for id, one in self.claims.items() if one["role"] == "symptom"), self.headline
-            )
+            # The first symptom is not the headline if it was skipped, but it still comes first.
+            symptoms = (id for id, claim in self.claims.items() if claim["role"] == "symptom")
+            first = next(symptoms, self.headline)
             return " ".join(map(self._summary, dict.fromkeys([first, self.headline])))
         if not any(row.status == "ok" for row in self.rows):
-            reason = next((f": {row.reason}" for row in self.rows), "")
+            reason = f": {self.rows[0].reason}" if self.rows else ""
             return f"No point ran to its end{reason}."
         if cells := [str(number) for number, _ in self.differing_cells]:
-            return (
-                f"The output of code cell{'s' if cells[1:] else ''} {listed(cells[:12])} differs"
-                " between points."
-            )
+            noun = "code cells" if len(cells) > 1 else "code cell"
+            numbers = listed(cells[:MAX_LISTED_CELLS])
+            return f"The output of {noun} {numbers} differs between points."
         if self.claims:
             return "Every claim was skipped."
-        return (
-            "Every cell gave the same output at every point."
-            if self.rows[1:]
-            else "The notebook ran."
-        )
+        if len(self.rows) > 1:
+            return "Every cell gave the same output at every point."
+        return "The notebook ran."
 
     def _summary(self, id: str) -> str:
         claim = self.example(id).claims[id]
@@ -285,12 +301,15 @@ class _Names:
 
     def of(self, axis: str, values: dict[str, object], digest: str | None) -> str:
         text = shown(values[axis]) if axis in values else ""
-        short = shortened(text, 60)
-        value = repr(values.get(axis)), digest if PLACEHOLDER.search(text) else None
+        short = shortened(text, MAX_VALUE_LENGTH)
+        # Scrubbing can make two values look alike, and then only their digests differ.
+        is_scrubbed = PLACEHOLDER.search(text)
+        value = (repr(values.get(axis)), digest if is_scrubbed else None)
         alike = self._seen.setdefault((axis, short), [])
         if value not in alike:
             alike.append(value)
-        return f"{short} ({alike.index(value) + 1})" if alike.index(value) else short
+        number = alike.index(value) + 1
+        return f"{short} ({number})" if number > 1 else short
 
 
 class Quantity(NamedTuple):
@@ -302,7 +321,8 @@ class Quantity(NamedTuple):
 def quantity(claim: ClaimEntry) -> Quantity | None:
     """A claim's figure, if it has one that is a number."""
     evidence = claim["evidence"] or Evidence()
-    if not isinstance(value := evidence.get("value"), int | float):
+    value = evidence.get("value")
+    if not isinstance(value, int | float):
         return None
     ends = [end for end in evidence.get("interval") or [] if isinstance(end, int | float)]
     return Quantity(value, evidence.get("unit") or "", ends if len(ends) == 2 else [])
@@ -318,12 +338,38 @@ def measured(claim: ClaimEntry, with_interval: bool = True) -> str:
     return f"{figure} ({ends})" if with_interval and interval else figure
 
 
-def _axes(stored: list[Record]) -> list[str]:
+def _axes(records: list[Record]) -> list[str]:
     """The declared axes, and any other parameter that tells the points apart."""
-    axes = [axis for record in stored for axis in record.get("axes", [])]
-    values = [record["defaults"] | record["parameters"] for record in stored]
-    for record, own in zip(stored, values, strict=True):
-        axes += [name for name in own if own[name] != values[0].get(name)]
+    if not records:
+        return []
+    axes = [axis for record in records for axis in record.get("axes", [])]
+    first = records[0]["defaults"] | records[0]["parameters"]
+    for record in records:
+        values = record["defaults"] | record["parameters"]
+        axes += [name for name in values if values[name] != first.get(name)]
         if "axes" not in record:  # run by hand: show what was changed
-            axes += [name for name in own if own[name] != record["defaults"].get(name)]
+            axes += [name for name in values if values[name] != record["defaults"].get(name)]
     return list(dict.fromkeys(axes))
+
+
+def _machines_by_letter(records: list[Record]) -> dict[str, Machine]:
+    """A to Z, then AA to ZZ, and so on."""
+    by_id = {record["machine"]["id"]: record["machine"] for record in records if record["machine"]}
+    by_letter = {}
+    for number, machine in enumerate(by_id.values()):
+        rounds, index = divmod(number, len(ascii_uppercase))
+        by_letter[ascii_uppercase[index] * (rounds + 1)] = machine
+    return by_letter
+
+
+def _pictures_by_owner(row: Row) -> dict[str, list[Picture]]:
+    pictures: dict[str, list[Picture]] = {}
+    for output, entry in extraction.entries(row.read_notebook() or {"cells": []}):
+        if entry["kind"] == "claim":  # a claim made again replaces its plot too
+            pictures.pop(f"claim:{entry['id']}", None)
+        elif entry["kind"] == "summary":
+            pictures.pop("summary", None)
+        elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
+            picture = Picture(png, entry["title"], entry.get("narrow"), entry.get("stale", ""))
+            pictures.setdefault(entry["of"], []).append(picture)
+    return pictures

@@ -30,7 +30,7 @@ def render(notebook: Notebook) -> str:
         elif cell["cell_type"] == "code" and cell["source"].strip():
             if cell.get("execution_count") is None and not cell["outputs"]:
                 parts.append('<p class="unrun">This cell did not run.</p>')
-            parts += [code(cell["source"]), *map(_marked, cell["outputs"])]
+            parts += [code(cell["source"]), *map(_output_with_alert, cell["outputs"])]
     return "".join(parts)
 
 
@@ -46,37 +46,35 @@ def prose(source: str) -> str:
     return page.replace("</table>", "</table></div>")
 
 
-def _marked(output: Json) -> str:
+def _output_with_alert(output: Json) -> str:
     reason = output.get("metadata", {}).get("workbook", {}).get("stale")
     page = _output(output)
-    return (
-        f'<p class="alert">⚠ Stale: {html.escape(reason)}.</p>{page}' if reason and page else page
-    )
+    if reason and page:
+        return f'<p class="alert">⚠ Stale: {html.escape(reason)}.</p>{page}'
+    return page
 
 
 def _output(output: Json) -> str:
+    """The richest of an output's forms that is safe to show."""
     data = output.get("data", {})
-    if "image/svg+xml" in data:  # in an img, an SVG can neither run scripts nor fetch
-        data = data | {"image/svg+xml": base64.b64encode(data["image/svg+xml"].encode()).decode()}
     for mime in ("image/png", "image/jpeg", "image/svg+xml"):
         if mime in data:
-            entry = output["metadata"].get("workbook", {})
-            title = entry.get("title", "A figure")
-            if mime == "image/png":
-                return render_template(
-                    "picture.html", picture=Picture(data[mime], title, entry.get("narrow"))
-                )
-            return (
-                f'<img alt="{html.escape(title)}"'
-                f' src="data:{mime};base64,{html.escape(data[mime])}">'
-            )
-    if page := data.get("text/html") and _cleaner.clean(data["text/html"]).strip():
+            return _image(mime, data[mime], output["metadata"].get("workbook", {}))
+    if page := _cleaner.clean(data.get("text/html") or "").strip():
         return f'<div class="scroll" tabindex="0">{page}</div>'
     if "text/markdown" in data:
         return prose(data["text/markdown"])
-    text = (
-        output.get("text") or "\n".join(output.get("traceback", [])) or data.get("text/plain", "")
-    )
+    traceback = "\n".join(output.get("traceback", []))
+    text = output.get("text") or traceback or data.get("text/plain", "")
     if len(text) > MAX_TEXT:
         text = f"{text[: MAX_TEXT // 2]}\n[… cut …]\n{text[-MAX_TEXT // 2 :]}"
     return f'<pre class="output">{html.escape(text)}</pre>' if text else ""
+
+
+def _image(mime: str, content: str, entry: Json) -> str:
+    title = entry.get("title", "A figure")
+    if mime == "image/png":
+        return render_template("picture.html", picture=Picture(content, title, entry.get("narrow")))
+    if mime == "image/svg+xml":  # in an img, an SVG can neither run scripts nor fetch
+        content = base64.b64encode(content.encode()).decode()
+    return f'<img alt="{html.escape(title)}" src="data:{mime};base64,{html.escape(content)}">'

@@ -21,23 +21,36 @@ from workbook.report.templating import render as render_template
 # Executed notebooks fill the page up to this many bytes, and are named after that.
 SIZE_BUDGET = 4_500_000
 MAX_NOTEBOOKS, MAX_DOWNLOAD = 30, 1_600_000
+NOTEBOOK_MARKUP_BYTES = 500  # of the fold around each
+# The summary must lie within the start of the page, which is all that the index reads.
+MAX_TITLE, MAX_SENTENCE, PAGE_START = 300, 1000, 20_000
+# Degrees. Steps of the golden angle keep any number of hues far apart.
+FIRST_HUE, HUE_STEP = 200, 137.5
 
 
 def render(
     matrix: Matrix, screen: FirstScreen, sections: list[Section], files: dict[str, str | None]
 ) -> str:
     """`files` are offered as downloads, with the patches and the notebook."""
-    wrong = next(iter(screen.lines.values()))
-    summary = {"title": matrix.title[:300], "sentence": wrong[:1000], "tally": matrix.tally}
+    first_line = next(iter(screen.lines.values()))
+    summary = {
+        "title": matrix.title[:MAX_TITLE],
+        "sentence": first_line[:MAX_SENTENCE],
+        "tally": matrix.tally,
+    }
     finished = max((row.record.get("finished", "") for row in matrix.rows), default="")
+    introduction = matrix.rows[0].record["introduction"] if matrix.rows else ""
     shown = [screen.plot]
 
     def once(block: Content) -> str:
-        if isinstance(block, Picture) and block in shown:
-            return ""
-        shown.extend([block] if isinstance(block, Picture) else [])
+        """A block as HTML, unless it is a picture that the page already has."""
+        if isinstance(block, Picture):
+            if block in shown:
+                return ""
+            shown.append(block)
         return _block(block)
 
+    across_matrix = key_plot(matrix)
     values = {
         "matrix": matrix,
         "title": _inline(matrix.title),
@@ -49,11 +62,9 @@ def render(
         "issue": screen.issue if re.match("https?://", screen.issue or "") else None,
         "plot": _block(screen.plot) if screen.plot else "",
         "downloads": _downloads(matrix, files),
-        "introduction": markup.to_html(
-            next((row.record["introduction"] for row in matrix.rows), "")
-        ),
+        "introduction": markup.to_html(introduction),
         "sections": [(section, "".join(map(once, section.blocks))) for section in sections],
-        "key_plot": once(plot) if (plot := key_plot(matrix)) else "",
+        "key_plot": once(across_matrix) if across_matrix else "",
         "grid": grid.verdicts(matrix),
     }
     room = SIZE_BUDGET - len(render_template("report.html", notebooks=[], **values).encode())
@@ -67,11 +78,13 @@ def _inline(text: str) -> str:
 def _downloads(matrix: Matrix, files: dict[str, str | None]) -> dict[str, str]:
     """Each file in base64, as far as there is room."""
     patches = matrix.lead.record.get("attachments", []) if matrix.rows else []
-    files = {one["path"]: one.get("text") for one in patches} | files
-    if notebook := matrix.rows and matrix.lead.read_notebook():
-        if len(json.dumps(notebook)) > MAX_DOWNLOAD / 2:
+    files = {patch["path"]: patch.get("text") for patch in patches} | files
+    notebook = matrix.lead.read_notebook() if matrix.rows else None
+    if notebook:
+        if len(json.dumps(notebook)) > MAX_DOWNLOAD / 2:  # then it goes without its outputs
             for cell in notebook["cells"]:
-                cell |= {"outputs": [], "execution_count": None} if "outputs" in cell else {}
+                if "outputs" in cell:
+                    cell |= {"outputs": [], "execution_count": None}
         files[f"{matrix.name}.ipynb"] = json.dumps(notebook)
     return {
         name: base64.b64encode(text.encode(errors="backslashreplace")).decode()
@@ -84,7 +97,8 @@ def index(folder: Path) -> str:
     """Each report carries its own summary, so the index needs no records."""
     reports = []
     for path in sorted(folder.glob("*.html")):
-        if (report := summary_of(path)) and not owned.SET_ASIDE.search(path.name):
+        report = summary_of(path)
+        if report and not owned.SET_ASIDE.search(path.name):
             report |= {"link": quote(path.stem), "sentence": _inline(report["sentence"])}
             reports.append(report)
     return render_template("index.html", reports=reports)
@@ -93,8 +107,8 @@ def index(folder: Path) -> str:
 def summary_of(path: Path) -> dict[str, str] | None:
     """What a report says of itself. None for any other file."""
     with suppress(OSError, ValueError), path.open(encoding="utf-8", errors="replace") as file:
-        if found := re.search(r'<meta name="workbook" content="([^"]*)"', file.read(20_000)):
-            return dict(json.loads(html.unescape(found[1])))
+        if match := re.search(r'<meta name="workbook" content="([^"]*)"', file.read(PAGE_START)):
+            return dict(json.loads(html.unescape(match[1])))
     return None
 
 
@@ -107,8 +121,10 @@ def _notebooks(matrix: Matrix, room: int) -> list[tuple[Row, str]]:
     for row in order[:MAX_NOTEBOOKS]:
         if notebook := row.read_notebook():
             page = notebook_view.render(notebook)
-            if (size := len(page.encode()) + 500) <= room:
-                rendered[row], room = page, room - size
+            size = len(page.encode()) + NOTEBOOK_MARKUP_BYTES
+            if size <= room:
+                rendered[row] = page
+                room -= size
     return [(row, rendered[row]) for row in matrix.rows if row in rendered]
 
 
@@ -116,7 +132,8 @@ def _block(block: Content) -> str:
     if isinstance(block, Picture):
         return render_template("picture.html", picture=block)
     if isinstance(block, Classes):
-        letters = dict.fromkeys(letter for row in block.rows for letter in row[1:] if letter)
-        hues = {letter: round(200 + 137.5 * i) % 360 for i, letter in enumerate(letters)}
+        cells = [cell for _label, *row in block.rows for cell in row]
+        letters = dict.fromkeys(filter(None, cells))
+        hues = {letter: round(FIRST_HUE + HUE_STEP * i) % 360 for i, letter in enumerate(letters)}
         return render_template("classes.html", classes=block, hues=hues)
     return notebook_view.prose(block)

@@ -22,22 +22,22 @@ INDEX = "index.html"
 def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix, FirstScreen]]:
     """Returns each HTML report's path, with what it reports on and how it opens."""
     written = {}
-    gathered = gather(sources)
+    investigations = gather(sources)
     with owned.locked(out), lock.shared(), progress.step("Writing the report"):
-        check_names(gathered, out)
-        for name, found in gathered.items():
-            matrix = Matrix(name, found)
+        check_names(investigations, out)
+        for name, gathered in investigations.items():
+            matrix = Matrix(name, gathered)
             screen, standalone = first_screen.of(matrix), script.standalone(matrix)
             content = sections(matrix, has_script=standalone is not None)
-            offered = {
+            downloads = {
                 script.file_name(name): standalone,
-                f"{name}.csv": frames.to_csv(name, found),
+                f"{name}.csv": frames.to_csv(name, gathered),
             }
             files = {
-                f"{name}.html": page.render(matrix, screen, content, offered),
+                f"{name}.html": page.render(matrix, screen, content, downloads),
                 f"{name}.md": comment.render(matrix, screen, content),
                 f"{name}.png": base64.b64decode(screen.plot.png) if screen.plot else None,
-                **offered,
+                **downloads,
             }
             owned.replace(out, {out / file: text for file, text in files.items()})
             written[out / f"{name}.html"] = matrix, screen
@@ -57,7 +57,8 @@ def check_names(reports: Iterable[str], out: Path) -> None:
             needed += [f"{name}{end}" for end in (".html", ".md", ".png", ".csv")]
             needed.append(script.file_name(name))
     ours = owned.listed_in(out)
-    if taken := [x for x in needed if os.path.lexists(out / x) and out / x not in ours]:
+    taken = [name for name in needed if os.path.lexists(out / name) and out / name not in ours]
+    if taken:
         raise InputError(
             f"The report would replace {listed(taken)} in {out}, which workbook did not write."
             " Nothing was changed. Give another folder with --out."

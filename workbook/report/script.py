@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Iterator
 from importlib.metadata import packages_distributions
 from pathlib import Path
 from pprint import pformat
@@ -12,21 +13,22 @@ from packaging.utils import canonicalize_name
 from workbook.measure import kinds
 from workbook.measure.values import VALUE
 from workbook.records import ipynb
-from workbook.records.model import CallEntry, Record, Reproduction, SubjectEntry
+from workbook.records.model import CallEntry, Reproduction, SubjectEntry
 from workbook.records.privacy import PLACEHOLDER
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
 from workbook.text import listed
 
-COSTS = """import resource as _resource
+PRINT_PEAK_MEMORY = """import resource as _resource
 
 if __name__ == "__main__":
     _peak = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
     _peak /= 2**20 if _sys.platform == "darwin" else 2**10
     print("(peak memory %.0f MiB)" % _peak)"""
-TESTS = 'if __name__ == "__main__":\n    _sys.exit(__import__("pytest").main(["-q", __file__]))'
-ENDINGS = {"program": COSTS, "session": COSTS, "tests": TESTS}
-EXCERPT_LINES = 25
+RUN_TESTS = 'if __name__ == "__main__":\n    _sys.exit(__import__("pytest").main(["-q", __file__]))'
+ENDINGS = {"program": PRINT_PEAK_MEMORY, "session": PRINT_PEAK_MEMORY, "tests": RUN_TESTS}
+EXCERPT_LINES, EXCERPT_WIDTH = 25, 300
+SHORT_TEXT = 6000  # characters
 TORCH = re.compile(r"pytorch(-[cg]pu)?(?![\w-])")  # the script takes it from PyPI instead
 MAX_NAMED = 20
 
@@ -36,24 +38,32 @@ def file_name(investigation: str) -> str:
     return f"{investigation}-repro.py"
 
 
-def _record(matrix: Matrix) -> Record | None:
-    return next((row.record for row in matrix.by_merit if row.record["reproduction"]), None)
+def _best_reproduction(matrix: Matrix) -> tuple[Reproduction | None, dict[str, SubjectEntry]]:
+    """That of the best row to have one, and that row's subjects."""
+    for row in matrix.by_merit:
+        if row.record["reproduction"]:
+            return row.record["reproduction"], row.record["subjects"]
+    return None, {}
 
 
 def excerpt(matrix: Matrix) -> str:
     """The start of the reproduction's own code."""
-    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+    reproduction, _ = _best_reproduction(matrix)
+    if not reproduction:
         return ""
     lines = re.sub(r"\n{3,}", "\n\n", reproduction["source"].strip("\n")).split("\n")
-    more = len(lines) - EXCERPT_LINES
-    stale = [f"# Stale: {reproduction['stale']}."] if "stale" in reproduction else []
-    rest = [f"# … and {more:,} more lines, in the script"] if more > 0 else []
-    return "\n".join([*stale, *(line[:300] for line in lines[:EXCERPT_LINES]), *rest])
+    shown = [line[:EXCERPT_WIDTH] for line in lines[:EXCERPT_LINES]]
+    if "stale" in reproduction:
+        shown.insert(0, f"# Stale: {reproduction['stale']}.")
+    if len(lines) > EXCERPT_LINES:
+        shown.append(f"# … and {len(lines) - EXCERPT_LINES:,} more lines, in the script")
+    return "\n".join(shown)
 
 
 def holds(matrix: Matrix) -> list[str]:
-    """A sentence on the user's files that travel in it, if any do."""
-    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+    """A sentence on the user's files that the script holds, if it holds any."""
+    reproduction, _ = _best_reproduction(matrix)
+    if not reproduction:
         return []
     names = sorted(_carried(reproduction, whole=True))
     return [f"It holds a copy of {listed(names)}."] if names else []
@@ -61,10 +71,12 @@ def holds(matrix: Matrix) -> list[str]:
 
 def travelling(matrix: Matrix) -> list[str]:
     """What its user should know before they send a report."""
-    reproductions = [x for row in matrix.rows if (x := row.record["reproduction"])]
+    reproductions = [
+        row.record["reproduction"] for row in matrix.rows if row.record["reproduction"]
+    ]
     if not reproductions:
         return []
-    files = [file for one in reproductions for file in one.get("files", [])]
+    files = [file for reproduction in reproductions for file in reproduction.get("files", [])]
     held = {file["path"] for file in files if "text" in file or "base64" in file}
     lines = ["The report holds the script, its output and the values that differ."]
     if held:
@@ -75,69 +87,95 @@ def travelling(matrix: Matrix) -> list[str]:
 
 
 def _names(files: list[str]) -> str:
-    more = len(files) - MAX_NAMED
-    return listed([*files[:MAX_NAMED], f"{more:,} more"] if more > 0 else files)
+    if len(files) > MAX_NAMED:
+        files = [*files[:MAX_NAMED], f"{len(files) - MAX_NAMED:,} more"]
+    return listed(files)
 
 
 def needs(matrix: Matrix, whole: bool = True) -> list[str]:
     """What the script cannot bring. Unless it is `whole`, it carries only short texts."""
-    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+    reproduction, all_subjects = _best_reproduction(matrix)
+    if not reproduction:
         return []
-    subjects = [record["subjects"][side["subject"]] for side in reproduction["sides"]]
-    things = set()
-    for one in subjects:
-        if one["device"]["kind"] not in (None, "cpu"):
-            things.add(f"the device {one['device']['kind']}, with its driver")
-        things |= {f"{pin} from conda-forge" for pin in one["conda"] if not TORCH.match(pin)}
-        if one["python"].startswith(("3.6.", "3.7.")):
-            things.add(f"Python {one['python'][:3]} on the PATH, since uv cannot download it")
+    subjects = [all_subjects[side["subject"]] for side in reproduction["sides"]]
     carried = _carried(reproduction, whole)
-    missing = {file["path"] for file in reproduction.get("files", [])}
-    missing |= {pin for one in subjects for pin in map(_local, one["pip"]) if pin.endswith(".whl")}
-    if absent := sorted(missing - carried.keys()):
-        things.add(f"the file{'s' if absent[1:] else ''} {_names(absent)}, which it does not hold")
-    found = [f"It needs {thing}." for thing in sorted(things)]
+    needed = {need for subject in subjects for need in _needs_of_subject(subject)}
+    if absent := sorted(_files_used(reproduction, subjects) - carried.keys()):
+        noun = "files" if len(absent) > 1 else "file"
+        needed.add(f"the {noun} {_names(absent)}, which it does not hold")
+    sentences = [f"It needs {need}." for need in sorted(needed)]
+
     texts = [reproduction["source"], repr(reproduction["sides"]), *map(str, carried.values())]
-    texts += [repr([one["env"], list(map(_local, one["pip"]))]) for one in subjects]
-    if hidden := sorted({x[0] for text in texts for x in PLACEHOLDER.finditer(text)}):
-        found.append(
+    texts += [repr([subject["env"], _pins(subject)]) for subject in subjects]
+    hidden = sorted({match[0] for match in PLACEHOLDER.finditer("\n".join(texts))})
+    if hidden:
+        sentences.append(
             f"Private text was replaced by {listed(hidden)}: put it back before you run it."
         )
-    return found
+    return sentences
+
+
+def _needs_of_subject(subject: SubjectEntry) -> Iterator[str]:
+    if subject["device"]["kind"] not in (None, "cpu"):
+        yield f"the device {subject['device']['kind']}, with its driver"
+    for pin in subject["conda"]:
+        if not TORCH.match(pin):
+            yield f"{pin} from conda-forge"
+    if subject["python"].startswith(("3.6.", "3.7.")):
+        yield f"Python {_minor_version(subject)} on the PATH, since uv cannot download it"
+
+
+def _files_used(reproduction: Reproduction, subjects: list[SubjectEntry]) -> set[str]:
+    files = {file["path"] for file in reproduction.get("files", [])}
+    for subject in subjects:
+        files |= {pin for pin in _pins(subject) if pin.endswith(".whl")}
+    return files
+
+
+def _minor_version(subject: SubjectEntry) -> str:
+    return ".".join(subject["python"].split(".")[:2])
 
 
 def _carried(reproduction: Reproduction, whole: bool) -> dict[str, str | bytes]:
     """Text as it is, and other files in base64."""
-    found: dict[str, str | bytes] = {}
+    carried: dict[str, str | bytes] = {}
     for file in reproduction.get("files", []):
-        if "text" in file and (whole or len(file["text"]) < 6000):
-            found[file["path"]] = file["text"]
+        path = file["path"]
+        if path.startswith("/") or ".." in path.split("/"):
+            continue  # the script must write nothing outside its own folder
+        if "text" in file and (whole or len(file["text"]) < SHORT_TEXT):
+            carried[path] = file["text"]
         elif "base64" in file and whole:
-            found[file["path"]] = file["base64"].encode()
-    return {k: v for k, v in found.items() if not k.startswith("/") and ".." not in k.split("/")}
+            carried[path] = file["base64"].encode()
+    return carried
 
 
-def _local(pin: str) -> str:
-    """A wheel of this machine goes by its file's name."""
-    return unquote(re.sub(r"^.*@ *file:.*/|#.*", "", pin)) if "file:" in pin else pin
+def _pins(subject: SubjectEntry) -> list[str]:
+    """Its pip requirements. A local wheel goes by its file's name."""
+    pins = []
+    for pin in subject["pip"]:
+        if "file:" in pin:
+            pin = unquote(re.sub(r"^.*@ *file:.*/|#.*", "", pin))
+        pins.append(pin)
+    return pins
 
 
 def standalone(matrix: Matrix, whole: bool = True) -> str | None:
-    if not (record := _record(matrix)) or not (reproduction := record["reproduction"]):
+    reproduction, subjects = _best_reproduction(matrix)
+    if not reproduction:
         return None
     source, form = reproduction["source"].strip("\n"), reproduction.get("form")
-    sides = [
-        _side(one, record["subjects"][one["subject"]], source) for one in reproduction["sides"]
-    ]
+    sides = [_side(side, subjects[side["subject"]], source) for side in reproduction["sides"]]
     measure = kinds.MEASURES.get(reproduction["measure"], VALUE)
+    calls = reproduction["calls"]
     return render(
         "script.py.jinja",
         about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],
-        source=_literal(_showing(source) if form else source),
+        source=_literal(_with_values_printed(source) if form else source),
         sides=pformat(sides, width=96, sort_dicts=False, compact=True),
         plain=bool(form),
         ending=ENDINGS[form] if form else measure.script.strip(),
-        calls=reproduction["calls"] and int(reproduction["calls"]),
+        calls=int(calls) if calls else calls,
         beside=pformat(sorted(_beside(reproduction)), width=96, compact=True),
         files={
             repr(name): _literal(content, exact=True) if isinstance(content, str) else repr(content)
@@ -156,35 +194,36 @@ def _literal(text: str, exact: bool = False) -> str:
     """A string that shows its lines as they are, wherever Python's quoting allows."""
     text = text if exact else f"\n{text}\n"
     readable = text.endswith("\n") and text.replace("\n", "").replace("\t", "").isprintable()
-    quotes = next((one for one in ("'''", '"""') if readable and one not in text), None)
-    return f"r{quotes}{text}{quotes}" if quotes else repr(text)
+    for quotes in ("'''", '"""'):
+        if readable and quotes not in text:
+            return f"r{quotes}{text}{quotes}"
+    return repr(text)
 
 
-def _showing(source: str) -> str:
+def _with_values_printed(source: str) -> str:
     """With the value of each bare expression printed, as a session would show it."""
     lines = source.split("\n")
     for node in ipynb.syntax(source).body:
-        if (
-            isinstance(node, ast.Expr)
-            and not isinstance(node.value, ast.Constant)
-            and node.end_lineno
-        ):
-            last = lines[node.end_lineno - 1].encode()
-            if not node.col_offset and not lines[node.lineno - 1].startswith("print("):
-                lines[node.end_lineno - 1] = (
-                    last[: node.end_col_offset] + b"))" + last[node.end_col_offset :]
-                ).decode()
-                lines[node.lineno - 1] = f"__import__('sys').displayhook(({lines[node.lineno - 1]}"
+        is_bare = isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant)
+        if not is_bare or not node.end_lineno:
+            continue
+        first, last = node.lineno - 1, node.end_lineno - 1
+        if node.col_offset > 0 or lines[first].startswith("print("):
+            continue
+        encoded, end = lines[last].encode(), node.end_col_offset  # ast counts columns in bytes
+        lines[last] = (encoded[:end] + b"))" + encoded[end:]).decode()
+        lines[first] = f"__import__('sys').displayhook(({lines[first]}"
     return "\n".join(lines)
 
 
 def _side(side: CallEntry, subject: SubjectEntry, source: str) -> dict[str, object]:
     device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
-    unbuilt = subject["conda"] or not subject["built"]
-    pins = [*map(_local, subject["pip"]), *(_imported_pins(source, subject) if unbuilt else [])]
+    pins = _pins(subject)
+    if subject["conda"] or not subject["built"]:
+        pins += _imported_pins(source, subject)
     return {
         "label": side["label"],
-        "python": ".".join(subject["python"].split(".")[:2]),
+        "python": _minor_version(subject),
         "pins": pins,
         "as_of": None if subject["conda"] else subject["as_of"],
         "env": device | subject["env"],

@@ -15,13 +15,14 @@ from workbook.notebook.markup import (
     table,
     verdict_text,
 )
-from workbook.records.model import ClaimEntry, FailedCell, NoteEntry
+from workbook.records.model import ClaimEntry, FailedCell, NoteEntry, Record
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
 from workbook.text import as_text, listed, shortened
 
-MAX_LISTED = 20
+MAX_LISTED, MAX_OUTPUTS_PER_CELL, MAX_POINTS_PER_TABLE = 20, 6, 400
+MAX_PATCH, MAX_FAILED_SOURCE, MAX_FAILED_OUTPUT = 20_000, 1500, 5000  # characters
 
 
 @dataclass(frozen=True)
@@ -44,25 +45,27 @@ class Section:
 
 def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
     """Every claim for which the report gave a figure."""
-    found = []
+    rows = []
     for id in matrix.claims:
         row = matrix.example(id)
         claim = row.claims[id]
         if claim["reported"]:
             where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
-            found.append(
+            rows.append(
                 {
                     "statement": claim["statement"],
-                    "reported": claim["reported"] or "",
+                    "reported": claim["reported"],
                     "measured": measured(claim) or claim["sentence"],
                     "remark": " ".join(filter(None, [claim["size"], where, _basis(claim)])),
                 }
             )
-    return found
+    return rows
 
 
 def sections(matrix: Matrix, has_script: bool) -> list[Section]:
-    found = [
+    every_claim = list(_claims(matrix, role=None)) if len(matrix.claims) > 1 else []
+    environments: list[Content] = [*what_ran.describe(matrix), *what_ran.subjects(matrix)]
+    all_sections = [
         Section("What failed", list(_failures(matrix))),
         Section("Run by run", list(history.blocks(matrix))),
         Section("Cells whose output differs", list(_cells(matrix))),
@@ -73,12 +76,12 @@ def sections(matrix: Matrix, has_script: bool) -> list[Section]:
         Section("What was not shown", list(_limits(matrix))),
         Section("The questions in the thread", list(_notes(matrix, "questions"))),
         Section("Run it again", list(_rerun(matrix, has_script))),
-        Section("Every claim", list(_claims(matrix, None)) if len(matrix.claims) > 1 else [], True),
-        Section("Which points agree bit for bit", list(_classes(matrix)), True),
-        Section("What was skipped", list(_skipped(matrix)), True),
-        Section("Environments", [*what_ran.describe(matrix), *what_ran.subjects(matrix)], True),
+        Section("Every claim", every_claim, folded=True),
+        Section("Which points agree bit for bit", list(_classes(matrix)), folded=True),
+        Section("What was skipped", list(_skipped(matrix)), folded=True),
+        Section("Environments", environments, folded=True),
     ]
-    return [section for section in found if section.blocks]
+    return [section for section in all_sections if section.blocks]
 
 
 def _reproduction(matrix: Matrix) -> Iterator[Content]:
@@ -92,9 +95,11 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
 
 
 def _patches(matrix: Matrix) -> Iterator[Content]:
-    for file in matrix.lead.record.get("attachments", []) if matrix.rows else []:
+    if not matrix.rows:
+        return
+    for file in matrix.lead.record.get("attachments", []):
         yield f"### {escape(file['path'])}"
-        yield fenced(file.get("text", "")[:20_000], language_of(file["path"]))
+        yield fenced(file.get("text", "")[:MAX_PATCH], language_of(file["path"]))
 
 
 def _stale(entry: ClaimEntry | NoteEntry) -> list[Content]:
@@ -108,12 +113,17 @@ def _basis(claim: ClaimEntry) -> str:
 def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
     """A section's notes, with a picture from a claim of its role if they have none of their own."""
     blocks = list(_notes(matrix, section))
-    if not blocks or any(isinstance(block, Picture) for block in blocks):
-        return blocks or list(_claims(matrix, role))
-    ids = [id for id, claim in matrix.claims.items() if claim["role"] == role]
-    ids = [id for id in ids if id != matrix.headline]  # its picture is under "The reproduction"
-    row = matrix.by_merit[0]
-    return [*blocks, *next(filter(None, (matrix.pictures(row, f"claim:{id}") for id in ids)), [])]
+    if not blocks:
+        return list(_claims(matrix, role))
+    if any(isinstance(block, Picture) for block in blocks):
+        return blocks
+    for id, claim in matrix.claims.items():
+        # The headline's picture is under "The reproduction".
+        if claim["role"] != role or id == matrix.headline:
+            continue
+        if pictures := matrix.pictures(matrix.lead, f"claim:{id}"):
+            return [*blocks, *pictures]
+    return blocks
 
 
 def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
@@ -132,7 +142,7 @@ def _claims(matrix: Matrix, role: str | None) -> Iterator[Content]:
     for id, claim in matrix.claims.items():
         if role in (None, claim["role"]):
             yield f"### {sentence(claim['statement'])}"
-            if matrix.rows[1:] or role is None:
+            if len(matrix.rows) > 1 or role is None:
                 yield f"`{id}`: {escape(matrix.outcome(id))}."
             yield from _evidence(matrix, id, pictured=id != matrix.headline)
 
@@ -144,8 +154,10 @@ def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Conten
     text = " ".join(filter(None, [claim["sentence"], claim["size"], _basis(claim)]))
     yield from _stale(claim)
     yield f"**{verdict_text(claim['verdict'], claim['role'])}**{where}. {sentence(text)}"
-    yield from filter(None, [claim["details"]])
-    yield from matrix.pictures(row, f"claim:{id}") if pictured else ()
+    if claim["details"]:
+        yield claim["details"]
+    if pictured:
+        yield from matrix.pictures(row, f"claim:{id}")
 
 
 def _failures(matrix: Matrix) -> Iterator[Content]:
@@ -156,10 +168,10 @@ def _failures(matrix: Matrix) -> Iterator[Content]:
         cell = f" In code cell {failure['cell']}:" if failure["cell"] else ""
         yield f"**{escape(row.label)}**: {escape(row.reason)}.{cell}"
         if cell:
-            yield fenced(failure["source"][:1500], "python")
+            yield fenced(failure["source"][:MAX_FAILED_SOURCE], "python")
         if failure["output"]:
-            yield fenced(failure["output"][-5000:], "text")
-    if failed[MAX_LISTED:]:
+            yield fenced(failure["output"][-MAX_FAILED_OUTPUT:], "text")
+    if len(failed) > MAX_LISTED:
         yield (
             f"{len(failed) - MAX_LISTED:,} more points failed. {escape(matrix.name)}.csv gives each"
             " reason."
@@ -168,81 +180,99 @@ def _failures(matrix: Matrix) -> Iterator[Content]:
 
 def _cells(matrix: Matrix) -> Iterator[Content]:
     for (number, source), outputs in list(matrix.differing_cells.items())[:MAX_LISTED]:
-        among = [row for _, rows in outputs for row in rows]
+        among = [row for output in outputs for row in output.rows]
         yield f"### Code cell {number}"
         yield fenced(source, "python")
-        for text, rows in outputs[:6]:
+        for text, rows in outputs[:MAX_OUTPUTS_PER_CELL]:
             yield f"Output {escape(matrix.describe(rows, among))}:"
             yield fenced(text or "(none)", "text")
-        if outputs[6:]:
-            yield f"There are {len(outputs) - 6:,} more outputs."
+        if len(outputs) > MAX_OUTPUTS_PER_CELL:
+            yield f"There are {len(outputs) - MAX_OUTPUTS_PER_CELL:,} more outputs."
 
 
 def _classes(matrix: Matrix) -> Iterator[Content]:
     counts = Counter(name for row in matrix.rows for name in row.record["fingerprints"])
-    if not (names := [name for name, count in counts.items() if count > 1]):
+    names = [name for name, count in counts.items() if count > 1]
+    if not names:
         return
     yield from map(escape, what_ran.short_pools(matrix))
     yield (
         "Within one table, two points share a letter when their results are identical in every bit."
     )
     for name in names[:MAX_LISTED]:
-        rows = [row for row in matrix.rows if name in row.record["fingerprints"]][:400]
-        letters = class_letters(row.record["fingerprints"][name] for row in rows)
-        varying = [axis for axis in matrix.axes if len({row.at[axis] for row in rows}) > 1]
-        across, *down = varying or matrix.axes or [""]
-        columns = list(dict.fromkeys(row.at.get(across, "") for row in rows))
-        lines: dict[str, dict[str, str]] = {}
-        for row, letter in zip(rows, letters, strict=True):
-            line = lines.setdefault(", ".join(row.at[axis] for axis in down), {})
-            line[row.at.get(across, "")] = letter
         yield f"### {escape(name)}"
-        body = [[label, *(line.get(one, "") for one in columns)] for label, line in lines.items()]
-        yield Classes([", ".join(down), *(f"{across} {one}" for one in columns)], body)
+        yield _class_table(matrix, name)
+
+
+def _class_table(matrix: Matrix, fingerprint: str) -> Classes:
+    """The first axis that varies runs across, and the others run down."""
+    rows = [row for row in matrix.rows if fingerprint in row.record["fingerprints"]]
+    rows = rows[:MAX_POINTS_PER_TABLE]
+    letters = class_letters(row.record["fingerprints"][fingerprint] for row in rows)
+    across, *down = matrix.varying_axes(rows) or matrix.axes or [""]
+    columns = list(dict.fromkeys(row.at.get(across, "") for row in rows))
+    lines: dict[str, dict[str, str]] = {}
+    for row, letter in zip(rows, letters, strict=True):
+        line = lines.setdefault(", ".join(row.at[axis] for axis in down), {})
+        line[row.at.get(across, "")] = letter
+    body = [[label, *(line.get(value, "") for value in columns)] for label, line in lines.items()]
+    return Classes([", ".join(down), *(f"{across} {value}" for value in columns)], body)
 
 
 def _skipped(matrix: Matrix) -> Iterator[Content]:
-    skipped: dict[str, list[Row]] = {}
-    unchecked: dict[tuple[str, str], list[Row]] = {}
+    lines = [*_skipped_points(matrix), *_unsettled_claims(matrix)]
+    if matrix.not_run:
+        values = matrix.not_run[0].items()
+        first = ", ".join(f"{name} {shortened(as_text(value), 40)}" for name, value in values)
+        lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
+    if lines:
+        yield _bullets(lines[:MAX_LISTED])
+
+
+def _skipped_points(matrix: Matrix) -> Iterator[str]:
+    by_reason: dict[str, list[Row]] = {}
     for row in matrix.rows:
         if row.status == "skipped":
-            skipped.setdefault(row.reason, []).append(row)
-        for id, claim in row.claims.items() if row.status != "skipped" else ():
-            if claim["verdict"] in ("skipped", "inconclusive"):
-                unchecked.setdefault((id, claim["reason"] or ""), []).append(row)
+            by_reason.setdefault(row.reason, []).append(row)
+    for reason, rows in by_reason.items():
+        yield escape(f"Skipped {matrix.describe(rows, matrix.rows)}: {reason}.")
+
+
+def _unsettled_claims(matrix: Matrix) -> Iterator[str]:
+    """Claims share a line if they were left open at the same points, and for the same reason."""
     ran = [row for row in matrix.rows if row.status != "skipped"]
-    lines = [
-        escape(f"Skipped {matrix.describe(rows, matrix.rows)}: {reason.rstrip('.')}.")
-        for reason, rows in skipped.items()
-    ]
+    unsettled: dict[tuple[str, str], list[Row]] = {}
+    for row in ran:
+        for id, claim in row.claims.items():
+            if claim["verdict"] in ("skipped", "inconclusive"):
+                unsettled.setdefault((id, claim["reason"] or ""), []).append(row)
     alike: dict[tuple[str, str], list[str]] = {}
-    for (id, reason), rows in unchecked.items():
+    for (id, reason), rows in unsettled.items():
         alike.setdefault((matrix.describe(rows, ran), reason), []).append(f"`{id}`")
     for (where, reason), ids in alike.items():
         what = f"{'Skipped' if reason else 'Inconclusive'} {where}".strip()
         because = f": {escape(reason.rstrip('.'))}" if reason else ""
-        lines.append(f"{escape(what)}, {listed(ids)}{because}.")
-    if matrix.not_run:
-        first = ", ".join(f"{k} {shortened(as_text(v), 40)}" for k, v in matrix.not_run[0].items())
-        lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
-    if lines:
-        yield _bullets(lines[:MAX_LISTED])
+        yield f"{escape(what)}, {listed(ids)}{because}."
 
 
 def _limits(matrix: Matrix) -> Iterator[Content]:
     lines = list(map(escape, [*what_ran.short_pools(matrix), *matrix.found.replaced]))
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
-    own: dict[str, list[str]] = {}
-    for row in matrix.by_merit:  # other points word the same limits with other figures
-        known = set(own)
-        for note in row.record["notes"]:
-            origin = note.get("origin", note["markdown"])
-            if note["section"] == "limits" and origin not in known:
-                own.setdefault(origin, []).extend(_paragraphs(note["markdown"]))
-    lines = [*lines[:MAX_LISTED], *[text for texts in own.values() for text in texts][:MAX_LISTED]]
+    lines = lines[:MAX_LISTED] + _noted_limits(matrix)[:MAX_LISTED]
     if lines:
         yield _bullets(lines)
+
+
+def _noted_limits(matrix: Matrix) -> list[str]:
+    """Each limit as the best row to have it words it. Other rows only give it other figures."""
+    by_origin: dict[str, list[str]] = {}
+    for row in matrix.by_merit:
+        from_better_rows = set(by_origin)
+        for note in row.record["notes"]:
+            if note["section"] == "limits" and note["origin"] not in from_better_rows:
+                by_origin.setdefault(note["origin"], []).extend(_paragraphs(note["markdown"]))
+    return [paragraph for paragraphs in by_origin.values() for paragraph in paragraphs]
 
 
 def _paragraphs(markdown: str) -> list[str]:
@@ -260,17 +290,19 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
         name = shlex.quote(script.file_name(matrix.name))
         yield fenced(f"pip install uv\nuv run {name}", "sh")
     yield "For the whole investigation, get workbook's source, run `pip install .` in it, and then:"
-    if commands := {row.record["rerun"]: None for row in matrix.rows if "rerun" in row.record}:
-        yield fenced("\n".join(commands), "sh")
+    if commands := [row.record["rerun"] for row in matrix.rows if "rerun" in row.record]:
+        yield fenced("\n".join(dict.fromkeys(commands)), "sh")
     elif matrix.rows:
-        record = matrix.rows[0].record
-        changed = {k: v for k, v in record["parameters"].items() if v != record["defaults"].get(k)}
-        options = [
-            word
-            for k, v in changed.items()
-            for word in ("-r" if isinstance(v, str) else "-p", k, str(v))
-        ]
-        yield fenced(shlex.join(["papermill", f"{matrix.name}.ipynb", "out.ipynb", *options]), "sh")
+        yield fenced(_papermill_command(matrix.name, matrix.rows[0].record), "sh")
+
+
+def _papermill_command(investigation: str, record: Record) -> str:
+    words = ["papermill", f"{investigation}.ipynb", "out.ipynb"]
+    for name, value in record["parameters"].items():
+        if value != record["defaults"].get(name):
+            option = "-r" if isinstance(value, str) else "-p"  # -p would read "1.10" as a number
+            words += [option, name, str(value)]
+    return shlex.join(words)
 
 
 def as_markdown(block: Content) -> str:
