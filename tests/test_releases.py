@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import workbook as wb
 from tests.support import FIXTURES, ROOT, cli, cli_json
 
 RELEASE = FIXTURES / "release-d26343c"
@@ -22,9 +24,17 @@ def test_a_program_written_against_the_release_runs(index):
     assert ran.stdout.endswith("The program ran to its end.\n"), ran.stderr
 
 
-def test_runs_stored_by_the_release_report_whole():
-    assert cli("report", RELEASE / "outputs", "--out", "out").returncode == 0
-    for stored in RELEASE.glob("outputs/*.csv"):
+each_release = pytest.mark.parametrize(
+    "release", [RELEASE, FIXTURES / "release-f29df6f"], ids=lambda path: path.name
+)
+
+
+@each_release
+def test_runs_stored_by_the_release_report_whole(release):
+    assert cli("report", release / "outputs", "--out", "out").returncode == 0
+    tables = list(release.glob("outputs/*.csv"))
+    assert len(tables) >= 3
+    for stored in tables:
         before, now = (
             list(csv.DictReader(io.StringIO(path.read_text())))
             for path in (stored, Path("out", stored.name))
@@ -34,9 +44,19 @@ def test_runs_stored_by_the_release_report_whole():
         assert Path("out", f"{stored.stem}-repro.py").exists()
 
 
-def test_a_notebook_that_the_release_made_with_new_runs():
+@each_release
+def test_a_notebook_executed_by_the_release_opens_without_its_record(release):
+    for notebook in release.glob("outputs/*/*.ipynb"):
+        stored = json.loads(notebook.with_suffix(".json").read_text())["claims"]
+        frame = wb.load(shutil.copy(notebook, "alone.ipynb"))
+        assert list(frame["sentence"]) == [claim["sentence"] for claim in stored]
+        assert list(frame["verdict"]) == [claim["verdict"] for claim in stored]
+
+
+@each_release
+def test_a_notebook_that_the_release_made_with_new_runs(release):
     for folder in ("notebooks", "params"):
-        shutil.copytree(RELEASE / folder, folder)
+        shutil.copytree(release / folder, folder)
     (point,) = cli_json("run", "starter")["points"]
     assert (point["status"], point["claims"][0]["id"]) == ("ok", "slower")
 

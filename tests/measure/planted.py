@@ -137,6 +137,11 @@ FAULTS = {
         CASE,
     ),
     "warning": ("warning", "def f(): BAD and warnings.warn('soon', FutureWarning)", CALL),
+    "warning in a branch": (
+        "warning",
+        "def f(): warnings.warn('soon', FutureWarning)",
+        "import lib\nif lib.BAD:\n    lib.f()",
+    ),
     "hidden warning": (
         "warning",
         "def f(): BAD and warnings.warn('soon', DeprecationWarning)",

@@ -11,7 +11,7 @@ from workbook.measure.rate import Rate
 from workbook.measure.result import Figures, Words
 from workbook.measure.runs import Runs
 from workbook.measure.sides import Sides
-from workbook.subjects.run import Run, Warned
+from workbook.subjects.run import Place, Run, Warned
 
 # Python shows these only where the script itself is their subject.
 HIDDEN_BY_DEFAULT = ("DeprecationWarning", "PendingDeprecationWarning")
@@ -85,9 +85,13 @@ def _given_only_by(side: list[Run], other: list[Run]) -> list[Warned]:
             continue
         if (warned.place, warned.category) in reworded:
             reworded.remove((warned.place, warned.category))
-        elif any(warned.place in run.steps for run in other):  # or else they never got there
+        elif not all(_failed_before(warned.place, run) for run in other):
             only_ours.append(warned)
     return only_ours
+
+
+def _failed_before(place: Place, run: Run) -> bool:
+    return bool(run.failed_places) and place not in run.steps
 
 
 def _distinct(runs: list[Run]) -> dict[Gist, Warned]:
