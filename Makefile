@@ -1,9 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --editable
-QUICK_NOTEBOOKS := notebooks/tutorial.ipynb notebooks/wgpu_regression.ipynb
-HEAVY_NOTEBOOKS := $(filter-out $(QUICK_NOTEBOOKS),$(wildcard notebooks/*.ipynb))
-NBVAL := --nbval --nbval-current-env
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --nbval --nbval-current-env
 
 unexport PYTHONDONTWRITEBYTECODE  # without bytecode, every process compiles workbook again
 
@@ -12,13 +10,11 @@ unexport PYTHONDONTWRITEBYTECODE  # without bytecode, every process compiles wor
 report: .venv/core  ## Run the wgpu investigation and say where its report is
 	$(BIN)/workbook run wgpu_regression
 
-test: .venv/dev  ## The tests and notebooks that need little
-	$(BIN)/pytest -m "not heavy" --numprocesses 2 tests
-	$(BIN)/pytest $(NBVAL) $(QUICK_NOTEBOOKS)
+test: .venv/dev  ## The quick tests, and nbval on the tutorial
+	$(PYTEST) -m "not heavy" tests notebooks
 
-test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, a cluster or much time
-	$(BIN)/pytest -m heavy tests
-	$(BIN)/pytest $(NBVAL) $(HEAVY_NOTEBOOKS)
+test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, many kernels or many runs
+	$(PYTEST) -m heavy tests notebooks
 
 test-floors: .venv/core  ## The quick tests, with every direct dependency at its lowest release
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors

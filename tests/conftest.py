@@ -1,3 +1,4 @@
+import contextlib
 import shutil
 
 import pytest
@@ -7,6 +8,24 @@ from tests.support import publish_wheels
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A notebook's cells stay with one worker, and no two investigations time things at once."""
+    for item in items:
+        if item.path.name == "tutorial.ipynb":
+            item.add_marker(pytest.mark.xdist_group("tutorial"))
+        elif item.path.suffix == ".ipynb":
+            item.add_marker(pytest.mark.xdist_group("investigations"))
+            item.add_marker(pytest.mark.heavy)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def empty_folder(tmp_path_factory):
+    """Every process gets a copy of the working folder, which must not be the whole checkout."""
+    with contextlib.chdir(tmp_path_factory.mktemp("empty")):
+        yield
 
 
 @pytest.fixture(autouse=True)

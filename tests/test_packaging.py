@@ -63,6 +63,7 @@ def test_importing_is_light():
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_investigation_is_whole_when_copied_out(name):
     assert name in cli("list").stdout
@@ -78,6 +79,7 @@ def test_a_shipped_investigation_is_whole_when_copied_out(name):
     assert named and all(Path("notebooks", path).exists() for path in named)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", [*SHIPPED, "tutorial"])
 def test_a_shipped_notebooks_stored_outputs_are_fresh(name):
     result = cli("report", ROOT / "notebooks" / f"{name}.ipynb")
@@ -97,6 +99,7 @@ def test_nothing_committed_names_this_machine():
 
 
 @pytest.mark.heavy
+@pytest.mark.xdist_group("investigations")
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_package_works_outside_the_checkout(source):
     uv = find_uv_bin()
@@ -108,8 +111,12 @@ def test_the_installed_package_works_outside_the_checkout(source):
     Path("empty").mkdir()
     command = Path("venv/bin/workbook").absolute()
     assert all(name in run(command, "list", cwd="empty") for name in SHIPPED)
-    # The wheel runs the whole matrix. One point shows that the git install holds the same files.
-    only = [] if source == "wheel" else ["--only", "version=0.14.1"]
+    # Between them, the two installs run every point of the matrix.
+    matrix = yaml.safe_load((ROOT / "params/wgpu_regression.yaml").read_text())["matrix"]
+    reported, *others = matrix["version"]
+    only = [
+        f"--only=version={version}" for version in (others if source == "wheel" else [reported])
+    ]
     run(command, "run", "wgpu_regression", "--check", *only, cwd="empty")
     assert Path("empty/outputs/wgpu_regression.html").exists()
     assert "gelu_vector.c" in run(command, "copy", "deepmd_gelu", cwd="empty")

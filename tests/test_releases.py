@@ -17,6 +17,7 @@ from tests.support import FIXTURES, ROOT, cli, cli_json
 RELEASE = FIXTURES / "release-d26343c"
 
 
+@pytest.mark.heavy
 def test_a_program_written_against_the_release_runs(index):
     results = {"1": 1, "2": 1, "3": 2, "4": 2, "5": 1}
     index("tiny", {version: f"def f(): return {result}" for version, result in results.items()})
@@ -53,6 +54,7 @@ def test_a_notebook_executed_by_the_release_opens_without_its_record(release):
         assert list(frame["verdict"]) == [claim["verdict"] for claim in stored]
 
 
+@pytest.mark.heavy
 @each_release
 def test_a_notebook_that_the_release_made_with_new_runs(release):
     for folder in ("notebooks", "params"):
@@ -61,14 +63,8 @@ def test_a_notebook_that_the_release_made_with_new_runs(release):
     assert (point["status"], point["claims"][0]["id"]) == ("ok", "slower")
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "tutorial",
-        pytest.param("mvn_construction", marks=pytest.mark.heavy),
-        pytest.param("class_center_sample", marks=pytest.mark.heavy),
-    ],
-)
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", ["tutorial", "mvn_construction", "class_center_sample"])
 def test_a_notebook_that_the_release_copied_runs(name):
     shipped = subprocess.run(
         ["git", "archive", "d26343c", "notebooks"], cwd=ROOT, capture_output=True

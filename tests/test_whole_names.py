@@ -38,6 +38,7 @@ def test_a_dependency_is_named_though_its_name_is_part_of_anothers(tiny):
     assert f"These differ too, and may play a part: tiny ({GOOD} and {BAD})." in remarks
 
 
+@pytest.mark.heavy
 def test_advice_has_the_whole_value_and_a_label_the_part_that_differs():
     good, bad = (
         f"--xla_cpu_enable_fast_math=false --xla_cpu_multi_thread_eigen={x} --xla_dump_hlo_as_text"

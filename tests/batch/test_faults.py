@@ -43,6 +43,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.heavy
 def test_each_fault_ends_its_point_alone_and_is_explained():
     params = f"matrix: {{fault: {json.dumps([*FAULTS, 'pass'])}}}\ntimeout: 12\nmemory: 500 MB"
     cell = "print('last words')\nexec(fault)"
@@ -92,6 +93,7 @@ def test_a_flood_is_cut_and_costs_the_runner_little(flood):
     assert json.loads(path.with_suffix(".json").read_text())["claims"]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )

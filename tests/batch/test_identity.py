@@ -31,6 +31,7 @@ AWKWARD = [
 ]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("name", ["pad_token", "hub_token", "wheel", "имя"])
 def test_every_point_comes_back_as_its_own_row(name):
     draw = random.Random(name)
@@ -57,6 +58,7 @@ def test_every_point_comes_back_as_its_own_row(name):
         assert "s3cr3t" not in text and "me:pw" not in text and "me-pw" not in text, path
 
 
+@pytest.mark.heavy
 def test_nan_is_not_null():
     investigation(
         CLAIM.replace("n > 1", "n is None").replace("value=n", "value=1"),
@@ -99,6 +101,7 @@ def assert_reruns_only_on_change(change, **options):
     assert [point["claims"][0]["value"] for point in (first, third)] == [1, 22]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("form", READS)
 def test_a_file_that_was_read_counts_however_it_was_reached(form):
     path, code = Path(READS[form][0]), READS[form][1]
@@ -111,6 +114,7 @@ def test_a_file_that_was_read_counts_however_it_was_reached(form):
     assert_reruns_only_on_change(lambda: path.write_text(f"{prefix}22"), env=env)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("reader", ["kernel", "subject"])
 def test_a_database_counts_wherever_it_lies(reader, tmp_path_factory):
     far = tmp_path_factory.mktemp("far")
@@ -131,12 +135,14 @@ def case(year=2026):
     assert_reruns_only_on_change(lambda: store(22))
 
 
+@pytest.mark.heavy
 def test_a_file_that_was_absent_counts(tmp_path_factory):
     path = tmp_path_factory.mktemp("far") / "n"
     investigation(f"import os\nn = 22 if os.path.exists({str(path)!r}) else 1", CLAIM)
     assert_reruns_only_on_change(path.touch)
 
 
+@pytest.mark.heavy
 def test_every_case_is_watched_however_alike_their_paths(tmp_path_factory):
     far = tmp_path_factory.mktemp("far")
     paths = [far / x / "measurements/results_table.txt" for x in "ab"]
@@ -151,6 +157,7 @@ def test_every_case_is_watched_however_alike_their_paths(tmp_path_factory):
     assert_reruns_only_on_change(lambda: paths[1].write_text("22"))
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("is_beside", [False, True])
 def test_a_new_file_in_a_folder_that_was_listed_counts(is_beside, tmp_path, tmp_path_factory):
     (far := (tmp_path if is_beside else tmp_path_factory.mktemp("far")) / "data").mkdir()
@@ -159,6 +166,7 @@ def test_a_new_file_in_a_folder_that_was_listed_counts(is_beside, tmp_path, tmp_
     assert_reruns_only_on_change((far / "22").touch)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "code",
     [
@@ -176,6 +184,7 @@ def test_a_point_runs_again_if_its_data_cannot_be_known(code):
     assert [run_points()[0]["cached"] for _ in range(2)] == [False, False]
 
 
+@pytest.mark.heavy
 def test_what_points_write_and_plot_is_no_reason_to_run_again():
     cell = """
         import workbook as wb
@@ -196,6 +205,7 @@ def test_what_points_write_and_plot_is_no_reason_to_run_again():
     assert "private-name" not in Path(first[0]["notebook"]).read_text()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("form", ["kernel", "absolute", "globbed"])
 def test_a_wheel_that_is_rebuilt_under_its_name_counts(form):
     def build(n):
@@ -222,6 +232,7 @@ def test_a_wheel_that_is_rebuilt_under_its_name_counts(form):
     assert not point["cached"] and '"22\\n"' in Path(point["notebook"]).read_text()
 
 
+@pytest.mark.heavy
 def test_any_variable_but_a_terminals_counts():
     investigation(CLAIM)
     settings = [{}, {"SHLVL": "9", "SSH_TTY": "x"}, {"JAX_ENABLE_X64": "1"}, {"MYLIB_FAST": "1"}]
@@ -229,6 +240,7 @@ def test_any_variable_but_a_terminals_counts():
     assert [run_points(env=env)[0]["cached"] for env in settings] == [False, True, False, False]
 
 
+@pytest.mark.heavy
 def test_a_point_whose_input_changed_is_marked_and_takes_no_blame():
     Path("helper.py").write_text("n = 5")
     investigation("from helper import n", CLAIM, params="matrix: {i: [1, 2]}", parameters="i = 1")
@@ -240,6 +252,7 @@ def test_a_point_whose_input_changed_is_marked_and_takes_no_blame():
     assert "ut of date" not in cli("run", "demo").stdout
 
 
+@pytest.mark.heavy
 def test_a_run_prints_its_own_answer_whatever_else_writes_to_the_folder():
     wait = "import os, time\nopen('started', 'w').close()\nwhile n == 1 and not os.path.exists('go'): time.sleep(0.05)"
     investigation(wait, CLAIM, params="matrix: {n: [1]}\nfull: {matrix: {n: [7]}}")
@@ -250,6 +263,7 @@ def test_a_run_prints_its_own_answer_whatever_else_writes_to_the_folder():
         assert "n is 1." in first.communicate()[0]
 
 
+@pytest.mark.heavy
 def test_a_record_that_disagrees_with_its_notebook_is_not_believed():
     investigation(CLAIM)
     record = Path(run_points()[0]["notebook"]).with_suffix(".json")
@@ -259,6 +273,7 @@ def test_a_record_that_disagrees_with_its_notebook_is_not_believed():
     assert not run_points()[0]["cached"]
 
 
+@pytest.mark.heavy
 def test_parameters_come_from_the_command_line():
     investigation(CLAIM, params="matrix: {n: [1, 2]}", parameters="n = 1\nsizes = [1]\nname = ''")
     points = run_points(

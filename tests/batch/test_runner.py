@@ -43,6 +43,7 @@ def test_a_matrix_runs_is_checked_and_is_reused():
     assert len(workbook.load("outputs")) == 2
 
 
+@pytest.mark.heavy
 def test_changing_anything_that_a_record_depends_on_runs_it_again(index):
     index("tiny", {"1.0": "", "2.0": ""})
     cell = 'import workbook as wb\nwb.Workload("w" + ".py").on(wb.Subject("tiny")).run()'
@@ -90,6 +91,7 @@ def test_another_machine_or_workbook_or_driver_does_not_reuse(monkeypatch):
             assert reuse.unchanged([setting], os.environ) == [False]
 
 
+@pytest.mark.heavy
 def test_failed_skipped_and_inconclusive_points_always_run_again():
     cell = """
         import workbook as wb
@@ -107,6 +109,7 @@ def test_failed_skipped_and_inconclusive_points_always_run_again():
     ]
 
 
+@pytest.mark.heavy
 def test_a_failed_rerun_keeps_the_last_good_record():
     investigation(CLAIM)
     good = record_of(run_points()[0])
@@ -118,6 +121,7 @@ def test_a_failed_rerun_keeps_the_last_good_record():
     assert point["cached"] and record_of(point) == good
 
 
+@pytest.mark.heavy
 def test_timed_phases_overlap_nothing_and_waiting_is_no_timeout():
     cell = """
         import time
@@ -133,6 +137,7 @@ def test_timed_phases_overlap_nothing_and_waiting_is_no_timeout():
     assert [line.split()[1] for line in Path("log").read_text().splitlines()] == ["in", "out"] * 4
 
 
+@pytest.mark.heavy
 def test_the_reported_point_is_heard_first_and_then_the_others_join_it():
     cell = """
         import os, time
@@ -150,6 +155,7 @@ def test_the_reported_point_is_heard_first_and_then_the_others_join_it():
     assert result.stderr.index("Point 3 ran") < result.stderr.index("Point 1 ran")
 
 
+@pytest.mark.heavy
 def test_an_ordinary_notebook_runs_over_versions():
     cell = """
         import pandas as pd
@@ -170,6 +176,7 @@ def test_an_ordinary_notebook_runs_over_versions():
     assert "pandas 1.2.5 → 1.3.0" in report
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("arguments", "params", "status", "words"),
     [

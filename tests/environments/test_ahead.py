@@ -26,6 +26,7 @@ def test_the_two_sides_are_built_side_by_side(index, tmp_path):
     assert not descendants_of_test()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("damaged", ["1", "2"])
 def test_a_side_that_cannot_be_installed_is_named_and_nothing_is_left(index, tmp_path, damaged):
     index("demo", {"1": "", "2": ""})

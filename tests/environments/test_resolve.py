@@ -88,6 +88,7 @@ def test_a_named_index_with_credentials_and_a_hiccup_still_gives_dates(served, m
     assert wb.Subject("tiny==1").packages["dep"] == "1"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "build_it",
     [lambda: wb.Subject("tiny==1"), lambda: wb.matched_subjects("tiny==1", "tiny==1")[0]],
@@ -197,6 +198,7 @@ def test_one_dependency_without_wheels_does_not_move_the_date():
     assert found.as_of < "2022-03" and found.pins["protobuf"].startswith("protobuf==3.")
 
 
+@pytest.mark.heavy
 def test_source_is_built_with_the_tools_of_its_time():
     Path("old-1").mkdir()
     Path("old-1/setup.py").write_text(

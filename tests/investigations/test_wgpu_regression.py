@@ -93,6 +93,7 @@ def forward(x: np.ndarray, layers: np.ndarray) -> np.ndarray:
     return x
 
 
+@pytest.mark.heavy
 def test_the_clock_waits_for_an_asynchronous_device() -> None:
     with wb.Workload(source=BUSY_DEVICE).start(on_lavapipe("0.14.1")) as process:
         process.call("seconds_until_idle", after_submit=True)  # compiles the shader
@@ -108,6 +109,7 @@ def test_the_clock_waits_for_an_asynchronous_device() -> None:
     assert min(left) < busy / 20
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("habits", HABITS)
 def test_the_forward_pass_matches_numpy(habits: dict[str, bool]) -> None:
     # A fresh process, so that no earlier pass can have left the answer in the buffers.

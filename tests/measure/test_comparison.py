@@ -7,6 +7,7 @@ from tests.measure.planted import CASE, FAULTS, KEEP, SHOW, TWINS, sides
 from tests.support import cli, cli_json
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("script", ["import lib\nlib.f()", "import lib\nprint(lib.__version__)"])
 def test_a_script_without_results_says_nothing_about_values(script):
     cases = sides("__version__ = '1.%d.0' % BAD\ndef f(): pass", script)
@@ -24,6 +25,7 @@ def f(): return 1
 """
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("script", [CASE, SHOW])
 def test_an_error_in_a_finalizer_at_exit_is_an_error_and_leaves_the_values_comparable(script):
     cases = sides(FINALIZER.format("BAD"), script)
@@ -32,6 +34,7 @@ def test_an_error_in_a_finalizer_at_exit_is_an_error_and_leaves_the_values_compa
     assert errors.verdict == "reproduced" and "ZeroDivisionError" in errors.sentence
 
 
+@pytest.mark.heavy
 def test_an_intermittent_failure_is_given_as_two_rates():
     errors = wb.compare_errors(*sides(*FAULTS["intermittent failure"][1:]), repeats=30)
     good, bad = errors.record()["sides"]
@@ -58,6 +61,7 @@ def test_a_warning_that_has_gone_and_a_new_repr_are_remarks():
 ENDS = ("--good-env", "SIDE=good", "--bad-env", "SIDE=bad", "--budget", "2")
 
 
+@pytest.mark.heavy
 def test_a_tolerance_and_the_sizes_in_the_json():
     sides("def f(): return [1.0, 2.0 + 4e-15 * BAD]", KEEP)
     answer = cli_json("compare", "repro.py", *ENDS, "--expect", "reproduced")
@@ -78,6 +82,7 @@ def test_a_tolerance_and_the_sizes_in_the_json():
     assert result.returncode == 1 and json.loads(result.stdout)["verdict"] == "not_reproduced"
 
 
+@pytest.mark.heavy
 def test_a_side_that_is_fast_because_it_is_wrong_does_not_pass():
     sides("def f(): return 0 if BAD else sum(range(20_000))", CASE)
     answer = cli_json("compare", "repro.py", *ENDS)
@@ -87,6 +92,7 @@ def test_a_side_that_is_fast_because_it_is_wrong_does_not_pass():
     assert (answer["verdict"], answer["results_agree"]) == ("not_reproduced", "not_reproduced")
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("measure", ["time", "value", "memory"])
 def test_every_measure_has_a_timeout(measure):
     with pytest.raises(wb.WorkbookError, match="on bad hung"):

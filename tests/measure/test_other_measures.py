@@ -3,8 +3,7 @@ import pytest
 import workbook as wb
 
 HERE = wb.Subject()
-WORK = wb.Workload(
-    source="""
+WORK = """
 import os, random, time
 kept = []
 def steady(): return len(b"x" * 2**20)
@@ -17,7 +16,10 @@ def fail(): raise ValueError("no")
 def crash(): os.abort()
 def hang(): time.sleep(99)
 """
-)
+
+
+def work():
+    return wb.Workload(source=WORK)
 
 
 @pytest.mark.parametrize(
@@ -30,7 +32,7 @@ def hang(): time.sleep(99)
 )
 def test_memory(function, verdict, words):
     memory = wb.compare_memory(
-        WORK.on(HERE, "steady"), WORK.on(HERE, function), calls=20, repeats=2
+        work().on(HERE, "steady"), work().on(HERE, function), calls=20, repeats=2
     )
     assert memory.verdict == verdict and words in memory.sentence
 
@@ -38,11 +40,12 @@ def test_memory(function, verdict, words):
 @pytest.mark.heavy
 def test_a_slow_leak_gets_a_longer_run():
     assert (
-        wb.compare_memory(WORK.on(HERE, "steady"), WORK.on(HERE, "drip"), repeats=1).verdict
+        wb.compare_memory(work().on(HERE, "steady"), work().on(HERE, "drip"), repeats=1).verdict
         == "reproduced"
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("arguments", "verdict"),
     [
@@ -53,11 +56,12 @@ def test_a_slow_leak_gets_a_longer_run():
 )
 def test_run_to_run_variation_is_not_a_versions_effect(arguments, verdict):
     values = wb.compare_values(
-        WORK.on(HERE, "noisy", centre=0), WORK.on(HERE, "noisy", **arguments)
+        work().on(HERE, "noisy", centre=0), work().on(HERE, "noisy", **arguments)
     )
     assert values.verdict == verdict and "differs from itself" in values.sentence
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("good", "bad", "verdict", "words"),
     [
@@ -70,5 +74,5 @@ def test_run_to_run_variation_is_not_a_versions_effect(arguments, verdict):
     ],
 )
 def test_errors(good, bad, verdict, words):
-    errors = wb.compare_errors(WORK.on(HERE, good), WORK.on(HERE, bad), timeout=2)
+    errors = wb.compare_errors(work().on(HERE, good), work().on(HERE, bad), timeout=2)
     assert errors.verdict == verdict and words in errors.sentence

@@ -9,9 +9,7 @@ from workbook.errors import InputError, SubjectError
 from workbook.measure.profiles import profilers, sampling
 
 HERE = wb.Subject()
-WORK = wb.Workload(
-    name="work",
-    source="""
+WORK = """
 import os
 made = [0]
 def case(n=1000): return sum(range(n))
@@ -25,12 +23,15 @@ def neighbour_state(folder):
     others = [line.split()[1] for line in open(f"{folder}/turns") if line.startswith("a")]
     state = open(f"/proc/{others[-1]}/stat").read().split()[2] if others and os.path.exists(f"/proc/{others[-1]}") else "-"
     with open(f"{folder}/states", "a") as file: file.write(state)
-""",
-)
+"""
+
+
+def work():
+    return wb.Workload(source=WORK, name="work")
 
 
 def test_a_large_slowdown_reproduces_and_its_reverse_does_not():
-    fast, slow = WORK.on(HERE, n=1000), WORK.on(HERE, n=20_000)
+    fast, slow = work().on(HERE, n=1000), work().on(HERE, n=20_000)
     timing = wb.compare_time(fast, slow, threshold=2)
     assert timing.verdict == "reproduced" and timing.cpu_ratio > 2
     assert timing.sentence.startswith("n=20000 takes")
@@ -39,7 +40,7 @@ def test_a_large_slowdown_reproduces_and_its_reverse_does_not():
 
 def test_sides_take_turns_in_fresh_processes_with_equal_work(tmp_path):
     wb.compare_time(
-        *(WORK.on(HERE, "log", name=name, folder=str(tmp_path)) for name in "ab"),
+        *(work().on(HERE, "log", name=name, folder=str(tmp_path)) for name in "ab"),
         calls=1,
         rounds=12,
         budget=0,
@@ -53,8 +54,8 @@ def test_sides_take_turns_in_fresh_processes_with_equal_work(tmp_path):
 def test_the_waiting_side_is_stopped(tmp_path):
     Path("turns").touch()
     wb.compare_time(
-        WORK.on(HERE, "log", name="a", folder=str(tmp_path)),
-        WORK.on(HERE, "neighbour_state", folder=str(tmp_path)),
+        work().on(HERE, "log", name="a", folder=str(tmp_path)),
+        work().on(HERE, "neighbour_state", folder=str(tmp_path)),
         calls=1,
         rounds=10,
         budget=0,
@@ -64,28 +65,28 @@ def test_the_waiting_side_is_stopped(tmp_path):
 
 
 def test_figures_that_a_workload_measures_itself():
-    cases = [WORK.on(HERE, "figure", cost=cost).named(str(cost)) for cost in (2.0, 3.0, 8.0)]
+    cases = [work().on(HERE, "figure", cost=cost).named(str(cost)) for cost in (2.0, 3.0, 8.0)]
     variants = wb.compare_variants(*cases, figure="s per 100 steps")
     assert variants["8.0"].ratio == pytest.approx(4)
     assert variants.between("3.0", "8.0", threshold=3).verdict == "not_reproduced"
     assert "8 s per 100 steps against 2 s per 100 steps" in variants["8.0"].sentence
     with pytest.raises(InputError, match="must return a positive number"):
-        wb.compare_time(cases[0], WORK.on(HERE, "figure", cost=0), figure="s")
+        wb.compare_time(cases[0], work().on(HERE, "figure", cost=0), figure="s")
 
 
 def test_a_sweep_finds_the_crossover():
-    linear, flat = WORK.on(HERE, "figure", cost=0, per_size=1), WORK.on(HERE, "figure", cost=30)
+    linear, flat = work().on(HERE, "figure", cost=0, per_size=1), work().on(HERE, "figure", cost=30)
     assert wb.sweep(linear, flat, "size", [1, 10, 100], figure="s").crossover == pytest.approx(30)
     assert wb.sweep(linear, flat, "size", [1, 10], figure="s").crossover is None
 
 
 def test_a_trend_tells_growth_from_a_constant_slowdown():
-    flat = WORK.on(HERE, n=3000)
+    flat = work().on(HERE, n=3000)
     assert (
-        wb.compare_trend(flat, WORK.on(HERE, "growing"), steps=200, threshold=2).verdict
+        wb.compare_trend(flat, work().on(HERE, "growing"), steps=200, threshold=2).verdict
         == "reproduced"
     )
-    constant = wb.compare_trend(flat, WORK.on(HERE, n=9000), steps=200, threshold=2)
+    constant = wb.compare_trend(flat, work().on(HERE, n=9000), steps=200, threshold=2)
     assert constant.verdict == "not_reproduced"
     assert constant.late.ratio > 1.5 > constant.ratio
     assert constant.late.bad.pairs[0].wall == constant.bad.pairs[0].wall[-20:]
@@ -93,7 +94,7 @@ def test_a_trend_tells_growth_from_a_constant_slowdown():
 
 def test_timing_a_vulkan_device_needs_a_way_to_wait():
     with pytest.raises(SubjectError, match="needs a synchronize"):
-        wb.compare_time(*[WORK.on(HERE.replace(device="lavapipe"))] * 2)
+        wb.compare_time(*[work().on(HERE.replace(device="lavapipe"))] * 2)
 
 
 LARGER = """
@@ -115,11 +116,13 @@ def profile_of(planted):
     return wb.compare_profiles(*sides, seconds=1.5)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("planted", ["np.sort(data)", "sum(range(10_000))"])
 def test_a_planted_slowdown_comes_first_in_the_profile(planted):
     assert profile_of(planted).table().function[0] == "smooth (<larger>)"
 
 
+@pytest.mark.heavy
 def test_cprofile_stands_in_and_says_so_where_py_spy_may_not_attach(monkeypatch):
     def refuse(*_):
         raise profilers.CannotAttach("Permission denied")

@@ -30,6 +30,7 @@ def test_a_finding_of_several_measurements_needs_them_all(parts, verdict):
     assert wb.finding([wb.finding(one, "") for one in parts], "All hold.").verdict == verdict
 
 
+@pytest.mark.heavy
 def test_loosely_typed_options_still_make_a_record_that_reads():
     cell = """
         import workbook as wb

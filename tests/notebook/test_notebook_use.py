@@ -56,6 +56,7 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
         manager.shutdown_kernel(now=True)
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("cell", "edit", "reason"),
     [(0, "", None), (0, "0", "the parameters have been edited"), (2, ";", "cell has been edited")],
@@ -70,6 +71,7 @@ def test_evidence_is_stale_only_after_an_edit(cell, edit, reason):
     assert reason in printed if reason else "Stale" not in printed
 
 
+@pytest.mark.heavy
 def test_stock_papermill_leaves_a_complete_record():
     Path("sub/workloads").mkdir(parents=True)
     Path("sub/workloads/w.py").write_text("def case(): return 1")
@@ -87,12 +89,14 @@ def test_stock_papermill_leaves_a_complete_record():
     assert Path("outputs/demo.html").exists()
 
 
+@pytest.mark.heavy
 def test_running_a_points_notebook_again_reports_the_new_run():
     investigation(CLAIM, params="parameters: {n: 1}")
     tool("papermill", run_points()[0]["notebook"], "again.ipynb", "-p", "n", "2")
     assert wb.load("again.ipynb")[["n", "verdict"]].values.tolist() == [[2, "reproduced"]]
 
 
+@pytest.mark.heavy
 def test_a_skipped_point_is_no_failure_for_stock_papermill():
     write_notebook("demo.ipynb", "import workbook as wb\nwb.skip('no such card')", CLAIM)
     assert tool("papermill", "demo.ipynb", "out.ipynb").returncode == 0
@@ -101,12 +105,14 @@ def test_a_skipped_point_is_no_failure_for_stock_papermill():
     ]
 
 
+@pytest.mark.heavy
 def test_a_notebook_whose_kernel_died_under_stock_papermill_is_not_called_complete():
     write_notebook("demo.ipynb", "import os; os._exit(1)", CLAIM)
     tool("papermill", "demo.ipynb", "out.ipynb")
     assert wb.load("out.ipynb").status.tolist() == ["error"]
 
 
+@pytest.mark.heavy
 def test_nbval_compares_verdicts_and_counts_but_not_times():
     timing = """
         work = wb.Workload(source="def case(n): sum(range(n))")
@@ -147,6 +153,7 @@ def test_a_malformed_claim_says_what_to_change(evidence, options, message):
         wb.claim("id", "Statement", evidence, **options)
 
 
+@pytest.mark.heavy
 def test_nbval_fails_a_claim_that_has_no_stored_verdict():
     path = write_notebook("demo.ipynb", CLAIM)
     assert "workbook refresh" in tool("pytest", "--nbval", path).stdout

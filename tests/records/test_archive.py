@@ -32,6 +32,7 @@ def test_a_damaged_record_is_named_and_the_other_points_report(point):
     assert points == {0, 1, 13}
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("suffix", [".json", ".ipynb"])
 def test_either_file_stands_in_for_the_other(point, suffix):
     cut = point.with_suffix(suffix)
@@ -40,6 +41,7 @@ def test_either_file_stands_in_for_the_other(point, suffix):
     assert str(cut) in said and points == {0, 1, 9, 13}
 
 
+@pytest.mark.heavy
 def test_a_damaged_record_is_run_again():
     investigation(CLAIM)
     (first,) = run_points()

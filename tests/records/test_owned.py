@@ -36,6 +36,7 @@ def holding_the_note(folder="outputs"):
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     "name", ["sales.csv", "sales.md", "sales.png", "sales-repro.py", "index.html"]
 )
@@ -54,6 +55,7 @@ def test_a_run_learns_that_before_it_starts():
     assert cli("run", "demo").returncode == 2 and not Path("ran").exists()
 
 
+@pytest.mark.heavy
 def test_a_rerun_keeps_what_was_edited_and_says_where():
     write_files({"repro.py": "print(1)"})
     command = ("compare", "repro.py", "--measure", "value", "--budget", 1)
@@ -77,6 +79,7 @@ def test_a_rerun_keeps_what_was_edited_and_says_where():
     assert Path("outputs/index.html").read_text().count("<h2>") == 1
 
 
+@pytest.mark.heavy
 def test_a_file_that_a_report_no_longer_needs_is_deleted_only_if_untouched():
     plot = "import workbook as wb\nwb.summary(wrong='x', plot=wb.figure('t', 'x', 'y')[0])"
     for edited in (False, True):
@@ -89,6 +92,7 @@ def test_a_file_that_a_report_no_longer_needs_is_deleted_only_if_untouched():
         assert Path("outputs/demo.png").exists() == edited
 
 
+@pytest.mark.heavy
 def test_edits_survive_a_failure_and_the_return_of_the_last_good_record():
     investigation(CLAIM)
     notebook = Path(run_points()[0]["notebook"])
@@ -102,6 +106,7 @@ def test_edits_survive_a_failure_and_the_return_of_the_last_good_record():
     assert len(holding_the_note()) == 2
 
 
+@pytest.mark.heavy
 def test_a_folder_from_an_earlier_release_still_takes_reports_and_loses_nothing():
     shutil.copytree(FIXTURES / "format-1", "old")
     cli("report", "old")
@@ -111,6 +116,7 @@ def test_a_folder_from_an_earlier_release_still_takes_reports_and_loses_nothing(
     assert [path.name for path in holding_the_note("old")] == ["sample.kept-1.md"]
 
 
+@pytest.mark.heavy
 def test_an_interrupted_run_does_not_cost_the_earlier_finding():
     investigation("import time\nif n == 9: open('started', 'w').close(); time.sleep(99)", CLAIM)
     run_points("-p", "n", 2)
@@ -120,6 +126,7 @@ def test_an_interrupted_run_does_not_cost_the_earlier_finding():
     assert "n is 2." in cli("report", "outputs").stdout
 
 
+@pytest.mark.heavy
 def test_runs_at_once_keep_an_edit_and_take_nothing_of_each_others_for_one():
     investigation(CLAIM)
     add_cell(run_points()[0]["notebook"])

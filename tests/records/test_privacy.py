@@ -89,6 +89,7 @@ def server():
         running.shutdown()
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("command", ["compare", "why"])
 def test_no_planted_marker_reaches_any_output(command, server):
     write_files(FILES | {"repro.py": SCRIPT})
@@ -124,6 +125,7 @@ def test_no_planted_marker_reaches_any_output(command, server):
     assert "…1… to …2…" in Path(f"outputs/{command}-repro.md").read_text()
 
 
+@pytest.mark.heavy
 def test_a_marked_script_carries_no_data_and_its_labels_no_login():
     script = "import os\ndef case(): return len(open('log.txt').read()) + len(os.environ['DB'])"
     write_files(FILES | {"repro.py": script})
@@ -133,6 +135,7 @@ def test_a_marked_script_carries_no_data_and_its_labels_no_login():
     assert_no_mark(result.stdout, result.stderr)
 
 
+@pytest.mark.heavy
 def test_a_path_in_the_copy_loses_the_home_folder_too(tmp_path):
     write_files(
         {"MARK/work/repro.py": "import os\nprint(os.path.abspath('m.pt'), 'v' + os.environ['K'])"}
@@ -143,6 +146,7 @@ def test_a_path_in_the_copy_loses_the_home_folder_too(tmp_path):
     assert_no_mark()
 
 
+@pytest.mark.heavy
 def test_an_attached_file_travels_and_the_script_harms_no_readers_folder():
     script = """import os
 print(len(open("data/salaries.csv").read()) * int(os.environ["K"]), len(open(f"lo{'g'}.txt").read()))

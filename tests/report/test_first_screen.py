@@ -27,6 +27,7 @@ PARAMS = """
 """
 
 
+@pytest.mark.heavy
 def test_every_form_opens_with_the_reported_points_four_lines():
     investigation(CELL, params=PARAMS, parameters="n = 9")
     printed = cli("run", "demo").stdout
@@ -51,6 +52,7 @@ def test_a_report_says_when_the_reported_point_did_not_run():
     )
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("params", "words"),
     [
@@ -66,6 +68,7 @@ def test_a_mistake_in_the_params_file_is_named(params, words):
     assert result.returncode == 2 and words in result.stderr
 
 
+@pytest.mark.heavy
 def test_the_downloaded_script_runs_in_an_empty_folder(tmp_path):
     publish_wheels("dist", "tiny", {"1": "def f(x): return x", "2": "def f(x): return -x"})
     Path("helper.py").write_text("def read(): return int(open('data.txt').read())\n")
@@ -160,6 +163,7 @@ def test_a_file_comes_out_of_a_releases_source():
         wb.source_file("six==1.16.0", "seven.py")
 
 
+@pytest.mark.heavy
 def test_a_reported_figure_is_held_against_the_point_that_names_it():
     cell = CELL.replace("value=n))", "value=n), reported=8 if n == 9 else None)")
     investigation(cell, params=PARAMS)

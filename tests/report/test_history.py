@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 import workbook as wb
 from tests.support import cli, cli_json, publish_wheels
 
@@ -20,6 +22,7 @@ BENCHMARKS = "import tiny\n" + "".join(
 )
 
 
+@pytest.mark.heavy
 def test_five_nights_with_a_fault_on_the_third():
     Path("bench.py").write_text(BENCHMARKS)
     publish_wheels("dist", "tiny", {"1": LIBRARY.format(0.001)})
@@ -73,6 +76,7 @@ def test_a_program_that_calls_its_own_cases_stays_a_program():
     assert (case.benchmarks, case.form) == ([], "program")
 
 
+@pytest.mark.heavy
 def test_a_search_follows_the_benchmark_that_differs(index):
     index("tiny", {v: f"def f(): return {v > '2'}" for v in "1234"})
     Path("bench.py").write_text(

@@ -93,6 +93,7 @@ def test_a_comment_fits_whatever_the_notes_hold():
     assert "Left out for length" in text and "workbook run demo" in text
 
 
+@pytest.mark.heavy
 def test_users_text_stays_text():
     values = [
         "<script>alert(1)</script>",
@@ -167,6 +168,7 @@ def test_a_name_inside_a_path_is_scrubbed_and_a_keyring_setting_is_no_secret(mon
     ]
 
 
+@pytest.mark.heavy
 def test_the_standalone_script_runs_without_workbook():
     script = FIXTURES / "reports/pandas-groupby-sum-inf/repro.py"
     sides = ["--good", "pandas==1.2.5", "--bad", "pandas==1.3.0"]

@@ -68,6 +68,7 @@ def project(tmp_path, monkeypatch):
     return root
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(16))
 def test_whatever_a_script_does_the_tree_stays_as_it_was(seed, project, monkeypatch):
     draw = random.Random(seed)
@@ -234,6 +235,7 @@ def test_too_many_files_or_too_little_room_is_refused(monkeypatch):
         compare("print(1)")
 
 
+@pytest.mark.heavy
 def test_a_folder_that_holds_the_temporary_files_is_not_copied_into_itself(tmp_path_factory):
     top = tmp_path_factory.mktemp("t")
     script = (

@@ -27,6 +27,7 @@ def small_machine(monkeypatch):
     monkeypatch.setattr(memory, "total", lambda: 400_000_000)
 
 
+@pytest.mark.heavy
 def test_eating_memory_is_stopped_by_default(small_machine):
     found = wb.compare(*sides(GROW), budget=20)
     assert found.measures["error"] == found.measures["memory"] == "reproduced"
@@ -41,6 +42,7 @@ def test_a_timed_function_is_stopped_too(line, small_machine):
         wb.compare_time(*sides(line, marked=True), calls=1, rounds=1000)
 
 
+@pytest.mark.heavy
 def test_a_run_that_is_still_growing_when_its_time_ends_has_not_hung(monkeypatch):
     monkeypatch.setattr(limits, "MUCH_MEMORY", 30_000_000)
     slowly = "while os.environ['K'] == '2': kept.append(b'x' * 2_000_000); time.sleep(0.02)"
@@ -53,6 +55,7 @@ def test_shared_memory_counts(small_machine):
         sides(line, marked=True)[1].run()
 
 
+@pytest.mark.heavy
 def test_pages_that_children_share_count_once(small_machine):
     forks = """held = b'x' * 80_000_000
 for _ in range(4):
@@ -61,6 +64,7 @@ for _ in range(4): os.wait()"""
     assert wb.compare_errors(*sides(forks), repeats=1).verdict == "not_reproduced"
 
 
+@pytest.mark.heavy
 def test_a_notebooks_own_cell_has_the_limit_too():
     investigation("import time\nheld = b'x' * 600_000_000\ntime.sleep(60)")
     (point,) = run_points(status=1, env={memory.VARIABLE: "0.4"})
@@ -69,6 +73,7 @@ def test_a_notebooks_own_cell_has_the_limit_too():
     assert result.returncode == 2 and "number of gigabytes" in result.stderr
 
 
+@pytest.mark.heavy
 def test_a_flood_is_named_with_the_scripts_own_line():
     found = wb.compare(*sides(FLOOD), measure="error")
     assert "K=2 flooded its output" in found.sentence and "budget" not in found.sentence
@@ -88,6 +93,7 @@ def test_filling_the_disk_is_stopped(monkeypatch, tmp_path):
         case.run()
 
 
+@pytest.mark.heavy
 def test_under_a_limit_on_address_space_the_script_fails_as_it_does_by_hand():
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (900_000 * 1024,) * 2)

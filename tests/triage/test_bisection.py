@@ -6,13 +6,14 @@ import workbook as wb
 from tests.support import cli, cli_json
 from workbook.subjects.subject import differences
 
-CALL = wb.Workload(source="import tiny\ndef case(): return tiny.f()")
+CALL = "import tiny\ndef case(): return tiny.f()"
 
 
 def returning(values):
     return {version: f"def f(): return {value}" for version, value in values.items()}
 
 
+@pytest.mark.heavy
 def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
     values = {
         "1.0": 1.0,
@@ -29,7 +30,9 @@ def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
         returning(values) | {"1.2": "", "1.3": "import absent"},
         requires={"1.2": ["absent"]},
     )
-    found = wb.bisect(CALL, "tiny", "1.0", "1.6", measure="value", find_fix=True)
+    found = wb.bisect(
+        wb.Workload(source=CALL), "tiny", "1.0", "1.6", measure="value", find_fix=True
+    )
     assert (found.verdict, found.last_good, found.first_bad, found.first_fixed) == (
         "reproduced",
         "1.4",
@@ -45,7 +48,7 @@ def test_a_slowdown_is_mended_when_over_half_is_recovered_on_a_log_scale(index):
     index(
         "tiny", returning({version: f"sum(range({500 * size}))" for version, size in sizes.items()})
     )
-    Path("repro.py").write_text(CALL.source)
+    Path("repro.py").write_text(CALL)
     answer = cli_json(
         "bisect", "repro.py", "tiny", "--good", "1", "--bad", "4", "--find-fix", "--no-profile"
     )
@@ -53,10 +56,13 @@ def test_a_slowdown_is_mended_when_over_half_is_recovered_on_a_log_scale(index):
     assert "good again in 6, which takes" in answer["sentence"]
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("measure", ["time", "value", "memory", "error"])
 def test_a_range_with_no_change_is_never_blamed(index, measure):
     index("tiny", returning(dict.fromkeys("1234", "sum(range(1000))")))
-    found = wb.bisect(CALL, "tiny", "1", "4", measure=measure, threshold=1.3, budget=3)
+    found = wb.bisect(
+        wb.Workload(source=CALL), "tiny", "1", "4", measure=measure, threshold=1.3, budget=3
+    )
     assert found.verdict != "reproduced" and found.first_bad is None and not found.steps
 
 
@@ -78,6 +84,7 @@ def test_an_unpinned_side_is_the_newest_release(index):
     assert [side.packages["tiny"] for side in wb.matched_subjects("tiny==1", "tiny")] == ["1", "3"]
 
 
+@pytest.mark.heavy
 def test_a_case_that_returns_nothing_has_no_values_to_agree():
     Path("repro.py").write_text("from statistics import mean as describe\ndef case(): print(1)")
     answer = cli_json("compare", "repro.py", "--measure", "value", status=1)
@@ -86,18 +93,20 @@ def test_a_case_that_returns_nothing_has_no_values_to_agree():
 
 def test_ends_that_make_no_range_are_bad_input(index):
     index("tiny", dict.fromkeys("12", ""))
-    Path("repro.py").write_text(CALL.source)
+    Path("repro.py").write_text(CALL)
     for good, bad, words in (("2", "1", "Swap them"), ("1", "3", "no release 3")):
         result = cli("bisect", "repro.py", "tiny", "--good", good, "--bad", bad)
         assert result.returncode == 2 and words in result.stderr
 
 
+@pytest.mark.heavy
 def test_skipped_releases_leave_a_range_and_no_culprit(index):
     index("tiny", returning({"1": 1, "3": 2}) | {"2": "import absent"})
-    found = wb.bisect(CALL, "tiny", "1", "3", measure="value", budget=1)
+    found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "3", measure="value", budget=1)
     assert (found.verdict, found.first_bad, found.range) == ("inconclusive", None, ["2", "3"])
 
 
+@pytest.mark.heavy
 def test_a_release_is_not_blamed_for_the_dependency_that_came_with_it(index):
     index("dep", returning({"1": 1, "2": 2}))
     index(
@@ -105,21 +114,27 @@ def test_a_release_is_not_blamed_for_the_dependency_that_came_with_it(index):
         dict.fromkeys("12", "from dep import f"),
         requires={"1": ["dep==1"], "2": ["dep==2"]},
     )
-    found = wb.bisect(CALL, "tiny", "1", "2", measure="value", budget=1)
+    found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "2", measure="value", budget=1)
     assert found.first_bad is None and "the change of dep" in found.sentence
 
 
+@pytest.mark.heavy
 def test_values_that_change_twice(index):
     index("tiny", returning({"1": 1, "2": 2, "3": 2, "4": 3, "5": 3}))
-    found = wb.bisect(CALL, "tiny", "1", "5", measure="value", budget=1)
+    found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "5", measure="value", budget=1)
     assert (found.first_bad, found.later_changes) == ("2", ["4"])
 
 
+@pytest.mark.heavy
 def test_a_release_that_breaks_the_import_is_found(index):
     index("tiny", returning({"1": 1, "2": 1}) | dict.fromkeys("34", "raise ImportError"))
-    assert wb.bisect(CALL, "tiny", "1", "4", measure="error", budget=2).first_bad == "3"
+    assert (
+        wb.bisect(wb.Workload(source=CALL), "tiny", "1", "4", measure="error", budget=2).first_bad
+        == "3"
+    )
 
 
+@pytest.mark.heavy
 def test_a_release_that_hangs_is_skipped(index):
     index("tiny", returning({"1": 1, "2": "__import__('time').sleep(999)", "3": 1, "4": 2}))
     found = wb.bisect(

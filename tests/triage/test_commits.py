@@ -15,6 +15,7 @@ def script(monkeypatch, tmp_path):
     Path("repro.py").write_text(SHOW)
 
 
+@pytest.mark.heavy
 def test_a_commit_on_a_merged_branch_is_found_and_the_checkout_is_untouched():
     repo = Repo("repo")
     repo.commit(python_project("def f(): return 1"))
@@ -48,6 +49,7 @@ def test_a_commit_on_a_merged_branch_is_found_and_the_checkout_is_untouched():
     assert all(path.stat().st_mtime_ns == age for path, age in wheels.items())
 
 
+@pytest.mark.heavy
 def test_a_compiled_project_with_a_submodule_and_a_commit_that_does_not_build():
     vendored = Repo("vendored")
     versions = [vendored.commit({"units.h": f"#define UNITS {n}"}) for n in (1, 2)]
@@ -68,6 +70,7 @@ def test_a_compiled_project_with_a_submodule_and_a_commit_that_does_not_build():
     )
 
 
+@pytest.mark.heavy
 def test_a_revision_and_a_folder_with_unsaved_work_are_sides():
     repo = Repo("repo")
     repo.commit(python_project("def f(): return 1"))
@@ -82,6 +85,7 @@ def test_a_revision_and_a_folder_with_unsaved_work_are_sides():
         assert repo.state() == state
 
 
+@pytest.mark.heavy
 def test_why_goes_on_to_the_commit_between_two_revisions():
     repo = Repo("repo")
     good = repo.commit(python_project("def f():\n    return 1"))

@@ -30,15 +30,18 @@ def blamed(script, index, requires=None):
     return sorted([change.name for change in group] for group in found.groups), found.remedy
 
 
+@pytest.mark.heavy
 def test_two_changes_that_fail_only_together(index):
     assert blamed("assert a.v + d.v < 4", index)[0] == [["a", "d"]]
 
 
+@pytest.mark.heavy
 def test_two_changes_that_each_fail_alone(index):
     groups, remedy = blamed("assert b.v == c.v == 1", index)
     assert groups == [["b"], ["c"]] and "pip install b==1 c==1" in remedy
 
 
+@pytest.mark.heavy
 def test_a_package_that_merely_needs_the_culprit_is_not_blamed_but_is_pinned(index):
     groups, remedy = blamed("assert d.v == 1", index, {"a": {"2": ["d>=2"]}})
     assert groups == [["d"]] and "pip install a==1 d==1" in remedy
@@ -65,6 +68,7 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
     assert "+    return x * 3" in comment and "pip install tiny==1" in comment
 
 
+@pytest.mark.heavy
 def test_the_one_variable_among_ten():
     Path("repro.py").write_text(
         "import os\ndef case():\n    x = 1\n    y = os.environ.get('V6') or x\n    return y"
@@ -75,6 +79,7 @@ def test_the_one_variable_among_ten():
     assert answer["divergence"]["line"] == 4
 
 
+@pytest.mark.heavy
 def test_nothing_is_blamed_where_nothing_differs():
     Path("repro.py").write_text("print(1)")
     answer = cli_json("why", "repro.py", "--bad-env", "A=1", *QUICK)
@@ -82,6 +87,7 @@ def test_nothing_is_blamed_where_nothing_differs():
     assert answer["divergence"]["line"] is None
 
 
+@pytest.mark.heavy
 def test_a_reports_code_is_shown_and_runs_only_with_consent(index):
     index("tiny", {"1.0": "x = 1", "1.1": "x = 2"})
     code = f"import tiny\nopen({str(Path('ran').absolute())!r}, 'w')\nprint(tiny.x)"

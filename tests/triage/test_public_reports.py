@@ -1,4 +1,4 @@
-"""Public reports with known answers, on the real packages. One of each measure is quick."""
+"""Public reports with known answers, on the real packages."""
 
 import json
 from pathlib import Path
@@ -7,19 +7,19 @@ import pytest
 
 from tests.support import FIXTURES, cli_json
 
-QUICK = [
+pytestmark = pytest.mark.heavy
+# `make bench BENCH=reports` runs them all, with those that turn on the processor or a narrow margin.
+REPORTS = [
     "pandas-to-dict-records",
     "pandas-groupby-sum-inf",
     "numpy-flat-assign-leak",
     "numexpr-exponent-literal",
+    "scipy-nnls-small",
+    "sklearn-tree-low-cardinality",
 ]
-# `make bench BENCH=reports` runs them all, with those that turn on the processor or a narrow margin.
-HEAVY = ["scipy-nnls-small", "sklearn-tree-low-cardinality"]
 
 
-@pytest.mark.parametrize(
-    "name", [*QUICK, *(pytest.param(name, marks=pytest.mark.heavy) for name in HEAVY)]
-)
+@pytest.mark.parametrize("name", REPORTS)
 def test_compare_needs_no_flag_but_the_two_releases(name):
     folder = FIXTURES / "reports" / name
     case = json.loads((folder / "case.json").read_text())
@@ -36,7 +36,6 @@ def test_compare_needs_no_flag_but_the_two_releases(name):
         assert answer["ratio"] is None and answer["interval"] is None
 
 
-@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("name", "good", "bad", "first_bad"),
     [

@@ -51,6 +51,7 @@ def test_a_package_named_like_an_address_is_kept():
     assert freezes.read(Path("a.txt")).requirements == ["httpx==0.25.0"]
 
 
+@pytest.mark.heavy
 def test_a_checkout_beside_the_script_does_not_hide_the_release(index):
     index("tiny", {"1": "x = 1", "2": "x = 2"})
     Path("tiny.py").write_text("x = 0")
@@ -73,6 +74,7 @@ def test_what_cannot_be_installed_is_listed_and_conflicting_pins_are_kept(index)
     )
 
 
+@pytest.mark.heavy
 def test_sides_can_be_repeated_and_imports_are_installed(index):
     index("tiny", {"1": "def f(): import six", "2": "def f(): import six"})
     index("dep", {"1": "x = 1", "2": "x = 2"})
@@ -96,6 +98,7 @@ def test_sides_can_be_repeated_and_imports_are_installed(index):
     assert "since the script needs them: toolz 7 and six 7" in " ".join(answer["remarks"])
 
 
+@pytest.mark.heavy
 def test_names_that_a_snippet_forgets_to_import_come_from_the_library(index):
     index("tiny", {"1": "def f(x): return 1", "2": "def f(x): return 2"})
     Path("repro.py").write_text("f(math.pi), tiny.f(1)\nx.py:3: UserWarning: pasted\n  return y")
@@ -107,6 +110,7 @@ def test_names_that_a_snippet_forgets_to_import_come_from_the_library(index):
     )
 
 
+@pytest.mark.heavy
 def test_a_name_is_never_guessed_but_the_scripts_own_block_is_followed(index):
     index("tiny", dict.fromkeys("12", ""))
     index("unheard", {"1": ""})
@@ -125,12 +129,14 @@ def test_a_name_is_never_guessed_but_the_scripts_own_block_is_followed(index):
     ]
 
 
+@pytest.mark.heavy
 def test_a_release_that_drops_a_module_is_not_excused():
     Path("repro.py").write_text("import pkg_resources")
     ends = ["--good", "setuptools==80.9.0", "--bad", "setuptools==82.0.0", "--measure", "error"]
     assert cli_json("compare", "repro.py", *ends)["verdict"] == "reproduced"
 
 
+@pytest.mark.heavy
 def test_a_notebook_is_a_script_and_starts_an_investigation():
     cells = [
         "%matplotlib inline\n!pip install x\nimport os",

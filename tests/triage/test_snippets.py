@@ -105,6 +105,7 @@ def test_new_from_plain_text_finds_the_code_and_never_runs_it():
     assert not Path("ran").exists()
 
 
+@pytest.mark.heavy
 def test_a_new_investigation_runs_at_once_and_is_never_overwritten():
     assert cli("new", "demo").returncode == 0
     assert [point["status"] for point in cli_json("run", "demo")["points"]] == ["ok"]
