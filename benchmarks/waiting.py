@@ -17,7 +17,6 @@ from benchmarks.peers import pyperf
 from tests.support import FIXTURES
 
 ROOT = Path(__file__).parents[1]
-RELEASE = "d26343c"
 LARGE = """
 import os, numpy as np
 x = np.random.RandomState(0).rand({})
@@ -74,24 +73,16 @@ def _large_array(scale: float) -> Rows:
 
 def _bisect(scale: float) -> Rows:
     """Sixteen releases of pandas. Downloads and Pythons are kept, and subjects are not."""
-    timed("git", "archive", f"--output={Path('old.tar').absolute()}", RELEASE, cwd=ROOT)
-    Path("old").mkdir()
-    timed("tar", "-xf", "../old.tar", cwd=Path("old"))
-    sources = (ROOT, Path("old").absolute())
-    for source in sources:
-        _bisect_with(source)  # fills the caches
-    # In turn, since the machine's speed drifts.
-    rounds = [[_bisect_with(source) for source in sources] for _ in range(trials(3, scale))]
-    ours, theirs = (median(seconds) for seconds in zip(*rounds, strict=True))
-    yield _row("bisect (s)", ours, f"commit {RELEASE}", theirs)
+    _timed_bisection()  # fills the caches
+    yield _row("bisect (s)", median(_timed_bisection() for _ in range(trials(3, scale))))
 
 
-def _bisect_with(source: Path) -> float:
-    cache = Path(f"cache-{source.name}").absolute()
+def _timed_bisection() -> float:
+    cache = Path("cache").absolute()
     for built in cache.glob("subjects/*/lib/*/site-packages/pandas"):
         timed("rm", "-r", built.parents[3])
     script = FIXTURES / "reports" / "pandas-groupby-sum-inf" / "repro.py"
-    env = ["env", f"PYTHONPATH={source}", f"WORKBOOK_CACHE={cache}"]
+    env = ["env", f"WORKBOOK_CACHE={cache}"]
     command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
     seconds, output = timed(*env, *module("workbook"), *command, "--json")
     assert json.loads(output)["first_bad"] == "1.3.0"

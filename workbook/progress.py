@@ -25,7 +25,10 @@ def listen(listener: Listener | None) -> None:
 
 @contextmanager
 def step(text: str, off_clock: bool = False) -> Iterator[Callable[[str], None]]:
-    """Announce a step for as long as it runs. Yields a function that adds detail."""
+    """Announce a step for as long as it runs. Yields a function that adds detail.
+
+    `off_clock` marks a build, a download or a wait, which does not count towards a point's timeout.
+    """
     depth = len(_steps)
 
     def detail(more: str) -> None:

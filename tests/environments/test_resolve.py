@@ -175,7 +175,7 @@ def test_a_conda_pin_does_not_replace_the_date_of_a_pip_pin(served, monkeypatch)
     served.publish("dep", "1", "2024-01-01")
     monkeypatch.setattr(build, "_install_conda", lambda *_: "2025-03-13")
     spec = wb.Subject("tiny==1", conda=["cudnn=8"]).spec
-    assert next(build.choices(spec, Path("none"), ())).as_of == "2024-01-11"
+    assert next(build.resolutions_to_try(spec, Path("none"), ())).as_of == "2024-01-11"
 
 
 def test_a_mirror_of_conda_forge_can_be_named(index, monkeypatch):

@@ -88,8 +88,14 @@ def test_a_finding_is_frozen_and_the_same_for_the_same_runs(measure):
 def test_what_hides_a_result_makes_the_verdict_inconclusive():
     unread = run(unread={X: "too large"})
     assert judged("value", runs(unread, unread)).verdict == "inconclusive"
-    for blind in (run(was_endless=True), run(clock_waits=False)):
-        assert judged("time", runs(blind, blind)).verdict == "inconclusive"
+    no_clock = run(clock_waits=False)
+    assert judged("time", runs(no_clock, no_clock)).verdict == "inconclusive"
+
+
+@each_measure
+def test_only_memory_can_be_cleared_by_the_first_rounds_of_an_endless_loop(measure):
+    verdict = judged(measure, runs(run(was_endless=True), run(was_endless=True))).verdict
+    assert verdict == ("not_reproduced" if measure == "memory" else "inconclusive")
 
 
 def test_a_missing_package_is_no_fault_of_the_release_but_a_dropped_module_is():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import workbook as wb
-from tests.measure.planted import BLIND, FAULTS, TWINS, sides
+from tests.measure.planted import BLIND, CASE, FAULTS, TWINS, sides
 from workbook.measure.collector import Collector
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.finding import MoreRuns
@@ -38,6 +38,12 @@ def test_a_run_holds_the_planted_fault(name):
 @pytest.mark.parametrize("name", [name for name in BLIND if "noise" not in name])
 def test_a_run_says_what_it_could_not_see(name):
     assert judged_from_one_pair("value", *BLIND[name]).verdict == "inconclusive"
+
+
+def test_the_run_of_a_function_holds_its_files_too():
+    collector = Collector(Sides(*sides("def f(): open('made', 'w').write('a')", CASE)), Question())
+    texts = collector.run(collector.sides.bad).texts
+    assert {output.name: text for output, text in texts.items()} == {"made": "a"}
 
 
 @pytest.mark.heavy

@@ -73,15 +73,17 @@ def search(monkeypatch):
             collected = runs(*(releases[int(case.subject.label)] for case in cases))
             return MEASURES[measure].judge(collected, question)
 
-        def answer(cases, question):
+        def comparison_of(cases, question):
             return comparison(measure, finding_of(cases, question))
 
         monkeypatch.setattr(compare, "finding_of", finding_of)
-        monkeypatch.setattr(compare, "answer", answer)
+        monkeypatch.setattr(compare, "comparison_of", comparison_of)
         labels = [str(number + 1) for number in range(len(releases))]
         candidates = Scripted(wb.Workload(source="x = 1"), "tiny", labels, SimpleNamespace())
         oracle = oracle_for(measure, releases[bad_end - 1], releases[0])
-        return bisect.Search(oracle, candidates, bad_end - 1, ends_are_compared=True).run(find_fix)
+        return bisect.Bisector(oracle, candidates, bad_end - 1, ends_are_compared=True).run(
+            find_fix
+        )
 
     return searched
 

@@ -19,7 +19,7 @@ from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
 ENOUGH_GB = 10
-PROBE = "pip"  # a project that every mirror has
+COMMON_PROJECT = "pip"  # which every mirror has
 
 
 class Check(NamedTuple):
@@ -52,16 +52,11 @@ def _device(name: str) -> Check:
 
 
 def _compiler() -> Check:
-    found = [
-        name for name in (os.environ.get("CC") or "cc", "c++") if shutil.which(name.split()[0])
-    ]
-    if found[1:]:
-        return Check("compiler", True, " and ".join(found))
-    return Check(
-        "compiler",
-        False,
-        "Compiled commits and some investigations need C and C++. Install gcc and g++.",
-    )
+    compilers = [os.environ.get("CC") or "cc", "c++"]
+    if all(shutil.which(command.split()[0]) for command in compilers):
+        return Check("compiler", True, " and ".join(compilers))
+    lack = "Compiled commits and some investigations need C and C++. Install gcc and g++."
+    return Check("compiler", False, lack)
 
 
 def _git() -> Check:
@@ -94,13 +89,13 @@ def _pythons() -> Check:
 
 def _index() -> Check:
     try:
-        releases = listings.fresh(PROBE)
+        releases = listings.fresh(COMMON_PROJECT)
     except WorkbookError as error:
         return Check("index", False, str(error))
     if any(file.uploaded for file in releases):
         return Check("index", True, "It answers, and gives upload times.")
     fix = "Old releases will get today's dependencies. Point UV_DEFAULT_INDEX at one that does."
-    return Check("index", False, f"It gives no upload times for {PROBE}. {fix}")
+    return Check("index", False, f"It gives no upload times for {COMMON_PROJECT}. {fix}")
 
 
 def _cache() -> Check:
@@ -114,10 +109,9 @@ def _cache() -> Check:
             False,
             f"Cannot write in {folder}: {error.strerror}. Set WORKBOOK_CACHE to another folder.",
         )
-    free = shutil.disk_usage(folder).free / 1e9
-    fix = (
-        ""
-        if free >= ENOUGH_GB
-        else " Run `workbook envs --prune`, or set WORKBOOK_CACHE to a larger disk."
-    )
-    return Check("cache", not fix, f"{folder} has {free:,.0f} GB free.{fix}")
+    free_gb = shutil.disk_usage(folder).free / 1e9
+    room = f"{folder} has {free_gb:,.0f} GB free."
+    if free_gb >= ENOUGH_GB:
+        return Check("cache", True, room)
+    fix = "Run `workbook envs --prune`, or set WORKBOOK_CACHE to a larger disk."
+    return Check("cache", False, f"{room} {fix}")

@@ -21,11 +21,13 @@ class TwoWordOptions(TyperCommand):
             if word != "-p":
                 joined.append(word)
                 continue
-            key = next(words, "")
-            value = None if "=" in key else next(words, None)
-            if value is None and "=" not in key:
-                raise InputError("-p needs a name and a value, as in -p size 100.")
-            joined += ["-p", key if value is None else f"{key}={value}"]
+            setting = next(words, "")
+            if "=" not in setting:
+                value = next(words, None)
+                if value is None:
+                    raise InputError("-p needs a name and a value, as in -p size 100.")
+                setting = f"{setting}={value}"
+            joined += ["-p", setting]
         return super().parse_args(ctx, joined)
 
 
@@ -39,13 +41,16 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object on standard 
 
 
 def pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
+    settings = []
     for text in texts or ():
-        if "=" not in text[1:]:
+        key, equals, value = text.partition("=")
+        if not (key and equals):
             raise InputError(f"{option} got '{text}'. Write it as KEY=VALUE.")
-    return [(text.partition("=")[0], text.partition("=")[2]) for text in texts or ()]
+        settings.append((key, value))
+    return settings
 
 
-def finish(summary: dict[str, object], well: bool, as_json: bool) -> None:
+def finish(summary: dict[str, object], went_well: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary))
-    raise typer.Exit(0 if well else 1)
+    raise typer.Exit(0 if went_well else 1)

@@ -15,10 +15,15 @@ from workbook import progress
 from workbook.credentials import hidden_in_text
 
 QUIET_SECONDS = 20  # without a terminal, the longest that work goes on in silence
+WAIT_NOTICE_SECONDS = 2  # a new build or wait is told sooner, since it may be long
+MAX_LINES = 20
+CONTROL_CHARACTERS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f]"
+)  # a script's text must not move the cursor
 
 
 def say(text: str, *, to_stderr: bool = False) -> None:
-    printable = re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", text)
+    printable = CONTROL_CHARACTERS.sub("?", text)
     print(printable, file=sys.stderr if to_stderr else sys.stdout, flush=True)
 
 
@@ -34,25 +39,28 @@ class Activity:
         text, off_clock, lasting = update
         text = hidden_in_text(text)  # a log of this is often public
         if lasting:
-            say(f"→ {name}: {text}" if "=" in name else f"→ {text}", to_stderr=True)
+            is_one_of_several = "=" in name  # a point of a matrix is named by its parameters
+            say(f"→ {name}: {text}" if is_one_of_several else f"→ {text}", to_stderr=True)
             return
         with self._guard:
-            news = off_clock and text != self._doing.get(name)
-            self._doing[name] = text
             if not text:
-                del self._doing[name]
-            elif not self._live and time.monotonic() - self._said_at > (
-                2 if news else QUIET_SECONDS
-            ):
+                self._doing.pop(name, None)
+                return
+            is_new_wait = off_clock and text != self._doing.get(name)
+            self._doing[name] = text
+            silence = WAIT_NOTICE_SECONDS if is_new_wait else QUIET_SECONDS
+            if not self._live and time.monotonic() - self._said_at > silence:
                 self._said_at = time.monotonic()
-                say(f"  … {name}: {text}" if name else f"  … {text}", to_stderr=True)
+                say(_line(name, text), to_stderr=True)
 
     def __rich__(self) -> Group:
         with self._guard:
-            lines = [f"{name}: {text}" if name else text for name, text in self._doing.items()]
-        return Group(
-            *(Text(f"  … {line}", "dim", no_wrap=True, overflow="ellipsis") for line in lines[:20])
-        )
+            lines = [_line(name, text) for name, text in self._doing.items()][:MAX_LINES]
+        return Group(*(Text(line, "dim", no_wrap=True, overflow="ellipsis") for line in lines))
+
+
+def _line(name: str, text: str) -> str:
+    return f"  … {name}: {text}" if name else f"  … {text}"
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from workbook.host import reaper
 MAX_CAUSE_LENGTH = 700
 
 
-def choices(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iterator[Resolution]:
+def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iterator[Resolution]:
     """The Python and the pins, best first. Conda's packages go in now, as they bear on both.
 
     `locks` are file descriptors, which an installer keeps open for as long as it runs.
@@ -41,7 +41,7 @@ def choices(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iterator[Resolu
         version = installed.inspect(python).python_version if python.exists() else None
     if not spec.pip:
         yield Resolution(version or CURRENT_PYTHON, {}, conda_day)
-    elif spec.exact and version:
+    elif spec.exact and version:  # these very pins, with nothing to resolve
         yield replace(as_given(spec.pip, version), python=version)
     else:
         as_of = spec.as_of
@@ -63,6 +63,7 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
         return
 
     def attempt(as_of: str | None) -> None:
+        # The pins are complete, and a user's own settings may ask for hashes that they lack.
         options = ["--python", str(python), "--no-deps", "--no-require-hashes"]
         options += uv_options(pins, as_of)
         uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", locks)
@@ -72,7 +73,7 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
     except Unsolvable:
         if not resolution.as_of:
             raise
-        attempt(None)
+        attempt(None)  # the date also hides any wheel or build tool that was uploaded later
 
 
 def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> str | None:
@@ -80,9 +81,9 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
     command = [sys.executable, "-P", str(Path(__file__).with_name("conda_install.py")), str(prefix)]
     result = reaper.run([*command, *specs], os.environ, prefix.parent, locks)
     if result.returncode:
-        cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))[
-            :MAX_CAUSE_LENGTH
-        ]
+        # The address of a mirror may hold a token, and this message goes into the record.
+        cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))
+        cause = cause[:MAX_CAUSE_LENGTH]
         raise BuildError(
             f"Cannot install {', '.join(specs)} from conda-forge:"
             f" {cause.rstrip('.') or describe_exit(result.returncode)}. Check the names and"
@@ -93,10 +94,11 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
 
 
 def local_python(version: str) -> Path | None:
-    """An interpreter of that version on this machine. pyenv's shims are passed over."""
+    """An interpreter of that version on this machine."""
     name = "python" + minor_version(version)
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     folders = [Path(sys.base_prefix) / "bin", *sorted(pyenv.glob("versions/*/bin"), reverse=True)]
+    # What one of pyenv's shims runs depends on the working folder, so they are passed over.
     folders += [Path(entry) for entry in os.get_exec_path() if not entry.endswith("shims")]
     for candidate in (folder / name for folder in folders):
         with suppress(BuildError, OSError):

@@ -34,8 +34,9 @@ def source_file(release: str, path: str) -> str:
 
 def _download(package: str, version: Version, archive: Path) -> None:
     partial = archive.with_name(f".{secrets.token_hex(6)}.partial")
+    *_, default_index = indexes.addresses()  # the extra ones mostly hold special wheels
     try:
-        with listings.client_for(indexes.addresses()[-1]) as client:
+        with listings.client_for(default_index) as client:
             for file in client.get_project_page(package, timeout=listings.PAGE_TIMEOUT).packages:
                 if file.filename.endswith(f"-{version}.tar.gz"):
                     client.download_package(file, partial, verify=bool(file.digests), timeout=60)

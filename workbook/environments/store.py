@@ -155,7 +155,7 @@ def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
     if must_import and not spec.exact:
         checked = pinned[:MAX_CHECKED]
     first_failure: tuple[Resolution, Breakage] | None = None
-    for resolution in build.choices(spec, prefix, locks):
+    for resolution in build.resolutions_to_try(spec, prefix, locks):
         manifest, broken = _try_resolution(spec, resolution, prefix, locks, checked)
         if not broken:
             return manifest

@@ -22,7 +22,7 @@ class Fault(NamedTuple):
     failure: Failure
 
 
-class Followed(NamedTuple):
+class FollowedFailure(NamedTuple):
     """The failure that a search looks for."""
 
     failure: Failure
@@ -63,9 +63,9 @@ def judge(runs: Runs, question: Question) -> Errors:
 
     followed = question.focus
     is_worse: bool | None
-    if not faults:  # the bad side ran to its end, so whatever the good side did hides nothing
-        is_worse, unseen = False, []
-    elif isinstance(followed, Followed) and not _has(followed.failure, faults):
+    if not faults:  # whatever stopped the good side hides nothing of the bad one
+        is_worse, unseen = False, [runs.cut_loop] if runs.cut_loop and not followed else []
+    elif isinstance(followed, FollowedFailure) and not _has(followed.failure, faults):
         is_worse, unseen = False, _other_failures(faults, followed, runs)
     else:
         is_worse, unseen = (True if fault and not lacks_package else None), runs.unseen
@@ -76,7 +76,7 @@ def judge(runs: Runs, question: Question) -> Errors:
         is_worse=is_worse,
         unseen=unseen,
         more_runs=MoreRuns() if not fault and _is_open(failed, sure_runs) else None,
-        focus=Followed(fault.failure, shared_places) if fault else None,
+        focus=FollowedFailure(fault.failure, shared_places) if fault else None,
         rate=rate,
         place=fault.place if fault else None,
         frames=fault.failure.frames if fault else (),
@@ -146,7 +146,7 @@ def _lacks_package(fault: Fault, runs: Runs) -> bool:
     return is_direct and module in runs.unprovided_modules
 
 
-def _other_failures(faults: list[Fault], followed: Followed, runs: Runs) -> list[Unseen]:
+def _other_failures(faults: list[Fault], followed: FollowedFailure, runs: Runs) -> list[Unseen]:
     """A new failure of another kind may hide the one that is followed."""
     return [
         Unseen("other_failure", label=runs.sides.bad.label, failure=failure)

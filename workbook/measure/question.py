@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from workbook.errors import at_least
 
-ERROR = 0.01  # the chance that an interval misses the truth
+ERROR_RATE = 0.01  # the chance that an interval misses the truth
 SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
 SCREENING_RUNS = 2
 DEFAULT_BUDGET = 30
@@ -12,12 +12,12 @@ DEFAULT_BUDGET = 30
 
 @dataclass(frozen=True)
 class Effort:
-    min_runs: int = SURE_RUNS  # of each side, for a measure that judges whole runs
+    min_runs: int = SURE_RUNS  # whole runs of each side, before any judge looks
     min_pairs: int = 5  # of live processes, for timing a function
     extra_seconds: float = 2  # to go on for, in case a fault comes only sometimes
     timeout: float = 600  # the least wait for an answer before it counts as a hang
     tries: int = 1  # how many measurements share the error
-    sure_runs: int = SURE_RUNS  # after which always against never is believed
+    sure_runs: int = SURE_RUNS  # whole runs, from which always against never is believed
 
     def __post_init__(self) -> None:
         at_least(3, min_pairs=self.min_pairs)
@@ -34,7 +34,7 @@ class Question:
     atol: float = 0
     effort: Effort = field(default_factory=Effort)
     focus: object = None  # in a search: the `focus` of the finding that it follows
-    error: float = ERROR  # what the judgement in hand may spend of it
+    error_share: float = ERROR_RATE  # the part of that rate which one look at the runs may spend
 
     def __post_init__(self) -> None:
         at_least(1, threshold=self.threshold)

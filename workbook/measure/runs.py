@@ -88,8 +88,19 @@ class Runs:
         return None
 
     @property
+    def cut_loop(self) -> Unseen | None:
+        """The later rounds of a loop that is meant never to end, and that we ended."""
+        if any(pair.bad.was_endless for pair in self.pairs):
+            return Unseen("endless_loop")
+        return None
+
+    @property
     def unseen(self) -> list[Unseen]:
         """What is hidden from any judge of these runs."""
+        return [unseen for unseen in (self.blocked, self.cut_loop) if unseen]
+
+    def unseen_beyond_loops(self) -> list[Unseen]:
+        """For a fault that is known to show in a loop's first rounds, such as one in a search."""
         return [self.blocked] if self.blocked else []
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from workbook.measure.finding import MoreRuns
-from workbook.measure.question import ERROR
+from workbook.measure.question import ERROR_RATE
 
 # Looks before the budget ends share up to this part of the error. The last gets what they left.
 EARLY_ERROR = 0.005
@@ -32,7 +32,7 @@ def settle(collector: CollectsPairs, judge: Callable[[float], J]) -> J:
 
     The shares of all looks add up to the whole, so stopping early makes no interval less sure.
     """
-    look, unspent = 0, ERROR
+    look, unspent = 0, ERROR_RATE
     while True:
         look += 1
         is_last = not collector.has_time

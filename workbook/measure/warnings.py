@@ -49,7 +49,7 @@ def judge(runs: Runs, question: Question) -> Warnings:
     return Warnings(
         sides=runs.sides,
         is_worse=None if is_open else bool(new),
-        unseen=runs.unseen,
+        unseen=runs.unseen_beyond_loops() if question.focus else runs.unseen,
         more_runs=MoreRuns() if is_open else None,
         focus=first.category if first else None,
         rate=_rate(first, sides) if first else None,

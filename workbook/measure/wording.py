@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from workbook.measure.finding import Finding
     from workbook.measure.warnings import Warnings
 
+CUT_LOOP = "Only the first rounds of the endless loop ran: give it an end."
 MAX_GONE_WARNINGS, MAX_WARNING_ROWS = 3, 10
 MESSAGE_ROOM, TABLE_MESSAGE_ROOM = 300, 200  # characters
 
@@ -54,17 +55,22 @@ def of_quantity(finding: Finding) -> Words:
     else:
         sentences = [f"{bad} was not shown to be worse than {good}."]
     failed = [unseen for unseen in finding.blind_to if unseen.failure]
+    is_cut = any(unseen.kind == "endless_loop" for unseen in finding.blind_to)
     if failed and not finding.is_worse:
         sentences.append(f"{failure_headline(failed[0])}, so not everything was measured.")
-    elif finding.is_worse is None:
+    elif is_cut and not finding.is_worse:
+        sentences.append(CUT_LOOP)
+    elif finding.verdict == "inconclusive":
         sentences.append("That is not settled: raise the budget.")
     return Words(sentences, bars=bars)
 
 
 def sizes(quantity: Quantity, name: str, sides: Sides[Side]) -> list[str]:
     good, bad = labels(sides)
-    good_size, bad_size = quantity.medians.map(lambda size: _amount(size, quantity.unit))
-    sentences = [f"The {name} is {bad_size} with {bad} and {good_size} with {good}."]
+    good_size, bad_size = quantity.medians.map(lambda size: f"{size:,.1f}".removesuffix(".0"))
+    sentences = [
+        f"The {name} is {bad_size} {quantity.unit} with {bad}, against {good_size} with {good}."
+    ]
     high = quantity.high
     if high.bad.is_sometimes:
         sentences.append(
@@ -72,10 +78,6 @@ def sizes(quantity: Quantity, name: str, sides: Sides[Side]) -> list[str]:
             f" {how_often(high.bad)} runs, against {how_often(high.good)}."
         )
     return sentences
-
-
-def _amount(size: float, unit: str) -> str:
-    return f"{size:,.1f}".removesuffix(".0") + f" {unit}"
 
 
 def of_errors(errors: Errors) -> Words:
@@ -87,6 +89,8 @@ def of_errors(errors: Errors) -> Words:
     ]
     if bad_fault:
         sentences += _advice_on_errors(errors, bad_fault)
+    elif errors.blind_to:
+        sentences.append(CUT_LOOP)
     shown = bad_fault or good_fault
     return Words(sentences, details=shown.failure.details if shown else "")
 

@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 
 WIDTH = 3.6  # inches, which a page shows as 360 px
 DPI = 150
-SMALLEST, USUAL = 8.0, 8.5  # points; 8 is just over 11 px
+SMALLEST, USUAL, LARGEST = 8.0, 8.5, 9.5  # points; 8 is just over 11 px
+MAX_PANEL_HEIGHT, TITLE_HEIGHT = 2.4, 0.5  # inches
+LINE = 42  # characters across the figure; the smaller widths below are for parts of it
+LONG_TICK = 12  # characters, from which the names on the y axis take room from the plot
 
 
 def relaid(wide: "Figure") -> "Figure":
@@ -20,20 +23,20 @@ def relaid(wide: "Figure") -> "Figure":
         axes for axes in figure.axes if axes.get_subplotspec() and axes.get_label() != "<colorbar>"
     ]
     height = wide.get_figheight()
-    if 1 < len(panels) == len(figure.axes):
+    if 1 < len(panels) == len(figure.axes):  # stack them, unless a colour bar ties them together
         rows = panels[0].get_gridspec().nrows  # type: ignore[union-attr]
         grid = figure.add_gridspec(len(panels), 1)
         for i, axes in enumerate(panels):
             axes.set_subplotspec(grid[i])
-        height = min(height / rows, 2.4) * len(panels)
+        height = min(height / rows, MAX_PANEL_HEIGHT) * len(panels)
     for axes in panels:
         _fit(axes)
     _legends_below(figure, panels)
     if title := figure.get_suptitle():
-        figure.suptitle(_filled(title, 42), fontsize=9.5, fontweight="bold")
+        figure.suptitle(_filled(title, LINE), fontsize=LARGEST, fontweight="bold")
     for text in figure.findobj(Text):
-        text.set_fontsize(min(max(float(text.get_fontsize()), SMALLEST), 9.5))
-    figure.set_size_inches(WIDTH, height + 0.5)
+        text.set_fontsize(min(max(float(text.get_fontsize()), SMALLEST), LARGEST))
+    figure.set_size_inches(WIDTH, height + TITLE_HEIGHT)
     figure.set_dpi(DPI)
     figure.set_layout_engine("constrained")
     return figure
@@ -44,9 +47,10 @@ def _fit(axes: Any) -> None:
 
     axes.tick_params(labelsize=USUAL)
     names = [label.get_text() for label in axes.get_yticklabels()]
-    if wordy := max(map(len, names), default=0) > 12:
-        axes.set_yticks(axes.get_yticks(), [_filled(name, 19, 3) for name in names])
-    axes.set_xlabel(_filled(axes.get_xlabel(), 26 if wordy else 42), fontsize=USUAL)
+    has_long_ticks = max(map(len, names), default=0) > LONG_TICK
+    if has_long_ticks:
+        axes.set_yticks(axes.get_yticks(), [_filled(name, 19, lines=3) for name in names])
+    axes.set_xlabel(_filled(axes.get_xlabel(), 26 if has_long_ticks else LINE), fontsize=USUAL)
     axes.set_ylabel(_filled(axes.get_ylabel(), 28), fontsize=USUAL)
     axes.set_title(_filled(axes.get_title(), 40), fontsize=USUAL)
     if isinstance(locator := axes.xaxis.get_major_locator(), MaxNLocator):

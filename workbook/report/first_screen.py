@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from workbook.notebook import markup
 from workbook.records.model import HEADINGS
 from workbook.report import history, what_ran
-from workbook.report.key_plot import key_plot
+from workbook.report.headline_plot import headline_plot
 from workbook.report.matrix import Matrix, Picture, Row
 from workbook.text import listed, opening, plural
 
@@ -155,4 +155,6 @@ def _plot(matrix: Matrix) -> Picture | None:
         if pictures := matrix.pictures(row, owner):
             return pictures[0]
     others = [*(f"claim:{id}" for id in row.claims), *notes]
-    return key_plot(matrix) or next((x for one in others for x in matrix.pictures(row, one)), None)
+    return headline_plot(matrix) or next(
+        (x for one in others for x in matrix.pictures(row, one)), None
+    )

@@ -312,20 +312,20 @@ class _Names:
         return f"{short} ({number})" if number > 1 else short
 
 
-class Quantity(NamedTuple):
+class Measured(NamedTuple):
     value: float
     unit: str
     interval: list[float]  # empty where there is none
 
 
-def quantity(claim: ClaimEntry) -> Quantity | None:
+def quantity(claim: ClaimEntry) -> Measured | None:
     """A claim's figure, if it has one that is a number."""
     evidence = claim["evidence"] or Evidence()
     value = evidence.get("value")
     if not isinstance(value, int | float):
         return None
     ends = [end for end in evidence.get("interval") or [] if isinstance(end, int | float)]
-    return Quantity(value, evidence.get("unit") or "", ends if len(ends) == 2 else [])
+    return Measured(value, evidence.get("unit") or "", ends if len(ends) == 2 else [])
 
 
 def measured(claim: ClaimEntry, with_interval: bool = True) -> str:

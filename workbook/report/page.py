@@ -13,7 +13,7 @@ from workbook.notebook import markup
 from workbook.records import owned
 from workbook.report import grid, notebook_view
 from workbook.report.first_screen import FirstScreen
-from workbook.report.key_plot import key_plot
+from workbook.report.headline_plot import headline_plot
 from workbook.report.matrix import Matrix, Picture, Row
 from workbook.report.sections import Classes, Content, Section
 from workbook.report.templating import render as render_template
@@ -50,7 +50,7 @@ def render(
             shown.append(block)
         return _block(block)
 
-    across_matrix = key_plot(matrix)
+    across_matrix = headline_plot(matrix)
     values = {
         "matrix": matrix,
         "title": _inline(matrix.title),

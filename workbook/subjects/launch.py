@@ -19,7 +19,7 @@ from workbook.subjects.child import (
     encoded,
     without_agent_lines,
 )
-from workbook.subjects.hangs import HangLimit
+from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
 from workbook.subjects.run import EXIT, NOWHERE, START, Output, Place, Run
 from workbook.subjects.workload import Case
@@ -27,7 +27,7 @@ from workbook.subjects.workload import Case
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
 TAIL_BYTES = 3000
-WHOLE_RUN = "run"  # as a kind of work with a hang limit; the exit has its own
+WHOLE_RUN = "run"  # as a task with a hang limit
 ELSEWHERE = Place(0, "a thread, task or child")
 
 
@@ -136,9 +136,9 @@ def _wait(child: Child, case: Case, options: RunOptions) -> Ending:
         if place.line in endless_lines and spent > ENDLESS_SECONDS:
             held = psutil.Process(child.pid).memory_info().rss
             return Ending(now - began, endless_mib=held / 2**20)
-        work = EXIT if place == EXIT else WHOLE_RUN
+        task = EXITING if place == EXIT else WHOLE_RUN
         is_set_up = is_import and options.compiles_bytecode
-        if not stop and spent > options.hang_limit.seconds(work, place, is_set_up):
+        if not stop and spent > options.hang_limit.seconds(task, place, is_set_up):
             stop = child.meter.out_of_time(spent)
         if stop:
             child.ask_where()
@@ -156,7 +156,7 @@ def _read(child: Child, case: Case, options: RunOptions, ending: Ending) -> Run:
         failures = _failures_in_teardown(events, child.scratch)
     result = events.as_run((child.scratch / "out").read_bytes())
     texts = dict(result.texts)
-    if case.form and (logged := _tail(child.scratch / "errors")):
+    if logged := _tail(child.scratch / "errors"):
         texts[Output("stderr", NOWHERE)] = logged
     result = replace(
         result,
@@ -166,7 +166,7 @@ def _read(child: Child, case: Case, options: RunOptions, ending: Ending) -> Run:
         children_mib=max(result.children_mib, child.meter.children_mib),
         was_endless=bool(ending.endless_mib),
     )
-    if case.form and options.values_folder:
+    if options.values_folder:
         return written.added_to(result, child.copy, script=_script_path(child, case))
     return result
 
@@ -224,7 +224,7 @@ def _failures_in_teardown(events: Journal, scratch: Path) -> dict[Place, Failure
 def _note_times(limit: HangLimit, result: Run) -> None:
     ended = not result.was_stopped
     limit.note(WHOLE_RUN, result.seconds if ended else 0)
-    limit.note(EXIT, result.steps[EXIT].wall if ended and EXIT in result.steps else 0)
+    limit.note(EXITING, result.steps[EXIT].wall if ended and EXIT in result.steps else 0)
     for place, failure in result.failures.items():
         if failure.kind == "hung":
             limit.note_hang(place)

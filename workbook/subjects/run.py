@@ -64,7 +64,9 @@ class StepCost(NamedTuple):
 @dataclass(frozen=True)
 class Run:
     steps: Mapping[Place, StepCost] = field(default_factory=dict)  # in the order that they began
-    values: Mapping[Output, tuple[str, ...]] = field(default_factory=dict)  # their digests
+    # Python values, as digests for `Runs.load`. Only a plain script's variables are read.
+    values: Mapping[Output, tuple[str, ...]] = field(default_factory=dict)
+    # What it printed, the end of its standard error, and each file that it wrote or deleted.
     texts: Mapping[Output, str] = field(default_factory=dict)
     warnings: Sequence[Warned] = ()
     failures: Mapping[Place, Failure] = field(default_factory=dict)

@@ -77,11 +77,11 @@ def from_the_ends(
             workload, lambda added: with_packages(added).subjects(GOOD_END, bad_end)
         )
         oracle = Oracle.of(Sides(*subjects).map(workload.on), question)
-    search = Search(oracle, with_packages(added), bad_end, ends_are_compared=True)
+    search = Bisector(oracle, with_packages(added), bad_end, ends_are_compared=True)
     return replace(search.run(find_fix), added_packages=added)
 
 
-class Search:
+class Bisector:
     """Narrows down from the first candidate, which is good, and the one at `bad_end`."""
 
     def __init__(
@@ -129,7 +129,7 @@ class Search:
         candidate = self._named[index]
         with progress.step(f"{self._candidates.noun} {candidate.short}"):
             key = (self._candidates.package, candidate.label)
-            self._steps[index] = self._oracle.judge(key, partial(self._cases, GOOD_END, index))
+            self._steps[index] = self._oracle.screen(key, partial(self._cases, GOOD_END, index))
         return self._steps[index].is_bad
 
     def _recovery(self) -> Boundary | None:
@@ -171,8 +171,8 @@ class Search:
         for index in (before, after, *between):
             if title := self._candidates.title(index):
                 self._titles[self._named[index]] = title
-        untried = [self._named[index] for index in between]
-        return Boundary(self._named[before], self._named[after], untried)
+        unjudged = [self._named[index] for index in between]
+        return Boundary(self._named[before], self._named[after], unjudged)
 
     def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
         """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
@@ -192,7 +192,9 @@ class Search:
         start = first_bad
         while start < self._bad_end and len(changes) < MAX_LATER_CHANGES:
             try:
-                rest = compare.answer(self._cases(start, self._bad_end), self._oracle.step_question)
+                rest = compare.comparison_of(
+                    self._cases(start, self._bad_end), self._oracle.step_question
+                )
             except WorkbookError:
                 break
             if rest.verdict != "reproduced":
@@ -203,4 +205,4 @@ class Search:
         return changes
 
     def _differs(self, oracle: Oracle, start: int, index: int) -> bool | None:
-        return oracle.judge(index, partial(self._cases, start, index)).is_bad
+        return oracle.screen(index, partial(self._cases, start, index)).is_bad

@@ -33,7 +33,7 @@ class Boundary:
 
     before: Candidate
     after: Candidate
-    between: Sequence[Candidate] = ()  # those that could not be tried, and may be to blame
+    between: Sequence[Candidate] = ()  # those that could not be judged, and may be to blame
     doubt: Doubt | None = None
     confirmation: Finding | None = None
     other_differences: Mapping[str, tuple[str, str]] = field(default_factory=dict)

@@ -16,7 +16,7 @@ from workbook.triage.oracle import Oracle, Step
 MAX_GROUPS = 5
 
 Group = tuple[Change, ...]
-Doubt = Literal[
+CulpritDoubt = Literal[
     "not_among_changes",  # the good side with all of them is not bad
     "unconfirmed",  # a group that screening chose failed the full comparison
     "no_cure",  # the bad side without the groups was not shown to be good
@@ -35,7 +35,7 @@ class Culprits(Measurement):
     to_undo: Sequence[Change]  # the groups, and the changes that cannot stay without them
     good_pins: Mapping[str, str]
     tried: Mapping[Group, Step]
-    doubt: Doubt | None
+    doubt: CulpritDoubt | None
     unconfirmed: Group
 
     @property
@@ -61,10 +61,10 @@ class Culprits(Measurement):
 
 def find(oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]) -> Culprits:
     """`used` names the packages that the workload loads: the others are suspected only last."""
-    return _Search(oracle, workload, mixes, used).run()
+    return _GroupSearch(oracle, workload, mixes, used).run()
 
 
-class _Search:
+class _GroupSearch:
     def __init__(
         self, oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]
     ) -> None:
@@ -90,7 +90,7 @@ class _Search:
                 break
         return self._result(None if cure.judged == "good" else "no_cure")
 
-    def _result(self, doubt: Doubt | None = None, unconfirmed: Group = ()) -> Culprits:
+    def _result(self, doubt: CulpritDoubt | None = None, unconfirmed: Group = ()) -> Culprits:
         remaining = self._remaining()
         return Culprits(
             differences=self._mixes.changes,
@@ -129,7 +129,7 @@ class _Search:
         if self._is_the_bad_side(chosen):
             return True
         with progress.step(f"Trying {wording.names_of(chosen)}"):
-            self._tried[chosen] = self._oracle.judge(chosen, partial(self._cases, chosen))
+            self._tried[chosen] = self._oracle.screen(chosen, partial(self._cases, chosen))
         return self._tried[chosen].is_bad
 
     def _is_confirmed(self, group: Group) -> bool:

@@ -112,7 +112,7 @@ def _with_partings(divergence: Divergence, cases: Sides[Case], question: Questio
         question.for_screening(),
         traced=workload.script.names_by_line(),
     )
-    values = compare.ask(VALUE, collector)
+    values = compare.run_and_judge(VALUE, collector)
     assert isinstance(values, Values)
     differing = [
         Parting(output, values.outcomes[output].difference)

@@ -1,4 +1,4 @@
-"""The judge of every search: whether a candidate has the fault that the two ends show."""
+"""What every search asks: whether a candidate has the fault that the two ends show."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -52,7 +52,9 @@ class Oracle:
     @classmethod
     def of(cls, cases: Sides[Case], question: Question) -> "Oracle":
         for _ in range(TRIES):
-            ends = compare.answer(cases, question.with_effort(min_pairs=END_PAIRS, tries=TRIES))
+            ends = compare.comparison_of(
+                cases, question.with_effort(min_pairs=END_PAIRS, tries=TRIES)
+            )
             if ends.verdict != "inconclusive" or not measures.named(ends.lead).is_noisy:
                 break
         return cls(ends, question)
@@ -63,7 +65,7 @@ class Oracle:
             return cases
         return cases.map(lambda case: case.benchmark(self.ends.cases.bad.function))
 
-    def judge(self, key: Hashable, make_sides: MakeSides) -> Step:
+    def screen(self, key: Hashable, make_sides: MakeSides) -> Step:
         """One candidate against the good end, as cheaply as the fault allows."""
         if key not in self._steps:
             self._steps[key] = self._step(make_sides, self.step_question)

@@ -20,7 +20,7 @@ from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage import culprits, locate
-from workbook.triage.bisect import Search, from_the_ends
+from workbook.triage.bisect import Bisector, from_the_ends
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.changes import PYTHON, Change, Mixes
@@ -151,7 +151,9 @@ class _Inquiry:
         labels, needed = list(map(str, versions)), sorted(self._used_packages)
         candidates = ReleasesAmong(self._workload, change.name, labels, Shared(), home, needed)
         bad_end = versions.index(Version(str(change.bad)))
-        return Search(self._oracle, candidates, bad_end, ends_are_compared=False).run(find_fix=True)
+        return Bisector(self._oracle, candidates, bad_end, ends_are_compared=False).run(
+            find_fix=True
+        )
 
     def _bisect_commits(
         self, change: Change, home: Subject, releases: Bisection | None

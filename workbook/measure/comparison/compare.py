@@ -15,7 +15,7 @@ from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.values.judge import Values
-from workbook.measure.values.wording import RETURNS_NOTHING
+from workbook.measure.values.wording import NOTHING_TO_CHECK, RETURNS_NOTHING
 from workbook.subjects.workload import Case, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
@@ -35,7 +35,9 @@ def compare(
 
     Without it, a plain script gets every measure, and a function is timed and its results checked.
     """
-    return answer(Sides(good, bad), Question.from_options(measure, threshold, budget, rtol, atol))
+    return comparison_of(
+        Sides(good, bad), Question.from_options(measure, threshold, budget, rtol, atol)
+    )
 
 
 def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
@@ -49,7 +51,7 @@ def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int =
     collector = Collector(
         Sides(good, bad), question, seeds_functions=False, to_exit=True, keeps_values=False
     )
-    errors = ask(ERROR, collector)
+    errors = run_and_judge(ERROR, collector)
     assert isinstance(errors, Errors)
     return errors
 
@@ -63,12 +65,13 @@ def compare_values(
     """
     at_least(2, repeats=repeats)
     question = Question(VALUE.name, rtol=rtol, atol=atol, effort=Effort(min_runs=repeats))
-    values = ask(VALUE, Collector(Sides(good, bad), question, seeds_functions=False))
+    values = run_and_judge(VALUE, Collector(Sides(good, bad), question, seeds_functions=False))
     assert isinstance(values, Values)
     return values
 
 
-def answer(cases: Sides[Case], question: Question) -> Comparison:
+def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
+    """`compare`, for a question that is already made."""
     prepare(cases)
     cases = cases.map(Case.frozen)
     if cases.bad.benchmarks:
@@ -78,7 +81,7 @@ def answer(cases: Sides[Case], question: Question) -> Comparison:
         return _of_timed_function(collector)
     if question.measure is None or question.measure == ALL:
         return _comparison(collector, _by_every_measure(collector))
-    finding = ask(measures.named(question.measure), collector)
+    finding = run_and_judge(measures.named(question.measure), collector)
     if finding.is_empty and not collector.are_scripts:
         raise InputError(RETURNS_NOTHING)
     return _comparison(collector, {question.measure: finding})
@@ -86,7 +89,7 @@ def answer(cases: Sides[Case], question: Question) -> Comparison:
 
 def finding_of(cases: Sides[Case], question: Question) -> Finding:
     """Of the one measure that the question names, with no check beside it."""
-    return ask(measures.named(str(question.measure)), _collector(cases, question))
+    return run_and_judge(measures.named(str(question.measure)), _collector(cases, question))
 
 
 def _collector(cases: Sides[Case], question: Question) -> Collector:
@@ -94,14 +97,14 @@ def _collector(cases: Sides[Case], question: Question) -> Collector:
     return Collector(cases, question, to_exit=question.measure in (None, ALL, ERROR.name))
 
 
-def ask(measure: Measure, collector: Collector) -> Finding:
+def run_and_judge(measure: Measure, collector: Collector) -> Finding:
     """One measure's finding. The runs that it needs stay in the collector, for the next measure."""
     question = collector.question
     if measure.of_calls and not collector.are_scripts:
         return measure.of_calls(collector.cases, question)
 
-    def judge(error: float = question.error) -> Finding:
-        return measure.judge(collector.runs, replace(question, error=error))
+    def judge(error: float = question.error_share) -> Finding:
+        return measure.judge(collector.runs, replace(question, error_share=error))
 
     collector.start(is_settled=lambda: _is_beyond_doubt(judge()))
     blocked = collector.runs.blocked
@@ -118,13 +121,13 @@ def _is_beyond_doubt(finding: Finding) -> bool:
 
 
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:
-    errors = ask(ERROR, collector)
+    errors = run_and_judge(ERROR, collector)
     findings = {ERROR.name: errors}
     for measure in MEASURES.values():
         if measure is ERROR:
             continue
         try:
-            finding = ask(measure, collector)
+            finding = run_and_judge(measure, collector)
         except SubjectError:
             if errors.verdict == "not_reproduced" and not collector.runs.blocked:
                 raise  # since no finding tells of this failure
@@ -138,26 +141,31 @@ def _of_timed_function(collector: Collector) -> Comparison:
     """Its results are checked too: a side that is fast because it is wrong must not pass."""
     only_time_was_asked = collector.question.measure == TIME.name
     try:
-        findings = {TIME.name: ask(TIME, collector)}
+        findings = {TIME.name: run_and_judge(TIME, collector)}
     except SubjectError:
         if only_time_was_asked:
             raise
-        errors = ask(ERROR, collector)
+        errors = run_and_judge(ERROR, collector)
         if errors.verdict != "reproduced":
             raise
         return _comparison(collector, {ERROR.name: errors})
 
     check = replace(collector.question, measure=VALUE.name)
-    collector = Collector(collector.cases, check.with_effort(min_runs=CHECK_RUNS, extra_seconds=0))
+    checker = Collector(collector.cases, check.with_effort(min_runs=CHECK_RUNS, extra_seconds=0))
+    agreement, unchecked = None, None
     try:
-        values = ask(VALUE, collector)
+        agreement = run_and_judge(VALUE, checker)
     except SubjectError as error:
-        return replace(_comparison(collector, findings), unchecked=error.headline)
-    if values.is_empty:
-        return replace(_comparison(collector, findings), unchecked="case() returns nothing")
-    if values.verdict == "reproduced" and values.weight is Weight.FULL and not only_time_was_asked:
-        findings[VALUE.name] = values
-    return replace(_comparison(collector, findings), agreement=values)
+        unchecked = error.headline
+    if agreement and agreement.is_empty:
+        agreement, unchecked = None, NOTHING_TO_CHECK
+    is_wrong = agreement and agreement.verdict == "reproduced" and agreement.weight is Weight.FULL
+    if agreement and is_wrong and not only_time_was_asked:
+        findings[VALUE.name] = agreement
+    comparison = _comparison(checker, findings)
+    return replace(
+        comparison, question=collector.question, agreement=agreement, unchecked=unchecked
+    )
 
 
 def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
@@ -167,7 +175,7 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
     each = {}
     for name in names:
         with progress.step(name):
-            each[name] = answer(
+            each[name] = comparison_of(
                 Sides(cases.good.benchmark(name), cases.bad.benchmark(name)), shared
             )
     worst = min(each.values(), key=lambda comparison: rank(comparison.verdict))

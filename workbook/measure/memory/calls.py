@@ -35,10 +35,10 @@ def compare_memory(
     """
     at_least(1, calls=calls, repeats=repeats)
     at_least(0, floor_mib=floor_mib)
-    return ask(Sides(good, bad), Question(), calls, floor_mib, repeats)
+    return finding_of(Sides(good, bad), Question(), calls, floor_mib, repeats)
 
 
-def ask(
+def finding_of(
     cases: Sides[Case],
     question: Question,
     calls: int | None = None,
@@ -46,7 +46,7 @@ def ask(
     repeats: int = REPEATS,
 ) -> Memory:
     sides = Sides(*prepared(cases))
-    hang_limit = HangLimit.for_answers(question.effort.timeout)
+    hang_limit = HangLimit.for_requests(question.effort.timeout)
     pairs: list[Sides[Trace]] = []
 
     def trace_both(stride: int) -> Sides[Trace]:

@@ -64,7 +64,7 @@ def judge(runs: Runs, question: Question) -> Footprint:
     return Footprint(
         sides=runs.sides,
         is_worse=is_worse,
-        unseen=runs.unseen,
+        unseen=runs.unseen_beyond_loops(),  # a leak shows in every round
         more_runs=more_runs,
         weight=_weight(larger),
         quantity=lead,

@@ -35,7 +35,7 @@ def compare_profiles(
     sides = Sides(*prepared([good, bad]))
     if sides.good.is_script:
         return _of_script(Sides(good, bad))
-    hang_limit = HangLimit.for_answers(Effort().timeout)
+    hang_limit = HangLimit.for_requests(Effort().timeout)
 
     def sample_both(profiler: Profiler) -> Sides[Stacks]:
         return sides.map(lambda side: _sample(side.case, seconds, calls, profiler, hang_limit))

@@ -118,7 +118,7 @@ def compare_trend(
     return trend
 
 
-def ask(cases: Sides[Case], question: Question) -> Timing:
+def finding_of(cases: Sides[Case], question: Question) -> Timing:
     """For `compare`, which says no only after more and longer pairs: a slow spell may be rare."""
 
     def judge_thoroughly(

@@ -29,7 +29,7 @@ class CallCollector:
     ) -> None:
         self._sides, self._question, self._tell = sides, question, tell
         self._cases = [side.case for side in sides]
-        self._hang_limit = HangLimit.for_answers(question.effort.timeout)
+        self._hang_limit = HangLimit.for_requests(question.effort.timeout)
         self.threshold = question.threshold or DEFAULT_THRESHOLD
         self._turns = [Turns(self._cases, one, work, self.threshold) for one in argument_sets]
         self._samples: list[list[list[Samples]]] = []  # by pair, set of arguments and side

@@ -54,8 +54,6 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
     is_worse = lead.is_worse if lead else None
 
     unseen = runs.unseen
-    if any(pair.bad.was_endless for pair in pairs):
-        unseen.append(Unseen("endless_loop"))
     if lead and question.focus:  # the one statement that matters was timed
         unseen = [replace(one, may_be_result=False) for one in unseen]
     if not all(pair.bad.clock_waits for pair in pairs):
@@ -94,13 +92,13 @@ def _statements(pairs: Sequence[Pair], question: Question) -> list[Statement]:
     if not any(pair.bad.was_endless for pair in pairs):
         costs[WHOLE] = [pair.runs.map(_body_cost) for pair in pairs if not pair.has_failures]
     statements = [
-        Statement(place, its_costs, threshold, question.error)
+        Statement(place, its_costs, threshold, question.error_share)
         for place, its_costs in costs.items()
         if len(its_costs) >= MIN_PAIRS_OF_A_STATEMENT and question.focus in (None, place)
     ]
     # A statement that never reaches the floor cannot raise a false alarm, and so costs no error.
     tests = max(1, sum(one.longest > one.floor for one in statements)) * question.effort.tries
-    statements = [replace(one, error=question.error / tests) for one in statements]
+    statements = [replace(one, error=question.error_share / tests) for one in statements]
     slower_in_body = [one.place for one in statements if one.is_slower and not one.is_import]
     if not question.focus and slower_in_body != [WHOLE]:  # it speaks only where no statement does
         statements = [one for one in statements if one.place != WHOLE]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from workbook.measure.question import ERROR
+from workbook.measure.question import ERROR_RATE
 
 # An effect reproduces when its interval lies above the threshold divided by this.
 MARGIN = 1.02
@@ -31,7 +31,7 @@ class Estimate:
 
 
 def estimate(
-    log_ratios: Sequence[float], error: float = ERROR, least_half_width: float = 0
+    log_ratios: Sequence[float], error: float = ERROR_RATE, least_half_width: float = 0
 ) -> Estimate:
     """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is trimmed."""
     from scipy.special import stdtrit

@@ -11,7 +11,7 @@ from workbook.measure.result import Figures, Measurement, Verdict, Words, verdic
 from workbook.measure.values import arrays, wording
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.excerpts import Quoting
-from workbook.measure.values.walk import Change, Doubt, Members, Part, walk
+from workbook.measure.values.walk import Change, Members, Part, PrivateChange, walk
 from workbook.subjects import usage
 
 ENTRY = re.compile(r"\[(['\"]).*?\1\]")  # the start of a path, such as ['weights']
@@ -46,7 +46,7 @@ class Difference(Measurement):
     @property
     def doubts(self) -> list[str]:
         """The paths at which only an object's private state differs."""
-        return [path for path, found in self.parts if isinstance(found, Doubt)]
+        return [path for path, found in self.parts if isinstance(found, PrivateChange)]
 
     @property
     def elements(self) -> list[Elements]:

@@ -22,7 +22,7 @@ from workbook.subjects.run import Output, Warned
 MAX_RECORDED = 20
 
 
-class Followed(NamedTuple):
+class FollowedOutput(NamedTuple):
     """The difference that a search looks for."""
 
     output: Output
@@ -127,7 +127,7 @@ def _judge_seed(seed: int | None, runs: Runs, question: Question) -> Values:
 
 def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> Values:
     reader = Outputs.of(runs, question)
-    followed = question.focus if isinstance(question.focus, Followed) else None
+    followed = question.focus if isinstance(question.focus, FollowedOutput) else None
     pairs = [pair for pair in all_pairs if not pair.has_failures] or all_pairs
     compared = [one for one in reader.comparable(pairs) if not followed or one == followed.output]
     changing = [output for output in compared if ever_differs(output, pairs)]
@@ -157,7 +157,7 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     return _with_difference(values, followed) if values.differing else values
 
 
-def _with_difference(values: Values, followed: Followed | None) -> Values:
+def _with_difference(values: Values, followed: FollowedOutput | None) -> Values:
     output = values.differing[0]
     outcome, count = values.outcomes[output], len(values.pairs)
     is_rounding = outcome.difference.rounding
@@ -165,7 +165,7 @@ def _with_difference(values: Values, followed: Followed | None) -> Values:
         values,
         is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
         weight=_weight(outcome),
-        focus=Followed(output, is_beyond_rounding=not is_rounding),
+        focus=FollowedOutput(output, is_beyond_rounding=not is_rounding),
         rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
     )
 

@@ -55,13 +55,13 @@ class Members:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class PrivateChange:
     """Private state that differs. A release may change that without changing what a value means."""
 
 
 class Part(NamedTuple):
     path: str  # as Python would write it, such as ['weights'][3].index
-    found: Elements | Change | Members | Doubt
+    found: Elements | Change | Members | PrivateChange
 
 
 def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
@@ -116,7 +116,7 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
         yield from walk(path, Printed(good.text), Printed(bad.text))
     yield from _walk_attributes(path, good.labels, bad.labels)
     for part in _walk_attributes(path, good.private_state, bad.private_state):
-        yield Part(part.path, Doubt())
+        yield Part(part.path, PrivateChange())
 
 
 def _walk_attributes(path: str, good: Mapping[str, Any], bad: Mapping[str, Any]) -> Iterator[Part]:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from workbook.measure.values.numerics import Accuracy
 
 RETURNS_NOTHING = "The function returns nothing. Make it return the value to compare."
+NOTHING_TO_CHECK = "case() returns nothing"
 SHOWS_NOTHING = (
     "The script gives no result to compare on the two sides; versions and paths do not count."
     " Print the value that matters."
@@ -95,7 +96,7 @@ def _one_output(values: Values, output: Output) -> list[str]:
     if outcome and outcome.outliers:
         good, bad = labels(values.sides)
         rest.append(
-            f"A side also differs from itself: {bad} strays from the usual value in"
+            f"A side also differs from itself: {bad} departs from the usual value in"
             f" {how_often(outcome.outliers.bad)} runs, and {good} in"
             f" {how_often(outcome.outliers.good)}."
         )

@@ -78,7 +78,7 @@ def _packages_of(imports: list[str]) -> list[str]:
 
 def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
-    options = launch.RunOptions(HangLimit(TRY_SECONDS, first=TRY_SECONDS, factor=1))
+    options = launch.RunOptions(HangLimit(TRY_SECONDS, first_timeout=TRY_SECONDS, factor=1))
     with lock.shared(), progress.step("Trying the script"):
         failures = launch.run(workload.on(subject), options).failures.values()
     for module in filter(None, (failure.missing_module for failure in failures)):

@@ -1,4 +1,4 @@
-"""The headline's figure at every point of the matrix."""
+"""A plot of what the report's main claim measured, at every point of the matrix."""
 
 from typing import TYPE_CHECKING
 
@@ -6,7 +6,7 @@ from workbook.measure.result import RATIO
 from workbook.notebook import figures
 from workbook.notebook.markup import look
 from workbook.records.model import ClaimEntry
-from workbook.report.matrix import Matrix, Picture, Quantity, Row, quantity
+from workbook.report.matrix import Matrix, Measured, Picture, Row, quantity
 from workbook.text import shortened
 
 if TYPE_CHECKING:
@@ -17,22 +17,23 @@ SPREAD = 0.6  # of the distance between two lines
 MARKERS = {"reproduced": "o", "not_reproduced": "o", "inconclusive": "D"}
 
 
-def key_plot(matrix: Matrix) -> Picture | None:
+def headline_plot(matrix: Matrix) -> Picture | None:
     id = matrix.headline
     if not id:
         return None
     quantities = {}
     for row in matrix.tested(id):
-        if figure := quantity(row.claims[id]):
-            quantities[row] = figure
+        if measured := quantity(row.claims[id]):
+            quantities[row] = measured
     rows = list(quantities)
     if len(rows) < 2:
         return None
 
+    # It is one claim of one notebook, so the first point's unit and guides serve for all.
     claim, first = rows[0].claims[id], quantities[rows[0]]
-    named_axes, lines = _lines(matrix, rows)
-    y_label = ", ".join(named_axes) or "Point, in the matrix's order"
-    height = 1.7 + 0.3 * len(lines) if named_axes else 5
+    parameters, lines = _lines(matrix, rows)
+    y_label = ", ".join(parameters) or "Point, in the matrix's order"
+    height = 1.7 + 0.3 * len(lines) if parameters else 5
     canvas, axes = figures.figure(
         claim["statement"], figures.plain(_x_label(first)), figures.plain(y_label), size=(8, height)
     )
@@ -42,7 +43,7 @@ def key_plot(matrix: Matrix) -> Picture | None:
         if marks := {heights[row]: quantities[row] for row in rows if row.verdict(id) == verdict}:
             _mark(axes, verdict, claim["role"], marks, marker_size)
     _draw_guides(axes, claim)
-    if named_axes:
+    if parameters:
         names = [figures.plain(shortened(name, MAX_LINE_NAME)) for name in lines]
         axes.set_yticks(range(1, len(lines) + 1), names)
     axes.set_ylim(len(lines) + 0.6, 0.4)  # the first line at the top
@@ -53,9 +54,9 @@ def key_plot(matrix: Matrix) -> Picture | None:
     return Picture(figures.png(canvas), title, figures.narrow_png(canvas))
 
 
-def _x_label(figure: Quantity) -> str:
-    label = "Ratio (×)" if figure.unit == RATIO else f"Measured ({figure.unit or 'no unit'})"
-    return f"{label}, with its interval" if figure.interval else label
+def _x_label(measured: Measured) -> str:
+    label = "Ratio (×)" if measured.unit == RATIO else f"Measured ({measured.unit or 'no unit'})"
+    return f"{label}, with its interval" if measured.interval else label
 
 
 def _heights(lines: dict[str, list[Row]]) -> dict[Row, float]:
@@ -76,7 +77,7 @@ def _draw_guides(axes: "Axes", claim: ClaimEntry) -> None:
 
 
 def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[Row]]]:
-    """The rows grouped by as many of the varying axes as can be labelled, and those axes."""
+    """The rows grouped by as many of the varying parameters as can be labelled, and those."""
     named = matrix.varying_axes(rows)
     while named:
         lines: dict[str, list[Row]] = {}
@@ -90,12 +91,13 @@ def _lines(matrix: Matrix, rows: list[Row]) -> tuple[list[str], dict[str, list[R
     return [], {str(i): [row] for i, row in enumerate(rows)}
 
 
-def _mark(axes: "Axes", verdict: str, role: str, marks: dict[float, Quantity], size: int) -> None:
+def _mark(axes: "Axes", verdict: str, role: str, marks: dict[float, Measured], size: int) -> None:
     """Draw the points that have one verdict. `marks` holds each by its height."""
-    word, colour = look(verdict, role).word, look(verdict, role).colour
-    if spans := {y: figure.interval for y, figure in marks.items() if figure.interval}:
+    style = look(verdict, role)  # a symptom that is reproduced is bad news, and a remedy good news
+    word, colour = style.word, style.colour
+    if spans := {y: measured.interval for y, measured in marks.items() if measured.interval}:
         lows, highs = zip(*spans.values(), strict=True)
         axes.hlines(list(spans), lows, highs, color=colour)
     face = colour if verdict == "reproduced" else "white"
-    values = [figure.value for figure in marks.values()]
+    values = [measured.value for measured in marks.values()]
     axes.plot(values, list(marks), MARKERS[verdict], color=colour, mfc=face, ms=size, label=word)
