@@ -121,13 +121,15 @@ def test_stopping_the_runner_leaves_no_process_and_the_same_command_resumes(numb
     ]
 
 
-def test_a_disk_that_fills_loses_no_finished_point():
+def test_a_disk_that_fills_loses_no_finished_point(monkeypatch):
     """A limit on file size makes writes fail part-way, as a full disk does, and needs no root."""
 
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (60_000, 60_000))
 
     investigation(CLAIM, "print('x' * 90_000 * (n - 1))", params="matrix: {n: [1, 2]}")
+    # Under the limit, Python would leave half-written bytecode, and every later import would fail.
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     result = cli("run", "demo", "--jobs", "1", preexec_fn=limit)
     assert (
         result.returncode == 1
