@@ -136,6 +136,92 @@ FAULTS = {
         "def f(): return [random.SystemRandom().random(), 0.9 if BAD else 0.1]",
         CASE,
     ),
+    "a new repr": (
+        "value",
+        "class N(float):\n    def __repr__(self): return 'N(%s)' % float(self) if BAD else str(float(self))\ndef f(): return [N(1.5)]",
+        SHOW,
+    ),
+    "beside a clock that is not used": (
+        "value",
+        "def f(): return 0.52 if BAD else 0.91",
+        "import time, lib\ndef score():\n    start = time.time()\n    return lib.f()\nprint(score())",
+    ),
+    "seconds as a result": ("value", "def f(): return f'period {2.01 + BAD} s'", SHOW),
+    "a time of day as a result": (
+        "value",
+        "def f(): return 10 + BAD",
+        "import datetime, lib\nprint(datetime.time(lib.f(), 30).strftime('%H:%M'))",
+    ),
+    "a lost space": ("value", "def f(): return 'NewYork' if BAD else 'New York'", SHOW),
+    "an attribute named version": (
+        "value",
+        "import ipaddress\ndef f(): return ipaddress.ip_address('::1' if BAD else '1.1.1.1')",
+        "import lib\n_ = lib.f()\nprint(_.version)",
+    ),
+    "the repr of an object with attributes": (
+        "value",
+        "class E:\n    def __init__(self): self.args = []\n    def __repr__(self): return 'Integral(x)' if BAD else 'x**2/2'\nf = E",
+        KEEP,
+    ),
+    "the order of keys": ("value", "def f(): return dict.fromkeys('ba' if BAD else 'ab')", KEEP),
+    "a zone": (
+        "value",
+        "from datetime import *\ndef f(): return datetime.fromtimestamp(0, timezone(timedelta(hours=9 * BAD)))",
+        KEEP,
+    ),
+    "the spelling of a cell": (
+        "value",
+        "def f(): open('x.csv', 'w').write('zip\\n' + ('501.0' if BAD else '00501'))",
+        CALL,
+    ),
+    "a strict xfail that passes": (
+        "error",
+        "def f(): assert BAD",
+        "import lib, pytest\n@pytest.mark.xfail(strict=True)\ndef test_it(): lib.f()",
+    ),
+    "a warning that a test makes an error": (
+        "error",
+        "def f(): BAD and warnings.warn('soon', FutureWarning)",
+        "import lib, pytest\n@pytest.mark.filterwarnings('error')\ndef test_it(): lib.f()",
+    ),
+    "a group of exceptions in a thread": (
+        "error",
+        "def f():\n    if BAD: raise ExceptionGroup('many', [ValueError()])",
+        "import lib, threading\nt = threading.Thread(target=lib.f)\nt.start()\nt.join()",
+    ),
+    "warning in a test": (
+        "warning",
+        "def f(): BAD and warnings.warn('soon', FutureWarning)",
+        "import lib\ndef test_it(): lib.f()",
+    ),
+    "warning that logging captures": (
+        "warning",
+        "def f(): BAD and warnings.warn('soon', FutureWarning)",
+        "import lib, logging\nlogging.captureWarnings(True)\nlib.f()",
+    ),
+    "warning in a worker": (
+        "warning",
+        "def f():\n    if BAD: warnings.warn('soon', FutureWarning)",
+        POOL.format("spawn"),
+    ),
+    "a file left open": ("warning", "def f(): BAD and open('data.txt').read()", CALL),
+    "less work in a set time": (
+        "time",
+        "def f(): time.sleep(0.001 if not BAD else 0.004)",
+        "import time, lib\nsteps, start = 0, time.time()\nwhile time.time() - start < 0.3:\n    lib.f()\n    steps += 1",
+    ),
+    "a third slower": ("time", "def f(): spin(0.39 if BAD else 0.3)", CALL),
+    "a short script": ("time", "def f(): spin(0.015 if BAD else 0.005)", CALL),
+    "slow first call of a function": (
+        "time",
+        "def f():\n    kept or spin(0.3 if BAD else 0.01)\n    kept.append(1)\n    spin(0.001)",
+        CASE,
+    ),
+    "a pause in every twelfth call": (
+        "time",
+        "def f():\n    kept.append(1)\n    spin(0.06 if BAD and not len(kept) % 12 else 0.002)",
+        CASE,
+    ),
     "warning": ("warning", "def f(): BAD and warnings.warn('soon', FutureWarning)", CALL),
     "warning in a branch": (
         "warning",
@@ -217,6 +303,15 @@ BLIND = {
         "class Fit: pass\ndef f():\n    x = Fit(); x._mode = str(BAD); return x",
         KEEP,
     ),
+    "no input": ("def f(): return sum(map(float, sys.stdin)) * (1 + BAD)", SHOW),
+    "no argument": (
+        "def f(): return BAD",
+        "import sys, lib\nif len(sys.argv) < 2:\n    print('usage')\n    sys.exit()\nprint(lib.f())",
+    ),
+    "a lazy result": (
+        "class Lazy:\n    def __dask_graph__(self): pass\n    def __array__(self): os.abort()\nf = Lazy",
+        CASE,
+    ),
     "noise on both sides": ("def f(): return random.SystemRandom().random()", SHOW),
 }
 
@@ -246,10 +341,35 @@ TWINS = {
         + "def f(): return random.random(), np.random.rand(3), np.random.default_rng().random()",
         SHOW,
     ),
-    "a new repr": (
+    "a file named after the release": (
         True,
-        "class N(float):\n    def __repr__(self): return 'N(%s)' % float(self) if BAD else str(float(self))\ndef f(): return [N(1.5)]",
-        SHOW,
+        "__version__ = '0.19.%d' % BAD",
+        "import lib\nopen(f'out-{lib.__version__}.txt', 'w').write('same')",
+    ),
+    "timings of a faster side": (
+        True,
+        "def f(): spin(0.002 if BAD else 0.004)",
+        "import lib, timeit\nprint(min(timeit.repeat(lib.f, number=1, repeat=3)))",
+    ),
+    "one more generator at import": (
+        True,
+        NUMPY + "BAD and np.random.default_rng()",
+        NUMPY + "import lib\nprint(np.random.default_rng().normal(size=3))",
+    ),
+    "one more draw from the shared generator": (
+        False,
+        "BAD and random.random()",
+        "import lib, random\nprint(random.random())",
+    ),
+    "a small child of a large process": (
+        True,
+        "import subprocess\ndef f():\n    if BAD: subprocess.run(['true'])",
+        "import lib\n_ = b'x' * 200_000_000\nlib.f()",
+    ),
+    "an error that is handled and logged": (
+        False,
+        "import logging\ndef f():\n    try: 1 / (not BAD)\n    except Exception: logging.exception('handled')",
+        CALL,
     ),
     "a reworded warning": (
         True,

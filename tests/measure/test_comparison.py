@@ -3,7 +3,7 @@ import json
 import pytest
 
 import workbook as wb
-from tests.measure.planted import CASE, FAULTS, KEEP, SHOW, TWINS, sides
+from tests.measure.planted import CASE, FAULTS, KEEP, SHOW, sides
 from tests.support import cli, cli_json
 
 
@@ -52,10 +52,10 @@ def test_slower_imports_beside_a_finding_are_a_remark():
     assert "Only the imports differ" in found.results["time"].sentence
 
 
-def test_a_warning_that_has_gone_and_a_new_repr_are_remarks():
-    library = TWINS["a new repr"][1] + "\nBAD or warnings.warn('n_init will change', FutureWarning)"
+def test_a_warning_that_has_gone_is_a_remark():
+    library = "def f(): return BAD or warnings.warn('n_init will change', FutureWarning) or True"
     remarks = " ".join(wb.compare(*sides(library, SHOW), measure="value", budget=1).remarks)
-    assert "Only good gives a FutureWarning" in remarks and "the values are equal" in remarks
+    assert "Only good gives a FutureWarning" in remarks
 
 
 ENDS = ("--good-env", "SIDE=good", "--bad-env", "SIDE=bad", "--budget", "2")

@@ -140,15 +140,17 @@ def test_values_that_part_only_under_one_seed_are_repeated_with_that_seed():
     assert judged("value", dataclasses.replace(collected, pairs=pairs)).verdict == "reproduced"
 
 
-def test_a_short_statement_is_only_a_remark():
+def test_a_short_statement_is_stated_and_does_not_count():
     finding = judged("time", runs(run(seconds=0.001), run(seconds=0.004)))
-    assert finding.verdict == "not_reproduced" and "too short to count" in finding.remarks[0]
+    assert finding.verdict == "not_reproduced" and "too short to count" in finding.sentence
+    assert finding.is_under_the_bar
 
 
 @pytest.mark.parametrize(
     ("bad", "order"),
     [
-        (run(x=2.0, seconds=0.2), ["value", "time"]),
+        (run(x=2.0, seconds=0.2), ["time", "value"]),  # x is only left in a variable
+        (run(x=2.0, warns="soon"), ["value", "warning"]),
         (run(x=1 + 2**-52, seconds=0.2), ["time", "value"]),
         (run(x=1.0, mib=20, warns="soon"), ["warning", "memory"]),
         (run(x=1.0, import_seconds=0.2), ["time"]),

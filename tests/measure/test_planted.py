@@ -18,7 +18,7 @@ from workbook.measure.sides import Sides
 def shows_in_one_run(name):
     measure, library, script = FAULTS[name]
     needs_calls = "def case" in script and MEASURES[measure].of_calls
-    return not needs_calls and not re.search(r"often|random", library)
+    return not needs_calls and not re.search(r"often|random", library) and "steps" not in script
 
 
 def judged_from_one_pair(measure, library, script):

@@ -65,13 +65,19 @@ def test_the_waiting_side_is_stopped(tmp_path):
 
 
 def test_figures_that_a_workload_measures_itself():
-    cases = [work().on(HERE, "figure", cost=cost).named(str(cost)) for cost in (2.0, 3.0, 8.0)]
+    cases = [work().on(HERE, "figure", cost=cost).named(str(cost)) for cost in (2.0, 3.01, 8.0)]
     variants = wb.compare_variants(*cases, figure="s per 100 steps")
     assert variants["8.0"].ratio == pytest.approx(4)
-    assert variants.between("3.0", "8.0", threshold=3).verdict == "not_reproduced"
+    assert variants.between("3.01", "8.0", threshold=3).verdict == "not_reproduced"
     assert "8 s per 100 steps against 2 s per 100 steps" in variants["8.0"].sentence
     with pytest.raises(InputError, match="must return a positive number"):
         wb.compare_time(cases[0], work().on(HERE, "figure", cost=0), figure="s")
+
+
+@pytest.mark.parametrize(("unit", "verdict"), [("ms", "inconclusive"), ("calls", "reproduced")])
+def test_a_whole_time_may_have_been_rounded_but_a_count_is_exact(unit, verdict):
+    cases = [work().on(HERE, "figure", cost=cost) for cost in (10, 11)]
+    assert wb.compare_time(*cases, figure=unit, budget=0, min_pairs=3).verdict == verdict
 
 
 def test_a_sweep_finds_the_crossover():

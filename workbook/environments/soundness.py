@@ -51,7 +51,9 @@ def _main_module(package: str, owners: dict[str, str]) -> str | None:
 
 
 def _try_import(environment: Environment, module: str) -> subprocess.CompletedProcess[str]:
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    # A kernel sets MPLBACKEND to a module that only workbook's own environment has.
+    ours = ("PYTHON", "MPLBACKEND")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     command = [str(environment.python), "-s", "-X", "faulthandler", "-c", f"import {module}"]
     with reaper.scratch() as folder:
         return reaper.run(command, variables, folder, timeout=IMPORT_SECONDS)

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from shutil import rmtree
 from typing import Any
 from weakref import finalize
@@ -14,6 +15,7 @@ from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
 from workbook.measure.sides import Side, Sides, are_scripts
+from workbook.measure.values.masks import Masks
 from workbook.subjects import launch
 from workbook.subjects.agent import wire
 from workbook.subjects.agent.observe import PICTURES
@@ -66,6 +68,7 @@ class Collector:
         seeds_functions: bool = True,
         to_exit: bool = False,
         keeps_values: bool = True,
+        skews_meters: bool = True,
         traced: Mapping[int, list[str]] | None = None,
     ) -> None:
         """A plain script is always seeded, and always runs to its exit."""
@@ -84,6 +87,8 @@ class Collector:
         good, bad = cases.good.subject, cases.bad.subject
         self._set_ups = Sides(self._set_up(good, other=bad), self._set_up(bad, other=good))
         self._pairs: list[Pair] = []
+        self._skews_meters = skews_meters and keeps_values and self.are_scripts
+        self._skewed: Pair | None = None
         self._seconds = 0.0
         self._memo: dict[Hashable, Any] = {}
 
@@ -95,6 +100,7 @@ class Collector:
             self._values.load,
             self._set_ups,
             unprovided_modules=self._unprovided_modules(),
+            skewed=self._skewed,
             has_time=self.has_time,
             memo=self._memo,
         )
@@ -138,9 +144,30 @@ class Collector:
                 bad_run, good_run = self.run(bad, seed), self.run(good, seed)
         if not is_first:  # which compiles bytecode
             self._seconds += time.monotonic() - began
-        self._pairs.append(Pair(good_run, bad_run, seed, is_repeat, self._skipped_variables))
+        pair = Pair(good_run, bad_run, seed, is_repeat, self._skipped_variables)
+        self._pairs.append(self._with_masked_names(pair))
+        if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
+            self._add_skewed_pair(seed)
 
-    def run(self, side: Side, seed: int | None = 0, profiled: Place | None = None) -> Run:
+    def _add_skewed_pair(self, seed: int | None) -> None:
+        with lock.shared(), progress.step("Learning which outputs are times"):
+            good, bad = (self.run(side, seed, skews_meters=True) for side in self.sides)
+        pair = Pair(good, bad, seed, True, self._skipped_variables)
+        self._skewed = self._with_masked_names(pair)
+
+    def _with_masked_names(self, pair: Pair) -> Pair:
+        """A file that is named after a release, a day or a process is the same file in each run."""
+        masks = Masks(self._set_ups, pair, date.today())
+        good, bad = pair.runs.map(masks.in_file_names)
+        return pair._replace(good=good, bad=bad)
+
+    def run(
+        self,
+        side: Side,
+        seed: int | None = 0,
+        profiled: Place | None = None,
+        skews_meters: bool = False,
+    ) -> Run:
         """One run by itself, which belongs to no pair."""
         names = []
         if self.are_scripts and self._options.values_folder:
@@ -151,6 +178,7 @@ class Collector:
             seed=seed,
             compiles_bytecode=not self._pairs,
             profiled=profiled,
+            skews_meters=skews_meters,
         )
         return launch.run(side.case, options)
 
@@ -185,3 +213,13 @@ class Collector:
         good, bad = self.sides.map(lambda side: side.case.subject)
         package_of = good.environment.modules()
         return frozenset(module for module in missing if package_of.get(module) not in bad.packages)
+
+
+def _outputs_differ(pair: Pair) -> bool:
+    """Standard error aside, and unless one side failed where the other went on."""
+    good, bad = pair.runs
+    if good.failed_places != bad.failed_places or good.was_stopped:
+        return False
+    outputs = [output for output in {*good.texts, *bad.texts} if output.kind != "stderr"]
+    texts_differ = any(good.texts.get(output) != bad.texts.get(output) for output in outputs)
+    return texts_differ or good.values != bad.values

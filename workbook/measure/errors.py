@@ -38,6 +38,7 @@ class Errors(Finding):
     examples: Sides[Sequence[Fault]]  # each side's first few failures
     failed: Rate  # the runs that had any failure at all
     lacks_package: bool  # whether the bad side fails only for want of a package
+    last_words: str  # of the first run of the bad side that failed
 
     def describe(self) -> Words:
         return wording.of_errors(self)
@@ -64,7 +65,8 @@ def judge(runs: Runs, question: Question) -> Errors:
     followed = question.focus
     is_worse: bool | None
     if not faults:  # whatever stopped the good side hides nothing of the bad one
-        is_worse, unseen = False, [runs.cut_loop] if runs.cut_loop and not followed else []
+        hidden = [runs.undone] if followed else [runs.undone, runs.cut_loop]
+        is_worse, unseen = False, [one for one in hidden if one]
     elif isinstance(followed, FollowedFailure) and not _has(followed.failure, faults):
         is_worse, unseen = False, _other_failures(faults, followed, runs)
     else:
@@ -84,6 +86,7 @@ def judge(runs: Runs, question: Question) -> Errors:
         examples=runs.independent.map(lambda side: _faults_in(side)[:MAX_EXAMPLES]),
         failed=failed,
         lacks_package=lacks_package,
+        last_words=next((run.last_words for run in bad if run.failures), ""),
     )
 
 

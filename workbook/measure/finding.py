@@ -22,9 +22,14 @@ class Weight(Enum):
     """How likely a difference is to be what a report is about."""
 
     FULL = auto()
+    INCIDENTAL = auto()  # the script does not show it: a value left in a variable, or a warning
     SLIGHT = auto()  # a small slowdown, or a little more memory
     ROUNDING = auto()
+    LAYOUT = auto()  # equal values are written otherwise
     IMPORTS = auto()  # only the imports are slower or larger
+
+
+GRAVE = [Weight.FULL, Weight.INCIDENTAL]  # the graver first. All others are minor.
 
 
 class MoreRuns(NamedTuple):
@@ -47,6 +52,7 @@ class Finding(Measurement):
     unseen: Sequence[Unseen]  # it has no default, so that every judge has to say
     more_runs: MoreRuns | None = None
     weight: Weight = Weight.FULL
+    is_under_the_bar: bool = False  # whether the bad side is surely worse, by too little to count
     is_empty: bool = False  # whether the workload gives this measure nothing to judge
     quantity: Quantity | None = None  # the amount that differs, or that comes nearest to it
 
@@ -97,7 +103,11 @@ def judge_quantity(quantity: Quantity, runs: Runs, question: Question) -> Findin
     )
 
 
-def rank(verdict: Verdict, weight: Weight = Weight.FULL) -> tuple[int, bool]:
+def rank(verdict: Verdict, weight: Weight = Weight.FULL) -> tuple[int, int]:
     """A key that sorts the gravest first: among measures, statements, outputs or benchmarks."""
-    is_minor = verdict == "reproduced" and weight is not Weight.FULL
-    return GRAVEST_FIRST.index(verdict), is_minor
+    if verdict != "reproduced":
+        return GRAVEST_FIRST.index(verdict), 0
+    if weight in GRAVE:
+        return 0, GRAVE.index(weight)
+    # Between two releases, a new layout is the likeliest of all to be intended.
+    return 0, len(GRAVE) + (weight is Weight.LAYOUT)

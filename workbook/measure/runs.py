@@ -36,6 +36,8 @@ class Unseen:
         "rest_of_run",  # a side always fails before its end
         "other_failure",  # a side fails, but not in the way that a search follows
         "endless_loop",
+        "input",  # the script read standard input, which is empty
+        "early_exit",  # it ended without error before its work
         "device",  # whose work the clock cannot wait for
         "output",
     ]
@@ -44,6 +46,7 @@ class Unseen:
     failure: Failure | None = None
     output: Output | None = None
     reason: str = ""  # why the output could not be read, as the agent gave it
+    last_words: str = ""  # of a script that ended early
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class Runs:
     day: date = field(default_factory=date.today)
     # Modules that a run failed to import, from packages that the bad side was simply not given.
     unprovided_modules: frozenset[str] = frozenset()
+    # One more pair, whose clocks and memory gauges read wrong. It is run once any output differs.
+    skewed: Pair | None = None
     has_time: bool = False  # whether a judge could get more runs
     # What judges have worked out from these runs, so that judging after each new pair is cheap.
     memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
@@ -95,13 +100,23 @@ class Runs:
         return None
 
     @property
+    def undone(self) -> Unseen | None:
+        """The work of a script that did not get what it needs, such as an argument."""
+        for run in runs_in(self.pairs[:1]):
+            if run.wants_input:
+                return Unseen("input")
+        if self.pairs and all(run.left_early for run in runs_in(self.pairs)):
+            return Unseen("early_exit", last_words=self.pairs[0].bad.last_words)
+        return None
+
+    @property
     def unseen(self) -> list[Unseen]:
         """What is hidden from any judge of these runs."""
-        return [unseen for unseen in (self.blocked, self.cut_loop) if unseen]
+        return [unseen for unseen in (self.blocked, self.cut_loop, self.undone) if unseen]
 
     def unseen_beyond_loops(self) -> list[Unseen]:
         """For a fault that is known to show in a loop's first rounds, such as one in a search."""
-        return [self.blocked] if self.blocked else []
+        return [unseen for unseen in (self.blocked, self.undone) if unseen]
 
 
 def by_side(pairs: Sequence[Pair]) -> Sides[list[Run]]:

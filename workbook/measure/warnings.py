@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbook.measure import wording
-from workbook.measure.finding import Finding, MoreRuns
+from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
 from workbook.measure.result import Figures, Words
@@ -13,8 +13,6 @@ from workbook.measure.runs import Runs
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Place, Run, Warned
 
-# Python shows these only where the script itself is their subject.
-HIDDEN_BY_DEFAULT = ("DeprecationWarning", "PendingDeprecationWarning")
 NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")
 
 Gist = tuple[str, str]  # a category, and a message without what changes from run to run
@@ -51,6 +49,7 @@ def judge(runs: Runs, question: Question) -> Warnings:
         is_worse=None if is_open else bool(new),
         unseen=runs.unseen_beyond_loops() if question.focus else runs.unseen,
         more_runs=MoreRuns() if is_open else None,
+        weight=Weight.INCIDENTAL,
         focus=first.category if first else None,
         rate=_rate(first, sides) if first else None,
         place=first.place if first else None,
@@ -105,8 +104,8 @@ def _distinct(runs: list[Run]) -> dict[Gist, Warned]:
 
 def _is_between_libraries(warned: Warned, run: Run) -> bool:
     """Whether it is what libraries say to each other as they load, and no user sees."""
-    is_hidden = warned.category in HIDDEN_BY_DEFAULT
-    return is_hidden and run.steps[warned.place].kind == "import" and "-packages/" in warned.file
+    is_from_library = warned.is_hidden and "-packages/" in warned.file
+    return is_from_library and run.steps[warned.place].kind == "import"
 
 
 def _rate(warned: Warned, sides: Sides[list[Run]]) -> Rate:

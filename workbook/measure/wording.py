@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from workbook.credentials import hidden_in_text
 from workbook.errors import ADD_PACKAGE, SubjectError
 from workbook.host import memory
 from workbook.measure.quantity import Quantity
@@ -12,6 +13,7 @@ from workbook.measure.result import Bars, Listing, Words
 from workbook.measure.runs import Unseen
 from workbook.measure.sides import Side, Sides, are_scripts
 from workbook.subjects.run import Place, Warned
+from workbook.text import shortened
 
 if TYPE_CHECKING:
     from workbook.measure.errors import Errors, Fault
@@ -42,6 +44,26 @@ def failure_headline(unseen: Unseen) -> str:
     return SubjectError(unseen.label, unseen.failure).headline.rstrip(".")
 
 
+def what_was_cut(finding: Finding) -> list[str]:
+    """Why a script that did not fail has still not done all of its work."""
+    for unseen in finding.blind_to:
+        if unseen.kind == "endless_loop":
+            return [CUT_LOOP]
+        if unseen.kind == "input":
+            return ["The script reads standard input, and got none: have it read a file instead."]
+        if unseen.kind == "early_exit":
+            said = f", saying {_last_words(unseen.last_words)}" if unseen.last_words else ""
+            return [
+                f"The script stops before its end on both sides{said}.",
+                "If it needs an argument, write that into it.",
+            ]
+    return []
+
+
+def _last_words(line: str) -> str:
+    return f"“{shortened(hidden_in_text(line), TABLE_MESSAGE_ROOM)}”"
+
+
 def of_quantity(finding: Finding) -> Words:
     """The words for a measure that has none of its own."""
     good, bad = labels(finding.sides)
@@ -55,11 +77,11 @@ def of_quantity(finding: Finding) -> Words:
     else:
         sentences = [f"{bad} was not shown to be worse than {good}."]
     failed = [unseen for unseen in finding.blind_to if unseen.failure]
-    is_cut = any(unseen.kind == "endless_loop" for unseen in finding.blind_to)
+    cut = what_was_cut(finding)
     if failed and not finding.is_worse:
         sentences.append(f"{failure_headline(failed[0])}, so not everything was measured.")
-    elif is_cut and not finding.is_worse:
-        sentences.append(CUT_LOOP)
+    elif cut and not finding.is_worse:
+        sentences += cut
     elif finding.verdict == "inconclusive":
         sentences.append("That is not settled: raise the budget.")
     return Words(sentences, bars=bars)
@@ -90,7 +112,7 @@ def of_errors(errors: Errors) -> Words:
     if bad_fault:
         sentences += _advice_on_errors(errors, bad_fault)
     elif errors.blind_to:
-        sentences.append(CUT_LOOP)
+        sentences += what_was_cut(errors)
     shown = bad_fault or good_fault
     return Words(sentences, details=shown.failure.details if shown else "")
 
@@ -113,6 +135,8 @@ def _advice_on_errors(errors: Errors, fault: Fault) -> list[str]:
     if errors.lacks_package:
         return ["That is a missing requirement, and says nothing about the release.", ADD_PACKAGE]
     advice = []
+    if failure.exception == "SystemExit" and errors.last_words:  # as after argparse's complaint
+        advice.append(f"Its last words are {_last_words(errors.last_words)}.")
     if failure.kind == "memory":
         advice.append(f"If it really needs more, raise the budget or set {memory.VARIABLE}.")
     if errors.fault:

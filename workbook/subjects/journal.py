@@ -9,13 +9,32 @@ from typing import Any
 
 from workbook.errors import Failure, Site
 from workbook.subjects.child import AGENT, raised
-from workbook.subjects.run import NOWHERE, START, Output, OutputKind, Place, Run, StepCost, Warned
+from workbook.subjects.run import (
+    ELSEWHERE,
+    NOWHERE,
+    START,
+    Output,
+    OutputKind,
+    Place,
+    Run,
+    StepCost,
+    Warned,
+)
 
 MAX_TEXT = 5_000_000  # bytes of one statement's prints
 SLOW_READ_SECONDS = 0.1
-TRACEBACK = re.compile(
-    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+([\w.]+):? ?(.*)", re.M
+# Python puts one of these headings before an exception that nothing has handled.
+UNHANDLED = (
+    r"Exception (?:in thread|ignored|in callback).*|Process .*:"
+    r"|.*(?:Task|Future) exception was never retrieved\n.*"
 )
+# An exception group has its own first line, and a margin.
+TRACEBACK = re.compile(
+    rf"^(?:{UNHANDLED})\n(?:handle: .*\n)?(?:  \+ Exception Group )?"
+    r"Traceback \(most recent call last\):\n(?:(?:  \| )?+[ \t].*\n)+(?:  \| )?([\w.]+):? ?(.*)",
+    re.M,
+)
+PRINTED_WARNING = re.compile(r"^(\S.*?):\d+: (\w*Warning): (.*)", re.M)
 THREAD_DUMP = re.compile(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)")
 
 
@@ -24,6 +43,7 @@ class Journal:
     """The events of one run, added up as far as they go."""
 
     place: Place = START
+    last_line: int = 0  # of the last statement that began
     resident_mib: float = 0
     steps: dict[Place, StepCost] = field(default_factory=dict)
     values: dict[Output, tuple[str, ...]] = field(default_factory=dict)
@@ -37,6 +57,7 @@ class Journal:
     stacks: Sequence[tuple[Sequence[Site], float]] = ()
     children_mib: float = 0
     teardown: int | None = None  # the bytes of standard error before Python took itself apart
+    wants_input: bool = False
     # The rest is known once the work is done.
     finished: bool = False
     clock_waits: bool = True
@@ -44,13 +65,15 @@ class Journal:
     libraries: Sequence[str] = ()
     facts: dict[str, str] = field(default_factory=dict)
     local_modules: Sequence[str] = ()
+    versions: dict[str, str] = field(default_factory=dict)
+    draws: dict[str, float] = field(default_factory=dict)
 
     def add(self, event: list[Any]) -> None:
         match event:
             case ["start", resident_mib]:
                 self.resident_mib = resident_mib
             case ["step", line, name, kind, offset]:
-                self.place = Place(line, name)
+                self.place, self.last_line = Place(line, name), line or self.last_line
                 self.steps.setdefault(self.place, StepCost(kind, mib_before=self.resident_mib))
                 self.text_starts.append((offset, Output("text", self.place)))
             case ["cost", wall, waited, resident_mib, peak_mib]:
@@ -61,7 +84,10 @@ class Journal:
             case ["output", kind, name, digest, opaque_types, seconds]:
                 self._add_value(self._output(kind, name), digest, opaque_types, seconds)
             case ["unread", kind, name, reason]:
-                self.unread[self._output(kind, name)] = reason
+                output = self._output(kind, name)
+                # A variable is read again at exit if threads were running. The first reading holds.
+                if kind != "variable" or output not in self.values:
+                    self.unread[output] = reason
             case ["warning", *parts]:
                 self.warnings.append(Warned(self.place, *parts))
             case ["failure", reply]:
@@ -69,7 +95,15 @@ class Journal:
             case ["stacks", stacks]:
                 self.stacks = stacks
             case ["children", mib]:
-                self.children_mib = mib
+                # The system counts a child from its parent's size on, even across an exec.
+                own_peak = max(cost.mib_peak for cost in self.steps.values())
+                self.children_mib = max(0, mib - own_peak)
+            case ["wants_input"]:
+                self.wants_input = True
+            case ["versions", versions]:
+                self.versions = versions
+            case ["draws", draws]:
+                self.draws = draws
             case ["teardown", offset]:
                 self.teardown = offset
             case ["done", described, clock_waits, libraries, modules]:
@@ -123,6 +157,9 @@ class Journal:
             children_mib=self.children_mib,
             last_place=self.place,
             finished=self.finished,
+            wants_input=self.wants_input,
+            versions=self.versions,
+            draws=self.draws,
             clock_waits=self.clock_waits,
             modules=self.modules,
             stacks=self.stacks,
@@ -149,6 +186,12 @@ def failure_elsewhere(errors: str) -> Failure | None:
         details=traceback,
         frames=frames_in(traceback),
     )
+
+
+def warnings_elsewhere(errors: str) -> list[Warned]:
+    """Those of child processes, which print them since the agent does not watch them."""
+    printed = dict.fromkeys(PRINTED_WARNING.findall(errors))
+    return [Warned(ELSEWHERE, category, message, file, ()) for file, category, message in printed]
 
 
 def frames_in(text: str) -> tuple[Site, ...]:

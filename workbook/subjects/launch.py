@@ -21,14 +21,13 @@ from workbook.subjects.child import (
 )
 from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
-from workbook.subjects.run import EXIT, NOWHERE, START, Output, Place, Run
+from workbook.subjects.run import ELSEWHERE, EXIT, NOWHERE, START, Output, Place, Run
 from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
 TAIL_BYTES = 3000
 WHOLE_RUN = "run"  # as a task with a hang limit
-ELSEWHERE = Place(0, "a thread, task or child")
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class RunOptions:
     to_exit: bool = False  # whether to wait for the process to end by itself
     compiles_bytecode: bool = False  # which makes imports slow, and is no hang
     profiled: Place | None = None
+    skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
 
 
 class Ending(NamedTuple):
@@ -81,6 +81,7 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
         (scratch / "journal").touch()
         (scratch / "request").write_bytes(encoded(_request(child, case, options)))
         if case.form:
+            _script_path(child, case).parent.mkdir(parents=True, exist_ok=True)
             _script_path(child, case).write_text(case.workload.source, encoding="utf-8")
         defaults = {"MPLBACKEND": "Agg"}
         if options.seed is not None:
@@ -90,7 +91,7 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
 
 def _script_path(child: Child, case: Case) -> Path:
     if case.form:
-        return child.copy.working / case.workload.script_name
+        return child.copy.path(case.workload.folder.resolve()) / case.workload.script_name
     return Path(case.workload.filename_in(child.copy))
 
 
@@ -110,6 +111,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "variables": set(options.variables),
         "trace": dict(options.traced),
         "seed": options.seed,
+        "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,
     }
 
@@ -158,17 +160,29 @@ def _read(child: Child, case: Case, options: RunOptions, ending: Ending) -> Run:
     texts = dict(result.texts)
     if logged := _tail(child.scratch / "errors"):
         texts[Output("stderr", NOWHERE)] = logged
+    printed = logged or _tail(child.scratch / "out")
     result = replace(
         result,
         texts=texts,
+        warnings=[*result.warnings, *journal.warnings_elsewhere(logged)],
+        left_early=not failures and _left_early(events, case),
+        last_words=child.copy.as_original(printed.rpartition("\n")[2]),
+        pid=child.pid,
         failures={at: child.copy.original_failure(failure) for at, failure in failures.items()},
         seconds=ending.seconds,
         children_mib=max(result.children_mib, child.meter.children_mib),
         was_endless=bool(ending.endless_mib),
     )
     if options.values_folder:
-        return written.added_to(result, child.copy, script=_script_path(child, case))
+        script = _script_path(child, case)
+        return written.added_to(result, child.copy, script, options.values_folder)
     return result
+
+
+def _left_early(events: Journal, case: Case) -> bool:
+    if case.form not in ("program", "session") or events.place != EXIT:
+        return False
+    return case.workload.script.has_work_after(events.last_line)
 
 
 def _note_usage(child: Child, case: Case, events: Journal) -> None:

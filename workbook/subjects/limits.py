@@ -25,6 +25,7 @@ class Meter:
         self._pid, self._scratch = pid, scratch
         self._reserve = DISK_RESERVE * shutil.disk_usage(scratch).free
         self.children_mib = 0.0  # at their peak
+        self._children_now = 0.0
         self.restart()
 
     def restart(self) -> None:
@@ -34,7 +35,9 @@ class Meter:
     def excess(self, printed: int) -> Failure | None:
         """Take a reading, given the bytes printed so far. Returns the limit passed, if any."""
         children = children_of(self._pid)
-        self.children_mib = max(self.children_mib, resident_mib(children))
+        # A child that is just starting shares all with its parent, so two readings must agree.
+        earlier, self._children_now = self._children_now, private_mib(children)
+        self.children_mib = max(self.children_mib, min(earlier, self._children_now))
         held = memory.held_by([self._pid, *children])
         self._readings.append(held)
         self._printed = printed
@@ -64,9 +67,10 @@ def children_of(pid: int) -> list[int]:
     return []
 
 
-def resident_mib(pids: list[int]) -> float:
+def private_mib(pids: list[int]) -> float:
+    """Without the pages that they share, such as those of the parent that forked them."""
     total = 0
     for pid in pids:
         with suppress(psutil.Error):
-            total += psutil.Process(pid).memory_info().rss
+            total += psutil.Process(pid).memory_full_info().uss
     return total / 2**20

@@ -15,6 +15,7 @@ class Place(NamedTuple):
 
 
 START, EXIT = Place(0, "start"), Place(0, "exit")
+ELSEWHERE = Place(0, "a thread, task or child")
 NOWHERE = Place(0)  # for what belongs to the whole run, such as a file or a variable's last value
 
 OutputKind = Literal[
@@ -24,6 +25,8 @@ OutputKind = Literal[
     "expression",  # the value of a bare expression
     "variable",  # a variable at the end
     "file",
+    "text_of_shown",  # a judge compares the text of a print or a file apart from its values
+    "text_of_file",
     "stderr",
     "traced",  # a variable after one statement
     "layer",  # the output of a torch module
@@ -50,6 +53,7 @@ class Warned(NamedTuple):
     message: str
     file: str
     frames: Sequence[Site]  # the outermost first
+    is_hidden: bool = False  # whether it is of a kind that Python does not show by default
 
 
 class StepCost(NamedTuple):
@@ -81,6 +85,12 @@ class Run:
     last_place: Place = START
     finished: bool = False  # whether it got to its end, with or without failures
     was_endless: bool = False  # whether we ended it in a loop that is meant never to end
+    wants_input: bool = False  # whether it read standard input, which is empty
+    left_early: bool = False  # whether it exited without error, with work still to do
+    last_words: str = ""  # the last line that it printed
+    versions: Mapping[str, str] = field(default_factory=dict)  # that its modules state
+    draws: Mapping[str, float] = field(default_factory=dict)  # where its random generators ended
+    pid: int = 0
     clock_waits: bool = True  # whether its times include waiting for its device
     modules: Sequence[str] = ()  # the top-level ones that it loaded
     stacks: Sequence[tuple[Sequence[Site], float]] = ()  # and their seconds, if it was profiled

@@ -11,13 +11,6 @@ from pathlib import Path
 
 MAX_QUOTE_LENGTH = 70
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
-# What these give differs from one run to the next, by construction.
-VARYING = re.compile(
-    r"(time|perf_counter|monotonic|process_time|thread_time)(_ns)?|default_timer|timeit|timer|Timer"
-    r"|clock|now|utcnow|today|ctime|asctime|strftime|elapsed_time|blocked_autorange|autorange"
-    r"|getpid|getppid|get_ident|id|uuid[14]|data_ptr|mk[ds]temp|gettempdir|getcwd|\w*Temporary\w+"
-    r"|memory_(full_)?info|virtual_memory|getrusage|get_traced_memory|memory_usage|take_snapshot"
-)
 # These describe the set-up, which is what the sides are known to differ in.
 VERSIONS = re.compile(r"_*(version|VERSION)(_info|_tuple)?_*|get_distribution|python_version")
 PLACES = re.compile(r"__file__|__path__|executable|prefix|platform")
@@ -25,7 +18,7 @@ LISTINGS = re.compile(
     r"show_(versions|config|runtime)|print_versions|collect_env|get_pretty_env_info|print_environment_info"
 )
 SETTINGS = re.compile(r"environ|getenv")
-ADDING_METHODS = ("append", "extend", "update")
+ENDINGS = ("print", "sys", "exit", "quit", "SystemExit")
 CONVERSIONS = re.compile(
     r"print|str|int|float|bool|tuple|list|map|get|split|strip|lower|join|format|parse|\w*Version"
 )
@@ -138,8 +131,10 @@ class ScriptSource:
         """The names that are assigned nothing but what a source gives."""
         names: set[str] = set()
         for node in ast.walk(self.tree):
-            if isinstance(node, ast.Assign) and _only_reads(node.value, sources, set()):
-                names.update(_targets(node))
+            if not isinstance(node, ast.Assign):
+                continue
+            if _only_reads(node.value, sources, set(), self._imported_names):
+                names.update(*map(_names_in, node.targets))
         return names
 
     @property
@@ -188,22 +183,17 @@ class ScriptSource:
         if not isinstance(node, ast.Expr):
             return False
         known = self._about_set_up(VERSIONS, PLACES)
-        return _only_reads(node.value, (VERSIONS, PLACES, LISTINGS), known)
+        return _only_reads(node.value, (VERSIONS, PLACES, LISTINGS), known, self._imported_names)
 
-    def varies_by_nature(self, line: int, variable: str) -> bool:
-        """Whether a variable or a statement's output may come from a clock or the like."""
-        return self._depends_on(VARYING, self._varying, line, variable)
-
-    def shows_versions(self, line: int, variable: str) -> bool:
-        return self._depends_on(VERSIONS, self._versioned, line, variable)
+    def has_work_after(self, line: int) -> bool:
+        """Whether a run whose last statement was on this line has skipped any real work."""
+        later = _statements_after(line, self.tree)
+        return any(_names_in(statement).difference(ENDINGS) for statement in later)
 
     @cached_property
-    def _varying(self) -> set[str]:
-        return self._names_depending_on(VARYING)
-
-    @cached_property
-    def _versioned(self) -> set[str]:
-        return self._names_depending_on(VERSIONS)
+    def _imported_names(self) -> set[str]:
+        aliases = [node for node in ast.walk(self.tree) if isinstance(node, ast.alias)]
+        return {(alias.asname or alias.name).split(".")[0] for alias in aliases}
 
     @cached_property
     def _statements(self) -> dict[int, ast.stmt]:
@@ -213,26 +203,6 @@ class ScriptSource:
             if isinstance(node, ast.stmt) and not isinstance(node, ast.Import | ast.ImportFrom):
                 statements[node.lineno] = node
         return statements
-
-    def _depends_on(
-        self, source: re.Pattern[str], names: set[str], line: int, variable: str
-    ) -> bool:
-        if variable:
-            return variable in names
-        node = self._statements.get(line)
-        return node is not None and _mentions(node, source, names)
-
-    def _names_depending_on(self, source: re.Pattern[str]) -> set[str]:
-        names: set[str] = set()
-        while True:
-            reached: set[str] = set()
-            for node in ast.walk(self.tree):
-                targets = _targets(node)
-                if targets and _mentions(node, source, names):
-                    reached.update(targets)
-            if reached <= names:
-                return names
-            names |= reached
 
 
 def _names_in(node: ast.AST) -> set[str]:
@@ -268,20 +238,18 @@ def _imported(node: ast.AST) -> Iterator[str]:
             yield from _imported(child)
 
 
-def _targets(node: ast.AST) -> list[str]:
-    """The names that a statement gives a value to, or adds one to."""
-    if isinstance(node, FUNCTIONS | ast.ClassDef):
-        return [node.name]
-    places: list[ast.expr] = []
-    if isinstance(node, ast.Assign):
-        places = node.targets
-    elif isinstance(node, ast.AugAssign | ast.AnnAssign | ast.NamedExpr):
-        places = [node.target]
-    elif isinstance(node, ast.withitem) and node.optional_vars:
-        places = [node.optional_vars]
-    elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ADDING_METHODS:
-        places = [node.func]
-    return [name for place in places for name in _names_in(place)]
+def _statements_after(line: int, node: ast.AST) -> list[ast.stmt]:
+    """Those that follow a line in its block and in the blocks around it, within its function."""
+    for name in ("body", "handlers", "orelse", "finalbody"):
+        block = getattr(node, name, [])
+        for index, statement in enumerate(block):
+            if not statement.lineno <= line <= statement.end_lineno:
+                continue
+            inner = _statements_after(line, statement) if line > statement.lineno else []
+            if name == "handlers" or isinstance(statement, FUNCTIONS):
+                return inner
+            return inner + [one for one in block[index + 1 :] if one.lineno > line]
+    return []
 
 
 def _last_name(node: ast.AST) -> str:
@@ -289,26 +257,19 @@ def _last_name(node: ast.AST) -> str:
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
 
-def _mentions(node: ast.AST, source: re.Pattern[str], names: set[str]) -> bool:
-    for part in ast.walk(node):
-        if isinstance(part, ast.Name) and part.id in names:
-            return True
-        if isinstance(part, ast.Call) and source.fullmatch(_last_name(part.func)):
-            return True
-        # A column named time is no clock, so a clock counts only where it is called.
-        if source is not VARYING and source.fullmatch(_last_name(part)):
-            return True
-    return False
-
-
-def _only_reads(node: ast.AST, sources: tuple[re.Pattern[str], ...], known: set[str]) -> bool:
+def _only_reads(
+    node: ast.AST, sources: tuple[re.Pattern[str], ...], known: set[str], modules: set[str]
+) -> bool:
     """Whether an expression reads a source, and at most converts or labels what it read."""
 
     def reads(part: ast.AST) -> bool:
         if isinstance(part, ast.Call):
             return reads(part.func)
         if isinstance(part, ast.Attribute):
-            return any(source.fullmatch(part.attr) for source in sources)
+            is_of_module = (
+                ast.unparse(part).split(".")[0] in modules
+            )  # an IP address has a version too
+            return is_of_module and any(source.fullmatch(part.attr) for source in sources)
         if isinstance(part, ast.Name):
             return part.id in known or part.id in ("__file__", "getenv", "environ")
         return False

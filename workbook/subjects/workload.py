@@ -26,6 +26,15 @@ from workbook.subjects.subject import Subject
 
 Form = Literal["program", "session", "tests"]
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
+# The files that can hold pytest's settings, with the text by which they do.
+PYTEST_SETTINGS = {
+    "pytest.ini": b"",
+    ".pytest.ini": b"",
+    "pytest.toml": b"",
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
 _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
 _ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
@@ -99,23 +108,25 @@ class Workload:
             return self.filename
         return str(copy.path(self.folder.resolve() / self.path.name))
 
-    def view(self, subject: Subject, plain: bool = False, arguments: object = None) -> View:
+    def view(self, subject: Subject, form: Form | None = None, arguments: object = None) -> View:
         """The files of a run. A plain script works in its own folder, and a function in ours."""
         own = self.folder.resolve()
-        working = own if plain else Path.cwd()
+        working = own if form else Path.cwd()
+        if form == "tests":
+            working = _project_of_tests(own)
         if not self.sees_files:
             return View(working)
         code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
         roots = [working, own, *above.reached(own, code)]
         roots += above.reached(working, code.replace("__file__", ""))  # that starts from `own`
-        hidden = self._hidden(subject, own) if plain else frozenset()
+        hidden = self._hidden(subject, own, working) if form else frozenset()
         return View(working, tuple(dict.fromkeys(roots)), hidden)
 
-    def _hidden(self, subject: Subject, own: Path) -> frozenset[str]:
+    def _hidden(self, subject: Subject, own: Path, working: Path) -> frozenset[str]:
         """The script's own file, and any checkout that would hide a package that was installed."""
         names = [name + end for name in subject.own_modules for end in ("", ".py")]
-        paths = [place / name for place in (own, own.parent) for name in names]
-        paths = [path for path in paths if path != own]
+        paths = [place / name for place in (own, own.parent, working) for name in names]
+        paths = [path for path in paths if not own.is_relative_to(path)]
         paths.append(own / self.script_name)
         if self.path and self.path.suffix == ".py":
             paths.append(own / self.path.name)
@@ -220,7 +231,7 @@ class Case:
         return Process(child, workload.source, filename, beside, hang_limit)
 
     def view(self) -> View:
-        return self.workload.view(self.subject, bool(self.form), self.arguments)
+        return self.workload.view(self.subject, self.form, self.arguments)
 
     def named(self, label: str) -> "Case":
         return replace(self, label=label)
@@ -250,6 +261,19 @@ def prepare(cases: Sequence[Case]) -> None:
             raise Skipped(reason)
     for case in cases:
         usage.note_subject(case.subject)
+
+
+def _project_of_tests(own: Path) -> Path:
+    """The nearest folder with pytest's settings. That is where the project runs its tests."""
+    for place in (own, *own.parents):
+        if place in (Path.home(), Path(place.anchor)):  # too much to copy, and no project
+            break
+        for name, sign in PYTEST_SETTINGS.items():
+            if (place / name).is_file() and sign in (place / name).read_bytes():
+                return place
+        if (place / ".git").exists():
+            break
+    return own
 
 
 def _locate(path: Path) -> Path:

@@ -9,7 +9,7 @@ from workbook.measure.comparison import measures
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
-from workbook.measure.finding import Finding, Weight, rank
+from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.measure import Measure
 from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
@@ -93,8 +93,13 @@ def finding_of(cases: Sides[Case], question: Question) -> Finding:
 
 
 def _collector(cases: Sides[Case], question: Question) -> Collector:
-    # Only errors show in a function's exit, and some libraries take seconds over theirs.
-    return Collector(cases, question, to_exit=question.measure in (None, ALL, ERROR.name))
+    return Collector(
+        cases,
+        question,
+        # Only errors show in a function's exit, and some libraries take seconds over theirs.
+        to_exit=question.measure in (None, ALL, ERROR.name),
+        skews_meters=question.measure in (None, ALL, VALUE.name, TIME.name),
+    )
 
 
 def run_and_judge(measure: Measure, collector: Collector) -> Finding:
@@ -117,7 +122,7 @@ def _is_beyond_doubt(finding: Finding) -> bool:
     """A grave fault in every run, which leaves more runs nothing to show."""
     if finding.verdict != "reproduced" or finding.more_runs or not finding.rate:
         return False
-    return finding.rate.is_steady and finding.weight is Weight.FULL
+    return finding.rate.is_steady and finding.weight in GRAVE
 
 
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:

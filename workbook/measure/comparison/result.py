@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.measure.comparison import wording
 from workbook.measure.comparison.measures import MEASURES, TIME
-from workbook.measure.finding import Finding, Weight, rank
+from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
@@ -107,7 +107,7 @@ class Comparison(Measurement):
 def ranked(findings: dict[str, Finding]) -> dict[str, Finding]:
     """The gravest first. Reports lead with it, and searches follow it."""
     reproduced = [finding for finding in findings.values() if finding.verdict == "reproduced"]
-    has_real_fault = any(finding.weight in (Weight.FULL, Weight.SLIGHT) for finding in reproduced)
+    has_real_fault = any(finding.weight in (*GRAVE, Weight.SLIGHT) for finding in reproduced)
     if has_real_fault:
         findings = {name: _without_imports(finding) for name, finding in findings.items()}
     names = [name for name in MEASURES if name in findings]

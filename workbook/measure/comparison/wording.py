@@ -64,7 +64,8 @@ def of_comparison(comparison: Comparison) -> Words:
 
 def _of_benchmarks(comparison: Comparison) -> list[str]:
     if comparison.verdict == "not_reproduced":
-        return [f"None of the {len(comparison.benchmarks)} benchmarks is worse."]
+        by = " by enough to count" if _under_the_bar(comparison) else ""
+        return [f"None of the {len(comparison.benchmarks)} benchmarks is worse{by}."]
     sentences = []
     for name, benchmark in comparison.benchmarks.items():
         if benchmark.verdict == comparison.verdict:
@@ -127,6 +128,14 @@ def brief(comparison: Comparison, lead: str) -> Brief:
             _other_verdicts(comparison, lead),
             quoted_claim,
         )
+    if lesser := _under_the_bar(comparison):
+        return Brief(
+            f"{bad} differs from {good} by too little to count",
+            opening(lesser.words.sentences, LINE_ROOM),
+            f"The change lies between {good} and {bad}.",
+            "Decide whether a difference of that size matters to you.",
+            opening(comparison.remarks, LINE_ROOM),
+        )
     nouns = [MEASURES[name].noun for name in comparison.results]
     nothing = f"Nothing was found: {bad} is no worse than {good} in {listed(nouns)}."
     return Brief(
@@ -138,6 +147,14 @@ def brief(comparison: Comparison, lead: str) -> Brief:
         opening(comparison.remarks, LINE_ROOM),
         None if len(nouns) > 1 else quoted_claim,
     )
+
+
+def _under_the_bar(comparison: Comparison) -> Finding | None:
+    for one in [comparison, *comparison.benchmarks.values()]:
+        for finding in one.results.values():
+            if finding.is_under_the_bar:
+                return finding
+    return None
 
 
 def use_the_good_side(comparison: Comparison) -> str:
@@ -168,9 +185,16 @@ def _other_verdicts(comparison: Comparison, lead: str) -> str:
         others = {name: verdict for name, verdict in each.items() if verdict != comparison.verdict}
     else:
         each = comparison.measures
-        others = {MEASURES[name].noun: verdict for name, verdict in each.items() if name != lead}
+        others = {
+            MEASURES[name].noun: finding.verdict
+            for name, finding in comparison.results.items()
+            if name != lead and not finding.is_under_the_bar
+        }
     sentences = []
     for verdict, words in openings.items():
         if names := [name for name in others if others[name] == verdict]:
             sentences.append(f"{words} {listed(names)}.")
+    also = [name for name in each if name != lead and each[name] == "reproduced"]
+    if also and not comparison.benchmarks:
+        sentences.insert(1, f"To follow that instead, give `--measure {also[0]}`.")
     return " ".join(sentences)

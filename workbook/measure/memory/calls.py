@@ -13,7 +13,7 @@ from workbook.measure.memory.scripts import FLOOR_MIB
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.hangs import HangLimit
-from workbook.subjects.limits import children_of, resident_mib
+from workbook.subjects.limits import children_of, private_mib
 from workbook.subjects.process import Process
 from workbook.subjects.workload import Case
 
@@ -101,5 +101,5 @@ def _trace(case: Case, stride: int, hang_limit: HangLimit) -> Trace:
 def _resident(process: Process) -> tuple[float, float]:
     """MiB now and at their peak since the last reading, children included."""
     now, peak = process.request("memory")
-    children = resident_mib(children_of(process.pid))
+    children = private_mib(children_of(process.pid))
     return now + children, peak + children

@@ -11,6 +11,8 @@ from workbook.measure.quantity import Quantity
 from workbook.measure.result import Figures, Words
 from workbook.measure.sides import Side, Sides
 
+LEAST_GROWTH_MIB = 0.1  # less may be a few pages that an allocator happened to touch
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -36,6 +38,7 @@ class Memory(Finding):
     calls: int
     floor_mib: float
     keeps_growing: bool
+    may_leak: bool  # whether it grows steadily in every process, however little
 
     def medians(self, attribute: str) -> Sides[float]:
         return self.traces.map(lambda side: median(getattr(trace, attribute) for trace in side))
@@ -81,7 +84,8 @@ def judge(
     quantities = [one for one in quantities if focus in (None, one.name)]
     larger = next(filter(_is_always_larger, quantities), None)
     is_worse: bool | None = bool(larger)
-    if not larger and any(map(_is_ever_larger, quantities)):
+    may_leak = growth in quantities and min(growth.bad) > max(*growth.good, 0) + LEAST_GROWTH_MIB
+    if not larger and (may_leak or any(map(_is_ever_larger, quantities))):
         is_worse = None
     return Memory(
         sides=sides,
@@ -93,6 +97,7 @@ def judge(
         calls=calls,
         floor_mib=floor_mib,
         keeps_growing=_is_always_larger(growth),
+        may_leak=may_leak,
     )
 
 

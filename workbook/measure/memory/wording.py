@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from workbook.measure.quantity import Quantity
 from workbook.measure.result import Bars, Words
 from workbook.measure.sides import Side, Sides
-from workbook.measure.wording import labels, sizes, where
+from workbook.measure.wording import labels, sizes, what_was_cut, where
 
 if TYPE_CHECKING:
     from workbook.measure.memory.growth import Memory
@@ -43,6 +43,8 @@ def of_script(footprint: Footprint) -> Words:
         }
         bars = Bars(f"The memory that {bad} adds to {good}", "Added memory (MiB)", added)
         return Words(sizes_of(footprint.quantity), bars=bars)
+    if cut := what_was_cut(footprint):
+        return Words(cut)
     if footprint.unseen or not footprint.quantities or not footprint.peaks:
         return Words(["The script fails, so its memory was not compared."])
     if footprint.unsettled:
@@ -73,6 +75,9 @@ def of_calls(memory: Memory) -> Words:
             f" {held.good:.1f} MiB."
         )
         return Words([set_up, growth])
+    if memory.may_leak and not memory.is_worse:
+        advice = "That growth is steady, but under the floor: have each call do more of the work."
+        return Words([growth, advice])
     peaks = memory.medians("peak")
     return Words([growth, f"Their peaks are {peaks.bad:.1f} and {peaks.good:.1f} MiB."])
 

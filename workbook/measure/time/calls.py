@@ -10,7 +10,7 @@ from workbook.host import lock
 from workbook.measure.collector import code_of, prepared
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Effort, Question
-from workbook.measure.settling import settle, until_next_look
+from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.time import ratios, statistics
 from workbook.measure.time.collector import CallCollector
@@ -22,7 +22,7 @@ from workbook.subjects import folder
 from workbook.subjects.workload import Case
 
 TREND_BLOCKS = 100
-THOROUGH_PAIRS = 12
+THOROUGH_PAIRS, LONG_PAIRS = 12, 4  # before `compare` says no
 
 Judge = Callable[[Sides[TimedSide], float, float, str | None, float], Timing]
 
@@ -125,12 +125,18 @@ def finding_of(cases: Sides[Case], question: Question) -> Timing:
         sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
     ) -> Timing:
         timing, pairs = ratios.judge(sides, threshold, error, unit, seconds), len(sides.good.pairs)
-        if timing.verdict == "not_reproduced" and pairs < THOROUGH_PAIRS:
-            return replace(timing, more_runs=until_next_look(pairs)._replace(longer=True))
+        if question.focus is not ratios.LATER_CALLS:
+            timing = ratios.with_first_call(timing, is_followed=question.focus is not None)
+        if timing.slow_spells and timing.more_runs:
+            return replace(timing, more_runs=timing.more_runs._replace(longer=True))
+        if timing.verdict != "not_reproduced" or not question.effort.extra_seconds:
+            return timing
+        lacking = max(THOROUGH_PAIRS - pairs, LONG_PAIRS - len(ratios.long_pairs(sides.good).pairs))
+        if lacking > 0:
+            return replace(timing, more_runs=MoreRuns(pairs=lacking, longer=True))
         return timing
 
-    judge = judge_thoroughly if question.effort.extra_seconds else ratios.judge
-    (timing,) = _time(cases, question, Work(), judge=judge)
+    (timing,) = _time(cases, question, Work(), judge=judge_thoroughly)
     return timing
 
 

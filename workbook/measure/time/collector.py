@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
@@ -68,7 +69,8 @@ class CallCollector:
                 seconds = max(seconds, min(LONGER_PAIR, effort.extra_seconds / 10))
             limit = self._question.budget / effort.min_pairs / 2  # the rest is for starting
             samples = [turns.run(processes, seconds / sets, limit / sets) for turns in self._turns]
-        self._samples.append(samples)
+        marked = [[replace(side, is_long=wanted.longer) for side in sides] for sides in samples]
+        self._samples.append(marked)
 
     def _tell_progress(self) -> None:
         pair, budget = self.pairs + 1, self._question.budget

@@ -1,6 +1,7 @@
 """Judges the timed calls of two sides: their ratio, or how that grows over a run."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
@@ -19,14 +20,19 @@ from workbook.measure.time.samples import (
     counted,
     median_of_blocks,
 )
+from workbook.measure.time.statement import THRESHOLD, Statement
 from workbook.measure.time.statistics import Estimate
+from workbook.subjects.run import Place
 
+FIRST_CALL, LATER_CALLS = Place(0, "the first call"), Place(0, "the later calls")
 SLIGHT_RATIO = 1.08
+NOTABLE_RATIO = 1.005  # under this, even identical code can differ from one folder to the next
 # A process has had a slow spell if its total is this far above what the typical call implies.
 SPELL_RATIO = 1.3
 # Spells put a "no" in doubt from this number on, and from this share of the pairs, provided that
 # the bad side has over this many times the good side's.
 MIN_SPELLS, SPELL_SHARE, SPELL_FACTOR = 2, 1 / 8, 3
+UNIT_OF_TIME = re.compile(r"([mµμun]?s|(milli|micro|nano)?sec(ond)?s?|min(ute)?s?)\b")
 LEAST_WORKING_SHARE = 0.1  # the waits of several threads can add up to more than a block's time
 
 
@@ -44,6 +50,7 @@ class Timing(Finding):
     log_ratios: list[float]  # one for each pair of processes that counts
     estimate: Estimate
     slow_spells: Rate | None = None  # if they, and not the typical call, gave the verdict
+    first_call: Statement | None = None  # likewise
 
     @property
     def good(self) -> TimedSide:
@@ -127,10 +134,12 @@ def judge(
 ) -> Timing:
     pairs = len(sides.good.pairs)
     log_ratios = counted([_log_ratio(sides, pair, ALL_BLOCKS) for pair in range(pairs)])
-    estimate = statistics.estimate(log_ratios, error, _resolution(sides) if unit else 0)
+    estimate = statistics.estimate(log_ratios, error, _resolution(sides, unit) if unit else 0)
     is_slower = is_worse = estimate.reaches(threshold)
     if not is_slower:
         spells = _slow_spells(sides, estimate.ratio, threshold)
+        if not _are_suspect(spells):  # short processes may all have ended before a pause
+            spells = _slow_spells(sides.map(long_pairs), estimate.ratio, threshold)
         if _are_suspect(spells):
             is_worse = True if _sign_test(spells) <= RATE_ERROR else None
     return Timing(
@@ -139,6 +148,8 @@ def judge(
         unseen=(),  # a process that fails, or whose clock cannot wait, raises an error instead
         more_runs=until_next_look(pairs) if is_worse is None else None,
         weight=Weight.SLIGHT if estimate.ratio < SLIGHT_RATIO else Weight.FULL,
+        focus=LATER_CALLS,
+        is_under_the_bar=is_worse is False and estimate.low > NOTABLE_RATIO,
         slowdown=estimate.ratio if is_slower else None,
         threshold=threshold,
         error=error,
@@ -147,6 +158,32 @@ def judge(
         log_ratios=log_ratios,
         estimate=estimate,
         slow_spells=spells if is_worse != is_slower else None,
+    )
+
+
+def with_first_call(timing: Timing, is_followed: bool) -> Timing:
+    """It is judged as a plain script's statement is, and speaks where the later calls do not."""
+    if timing.is_worse and not is_followed:
+        return timing
+    # The first pair of processes may have compiled bytecode.
+    pairs = list(zip(timing.good.pairs, timing.bad.pairs, strict=True))[1:]
+    costs = [
+        Sides(good.first_call, bad.first_call)
+        for good, bad in pairs
+        if good.first_call and bad.first_call
+    ]
+    first = Statement(FIRST_CALL, costs, max(THRESHOLD, timing.threshold), timing.error)
+    if not (first.is_slower or first.seems_slower):
+        return replace(timing, is_worse=False, more_runs=None) if is_followed else timing
+    return replace(
+        timing,
+        is_worse=first.is_slower or None,
+        more_runs=None if first.is_slower else until_next_look(len(pairs) + 1),
+        weight=Weight.FULL,
+        is_under_the_bar=False,
+        focus=FIRST_CALL,
+        slowdown=None,
+        first_call=first,
     )
 
 
@@ -179,6 +216,10 @@ def judge_trend(
     )
 
 
+def long_pairs(side: TimedSide) -> TimedSide:
+    return replace(side, pairs=[samples for samples in side.pairs if samples.is_long])
+
+
 def _log_ratio(sides: Sides[TimedSide], pair: int, blocks: slice) -> Reading:
     """Of one pair of processes: the median over its turns."""
     turns = zip(sides.good.readings(pair, blocks), sides.bad.readings(pair, blocks), strict=True)
@@ -189,11 +230,13 @@ def _log_ratio(sides: Sides[TimedSide], pair: int, blocks: slice) -> Reading:
     return median_of_blocks(ratios)
 
 
-def _resolution(sides: Sides[TimedSide]) -> float:
+def _resolution(sides: Sides[TimedSide], unit: str) -> float:
     """The share by which rounding may have moved a ratio of figures that a workload reports."""
     costs = [cost for side in sides for samples in side.pairs for cost in samples.wall]
     decimals = max(len(f"{cost:.12f}".rstrip("0").partition(".")[2]) for cost in costs)
-    return 10.0**-decimals / median(costs) if decimals else 0
+    if not decimals and not UNIT_OF_TIME.match(unit):  # a count is exact
+        return 0
+    return 10.0**-decimals / min(costs)
 
 
 def _total_log_ratios(sides: Sides[TimedSide]) -> list[float]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from workbook.measure.result import Figures
 from workbook.measure.sides import Side
+from workbook.subjects.run import StepCost
 
 CALM_SHARE = 0.1  # of a block's time, which it may wait and still be calm
 MIN_CALM_BLOCKS = 3
@@ -33,6 +34,8 @@ class Samples:
     wall: list[float]
     cpu: list[float]
     waited: list[float]  # for a core, by all threads
+    first_call: StepCost | None = None  # which comes before the blocks, and is no part of them
+    is_long: bool = False  # whether the process was kept going, to meet a pause that is rare
 
     def part(self, blocks: slice) -> "Samples":
         return Samples(self.calls, self.wall[blocks], self.cpu[blocks], self.waited[blocks])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 from workbook.measure.finding import Finding, MoreRuns, Weight, rank
 from workbook.measure.question import Question
@@ -11,6 +12,7 @@ from workbook.measure.settling import until_next_look
 from workbook.measure.sides import Sides
 from workbook.measure.time import wording
 from workbook.measure.time.statement import THRESHOLD, Statement
+from workbook.measure.values.outputs import Outputs, ever_differs
 from workbook.subjects.agent import watcher
 from workbook.subjects.run import Place, Run, StepCost
 
@@ -18,6 +20,7 @@ MIN_PAIRS = 4
 MIN_PAIRS_OF_A_STATEMENT = 3  # some pairs may have failed before it
 MAX_RECORDED = 10
 WHOLE = Place(0, watcher.WHOLE)
+COUNTED = Place(0, "the work that the script counts against the clock")
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -27,6 +30,12 @@ class ScriptTimes(Finding):
     statements: Sequence[Statement]  # by the time that they add
     lead: Statement | None
     pairs: int
+
+    @property
+    def totals(self) -> Sides[float]:
+        own = [one.typical for one in self.statements if one.place not in (WHOLE, COUNTED)]
+        own = own or [one.typical for one in self.statements]
+        return Sides(sum(times.good for times in own), sum(times.bad for times in own))
 
     def describe(self) -> Words:
         return wording.of_script(self)
@@ -40,7 +49,8 @@ class ScriptTimes(Finding):
         figures = super().record() | {"statements": statements}
         lead = self.lead
         # The ratio of a statement that is too short to count would only mislead.
-        if lead and (lead.verdict != "not_reproduced" or max(lead.typical) > lead.floor):
+        is_notable = self.is_under_the_bar or self.is_worse is not False
+        if lead and (is_notable or max(lead.typical) > lead.floor):
             ratio, interval = lead.estimate.ratio, list(lead.estimate.interval)
             figures |= {"value": ratio, "ratio": ratio, "interval": interval, "unit": RATIO}
             figures |= {"threshold": lead.threshold, "line": lead.place.line}
@@ -49,9 +59,11 @@ class ScriptTimes(Finding):
 
 def judge(runs: Runs, question: Question) -> ScriptTimes:
     pairs = runs.pairs[1:]  # the first compiled bytecode
-    statements = _statements(pairs, question)
+    statements = _statements(pairs, _counted_work(runs, question), question)
     lead = min(statements, key=lambda one: rank(one.verdict, one.weight), default=None)
     is_worse = lead.is_worse if lead else None
+    if is_worse is False:
+        lead = next((one for one in statements if one.is_under_the_bar), lead)
 
     unseen = runs.unseen
     if lead and question.focus:  # the one statement that matters was timed
@@ -65,6 +77,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         unseen=unseen,
         more_runs=None if runs.blocked else _more_runs(len(pairs), lead),
         weight=lead.weight if lead else Weight.FULL,
+        is_under_the_bar=bool(lead and lead.is_under_the_bar),
         focus=lead.place if lead else None,
         rate=lead.pauses if lead and not lead.is_slower else None,
         slowdown=lead.estimate.ratio if lead and lead.is_slower else None,
@@ -83,7 +96,28 @@ def _more_runs(pairs: int, lead: Statement | None) -> MoreRuns | None:
     return None
 
 
-def _statements(pairs: Sequence[Pair], question: Question) -> list[Statement]:
+def _counted_work(runs: Runs, question: Question) -> list[Sides[StepCost]]:
+    """A loop that ends by the clock takes equally long on both sides, but one gets less done.
+
+    Each side's cost is the time in which it would do what the good side usually does.
+    """
+    if not runs.skewed:
+        return []
+    reader = Outputs.of(runs, question)
+    for output in reader.comparable(runs.pairs):
+        count = ever_differs(output, runs.pairs) and reader.readings(output).count
+        if count:
+            total = median(count.good) * _body_cost(runs.pairs[-1].good).wall
+            return [
+                Sides(StepCost("other", total / good), StepCost("other", total / bad))
+                for good, bad in zip(count.good, count.bad, strict=True)
+            ]
+    return []
+
+
+def _statements(
+    pairs: Sequence[Pair], counted: list[Sides[StepCost]], question: Question
+) -> list[Statement]:
     threshold = question.threshold or THRESHOLD
     costs = {}
     for place in dict.fromkeys(place for pair in pairs for place in pair.bad.steps):
@@ -91,16 +125,19 @@ def _statements(pairs: Sequence[Pair], question: Question) -> list[Statement]:
         costs[place] = [Sides(pair.good.steps[place], pair.bad.steps[place]) for pair in through]
     if not any(pair.bad.was_endless for pair in pairs):
         costs[WHOLE] = [pair.runs.map(_body_cost) for pair in pairs if not pair.has_failures]
+    costs[COUNTED] = counted
+    work = median(_body_cost(pair.good).wall for pair in pairs) if pairs else 0
     statements = [
-        Statement(place, its_costs, threshold, question.error_share)
+        Statement(place, its_costs, threshold, question.error_share, work, not question.threshold)
         for place, its_costs in costs.items()
         if len(its_costs) >= MIN_PAIRS_OF_A_STATEMENT and question.focus in (None, place)
     ]
     # A statement that never reaches the floor cannot raise a false alarm, and so costs no error.
-    tests = max(1, sum(one.longest > one.floor for one in statements)) * question.effort.tries
+    tests = max(1, sum(one.longest > one.least_added for one in statements)) * question.effort.tries
     statements = [replace(one, error=question.error_share / tests) for one in statements]
-    slower_in_body = [one.place for one in statements if one.is_slower and not one.is_import]
-    if not question.focus and slower_in_body != [WHOLE]:  # it speaks only where no statement does
+    slower = [one.place for one in statements if one.is_slower and not one.is_import]
+    suspects = slower or [one.place for one in statements if one.seems_slower and not one.is_import]
+    if not question.focus and suspects != [WHOLE]:  # it speaks only where no statement does
         statements = [one for one in statements if one.place != WHOLE]
     return sorted(statements, key=lambda one: one.typical.good - one.typical.bad)
 

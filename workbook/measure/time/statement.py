@@ -1,7 +1,7 @@
 """Whether one statement of a plain script is slower, from its cost in each pair of runs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median
@@ -16,6 +16,11 @@ from workbook.subjects.run import Place, StepCost
 
 # A statement counts from this ratio and from so many seconds more. A lower threshold lowers both.
 THRESHOLD, FLOOR, LOWEST_FLOOR = 1.5, 0.02, 0.001
+# By default, a slowdown that is certain also counts once it adds this share to the script's work.
+SHARE_OF_WORK = 0.1
+# Where all that work is under the floor, the floor sinks to it, but not below so many seconds.
+FLOOR_OF_SHORT_WORK = 0.005
+NOTABLE_RATIO, NOTABLE_SECONDS = 1.02, 0.001  # from which a certain difference is worth a word
 SHORTEST = 1e-6  # seconds, so that every time has a logarithm
 PAUSE_FACTOR = 2.5  # times the usual time, and times the floor, for a single run to stand out
 PAUSE_TESTS = 4  # pauses get this fraction of a rate's error, since a script has many statements
@@ -31,6 +36,8 @@ class Statement:
     costs: Sequence[Sides[StepCost]]  # one for each pair of runs
     threshold: float
     error: float
+    work: float = math.inf  # the good side's seconds in the whole script, imports aside
+    counts_by_share: bool = False  # unless a threshold was given
 
     @property
     def is_import(self) -> bool:
@@ -38,7 +45,10 @@ class Statement:
 
     @property
     def weight(self) -> Weight:
-        return Weight.IMPORTS if self.is_import else Weight.FULL
+        if self.is_import:
+            return Weight.IMPORTS
+        is_slight = self.is_slower and self.typical.bad < self._bar(self.typical.good)
+        return Weight.SLIGHT if is_slight else Weight.FULL
 
     @property
     def floor(self) -> float:
@@ -83,7 +93,21 @@ class Statement:
         quickest = _by_side(self._with_waiting).map(min)
         if quickest.bad > self._bar(quickest.good):
             return None
-        return False if self._over_bar(self._without_waiting).high < 1 else None
+        if self.seems_slower:
+            return None
+        return False if self._over(self._bar, self._without_waiting).high < 1 else None
+
+    @cached_property
+    def seems_slower(self) -> bool:
+        """By enough to count, though that may be chance."""
+        return self._over(self.least_slower, self._without_waiting).ratio >= 1
+
+    @property
+    def is_under_the_bar(self) -> bool:
+        if self.is_worse is not False or self.is_import:
+            return False
+        added = self.typical.bad - self.typical.good
+        return self.estimate.low > NOTABLE_RATIO and added > NOTABLE_SECONDS
 
     @property
     def verdict(self) -> Verdict:
@@ -110,21 +134,36 @@ class Statement:
         return self._without_waiting
 
     def _shows_slowdown(self, times: Times) -> bool:
-        is_certain = self._ratio(times).low > math.sqrt(self.threshold)
-        return is_certain and self._over_bar(times).ratio >= 1
+        usual = median(pair.good for pair in times)
+        threshold = min(self.threshold, self.least_slower(usual) / usual)
+        is_certain = self._ratio(times).low > math.sqrt(threshold)
+        return is_certain and self._over(self.least_slower, times).ratio >= 1
+
+    def least_slower(self, good_seconds: float) -> float:
+        """The least time of the bad side that counts as slower, if it is certain."""
+        if self.is_import:
+            return self._bar(good_seconds)
+        added = (self.threshold - 1) * good_seconds
+        if self.counts_by_share:
+            added = min(added, SHARE_OF_WORK * max(self.work, good_seconds))
+        return good_seconds + max(added, self.least_added)
+
+    @property
+    def least_added(self) -> float:
+        return min(self.floor, max(self.work, FLOOR_OF_SHORT_WORK))
 
     def _bar(self, good_seconds: float) -> float:
-        """The least time of the bad side that counts as slower."""
+        """The time of the bad side that the interval must rule out, for a "no"."""
         return max(self.threshold * good_seconds, good_seconds + self.floor)
 
     def _ratio(self, times: Times) -> Estimate:
         logs = [math.log(bad / good) for good, bad in times]
         return statistics.estimate(logs, self.error / ESTIMATES)
 
-    def _over_bar(self, times: Times) -> Estimate:
+    def _over(self, bar: Callable[[float], float], times: Times) -> Estimate:
         # The floor on both sides keeps the jitter of a short statement from widening the interval.
         floor = self.floor
-        logs = [math.log((bad + floor) / (self._bar(good) + floor)) for good, bad in times]
+        logs = [math.log((bad + floor) / (bar(good) + floor)) for good, bad in times]
         return statistics.estimate(logs, self.error / ESTIMATES)
 
 

@@ -5,7 +5,7 @@ import random
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from statistics import median
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from workbook.errors import InputError, at_least
 from workbook.measure.time.samples import MIN_CALM_BLOCKS, Samples, is_calm
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.process import Process
+from workbook.subjects.run import StepCost
 from workbook.subjects.workload import Case
 
 # Short enough that most blocks fall between two interruptions by other processes.
@@ -84,8 +85,9 @@ class Turns:
 
     def run(self, processes: Sequence[Process], seconds: float, limit: float) -> list[Samples]:
         """Measure for about `seconds`. Slow calls and a busy machine may take up to `limit`."""
-        if not self._measures_itself:
-            self._round(processes, self._calls if self._calibrates else 1)  # warm-up
+        first_calls = None if self._measures_itself else self._round(processes, 1)
+        if self._calibrates and self._calls > 1:
+            self._round(processes, self._calls - 1)  # the rest of a block's warm-up
         rounds: list[Round] = []
         start = time.monotonic()
         while not (rounds and self._are_enough(rounds, time.monotonic() - start, seconds, limit)):
@@ -95,6 +97,8 @@ class Turns:
                 if wanted >= TOO_SHORT * self._calls:
                     self._calls, rounds = min(wanted, MAX_GROWTH * self._calls), []
         samples = [_samples(self._calls, blocks) for blocks in zip(*rounds, strict=True)]
+        if first_calls:
+            samples = list(map(_with_first_call, samples, first_calls))
         if self._calibrates:
             self._calls = _calls_for_a_block(rounds)
         return samples
@@ -138,6 +142,10 @@ def _is_calm(blocks: Round) -> bool:
 def _samples(calls: int, blocks: Sequence[Block]) -> Samples:
     wall, cpu, waited = map(list, zip(*blocks, strict=True))
     return Samples(calls, wall, cpu, waited)
+
+
+def _with_first_call(samples: Samples, call: Block) -> Samples:
+    return replace(samples, first_call=StepCost("other", call.wall, min(call.waited, call.wall)))
 
 
 def _calls_for_a_block(rounds: list[Round]) -> int:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 from workbook.measure.result import Bars, Listing, Words
-from workbook.measure.wording import how_often, labels, where
+from workbook.measure.wording import how_often, labels, what_was_cut, where
 from workbook.text import format_number, format_ratio, format_time
 
 if TYPE_CHECKING:
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from workbook.measure.time.statistics import Estimate
 
 MAX_STATEMENTS, MAX_OTHERS_SLOWER, MAX_REMARKS = 5, 3, 4
-# A statement that is too short to count is worth a word from this time and this ratio on.
-NOTABLE_SECONDS, NOTABLE_RATIO = 1e-3, 1.5
+NOTABLE_SECONDS = 1e-3  # a shorter statement is left out of the table
 
 
 def times(estimate: Estimate) -> str:
@@ -36,6 +36,12 @@ def of_timing(timing: Timing) -> Words:
         f"{bad} takes {ratio} the time of {good} (99% interval {interval}): {costs}, in"
         f" {_pairs(timing)}."
     )
+    if first := timing.first_call:
+        later = f"After that, {sentence}"
+        unsettled = [] if first.is_worse else ["That is not settled: raise the budget."]
+        return Words([_first_call(timing, first), *unsettled, later])
+    if timing.is_under_the_bar:
+        return Words([sentence, _lower_threshold(timing.estimate)])
     return Words([sentence, *_doubts(timing)])
 
 
@@ -63,6 +69,15 @@ def _pairs(timing: Timing) -> str:
     if used == run:
         return f"{used} pairs of processes"
     return f"the {used} undisturbed of {run} pairs of processes"
+
+
+def _first_call(timing: Timing, first: Statement) -> str:
+    good, bad = labels(timing.sides)
+    good_time, bad_time = first.typical.map(format_time)
+    return (
+        f"The first call takes {bad_time} with {bad} and {good_time} with {good}:"
+        f" {times(first.estimate)} the time."
+    )
 
 
 def _doubts(timing: Timing) -> list[str]:
@@ -130,15 +145,17 @@ def _script_sentences(found: ScriptTimes) -> list[str]:
     if lead.is_worse:
         return [_statement(found, lead)]
     if found.blind_to:
-        return ["The script does not run to its end, so not everything was timed."]
+        cut = ["The script does not run to its end, so not everything was timed."]
+        return what_was_cut(found) or cut
     if lead.is_worse is None:
         advice = "That is not settled: raise the budget or use a quieter machine."
         return [_statement(found, lead), advice]
+    if found.is_under_the_bar:
+        return [_statement(found, lead), _under_the_bar(lead)]
     good, bad = labels(found.sides)
-    good_total = format_time(sum(statement.typical.good for statement in found.statements))
-    bad_total = format_time(sum(statement.typical.bad for statement in found.statements))
+    good_total, bad_total = found.totals.map(format_time)
     return [
-        f"No statement takes {lead.threshold:.3g}× as long and {format_time(lead.floor)} more.",
+        "No statement is slower by enough to count.",
         f"In all, {bad} takes {bad_total} and {good} {good_total}, cold, in {found.pairs} pairs of"
         " runs.",
     ]
@@ -164,13 +181,17 @@ def _statement(found: ScriptTimes, statement: Statement) -> str:
 def _other_statements(found: ScriptTimes) -> list[str]:
     slower = [one for one in found.statements if one.is_worse and one is not found.lead]
     remarks = [_statement(found, statement) for statement in slower[:MAX_OTHERS_SLOWER]]
-    for statement in filter(_is_short_but_slower, found.statements):
-        advice = "That is too short to count: mark it with %timeit to time it closely."
-        remarks.append(f"{_statement(found, statement)} {advice}")
+    lesser = [one for one in found.statements if one.is_under_the_bar and one is not found.lead]
+    remarks += [f"{_statement(found, one)} {_under_the_bar(one)}" for one in lesser]
     return remarks[:MAX_REMARKS]
 
 
-def _is_short_but_slower(statement: Statement) -> bool:
-    if statement.verdict != "not_reproduced" or statement.is_import:
-        return False
-    return statement.estimate.low > NOTABLE_RATIO and statement.typical.bad > NOTABLE_SECONDS
+def _under_the_bar(statement: Statement) -> str:
+    if statement.typical.bad - statement.typical.good < statement.least_added:
+        return "That is too short to count: mark it with %timeit to time it closely."
+    return _lower_threshold(statement.estimate)
+
+
+def _lower_threshold(estimate: Estimate) -> str:
+    threshold = math.floor(1000 * estimate.low) / 1000
+    return f"That is too little to count, but with `--threshold {threshold:g}` it would."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Elements:
     good: Array
     bad: Array
     differs: Array
+    # A text has three sets of elements: its words, the numbers before a unit of time, and the rest.
+    role: Literal["values", "words", "times"] = "values"
 
     def only(self, kept: Array) -> "Elements":
         """With the differences outside a mask left out."""

@@ -11,6 +11,7 @@ from workbook.measure.result import Figures, Measurement, Verdict, Words, verdic
 from workbook.measure.values import arrays, wording
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.excerpts import Quoting
+from workbook.measure.values.printed import Layout, Rewritten
 from workbook.measure.values.walk import Change, Members, Part, PrivateChange, walk
 from workbook.subjects import usage
 
@@ -36,7 +37,23 @@ class Difference(Measurement):
 
     @property
     def changed_forms(self) -> list[Part]:
-        return [part for part in self.parts if isinstance(part.found, Change | Members)]
+        return [part for part in self.parts if isinstance(part.found, Change | Members | Rewritten)]
+
+    @property
+    def layouts(self) -> list[Part]:
+        return [part for part in self.parts if isinstance(part.found, Layout)]
+
+    @property
+    def is_only_layout(self) -> bool:
+        return bool(self.layouts) and not self.changed_forms and not self.differing
+
+    @property
+    def changes_text(self) -> bool:
+        """Whether words differ, and not only numbers."""
+        is_rewritten = any(isinstance(found, Rewritten) for _, found in self.parts)
+        return is_rewritten or any(
+            one.role == "words" and one.differs.any() for one in self.elements
+        )
 
     @property
     def changes(self) -> list[str]:
@@ -62,7 +79,7 @@ class Difference(Measurement):
 
     @property
     def identical(self) -> bool:
-        return not self.changed_forms and not self.differing
+        return not (self.changed_forms or self.differing or self.layouts)
 
     @property
     def max_abs(self) -> float:
@@ -133,7 +150,7 @@ class Difference(Measurement):
             "value": self.differing,
             "unit": "values differ",
             "differing": self.differing,
-            "rounding": None if self.identical else self.rounding,
+            "rounding": None if self.identical or self.is_only_layout else self.rounding,
             "changes": self.changes[:MAX_RECORDED_CHANGES],
             "where": places,
             "identical": self.identical,
@@ -158,5 +175,7 @@ def between(good: Any, bad: Any, rtol: float = 0, atol: float = 0) -> Difference
     for path, found in walk("", good, bad):
         if isinstance(found, Elements):
             found = arrays.beyond(found, rtol, atol)
+        elif isinstance(found, Layout) and (rtol or atol):
+            continue  # a number that is tolerated can widen a whole table
         parts.append(Part(path, found))
     return Difference(parts, is_tolerant=bool(rtol or atol))

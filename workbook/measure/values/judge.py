@@ -14,7 +14,7 @@ from workbook.measure.runs import Pair, Runs, Unseen, runs_in
 from workbook.measure.sides import Sides, are_scripts
 from workbook.measure.values import difference, wording
 from workbook.measure.values.difference import Difference
-from workbook.measure.values.outputs import Outputs, ever_differs
+from workbook.measure.values.outputs import Outputs, ever_differs, values_of
 from workbook.measure.values.variation import Outcome, State
 from workbook.measure.values.walk import bare
 from workbook.subjects.run import Output, Warned
@@ -42,7 +42,24 @@ class Values(Finding):
     gone_warnings: Sequence[Warned]
 
     def in_state(self, state: State) -> list[Output]:
-        return _in_state(self.outcomes, state)
+        """In the script's order, but with what it shows first and minor differences last."""
+        chosen = [output for output, outcome in self.outcomes.items() if outcome.state == state]
+        return sorted(chosen, key=lambda output: rank("reproduced", self.weight_of(output)))
+
+    def weight_of(self, output: Output) -> Weight:
+        found = self.outcomes[output].difference
+        if found.is_only_layout or output != values_of(output):
+            return Weight.LAYOUT
+        if found.rounding:
+            return Weight.ROUNDING
+        # Only a session shows the value of a bare expression.
+        is_unshown = output.kind == "expression" and self.sides.bad.case.form != "session"
+        return Weight.INCIDENTAL if is_unshown or output.kind == "variable" else Weight.FULL
+
+    @property
+    def results(self) -> list[Output]:
+        """Those that were compared, without counting a value's text apart from it."""
+        return [output for output in self.compared if output == values_of(output)]
 
     @property
     def differing(self) -> list[Output]:
@@ -51,7 +68,7 @@ class Values(Finding):
     @cached_property
     def _first_values(self) -> Sides[Any]:
         good, bad = {}, {}
-        for output in self.compared:
+        for output in self.results:
             name = wording.name_of(output, self.sides)
             good[name], bad[name] = self.reader.values(output, self.pairs[0]).map(bare)
         if are_scripts(self.sides):
@@ -100,6 +117,11 @@ def judge(runs: Runs, question: Question) -> Values:
     first = independent[0]
     if not Outputs.of(runs, question).depend_on_the_seed(independent):
         return _judge_pairs(runs.pairs, runs, question)
+    if not all(map(_drew_alike, independent)):
+        # The sides got different numbers from one seed, so only their spreads can be compared.
+        values = _judge_pairs(independent, runs, question)
+        more_runs = values.more_runs._replace(seed=None) if values.more_runs else None
+        return replace(values, more_runs=more_runs)
     values = _judge_seed(first.seed, runs, question)
     if values.more_runs or values.differing:
         return values
@@ -121,6 +143,11 @@ def judge(runs: Runs, question: Question) -> Values:
     return values
 
 
+def _drew_alike(pair: Pair) -> bool:
+    good, bad = pair.good.draws, pair.bad.draws
+    return pair.has_failures or all(good[name] == bad[name] for name in good.keys() & bad.keys())
+
+
 def _judge_seed(seed: int | None, runs: Runs, question: Question) -> Values:
     return _judge_pairs([pair for pair in runs.pairs if pair.seed == seed], runs, question)
 
@@ -131,7 +158,10 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     pairs = [pair for pair in all_pairs if not pair.has_failures] or all_pairs
     compared = [one for one in reader.comparable(pairs) if not followed or one == followed.output]
     changing = [output for output in compared if ever_differs(output, pairs)]
-    outcomes = {output: reader.judge(output, pairs, len(changing)) for output in changing}
+    outcomes: dict[Output, Outcome] = {}
+    for output in changing:
+        if not _is_told_by_its_values(output, outcomes, question):
+            outcomes[output] = reader.judge(output, pairs, len(changing))
 
     left_out = _left_out(pairs, compared)
     unseen = [*runs.unseen, *left_out]
@@ -143,7 +173,7 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
 
     values = Values(
         sides=runs.sides,
-        is_worse=None if is_empty or _in_state(outcomes, "unsure") else False,
+        is_worse=None if is_empty or _has_state(outcomes, "unsure") else False,
         unseen=unseen,
         more_runs=_more_runs(outcomes, all_pairs, runs, question),
         is_empty=is_empty,
@@ -164,27 +194,33 @@ def _with_difference(values: Values, followed: FollowedOutput | None) -> Values:
     return replace(
         values,
         is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
-        weight=_weight(outcome),
+        weight=values.weight_of(output),
         focus=FollowedOutput(output, is_beyond_rounding=not is_rounding),
         rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
     )
 
 
-def _weight(outcome: Outcome) -> Weight:
-    return Weight.ROUNDING if outcome.difference.rounding else Weight.FULL
+def _is_told_by_its_values(
+    output: Output, outcomes: dict[Output, Outcome], question: Question
+) -> bool:
+    """Whether it is the text of values that differ, or that are allowed to."""
+    outcome = outcomes.get(values_of(output))
+    if not outcome:
+        return False
+    return bool(
+        question.rtol or question.atol or outcome.outliers or not outcome.difference.identical
+    )
 
 
-def _in_state(outcomes: dict[Output, Outcome], state: State) -> list[Output]:
-    """In the script's order, but with those that differ only by rounding last."""
-    chosen = [output for output, outcome in outcomes.items() if outcome.state == state]
-    return sorted(chosen, key=lambda output: rank("reproduced", _weight(outcomes[output])))
+def _has_state(outcomes: dict[Output, Outcome], state: State) -> bool:
+    return any(outcome.state == state for outcome in outcomes.values())
 
 
 def _left_out(pairs: Sequence[Pair], compared: list[Output]) -> list[Unseen]:
     """The outputs that could not be read, whole or in part."""
     runs = runs_in(pairs)
     reasons = {output: why for run in runs for output, why in {**run.opaque, **run.unread}.items()}
-    nothing_else = reasons.keys() >= set(compared)
+    nothing_else = reasons.keys() >= set(compared)  # the text of a print is always seen
     unseen = []
     for output, reason in reasons.items():
         # Most variables with an opaque part are tools, such as a lock or an open file.
@@ -201,6 +237,6 @@ def _more_runs(
         return None
     if len(pairs) < question.effort.sure_runs:
         return MoreRuns(seed=pairs[0].seed, is_required=True)
-    if runs.has_time and not _in_state(outcomes, "differs"):
+    if runs.has_time and not _has_state(outcomes, "differs"):
         return MoreRuns(seed=pairs[0].seed)
     return None

@@ -1,77 +1,126 @@
 """Hiding what differs between two sides by construction: paths, addresses, versions and dates."""
 
 import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from workbook.measure.runs import SetUp
+from workbook.measure.runs import Pair, SetUp
+from workbook.measure.sides import Sides
+from workbook.measure.values.printed import TIME_OF_DAY
+from workbook.subjects import folder
+from workbook.subjects.agent import meters
 from workbook.subjects.agent.wire import Labelled
+from workbook.subjects.run import Run
 
-ELAPSED = re.compile(r"[\d.]+(e[-+]?\d+)? ?([mµμun]?s|secs?|seconds?|milliseconds?|it/s|s/it)\b")
-CLOCK = re.compile(r"\b\d?\d:\d\d(:\d\d([.,]\d+)?)?\b")
-ADDRESS = re.compile(r"\b0x[0-9a-fA-F]{7,16}\b")
-ADDRESS_IN_REPR = re.compile(rf"(?<=at ){ADDRESS.pattern}")
-ANY_VERSION = re.compile(r"\b\d+\.\d+\.\d+[\w.+-]*( \([^()]*\)\s*\[[^\]]*\])?")
+ADDRESS_IN_REPR = re.compile(r"(?<=at )0x[0-9a-fA-F]{7,16}\b")
+COPY = re.compile(rf"/[\w./+@-]*/{folder.HOME}(?=/)")  # what a copy puts before the user's paths
 DATE_FORMATS = ("%Y-%m-%d", "%Y/%m/%d", "%b +0?%-d")  # which give regular expressions
+STAMP_FORMAT = r"%Y-?%m-?%d([-_T ]?\d\d[-_:]?\d\d([-_:]?\d\d)?)?"  # in the name of a file
+SKEWED_DAYS = 4  # that a skewed clock may race through
 EVERYONES_FOLDERS = {"/", "/usr"}
 MAX_ITEMS = 10_000  # a longer list is data, and would be slow to go through
 NOTHING = r"(?!)"
 
+# Where a short version, such as 2.0, is taken for one. It could as well be a result.
+ShortVersions = Literal["after_its_name", "once", "anywhere"]
+
 
 class Masks:
-    """The masks of one side."""
+    """Both sides get the same masks, so that masking can never make equal texts differ."""
 
-    def __init__(self, set_up: SetUp, day: date) -> None:
-        folders = sorted(set_up.folders - EVERYONES_FOLDERS, key=len, reverse=True)
-        starts = "|".join(map(re.escape, folders)) or NOTHING
-        self._paths = re.compile(rf"({starts})[\w./+@-]*")
-        self._versions = set_up.versions
+    def __init__(self, set_ups: Sides[SetUp], first: Pair, day: date) -> None:
+        folders = (set_ups.good.folders | set_ups.bad.folders) - EVERYONES_FOLDERS
+        self._paths = re.compile(rf"({_any_of(folders)})[\w./+@-]*")
+
+        versions = _differing_versions(set_ups, first)
+        long = {version for version in versions if version.count(".") > 1}
+        short = versions.keys() - long
+        self._long_versions = re.compile(_whole(long))
+        self._short_versions = re.compile(_whole(short))
+        names = _any_of({"version", *(versions[version] for version in short)})
+        self._named_versions = re.compile(rf"((?i:{names})\W{{1,3}}){_whole(short)}")
+
         days = [day + timedelta(offset) for offset in (-1, 0, 1)]  # for midnight, and other zones
+        skewed_day = day - timedelta(seconds=meters.SHIFT)
+        days += [skewed_day + timedelta(offset) for offset in range(-1, SKEWED_DAYS)]
         dates = "|".join(one.strftime(form) for one in days for form in DATE_FORMATS)
-        self._today = re.compile(rf"({dates})[ T]?({CLOCK.pattern})?")
+        self._today = re.compile(rf"({dates})(?!\d)([ T]{TIME_OF_DAY})?")
+        self._stamps = re.compile("|".join(one.strftime(STAMP_FORMAT) for one in days))
 
-    def apply(self, value: Any, varies_by_nature: bool, shows_versions: bool) -> Any:
-        """The flags say what the script's text suggests that it has put in the value."""
-
+    def apply(self, value: Any, short_versions: ShortVersions) -> Any:
         def masked(item: Any) -> Any:
             if isinstance(item, Path):
                 item = str(item)
             if isinstance(item, str):
-                return type(item)(self._text(item, varies_by_nature, shows_versions))
+                return type(item)(self._text(item, short_versions))
             if isinstance(item, Labelled):
                 parts = (item.data, item.labels, item.private_state, item.text)
                 return Labelled(item.kind, *map(masked, parts))
             if isinstance(item, dict):
-                return {key: masked(part) for key, part in item.items()}
+                return {key: masked(part) for key, part in self._keys(item).items()}
             if isinstance(item, list | tuple) and len(item) < MAX_ITEMS:
                 return type(item)(map(masked, item))
             return item
 
         return masked(value)
 
-    def _text(self, text: str, varies_by_nature: bool, shows_versions: bool) -> str:
+    def in_file_names(self, run: Run) -> Run:
+        files = [output for output in run.texts if output.kind == "file"]
+        masked = {one: one._replace(name=self._file_name(one.name, run.pid)) for one in files}
+        uses = Counter(masked.values())
+        new = {old: output for old, output in masked.items() if uses[output] == 1}
+        return replace(
+            run,
+            texts={new.get(output, output): text for output, text in run.texts.items()},
+            values={new.get(output, output): value for output, value in run.values.items()},
+            rewritten=frozenset(new.get(output, output) for output in run.rewritten),
+        )
+
+    def _file_name(self, name: str, pid: int) -> str:
+        name = self._stamps.sub("<date>", name)
+        name = self._short_versions.sub("<version>", self._long_versions.sub("<version>", name))
+        return re.sub(rf"(?<!\d){pid}(?!\d)", "<process>", name)
+
+    def _keys(self, mapping: dict[Any, Any]) -> dict[Any, Any]:
+        masked = {
+            self._long_versions.sub("<version>", key) if isinstance(key, str) else key: item
+            for key, item in mapping.items()
+        }
+        return masked if len(masked) == len(mapping) else mapping
+
+    def _text(self, text: str, short_versions: ShortVersions) -> str:
         if not any(map(str.isdigit, text)) and "/" not in text:
             return text
-        text = self._paths.sub("<path>", text)
+        text = self._paths.sub("<path>", COPY.sub("", text))
+        text = self._long_versions.sub("<version>", text)
         text = self._today.sub("<date>", text)
-        if varies_by_nature:
-            text = ELAPSED.sub("<time>", text)
-            text = CLOCK.sub("<time>", text)
-            text = ADDRESS.sub("<address>", text)
         text = ADDRESS_IN_REPR.sub("<address>", text)
-        if shows_versions:
-            text = ANY_VERSION.sub("<version>", text)
-        for package, version in self._versions.items():
-            if version in text:
-                is_expected = shows_versions and "<version>" not in text
-                text = _without_version(text, package, version, is_expected)
+        if short_versions == "anywhere":
+            return self._short_versions.sub("<version>", text)
+        text = self._named_versions.sub(r"\1<version>", text)
+        if short_versions == "once" and "<version>" not in text:
+            return self._short_versions.sub("<version>", text, count=1)
         return text
 
 
-def _without_version(text: str, package: str, version: str, is_expected: bool) -> str:
-    """A short version, such as 2.0, could be a result. It goes once, and only where it is named."""
-    is_long = version.count(".") > 1
-    name = "" if is_long or is_expected else rf"(?i:{re.escape(package)}|version)\W{{1,3}}"
-    pattern = rf"({name})(?<![\d.]){re.escape(version)}(?!\.?\d)"
-    return re.sub(pattern, r"\1<version>", text, count=0 if is_long else 1)
+def _differing_versions(set_ups: Sides[SetUp], first: Pair) -> Mapping[str, str]:
+    """Each with its package's name: as it was installed, and as the runs' modules state it."""
+    versions = {version: name for set_up in set_ups for name, version in set_up.versions.items()}
+    good, bad = first.good.versions, first.bad.versions
+    for place in good.keys() & bad.keys():
+        if good[place] != bad[place]:
+            package = place.partition(".")[0]
+            versions |= {good[place]: package, bad[place]: package}
+    return {version: name for version, name in versions.items() if version}
+
+
+def _any_of(texts: set[str] | frozenset[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or NOTHING
+
+
+def _whole(versions: set[str]) -> str:
+    return rf"(?<!\d)(?<!\d\.)(?:{_any_of(versions)})(?!\.?\d)"

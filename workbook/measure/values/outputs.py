@@ -7,17 +7,23 @@ from typing import Any
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, by_side, runs_in
 from workbook.measure.sides import Sides
-from workbook.measure.values import difference, variation
+from workbook.measure.values import difference, readings, variation
 from workbook.measure.values.difference import Difference
 from workbook.measure.values.excerpts import Quoting
-from workbook.measure.values.masks import ELAPSED, Masks
+from workbook.measure.values.masks import Masks, ShortVersions
+from workbook.measure.values.printed import Printed
+from workbook.measure.values.readings import Readings
 from workbook.measure.values.variation import Outcome
-from workbook.measure.values.walk import Printed
 from workbook.subjects.agent.wire import Labelled
-from workbook.subjects.run import Deleted, Digested, Output, Run
+from workbook.subjects.run import Deleted, Digested, Output, OutputKind, Run
 
 ABSENT = Labelled("nothing", (), {}, {}, None)
-NEVER_SHOWN = ("variable", "traced", "layer", "file")  # so a report quotes as little as it can
+# A report quotes as little of these as it can.
+NEVER_SHOWN = ("variable", "traced", "layer", "file", "text_of_file")
+# Values can be equal while their text is not, so each is an output of its own.
+TEXT_KINDS: dict[OutputKind, OutputKind] = {"shown": "text_of_shown", "file": "text_of_file"}
+VALUE_KINDS = {text: kind for kind, text in TEXT_KINDS.items()}
+PAIRS_TO_LEARN_FROM = 30
 
 
 class Outputs:
@@ -25,17 +31,19 @@ class Outputs:
 
     def __init__(self, runs: Runs, question: Question) -> None:
         self._runs, self._question, self._script = runs, question, runs.sides.bad.script
-        self._masks = runs.set_ups.map(lambda set_up: Masks(set_up, runs.day))
-        self._values: dict[tuple[str, Output, object], Any] = {}
+        self._masks = Masks(runs.set_ups, runs.pairs[0], runs.day)
+        self._values: dict[tuple[Output, object], Any] = {}
         self._differences: dict[tuple[int, int], Difference] = {}
+        self._readings: dict[tuple[Output, int], Readings] = {}
 
     @classmethod
     def of(cls, runs: Runs, question: Question) -> "Outputs":
         key = ("outputs", question.rtol, question.atol, question.effort)
         if key not in runs.memo:
-            # Without the memo, or a cycle would keep large values alive once all is judged.
-            runs.memo[key] = cls(replace(runs, memo={}), question)
+            runs.memo[key] = cls(runs, question)
         outputs: Outputs = runs.memo[key]
+        # Without the memo, or a cycle would keep large values alive once all is judged.
+        outputs._runs = replace(runs, memo={})
         return outputs
 
     def comparable(self, pairs: Sequence[Pair]) -> list[Output]:
@@ -43,6 +51,7 @@ class Outputs:
         runs = runs_in(pairs)
         outputs = dict.fromkeys(output for run in runs for output in [*run.texts, *run.values])
         kept = [one for one in outputs if self._is_a_result(one) and _is_whole(one, runs)]
+        kept += [_text_of(one) for one in kept if _has_values_and_text(one, runs[0])]
         order = {place: index for index, place in enumerate(runs[0].steps)}
         return sorted(kept, key=lambda output: order.get(output.place, len(order)))
 
@@ -54,44 +63,75 @@ class Outputs:
     def depend_on_the_seed(self, pairs: Sequence[Pair]) -> bool:
         """Whether a side gives something else under another seed, other than a time."""
         for output in self.comparable(pairs):
-            if self._varies_by_nature(output) or output.kind == "stderr":
+            if output.kind == "stderr":
                 continue
             for side in by_side(_reading(output, pairs)):
-                if len({_content(output, run) for run in side}) > 1:
+                others = [run for run in side if _content(output, run) != _content(output, side[0])]
+                if any(self._results_differ(output, side[0], run) for run in others):
                     return True
         return False
+
+    def _results_differ(self, output: Output, one: Run, other: Run) -> bool:
+        found = self._between(self._value(output, one), self._value(output, other))
+        return not self.readings(output).removed_from(found).identical
+
+    def readings(self, output: Output) -> Readings:
+        """Nothing is known of an output that the skewed runs did not reach."""
+        skewed = self._runs.skewed
+        if not skewed or output.kind == "stderr" or not _reading(output, [skewed]):
+            return Readings()
+        pairs = [
+            one for one in _reading(output, self._runs.pairs) if _is_whole(output, [*one.runs])
+        ]
+        pairs.sort(key=lambda pair: pair.seed != skewed.seed)
+        pairs = pairs[:PAIRS_TO_LEARN_FROM]
+        if not pairs or not _is_whole(output, [*pairs[0].runs, *skewed.runs]):
+            return Readings()
+        key = (output, len(pairs))
+        if key not in self._readings:
+            usual = self._by_side(output, pairs)
+            self._readings[key] = readings.learn(usual, self.values(output, skewed), self._between)
+        return self._readings[key]
 
     def judge(self, output: Output, pairs: Sequence[Pair], tests: int) -> Outcome:
         """`tests` is the number of outputs that share the error."""
         pairs = _reading(output, pairs)
-        each_pair = [self.values(output, pair) for pair in pairs]
-        values = Sides([pair.good for pair in each_pair], [pair.bad for pair in each_pair])
-        texts = [run.texts.get(output, "") for run in pairs[0].runs]
-        varies_by_nature = (
-            self._varies_by_nature(output)
-            or output.kind == "stderr"
-            or any(map(ELAPSED.search, texts))
-        )
-        sure_runs = self._question.effort.sure_runs
-        outcome = variation.judge(values, self._between, varies_by_nature, sure_runs, tests)
-        is_digest = any(isinstance(text, Digested) for text in texts)
+        values, sure_runs = self._by_side(output, pairs), self._question.effort.sure_runs
+        outcome = variation.judge(values, self._between, self.readings(output), sure_runs, tests)
+        is_digest = any(isinstance(run.texts.get(output), Digested) for run in pairs[0].runs)
         secrets = {**self._runs.set_ups.good.secrets, **self._runs.set_ups.bad.secrets}
         quoting = Quoting(output.kind in NEVER_SHOWN and not is_digest, secrets)
         return replace(outcome, difference=replace(outcome.difference, quoting=quoting))
 
     def values(self, output: Output, pair: Pair) -> Sides[Any]:
-        good = self._value("good", self._masks.good, output, pair.good)
-        return Sides(good, self._value("bad", self._masks.bad, output, pair.bad))
+        return pair.runs.map(lambda run: self._value(output, run))
 
-    def _value(self, side: str, masks: Masks, output: Output, run: Run) -> Any:
-        key = (side, output, _content(output, run))
+    def texts(self, output: Output, pairs: Sequence[Pair]) -> Sides[list[str]]:
+        """What each run printed or wrote there, masked."""
+        source = values_of(output)
+
+        def text(run: Run) -> str:
+            return str(self._masks.apply(run.texts.get(source, ""), self._short_versions(output)))
+
+        return by_side(pairs).map(lambda side: list(map(text, side)))
+
+    def _by_side(self, output: Output, pairs: Sequence[Pair]) -> Sides[list[Any]]:
+        return by_side(pairs).map(lambda side: [self._value(output, run) for run in side])
+
+    def _value(self, output: Output, run: Run) -> Any:
+        key = (output, _content(output, run))
         if key not in self._values:
             value = self._load(output, run)
             if self._runs.are_scripts:
-                shows_versions = self._script.shows_versions(output.place.line, output.name)
-                value = masks.apply(value, self._varies_by_nature(output), shows_versions)
+                value = self._masks.apply(value, self._short_versions(output))
             self._values[key] = value
         return self._values[key]
+
+    def _short_versions(self, output: Output) -> ShortVersions:
+        if output.kind in VALUE_KINDS:  # a result that this hides is still seen among the values
+            return "anywhere"
+        code = output.name or "".join(self._script.lines[output.place.line - 1 : output.place.line])
+        return "once" if "version" in code.lower() else "after_its_name"
 
     def _between(self, one: Any, other: Any) -> Difference:
         key = (id(one), id(other))  # which stay theirs, since `_values` keeps both alive
@@ -100,23 +140,21 @@ class Outputs:
             self._differences[key] = difference.between(one, other, question.rtol, question.atol)
         return self._differences[key]
 
-    def _varies_by_nature(self, output: Output) -> bool:
-        variable = output.name if output.kind in ("variable", "traced") else ""
-        return self._runs.are_scripts and self._script.varies_by_nature(output.place.line, variable)
-
     def _load(self, output: Output, run: Run) -> Any:
-        text = Printed(run.texts.get(output, ""))
-        if output.kind == "text":
+        text = Printed(run.texts.get(values_of(output), ""))
+        if output.kind == "text" or output.kind in VALUE_KINDS:
             return text
         if output.kind == "stderr":  # logs are no results, so they go in as private state
             return Labelled("log", None, {}, {"text": text}, None)
-        if output.kind == "file":
+        if output.kind == "file" and output not in run.values:
             return self._file(run.texts.get(output))
         if output not in run.values:
             return None if output.kind in ("result", "expression") else ABSENT
         values = list(map(self._runs.load, run.values[output]))
         if output.kind == "shown":
             values = list(map(_as_printed, values))
+        if output.kind == "file":
+            return Labelled("data", values[0], {}, {}, None)
         return _unwrapped(values)
 
     def _file(self, content: str | None) -> Labelled:
@@ -132,24 +170,49 @@ class Outputs:
         return Labelled("binary", str(content), {}, {}, None)
 
 
+def values_of(output: Output) -> Output:
+    """For the text of a print or a file, the output that holds its values. Any other is its own."""
+    return output._replace(kind=VALUE_KINDS.get(output.kind, output.kind))
+
+
+def _text_of(output: Output) -> Output:
+    return output._replace(kind=TEXT_KINDS[output.kind])
+
+
+def _has_values_and_text(output: Output, run: Run) -> bool:
+    is_text = output in run.texts and not isinstance(run.texts[output], Digested)
+    return output.kind in TEXT_KINDS and output in run.values and is_text
+
+
 def ever_differs(output: Output, pairs: Sequence[Pair]) -> bool:
     """Whether the two runs of any pair gave different bytes."""
+    source = values_of(output)
     for pair in _reading(output, pairs):
         # To write a file again as it was is the same as to leave it alone.
-        as_before = [output in run.rewritten or output not in run.texts for run in pair.runs]
-        if output.kind == "file" and all(as_before):
+        as_before = [source in run.rewritten or source not in run.texts for run in pair.runs]
+        if source.kind == "file" and all(as_before):
+            continue
+        # What a thread prints falls to whichever statement is running just then.
+        if output.kind == "text" and _all_text(pair.good) == _all_text(pair.bad):
             continue
         if _content(output, pair.good) != _content(output, pair.bad):
             return True
     return False
 
 
+def _all_text(run: Run) -> str:
+    return "".join(text for output, text in run.texts.items() if output.kind == "text")
+
+
 def _is_whole(output: Output, runs: list[Run]) -> bool:
     """Whether every run gave all of it."""
+    output = values_of(output)
     if any(output in run.unread for run in runs):
         return False
     if any(run.was_endless and run.last_place == output.place for run in runs):
         return False
+    if output.kind == "expression" and not all(output.place in run.steps for run in runs):
+        return False  # it is in a branch that some runs did not take
     if not any(run.failed_places for run in runs):
         return True
     if output.kind == "stderr":  # it holds the traceback
@@ -166,7 +229,7 @@ def _reading(output: Output, pairs: Sequence[Pair]) -> list[Pair]:
 
 def _content(output: Output, run: Run) -> object:
     """Equal for two runs that gave the same bytes."""
-    return run.values.get(output) or run.texts.get(output)
+    return run.values.get(output) or run.texts.get(values_of(output))
 
 
 def _as_printed(arguments: list[Any]) -> Any:

@@ -1,7 +1,7 @@
 """One output over many runs: does it differ between the sides, or only from run to run?"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_low
 from typing import Any, Literal
 
@@ -11,19 +11,17 @@ from workbook.measure.rate import Rate
 from workbook.measure.sides import Sides
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.difference import Difference
-from workbook.measure.values.sizes import Array, is_float
+from workbook.measure.values.readings import Readings
 from workbook.measure.values.walk import Part
 
 NOISY_RUNS = 14  # a value that is new in every run needs so many a side, and gains little from more
 TESTS_OF_AN_OUTPUT = 4  # two measures of distance, each in both directions
-CLOCK_DIGITS = 3  # a printed time repeats itself only if it is rounded to about so many
-MAX_LOOKED_AT = 100  # elements
 
 State = Literal[
     "same",
     "differs",
     "unsure",
-    "varies_by_nature",  # what differs is a time, an address or the like
+    "only_readings",  # all that differs is a time, an address or the like
 ]
 
 
@@ -39,39 +37,44 @@ class Outcome:
 def judge(
     values: Sides[list[Any]],
     between: Callable[[Any, Any], Difference],
-    varies_by_nature: bool,
+    readings: Readings,
     sure_runs: int,
     tests: int,
 ) -> Outcome:
     """Runs whose values are equal must share one object. `tests` outputs share the error."""
     good, bad = values
     usual = max(good, key=lambda value: sum(value is other for other in good))
-    within = [between(usual, value) for value in good if value is not usual]
-    within += [between(bad[0], value) for value in bad if value is not bad[0]]
-    if varies_by_nature or all(difference.identical for difference in within):
-        is_sure = len(bad) >= sure_runs
-        return _by_steady_part(between(usual, bad[0]), within, varies_by_nature, is_sure)
-    distances = values.map(lambda side: [between(usual, value) for value in side])
-    usual_index = next(index for index, value in enumerate(good) if value is usual)
-    is_noisy = len({id(value) for value in good}) > len(good) / 2
-    return _by_distance(distances, usual_index, is_noisy, tests)
+
+    def in_results(one: Any, other: Any) -> Difference:
+        return readings.removed_from(between(one, other))
+
+    across = in_results(usual, bad[0])
+    within = [in_results(usual, value) for value in good if value is not usual]
+    within += [in_results(bad[0], value) for value in bad if value is not bad[0]]
+    has_a_new_form = across.changed_forms and not any(one.changed_forms for one in within)
+    if has_a_new_form or all(difference.identical for difference in within):
+        outcome = _by_steady_part(across, within, is_sure=len(bad) >= sure_runs)
+    else:
+        distances = values.map(lambda side: [in_results(usual, value) for value in side])
+        usual_index = next(index for index, value in enumerate(good) if value is usual)
+        is_noisy = len({id(value) for value in good}) > len(good) / 2
+        outcome = _by_distance(distances, usual_index, is_noisy, tests)
+    if outcome.state == "differs" and readings.shape_the_output:
+        return replace(outcome, state="unsure")
+    if outcome.state == "same" and any(mask.any() for mask in readings.masks.values()):
+        return replace(outcome, state="only_readings")
+    return outcome
 
 
-def _by_steady_part(
-    across: Difference, within: list[Difference], varies_by_nature: bool, is_sure: bool
-) -> Outcome:
+def _by_steady_part(across: Difference, within: list[Difference], is_sure: bool) -> Outcome:
     """Judge by the elements that each side repeats exactly."""
     steady = Difference(_without_noise(across, within), across.is_tolerant)
     if steady.identical and not steady.doubts:
-        has_moved = any(not difference.identical for difference in [across, *within])
-        return Outcome("varies_by_nature" if has_moved else "same", steady)
+        return Outcome("same", steady)
     if not is_sure:
         return Outcome("unsure", steady, is_open=True)
     if steady.identical:  # only private state differs
         return Outcome("unsure", steady)
-    if varies_by_nature and _could_be_rounded_times(steady):
-        # The output's only float must be its time. Of several, one may be a result.
-        return Outcome("varies_by_nature" if _count_floats(across) == 1 else "unsure", steady)
     return Outcome("differs", steady)
 
 
@@ -94,45 +97,29 @@ def _by_distance(
 
 
 def _without_noise(across: Difference, within: list[Difference]) -> list[Part]:
-    noise: dict[str, list[object]] = {}
+    noise: dict[tuple[str, str], list[object]] = {}
     for difference in within:
-        for path, found in difference.parts:
-            if not isinstance(found, Elements) or found.differs.any():
-                noise.setdefault(path, []).append(found)
+        for part in difference.parts:
+            if not isinstance(part.found, Elements) or part.found.differs.any():
+                noise.setdefault(part.key, []).append(part.found)
     parts = []
-    for path, found in across.parts:
-        if path not in noise:
-            parts.append(Part(path, found))
+    for part in across.parts:
+        found = part.found
+        if part.key not in noise:
+            parts.append(part)
         elif isinstance(found, Elements):
             masks = [
                 varying.differs
-                for varying in noise[path]
+                for varying in noise[part.key]
                 if isinstance(varying, Elements) and varying.differs.shape == found.differs.shape
             ]
-            if len(masks) == len(noise[path]):  # or else its very form varies
-                parts.append(Part(path, found.only(~np.logical_or.reduce(masks))))
+            if len(masks) == len(noise[part.key]):  # or else its very form varies
+                parts.append(Part(part.path, found.only(~np.logical_or.reduce(masks))))
     return parts
 
 
-def _could_be_rounded_times(difference: Difference) -> bool:
-    def are_coarse(values: Array) -> bool:
-        if not is_float(values.dtype):
-            return False
-        return all(x >= 0 and float(f"{x:.{CLOCK_DIGITS}g}") == x for x in values[:MAX_LOOKED_AT])
-
-    changed = [part for part in difference.elements if part.differs.any()]
-    return not difference.changed_forms and all(
-        are_coarse(part.good[part.differs]) and are_coarse(part.bad[part.differs])
-        for part in changed
-    )
-
-
-def _count_floats(difference: Difference) -> int:
-    return sum(part.good.size for part in difference.elements if is_float(part.good.dtype))
-
-
 def _count_differences(difference: Difference) -> float:
-    return difference.differing + len(difference.changed_forms)
+    return difference.differing + len(difference.changed_forms) + len(difference.layouts)
 
 
 def _sum_errors(difference: Difference) -> float:

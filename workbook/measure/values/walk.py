@@ -1,6 +1,5 @@
 """Walking two values side by side, down to their elements."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,14 +8,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from workbook.measure.values import arrays
+from workbook.measure.values import arrays, printed
 from workbook.measure.values.arrays import Elements
+from workbook.measure.values.printed import Layout, Printed, Rewritten
 from workbook.measure.values.sizes import Array
 from workbook.subjects.agent import read_value, wire
 from workbook.subjects.agent.wire import Labelled
 
-NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])")
-NUMPY_REPR = re.compile(r"\bnp\.\w+\(([^()]*)\)|\bnp\.(True|False)_")
 INT64_LIMIT = 2**63
 # The values of these packages are walked as they are. Any other array is first read as in a run.
 KNOWN_PACKAGES = (
@@ -29,18 +27,15 @@ KNOWN_PACKAGES = (
     "fractions",
     "workbook",
 )
+NULLABLE_FLOATS = ("Float32", "Float64")
 SIGNS_OF_AN_ARRAY = ("shape", "__array__", "dims", "magnitude")
-
-
-class Printed(str):
-    """Text for people, in which spacing and the way that a number is written do not count."""
 
 
 @dataclass(frozen=True)
 class Change:
     """Of a value's form, and not of its elements."""
 
-    kind: Literal["type", "dtype", "shape", "length", "lines", "categories"]
+    kind: Literal["type", "dtype", "shape", "length", "order", "categories"]
     good: object = None
     bad: object = None
 
@@ -61,7 +56,14 @@ class PrivateChange:
 
 class Part(NamedTuple):
     path: str  # as Python would write it, such as ['weights'][3].index
-    found: Elements | Change | Members | PrivateChange
+    found: Elements | Change | Members | Rewritten | Layout | PrivateChange
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """The same for the same part of two comparisons."""
+        if isinstance(self.found, Elements):
+            return self.path, self.found.role
+        return self.path, type(self.found).__name__
 
 
 def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
@@ -71,7 +73,7 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif _kind(good) != _kind(bad):
         yield Part(path, Change("type", _kind(good), _kind(bad)))
     elif isinstance(good, Printed):
-        yield _compare_printed(path, good, bad)
+        yield from (Part(path, found) for found in printed.compare(good, bad))
     elif isinstance(good, np.ndarray):
         yield from _walk_arrays(path, good, bad)
     elif isinstance(good, Mapping):
@@ -95,9 +97,11 @@ def _walk_mappings(path: str, good: Mapping[Any, Any], bad: Mapping[Any, Any]) -
         yield Part(path, Members("lost", "key", lost))
     if gained := [key for key in bad if key not in good]:
         yield Part(path, Members("gained", "key", gained))
-    for key in good:
-        if key in bad:
-            yield from walk(f"{path}[{key!r}]", good[key], bad[key])
+    shared = [key for key in good if key in bad]
+    if shared != [key for key in bad if key in good]:
+        yield Part(path, Change("order"))
+    for key in shared:
+        yield from walk(f"{path}[{key!r}]", good[key], bad[key])
 
 
 def _labelled(value: Any) -> Labelled:
@@ -108,12 +112,14 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
     have_data = [good.data is not None, bad.data is not None]
     # The entries of sparse arrays can be matched only if there are equally many.
     stored_alike = good.labels.get("nnz") == bad.labels.get("nnz")
-    if good.kind != bad.kind and any(have_data):
+    if good.kind != bad.kind and (any(have_data) or "NoneType" in (good.kind, bad.kind)):
         yield Part(path, Change("type", good.kind, bad.kind))
     elif all(have_data) and stored_alike:
         yield from walk(path, good.data, bad.data)
     if good.text is not None and bad.text is not None:
         yield from walk(path, Printed(good.text), Printed(bad.text))
+    elif good.kind != bad.kind and not any(have_data):
+        yield Part(f"{path}.__class__", PrivateChange())  # releases rename their classes
     yield from _walk_attributes(path, good.labels, bad.labels)
     for part in _walk_attributes(path, good.private_state, bad.private_state):
         yield Part(part.path, PrivateChange())
@@ -127,34 +133,6 @@ def _walk_attributes(path: str, good: Mapping[str, Any], bad: Mapping[str, Any])
         for part in walk(f"{path}.{name}", good[name], bad[name]):
             if not isinstance(part.found, Elements) or part.found.differs.any():
                 yield part
-
-
-def _compare_printed(path: str, good: str, bad: str) -> Part:
-    """By its numbers if all else is the same, and otherwise by its lines."""
-    good, bad = _without_numpy_reprs(good), _without_numpy_reprs(bad)
-    if _without_numbers(good) == _without_numbers(bad):
-        return Part(path, arrays.compare(_numbers(good), _numbers(bad)))
-    good_lines, bad_lines = _lines(good), _lines(bad)
-    if len(good_lines) != len(bad_lines):
-        return Part(path, Change("lines", len(good_lines), len(bad_lines)))
-    return Part(path, arrays.compare(good_lines, bad_lines))
-
-
-def _without_numpy_reprs(text: str) -> str:
-    """numpy 2 prints np.float64(1.0) where numpy 1 printed 1.0."""
-    return NUMPY_REPR.sub(lambda match: match[1] or match[2], text)
-
-
-def _without_numbers(text: str) -> str:
-    return "".join(NUMBER.sub("#", text).split())
-
-
-def _numbers(text: str) -> Array:
-    return np.array(NUMBER.findall(text), float)
-
-
-def _lines(text: str) -> Array:
-    return np.array([" ".join(line.split()) for line in text.strip().splitlines()], object)
 
 
 def _walk_items(path: str, good: Any, bad: Any) -> Iterator[Part]:
@@ -207,11 +185,25 @@ def _walk_column(path: str, good: Any, bad: Any) -> Iterator[Part]:
     if isinstance(good.dtype, np.dtype) and isinstance(bad.dtype, np.dtype):
         yield from _walk_arrays(path, good.to_numpy(), bad.to_numpy())
         return
-    if good.dtype != bad.dtype and good.dtype.name == bad.dtype.name == "category":
-        yield Part(path, Change("categories"))
+    if good.dtype.name == bad.dtype.name == "category":
+        # Their order decides how they sort and group, though pandas calls such dtypes equal.
+        if good.dtype != bad.dtype or not good.dtype.categories.equals(bad.dtype.categories):
+            yield Part(path, Change("categories"))
     elif good.dtype != bad.dtype:
         yield Part(path, Change("dtype", _dtype_text(good), _dtype_text(bad)))
+    elif good.dtype.name in NULLABLE_FLOATS:  # as Python's floats, they would lose their width
+        yield from _walk_attributes(path, {"isna()": _missing(good)}, {"isna()": _missing(bad)})
+        yield from _walk_arrays(path, _filled(good), _filled(bad))
+        return
     yield from _walk_items(path, good.tolist(), bad.tolist())
+
+
+def _missing(column: Any) -> Array:
+    return np.asarray(column.isna())
+
+
+def _filled(column: Any) -> Array:
+    return np.asarray(column.to_numpy(column.dtype.numpy_dtype, na_value=np.nan))
 
 
 def _dtype_text(column: Any) -> str:

@@ -7,14 +7,23 @@ import re
 from typing import TYPE_CHECKING
 
 from workbook.credentials import hidden_in_text
+from workbook.measure.finding import Weight
 from workbook.measure.result import Listing, Words
 from workbook.measure.runs import Unseen
 from workbook.measure.sides import Side, Sides, are_scripts
 from workbook.measure.values import patterns, sizes
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.excerpts import Quoting
+from workbook.measure.values.printed import Layout, Rewritten
 from workbook.measure.values.walk import Change, Members, Part
-from workbook.measure.wording import failure_headline, gone_warnings, how_often, labels, where
+from workbook.measure.wording import (
+    failure_headline,
+    gone_warnings,
+    how_often,
+    labels,
+    what_was_cut,
+    where,
+)
 from workbook.subjects.run import Output
 from workbook.text import capitalized, listed, plural, shortened, uncapitalized
 
@@ -30,6 +39,8 @@ SHOWS_NOTHING = (
     " Print the value that matters."
 )
 USES_RANDOM_NUMBERS = re.compile(r"rand|shuffle|sample|nn\.")
+ONLY_LAYOUT = "Only the way in which it is written differs."
+WORDS = re.compile(r"\w+")
 FEW_ULPS = 10_000  # more would say nothing that the relative size does not
 # How many of each a sentence or a table names.
 MAX_OUTPUTS, MAX_CHANGES, MAX_LEFT_OUT, MAX_FLIPPED, MAX_ROWS = 4, 3, 6, 8, 12
@@ -43,9 +54,9 @@ def name_of(output: Output, sides: Sides[Side]) -> str:
             return "the result"
         case "stderr":
             return "standard error"
-        case "file":
+        case "file" | "text_of_file":
             return f"the file {output.name}"
-        case "shown" | "text":
+        case "shown" | "text" | "text_of_shown":
             return f"the output of {where(sides, output.place)}"
         case "expression":
             return f"the value of {where(sides, output.place)}"
@@ -59,10 +70,7 @@ def of_values(values: Values) -> Words:
     good, bad = labels(values.sides)
     first, *rest = [*_what_was_seen(values), *_what_was_not_seen(values)]
     rows = [
-        (
-            name_of(output, values.sides).replace("`", ""),
-            values.outcomes[output].difference.sentence,
-        )
+        (name_of(output, values.sides).replace("`", ""), " ".join(_change_in(values, output)))
         for output in values.differing[:MAX_ROWS]
     ]
     return Words(
@@ -79,18 +87,18 @@ def _what_was_seen(values: Values) -> list[str]:
         return [*_one_output(values, changed[0]), *_other_outputs(values, changed[1:])]
     if not are_scripts(values.sides):
         return _one_output(values, values.compared[0]) if values.compared else []
-    if any(unseen.failure for unseen in values.blind_to):
+    if any(unseen.failure for unseen in values.blind_to) or what_was_cut(values):
         return []
     if not values.compared:
         return ["The script prints nothing and leaves no data."]
-    count = len(values.compared)
+    count = len(values.results)
     outputs = f"All {count:,} outputs" if count > 1 else "Its outputs"
     return [f"{outputs} agree{' within the tolerance' if values.is_tolerant else ''}."]
 
 
 def _one_output(values: Values, output: Output) -> list[str]:
     outcome = values.outcomes.get(output)
-    first, *rest = of_difference(outcome.difference if outcome else values.difference)
+    first, *rest = _change_in(values, output) if outcome else of_difference(values.difference)
     if are_scripts(values.sides):
         first = f"In {name_of(output, values.sides)}: {uncapitalized(first)}"
     if outcome and outcome.outliers:
@@ -106,6 +114,54 @@ def _one_output(values: Values, output: Output) -> list[str]:
             "That may be an elapsed time or mere bookkeeping: print what matters by itself."
         )
     return [first, *rest]
+
+
+def _change_in(values: Values, output: Output) -> list[str]:
+    """Changed text is told by a line of it, and changed numbers by their sizes."""
+    found = values.outcomes[output].difference
+    is_layout = values.weight_of(output) is Weight.LAYOUT
+    if found.identical or not (is_layout or found.changes_text):
+        return of_difference(found)
+    change = _changed_line(values.reader.texts(output, values.pairs), found.quoting)
+    if not change:
+        return of_difference(found)
+    return [f"{capitalized(change)}.", *([ONLY_LAYOUT] if is_layout else [])]
+
+
+def _changed_line(texts: Sides[list[str]], quoting: Quoting) -> str:
+    """A line that one side always has and the other never, so that a time is not taken for it."""
+
+    def own_lines(side: list[str], other: list[str]) -> list[str]:
+        always = set.intersection(*(set(text.split("\n")) for text in side))
+        own = always.difference(*(text.split("\n") for text in other))
+        return [line for line in side[0].split("\n") if line in own]
+
+    good, bad = own_lines(texts.good, texts.bad), own_lines(texts.bad, texts.good)
+    if not good and not bad:
+        return ""
+    if len(good) != len(bad):
+        good, bad = _telling(good)[:1] or [""], _telling(bad)[:1] or [""]
+    # Where a column has widened, every line differs. One whose words differ says why.
+    pairs = zip(good, bad, strict=True)
+    lines = max(pairs, key=lambda pair: WORDS.findall(pair[0]) != WORDS.findall(pair[1]))
+    before, after = quoting.of(*lines, VALUE_ROOM)
+    if not lines[0]:
+        return f"the line {_as_code(after)} is new"
+    if not lines[1]:
+        return f"the line {_as_code(before)} is gone"
+    return f"{_as_code(before)} becomes {_as_code(after)}"
+
+
+def _telling(lines: list[str]) -> list[str]:
+    return [line for line in lines if WORDS.search(line)] or lines
+
+
+def _as_code(text: str) -> str:
+    """With spacing that can be seen, since a page would collapse it."""
+    visible = repr(text.replace("`", "'"))[1:-1].replace("\\'", "'")
+    return (
+        f"`{visible}`" if visible == " ".join(visible.split()) else f"`{visible.replace(' ', '·')}`"
+    )
 
 
 def _meaning_of_variation(output: Output, state: str) -> str:
@@ -135,6 +191,7 @@ def _what_was_not_seen(values: Values) -> list[str]:
         for unseen in values.blind_to
         if unseen.failure
     ]
+    sentences += what_was_cut(values)
     if left_out := [unseen for unseen in values.blind_to if unseen.output]:
         sentences += [_not_compared(values, left_out), "Return or print the part that matters."]
     return sentences
@@ -156,16 +213,10 @@ def _remarks(values: Values) -> list[str]:
         left_out = [unseen for unseen in left_out if not unseen.may_be_result]
     if left_out:
         remarks.append(_not_compared(values, left_out))
-    varying = [output for output in values.in_state("varies_by_nature") if output.kind != "stderr"]
+    varying = [output for output in values.in_state("only_readings") if output in values.results]
     if varying:
         names = listed([name_of(output, values.sides) for output in varying[:MAX_OUTPUTS]])
         remarks.append(f"Times, addresses and the like were left out of {names}.")
-    for output in values.compared:
-        good, bad = _texts(values, output)
-        has_equal_values = output.kind == "shown" and output not in values.outcomes
-        if has_equal_values and good != bad and " at 0x" not in good:
-            name = name_of(output, values.sides)
-            remarks.append(f"The text of {name} differs, but the values are equal.")
     is_seeded = values.pairs[0].seed is not None
     if is_seeded and any(map(USES_RANDOM_NUMBERS.search, values.sides.bad.script.lines)):
         remarks.append(
@@ -174,17 +225,14 @@ def _remarks(values: Values) -> list[str]:
     return remarks
 
 
-def _texts(values: Values, output: Output) -> Sides[str]:
-    return values.pairs[0].runs.map(lambda run: run.texts.get(output, ""))
-
-
 def _changed_text(values: Values) -> str:
     """A diff of the first output that was printed."""
     good_label, bad_label = labels(values.sides)
     for output in values.differing:
-        if output.kind == "file":
+        if values.outcomes[output].difference.quoting.is_private or output.kind == "file":
             continue
-        good, bad = _texts(values, output).map(lambda text: text.splitlines()[:MAX_LINES_COMPARED])
+        texts = values.reader.texts(output, values.pairs[:1])
+        good, bad = texts.map(lambda side: side[0].splitlines()[:MAX_LINES_COMPARED])
         lines = list(difflib.unified_diff(good, bad, good_label, bad_label, lineterm="", n=2))
         if lines:
             shown = [shortened(hidden_in_text(line), LINE_ROOM) for line in lines[:MAX_DIFF_LINES]]
@@ -225,6 +273,8 @@ def _agreement(difference: Difference) -> str:
 
 def as_one_output(difference: Difference, entry: str = "") -> list[str]:
     sentences = [f"{capitalized(text)}." for text in difference.changes[:MAX_CHANGES]]
+    if difference.is_only_layout:
+        return [f"{capitalized(change(difference.layouts[0], difference.quoting))}.", ONLY_LAYOUT]
     worst = difference.worst
     if not worst:
         return sentences
@@ -243,7 +293,9 @@ def as_one_output(difference: Difference, entry: str = "") -> list[str]:
         return [*sentences, "That is the size of rounding."]
     if difference.rounding:
         return [*sentences, "Only the signs of zeros or the bits inside NaNs differ."]
-    if difference.differing > 1:
+    if difference.differing > 1 and not sizes.is_number(worst.elements.good.dtype):
+        sentences.append(f"For one, {example}.")
+    elif difference.differing > 1:
         sentences.append(f"That is more than rounding: at worst, {example}.")
     elif size and sizes.is_float(worst.elements.good.dtype):
         sentences.append("That is more than rounding.")
@@ -293,8 +345,11 @@ def change(part: Part, quoting: Quoting) -> str:
             text = f"{fate} the {kind}s {shortened(str(items), VALUE_ROOM)}"
         case Change("categories"):
             text = "changed its categories"
-        case Change("lines", good, bad):
-            text = f"changed from {good:,} to {bad:,} lines"
+        case Change("order"):
+            text = "changed the order of its keys"
+        case Rewritten(good_text, bad_text) | Layout(good_text, bad_text):
+            before, after = map(_as_code, quoting.of(good_text, bad_text, VALUE_ROOM))
+            text = f"goes from {before} to {after}"
         case Change(aspect, good, bad):
             text = f"changed {aspect} from {good} to {bad}"
     return f"{part.path or 'the value'} {text}"

@@ -14,6 +14,7 @@ WATCHER = "__workbook__"
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 IMPORTS = (ast.Import, ast.ImportFrom)
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
+WRITING_METHODS = ("write", "write_text", "write_bytes", "writerow")
 
 
 def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "Any":
@@ -95,9 +96,14 @@ def _watch_expression(node: "Any", session: bool, in_loop: bool) -> None:
     if isinstance(value, ast.Call) and getattr(value.func, "id", "") in ("print", "display"):
         value.args.insert(0, value.func)
         value.func = _watcher_statement("{}.show", node).value
-    elif not in_loop:
+    elif not in_loop and not _writes(value):
         node.value = _watcher_statement("{{}}.value({!r})".format(session), node).value
         node.value.args.append(value)
+
+
+def _writes(value: "Any") -> bool:
+    """Such a call returns a length. What it wrote is compared where it went."""
+    return isinstance(value, ast.Call) and getattr(value.func, "attr", "") in WRITING_METHODS
 
 
 def _watcher_statement(template: str, at: "Any") -> "Any":

@@ -30,6 +30,7 @@ def load(source: str, filename: str, folder: str, kind: "Dict[str, Any]") -> Non
         import linecache
 
         linecache.cache[filename] = (len(source), None, source.splitlines(True), filename)
+    _offer_to_children(source, filename)
     sys.path.append(folder)  # last, so that a file beside the workload shadows no package
     sys.argv = [filename]
     workload.__file__ = filename
@@ -38,6 +39,16 @@ def load(source: str, filename: str, folder: str, kind: "Dict[str, Any]") -> Non
         exec(compile(source, filename, "exec", dont_inherit=True), vars(workload))
     finally:
         require_device()  # a missing device explains whatever else went wrong
+
+
+def _offer_to_children(source: str, filename: str) -> None:
+    """The workers of a process pool import a function's module by its name."""
+    folder = os.path.join(os.environ["TMPDIR"], "for-children-{}".format(os.getpid()))
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, "workload.py"), "w", encoding="utf-8") as file:
+        file.write("__file__ = {!r}\n".format(filename))
+        file.write("exec(compile({!r}, __file__, 'exec'))\n".format(source))
+    sys.path.append(folder)
 
 
 def require_device() -> None:
@@ -102,6 +113,18 @@ def describe() -> "Dict[str, Any]":
     files = _uninstalled_files()
     facts = dict(_stated_facts(), **pools.sizes())
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
+
+
+def versions() -> "Dict[str, str]":
+    """What Python and each loaded package call their own version, by where they say it."""
+    stated = {"python": sys.version.split()[0]}
+    for name, module in list(sys.modules.items()):
+        if "." in name or name in ("__main__", "workload"):
+            continue
+        for attribute, value in list(getattr(module, "__dict__", {}).items()):
+            if isinstance(value, str) and str(attribute).lower().strip("_").endswith("version"):
+                stated["{}.{}".format(name, attribute)] = value
+    return stated
 
 
 def _uninstalled_files() -> "List[str]":

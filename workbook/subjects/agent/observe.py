@@ -2,11 +2,12 @@
 
 import atexit
 import builtins
+import io
 import os
 import sys
 import types
 
-from . import instrument, layers, loading, pools, read_value, seeding, wire
+from . import instrument, layers, loading, meters, pools, read_value, run_tests, seeding, wire
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -14,8 +15,22 @@ if TYPE_CHECKING:
     from typing import Any, Dict
 
 PICTURES = "the pictures"
-DISABLED_PYTEST_PLUGINS = ("terminal", "cacheprovider", "warnings", "faulthandler")
-PYTEST_RAN = (0, 1, 2)  # its statuses for passed, failed and interrupted
+
+
+class EmptyInput(io.FileIO):
+    """Standard input, which notes that the script wanted some."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__(0, closefd=False)
+        self._watcher = watcher
+
+    def readinto(self, buffer: "Any") -> int:
+        self.readall()
+        return 0
+
+    def readall(self) -> bytes:
+        self._watcher.note("wants_input")
+        return b""
 
 
 def main(path: str) -> None:
@@ -26,6 +41,9 @@ def main(path: str) -> None:
     loading.device.update(request["device"])
     if request["seed"] is not None:
         seeding.seed_all(request["seed"])
+    if request["skews_meters"]:
+        meters.skew()
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(EmptyInput(watcher)), encoding="utf-8")
     if request["trace"]:
         seeding.AfterImport({"torch": lambda torch: layers.Layers(torch, watcher)})
     script, pid = types.ModuleType("__main__"), os.getpid()
@@ -65,31 +83,9 @@ def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> 
 
 
 def _run_tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
-    class Plugin:
-        def pytest_runtest_logstart(self, nodeid: str, location: "Any") -> None:
-            watcher.begin((location[1] or 0) + 1, "other", nodeid.partition("::")[2])
-
-        def pytest_exception_interact(self, call: "Any") -> None:
-            error = call.excinfo.value
-            if type(error).__name__ == "CollectError" and error.__cause__:
-                error = error.__cause__
-            watcher.fail(error)
-
-        def pytest_runtest_logreport(self, report: "Any") -> None:
-            if report.skipped:
-                watcher.note("unread", "shown", "", "a test that was skipped")
-
     _become_main(request, script)
-    watcher.begin(0, "import", "collecting the tests")
-    options = ["-s"]
-    for plugin in DISABLED_PYTEST_PLUGINS:
-        options += ["-p", "no:" + plugin]
-    # Options meant for a terminal would stop a pytest that has none.
-    options += ["-o", "addopts="]
-    os.environ.pop("PYTEST_ADDOPTS", None)
-    status = __import__("pytest").main([script.__file__, *options], [Plugin()])
-    if status not in PYTEST_RAN:  # the plugin has reported any other failure
-        raise RuntimeError("pytest ran no test: it ended with status {}".format(int(status)))
+    del sys.path[0]  # pytest decides what a test can import
+    run_tests.run(watcher, script.__file__)
 
 
 FORMS = {"case": _run_case, "program": _run_program, "session": _run_program, "tests": _run_tests}
@@ -120,6 +116,8 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
         described = {"facts": {}, "files": []}
     modules = [name for name in list(sys.modules) if "." not in name]
     watcher.note("done", described, loading.can_wait(), pools.mapped_libraries(), modules)
+    watcher.note("versions", loading.versions())
+    watcher.note("draws", seeding.draws())
     threading = sys.modules.get("threading")
     script.__threads__ = bool(threading and threading.active_count() > 1)
     watcher.begin(0, "exit", "exit")

@@ -20,6 +20,14 @@ MAX_TEXT_LENGTH = 100000
 SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray)
 EXACT = (*SCALARS, datetime.date, datetime.time, datetime.timedelta)
 CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.MethodType)
+# As polars and pyarrow spell them.
+NANOSECOND_TYPES = (
+    "datetime(time_unit='ns'",
+    "duration(time_unit='ns'",
+    "timestamp[ns",
+    "duration[ns",
+)
+FLOAT32 = ("Float32", "float")
 LABELS = ("dims", "attrs", "name", "names", "columns", "column_names", "unit", "units", "_unit")
 
 
@@ -56,6 +64,8 @@ class Reader:
             return value.read()
         if isinstance(value, enum.Enum):
             return Labelled(type(value).__name__, None, {}, {}, value.name)
+        if hasattr(type(value), "tocoo"):  # a sparse matrix, one kind of which is a dict
+            return Labelled(type(value).__name__, value.tocoo(), {"nnz": int(value.nnz)}, {}, None)
         if isinstance(value, dict):
             if hasattr(type(value), "__getattr__") and not _is_the_scripts(type(value)):
                 return self._object(value, depth + 1)  # a library's record, such as a fit's result
@@ -79,6 +89,8 @@ class Reader:
         numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
         if pandas and isinstance(value, (pandas.DataFrame, pandas.Series, pandas.Index)):
             return self._pandas(value, "Index" if isinstance(value, pandas.Index) else kind, depth)
+        if isinstance(value, (datetime.datetime, datetime.time)) and value.tzinfo:
+            return Labelled(kind, value, {"zone": str(value.tzinfo)}, {}, None)
         if isinstance(value, EXACT) or kind in wire.TEXTUAL or isinstance(value, range):
             return value
         if torch and isinstance(value, torch.Tensor):
@@ -89,12 +101,12 @@ class Reader:
             return value
         if numpy and (type(value) is numpy.ndarray or isinstance(value, numpy.generic)):
             return value
-        if hasattr(type(value), "tocoo"):  # a sparse matrix
-            return Labelled(kind, value, {"nnz": int(value.nnz)}, {}, None)
         if package == "xarray" and hasattr(value, "dims") and hasattr(value, "attrs"):
             return self._xarray(value, depth)
         if package in ("polars", "pyarrow") and not hasattr(value, "collect"):
             return self._arrow(value, depth)
+        if _is_lazy(value):
+            return self._lazy(value)
         if package == "pint" and hasattr(value, "magnitude"):
             return Labelled(kind, self.read(value.magnitude), {"units": str(value.units)}, {}, None)
         if package in ("jax", "jaxlib", "cupy", "tensorflow", "paddle") and hasattr(value, "shape"):
@@ -109,7 +121,18 @@ class Reader:
         step = getattr(getattr(value, "index", value), "freq", None)
         labels = {"attrs": self.read(getattr(value, "attrs", {}), depth)}
         labels["frequency"] = "{} {}".format(step.n, type(step).__name__) if step else None
+        # The reader may lack pyarrow, and then cannot rebuild these.
+        dtypes = value.dtypes if kind == "DataFrame" else [value.dtype]
+        labels["arrow_dtypes"] = " ".join(str(one) for one in dtypes if "pyarrow" in str(one))
         return Labelled(kind, value, labels, {}, None)
+
+    def _lazy(self, value: "Any") -> Labelled:
+        """Only its form: to compute it could take more time and memory than the script did."""
+        self.left_out.append("a lazy " + type(value).__name__)
+        labels = {}
+        if hasattr(type(value), "chunks"):  # the shape of a lazy table is lazy too
+            labels = {"shape": str(value.shape), "dtype": str(value.dtype)}
+        return Labelled(type(value).__name__, None, labels, {}, None)
 
     def _array_like(self, value: "Any", numpy: "Any", depth: int) -> Labelled:
         labels = {
@@ -127,18 +150,23 @@ class Reader:
         def parts(variable: "Any") -> "Dict[str, Any]":
             return {"dims": tuple(variable.dims), "attrs": self.read(dict(variable.attrs), depth)}
 
+        def values(variable: "Any") -> "Any":
+            return self._lazy(variable) if getattr(variable, "chunks", None) else variable.values
+
         def variables(mapping: "Any") -> "Dict[str, Any]":
             return {
-                str(name): dict(parts(variable), values=variable.values)
+                str(name): dict(parts(variable), values=values(variable))
                 for name, variable in mapping.items()
             }
 
         labels = dict(parts(value), coords=variables(getattr(value, "coords", {})))
         if hasattr(value, "data_vars"):
-            labels["dims"] = dict(value.sizes)
+            labels["dims"] = dict(sorted(value.sizes.items(), key=str))
+            if hasattr(type(value), "children"):  # a DataTree
+                labels["children"] = self.read(dict(value.children), depth)
             return Labelled("Dataset", variables(value.data_vars), labels, {}, None)
         labels["name"] = self._label(getattr(value, "name", None))
-        return Labelled(type(value).__name__, value.values, labels, {}, None)
+        return Labelled(type(value).__name__, values(value), labels, {}, None)
 
     def _arrow(self, value: "Any", depth: int) -> "Any":
         kind = type(value).__name__
@@ -151,7 +179,15 @@ class Reader:
             return None
         dtype = str(getattr(value, "dtype", None) or value.type).replace("Utf8", "String")
         labels = {"dtype": dtype, "name": getattr(value, "name", None)}
-        return Labelled("column", self.read(to_list(), depth), labels, {}, None)
+        if dtype.lower().startswith(NANOSECOND_TYPES):  # Python's own times stop at microseconds
+            counts = value.to_physical() if hasattr(value, "to_physical") else value.cast("int64")
+            to_list = getattr(counts, to_list.__name__)
+        items = to_list()
+        if dtype in FLOAT32:  # as Python's floats, they would be held to the rounding of doubles
+            labels["missing"] = [item is None for item in items]
+            singles = wire.Singles(0.0 if item is None else item for item in items)
+            return Labelled("column", singles, labels, {}, None)
+        return Labelled("column", self.read(items, depth), labels, {}, None)
 
     def _label(self, value: "Any") -> "Any":
         return self.read(value) if isinstance(value, (dict, list, tuple, *SCALARS)) else str(value)
@@ -173,8 +209,8 @@ class Reader:
             else:
                 private_state[name] = self.read(item, depth)
         text = None if isinstance(value, dict) else _text(value, self._shown)
-        # Where there are attributes to compare, a repr that changes is only new wording.
-        if text and not self._shown and any(not name.startswith("_") for name in state):
+        # Between angle brackets is a description, which releases reword, and not the value itself.
+        if text and text.startswith("<") and "\n" not in text:
             private_state["repr"], text = text, None
         if not (labels or private_state or text or hasattr(kind, "__array__")):
             self.left_out.append(kind.__name__)
@@ -187,6 +223,16 @@ def _is_the_scripts(kind: type) -> bool:
     return kind.__module__ in homes or hasattr(kind, "__dataclass_fields__")
 
 
+def _is_lazy(value: "Any") -> bool:
+    """Such as the arrays of Dask, Zarr and h5py."""
+    kind = type(value)
+    if kind.__module__.split(".")[0] in ("xarray", "pyarrow"):  # theirs have chunks in memory too
+        return False
+    return hasattr(kind, "__dask_graph__") or (
+        hasattr(kind, "chunks") and hasattr(kind, "__array__")
+    )
+
+
 def _key(key: "Any") -> "Any":
     if isinstance(key, tuple):
         return tuple(map(_key, key))
@@ -196,7 +242,8 @@ def _key(key: "Any") -> "Any":
 def _state(value: "Any") -> "Dict[str, Any]":
     slots: "List[str]" = []
     for kind in type(value).__mro__:
-        slots += vars(kind).get("__slots__", ())
+        own = vars(kind).get("__slots__", ())
+        slots += [own] if isinstance(own, str) else own
     state = {name: getattr(value, name) for name in slots if hasattr(value, name)}
     state.update(value if isinstance(value, dict) else getattr(value, "__dict__", {}))
     return {str(name): item for name, item in state.items() if not str(name).startswith("__")}
@@ -206,7 +253,9 @@ def _is_data(value: "Any", depth: int = 0) -> bool:
     if isinstance(value, (dict, list, tuple)):
         items = value.values() if isinstance(value, dict) else value
         return depth < MAX_ATTRIBUTE_DEPTH and all(_is_data(item, depth + 1) for item in items)
-    return isinstance(value, SCALARS) or (hasattr(type(value), "__array__") and _can_cross(value))
+    if hasattr(type(value), "__array__"):
+        return not _is_lazy(value) and _can_cross(value)
+    return isinstance(value, SCALARS)
 
 
 def _is_numeric(value: "Any") -> bool:
@@ -227,6 +276,6 @@ def _can_cross(value: "Any") -> bool:
 def _text(value: "Any", shown: bool) -> "Any":
     """Its own description, unless that is the kind that gives only a class and an address."""
     text = str(value) if shown else repr(value)
-    if text.startswith("<") and not (shown and "\n" in text):
+    if text.startswith("<") and " at 0x" in text and not (shown and "\n" in text):
         return None
     return text[:MAX_TEXT_LENGTH]

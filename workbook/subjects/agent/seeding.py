@@ -1,5 +1,6 @@
 """Seeds the common random generators as they are imported, so that both sides draw alike."""
 
+import os
 import sys
 from functools import partial
 
@@ -8,12 +9,44 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+class Entropy:
+    """What numpy's `default_rng()` gets when it is given no seed.
+
+    Each statement and each forked child has a stream of its own. So a release that makes one more
+    generator as it loads does not change the numbers that the script draws later.
+    """
+
+    def __init__(self) -> None:
+        self.seed = 0
+        self.requests = 0  # by the script's statements, imports aside
+        self._stream: "Any" = ()
+        self._position, self._is_import = 0, True
+
+    def restart(self, line: int, name: str, is_import: bool) -> None:
+        self._stream, self._position, self._is_import = (line, name), 0, is_import
+
+    def advance(self) -> None:
+        self._position += 1
+
+    def enter_child(self) -> None:
+        self._stream = (self._stream, self._position)
+
+    def bits(self, count: int) -> int:
+        self.advance()
+        if not self._is_import:
+            self.requests += 1
+        key = repr((self.seed, self._stream, self._position))
+        return int(__import__("random").Random(key).getrandbits(count))
+
+
+ENTROPY = Entropy()
+
+
 def _seed_numpy(module: "Any", seed: int) -> None:
     module.seed(seed)
-    entropy = __import__("random").Random(seed)
     for name in ("bit_generator", "_bit_generator"):  # what default_rng() asks when given no seed
         if hasattr(getattr(module, name, None), "randbits"):
-            getattr(module, name).randbits = entropy.getrandbits
+            getattr(module, name).randbits = ENTROPY.bits
 
 
 SEEDERS = {
@@ -26,7 +59,21 @@ SEEDERS = {
 }
 
 
+def draws() -> "Any":
+    """The next number of each shared generator: equal for two runs that drew equally much."""
+    states: "Any" = {"entropy": ENTROPY.requests}
+    random, numpy_random = sys.modules.get("random"), sys.modules.get("numpy.random")
+    if random and hasattr(random, "random"):  # a file beside the script may have that name
+        states["random"] = random.random()
+    if numpy_random and hasattr(numpy_random, "random"):
+        states["numpy"] = numpy_random.random()
+    return states
+
+
 def seed_all(seed: int) -> None:
+    ENTROPY.seed = seed
+    if hasattr(os, "register_at_fork"):  # Python 3.6 lacks it
+        os.register_at_fork(before=ENTROPY.advance, after_in_child=ENTROPY.enter_child)
     AfterImport({name: partial(seeder, seed=seed) for name, seeder in SEEDERS.items()})
 
 

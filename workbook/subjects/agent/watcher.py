@@ -7,7 +7,7 @@ import sys
 import time
 import warnings
 
-from . import gauges, loading, read_value, wire
+from . import gauges, loading, read_value, seeding, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ MAX_CALLERS = 20
 MAX_REASON_LENGTH = 80
 MAX_LEFT_OUT = 5  # names of types that a value holds and that could not be read
 WARNINGS_FILES = ("warnings.py", "_py_warnings.py")
+HIDDEN_WARNINGS = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning)  # by default
 WHOLE = "all statements together"
 
 
@@ -36,6 +37,7 @@ class Watcher:
         self._scope: "Any" = None
         self._warned: "Set[Any]" = set()
         self._profiler: "Any" = None
+        self.has_failed = False
         self.kept: "Dict[str, Any]" = {}
         self.note("start", gauges.memory()[0])
 
@@ -48,6 +50,7 @@ class Watcher:
         self.trace(sys._getframe(1))
         self._line, self._name, self._kind, self._shown = line, name, kind, 0
         self.note("step", line, name, kind, _printed())
+        seeding.ENTROPY.restart(line, name, is_import=kind == "import")
         self._start()
 
     def _start(self) -> None:
@@ -155,6 +158,7 @@ class Watcher:
         # Once a call is being watched, a helper's exception is a finding like any other.
         if self._name != "set-up" and type(error).__module__ not in ("workload", loading.__name__):
             failure["unavailable"] = False
+        self.has_failed = True
         self.note("failure", failure)
 
     def watch_warnings(self) -> None:
@@ -163,18 +167,28 @@ class Watcher:
         def record(
             message: "Any", category: "Any", filename: str, *rest: "Any", **named: "Any"
         ) -> None:
-            text = str(message)[:MAX_WARNING_LENGTH]
-            key = (self._line, category, text)
-            if os.getpid() != self._pid:
+            if os.getpid() == self._pid:
+                self.note_warning(message, category, filename, _callers())
+            else:  # a child's warnings are read from standard error
                 usual(message, category, filename, *rest, **named)
-            elif key not in self._warned and len(self._warned) < MAX_WARNINGS:
-                self._warned.add(key)
-                self.note("warning", category.__name__, text, filename, _callers())
+
+        def hear_captured(logging: "Any") -> None:
+            """`logging.captureWarnings` puts this function of its own in place of ours."""
+            logging._showwarning = record
 
         warnings.showwarning = record
+        seeding.AfterImport({"logging": hear_captured})
         if not os.environ.get("PYTHONWARNINGS"):
-            for hidden in (DeprecationWarning, PendingDeprecationWarning):
+            for hidden in HIDDEN_WARNINGS:
                 warnings.simplefilter("default", hidden)
+
+    def note_warning(self, message: "Any", category: "Any", file: str, frames: "Any") -> None:
+        text = str(message)[:MAX_WARNING_LENGTH]
+        key = (self._line, category, text)
+        if key not in self._warned and len(self._warned) < MAX_WARNINGS:
+            self._warned.add(key)
+            is_hidden = issubclass(category, HIDDEN_WARNINGS)
+            self.note("warning", category.__name__, text, file, frames, is_hidden)
 
     def close(self) -> None:
         self.stop()

@@ -31,6 +31,10 @@ class Labelled:
         self.text = text  # for a value that only its own repr can describe
 
 
+class Singles(list):  # type: ignore[type-arg]
+    """Floats that cross as an array of 32 bits, from a process that may have no numpy."""
+
+
 def dumps(value: "Any") -> bytes:
     return b"".join(pieces(value))
 
@@ -71,6 +75,8 @@ def _split(value: "Any") -> "List[Any]":
     package = kind.__module__.split(".")[0]
     if kind is Labelled:
         return ["labelled", value.kind, value.data, value.labels, value.private_state, value.text]
+    if kind is Singles:
+        return ["array", "<f4", (len(value),), struct.pack("<{}f".format(len(value)), *value)]
     if kind is list and len(value) > LONG_LIST:
         kinds = set(map(type, value))
         if kinds == {float}:

@@ -32,7 +32,8 @@ def text_of(path: Path) -> str:
     """A file's text; of a notebook, its code cells."""
     if path.suffix != ".ipynb":
         return read_text(path)
-    cells = [cell["source"] for cell in ipynb.code_cells(ipynb.read(path))]
+    # With the parameters that papermill injected, since the reporter's run had them.
+    cells = [cell["source"] for cell in ipynb.read(path)["cells"] if cell["cell_type"] == "code"]
     # Under these magics a cell is still Python. Under others, such as %%bash, it is not.
     code = [re.sub(r"^%%(time|capture|prun)\b.*", "", cell) for cell in cells]
     python = [cell for cell in code if not cell.startswith("%%") or cell.startswith("%%timeit")]
