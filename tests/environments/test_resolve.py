@@ -106,6 +106,12 @@ def test_a_known_package_that_a_release_forgot_to_require_is_added(served):
     assert wb.Subject("tiny==1").packages["six"] == "1"
 
 
+def test_a_kernels_plotting_backend_does_not_break_a_release(served, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    served.publish("dep", "1", "2024-01-01", "import os\nassert 'MPLBACKEND' not in os.environ")
+    assert wb.Subject("tiny==1").packages["dep"] == "1"
+
+
 def test_a_lacking_companion_gets_the_same_version_though_it_was_uploaded_later(served):
     served.publish("jax", "1", "2024-01-01", "import jaxlib")
     served.publish("jaxlib", "1", "2025-06-01")

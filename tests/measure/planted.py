@@ -210,6 +210,11 @@ FAULTS = {
         "def f(): time.sleep(0.001 if not BAD else 0.004)",
         "import time, lib\nsteps, start = 0, time.time()\nwhile time.time() - start < 0.3:\n    lib.f()\n    steps += 1",
     ),
+    "a timer that picks its own number of repeats": (
+        "time",
+        "def f(): return sum(range(10_000 if BAD else 1_000))",
+        "import lib, timeit\nsteps, total = timeit.Timer(lib.f).autorange()\nprint(total / steps)",
+    ),
     "a third slower": ("time", "def f(): spin(0.39 if BAD else 0.3)", CALL),
     "a short script": ("time", "def f(): spin(0.015 if BAD else 0.005)", CALL),
     "slow first call of a function": (
