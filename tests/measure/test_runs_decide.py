@@ -56,6 +56,12 @@ def test_a_json_file_is_compared_by_field_beside_its_time():
     assert [place for place, *_ in found.difference.where()] == ["['accuracy']"]
 
 
+@pytest.mark.parametrize("cells", [("00501", "501.0"), (str(2**60), str(2**60 + 1))])
+def test_a_code_in_a_csv_file_is_not_read_as_a_number(cells):
+    found = value_of(f"def f(): open('x.csv', 'w').write('id\\n' + {cells}[BAD])", CALL)
+    assert (found.verdict, found.weight) == ("reproduced", Weight.FULL)
+
+
 def test_a_tolerance_reaches_into_a_numpy_file():
     cases = sides(NUMPY + "def f(): np.save('x.npy', np.ones(3) + BAD * 1e-9)", CALL)
     found = wb.compare(*cases, measure="value", budget=0, rtol=1e-6)

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -20,6 +21,7 @@ from workbook.subjects.run import NOWHERE, Deleted, Digested, Output, Run
 MAX_NAMED = 100  # any further files are compared together, as one output
 MAX_NUMPY_BYTES = 200_000_000  # a larger file is compared by its bytes
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
+CODE = re.compile(r"0\d+|-?\d{16,}")  # digits that a float would not keep, as in a postcode or an id
 
 
 def added_to(run: Run, copy: Copy, script: Path, values_folder: Path) -> Run:
@@ -85,6 +87,8 @@ def _columns(content: str, delimiter: str) -> dict[str, list[Any]]:
 
 
 def _cell(text: str) -> float | str:
+    if CODE.fullmatch(text):
+        return text
     try:
         return float(text)
     except ValueError:

@@ -196,5 +196,6 @@ def _other_verdicts(comparison: Comparison, lead: str) -> str:
             sentences.append(f"{words} {listed(names)}.")
     also = [name for name in each if name != lead and each[name] == "reproduced"]
     if also and not comparison.benchmarks:
-        sentences.insert(1, f"To follow that instead, give `--measure {also[0]}`.")
+        options = " or ".join(f"`--measure {name}`" for name in also)
+        sentences.insert(1, f"To follow that instead, give {options}.")
     return " ".join(sentences)
