@@ -157,6 +157,23 @@ def test_an_exit_that_skips_only_another_exit_has_done_its_work():
     assert judged_from_one_pair("error", "", script).verdict == "not_reproduced"
 
 
+def test_a_name_that_is_imported_only_after_its_use_is_supplied():
+    session = ">>> a = np.arange(2)\n>>> import numpy as np\n>>> print(np.sum(a))"
+    assert one_run(wb.read_script("repro.py", session).on(wb.Subject())).last_words == "1"
+
+
+def test_a_function_may_use_a_later_import():
+    script = "def f(): return np.ones(1)\nimport numpy as np\nf()"
+    assert wb.read_script("repro.py", script).source.startswith("def f")
+
+
+@pytest.mark.heavy
+def test_a_statements_own_time_is_not_charged_to_what_it_calls():
+    script = "import lib\nx = b'x' * lib.f() < b''"
+    found = wb.compare(*sides("def f(): return 1 + BAD * 300_000_000", script), measure="time")
+    assert "The statement itself adds the most" in found.profile().sentence
+
+
 def test_a_notebook_keeps_the_parameters_that_it_ran_with():
     cells = [
         {"cell_type": "code", "source": source, "metadata": {"tags": [tag]}, "outputs": []}

@@ -144,20 +144,25 @@ class ScriptSource:
 
     @property
     def undefined(self) -> list[str]:
-        """The names that it uses, and neither assigns nor imports."""
-        nodes = list(ast.walk(self.tree))
-        bound = {*dir(builtins), "_", "display", "__file__"}
-        for node in nodes:
-            if isinstance(node, ast.alias):
-                bound.add((node.asname or node.name).split(".")[0])
-            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                bound.add(node.id)
-            elif not isinstance(node, ast.keyword):  # parameters, definitions and `except ... as`
-                bound.add(str(getattr(node, "arg", None) or getattr(node, "name", "")))
+        """The names that it uses, and neither assigns nor imports in time."""
+        bound = {*dir(builtins), "_", "display", "__file__", *_bound_in(self.tree)}
         if "*" in bound:  # it may have imported any of them
             return []
-        used = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
+        bound -= self._imported_too_late
+        used = dict.fromkeys(node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name))
         return [name for name in used if name not in bound]
+
+    @property
+    def _imported_too_late(self) -> set[str]:
+        """A session that was pasted from its middle can use a name, and import it again later."""
+        bound, unbound, late = set(dir(builtins)), set[str](), set[str]()
+        for statement in self.tree.body:
+            bound |= _bound_in(statement)
+            if isinstance(statement, ast.Expr | ast.Assign):
+                unbound |= _names_in(statement) - bound
+            if isinstance(statement, ast.Import | ast.ImportFrom):
+                late |= unbound & _bound_in(statement)
+        return late
 
     def with_imports(self, imports: list[str]) -> str:
         """The source with more imports, on its first line if that can take them."""
@@ -207,6 +212,18 @@ class ScriptSource:
 
 def _names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _bound_in(tree: ast.AST) -> set[str]:
+    bound = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias):
+            bound.add((node.asname or node.name).split(".")[0])
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            bound.add(node.id)
+        elif not isinstance(node, ast.keyword):  # parameters, definitions and `except ... as`
+            bound.add(str(getattr(node, "arg", None) or getattr(node, "name", "")))
+    return bound
 
 
 def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:

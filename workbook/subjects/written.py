@@ -21,7 +21,9 @@ from workbook.subjects.run import NOWHERE, Deleted, Digested, Output, Run
 MAX_NAMED = 100  # any further files are compared together, as one output
 MAX_NUMPY_BYTES = 200_000_000  # a larger file is compared by its bytes
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
-CODE = re.compile(r"0\d+|-?\d{16,}")  # digits that a float would not keep, as in a postcode or an id
+CODE = re.compile(
+    r"0\d+|-?\d{16,}"
+)  # digits that a float would not keep, as in a postcode or an id
 
 
 def added_to(run: Run, copy: Copy, script: Path, values_folder: Path) -> Run:

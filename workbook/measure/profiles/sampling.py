@@ -73,7 +73,11 @@ def _of_statement(collector: Collector, statement: Statement) -> Profile:
     def stacks(side: Side, seconds: float) -> Stacks:
         with lock.exclusive(), progress.step(f"Profiling {side.label}"):
             run = collector.run(side, profiled=statement.place)
-        return _scaled(_without_agent(run) or {(Frame("the statement itself", ""),): 1}, seconds)
+        calls = _without_agent(run)
+        # cProfile sees only calls, and so not the statement's own operators and loops.
+        if (unseen := seconds - sum(calls.values())) > 0:
+            calls[(Frame("The statement itself", ""),)] = unseen
+        return _scaled(calls, seconds)
 
     sides, typical = collector.sides, statement.typical
     both = Sides(stacks(sides.good, typical.good), stacks(sides.bad, typical.bad))

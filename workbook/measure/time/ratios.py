@@ -94,10 +94,11 @@ class Timing(Finding):
         return wording.of_timing(self)
 
     def record(self) -> Figures:
+        estimate = self.first_call.estimate if self.first_call else self.estimate
         return super().record() | {
-            "value": self.ratio,
-            "ratio": self.ratio,
-            "interval": list(self.interval),
+            "value": estimate.ratio,
+            "ratio": estimate.ratio,
+            "interval": list(estimate.interval),
             "unit": RATIO,
             "threshold": self.threshold,
             "cpu_ratio": self.cpu_ratio,

@@ -1,6 +1,7 @@
 """Loading a workload, calling its functions, and saying what went wrong."""
 
 import functools
+import gc
 import os
 import sys
 import types
@@ -39,6 +40,7 @@ def load(source: str, filename: str, folder: str, kind: "Dict[str, Any]") -> Non
         exec(compile(source, filename, "exec", dont_inherit=True), vars(workload))
     finally:
         require_device()  # a missing device explains whatever else went wrong
+    gc.collect()  # or a collection that the imports made due would be charged to the first call
 
 
 def _offer_to_children(source: str, filename: str) -> None:
