@@ -13,7 +13,8 @@ from typing import NamedTuple
 import workbook as wb
 from benchmarks.common import Rows, trials
 
-SCRIPTS, BUDGET, BARE_RUNS = 500, 4, 3
+SCRIPTS, BUDGET = 500, 4
+BARE_RUNS = 8  # in fewer, an item of a shuffled set can keep its place by chance
 PLAIN_SECONDS, PLAIN_MIB = 0.1, 50  # more than this, in every run, a person would notice
 VERSIONS = {"good": "1.4.2", "bad": "1.5.0"}
 LIBRARY = f"""
