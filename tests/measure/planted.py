@@ -358,7 +358,7 @@ TWINS = {
     ),
     "one more generator at import": (
         True,
-        NUMPY + "BAD and np.random.default_rng()",
+        "import numpy.random\nBAD and numpy.random.default_rng()",
         NUMPY + "import lib\nprint(np.random.default_rng().normal(size=3))",
     ),
     "one more draw from the shared generator": (
@@ -407,4 +407,5 @@ def sides(library, script):
     Path("data.txt").write_text("ab")
     Path("repro.py").write_text(script)
     workload = wb.read_script("repro.py")
-    return [workload.on(wb.Subject(env={"SIDE": side}, label=side)) for side in ("good", "bad")]
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}  # our own plugins would take seconds in each run
+    return [workload.on(wb.Subject(env=env | {"SIDE": x}, label=x)) for x in ("good", "bad")]

@@ -18,6 +18,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
+from workbook.measure.values import difference, readings
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -200,8 +201,13 @@ def test_a_certain_difference_under_the_bar_is_never_called_no_worse():
     assert "no worse" not in " ".join(map(str, found.brief()))
 
 
-@pytest.mark.heavy
+def test_one_disturbed_run_does_not_make_a_time_a_result():
+    usual = [0.0040, 0.00401, 0.00402, 0.00401, 0.009, 0.00403]
+    learned = readings.learn(Sides(usual, usual), Sides(0.02, 0.02), difference.between)
+    assert learned.removed_from(difference.between(0.004, 0.002)).identical
+
+
 def test_steady_growth_under_the_floor_is_not_a_no():
-    library = "def f():\n    time.sleep(0.002)\n    BAD and kept.append(bytes([1]) * 1000)"
-    found = wb.compare_memory(*sides(library, CASE))
+    library = "def f(): BAD and kept.append(bytes([1]) * 1000)"
+    found = wb.compare_memory(*sides(library, CASE), calls=3000)
     assert found.verdict == "inconclusive" and "steady" in found.sentence

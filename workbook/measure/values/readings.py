@@ -16,9 +16,9 @@ from workbook.measure.values.sizes import Array
 from workbook.measure.values.walk import Part
 
 MAX_ELEMENTS = 100_000  # a larger array is data, and would be slow to go through
-# A skewed meter has moved a number if it is this many times its usual range away, or this many
+# A skewed meter has moved a number if it is this many interquartile ranges away, or this many
 # times larger or smaller.
-FAR_RANGES, FAR_RATIO = 20, 30
+FAR_RANGES, FAR_RATIO = 40, 30
 
 Key = tuple[tuple[str, str], tuple[int, ...]]  # a part's own, and its shape
 Between = Callable[[Any, Any], Difference]
@@ -104,9 +104,10 @@ def _is_new(table: Table) -> Array:
 
 @np.errstate(all="ignore")
 def _is_far(table: Table) -> Array:
-    middle, spread = np.median(table.usual, axis=0), np.ptp(table.usual, axis=0)
+    # Not the whole range, which one disturbed run can stretch without end.
+    low, middle, high = np.percentile(table.usual, [25, 50, 75], axis=0)
     ratio = np.abs(table.skewed / middle)
-    is_far = np.abs(table.skewed - middle) > FAR_RANGES * spread
+    is_far = np.abs(table.skewed - middle) > FAR_RANGES * (high - low)
     return np.asarray(_is_new(table) & (is_far | (ratio > FAR_RATIO) | (ratio < 1 / FAR_RATIO)))
 
 
