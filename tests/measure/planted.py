@@ -337,7 +337,7 @@ print(x, {"a", "b", "c"})
 TWINS = {
     "versions, times and addresses": (
         True,
-        "__version__ = '1.%d.0' % BAD\ndef f():\n    spin(0.01 if BAD else 0.03)\n    return 42",
+        "__version__ = '1.%d.0' % BAD\ndef f():\n    time.sleep(0.01 if BAD else 0.03)\n    return 42",
         SET_UP,
     ),
     "numbers drawn without a seed": (
@@ -351,9 +351,10 @@ TWINS = {
         "__version__ = '0.19.%d' % BAD",
         "import lib\nopen(f'out-{lib.__version__}.txt', 'w').write('same')",
     ),
+    # What a twin times must not end by the clock, or a fast clock would give it the same reading.
     "timings of a faster side": (
         True,
-        "def f(): spin(0.002 if BAD else 0.004)",
+        "def f(): time.sleep(0.002 if BAD else 0.004)",
         "import lib, timeit\nprint(min(timeit.repeat(lib.f, number=1, repeat=3)))",
     ),
     "one more generator at import": (
