@@ -7,6 +7,7 @@ from pathlib import Path
 
 from benchmarks import (
     bisecting,
+    causes,
     commits,
     docstrings,
     folders,
@@ -39,6 +40,7 @@ PARTS = {
     "years": years.run,
     "runner": runner.run,
     "reports": reports.run,
+    "causes": causes.run,
 }
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 import signal
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Literal
 
 Site = tuple[str, int, str]  # a file, a line and a function
 ADD_PACKAGE = "Add the package that provides it (on the command line, with --with)."
+NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")  # the parts of a message that change from run to run
 
 
 class WorkbookError(Exception):
@@ -36,6 +38,10 @@ class BuildError(WorkbookError):
 
 class Unsolvable(BuildError):
     """No set of packages fits these requirements on this Python and date. Another may."""
+
+
+class IndexDown(WorkbookError):
+    """A package index does not answer. That is no fault of any release, so none is skipped."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,32 @@ class Failure:
         return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"
 
     def is_like(self, other: "Failure") -> bool:
-        return (self.kind, self.exception, self.status) == (
-            other.kind,
-            other.exception,
-            other.status,
-        )
+        """Whether it is the same fault, though its figures or its wording may have changed."""
+        if (self.kind, self.exception, self.status) != (other.kind, other.exception, other.status):
+            return False
+        if self.kind != "raised":
+            return True
+        if self.exception == "AssertionError":  # its message shows values, if there is one
+            return self._own_line == other._own_line
+        if self._library_function and self._library_function == other._library_function:
+            return True
+        return self._gist == other._gist
+
+    @property
+    def _gist(self) -> list[str]:
+        return NUMBER_OR_PATH.sub("", self.message.strip().partition("\n")[0]).split()
+
+    @property
+    def _own_line(self) -> int | None:
+        """The deepest that is in no library."""
+        lines = [line for file, line, _ in self.frames if "/lib/python" not in file]
+        return lines[-1] if lines else None
+
+    @property
+    def _library_function(self) -> str | None:
+        """The one that raised it. A module's body does too many things to count as one."""
+        file, _, function = self.frames[-1] if self.frames else ("", 0, "")
+        return function if "-packages/" in file and function != "<module>" else None
 
 
 class SubjectError(WorkbookError):

@@ -51,6 +51,12 @@ def listed(words: Sequence[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def abridged(words: Sequence[str], room: int) -> str:
+    """The first few, and how many more there are."""
+    more = [f"{len(words) - room} more"] if len(words) > room else []
+    return listed([*words[:room], *more])
+
+
 def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 

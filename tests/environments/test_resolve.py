@@ -14,7 +14,7 @@ import workbook as wb
 from tests.support import publish_wheels
 from workbook import progress
 from workbook.environments import build, listings, resolve, uv
-from workbook.errors import BuildError
+from workbook.errors import BuildError, IndexDown
 
 
 class Index(BaseHTTPRequestHandler):
@@ -26,6 +26,8 @@ class Index(BaseHTTPRequestHandler):
             != f"Basic {base64.b64encode(state.password).decode()}"
         ):
             return self.answer(401)
+        if not state.stall.is_set():
+            return state.stall.wait()
         if state.hiccups:
             state.hiccups -= 1
             return self.answer(503)
@@ -69,10 +71,13 @@ def served(index, monkeypatch):
             server.days[f"{project}-{version}-py3-none-any.whl"] = day
 
         vars(server).update(days={}, hiccups=0, password=None, publish=publish)
+        server.stall = threading.Event()  # it answers while this is set
+        server.stall.set()
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"corp=http://127.0.0.1:{server.server_port}")
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         publish("tiny", "1", "2024-01-10", "import dep", ["dep"])
         yield server
+        server.stall.set()
         server.shutdown()
 
 
@@ -216,3 +221,23 @@ def test_source_is_built_with_the_tools_of_its_time():
         f"old @ {Path('old-1.tar.gz').absolute().as_uri()}", python="3.11", as_of="2023-06-01"
     )
     assert subject.packages["old"] == "1"
+
+
+def test_an_index_that_is_down_never_means_that_a_release_is_absent(served):
+    assert listings.releases("tiny")
+    served.publish("tiny", "2", "2024-02-01")
+    served.hiccups = 1000
+    assert resolve.release_of("tiny==1")  # the stored listing shows that much
+    Path("a.txt").write_text("tiny==2")
+    for ask in (lambda: listings.releases("tiny"), lambda: wb.matched_subjects("a.txt", "a.txt")):
+        with pytest.raises(IndexDown, match=r"is down \(it answers 503\)"):
+            ask()
+
+
+@pytest.mark.parametrize("requirement", ["tiny==1", "tiny"])
+def test_an_index_that_stalls_is_named_at_the_first_time_out(served, monkeypatch, requirement):
+    monkeypatch.setattr(listings, "PAGE_TIMEOUT", (0.1, 0.1))
+    monkeypatch.setattr(listings, "STALL_SECONDS", 0.1)
+    served.stall.clear()
+    with pytest.raises(IndexDown, match="no answer"):
+        wb.matched_subjects(requirement, requirement)

@@ -1,10 +1,16 @@
+import sys
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
 from tests.repositories import Repo, c_project, python_project
-from tests.support import cli, cli_json
+from tests.support import cli, cli_json, contents_of
+from workbook.environments.repository import Repository
+from workbook.environments.wheels import Source
+from workbook.errors import BuildError, InputError
+from workbook.measure.sides import Sides
+from workbook.triage.candidates.commits import tags_of
 
 SHOW = "import tiny\nprint(tiny.f())"
 
@@ -104,3 +110,91 @@ def test_revisions_that_make_no_range_are_bad_input():
     for good, bad, words in ((second, first, "Swap them"), (first, "v9", "no revision 'v9'")):
         result = cli("bisect", "repro.py", "repo/", "--good", good, "--bad", bad)
         assert result.returncode == 2 and words in result.stderr
+
+
+@pytest.fixture
+def history():
+    """Five commits, tagged v1 to v5."""
+    repo = Repo("full")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for number in range(1, 6):
+        repo.commit(python_project(f"x = {number}"), f"Set {number}")
+        repo.git("tag", f"v{number}")
+    return repo
+
+
+def test_a_shallow_clone_is_searched_only_where_it_is_whole(history):
+    history.git("clone", "--depth=3", history.folder.as_uri(), "../shallow")
+    history.git("-C", "../shallow", "fetch", "--depth=1", "origin", "tag", "v1")
+    with pytest.raises(InputError, match="git fetch --unshallow"):
+        Repository(Path("shallow")).history("v1", "HEAD")
+    assert len(Repository(Path("shallow")).history("v3", "HEAD")) == 2
+
+
+def test_a_partial_clone_gives_whole_commits_or_says_why_not(history):
+    history.git("clone", "--filter=blob:none", history.folder.as_uri(), "../partial")
+    partial, before = Repository(Path("partial").absolute()), contents_of("partial")
+    source = Source(partial.folder, partial.commit("v2"))
+    source.pythons()
+    assert (source.copy_to(Path("copy").absolute()) / "tiny.py").read_text() == "x = 2"
+    assert contents_of("partial") == before
+    history.folder.rename("gone")
+    with pytest.raises(BuildError):
+        source.copy_to(Path("copy").absolute())
+
+
+def test_the_users_git_settings_change_nothing(history, monkeypatch):
+    settings = "[core]\nautocrlf = true\n[color]\nui = always\n[clone]\ndefaultRemoteName = up\n"
+    Path("settings").write_text(f"{settings}[log]\nshowSignature = true")
+    text = history.git("cat-file", "commit", "HEAD")
+    signature = "gpgsig -----BEGIN SSH SIGNATURE-----\n AAAA\n -----END SSH SIGNATURE-----"
+    Path("signed").write_text(text.replace("\n\n", f"\n{signature}\n\n", 1))
+    signed = history.git("hash-object", "-w", "-t", "commit", "../signed")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(Path("settings").absolute()))
+    repository = Repository(history.folder)
+    assert repository.title(signed) == "Set 5" and repository.day(signed).year > 2000
+    copy = repository.check_out(signed, Path("copy").absolute())
+    assert b"\r" not in (copy / "pyproject.toml").read_bytes()
+    with pytest.raises(InputError, match="is no revision"):
+        repository.commit("--all")
+
+
+OUTSIDE = """\
+from pathlib import Path
+from setuptools import setup
+setup(name="tiny", version=Path("../version.txt").read_text(), py_modules=[])
+"""
+
+
+@pytest.fixture
+def bindings():
+    """A project in a subfolder, which is built from a file outside it."""
+    repo = Repo("repo")
+    (repo.folder / "python").mkdir()
+    repo.commit({"python/setup.py": OUTSIDE, "version.txt": "1"})
+    return repo
+
+
+@pytest.mark.heavy
+def test_a_project_in_a_subfolder_follows_changes_outside_it(bindings):
+    source = Source(bindings.folder / "python")
+    assert source.wheel(sys.executable).name.startswith("tiny-1-")
+    bindings.commit({"version.txt": "2"})
+    assert source.wheel(sys.executable).name.startswith("tiny-2-")
+    (bindings.folder / "version.txt").write_text("3")
+    assert source.wheel(sys.executable).name.startswith("tiny-3-")
+
+
+@pytest.mark.heavy
+def test_of_several_series_of_tags_the_one_that_builds_the_release_counts(bindings):
+    for version, tags in {"1": ["python-v1"], "2": ["python-v2", "rs-v1"], "3": ["rs-v2"]}.items():
+        bindings.commit({"version.txt": version})
+        for tag in tags:
+            bindings.git("tag", tag)
+    tags = tags_of(bindings.folder / "python", "tiny", Sides("1", "2"), sys.executable)
+    assert tags == ("python-v1", "python-v2")
+
+
+def test_a_computed_python_requirement_is_taken_as_not_stated():
+    Path("setup.py").write_text("setup(python_requires='>={}'.format(oldest))")
+    assert Source(Path.cwd()).pythons() == ""

@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
-from tests.support import FIXTURES, cli, cli_json
+from tests.support import FIXTURES, cli, cli_json, publish_wheels, write_files
+from workbook.environments import uv
 
 QUICK = ("--budget", "2")
 
@@ -65,7 +68,7 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
     assert (answer["divergence"]["line"], answer["divergence"]["function"]) == (3, "scale")
     assert result.stderr.index("tiny (1 to 4) brings the fault") < result.stderr.index("[1/1]")
     comment = Path("outputs/why-repro.md").read_text()
-    assert "+    return x * 3" in comment and "pip install tiny==1" in comment
+    assert "+    return x * 3" in comment and "pip install tiny==5" in comment
 
 
 @pytest.mark.heavy
@@ -127,3 +130,140 @@ def test_the_page_shows_the_lines_of_pandas_that_changed():
     answer = cli_json("why", script, "--good", "pandas==1.2.5", "--bad", "pandas==1.3.0")
     assert answer["culprits"][0]["first_fixed"] == "1.3.1"
     assert "maybe_box_native" in Path("outputs/why-repro.html").read_text()
+
+
+def explained(script, good, bad, **options):
+    Path("repro.py").write_text(script)
+    workload = wb.read_script("repro.py")
+    sides = wb.matched_subjects(good, bad, workload=workload)
+    return wb.why(workload, *sides, budget=1, **options)
+
+
+def names(found):
+    return [culprit["package"] for culprit in found.culprits]
+
+
+@pytest.mark.heavy
+def test_what_a_culprit_requires_is_not_blamed_and_the_advice_is_its_last_good_release(index):
+    index("new", {"1": ""})
+    index("dep", dict.fromkeys("12", ""))
+    sources = {"1": "x = 1", "2": "x = 1", "3": "import new, dep\nx = 2"}
+    index("tiny", sources, requires={"1": ["dep"], "2": ["dep"], "3": ["new", "dep>=2"]})
+    freezes({"tiny": 1, "dep": 1}, {"tiny": 3, "dep": 2, "new": 1})
+    found = explained("import tiny\nprint(tiny.x)", "good.txt", "bad.txt", measure="value")
+    assert names(found) == ["tiny"]
+    assert found.remedy.endswith("To get working again, run `pip install tiny==2`.")
+
+
+@pytest.mark.heavy
+def test_an_optional_package_is_blamed_without_all_that_it_brings(index):
+    index("dep", {"1": ""})
+    index("fast", {"1": "import dep"}, requires={"1": ["dep"]})
+    index("tiny", {"1": "try:\n    import fast\n    x = 2\nexcept ImportError:\n    x = 1"})
+    freezes({"tiny": 1}, {"tiny": 1, "fast": 1, "dep": 1})
+    found = explained("import tiny\nprint(tiny.x)", "good.txt", "bad.txt", measure="value")
+    assert names(found) == ["fast"]
+    assert found.remedy == "To get working again, run `pip uninstall fast`."
+
+
+@pytest.mark.heavy
+def test_a_dependency_that_is_pinned_in_step_is_blamed_if_it_is_guilty(index):
+    index("dep", {"1": "x = 1", "2": "x = 2"})
+    index(
+        "tiny", dict.fromkeys("12", "from dep import x"), requires={v: [f"dep=={v}"] for v in "12"}
+    )
+    found = explained("import tiny\nprint(tiny.x)", "tiny==1", "tiny==2", measure="value")
+    assert names(found) == ["dep"]
+    assert "pip install dep==1 tiny==1" in found.remedy
+
+
+@pytest.mark.heavy
+def test_curing_one_fault_uncovers_another(index):
+    index("a", {"1": "def f(): pass", "2": ""})
+    index("b", {"1": "def g(): pass", "2": "def g(): pass", "3": ""})
+    index("c", dict.fromkeys("12", ""))
+    freezes({"a": 1, "b": 1, "c": 1}, {"a": 2, "b": 3, "c": 2})
+    found = explained("import a, b, c\na.f(), b.g()", "good.txt", "bad.txt", measure="error")
+    assert [(one["package"], one["first_bad"]) for one in found.culprits] == [
+        ("a", "2"),
+        ("b", "3"),
+    ]
+    assert "brings another fault" in found.sentence and "pip install a==1 b==2" in found.remedy
+    assert found.divergence.function is None and "`f` was removed from `a`" in found.brief().where
+
+
+def environment(name, *requirements):
+    uv.run(["venv", "--python", sys.executable, str(Path(name).absolute())], "make it")
+    python = Path(name, "bin", "python").absolute()
+    uv.run(["pip", "install", "--python", str(python), *requirements], "fill it")
+    return python
+
+
+@pytest.mark.heavy
+def test_the_users_own_project_is_in_every_mix(index):
+    index("tiny", {"1": "x = 1", "2": ""})
+    index("other", dict.fromkeys("12", ""))
+    publish_wheels("own", "mine", {"1": "from tiny import x"})
+    mine = str(next(Path("own/mine").absolute().glob("*.whl")))
+    sides = [environment(f"env{v}", mine, f"tiny=={v}", f"other=={v}") for v in "12"]
+    Path(mine).unlink()
+    found = explained("import mine, other", *sides, measure="error")
+    assert names(found) == ["tiny"] and found.remedy.endswith("`pip install tiny==1`.")
+
+
+@pytest.mark.heavy
+def test_nothing_is_blamed_if_the_good_side_cannot_be_built_again(index):
+    index("tiny", {"1": "x = 1", "2": ""})
+    index("other", dict.fromkeys("12", ""))
+    sides = [environment(f"env{v}", f"tiny=={v}", f"other=={v}") for v in "12"]
+    for python in sides:  # a file that no package owns
+        where = [python, "-c", "import site; print(site.getsitepackages()[0], end='')"]
+        folder = subprocess.run(where, capture_output=True, text=True, check=True).stdout
+        write_files({f"{folder}/mine.py": "from tiny import x"})
+    found = explained("import mine, other", *sides, measure="error")
+    assert not found.culprits and not found.remedy
+    assert "the good side does not run when built from its pins" in found.sentence
+
+
+LIBRARY = """\
+import functools, warnings
+def checked(function):
+    @functools.wraps(function)
+    def wrapper(x):
+        {0}
+        return function(x)
+    return wrapper
+def first(x{1}):
+    return +x {2}
+@checked
+def scale(x):
+    {3}
+    return first(x) * {4}
+"""
+
+
+@pytest.mark.heavy
+def test_the_function_is_the_one_whose_old_version_cures_it_and_its_warning_leads(index):
+    warn = "warnings.warn('scale will triple', FutureWarning)"
+    old = LIBRARY.format("pass", "", "", warn, 2)
+    index("tiny", {"1": old, "2": LIBRARY.format("x = x", ": int", "+ 0", "pass", 3)})
+    found = explained("import tiny\nprint(tiny.scale(1))", "tiny==1", "tiny==2", measure="value")
+    assert found.divergence.function == "scale" and "def first" not in found.divergence.details
+    assert "scale will triple" in found.brief().where
+
+
+@pytest.mark.heavy
+def test_the_only_changed_function_is_not_named_if_it_is_innocent(index):
+    code = "class T:\n    k = {}\ndef f():\n    return T.k {}"
+    index("tiny", {"1": code.format(1, ""), "2": code.format(2, "+ 0")})
+    found = explained("import tiny\nprint(tiny.f())", "tiny==1", "tiny==2", measure="value")
+    assert found.divergence.function is None and "not known" in found.brief().where
+
+
+@pytest.mark.heavy
+def test_a_fix_that_needs_another_python_is_found_and_advised(index):
+    own = sys.version_info.minor
+    other = own + 1 if own < 13 else own - 1
+    index("tiny", {"1": "x = 1", "2": "x = 2", "3": "x = 1"}, tags={"3": f"cp3{other}-none-any"})
+    found = explained("import tiny\nprint(tiny.x)", "tiny==1", "tiny==2", measure="value")
+    assert found.remedy.endswith(f"use Python 3.{other} and run `pip install tiny==3`.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import causes
 from tests.support import FIXTURES, cli_json
 
 pytestmark = pytest.mark.heavy
@@ -16,6 +17,13 @@ REPORTS = [
     "numexpr-exponent-literal",
     "scipy-nnls-small",
     "sklearn-tree-low-cardinality",
+]
+# `make bench BENCH=causes` runs them all.
+CAUSES = [
+    "matplotlib-date-plot",
+    "skimage-rescale-edges",
+    "sympy-gaussian-integral",
+    "zarr-numcodecs-import",
 ]
 
 
@@ -49,3 +57,8 @@ def test_bisect_finds_the_known_releases(name, good, bad, first_bad):
     ends = ["--good", good, "--bad", bad, "--find-fix", "--measure", case["measure"]]
     answer = cli_json("bisect", folder / "repro.py", case["package"], *ends)
     assert (answer["first_bad"], answer["first_fixed"]) == (first_bad, case["fixed"])
+
+
+@pytest.mark.parametrize("name", CAUSES)
+def test_why_names_the_one_culprit_and_its_release_and_advises_the_right_one(name):
+    assert causes.scored(FIXTURES / "causes" / name)["wrong"] == "none"

@@ -1,34 +1,15 @@
 import json
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
-from tests.support import cli, cli_json
+from tests.support import cli, cli_json, publish_wheels, write_files
 from workbook.environments import modules
-from workbook.errors import InputError
-from workbook.triage.sides import freezes, matching
-
-LISTINGS = {
-    "freeze.txt": "# made by pip\n-e git+https://example.invalid/x#egg=mine\nnumpy==1.26.4 \\\n    --hash=sha256:00\nsix==1.16.0  # via x\n",
-    "list.txt": "Package Version Editable project location\n------- ------- ---\nmine    0.1     /home/x\nnumpy   1.26.4\nsix     1.16.0\n",
-    "from-conda.txt": "mine @ file:///croot/mine_1/work\nnumpy==1.26.4\nsix==1.16.0",
-    "conda-list.txt": "# Name Version Build Channel\nmine 3.0 h5eee18b_0\nnumpy 1.26.4 py311h08b1b3b_0\nsix 1.16.0 pypi_0 pypi\n",
-    "environment.yml": "name: x\ndependencies:\n  - mine=3.0=h5eee\n  - conda-forge::numpy=1.26.4\n  - pip\n  - pip:\n      - six==1.16.0\n",
-    "uv.lock": '[[package]]\nname = "mine"\nversion = "0.1"\nsource = { editable = "." }\n[[package]]\nname = "numpy"\nversion = "1.26.4"\nsource = { registry = "x" }\n[[package]]\nname = "six"\nversion = "1.16.0"\n',
-    "poetry.lock": '[[package]]\nname = "mine"\nversion = "0.1"\n[package.source]\ntype = "directory"\nurl = "."\n[[package]]\nname = "numpy"\nversion = "1.26.4"\n[[package]]\nname = "six"\nversion = "1.16.0"\n[metadata]\npython-versions = "^3.9"\n',
-    "pylock.toml": 'lock-version = "1.0"\n[[packages]]\nname = "mine"\ndirectory = { path = "." }\n[[packages]]\nname = "numpy"\nversion = "1.26.4"\n[[packages]]\nname = "six"\nversion = "1.16.0"\n',
-}
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("name", LISTINGS)
-def test_every_listing_gives_the_same_pins(name, encoding):
-    Path(name).write_text(LISTINGS[name], encoding, newline="\r\n")
-    found = freezes.read(Path(name))
-    assert found.requirements == ["numpy==1.26.4", "six==1.16.0"]
-    assert len(found.left_out) == 1 and "mine" in found.left_out[0]
+from workbook.errors import BuildError, InputError
+from workbook.triage.sides import wanted
 
 
 @pytest.mark.parametrize(
@@ -43,12 +24,7 @@ def test_every_listing_gives_the_same_pins(name, encoding):
 def test_a_side_that_cannot_be_read_says_why(words, message):
     Path("prose.txt").write_text("these are my packages")
     with pytest.raises(InputError, match=message):
-        matching.read(words)
-
-
-def test_a_package_named_like_an_address_is_kept():
-    Path("a.txt").write_text("httpx==0.25.0")
-    assert freezes.read(Path("a.txt")).requirements == ["httpx==0.25.0"]
+        wanted.read(words)
 
 
 @pytest.mark.heavy
@@ -153,3 +129,123 @@ def test_a_notebook_is_a_script_and_starts_an_investigation():
     assert cli("new", "demo", "--from", "repro.ipynb").returncode == 0
     (point,) = cli_json("run", "demo")["points"]
     assert point["status"] == "ok" and point["claims"][0]["verdict"] != "reproduced"
+
+
+OPTIONAL = "try:\n    import tiny\n    print(tiny.x)\nexcept ImportError:\n    print(0)"
+
+
+def compared(good, bad, script="import tiny\nprint(tiny.x)", files=None):
+    write_files({"good.txt": good, "bad.txt": bad, "repro.py": script, **(files or {})})
+    workload = wb.read_script("repro.py")
+    subjects = wb.matched_subjects("good.txt", "bad.txt", workload=workload)
+    return wb.compare(*map(workload.on, subjects), measure="value", budget=0.1)
+
+
+@pytest.fixture
+def tiny(index):
+    index("tiny", {"1": "x = 1", "2": "x = 2"})
+    index("six", {"1": ""})
+
+
+def test_lines_that_were_left_out_and_differ_are_not_a_no(tiny):
+    found = compared("tiny==1\nblas @ file:///build/1/work", "tiny==1\nblas @ file:///build/2/work")
+    assert found.verdict == "inconclusive" and "/build/2/work" in found.sentence
+    assert found.questions()[0][2].verdict == "inconclusive"
+    assert "/build/1/work" in found.brief().wrong
+
+
+@pytest.mark.heavy
+def test_a_line_that_both_sides_lose_matters_only_if_the_script_imports_it(tiny):
+    lines = "tiny==1\nsix @ file:///build/work"
+    assert compared(lines, lines).verdict == "not_reproduced"
+    assert compared(lines, lines, "import six\nprint(1)").verdict == "inconclusive"
+
+
+@pytest.mark.heavy
+def test_a_line_that_was_left_out_is_never_blamed(tiny):
+    found = compared("six==1\ntiny==2", "six==1\ntiny @ file:///build/work", OPTIONAL)
+    assert found.verdict == "inconclusive" and "tiny @ file:///build/work" in found.sentence
+
+
+@pytest.mark.heavy
+def test_constraints_apply_to_dependencies_and_install_nothing(tiny, index):
+    index("top", {"1": "from tiny import x"}, requires={"1": ["tiny"]})
+    files = {"old.txt": "tiny==1\nsix==1", "new.txt": "tiny==2"}
+    found = compared("top==1\n-c old.txt", "top==1\n-c new.txt", "import top\nprint(top.x)", files)
+    assert found.verdict == "reproduced"
+    assert found.cases.good.subject.packages == {"tiny": "1", "top": "1"}
+
+
+@pytest.mark.heavy
+def test_sides_that_come_out_alike_are_not_a_no(tiny):
+    found = compared("tiny>=1", "tiny>=2")
+    assert found.verdict == "inconclusive" and "the same packages" in found.sentence
+
+
+def test_a_labelled_build_is_never_swapped_for_another(tiny, index):
+    with pytest.raises(InputError, match=r"tiny==2\+cpu.*UV_INDEX"):
+        compared("tiny==2+cpu", "tiny==2+cu128")
+    index("tiny", {"2+cpu": "", "2+cu128": ""})
+    built = wb.matched_subjects("good.txt", "bad.txt")
+    assert [side.packages["tiny"] for side in built] == ["2+cpu", "2+cu128"]
+
+
+def test_uvs_other_settings_never_change_what_was_asked_for(tiny, monkeypatch):
+    write_files({"override.txt": "tiny==2", "uv.toml": 'override-dependencies = ["tiny==2"]'})
+    monkeypatch.setenv("UV_OVERRIDE", str(Path("override.txt").absolute()))
+    assert wb.Subject("tiny==1").packages == {"tiny": "1"}
+    monkeypatch.setenv("UV_CONFIG_FILE", str(Path("uv.toml").absolute()))
+    with pytest.raises(BuildError, match="tiny==1 was asked for, but uv installed 2"):
+        _ = wb.Subject("tiny==1").packages
+
+
+def test_a_pin_that_uv_finds_by_its_own_settings_is_kept(tiny, monkeypatch):
+    publish_wheels("links", "mine", {"3": ""})
+    write_files({"uv.toml": 'find-links = ["links/mine"]', "a.txt": "mine==3"})
+    monkeypatch.setenv("UV_CONFIG_FILE", str(Path("uv.toml").absolute()))
+    assert wb.matched_subjects("a.txt", "a.txt")[0].packages == {"mine": "3"}
+
+
+def test_a_release_with_wheels_only_for_windows_is_built_from_its_source(index):
+    index("tiny", {"1": ""}, tags={"1": "py3-none-win32"})
+    publish_wheels("built", "tiny", {"1": ""})
+    backend = (
+        "import shutil\ndef build_wheel(folder, *_, **__):\n"
+        "    return shutil.copy('tiny-1-py3-none-any.whl', folder).split('/')[-1]"
+    )
+    system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
+    write_files({"built/tiny/backend.py": backend, "built/tiny/pyproject.toml": system})
+    with tarfile.open("index/tiny/tiny-1.tar.gz", "w:gz") as archive:
+        archive.add("built/tiny", "tiny-1")
+    with Path("index/tiny/index.html").open("a") as page:
+        page.write('<a href="tiny-1.tar.gz">tiny-1.tar.gz</a>')
+    Path("a.txt").write_text("tiny==1")
+    built = wb.matched_subjects("a.txt", "tiny==1")
+    assert [side.packages for side in built] == [{"tiny": "1"}] * 2
+
+
+def test_a_conda_file_that_conda_forge_cannot_build_is_not_a_no(tiny, monkeypatch):
+    for folder in ("noarch", "linux-64", "linux-aarch64"):
+        write_files({f"mirror/{folder}/repodata.json": '{"packages": {}}'})
+    monkeypatch.setenv("WORKBOOK_CONDA_CHANNEL", Path("mirror").absolute().as_uri())
+    listing = "six 1 pyhd3eb1b0_0\nmkl 2023.1.0 h213fc3f_46344"
+    found = compared(listing, listing, "import six\nprint(1)")
+    assert found.cases.bad.subject.packages == {"six": "1"}
+    assert found.verdict == "inconclusive" and "with their BLAS, were not tested" in found.sentence
+
+
+@pytest.mark.heavy
+def test_a_conda_file_gets_condas_own_blas():
+    file = "dependencies: [python=3.11, numpy=1.26.4, libblas=*=*netlib, pip: [bottleneck==1.3.8]]"
+    Path("environment.yml").write_text(file.replace("pip: [", "{pip: [").replace("]]", "]}]"))
+    subject, _ = wb.matched_subjects("environment.yml", "environment.yml")
+    assert not subject.untested and subject.packages["bottleneck"] == "1.3.8"
+    assert list(subject.prefix.glob("conda-meta/libblas-*netlib.json"))
+    assert not list(subject.prefix.glob("lib/*/site-packages/numpy.libs"))  # as the index's has
+
+
+@pytest.mark.heavy
+def test_a_module_that_its_package_has_dropped_comes_from_an_earlier_release():
+    workload = wb.Workload(source="import pkg_resources, six")
+    good, _ = wb.matched_subjects("six", "six", python="3.11", workload=workload)
+    assert "pkg_resources" in good.environment.modules()

@@ -5,7 +5,7 @@ import pytest
 from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.triage.scripts import report_text
+from workbook.triage.reports import reading as report_text
 from workbook.triage.scripts.snippets import to_source
 
 AS_PASTED = {
@@ -113,3 +113,7 @@ def test_a_new_investigation_runs_at_once_and_is_never_overwritten():
     assert cli("new", "demo").returncode == 2
     assert Path("params/demo.yaml").read_text() == "mine"
     assert cli("new", "../out").returncode == 2
+
+
+def test_a_magic_whose_result_is_assigned_is_dropped():
+    assert to_source("gpu = !nvidia-smi\nx = 1", "") == "\nx = 1\n"

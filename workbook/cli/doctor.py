@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from workbook.environments import build, listings
-from workbook.environments.resolve import PYTHONS
+from workbook.environments.spec import PYTHONS
 from workbook.errors import WorkbookError
 from workbook.files import cache_folder
 from workbook.host import machine

@@ -74,12 +74,21 @@ def why(
         request, ends = plans.from_report(request, ends)
     plan = plans.for_why(request, ends, repo)
     if request.source:
-        sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
-        terminal.say(f"The report's code ({sides}):\n\n{request.source}\n", to_stderr=True)
+        terminal.say(_understood(request, ends), to_stderr=True)
         if not (yes or terminal.agrees("It can do whatever you can. Run it?")):
             raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
     answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
     finish(answer, answer["status"] != "error", as_json)
+
+
+def _understood(request: "Request", ends: "Ends") -> str:
+    sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
+    if request.requirements:
+        sides += f"; both: {' '.join(request.requirements)}"
+    text = f"The report's code ({sides}):\n\n{request.source}\n\n"
+    if request.not_code:
+        text += f"Taken for output, and not run: the blocks at {', '.join(request.not_code)}.\n"
+    return f"{text}If that is wrong, save the code as a script, or give --good and --bad."
 
 
 def compare(

@@ -8,7 +8,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from workbook.environments import installed, uv
+from packaging.requirements import Requirement
+
+from workbook.credentials import hidden_in_text
+from workbook.environments import installed, listings, uv
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     Resolution,
@@ -16,9 +19,17 @@ from workbook.environments.resolve import (
     resolutions,
     uv_options,
 )
-from workbook.environments.spec import Spec, exact_version, minor_version
+from workbook.environments.spec import (
+    MAX_NAMED,
+    Spec,
+    applies,
+    exact_version,
+    minor_version,
+    package_of,
+)
 from workbook.errors import BuildError, Unsolvable, describe_exit
 from workbook.host import reaper
+from workbook.text import abridged
 
 MAX_CAUSE_LENGTH = 700
 
@@ -29,6 +40,7 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
     `locks` are file descriptors, which an installer keeps open for as long as it runs.
     """
     version, conda_day, python = spec.python, None, prefix / "bin" / "python"
+    condas_own: set[str] = set()
     if spec.interpreter:
         version = installed.existing(spec.interpreter).python_version
     if spec.conda:
@@ -38,7 +50,11 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
         elif spec.pip:
             packages.append("python")
         conda_day = _install_conda(packages, prefix, locks)
-        version = installed.inspect(python).python_version if python.exists() else None
+        version = None
+        if python.exists():
+            environment = installed.inspect(python)
+            version = environment.python_version
+            condas_own = environment.portable().keys() - set(map(package_of, spec.pip))
     if not spec.pip:
         yield Resolution(version or CURRENT_PYTHON, {}, conda_day)
     elif spec.exact and version:  # these very pins, with nothing to resolve
@@ -49,7 +65,9 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
         if not as_of and not any(map(exact_version, spec.pip)):
             as_of = conda_day
         for resolution in resolutions(spec.pip, version, as_of):
-            yield replace(resolution, python=version or resolution.python)
+            # A dependency that was installed over conda's would bring another BLAS.
+            pins = {name: pin for name, pin in resolution.pins.items() if name not in condas_own}
+            yield replace(resolution, python=version or resolution.python, pins=pins)
 
 
 def create(prefix: Path, python: Path, version: str, locks: tuple[int, ...]) -> None:
@@ -68,12 +86,28 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
         options += uv_options(pins, as_of)
         uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", locks)
 
+    listings.require_no_stall()
     try:
         attempt(resolution.as_of)  # what comes as source is built with the tools of its time
     except Unsolvable:
         if not resolution.as_of:
             raise
         attempt(None)  # the date also hides any wheel or build tool that was uploaded later
+
+
+def require_what_was_asked(spec: Spec, environment: installed.Environment) -> None:
+    """An override in someone's uv.toml beats even an exact pin."""
+    held, python = environment.packages(), minor_version(environment.python_version)
+    for text in spec.pip:
+        wanted, version = Requirement(text).specifier, held.get(package_of(text))
+        if not wanted or not applies(text, python):
+            continue
+        if version and wanted.contains(version, prereleases=True):
+            continue
+        raise BuildError(
+            f"{hidden_in_text(text)} was asked for, but uv installed {version or 'none'}. Remove"
+            " any override or exclusion of it from your uv.toml."
+        )
 
 
 def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> str | None:
@@ -85,7 +119,7 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
         cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))
         cause = cause[:MAX_CAUSE_LENGTH]
         raise BuildError(
-            f"Cannot install {', '.join(specs)} from conda-forge:"
+            f"Cannot install {abridged(specs, MAX_NAMED)} from conda-forge:"
             f" {cause.rstrip('.') or describe_exit(result.returncode)}. Check the names and"
             " versions, the network (or set WORKBOOK_CONDA_CHANNEL to a mirror) and the free disk"
             " space."

@@ -5,6 +5,7 @@ It is a process of its own so that it can be killed, and so that kernels never l
 
 import asyncio
 import os
+import re
 import sys
 from datetime import timedelta
 
@@ -17,7 +18,7 @@ CHANNEL = os.environ.get("WORKBOOK_CONDA_CHANNEL") or "conda-forge"
 async def create(prefix: str, specs: list[str]) -> None:
     gateway, machine = Gateway(), VirtualPackage.detect()
     records = await solve([CHANNEL], specs, gateway, virtual_packages=machine)
-    pinned = [MatchSpec(spec) for spec in specs if "=" in spec and not spec.startswith("python=")]
+    pinned = [MatchSpec(spec) for spec in specs if re.match(r"(?!python[= ]).*(=| \d)", spec)]
     chosen = [record for record in records if any(pin.matches(record) for pin in pinned)]
     built = max((record.timestamp for record in chosen if record.timestamp), default=None)
     if built:  # solve again, for the dependencies of the newest pin's time

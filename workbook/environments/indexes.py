@@ -49,7 +49,23 @@ def identity() -> list[str]:
     """What decides which files a name and a version stand for. Credentials do not."""
     urls = [re.sub(r"//[^/@]*@", "//", address.url) for address in addresses()]
     variables = ("UV_FIND_LINKS", "UV_INDEX_STRATEGY", "UV_PRERELEASE")
-    return urls + [os.environ.get(name, "") for name in variables]
+    settings = _settings()
+    others = [f"{name}={settings[name]}" for name in sorted(settings) if not _is_index(name)]
+    return urls + [os.environ.get(name, "") for name in variables] + others
+
+
+def _is_index(setting: str) -> bool:
+    return setting in ("index", "index-url", "extra-index-url", "pip")
+
+
+def link_folders() -> list[str]:
+    """Where uv looks for wheels besides the indexes."""
+    entries = os.environ.get("UV_FIND_LINKS", "").split(",") + _settings().get("find-links", [])
+    return [entry for entry in entries if entry]
+
+
+def is_offline() -> bool:
+    return os.environ.get("UV_OFFLINE", "").lower() in ("1", "true")
 
 
 def _parse_address(text: str) -> Address:

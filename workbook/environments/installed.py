@@ -45,7 +45,7 @@ class Environment:
         parts = (path.stem.rsplit("-", 2) for path in self.prefix.glob("conda-meta/*-*-*.json"))
         return {name: version for name, version, _ in parts}
 
-    def _distributions(self) -> dict[str, Path]:
+    def distributions(self) -> dict[str, Path]:
         """Each package's .dist-info folder."""
         folders: dict[str, Path] = {}
         for path in reversed(self.import_path):
@@ -58,15 +58,19 @@ class Environment:
         versions = self.packages()
         return {
             name: versions[name]
-            for name, folder in self._distributions().items()
+            for name, folder in self.distributions().items()
             if not (folder / "direct_url.json").exists() or name in self._conda_packages()
         }
 
     def needs(self) -> dict[str, list[Requirement]]:
         """What each package requires of the others."""
-        markers = {"python_version": minor_version(self.python_version), "extra": ""}
+        markers = {
+            "python_version": minor_version(self.python_version),
+            "python_full_version": self.python_version.rstrip("+"),
+            "extra": "",
+        }
         needs: dict[str, list[Requirement]] = {}
-        for name, folder in self._distributions().items():
+        for name, folder in self.distributions().items():
             headers = (folder / "METADATA").read_text(errors="replace").partition("\n\n")[0]
             for text in re.findall(r"(?m)^Requires-Dist: (.*)", headers):
                 with suppress(ValueError):  # old releases state some in a form that is now invalid
@@ -79,7 +83,7 @@ class Environment:
         """Each top-level module that is installed, and the package that it belongs to."""
         folders = filter(os.path.isdir, self.import_path)
         owners = {entry.partition(".")[0]: "" for folder in folders for entry in os.listdir(folder)}
-        for package, folder in self._distributions().items():
+        for package, folder in self.distributions().items():
             with suppress(OSError):
                 record = (folder / "RECORD").read_text(errors="replace")
                 modules = re.findall(r"(?m)^(\w+)(?:/|\.py,|\.[\w.-]*so,)", record)

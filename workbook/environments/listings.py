@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import astuple, dataclass
@@ -17,14 +19,21 @@ from packaging.version import Version
 
 from workbook.environments import indexes
 from workbook.environments.indexes import Address
-from workbook.environments.spec import latest_patch
-from workbook.errors import BuildError
+from workbook.environments.spec import PYTHONS, latest_patch
+from workbook.errors import BuildError, IndexDown
 from workbook.files import cache_folder, digest, write_whole
 
 if TYPE_CHECKING:
     import pypi_simple
 
-PAGE_TIMEOUT = (10, 60)  # seconds to connect, and to read
+PAGE_TIMEOUT = (10, 12)  # seconds to connect, and between bytes. Each is tried twice.
+STALL_SECONDS = 24
+ANSWER_LASTS_SECONDS = 10  # for so long, an index that answered or failed is not asked again
+OUTAGE_ADVICE = (
+    "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
+)
+_outages: dict[Address, tuple[float, str]] = {}  # when each failed, and how
+_answered: dict[Address, float] = {}
 
 
 @dataclass(frozen=True)
@@ -33,15 +42,20 @@ class File:
     uploaded: str | None
     requires_python: str | None
 
+    @property
+    def is_wheel(self) -> bool:
+        return self.name.endswith(".whl")
+
+    def allows(self, python: str) -> bool:
+        with suppress(InvalidSpecifier):
+            return latest_patch(python) in SpecifierSet(self.requires_python or "")
+        return True
+
     def suits(self, python: str) -> bool:
         """Whether this is a wheel for that Python on this platform."""
-        if not self.name.endswith(".whl"):
+        if not self.is_wheel:
             return False
-        with suppress(InvalidSpecifier):
-            if latest_patch(python) not in SpecifierSet(self.requires_python or ""):
-                return False
-        *_, tags = parse_wheel_filename(self.name)
-        return not tags.isdisjoint(_supported_tags(python))
+        return not _tags_in(self.name).isdisjoint(_supported_tags(python)) and self.allows(python)
 
 
 @dataclass(frozen=True)
@@ -49,12 +63,17 @@ class Release:
     version: Version
     files: tuple[File, ...]
 
-    @property
-    def has_wheels(self) -> bool:
-        return any(file.name.endswith(".whl") for file in self.files)
+    def has_wheel(self, python: str) -> bool:
+        return any(file.suits(python) for file in self.files)
+
+    def has_source(self, python: str) -> bool:
+        return any(not file.is_wheel and file.allows(python) for file in self.files)
 
     def suits(self, python: str) -> bool:
-        return not self.has_wheels or any(file.suits(python) for file in self.files)
+        """Source counts only if it is all that this platform gets: old source seldom builds."""
+        if self.has_wheel(python):
+            return True
+        return self.has_source(python) and not any(map(self.has_wheel, PYTHONS))
 
     def released(self, python: str | None = None) -> date | None:
         """The day of the first upload; given a Python, of the first wheel for it."""
@@ -66,24 +85,53 @@ class Release:
 def releases(project: str, wanted: Version | None = None) -> dict[Version, Release]:
     """Every release on any index, yanked ones too, oldest first. Empty if there is no such project.
 
-    A stored listing serves when it holds `wanted`, or when its index cannot be reached.
+    A stored listing serves only if it holds `wanted`: it cannot show that a release is absent.
     """
     return _group([file for files in _by_index(project, wanted) for file in files])
 
 
 def find(project: str, version: Version) -> Release | None:
-    """What `==version` means: 1.0 also matches 1.0+cpu. None if it cannot be looked up."""
+    """What `==version` means. None if the index lacks it, or refuses to list it."""
     try:
         known = releases(project, version)
     except BuildError:
         return None  # uv may have credentials that we lack
-    alike = (release for release in known.values() if release.version.public == version.public)
+    alike = (release for release in known.values() if _matches(release.version, version))
     return known.get(version) or next(alike, None)
+
+
+def _matches(release: Version, pin: Version) -> bool:
+    """1.0 also matches 1.0+cpu, but 1.0+cpu matches nothing else."""
+    return release == pin or Version(release.public) == pin
 
 
 def fresh(project: str) -> list[File]:
     """A project's files on the default index, asked for now."""
     return _fetch(project, indexes.addresses()[-1])
+
+
+def require_no_stall() -> None:
+    """uv waits minutes for an index that stalls, since a large download may need that long."""
+    import pypi_simple
+    import requests
+
+    for address in indexes.addresses():
+        url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+        if indexes.is_offline() or not url.startswith("http") or _is_recent(_answered.get(address)):
+            continue
+        try:
+            requests.head(f"{url.rstrip('/')}/pip/", timeout=STALL_SECONDS)
+        except requests.ReadTimeout:
+            raise IndexDown(
+                f"The package index gave no answer in {STALL_SECONDS} s. {OUTAGE_ADVICE}"
+            ) from None
+        except OSError:
+            pass  # uv will say so at once, if it needs the index at all
+        _answered[address] = time.monotonic()
+
+
+def _is_recent(moment: float | None) -> bool:
+    return moment is not None and time.monotonic() - moment < ANSWER_LASTS_SECONDS
 
 
 def is_shadowed(project: str, version: Version) -> bool:
@@ -95,29 +143,25 @@ def is_shadowed(project: str, version: Version) -> bool:
 
 
 def _holds(known: Iterable[Version], version: Version | None) -> bool:
-    return version is not None and any(other.public == version.public for other in known)
+    return version is not None and any(_matches(other, version) for other in known)
 
 
 def _by_index(project: str, wanted: Version | None) -> list[list[File]]:
-    """A project's files on each index in turn, and last those in UV_FIND_LINKS's folders."""
+    """A project's files on each index in turn, and last those in the folders of links."""
     project, addresses = canonicalize_name(project), indexes.addresses()
-    folders = [entry for entry in os.environ.get("UV_FIND_LINKS", "").split(",") if entry]
+    linked = _local_files(project, indexes.link_folders())
     stored = cache_folder() / "index" / f"{project}-{digest(indexes.identity())}.json"
     known: list[list[File]] = [[] for _ in addresses]
     with suppress(OSError, ValueError, TypeError):
         known = [[File(*row) for row in rows] for rows in json.loads(stored.read_text())]
-    if not any(_holds(_group(files), wanted) for files in known):
-        try:
-            known = [_fetch(project, address) for address in addresses]
-            write_whole(stored, json.dumps([list(map(astuple, files)) for files in known]))
-        except BuildError:
-            if not any(known) and not _local_files(project, folders):
-                raise
+    if not any(_holds(_group(files), wanted) for files in [*known, linked]):
+        known = [_fetch(project, address) for address in addresses]
+        write_whole(stored, json.dumps([list(map(astuple, files)) for files in known]))
     by_index = []
     for address, files in zip(addresses, known, strict=False):
         project_folders = [f"{address.url}/{project}"] if address.url else []  # if it is on disk
         by_index.append(files + _local_files(project, project_folders))
-    return [*by_index, _local_files(project, folders)]
+    return [*by_index, linked]
 
 
 def client_for(address: Address) -> "pypi_simple.PyPISimple":
@@ -129,7 +173,7 @@ def client_for(address: Address) -> "pypi_simple.PyPISimple":
     client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # uv reads these two as well
     client.s.cert = os.environ.get("SSL_CLIENT_CERT")
     busy = (429, 500, 502, 503, 504)
-    retry = Retry(3, connect=1, other=0, backoff_factor=0.3, status_forcelist=busy)
+    retry = Retry(3, connect=1, read=1, other=0, backoff_factor=0.3, status_forcelist=busy)
     client.s.mount(url, HTTPAdapter(max_retries=retry))
     return client
 
@@ -140,9 +184,12 @@ def _fetch(project: str, address: Address) -> list[File]:
     url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
     if not url.startswith("http"):
         return []
+    if indexes.is_offline():
+        raise IndexDown(f"Cannot look up {project}, since UV_OFFLINE is set. Unset it.")
+    failed_at, cause = _outages.get(address, (None, ""))
+    if _is_recent(failed_at):  # or the time-outs of many lookups would add up
+        raise _outage(project, cause)
     try:
-        if os.environ.get("UV_OFFLINE", "").lower() in ("1", "true"):
-            raise ConnectionError
         with client_for(address) as client:
             page = client.get_project_page(project, timeout=PAGE_TIMEOUT)
     except pypi_simple.NoSuchProjectError:
@@ -151,7 +198,12 @@ def _fetch(project: str, address: Address) -> list[File]:
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status == 403 and address != indexes.addresses()[-1]:
             return []  # how some hosts of nightly builds say that they lack a project
-        raise BuildError(f"Cannot look up {project}: {_explain(error, status)}") from None
+        if refusal := _refusal(error, status):
+            raise BuildError(f"Cannot look up {project}: {refusal}") from None
+        cause = _cause_of_outage(error)
+        _outages[address] = time.monotonic(), cause
+        raise _outage(project, cause) from None
+    _answered[address] = time.monotonic()
     return [
         File(
             file.filename,
@@ -162,7 +214,18 @@ def _fetch(project: str, address: Address) -> list[File]:
     ]
 
 
-def _explain(error: Exception, status: int | None) -> str:
+def _outage(project: str, cause: str) -> IndexDown:
+    return IndexDown(f"Cannot look up {project}: the package index {cause}. {OUTAGE_ADVICE}")
+
+
+def _cause_of_outage(error: Exception) -> str:
+    if status := re.search(r"too many (\d{3}) error", str(error)):
+        return f"is down (it answers {status[1]})"
+    return "gives no answer" if "timed out" in str(error) else "cannot be reached"
+
+
+def _refusal(error: Exception, status: int | None) -> str | None:
+    """What is wrong with an index that is up, and that uv may still be able to read."""
     if status in (401, 403):
         return (
             f"the package index answered {status}. Give it credentials in its address, in "
@@ -173,10 +236,9 @@ def _explain(error: Exception, status: int | None) -> str:
             "the package index's certificate is not trusted. Set SSL_CERT_FILE to a bundle that"
             " holds its authority."
         )
-    return (
-        f"the package index gave no listing ({status or type(error).__name__}). Check the network "
-        "and UV_DEFAULT_INDEX; subjects that are already built work offline."
-    )
+    if isinstance(error, ValueError) or (status and status < 500):
+        return f"the package index gave no listing ({status or 'bad page'}). Check its address."
+    return None
 
 
 def _local_files(project: str, folders: list[str]) -> list[File]:
@@ -201,6 +263,12 @@ def _version_in(name: str) -> Version | None:
         return parse(name)[1]
     except ValueError:  # eggs, installers and versions from before PEP 440
         return None
+
+
+@cache
+def _tags_in(wheel: str) -> frozenset[Tag]:
+    *_, tags = parse_wheel_filename(wheel)
+    return tags
 
 
 @cache

@@ -4,6 +4,8 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
+LAST_RELEASES = {"pkg_resources": "<82"}  # of modules that their package has since dropped
+
 
 @cache
 def providers() -> dict[str, str]:
@@ -16,3 +18,9 @@ def provider(module: str) -> str | None:
     """Of a dotted name, such as sklearn.tree or google.protobuf.message."""
     parts = module.split(".")
     return providers().get(".".join(parts[:2])) or providers().get(parts[0])
+
+
+def requirement(module: str) -> str | None:
+    """What to install for it."""
+    package = provider(module)
+    return package and package + LAST_RELEASES.get(module.split(".")[0], "")

@@ -9,17 +9,33 @@ from pathlib import Path
 from workbook.errors import BuildError, InputError
 from workbook.host import reaper
 
-OPTIONS = ["-c", "core.hooksPath=/dev/null", "-c", "protocol.file.allow=always"]
+# These beat the user's own settings, which could run code or change what git prints and writes.
+SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.autocrlf=false",
+    "protocol.file.allow=always",
+    "safe.bareRepository=all",
+    "submodule.recurse=false",
+    "clone.defaultRemoteName=origin",
+    "clone.rejectShallow=false",
+    "color.ui=false",
+    "log.showSignature=false",
+    "i18n.logOutputEncoding=UTF-8",
+)
+OPTIONS = [word for setting in SETTINGS for word in ("-c", setting)]
 # Set inside a git hook, these would send our commands to another repository.
 LOCATION_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 MAX_CAUSE_LENGTH = 400
 
 
-def git(folder: Path, *arguments: str) -> str:
+def git(folder: Path, *arguments: str, may_fetch: bool = False) -> str:
+    """A partial clone fetches what it lacks, and that would write to the user's repository."""
     variables = {
         name: value for name, value in os.environ.items() if name not in LOCATION_VARIABLES
     }
     variables |= {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    variables["GIT_NO_LAZY_FETCH"] = "0" if may_fetch else "1"
     try:
         result = reaper.run(["git", *OPTIONS, *arguments], variables, folder)
     except FileNotFoundError:
@@ -38,22 +54,22 @@ class Repository:
         """The full hash."""
         if not self.folder.is_dir():
             raise InputError(f"There is no folder {self.folder}. Give the path of a git checkout.")
+        if revision.startswith("-"):
+            raise InputError(f"'{revision}' is no revision. Give a commit, tag or branch.")
         try:
-            return git(
-                self.folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"
-            )
+            return git(self.folder, "rev-parse", "--verify", f"{revision}^{{commit}}")
         except BuildError as error:
             raise InputError(
                 f"{self.folder} has no revision '{revision}' ({error}). Give a commit, tag or "
                 "branch of a git checkout, and fetch it first if need be."
             ) from None
 
-    def tag_of(self, version: str) -> str | None:
-        """The shortest tag that ends in a version, as v1.2 and rel_1_2 do, but not v0.1.2."""
+    def tags_of(self, version: str) -> dict[str, str]:
+        """Those that end in a version, as v1.2 and rel_1_2 do, by what comes before it."""
         spelled = re.escape(version).replace(r"\.", "[._]")
-        ending = re.compile(rf"(?<![\d.])(?<!\d_){spelled}$")
-        tags = git(self.folder, "tag").split()
-        return min(filter(ending.search, tags), key=len, default=None)
+        pattern = re.compile(rf"(.*)(?<![\d.])(?<!\d_){spelled}")
+        matches = map(pattern.fullmatch, git(self.folder, "tag").split())
+        return {match[1]: match[0] for match in matches if match}
 
     def day(self, commit: str) -> date:
         return date.fromisoformat(git(self.folder, "log", "-1", "--format=%cs", commit))
@@ -66,7 +82,14 @@ class Repository:
         listing = git(
             self.folder, "rev-list", "--topo-order", "--reverse", "--parents", bad, f"^{good}", "--"
         )
-        return {commit: parents for commit, *parents in map(str.split, listing.splitlines())}
+        history = {commit: parents for commit, *parents in map(str.split, listing.splitlines())}
+        is_shallow = git(self.folder, "rev-parse", "--is-shallow-repository") == "true"
+        if is_shallow and not all(history.values()):  # the commits at its edge look like roots
+            raise InputError(
+                f"{self.folder} is a shallow clone, and lacks commits between the two revisions."
+                " Run `git fetch --unshallow` in it."
+            )
+        return history
 
     def since(self, commit: str) -> list[str]:
         """The commits of the current branch that came after one, oldest first."""
@@ -80,6 +103,17 @@ class Repository:
         """The project's folder, from the top of the repository."""
         return git(self.folder, "rev-parse", "--show-prefix")
 
+    def top(self) -> Path:
+        return Path(git(self.folder, "rev-parse", "--show-toplevel"))
+
+    def edited(self) -> list[str]:
+        """The files of the whole work tree that are not as HEAD has them, from its top."""
+        top = self.top()
+        names = git(top, "diff-index", "-z", "--name-only", "HEAD", "--").split("\0")
+        new = git(top, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        names += [name for name in new if "outputs" not in Path(name).parts]  # our own reports
+        return sorted(name for name in names if name and not (top / name).is_dir())
+
     def check_out(self, commit: str, target: Path) -> Path:
         """A clone with its tags and submodules. Returns the project's folder in it."""
         _clone(self.folder / git(self.folder, "rev-parse", "--git-common-dir"), commit, target)
@@ -89,11 +123,26 @@ class Repository:
 def _clone(git_folder: Path, commit: str, target: Path) -> None:
     options = ["--quiet", "--shared", "--no-checkout"]
     git(target.parent, "clone", *options, "--", str(git_folder.resolve()), str(target))
-    git(target, "checkout", "--quiet", "--detach", commit)
+    _copy_promisors(git_folder, target)
+    git(target, "checkout", "--quiet", "--detach", commit, may_fetch=True)
+    if git(target, "ls-files", "--deleted"):  # checkout ends with status 0 all the same
+        raise BuildError(
+            f"The repository lacks files of commit {commit[:10]}, and they could not be fetched."
+            " Use a full clone, made without --filter."
+        )
     if (target / ".gitmodules").exists():
         settings = git(target, "config", "--file", ".gitmodules", "--list")
         for name, path in re.findall(r"(?m)^submodule\.(.*)\.path=(.*)$", settings):
             _clone_submodule(git_folder, name, path, target)
+
+
+def _copy_promisors(git_folder: Path, target: Path) -> None:
+    """A partial clone gets the files of old commits from the remotes that promised them."""
+    settings = git(git_folder, "config", "--list")
+    for remote in re.findall(r"(?m)^remote\.(.*)\.promisor=true$", settings):
+        address = git(git_folder, "config", f"remote.{remote}.url")
+        git(target, "config", f"remote.promised-{remote}.url", address)
+        git(target, "config", f"remote.promised-{remote}.promisor", "true")
 
 
 def _clone_submodule(git_folder: Path, name: str, path: str, target: Path) -> None:

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
@@ -14,6 +14,7 @@ from packaging.version import Version
 from workbook import progress
 from workbook.environments import indexes, listings, uv
 from workbook.environments.spec import (
+    PYTHONS,
     applies,
     changeable,
     exact_version,
@@ -25,10 +26,6 @@ from workbook.errors import BuildError, Unsolvable
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import reaper
 
-# When each Python came out. From 3.8 on, that is every October.
-PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
-    f"3.{minor}": date(2011 + minor, 10, 15) for minor in range(8, 16)
-}
 CURRENT_PYTHON = "{}.{}".format(*sys.version_info)
 # How long after a Python's release most packages have wheels for it.
 WHEELS_LAG = timedelta(days=180)
@@ -72,6 +69,12 @@ def suitable_pythons(requirements: Sequence[str]) -> list[str]:
     return pythons_of(max(filter(None, days), default=date.today()), suitable)
 
 
+def nearest_pythons(python: str, suitable: Iterable[str]) -> list[str]:
+    """In the order of their distance from one, and the later of two that are as far."""
+    released = PYTHONS.get(minor_version(python), date.today())
+    return sorted(suitable, key=lambda other: abs(PYTHONS[other] - released - timedelta(days=30)))
+
+
 def pythons_of(day: date, suitable: Sequence[str]) -> list[str]:
     """In the order in which they are likely to work with the packages of that day."""
     settled = [python for python in reversed(suitable) if PYTHONS[python] + WHEELS_LAG <= day]
@@ -110,11 +113,11 @@ def resolutions(
 
 
 def as_given(pins: Sequence[str], python: str) -> Resolution:
-    """Exact pins, unresolved. Nothing is built from source for want of a wheel."""
+    """Exact pins, unresolved. As under pip, one that lacks a wheel is built from source."""
     python = minor_version(python)
     pinned = pinned_releases(pins, python)
-    if not all(release.suits(python) for release in pinned.values()):
-        raise BuildError(_no_wheels(pinned, python))
+    if not all(one.has_wheel(python) or one.has_source(python) for one in pinned.values()):
+        raise Unsolvable(_no_wheels(pinned, python))
     return Resolution(python, {package_of(pin): pin for pin in pins}, None)
 
 
@@ -158,7 +161,7 @@ def _search(
 def _from_wheels(
     requirements: Sequence[str], prefer: Mapping[str, str], python: str, as_of: str | None
 ) -> Resolution:
-    """Only a release that has no wheel at all is taken as source."""
+    """Only a release that has no wheel for this platform is taken as source."""
     try:
         return _compile(requirements, prefer, python, as_of, wheels_only=True)
     except Unsolvable:
@@ -195,6 +198,7 @@ def _compile(
     options = ["--python", sys.executable, "--python-version", latest_patch(python)]
     if wheels_only:
         options += ["--only-binary", ":all:"]
+    listings.require_no_stall()
     with reaper.scratch() as folder:
         (folder / "in.txt").write_text("\n".join(requirements))
         # uv keeps the pins that it finds in its output file, wherever they fit.

@@ -24,7 +24,7 @@ class Breakage:
     package: str
     culprit: str  # the package in whose code it failed
     sentence: str
-    lacking: str | None  # a known package that it imports, and forgot to require
+    lacking: str | None  # the requirement of a known package that it imports, and forgot
 
 
 def check(environment: Environment, packages: Iterable[str]) -> Breakage | None:
@@ -74,5 +74,6 @@ def _explain(
     where = "" if culprit == package else f", in its dependency {culprit} {versions[culprit]}"
     sentence = f"{package} {versions[package]} cannot be imported{where}: {cause}"
     absent = re.findall(r"No module named '(\w+)'", result.stderr)
-    lacking = next(filter(None, map(modules.provider, absent)), None)
-    return Breakage(package, culprit, sentence, None if lacking in versions else lacking)
+    not_installed = [module for module in absent if modules.provider(module) not in versions]
+    lacking = next(filter(None, map(modules.requirement, not_installed)), None)
+    return Breakage(package, culprit, sentence, lacking)

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -17,6 +18,10 @@ from workbook.errors import InputError
 from workbook.files import digest, file_digest
 
 PYTHON_VERSION = re.compile(r"3\.([6-9]|[1-9]\d)(\.\d+)?")
+# When each Python came out. From 3.8 on, that is every October.
+PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
+    f"3.{minor}": date(2011 + minor, 10, 15) for minor in range(8, 16)
+}
 MAX_NAMED = 4  # packages in a specification's description
 
 
@@ -110,6 +115,27 @@ def minor_version(python: str) -> str:
 def latest_patch(python: str) -> str:
     """A version that stands for the last release of a Python such as 3.11."""
     return f"{python}.99"
+
+
+def specifier_or_none(text: str) -> str:
+    """One that does not parse is taken as not stated."""
+    try:
+        return str(SpecifierSet(text))
+    except InvalidSpecifier:
+        return ""
+
+
+def pythons_within(specifier: str) -> list[str]:
+    """The Pythons of which some release meets a specifier such as >=3.8.1 or ==3.11.7."""
+    allowed = SpecifierSet(specifier)
+    named = [clause.version.removesuffix(".*") for clause in allowed]
+    within = []
+    for python in PYTHONS:
+        patches = [f"{python}.0", latest_patch(python)]
+        patches += [version for version in named if minor_version(version) == python]
+        if any(patch in allowed for patch in patches):
+            within.append(python)
+    return within
 
 
 def changeable(requirements: Sequence[str]) -> list[object]:

@@ -181,7 +181,7 @@ def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
 def _with_lacking(spec: Spec, resolution: Resolution, package: str, lacking: str) -> Spec:
     """A companion, such as jax's jaxlib, is released in step: it gets the same version."""
     version = exact_version(resolution.pins.get(package, package))
-    if version and lacking.startswith(package) and version in listings.releases(lacking):
+    if version and lacking.startswith(package) and listings.find(package_of(lacking), version):
         return replace(spec, pip=(*spec.pip, f"{lacking}=={version}"), as_of=resolution.as_of)
     return replace(spec, pip=(*spec.pip, lacking))
 
@@ -204,6 +204,8 @@ def _try_resolution(
     python = prefix / "bin" / "python"
     build.install(spec, resolution, python, locks)
     environment = installed.inspect(python) if python.exists() else None
+    if environment:
+        build.require_what_was_asked(spec, environment)
     broken = soundness.check(environment, checked) if environment and checked else None
     manifest: Manifest = {
         "description": str(spec),

@@ -7,16 +7,15 @@ from collections.abc import Sequence
 
 from uv import find_uv_bin
 
-from workbook.errors import BuildError, Unsolvable, describe_exit
+from workbook.errors import BuildError, IndexDown, Unsolvable, describe_exit
 from workbook.host import reaper
 
+NETWORK = "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
 FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
     r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
     r"\b40[13]\b": "Give uv the index's credentials.",
-    r"Failed to (fetch|download)|error sending request|[Nn]etwork|offline": (
-        "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
-    ),
+    r"Failed to (fetch|download)(?! and build)|error sending request|[Nn]etwork|offline": NETWORK,
     r"not found in the (package registry|provided)": "Check the package's name.",
     r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
     r"no (usable )?wheels|Python version|requires Python": (
@@ -25,13 +24,19 @@ FIXES = {
 }
 CONFLICT = "Loosen or remove the pins that conflict."
 MAX_CAUSE_LENGTH = 900
+# These would point uv at our own environment, or put other packages in a subject than were asked.
+NOT_PASSED_ON = re.compile(
+    r"VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)"
+    r"|UV_(PYTHON|OVERRIDE|CONSTRAINT|EXCLUDE|EXCLUDE_NEWER|RESOLUTION|TORCH_BACKEND|PROJECT)"
+)
 
 
 def call(
     arguments: Sequence[str], locks: tuple[int, ...] = (), timeout: float | None = None
 ) -> subprocess.CompletedProcess[str]:
-    dropped = ("VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME", "UV_PYTHON")
-    environment = {name: value for name, value in os.environ.items() if name not in dropped}
+    environment = {
+        name: value for name, value in os.environ.items() if not NOT_PASSED_ON.fullmatch(name)
+    }
     has_index = "UV_INDEX_URL" in environment or "UV_DEFAULT_INDEX" in environment
     if not has_index and environment.get("PIP_INDEX_URL"):  # uv does not read pip's variable
         environment["UV_DEFAULT_INDEX"] = environment["PIP_INDEX_URL"]
@@ -54,4 +59,6 @@ def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> Non
         message = f"Cannot {goal}. {cause.rstrip('.')}. {fix}"
         if re.search("No solution found|Failed to build", result.stderr):
             raise Unsolvable(message)
+        if fix == NETWORK and not re.search(r"\b404\b|git", cause):
+            raise IndexDown(message)
         raise BuildError(message)

@@ -12,14 +12,12 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 
-from packaging.specifiers import SpecifierSet
-
 from workbook import progress
 from workbook.environments import modules, store, uv
 from workbook.environments.repository import Repository, git
-from workbook.environments.resolve import PYTHONS, pythons_of
-from workbook.environments.spec import Spec, latest_patch
-from workbook.errors import BuildError, InputError
+from workbook.environments.resolve import pythons_of
+from workbook.environments.spec import PYTHONS, Spec, pythons_within, specifier_or_none
+from workbook.errors import BuildError, InputError, describe_exit
 from workbook.files import cache_folder, digest, file_digest, write_whole
 from workbook.host import lock, reaper
 
@@ -62,7 +60,7 @@ class Source:
         stated = re.search(
             r"""(?:requires-python|python_requires)\s*=\s*["']?([<>=!~][<>=!~\d.*, ]+)""", text
         )
-        return stated[1].strip(", ") if stated else ""
+        return specifier_or_none(stated[1].strip(", ")) if stated else ""
 
     def wheel(self, python: str) -> Path:
         """`python` is a version or an interpreter's path. Raises BuildError, and keeps the log."""
@@ -71,6 +69,7 @@ class Source:
             state = [self.commit, Repository(self.folder).place()]
         else:
             state = [[name, file_digest(self.folder / name)] for name in _files(self.folder)]
+            state += self._state_of_the_rest()
         flags = [os.environ.get(name) for name in COMPILER_VARIABLES]
         home = cache_folder() / "wheels" / digest([state, python, platform.machine(), flags])
         if not any(home.glob("*.whl")):
@@ -83,6 +82,16 @@ class Source:
                 write_whole(home / built.name, built.read_bytes())
         return next(home.glob("*.whl"))
 
+    def _state_of_the_rest(self) -> list[object]:
+        """A project in a repository's subfolder may be built from files outside it."""
+        repository = Repository(self.folder)
+        with suppress(InputError):
+            head = repository.commit("HEAD")
+            if repository.place():
+                top = repository.top()
+                return [head, *([name, file_digest(top / name)] for name in repository.edited())]
+        return []
+
     def copy_to(self, target: Path) -> Path:
         """A fresh copy to build in. Returns the project's folder in it."""
         shutil.rmtree(target, ignore_errors=True)
@@ -90,15 +99,19 @@ class Source:
             return Repository(self.folder).check_out(self.commit, target)
         with suppress(InputError):  # its tags may be where its version comes from
             repository = Repository(self.folder)
-            target = repository.check_out(repository.commit("HEAD"), target)
-            for name in git(target, "ls-files", "-z").split("\0"):
-                if name and not os.path.lexists(self.folder / name):
-                    (target / name).unlink(missing_ok=True)
-        for name in _files(self.folder):
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (target / name).unlink(missing_ok=True)  # or a committed link would be written through
-            shutil.copy(self.folder / name, target / name)
+            top, target = target, repository.check_out(repository.commit("HEAD"), target)
+            _copy_files(repository.edited(), repository.top(), top)
+        _copy_files(_files(self.folder), self.folder, target)
         return target
+
+
+def _copy_files(names: list[str], folder: Path, target: Path) -> None:
+    """One that the folder lacks is deleted."""
+    for name in names:
+        (target / name).unlink(missing_ok=True)  # or a committed link would be written through
+        if (folder / name).is_file():
+            (target / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(folder / name, target / name)
 
 
 def python_for(sources: Sequence[Source], stated: str = "") -> str:
@@ -106,14 +119,6 @@ def python_for(sources: Sequence[Source], stated: str = "") -> str:
     specifiers = [stated, *(source.pythons() for source in sources)]
     suitable = pythons_within(",".join(filter(None, specifiers))) or list(PYTHONS)
     return pythons_of(min(source.day for source in sources), suitable)[0]
-
-
-def pythons_within(specifier: str) -> list[str]:
-    """The Pythons whose first or last release meets a specifier such as >=3.8.1."""
-    allowed = SpecifierSet(specifier)
-    return [
-        python for python in PYTHONS if latest_patch(python) in allowed or f"{python}.0" in allowed
-    ]
 
 
 def _files(folder: Path) -> list[str]:
@@ -150,12 +155,13 @@ def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
             if not result.returncode:
                 return next((scratch / "dist").glob("*.whl"))
             missing = re.search(r"No module named '(\w+)'", result.stderr)
-            package = modules.provider(missing[1]) if missing else None
+            package = modules.requirement(missing[1]) if missing else None
             if not package or package in forgotten:
                 break
             forgotten.append(package)
     errors = re.findall(r"(?m)^.*(?:\berror\b:|Error:).*$", output)
-    line = errors[0] if errors else output.strip().splitlines()[-1]
+    last_lines = output.strip().splitlines()[-1:]
+    line = next(iter(errors or last_lines), f"uv {describe_exit(result.returncode)}")
     cause = " ".join(line.split())[:MAX_CAUSE_LENGTH]
     raise BuildError(f"{source} does not build: {cause}. Its log is {log}.")
 

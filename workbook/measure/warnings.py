@@ -1,9 +1,9 @@
 """Judges whether the bad side gives a warning that the good side does not."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workbook.errors import NUMBER_OR_PATH
 from workbook.measure import wording
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
@@ -12,8 +12,6 @@ from workbook.measure.result import Figures, Words
 from workbook.measure.runs import Runs
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Place, Run, Warned
-
-NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")
 
 Gist = tuple[str, str]  # a category, and a message without what changes from run to run
 

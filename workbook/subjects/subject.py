@@ -12,8 +12,14 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import Requirement
 
 from workbook.credentials import ARCHIVE, hidden_in_variable
-from workbook.environments import installed, modules, store
-from workbook.environments.spec import Spec, checked_spec, is_direct, package_of
+from workbook.environments import installed, modules, repacking, store
+from workbook.environments.spec import (
+    Spec,
+    checked_requirement,
+    checked_spec,
+    is_direct,
+    package_of,
+)
 from workbook.environments.wheels import Source
 from workbook.errors import InputError, Skipped
 from workbook.files import digest
@@ -53,6 +59,8 @@ class Subject:
         self.label = label or _default_label(self.spec)
         self.sources: list[Source] = []  # the folders and commits that its wheels came from
         self.remarks: list[str] = []  # what was added to it, or left out
+        # How it is not what was asked for, where that could hide a fault.
+        self.untested: list[str] = []
 
     def replace(
         self,
@@ -63,7 +71,7 @@ class Subject:
     ) -> "Subject":
         """A copy with more variables, another device or another label."""
         changed = copy.copy(self)
-        for cached in ("environment", "own_modules", "_device_variables"):
+        for cached in ("environment", "pins", "own_modules", "_device_variables"):
             vars(changed).pop(cached, None)
         changed.env = self.env | checked_variables(env or {})
         changed.device = devices.named(device).name or self.device
@@ -74,7 +82,7 @@ class Subject:
         """A copy that holds exactly these packages, whether or not they suit each other."""
         changed = self.replace(label=label)
         changed.spec = Spec(tuple(pins), python=python, exact=True)
-        changed.remarks = []
+        changed.remarks, changed.untested = [], []
         return changed
 
     @property
@@ -82,21 +90,25 @@ class Subject:
         """Its variables as labels, sentences and records may show them."""
         return {name: hidden_in_variable(name, value) for name, value in self.env.items()}
 
-    @property
+    @cached_property
     def pins(self) -> dict[str, str]:
-        """For each package that can be installed elsewhere, the requirement that installs it."""
-        direct = {package_of(text): text for text in self.spec.pip if is_direct(text)}
-        from_index = self.environment.portable()
-        return {name: f"{name}=={version}" for name, version in from_index.items()} | direct
+        """For each Python package, the requirement that installs it elsewhere."""
+        pins = {name: f"{name}=={version}" for name, version in self.environment.portable().items()}
+        pins |= {package_of(text): text for text in self.spec.pip if is_direct(text)}
+        for name, dist_info in self.environment.distributions().items():
+            if name not in pins and (dist_info / "RECORD").exists():
+                pins[name] = checked_requirement(str(repacking.wheel_of(dist_info)))
+        return pins
 
     @property
     def local_wheels(self) -> dict[str, Path]:
-        """For each requirement that names a file on this machine, that file."""
+        """For each requirement that names a file which the user gave or built, that file."""
         wheels = {}
         for text in self.spec.pip:
             url = urlsplit(Requirement(text).url or "")
-            if url.scheme == "file":
-                wheels[text] = Path(unquote(url.path))
+            path = Path(unquote(url.path))
+            if url.scheme == "file" and not repacking.is_repacked(path):
+                wheels[text] = path
         return wheels
 
     @property

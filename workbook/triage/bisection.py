@@ -97,6 +97,11 @@ class Bisection(Measurement):
         return self.recovery.after.label if self.recovery and self.recovery.is_exact else None
 
     @property
+    def good_again(self) -> str | None:
+        """A later candidate that is good, though one that was skipped may be the first such."""
+        return self.recovery.after.label if self.recovery and not self.recovery.doubt else None
+
+    @property
     def range(self) -> list[str] | None:
         """Every candidate that may be the first bad one, where there are several."""
         if not self.onset or not self.onset.between:

@@ -1,22 +1,28 @@
 """Which of the changes between two subjects bring the fault."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from workbook import progress
+from workbook.errors import BuildError
+from workbook.measure.comparison.measures import ERROR
+from workbook.measure.finding import Finding, Weight
+from workbook.measure.question import Question
 from workbook.measure.result import Figures, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Workload
 from workbook.triage import strategies, wording
 from workbook.triage.candidates.changes import PYTHON, Change, Mixes
 from workbook.triage.oracle import Oracle, Step
+from workbook.triage.remedy import Remedy
 
 MAX_GROUPS = 5
 
 Group = tuple[Change, ...]
 CulpritDoubt = Literal[
+    "good_side_not_rebuilt",  # made again from its pins, it was not shown to be good
     "not_among_changes",  # the good side with all of them is not bad
     "unconfirmed",  # a group that screening chose failed the full comparison
     "no_cure",  # the bad side without the groups was not shown to be good
@@ -25,15 +31,15 @@ CulpritDoubt = Literal[
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Culprits(Measurement):
-    """Each group brings the fault by itself, and no change can be left out of one."""
+    """Each group brings a fault by itself, and no change can be left out of one."""
 
     kind = "culprits"
 
     differences: Sequence[Change]  # all that were searched
     immovable: Sequence[str]  # packages that differ too, but cannot be installed elsewhere
     groups: Sequence[Group]
-    to_undo: Sequence[Change]  # the groups, and the changes that cannot stay without them
-    good_pins: Mapping[str, str]
+    uncovered: Mapping[Group, Finding]  # the faults that showed only once an earlier one was cured
+    cure: Remedy | None  # undoing the groups, and the changes that cannot stay without them
     tried: Mapping[Group, Step]
     doubt: CulpritDoubt | None
     unconfirmed: Group
@@ -49,7 +55,7 @@ class Culprits(Measurement):
     @property
     def remedy(self) -> str:
         """What gets the user working again, as it was confirmed."""
-        return wording.how_to_undo(self)
+        return self.cure.sentence if self.cure else ""
 
     def describe(self) -> Words:
         return wording.of_culprits(self)
@@ -59,45 +65,86 @@ class Culprits(Measurement):
         return {"changes": list(map(str, self.differences)), "groups": groups}
 
 
-def find(oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]) -> Culprits:
+class Found(NamedTuple):
+    culprits: Culprits
+    oracles: Mapping[Group, Oracle]  # that follow each group's fault
+
+
+def find(
+    oracle: Oracle, question: Question, workload: Workload, mixes: Mixes, used: Collection[str]
+) -> Found:
     """`used` names the packages that the workload loads: the others are suspected only last."""
-    return _GroupSearch(oracle, workload, mixes, used).run()
+    search = _GroupSearch(oracle, question, workload, mixes, used)
+    return Found(search.run(), search.oracles)
 
 
 class _GroupSearch:
     def __init__(
-        self, oracle: Oracle, workload: Workload, mixes: Mixes, used: Collection[str]
+        self,
+        oracle: Oracle,
+        question: Question,
+        workload: Workload,
+        mixes: Mixes,
+        used: Collection[str],
     ) -> None:
-        self._oracle, self._workload, self._mixes, self._used = oracle, workload, mixes, used
-        self._groups: list[Group] = []
+        self._first_oracle = self._oracle = oracle
+        self._question, self._workload, self._mixes, self._used = question, workload, mixes, used
+        self.oracles: dict[Group, Oracle] = {}
         self._tried: dict[Group, Step] = {}
+        # The changes of the side that the oracle's own ends have shown to be bad.
+        self._known_bad = None if mixes.are_rebuilt or mixes.fixed else tuple(mixes.changes)
 
     def run(self) -> Culprits:
         remaining = tuple(self._mixes.changes)
+        if self._mixes.are_rebuilt and self._is_bad(()) is not False:
+            return self._result("good_side_not_rebuilt")
         if not remaining or not self._is_bad(remaining):
             return self._result("not_among_changes")
-        while len(self._groups) < MAX_GROUPS:
+        while len(self.oracles) < MAX_GROUPS:
             group = self._smallest(remaining)
             with progress.step(f"Confirming {wording.names_of(group)}"):
                 if not self._is_confirmed(group):
                     return self._result("unconfirmed", group)
-                self._groups.append(group)
+                self.oracles[self._blamed(group)] = self._oracle
                 remaining = self._remaining()
                 if not remaining:  # which leaves the good side itself
                     return self._result()
                 cure = self._oracle.confirm(partial(self._cases, remaining), expects_fault=False)
-            if not cure.is_bad:
-                break
-        return self._result(None if cure.judged == "good" else "no_cure")
+                if cure.is_bad:
+                    continue
+                uncovered = self._uncovered(remaining, cure)
+            if not uncovered:
+                return self._result(None if cure.judged == "good" else "no_cure")
+            self._oracle, self._known_bad = uncovered, remaining
+        return self._result("no_cure")
+
+    def _uncovered(self, remaining: Group, cure: Step) -> Oracle | None:
+        """A failure hides all that comes after it, so the cured side is compared afresh."""
+        if cure.judged == "good" and self._oracle.measure is not ERROR:
+            return None
+        is_asked = cure.judged == "good"  # else it fails in another way, whatever was asked
+        question = self._question if is_asked else replace(self._question, measure=ERROR.name)
+        try:
+            oracle = Oracle.of(self._cases(remaining), question)
+        except BuildError:
+            return None
+        is_grave = oracle.fault.verdict == "reproduced" and oracle.fault.weight is Weight.FULL
+        return oracle if is_grave else None
 
     def _result(self, doubt: CulpritDoubt | None = None, unconfirmed: Group = ()) -> Culprits:
-        remaining = self._remaining()
+        uncovered, cure, before = {}, None, self._first_oracle
+        for group, oracle in self.oracles.items():
+            if oracle is not before:
+                uncovered[group], before = oracle.fault, oracle
+        if not doubt:
+            cured = self._mixes.subject(self._remaining())
+            cure = Remedy.between(self._mixes.bad, cured, self._mixes.good.label)
         return Culprits(
             differences=self._mixes.changes,
             immovable=self._mixes.fixed,
-            groups=self._groups,
-            to_undo=[change for change in self._mixes.changes if change not in remaining],
-            good_pins=self._mixes.good.pins,
+            groups=list(self.oracles),
+            uncovered=uncovered,
+            cure=cure,
             tried=self._tried,
             doubt=doubt,
             unconfirmed=unconfirmed,
@@ -106,39 +153,53 @@ class _GroupSearch:
 
     def _remaining(self) -> Group:
         """The changes that can stay without those that are blamed so far."""
-        blamed = [change for group in self._groups for change in group]
+        blamed = [change for group in self.oracles for change in group]
         return self._in_order(self._mixes.without(blamed))
 
     def _smallest(self, among: Group) -> Group:
         likely = tuple(filter(self._is_likely, among))
-        if likely and self._is_bad(likely):
+        if likely and self._is_bad_if_completed(likely):
             among = likely
-        group = self._in_order(self._mixes.completed(strategies.smallest(among, self._is_bad)))
-        # A change may be in the group only because it pulls the culprit in.
+        chosen = strategies.smallest(among, self._is_bad_if_completed)
+        group = self._in_order(self._mixes.completed(chosen))
+        # A change may be in the group only because it pulls the culprit in, or pins it.
         for change in tuple(group):
-            rest = tuple(other for other in group if change not in self._mixes.completed([other]))
+            rest = tuple(other for other in group if change not in self._needed_by(other))
             if change in group and rest and self._is_bad(rest):
                 group = rest
         return group
 
+    def _needed_by(self, change: Change) -> frozenset[Change]:
+        return self._mixes.with_requirements([change])
+
+    def _blamed(self, group: Group) -> Group:
+        """What a culprit merely requires is none: the group was not bad with that alone."""
+
+        def is_merely_required(change: Change) -> bool:
+            needed = self._needed_by(change)
+            return any(change in self._needed_by(other) for other in group if other not in needed)
+
+        return tuple(change for change in group if not is_merely_required(change))
+
     def _is_likely(self, change: Change) -> bool:
         return change.kind == "variable" or change.name == PYTHON or change.name in self._used
 
-    def _is_bad(self, changes: Iterable[Change]) -> bool | None:
-        chosen = self._in_order(self._mixes.completed(changes))
-        if self._is_the_bad_side(chosen):
+    def _is_bad_if_completed(self, changes: Iterable[Change]) -> bool | None:
+        return self._is_bad(self._in_order(self._mixes.completed(changes)))
+
+    def _is_bad(self, chosen: Group) -> bool | None:
+        if chosen == self._known_bad:
             return True
         with progress.step(f"Trying {wording.names_of(chosen)}"):
             self._tried[chosen] = self._oracle.screen(chosen, partial(self._cases, chosen))
         return self._tried[chosen].is_bad
 
     def _is_confirmed(self, group: Group) -> bool:
-        if self._is_the_bad_side(group):
-            return True
-        return bool(self._oracle.confirm(partial(self._cases, group)).is_bad)
+        def cases() -> Sides[Case]:
+            subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
+            return subjects.map(self._workload.on)
 
-    def _is_the_bad_side(self, chosen: Group) -> bool:
-        return len(chosen) == len(self._mixes.changes) and not self._mixes.fixed
+        return group == self._known_bad or bool(self._oracle.confirm(cases).is_bad)
 
     def _in_order(self, changes: Collection[Change]) -> Group:
         return tuple(change for change in self._mixes.changes if change in changes)

@@ -11,6 +11,7 @@ from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import Change
 from workbook.triage.culprits import Culprits
 from workbook.triage.locate import Divergence
+from workbook.triage.remedy import Remedy
 
 Goal = Literal["change", "release", "commit", "line"]
 
@@ -32,6 +33,7 @@ class Explanation(Measurement):
     releases: Mapping[str, Bisection] = field(default_factory=dict)  # by package
     commits: Mapping[str, Bisection] = field(default_factory=dict)
     divergence: Divergence | None = None  # between the closest two sides that were found
+    advice: Remedy | None = None
     failed_steps: Sequence[FailedStep] = ()
 
     @property
@@ -62,7 +64,7 @@ class Explanation(Measurement):
 
     @property
     def remedy(self) -> str:
-        return " ".join(wording.remedies(self))
+        return self.advice.sentence if self.advice else ""
 
     def describe(self) -> Words:
         return wording.of_explanation(self)

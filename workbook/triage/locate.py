@@ -1,5 +1,6 @@
 """Where two sides part: the script's line, the torch module, and the library's function."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,10 +8,12 @@ from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import Site, SubjectError
+from workbook.measure import warnings
 from workbook.measure.collector import Collector
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import TIME, VALUE
-from workbook.measure.finding import Finding
+from workbook.measure.errors import Errors
+from workbook.measure.finding import Finding, MoreRuns
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.profiles.stacks import frames_of
@@ -19,10 +22,15 @@ from workbook.measure.result import Figures, Result, Words
 from workbook.measure.sides import Side, Sides
 from workbook.measure.values.difference import Difference
 from workbook.measure.values.judge import Values
-from workbook.subjects.run import Output, Place
+from workbook.subjects.run import Output, Place, Warned
 from workbook.subjects.workload import Case
-from workbook.triage import source_diffs, wording
+from workbook.triage import removals, source_diffs, undoing, wording
+from workbook.triage.oracle import Oracle
+from workbook.triage.removals import Removal
 from workbook.triage.source_diffs import Edit
+
+# These raise when a result is wrong, and say nothing of where it went wrong.
+TEST_HELPERS = re.compile(r"(^|/)(_?testing|_pytest)\b")
 
 
 class Parting(NamedTuple):
@@ -49,6 +57,9 @@ class Divergence(Result):
     torch_modules: Sequence[TorchModule] = ()
     deepest_frame: Site | None = None  # of a failure or a warning, in a library
     edits: Sequence[Edit] = ()  # of the functions that run there
+    guilty_edit: Edit | None = None  # the one without which the bad side is good
+    removal: Removal | None = None
+    announcement: Warned | None = None  # a warning that only the good side gives at that line
     profile: Profile | None = None
 
     @property
@@ -89,8 +100,31 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
                 place = Place(divergence.line_beyond_rounding or divergence.line or 0)
         elif question.measure == TIME.name and profile:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
-        ran = [] if fault.frames else _functions_run_at(place, cases, question)
-        return _with_function(divergence, cases, fault.frames[::-1], ran)
+        divergence = replace(divergence, announcement=_announcement(divergence, cases, question))
+        if isinstance(fault, Errors) and fault.fault:
+            subjects = cases.map(lambda case: case.subject)
+            imports = cases.bad.workload.script.imports
+            if removal := removals.behind(fault.fault.failure, subjects, imports):
+                return replace(divergence, removal=removal)
+        if fault.frames:
+            return _with_deepest_frame(divergence, cases, fault.frames)
+        ran = _functions_run_at(place, cases, question)
+        if divergence.profile:
+            return _with_costliest(divergence, divergence.profile, cases, ran)
+        edits = source_diffs.edits(ran, cases.good.subject, cases.bad.subject)
+        guilty = undoing.guilty_among(edits, cases, Oracle.following(fault, question))
+        function = guilty.bare_name if guilty else None
+        return replace(divergence, edits=edits, guilty_edit=guilty, function=function)
+
+
+def _announcement(divergence: Divergence, cases: Sides[Case], question: Question) -> Warned | None:
+    collector = Collector(cases, question, keeps_values=False)
+    collector.add_pair(MoreRuns())
+    for warned in warnings.gone(collector.runs):
+        line = _line_in_the_script(warned.frames, cases.good) or warned.place.line
+        if line == divergence.line or not cases.good.form:
+            return warned
+    return None
 
 
 def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
@@ -149,23 +183,33 @@ def _functions_run_at(place: Place, cases: Sides[Case], question: Question) -> l
     return list(dict.fromkeys(sites))
 
 
-def _with_function(
-    divergence: Divergence, cases: Sides[Case], suspects: Sequence[Site], ran: list[Site]
+def _with_costliest(
+    divergence: Divergence, profile: Profile, cases: Sides[Case], ran: list[Site]
 ) -> Divergence:
-    """Name a function, and show those that have changed. `suspects` has the likeliest first."""
+    site_of = dict(zip(frames_of(ran), ran, strict=True))
+    suspects = [site_of[frame] for frame in profile.blamed if frame in site_of]
+    edits = source_diffs.edits(suspects, cases.good.subject, cases.bad.subject)
+    function = profile.blamed[0].function if profile.blamed else None
+    return replace(divergence, function=function, edits=edits)
+
+
+def _with_deepest_frame(
+    divergence: Divergence, cases: Sides[Case], frames: Sequence[Site]
+) -> Divergence:
+    """Only the last frame raised or warned. All before it are callers, such as pytest's."""
     good, bad = cases.map(lambda case: case.subject)
-    function, deepest_frame = None, None
-    if divergence.profile:
-        blamed, site_of = divergence.profile.blamed, dict(zip(frames_of(ran), ran, strict=True))
-        suspects = [site_of[frame] for frame in blamed if frame in site_of]
-        function = blamed[0].function if blamed else None
-    else:
-        for file, line, name in suspects:
-            installed = source_diffs.installed_path(file, bad)
-            if installed or not Path(file).is_absolute():  # compiled code gives relative paths
-                function, deepest_frame = name, (str(installed or file), line, name)
-                break
-    edits = source_diffs.edits(suspects, good, bad) or source_diffs.edits(ran, good, bad)
-    if not function and len(edits) == 1:
-        function = edits[0].bare_name
-    return replace(divergence, function=function, deepest_frame=deepest_frame, edits=edits)
+    file, line, function = frames[-1]
+    installed = source_diffs.installed_path(file, bad)
+    is_compiled = not Path(file).is_absolute() and not file.startswith("<")
+    if not (installed or is_compiled) or TEST_HELPERS.search(file):
+        return divergence
+    own = [i for i, frame in enumerate(frames) if _line_in_the_script([frame], cases.bad)]
+    called = frames[max(own, default=-1) + 1 :]
+    is_a_name = function.rpartition(".")[2].isidentifier()  # which <module> and <lambda> are not
+    is_telling = is_a_name and not source_diffs.is_inner(frames[-1], bad)
+    return replace(
+        divergence,
+        function=function if is_telling else None,
+        deepest_frame=(str(installed or file), line, function),
+        edits=source_diffs.edits(called[::-1], good, bad),
+    )

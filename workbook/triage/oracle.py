@@ -11,6 +11,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
+from workbook.measure.values.judge import Values
 from workbook.subjects.workload import Case
 from workbook.triage import wording
 
@@ -57,6 +58,15 @@ class Oracle:
             )
             if ends.verdict != "inconclusive" or not measures.named(ends.lead).is_noisy:
                 break
+        return cls(ends, question)
+
+    @classmethod
+    def following(cls, fault: Finding, question: Question) -> "Oracle":
+        """For a finding that stands alone. `question` names its measure."""
+        results = {str(question.measure): fault}
+        ends = Comparison(
+            sides=fault.sides, question=question, results=results, runs=0, modules=None
+        )
         return cls(ends, question)
 
     def aimed(self, cases: Sides[Case]) -> Sides[Case]:
@@ -114,5 +124,11 @@ def _for_steps(question: Question, fault: Finding) -> Question:
     if not fault.rate:
         return question
     if fault.rate.is_steady:
-        return question.for_screening()
+        return _with_the_seed_of(fault, question.for_screening())
     return question.with_effort(min_runs=max(question.effort.min_runs, fault.rate.runs_to_see))
+
+
+def _with_the_seed_of(fault: Finding, question: Question) -> Question:
+    """Values may part only on the data of a later seed. Each new pair gets the next one."""
+    seed = fault.pairs[0].seed if isinstance(fault, Values) else None
+    return question.with_effort(min_runs=max(question.effort.min_runs, (seed or 0) + 1))

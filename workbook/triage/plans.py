@@ -9,7 +9,7 @@ from pathlib import Path
 
 from workbook.batch.plan import Plan, Point
 from workbook.environments.repository import Repository
-from workbook.environments.spec import checked_spec
+from workbook.environments.spec import checked_spec, package_of
 from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
 from workbook.measure.comparison import measures
@@ -19,10 +19,13 @@ from workbook.records import ipynb
 from workbook.records.model import Parameters
 from workbook.subjects import folder
 from workbook.subjects.subject import Subject, checked_variables
+from workbook.text import listed
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.releases import releases_from
-from workbook.triage.scripts import reading, report_text
-from workbook.triage.sides import matching
+from workbook.triage.reports import ends as report_ends
+from workbook.triage.reports import reading as report_text
+from workbook.triage.scripts import reading
+from workbook.triage.sides import wanted
 from workbook.triage.sides.pairing import Shared
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
@@ -46,6 +49,7 @@ class Request:
     attach: list[str]
     command: str  # as it was typed, for the report
     source: str | None = None  # in place of the script's own text
+    not_code: Sequence[str] = ()  # the blocks of a report that were taken for output
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Ends:
 
     def parameters(self) -> Parameters:
         for words in (self.good, self.bad):
-            matching.read(words)
+            wanted.read(words)
         variables = {
             "good_env": checked_variables(self.good_env),
             "bad_env": checked_variables(self.bad_env),
@@ -80,24 +84,31 @@ def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
 def from_report(request: Request, ends: Ends) -> tuple[Request, Ends]:
     """The code of a report's text, and its versions for any side that was not given."""
     found = report_text.read(reading.text_of(request.script))
+    if found.faults:
+        raise InputError(found.faults[0].replace("The report", str(request.script), 1))
     if not found.code:
         raise InputError(f"{request.script} holds no Python code. Put the code in a fenced block.")
-    request = replace(request, source=found.code)
+    request = replace(request, source=found.code, not_code=found.output)
     if (ends.good and ends.bad) or ends.good_env or ends.bad_env:
         return request, ends
-    # The package that it names in several versions is the one that it is about.
-    suspects = [name for name, versions in found.pins.items() if len(versions) > 1]
-    package = next(iter(suspects or found.pins), "PACKAGE")
-    pins = [f"{package}=={version}" for version in found.pins.get(package, [])]
-    if len(pins) > 1:
-        good, bad = ends.good or [pins[0]], ends.bad or [pins[1]]
-    else:  # the only version that it names is the one with the problem
-        good, bad = ends.good, ends.bad or pins
+    understood = report_ends.of(found)
+    package = understood.package
+    good = ends.good or ([f"{package}=={understood.good}"] if understood.good else [])
+    bad = ends.bad or ([f"{package}=={understood.bad}"] if understood.bad else [])
     if not (good and bad):
+        seen = listed(understood.mentioned) if understood.mentioned else "no release"
+        sides = {"good": good, "bad": bad}
+        flags = " ".join(f"--{side} {package}==1.2.3" for side in sides if not sides[side])
         raise InputError(
-            f"{request.script} does not name both a good and a bad release. Give the one that it "
-            f"lacks, as in --{'bad' if good else 'good'} {package}==1.2.3."
+            f"{request.script} does not make clear both a good and a bad release: of {package} it"
+            f" names {seen}. Give what it lacks, as in {flags}."
         )
+    if not (ends.good or ends.bad):
+        given = set(map(package_of, checked_spec(request.requirements, (), None, None).pip))
+        pins = [
+            pin for pin in report_ends.companions(found, understood) if package_of(pin) not in given
+        ]
+        request = replace(request, requirements=[*request.requirements, *pins])
     return request, replace(ends, good=good, bad=bad)
 
 

@@ -2,8 +2,10 @@
 
 import ast
 import difflib
+import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +21,7 @@ class Edit:
     function: str  # with its class
     file: str  # from the package's folder
     diff: str
+    undone: str  # the bad side's file, with the good side's function in it. Empty if that has none.
 
     @property
     def bare_name(self) -> str:
@@ -61,7 +64,15 @@ def _edit(name: str, path: Path, old: "_File", new: "_File") -> Edit | None:
     if len(lines) > MAX_LINES:
         lines = [*lines[:MAX_LINES], f"… and {len(lines) - MAX_LINES} more lines"]
     head = [f"--- {path} ({old.label})", f"+++ {path} ({new.label})"]
-    return Edit(name, str(path), "\n".join([*head, *lines]))
+    return Edit(name, str(path), "\n".join([*head, *lines]), new.with_function_of(old, name))
+
+
+def is_inner(site: Site, subject: Subject) -> bool:
+    """Whether it lies in a function within another, as a decorator's wrapper does."""
+    file, line, function = site
+    path = installed_path(file, subject)
+    outer = _File(path, subject).function_at(line) if path else None
+    return bool(outer) and str(outer).split(".")[-1] != function
 
 
 class _File:
@@ -88,17 +99,34 @@ class _File:
 
     def function_at(self, line: int) -> str | None:
         for name, node in self.functions.items():
-            first_line = min(part.lineno for part in [node, *node.decorator_list])
-            if first_line <= line <= (node.end_lineno or 0):
+            if line - 1 in _span(node):
                 return name
         return None
 
     def meaning_of(self, name: str) -> list[str]:
-        """Equal for two functions that differ only in their layout, comments and docstrings."""
+        """Equal for two functions that differ only in their layout, comments, types and docs."""
         node = self.functions.get(name)
         if not node:
             return []
-        return list(map(ast.dump, [*self._constants_of(node), *node.args.defaults, *_body(node)]))
+        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        parts = [*self._constants_of(node), *defaults, *_body(node)]
+        return [ast.dump(_WithoutTypes().visit(deepcopy(part))) for part in parts]
+
+    def with_function_of(self, other: "_File", name: str) -> str:
+        """Its text, with the other's version of a function and of the constants that it uses."""
+        if name not in other.functions:
+            return ""
+        function, lines = other.functions[name], self.text.split("\n")
+        replacements: list[tuple[ast.stmt, ast.stmt]] = [(self.functions[name], function)]
+        own = {ast.dump(one.targets[0]): one for one in self._constants_of(self.functions[name])}
+        for constant in other._constants_of(function):
+            if ours := own.pop(ast.dump(constant.targets[0]), None):
+                replacements.append((ours, constant))
+        # From the end, so that each leaves the line numbers of the next as they were.
+        for old, new in sorted(replacements, key=lambda pair: -pair[0].lineno):
+            indented = textwrap.indent(ast.unparse(new), " " * old.col_offset, lambda _: True)
+            lines[_span(old).start : _span(old).stop] = indented.split("\n")
+        return "\n".join(lines)
 
     def lines_of(self, name: str) -> list[str]:
         """Without its docstring, and with the constants that it uses."""
@@ -124,6 +152,20 @@ class _File:
                 constants.append(statement)
                 used |= _names(statement.value)
         return constants[::-1]
+
+
+class _WithoutTypes(ast.NodeTransformer):
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST | None:
+        return ast.Assign([node.target], node.value) if node.value else ast.Pass()
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        return ast.arg(node.arg)
+
+
+def _span(node: ast.stmt) -> range:
+    """The indices of its lines, with any decorators."""
+    first_line = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+    return range(first_line - 1, node.end_lineno or 0)
 
 
 def _body(function: Function) -> list[ast.stmt]:

@@ -11,8 +11,10 @@ from workbook.files import write_whole
 from workbook.notebook import markup
 from workbook.records import ipynb
 from workbook.subjects.script_source import ScriptSource
-from workbook.triage.scripts import reading, report_text
-from workbook.triage.scripts.report_text import Reading
+from workbook.text import listed
+from workbook.triage.reports import reading as report_text
+from workbook.triage.reports.reading import Reading
+from workbook.triage.scripts import reading
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
 MAX_UNUSED_SHOWN = 40
@@ -75,6 +77,8 @@ def _summary(report: Reading) -> list[str]:
     if report.unused:
         unused = ", ".join(report.unused[:MAX_UNUSED_SHOWN])
         lines.append(f"Left out, since the code does not import them: {unused}.")
+    if report.output:
+        lines.append(f"Taken for output, and not for code: the blocks at {listed(report.output)}.")
     lines += [f"Could not read {what}." for what in report.unread]
     lines.append("The report's code has not been run. Read it, and the packages it needs, first.")
     return lines

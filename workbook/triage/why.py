@@ -1,6 +1,7 @@
 """From two subjects down to the change, the release, the commit and the line."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,9 +10,8 @@ from typing import NamedTuple, TypeVar
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments.repository import Repository
 from workbook.environments.spec import is_direct
-from workbook.errors import InputError, WorkbookError
+from workbook.errors import IndexDown, WorkbookError
 from workbook.measure.collector import Collector
 from workbook.measure.comparison.measures import ALL
 from workbook.measure.question import Question
@@ -28,6 +28,7 @@ from workbook.triage.candidates.releases import ReleasesAmong, releases_from
 from workbook.triage.culprits import Culprits
 from workbook.triage.explanation import Explanation, FailedStep, Goal
 from workbook.triage.oracle import Oracle
+from workbook.triage.remedy import Adviser, Remedy
 from workbook.triage.sides.pairing import Shared
 
 R = TypeVar("R", bound=Result)
@@ -62,39 +63,49 @@ def why(
     )
     if symptom.verdict != "reproduced":
         return symptom
-    return _Inquiry(oracle, workload, subjects, Path(repo) if repo else None).explain(
-        symptom, profile
-    )
+    inquiry = _Inquiry(oracle, question, workload, subjects, Path(repo) if repo else None)
+    return inquiry.explain(symptom, profile)
 
 
 class _Inquiry:
     """Each step narrows the last. One that fails leaves the others standing."""
 
     def __init__(
-        self, oracle: Oracle, workload: Workload, subjects: Sides[Subject], repo: Path | None
+        self,
+        oracle: Oracle,
+        question: Question,
+        workload: Workload,
+        subjects: Sides[Subject],
+        repo: Path | None,
     ) -> None:
-        self._oracle, self._workload, self._subjects, self._repo = oracle, workload, subjects, repo
+        self._oracle, self._question, self._workload = oracle, question, workload
+        self._subjects, self._repo = subjects, repo
         self._mixes = Mixes(*subjects)
         self._used_packages: set[str] = set()
+        self._oracles: dict[Change, Oracle] = {}  # that follow each culprit's fault
         self._failed: list[FailedStep] = []
 
     def explain(self, symptom: Explanation, profile: bool) -> Explanation:
         changes = self._step("change", None, self._find_changes)
-        guilty = list(self._guilty_packages(changes)) if changes else []
-        upgrades = [(change, home) for change, home in guilty if self._is_upgrade(change)]
+        guilty = dict(self._guilty_packages(changes)) if changes else {}
+        upgrades = list(filter(self._is_upgrade, guilty))
 
         releases, commit_searches = {}, {}
-        for change, home in upgrades:
-            search = partial(self._bisect_releases, change, home)
+        for change in upgrades:
+            search = partial(self._bisect_releases, change, guilty[change])
             if bisection := self._step("release", change.name, search):
                 releases[change.name] = bisection
-        for change, home in guilty:
-            search_commits = partial(self._bisect_commits, change, home, releases.get(change.name))
+        advice = self._advice(changes, releases)
+        for change, others in guilty.items():
+            search_commits = partial(
+                self._bisect_commits, change, others, releases.get(change.name)
+            )
             if bisection := self._step("commit", change.name, search_commits):
                 commit_searches[change.name] = bisection
 
+        first = changes.changes[0].name if changes and changes.groups else ""
         closest = self._oracle.fault
-        for bisection in [*releases.values(), *commit_searches.values()]:
+        for bisection in filter(None, (releases.get(first), commit_searches.get(first))):
             if bisection.onset and bisection.onset.confirmation and not bisection.onset.doubt:
                 closest = bisection.onset.confirmation
         find_line = partial(locate.find, closest, self._oracle.question, profile)
@@ -102,10 +113,11 @@ class _Inquiry:
         return replace(
             symptom,
             changes=changes,
-            upgrades=frozenset(change.name for change, _ in upgrades),
+            upgrades=frozenset(change.name for change in upgrades),
             releases=releases,
             commits=commit_searches,
             divergence=divergence,
+            advice=advice,
             failed_steps=self._failed,
         )
 
@@ -129,14 +141,29 @@ class _Inquiry:
         for subject, loaded in zip(self._subjects, modules, strict=True):
             package_of = subject.environment.modules()
             self._used_packages |= {package_of[name] for name in loaded if package_of.get(name)}
-        return culprits.find(self._oracle, self._workload, self._mixes, self._used_packages)
+        found, oracles = culprits.find(
+            self._oracle, self._question, self._workload, self._mixes, self._used_packages
+        )
+        self._oracles = {change: oracle for group, oracle in oracles.items() for change in group}
+        return found
 
-    def _guilty_packages(self, changes: Culprits) -> Iterator[tuple[Change, Subject]]:
-        """Each with its home: the good side, with the other changes that the fault needs."""
+    def _guilty_packages(self, changes: Culprits) -> Iterator[tuple[Change, list[Change]]]:
+        """Each with the other changes that its fault needs."""
         for group in changes.groups:
             for change in group:
                 if change.kind == "package" and change.name != PYTHON:
-                    yield change, self._mixes.subject([other for other in group if other != change])
+                    yield change, [other for other in group if other != change]
+
+    def _home(self, others: list[Change]) -> Subject:
+        return self._mixes.subject(self._mixes.with_requirements(others))
+
+    def _advice(self, changes: Culprits | None, releases: dict[str, Bisection]) -> Remedy | None:
+        if not (changes and changes.cure):
+            return None
+        adviser = Adviser(self._mixes, self._oracles, self._workload, sorted(self._used_packages))
+        with suppress(IndexDown):  # the search of releases has then said so
+            return adviser.best(changes.cure, releases)
+        return changes.cure
 
     def _is_upgrade(self, change: Change) -> bool:
         """Whether it goes from one release on an index to a later one."""
@@ -146,43 +173,41 @@ class _Inquiry:
             return False
         return Version(change.good) < Version(change.bad)
 
-    def _bisect_releases(self, change: Change, home: Subject) -> Bisection:
+    def _bisect_releases(self, change: Change, others: list[Change]) -> Bisection:
         versions = releases_from(change.name, str(change.good), str(change.bad))
         labels, needed = list(map(str, versions)), sorted(self._used_packages)
+        home = self._home(others)
         candidates = ReleasesAmong(self._workload, change.name, labels, Shared(), home, needed)
         bad_end = versions.index(Version(str(change.bad)))
-        return Bisector(self._oracle, candidates, bad_end, ends_are_compared=False).run(
-            find_fix=True
-        )
+        search = Bisector(self._oracles[change], candidates, bad_end, ends_are_compared=False)
+        return search.run(find_fix=True)
 
     def _bisect_commits(
-        self, change: Change, home: Subject, releases: Bisection | None
+        self, change: Change, others: list[Change], releases: Bisection | None
     ) -> Bisection | None:
-        revisions = self._revisions(change, releases)
+        home = self._home(others)
+        python = home.spec.python or str(home.environment.python)
+        revisions = self._revisions(change, releases, python)
         if not revisions:
             return None
         needed = self._used_packages - {change.name}
         pins = [pin for name, pin in home.pins.items() if name in needed]
-        shared = Shared(home.spec.python or home.environment.python, pins, home.env)
-        candidates = commits.between(self._workload, *revisions, shared=shared)
+        candidates = commits.between(self._workload, *revisions, Shared(python, pins, home.env))
         if candidates.package != change.name:  # the repository is another culprit's
             return None
-        return from_the_ends(candidates, candidates.bad_end, self._oracle.question, find_fix=False)
+        question = self._oracles[change].question
+        return from_the_ends(candidates, candidates.bad_end, question, find_fix=False)
 
-    def _revisions(self, change: Change, releases: Bisection | None) -> Revisions | None:
+    def _revisions(
+        self, change: Change, releases: Bisection | None, python: str
+    ) -> Revisions | None:
         """Those that the sides were built from, or else the tags of the two closest releases."""
         good, bad = self._subjects.map(lambda subject: next(iter(subject.sources), None))
         if good and bad and good.commit and good.folder == bad.folder:
             return Revisions(good.folder, good.commit, bad.commit or "HEAD")
-        if not self._repo:
+        if not (self._repo and change.good and change.bad):
             return None
-        versions = Sides(str(change.good), str(change.bad))
+        versions = Sides(change.good, change.bad)
         if releases and releases.onset and not releases.onset.doubt:
             versions = Sides(releases.onset.before.label, releases.onset.after.label)
-        tags = versions.map(Repository(self._repo).tag_of)
-        if not (tags.good and tags.bad):
-            raise InputError(
-                f"{self._repo} lacks a tag for {versions.good} or {versions.bad}. Fetch its tags,"
-                " or use `workbook bisect`."
-            )
-        return Revisions(self._repo, tags.good, tags.bad)
+        return Revisions(self._repo, *commits.tags_of(self._repo, change.name, versions, python))

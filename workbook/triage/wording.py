@@ -5,8 +5,10 @@ from __future__ import annotations
 import shlex
 import textwrap
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from workbook.credentials import hidden_in_text
 from workbook.measure.comparison import wording as comparison_wording
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT
@@ -14,16 +16,18 @@ from workbook.measure.result import Brief, Listing, Measurement, Words
 from workbook.measure.runs import Unseen
 from workbook.measure.time.ratios import Timing
 from workbook.measure.values import wording as value_wording
-from workbook.measure.wording import failure_headline, where
+from workbook.measure.wording import failure_headline, gone_warnings, where
 from workbook.subjects.run import Place
-from workbook.text import format_ratio, listed, opening, plural, uncapitalized
-from workbook.triage.candidates.changes import PYTHON, Change
+from workbook.text import abridged, format_ratio, listed, opening, plural, uncapitalized
+from workbook.triage.candidates.changes import Change
 
 if TYPE_CHECKING:
     from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
     from workbook.triage.culprits import Culprits
     from workbook.triage.explanation import Explanation
     from workbook.triage.locate import Divergence
+    from workbook.triage.remedy import Remedy
+    from workbook.triage.source_diffs import Edit
 
 # How many of each a sentence, a table or the remarks name.
 MAX_UNTRIED, MAX_SKIPPED, MAX_NAMES, MAX_MIXES, MAX_EDITS = 10, 5, 8, 30, 3
@@ -80,7 +84,7 @@ def _bisection_sentences(bisection: Bisection) -> list[str]:
     ]
     sentences += _fix(bisection)
     if skipped := _skipped(bisection):
-        sentences.append(f"Skipped: {', '.join(candidate.short for candidate in skipped)}.")
+        sentences.append(f"Skipped: {abridged([one.short for one in skipped], MAX_UNTRIED)}.")
     return sentences
 
 
@@ -98,9 +102,7 @@ def _blame(bisection: Bisection, onset: Boundary) -> str:
 def _fix(bisection: Bisection) -> list[str]:
     recovery = bisection.recovery
     if not recovery:
-        newest = bisection.candidates[-1].short
-        none = f"No later {bisection.noun} that was tried, up to {newest}, is good again."
-        return [none] if bisection.searched_for_fix else []
+        return _no_fix(bisection) if bisection.searched_for_fix else []
     if recovery.doubt:
         return [f"It seems mended {_between(bisection, recovery)}, but {_doubt(recovery.doubt)}."]
     text = f"It is good again {_arrival(bisection, recovery)}"
@@ -109,6 +111,20 @@ def _fix(bisection: Bisection) -> list[str]:
         ratio, interval = format_ratio(remains.ratio, remains.interval)
         text += f", which takes {ratio} the time of {bisection.candidates[0].short} ({interval})"
     return [f"{text}.", *_other_differences(recovery)]
+
+
+def _no_fix(bisection: Bisection) -> list[str]:
+    """It speaks only of those that ran."""
+    later = bisection.candidates[bisection.candidates.index(bisection.bad_end) + 1 :]
+    still_bad = [one for one in later if one in bisection.steps and bisection.steps[one].is_bad]
+    if not later:
+        return [f"There is no later {bisection.noun}."]
+    if not still_bad:
+        return [f"No later {bisection.noun} could be judged."]
+    sentences = [f"It is still bad in {still_bad[-1].short}, and no earlier fix was found."]
+    if still_bad[-1] != later[-1]:
+        sentences.append(f"Those after it, up to {later[-1].short}, could not be judged.")
+    return sentences
 
 
 def _skipped(bisection: Bisection) -> list[Candidate]:
@@ -153,7 +169,7 @@ def bisection_brief(bisection: Bisection) -> Brief:
         return ends
     place = [_short_blame(bisection)]
     if bisection.divergences:
-        place += _short_place(bisection.divergences[-1])
+        place += _short_place(bisection.divergences[-1]) + _announced(bisection.divergences[-1])
     if not (onset.is_exact and onset.confirmation):
         return ends._replace(where=" ".join(place), do="Try the candidates in that range by hand.")
     sure = ["The two neighbours were measured against each other."]
@@ -176,7 +192,7 @@ def _short_blame(bisection: Bisection) -> str:
 
 def _advice(bisection: Bisection, onset: Boundary) -> str:
     package, recovery = bisection.package, bisection.recovery
-    if recovery and recovery.is_exact:
+    if recovery and not recovery.doubt:
         return f"Upgrade to {package} {recovery.after.short}, which is good again."
     if bisection.noun == "commit":
         return f"Review or revert commit {onset.after.short}. The one before it is good."
@@ -186,8 +202,7 @@ def _advice(bisection: Bisection, onset: Boundary) -> str:
 
 
 def names_of(changes: Sequence[Change]) -> str:
-    names = ", ".join(change.name for change in changes[:MAX_NAMES])
-    return f"{names} and {len(changes) - MAX_NAMES} more" if len(changes) > MAX_NAMES else names
+    return abridged([change.name for change in changes] or ["no change"], MAX_NAMES)
 
 
 def of_culprits(culprits: Culprits) -> Words:
@@ -205,15 +220,25 @@ def _culprit_sentences(culprits: Culprits) -> list[str]:
     groups = culprits.groups
     if not groups:
         return [f"{among}, none is blamed: {_doubt_of_culprits(culprits)}."]
-    if len(groups) > 1:
-        each = "; ".join(map(_group, groups))
-        blame = f"{among}, each of these brings the fault by itself: {each}."
+    first = list(takewhile(lambda group: group not in culprits.uncovered, groups))
+    if len(first) > 1:
+        each = "; ".join(map(_group, first))
+        sentences = [f"{among}, each of these brings the fault by itself: {each}."]
     else:
-        (group,) = groups
-        blame = f"{among}, {_group(group)} {'bring' if len(group) > 1 else 'brings'} the fault."
+        sentences = [f"{among}, {_brings(groups[0])} the fault."]
+    for group in groups[len(first) :]:
+        if uncovered := culprits.uncovered.get(group):
+            sentences.append(f"Once that is undone, {_brings(group)} another fault.")
+            sentences.append(uncovered.words.sentences[0])
+        else:
+            sentences.append(f"{_brings(group)} that too.")
     if culprits.doubt:
-        return [blame, f"But {_doubt_of_culprits(culprits)}."]
-    return [blame, "Without that, the bad side is good."]
+        return [*sentences, f"But {_doubt_of_culprits(culprits)}."]
+    return [*sentences, f"Without {'those' if len(groups) > 1 else 'that'}, the bad side is good."]
+
+
+def _brings(group: Sequence[Change]) -> str:
+    return f"{_group(group)} {'bring' if len(group) > 1 else 'brings'}"
 
 
 def _group(group: Sequence[Change]) -> str:
@@ -222,6 +247,13 @@ def _group(group: Sequence[Change]) -> str:
 
 
 def _doubt_of_culprits(culprits: Culprits) -> str:
+    for chosen, step in culprits.tried.items():
+        is_a_whole_side = len(chosen) in (0, len(culprits.differences))
+        if is_a_whole_side and step.judged == "skipped" and not culprits.groups:
+            side = "bad" if chosen else "good"
+            return f"the {side} side does not run when built from its pins ({step.reason})"
+    if culprits.doubt == "good_side_not_rebuilt":
+        return "the good side is not good when built from its pins, so it has something else"
     if culprits.doubt == "not_among_changes":
         return "what brings the fault is no package, Python or variable that can be changed here"
     if culprits.doubt == "unconfirmed":
@@ -231,45 +263,85 @@ def _doubt_of_culprits(culprits: Culprits) -> str:
     return "the bad side without that was not shown to be good"
 
 
-def how_to_undo(culprits: Culprits) -> str:
-    steps, to_install, to_uninstall, variables = [], [], [], []
-    for change in culprits.to_undo:
-        if change.kind == "variable" and change.good is None:
-            variables.append(f"unset `{change.name}`")
-        elif change.kind == "variable":
-            variables.append(f"set `{change.name}={shlex.quote(str(change.good))}`")
-        elif change.name == PYTHON:
-            steps.append(f"use Python {change.good}")
-        elif change.good:
-            to_install.append(culprits.good_pins[change.name])
-        else:
-            to_uninstall.append(change.name)
-    if to_install:
-        steps.append(f"run `pip install {shlex.join(to_install)}`")
-    if to_uninstall:
-        steps.append(f"run `pip uninstall {shlex.join(to_uninstall)}`")
-    return f"To get working again, {listed([*steps, *variables])}."
+def of_remedy(remedy: Remedy) -> Words:
+    reasons = [f"It is fixed in {name} {version}." for name, version in remedy.fixed.items()]
+    reasons += [
+        f"The last good release of {name} is {version}."
+        for name, version in remedy.last_good.items()
+    ]
+    steps = [f"use Python {remedy.python}"] if remedy.python else []
+    # A wheel that was built here is on no other machine.
+    local = [name for name, pin in remedy.to_install.items() if "file://" in pin]
+    pins = [hidden_in_text(pin) for name, pin in remedy.to_install.items() if name not in local]
+    if pins:
+        steps.append(f"run `pip install {shlex.join(pins)}`")
+    if local:
+        steps.append(f"go back to the {listed(local)} of {remedy.good_label}")
+    if remedy.to_uninstall:
+        steps.append(f"run `pip uninstall {shlex.join(remedy.to_uninstall)}`")
+    for name, value in remedy.variables.items():
+        steps.append(f"unset `{name}`" if value is None else f"set `{name}={shlex.quote(value)}`")
+    how = listed(steps) if steps else f"use {remedy.good_label}"
+    return Words([*reasons, f"To get working again, {how}."])
 
 
 def of_divergence(divergence: Divergence) -> Words:
     sentences = _first_differences(divergence)
     profile = divergence.profile.words if divergence.profile else Words([])
     sentences += profile.sentences
+    sentences += _announced(divergence)
     if divergence.deepest_frame:
         file, line, function = divergence.deepest_frame
         sentences.append(f"The deepest frame is `{function}`, at {file} line {line}.")
-    edits = divergence.edits[:MAX_EDITS]
-    if edits:
-        names = ", ".join(f"`{edit.function}` ({edit.file})" for edit in edits)
-        if len(divergence.edits) > MAX_EDITS:
-            names += f", and {len(divergence.edits) - MAX_EDITS} more"
-        sentences.append(f"Of the functions that run there, these have changed: {names}.")
+    elif not divergence.profile and divergence.sides:
+        sentences.append(_function(divergence))
+    edits = _edits_to_show(divergence)
+    if edits and not divergence.guilty_edit:
+        names = abridged([f"`{one.function}` ({one.file})" for one in divergence.edits], MAX_EDITS)
+        sentences.append(f"These run there and have changed, which is only a lead: {names}.")
+    details = [edit.diff for edit in edits]
+    if divergence.removal:
+        details.append(divergence.removal.definition)
     return Words(
         sentences or ["The fault could not be traced to a line."],
-        details="\n\n".join(edit.diff for edit in edits),
+        details="\n\n".join(details),
         listing=profile.listing,
         bars=profile.bars,
     )
+
+
+def _edits_to_show(divergence: Divergence) -> Sequence[Edit]:
+    """Those on the way to a failure or a slow function are in order, and the others in none."""
+    if divergence.guilty_edit:
+        return [divergence.guilty_edit]
+    are_in_order = divergence.profile or divergence.deepest_frame
+    if are_in_order or len(divergence.edits) <= MAX_EDITS:
+        return divergence.edits[:MAX_EDITS]
+    return []
+
+
+def _function(divergence: Divergence) -> str:
+    if removal := divergence.removal:
+        return f"`{removal.name}` was removed from `{removal.owner}`."
+    if edit := divergence.guilty_edit:
+        return f"Undoing the change to `{edit.function}` in `{edit.file}` cures it."
+    if divergence.profile and divergence.function:
+        return f"The time goes to `{divergence.function}`."
+    if divergence.function:
+        return f"It arises in `{divergence.function}`."
+    if divergence.deepest_frame:
+        file, line, _ = divergence.deepest_frame
+        return f"It arises at `{file}` line {line}."
+    if divergence.edits:
+        changed = plural(len(divergence.edits), "changed function")
+        return f"The function is not known: it is among {changed}, or in compiled code."
+    return "The function is not known: it may be in compiled code."
+
+
+def _announced(divergence: Divergence) -> list[str]:
+    if not (divergence.sides and divergence.announcement):
+        return []
+    return gone_warnings(divergence.sides, [divergence.announcement])
 
 
 def _first_differences(divergence: Divergence) -> list[str]:
@@ -294,16 +366,11 @@ def _first_differences(divergence: Divergence) -> list[str]:
 def _short_place(divergence: Divergence) -> list[str]:
     sentences = []
     if divergence.line:
-        sentences.append(f"It shows at line {divergence.line} of the script.")
+        start = "The sides first differ" if divergence.partings else "It shows"
+        sentences.append(f"{start} at line {divergence.line} of the script.")
     if divergence.module:
         sentences.append(f"The first torch module that differs is `{divergence.module}`.")
-    if divergence.function:
-        start = "The time goes to" if divergence.profile else "It arises in"
-        sentences.append(f"{start} `{divergence.function}`.")
-    if shown := divergence.edits[:MAX_EDITS]:
-        edit = next((edit for edit in shown if edit.bare_name == divergence.function), shown[0])
-        sentences.append(f"`{edit.function}` in `{edit.file}` changed between the two.")
-    return sentences
+    return [*sentences, _function(divergence)]
 
 
 def of_explanation(explanation: Explanation) -> Words:
@@ -314,30 +381,17 @@ def of_explanation(explanation: Explanation) -> Words:
     sentences = [sentence for step in steps for sentence in step.words.sentences]
     if explanation.divergence:
         sentences += explanation.divergence.words.sentences
+    advice = explanation.advice.words.sentences if explanation.advice else []
     remarks = []
     for goal, package, error in explanation.failed_steps:
         sought = f"{goal} of {package}" if package else goal
         remarks.append(f"The {sought} was not found. {error}")
     remarks += [remark for step in steps for remark in step.remarks]
-    return Words([*sentences, *remedies(explanation)], list(dict.fromkeys(remarks)))
+    return Words([*sentences, *advice], list(dict.fromkeys(remarks)))
 
 
 def _searches(explanation: Explanation) -> list[Bisection]:
     return [*explanation.releases.values(), *explanation.commits.values()]
-
-
-def remedies(explanation: Explanation) -> list[str]:
-    sentences = []
-    fixes = [
-        f"{package} {bisection.first_fixed}"
-        for package, bisection in explanation.releases.items()
-        if bisection.first_fixed
-    ]
-    if fixes:
-        sentences.append(f"It is fixed in {listed(fixes)}: upgrade if you can.")
-    if explanation.changes and explanation.changes.verdict == "reproduced":
-        sentences.append(how_to_undo(explanation.changes))
-    return sentences
 
 
 def explanation_brief(explanation: Explanation) -> Brief:
@@ -354,8 +408,9 @@ def explanation_brief(explanation: Explanation) -> Brief:
         place += _short_place(explanation.divergence)
     if changes and changes.verdict == "reproduced" and len(changes.differences) > 1:
         sure = f"Of {len(changes.differences)} differences, undoing this alone cures it. {sure}"
+    announced = _announced(explanation.divergence) if explanation.divergence else []
     return ends._replace(
-        where=opening(place, WHERE_ROOM) or ends.where,
+        where=" ".join([opening(place, WHERE_ROOM) or ends.where, *announced]),
         do=explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison),
         sure=sure,
     )

@@ -54,7 +54,13 @@ class Comparison(Measurement):
 
     @property
     def verdict(self) -> Verdict:
-        return self.results[self.lead].verdict
+        found = self.results[self.lead].verdict
+        return "inconclusive" if found == "not_reproduced" and self.untested else found
+
+    @property
+    def untested(self) -> list[str]:
+        """How the sides are not those that were asked for. The fault may be in that."""
+        return [sentence for case in self.cases for sentence in case.subject.untested]
 
     @property
     def cases(self) -> Sides[Case]:
@@ -64,7 +70,8 @@ class Comparison(Measurement):
         """The id, statement and evidence of each claim that it supports, the main one first."""
         claims: list[tuple[str, str, Measurement]] = []
         # Where one measure has found a fault, that is the main claim.
-        is_spoken_for = self.verdict == "reproduced" or len(self.results) == 1
+        is_alone = len(self.results) == 1 and not self.untested
+        is_spoken_for = self.verdict == "reproduced" or is_alone
         if self.benchmarks or not is_spoken_for:
             claims.append(("worse", wording.statement(self), self))
         for name, benchmark in self.benchmarks.items():

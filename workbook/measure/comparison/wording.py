@@ -57,9 +57,15 @@ def of_comparison(comparison: Comparison) -> Words:
         for finding in comparison.results.values():
             if finding.verdict == comparison.verdict:
                 sentences += finding.words.sentences
+    if _is_open_only_for_its_sides(comparison):
+        sentences = ["Nothing was found, but not on the sides as given.", *comparison.untested]
     rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
     details = comparison.results[comparison.lead].details
     return Words(sentences, _remarks(comparison), details, Listing([header, "Verdict"], rows))
+
+
+def _is_open_only_for_its_sides(comparison: Comparison) -> bool:
+    return comparison.verdict != comparison.results[comparison.lead].verdict
 
 
 def _of_benchmarks(comparison: Comparison) -> list[str]:
@@ -76,6 +82,8 @@ def _of_benchmarks(comparison: Comparison) -> list[str]:
 
 def _remarks(comparison: Comparison) -> list[str]:
     remarks = list(comparison.cases.bad.workload.remarks)
+    if not _is_open_only_for_its_sides(comparison):
+        remarks += comparison.untested
     for finding in comparison.results.values():
         remarks += finding.remarks
     if comparison.agreement:
@@ -117,6 +125,15 @@ def brief(comparison: Comparison, lead: str) -> Brief:
             " release and the line.",
             _other_verdicts(comparison, lead),
             quoted_claim,
+        )
+    if _is_open_only_for_its_sides(comparison):
+        return Brief(
+            f"Not settled: {bad} against {good}",
+            opening(comparison.words.sentences, 2 * LINE_ROOM),
+            "The fault may be in what was not tested.",
+            "Do not close the report on this run. Ask for the output of `pip list --format=freeze`,"
+            " or give the two environments' interpreters as the sides.",
+            _other_verdicts(comparison, lead),
         )
     if comparison.verdict == "inconclusive":
         return Brief(
@@ -171,6 +188,8 @@ def _place(comparison: Comparison, lead: str) -> str:
         return ""
     file, line, function = frames[-1]
     _, _, name = file.rpartition("-packages/" if "-packages/" in file else "/")
+    if function.startswith("<"):  # such as <module>
+        return f"It arises at `{name}` line {line}."
     return f"It arises in `{function}`, at `{name}` line {line}."
 
 

@@ -39,6 +39,9 @@ OLD_JAX = (
     "JAX before 0.4.26 has its CUDA builds only on its own index. Install one, and give that"
     " interpreter"
 )
+OLD_CUPY = (
+    "CuPy before 11 has a package for each release of CUDA. Install one, and give that interpreter"
+)
 PTXAS = ("nvidia-cuda-nvcc-cu11==11.8.89",)  # XLA needs its ptxas and libdevice, which conda lacks
 BUILDS = {
     "torch": [
@@ -66,7 +69,11 @@ BUILDS = {
         Build("3", unavailable=PADDLE_3),
     ],
     "jax": [Build("0", unavailable=OLD_JAX), Build("0.4.26", extras=("cuda12",), driver=525)],
-    "cupy": [Build("0", name="cupy-cuda12x", driver=525)],
+    "cupy": [
+        Build("0", unavailable=OLD_CUPY),
+        Build("11", name="cupy-cuda11x", conda=("cudatoolkit=11.8",), gpus=(0, 9.0), driver=450),
+        Build("14", name="cupy-cuda12x", extras=("ctk",), driver=525),
+    ],
 }
 
 

@@ -1,14 +1,16 @@
 """What differs between two subjects, and the mixes of the two."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from packaging.requirements import Requirement
 
-from workbook.environments.spec import package_of
+from workbook.environments.resolve import nearest_pythons, release_of
+from workbook.environments.spec import PYTHONS, minor_version, package_of
+from workbook.errors import BuildError
 from workbook.subjects.subject import Subject
-from workbook.text import listed
+from workbook.text import abridged
 
 PYTHON = "python"
 MAX_IN_LABEL = 4  # changes
@@ -39,6 +41,17 @@ class _Installed:
         self.pins = subject.pins
         self.versions = subject.packages
         self.needs = subject.environment.needs()
+        self.python = minor_version(subject.environment.python_version)
+        self.interpreter = subject.spec.python or str(subject.environment.python)
+        # Whether pins alone made it. Otherwise a mix may lack something that it has.
+        self.is_just_pins = bool(subject.environment.key) and not subject.spec.conda
+
+    def runs_on(self, name: str, python: str) -> bool:
+        """Whether its release of a package can be installed for that Python."""
+        if python == self.python or name not in self.pins:
+            return True
+        release = release_of(self.pins[name])
+        return not release or release.suits(python)
 
     def can_move(self, name: str) -> bool:
         """Whether a mix can be given this side's state of a package, which may be its absence."""
@@ -57,7 +70,9 @@ class Mixes:
         self._in_good, self._in_bad = _Installed(good), _Installed(bad)
         self._package_names = sorted(self._in_good.versions | self._in_bad.versions)
         self.changes: list[Change] = []
-        self.fixed: list[str] = []  # packages that differ, but came from a folder and cannot move
+        self.fixed: list[
+            str
+        ] = []  # packages that differ and have no pin, such as conda's libraries
         for name in self._package_names:
             good_version = self._in_good.versions.get(name)
             bad_version = self._in_bad.versions.get(name)
@@ -76,29 +91,48 @@ class Mixes:
                 values = good.shared_env.get(name), bad.shared_env.get(name)
                 self.changes.append(Change("variable", name, *values))
 
+    @property
+    def are_rebuilt(self) -> bool:
+        """Whether mixes are made in another way than the sides were."""
+        are_just_pins = self._in_good.is_just_pins and self._in_bad.is_just_pins
+        return bool(_names(self.changes, "package")) and not are_just_pins
+
     def completed(self, chosen: Iterable[Change]) -> frozenset[Change]:
         """With the other changes that these cannot do without, since packages pin each other."""
-        by_name = {change.name: change for change in self.changes if change.kind == "package"}
-        complete = set(chosen)
-        while True:
-            must_move = self._must_also_move(_names(complete, "package"))
-            more = {by_name[name] for name in must_move if name in by_name} - complete
-            if not more:
-                return frozenset(complete)
-            complete |= more
+        return self._closed(chosen, with_dependents=True)
 
-    def _must_also_move(self, moved: set[str]) -> set[str]:
-        """The packages to take from the bad side too, for each need that this mix breaks."""
-        must_move = set()
+    def with_requirements(self, chosen: Iterable[Change]) -> frozenset[Change]:
+        """With what these require, even if that breaks the pin of a package that stays."""
+        return self._closed(chosen, with_dependents=False)
+
+    def _closed(self, chosen: Iterable[Change], with_dependents: bool) -> frozenset[Change]:
+        by_name = {change.name: change for change in self.changes if change.kind == "package"}
+        closed = set(chosen)
+        while True:
+            moved, must_move = _names(closed, "package"), set()
+            for name, needed in self._broken_needs(moved):
+                if name in moved:
+                    must_move.add(needed)
+                elif with_dependents:
+                    must_move.add(name)
+            more = {by_name[name] for name in must_move if name in by_name} - closed
+            if not more:
+                return frozenset(closed)
+            closed |= more
+
+    def _broken_needs(self, moved: set[str]) -> Iterator[tuple[str, str]]:
+        """Each package of a mix with one that it needs, and that its own side gave it."""
         for name in self._package_names:
-            side = self._in_bad if name in moved else self._in_good
+            side = self._side_of(name, moved)
             for need in side.needs.get(name, []):
                 needed = package_of(need.name)
-                side_of_needed = self._in_bad if needed in moved else self._in_good
-                # Only a need that the package's own side met can be broken by the mix.
-                if side.meets(need) and not side_of_needed.meets(need):
-                    must_move.add(needed if name in moved else name)
-        return must_move
+                if side.meets(need) and not self._side_of(needed, moved).meets(need):
+                    yield name, needed
+            if PYTHON in moved and not side.runs_on(name, self._in_bad.python):
+                yield name, PYTHON
+
+    def _side_of(self, name: str, moved: set[str]) -> _Installed:
+        return self._in_bad if name in moved else self._in_good
 
     def without(self, dropped: Collection[Change]) -> frozenset[Change]:
         """All the changes but these, and but those that need them."""
@@ -108,24 +142,40 @@ class Mixes:
 
     def subject(self, chosen: Collection[Change], label: str = "") -> Subject:
         names = [change.name for change in self.changes if change in chosen] or ["no change"]
-        label = label or f"{self.good.label} with {listed(names[:MAX_IN_LABEL])}"
+        label = label or f"{self.good.label} with {abridged(names, MAX_IN_LABEL)}"
         mix = self._with_packages(_names(chosen, "package"), label)
         variables = _names(chosen, "variable")
         mix.env = {name: value for name, value in self.good.env.items() if name not in variables}
         mix.env |= {name: value for name, value in self.bad.env.items() if name in variables}
         return mix
 
+    def control(self, chosen: Collection[Change]) -> Subject:
+        """The good side, on the Python of a mix that had to leave the good side's."""
+        moved = _names(chosen, "package")
+        python = self._python_for(moved)
+        if PYTHON in moved or python == self._in_good.interpreter:
+            return self.good
+        return self.good.with_pins(self.good.pins.values(), python, self.good.label)
+
     def _with_packages(self, moved: set[str], label: str) -> Subject:
-        """A mix that equals one side is that side, and needs no build."""
-        if not moved:
-            return self.good.replace(label=label)
-        if moved == _names(self.changes, "package") and not self.fixed:
-            return self.bad.replace(label=label)
+        if not self.are_rebuilt:  # a mix that equals one side is then that side
+            if not moved:
+                return self.good.replace(label=label)
+            if moved == _names(self.changes, "package"):
+                return self.bad.replace(label=label)
         pins = {name: pin for name, pin in self._in_good.pins.items() if name not in moved}
         pins |= {name: pin for name, pin in self._in_bad.pins.items() if name in moved}
-        python_side = self.bad if PYTHON in moved else self.good
-        python = python_side.spec.python or str(python_side.environment.python)
-        return self.good.with_pins(pins.values(), python, label)
+        return self.good.with_pins(pins.values(), self._python_for(moved), label)
+
+    def _python_for(self, moved: set[str]) -> str:
+        """Where Python is not among the changes, the nearest one that has all the packages."""
+        own = self._side_of(PYTHON, moved)
+        for python in [own.python] if PYTHON in moved else nearest_pythons(own.python, PYTHONS):
+            if all(
+                self._side_of(name, moved).runs_on(name, python) for name in self._package_names
+            ):
+                return own.interpreter if python == own.python else python
+        raise BuildError("No one Python has wheels for all of these packages.")
 
 
 def _names(changes: Iterable[Change], kind: str) -> set[str]:

@@ -1,22 +1,28 @@
 """A repository's commits as the candidates of a search."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
 
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
 from workbook.environments import wheels
 from workbook.environments.repository import Repository
 from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
-from workbook.errors import InputError
+from workbook.errors import BuildError, InputError
+from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
 SHORT_HASH = 10
+PLAIN_SERIES = ("", "v")  # of tags
 
 
 @dataclass(frozen=True)
@@ -77,3 +83,22 @@ def between(workload: Workload, folder: Path, good: str, bad: str, shared: Share
         ends = [Source(folder, first), Source(folder, last)]
         shared = replace(shared, python=wheels.python_for(ends, workload.pythons))
     return Commits(workload, folder.absolute(), labels, parents, bad_end, shared)
+
+
+def tags_of(folder: Path, package: str, versions: Sides[str], python: str) -> Sides[str]:
+    """Of two releases. A repository may number several products, each in a series of its own."""
+    repository = Repository(folder)
+    good, bad = versions.map(repository.tags_of)
+    series = sorted(good.keys() & bad.keys(), key=len)
+    if len(series) == 1 and series[0] in PLAIN_SERIES:
+        return Sides(good[series[0]], bad[series[0]])
+    for prefix in series:
+        with suppress(BuildError):
+            wheel = Source(folder, repository.commit(bad[prefix])).wheel(python)
+            name, built, *_ = parse_wheel_filename(wheel.name)
+            if name == package and built.release == Version(versions.bad).release:
+                return Sides(good[prefix], bad[prefix])
+    raise InputError(
+        f"{folder} has no tags that build {package} {versions.good} and {versions.bad}. Fetch its"
+        " tags, or give the two revisions to `workbook bisect`."
+    )

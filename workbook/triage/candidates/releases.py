@@ -1,6 +1,7 @@
 """A package's releases as the candidates of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import ClassVar
@@ -8,9 +9,16 @@ from typing import ClassVar
 from packaging.version import InvalidVersion, Version
 
 from workbook.environments import listings
-from workbook.environments.resolve import no_such_release, pinned_releases, resolve
-from workbook.environments.spec import is_direct, package_of
-from workbook.errors import InputError
+from workbook.environments.resolve import (
+    MAX_PYTHONS_TRIED,
+    nearest_pythons,
+    no_such_release,
+    pinned_releases,
+    resolve,
+    suitable_pythons,
+)
+from workbook.environments.spec import is_direct, minor_version, package_of
+from workbook.errors import BuildError, InputError
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.sides import pairing
@@ -50,21 +58,51 @@ class ReleasesAmong(Releases):
     needed: Sequence[str]  # the other packages that the workload uses
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
-        return self._subject(self.labels[good]), self._subject(self.labels[bad])
+        """On one Python if any has both, and else each on its own."""
+        pins = [f"{self.package}=={self.labels[index]}" for index in (good, bad)]
+        for python in _pythons_for(pins, self.home)[:MAX_PYTHONS_TRIED]:
+            with suppress(BuildError):
+                return self._subject(good, python), self._subject(bad, python)
+        return self._subject(good), self._subject(bad)
 
-    def _subject(self, version: str) -> Subject:
-        pins, pin = self.home.pins, f"{self.package}=={version}"
-        python = ".".join(self.home.environment.python_version.split(".")[:2])
+    def _subject(self, index: int, python: str | None = None) -> Subject:
+        version = self.labels[index]
         label = f"{self.package} {version}"
-        if pins.get(self.package) == pin:
-            return self.home.replace(label=label)
-        needed = [name for name in self.needed if name in pins and name != self.package]
-        # The others go by name, so that they can move if this release does not accept them.
-        movable = [name for name in needed if not is_direct(pins[name])]
-        others = [name if name in movable else pins[name] for name in needed]
-        as_of = _day_after_newest([pin, *(pins[name] for name in movable)], python)
-        resolved = resolve([pin, *others], python, as_of, prefer=pins)
-        return self.home.with_pins((pins | resolved.pins).values(), python, label)
+        return with_releases(self.home, {self.package: version}, self.needed, label, python)
+
+
+def with_releases(
+    home: Subject,
+    releases: Mapping[str, str],
+    needed: Sequence[str],
+    label: str,
+    python: str | None = None,
+) -> Subject:
+    """A subject with other releases of some packages. The rest moves only where it has to."""
+    pins, own_python = home.pins, minor_version(home.environment.python_version)
+    wanted = {name: f"{name}=={version}" for name, version in releases.items()}
+    python = python or next(iter(_pythons_for(list(wanted.values()), home)), own_python)
+    if python == own_python and wanted.items() <= pins.items():
+        return home.replace(label=label)
+    # The others go by name, so that they can move if a release does not accept them.
+    others = [name for name in needed if name in pins and name not in wanted]
+    by_name = [pins[name] if is_direct(pins[name]) else name for name in others]
+    as_of = _day_after_newest([*wanted.values(), *(pins[name] for name in others)], python)
+    resolved = resolve([*wanted.values(), *by_name], python, as_of, prefer=pins).pins
+    if python != own_python:
+        pins = {name: pin for name, pin in pins.items() if python in suitable_pythons([pin])}
+        return home.with_pins((pins | resolved).values(), python, label)
+    interpreter = home.spec.python or str(home.environment.python)
+    return home.with_pins((pins | resolved).values(), interpreter, label)
+
+
+def _pythons_for(pins: list[str], home: Subject) -> list[str]:
+    """Those that suit them, the nearest to the home's first. What it holds suits its own."""
+    own_python = minor_version(home.environment.python_version)
+    suitable = suitable_pythons(pins)
+    if own_python in suitable_pythons([pin for pin in pins if pin not in home.pins.values()]):
+        suitable = [own_python, *suitable]
+    return nearest_pythons(own_python, dict.fromkeys(suitable))
 
 
 def _day_after_newest(pins: list[str], python: str) -> str | None:

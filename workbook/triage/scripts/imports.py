@@ -73,7 +73,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
 
 
 def _packages_of(imports: list[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(modules.provider, imports))))
+    return list(dict.fromkeys(filter(None, map(modules.requirement, imports))))
 
 
 def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
@@ -83,7 +83,7 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
         failures = launch.run(workload.on(subject), options).failures.values()
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
-            return [] if package in subject.packages else [package]
+            return [] if package in subject.packages else _packages_of([module])
         if module.isidentifier() and module not in sys.stdlib_module_names:
             raise InputError(
                 f"The script needs the module {module}. workbook does "

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 import textwrap
 from typing import NamedTuple
 
@@ -9,12 +10,16 @@ from workbook.errors import InputError
 from workbook.subjects.workload import TIMED_LINE
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
-PYTHON_FENCES = ("", "py", "python", "python3", "pycon", "ipython", "ipython3", "python-repl")
+PYTHON_FENCES = (
+    *("", "py", "py3", "python", "python3", "pycon", "pycon3", "ipython", "ipython3"),
+    *("python-repl", "python-console", "numpy"),
+)
 PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$)")
 CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
 TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
 RUN_ONCE_MAGIC = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
-MAGIC = re.compile(r"[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
+MAGIC_CALL = "magic"
+MAGIC = re.compile(r"(\w+\s*=\s*)?[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
 PASTED_OUTPUT = re.compile(
     r"\S+:\d+: \w*Warning|Traceback \(most|[\w.]+(Error|Exception)(: |  )|-{20}|(Output|Result)s?:$"
 )
@@ -38,15 +43,27 @@ def to_source(text: str, name: str) -> str:
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError) as error:
-        raise InputError(
-            f"{name}, line {getattr(error, 'lineno', 1)}: this is not Python "
-            f"({getattr(error, 'msg', error)}). Mend it, or remove it if it is output or prose."
-        ) from None
+        raise InputError(not_python(name, error)) from None
     if not tree.body:
         raise InputError(
             f"{name} holds no Python code. Put the reporter's script or session in it."
         )
     return source
+
+
+def not_python(name: str, error: Exception, lines_before: int = 0) -> str:
+    line = lines_before + (getattr(error, "lineno", None) or 1)
+    return (
+        f"{name}, line {line}: this is not Python ({getattr(error, 'msg', error)}). Mend it, or"
+        " remove it if it is output or prose. If it needs a Python after"
+        f" 3.{sys.version_info.minor}, install workbook on that one."
+    )
+
+
+def with_magic_as_call(line: str) -> str:
+    """So that it parses."""
+    indent = line[: len(line) - len(line.lstrip())]
+    return f"{indent}{MAGIC_CALL}()" if MAGIC.match(line.lstrip()) else line
 
 
 def _is_only_constants(text: str) -> bool:

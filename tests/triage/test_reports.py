@@ -1,0 +1,79 @@
+"""The code and the releases in a report's text."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support import FIXTURES, cli
+from workbook.triage.reports import ends, reading
+
+RELEASES = ["1.9.0", "2.0.0", "2.0.3", "2.1.0", "2.1.4", "2.2.0", "2.3.0"]
+CODE = "import tiny\nprint(tiny.f())"
+BLOCK = f"```python\n{CODE}\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("prose", "good", "bad"),
+    [
+        ("It was 1 in tiny 2.0.3, and is 2 in tiny 2.1.0.", "2.0.3", "2.1.0"),
+        ("This is wrong since 2.1.", "2.0.3", "2.1.0"),
+        ("Slow since 2.1\n```\ntiny : 2.1.4\nnumpy : 1.26.4\n```", "2.0.3", "2.1.4"),
+        ("2.0 was fine.\n```\npython : 3.9.1\ntiny   : 2.2.0\n```", "2.0.3", "2.2.0"),
+        ("**tiny** `2.2.0` fails, but **tiny** v1.9.0 works.", "1.9.0", "2.2.0"),
+        ("After upgrading from 2.0.0 to 2.2.0 it takes 2.1 s, not 1.9 s.", "2.0.0", "2.2.0"),
+        ("Works on 1.9.0 and 2.0.0; doesn't work on 2.1.4 or 2.2.0.", "2.0.0", "2.1.4"),
+        ("tiny version: 2.2.0\n\nDowngrading to 2.1.4 helps.", "2.1.4", "2.2.0"),
+        ("2.1.0 crashes, unlike 2.0.0. It is fixed in 2.3.0.", "2.0.0", "2.1.0"),
+        ("With Python 2.0.0 and tiny 2.1.0 -> 2.2.0 it differs.", "2.1.0", "2.2.0"),
+        ("This does not happen with tiny<2.2.", "2.1.4", "2.2.0"),
+        ("| tiny | time |\n|---|---|\n| 2.0.3 | 1 s |\n| 2.1.0 | 9 s |", "2.0.3", "2.1.0"),
+        ("I tried 1.9.0, 2.0.3 and 2.2.0.", None, None),
+        ("It fails on tiny 2.2.0.", None, "2.2.0"),
+    ],
+)
+def test_releases_as_people_write_them(index, prose, good, bad):
+    index("tiny", dict.fromkeys(RELEASES, ""))
+    found = ends.of(reading.read(f"{BLOCK}\n{prose}"))
+    assert [end and str(end) for end in (found.good, found.bad)] == [good, bad]
+
+
+def test_the_suspect_may_be_a_package_that_the_code_does_not_import(index):
+    index("tiny", {"1.0": ""}, requires={"1.0": ["six"]})
+    index("six", dict.fromkeys(["1.15.0", "1.16.0"], ""))
+    report = reading.read(f"{BLOCK}It fails with six 1.16.0, and not with six 1.15.0.\ntiny==1.0")
+    found = ends.of(report)
+    assert (found.package, str(found.good), str(found.bad)) == ("six", "1.15.0", "1.16.0")
+    assert ends.companions(report, found) == ["tiny==1.0"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BLOCK,
+        BLOCK.replace("python", "py3"),
+        BLOCK.replace("\n```\n", "```\nThanks"),
+        "".join(f"> {line}\n" for line in BLOCK.splitlines()),
+        BLOCK.replace(" ", "\u00a0"),
+        f"<!-- Paste it like this:\n```python\nimport this\n```\n-->\n{BLOCK}",
+        "Run this:\n\n    import tiny\n    print(tiny.f())\n\nand look.",
+        f"{BLOCK}I get:\n```python\nMatrix([1, 2])\n```\n",
+        f"{BLOCK}```\n2*sqrt(x) + 1\n```\n",
+        f"{BLOCK}```python\nTraceback (most recent call last):\n    x = f(\nKeyError: 1\n```\n",
+    ],
+)
+def test_code_is_told_from_output_however_it_was_pasted(text):
+    found = reading.read(text)
+    assert (found.code, found.faults) == (CODE, [])
+
+
+def test_output_that_parses_is_not_run_and_is_named():
+    found = reading.read((FIXTURES / "causes/sympy-gaussian-integral/report.md").read_text())
+    assert found.code.endswith("total.doit()") and len(found.output) == 2
+
+
+@pytest.mark.parametrize("block", ["label = “total”\nprint(label)", "x = f()\n  print(x)"])
+def test_a_block_of_code_that_does_not_parse_stops_the_run(block):
+    Path("report.md").write_text(f"{BLOCK}and then\n```python\n{block}\n```\n")
+    result = cli("why", "report.md", "--yes", "--good", "tiny==1", "--bad", "tiny==2")
+    assert result.returncode == 2
+    assert f"report.md, line {7 if '“' in block else 8}: this is not Python" in result.stderr

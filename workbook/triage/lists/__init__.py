@@ -1,0 +1,1 @@
+"""Freeze, requirements, lock and conda files, read as their own tools read them."""

@@ -1,0 +1,100 @@
+"""Advice: the steps from the bad side to a subject that was run and found good."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from workbook import progress
+from workbook.environments.spec import minor_version
+from workbook.errors import BuildError
+from workbook.measure.result import Result, Words
+from workbook.measure.sides import Sides
+from workbook.subjects.subject import Subject, differences
+from workbook.subjects.workload import Workload
+from workbook.triage import wording
+from workbook.triage.bisection import Bisection
+from workbook.triage.candidates.changes import Change, Mixes
+from workbook.triage.candidates.releases import with_releases
+from workbook.triage.oracle import Oracle
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Remedy(Result):
+    kind = "remedy"
+
+    cured: Subject
+    python: str | None  # if it has to be another
+    to_install: Mapping[str, str]  # each package's pin
+    to_uninstall: Sequence[str]
+    variables: Mapping[str, str | None]  # None for one to unset
+    good_label: str
+    fixed: Mapping[str, str] = field(default_factory=dict)  # later releases that it installs
+    last_good: Mapping[str, str] = field(default_factory=dict)  # and earlier ones
+
+    @classmethod
+    def between(cls, bad: Subject, cured: Subject, good_label: str) -> "Remedy":
+        before, after = (subject.environment.python_version for subject in (bad, cured))
+        is_same_minor = minor_version(before) == minor_version(after)
+        python = after if is_same_minor else minor_version(after)
+        names = sorted(bad.env | cured.env)
+        return cls(
+            cured=cured,
+            good_label=good_label,
+            python=None if before == after else python,
+            to_install={name: pin for name, pin in cured.pins.items() if bad.pins.get(name) != pin},
+            to_uninstall=[name for name in bad.pins if name not in cured.pins and is_same_minor],
+            variables={
+                name: cured.shared_env.get(name)
+                for name in names
+                if bad.env.get(name) != cured.env.get(name)
+            },
+        )
+
+    def describe(self) -> Words:
+        return wording.of_remedy(self)
+
+
+class Adviser:
+    """Looks for something better than going back to the good side's releases."""
+
+    def __init__(
+        self,
+        mixes: Mixes,
+        culprits: Mapping[Change, Oracle],
+        workload: Workload,
+        used: Sequence[str],
+    ) -> None:
+        self._mixes, self._culprits, self._workload, self._used = mixes, culprits, workload, used
+
+    def best(self, undoing: Remedy, searches: Mapping[str, Bisection]) -> Remedy:
+        """The fixed releases if they cure the bad side, else the last good ones, else `undoing`."""
+        fixed = {name: one.good_again for name, one in searches.items() if one.good_again}
+        last_good = {name: one.last_good for name, one in searches.items() if one.last_good}
+        for fixes in [fixed, {}] if fixed else [{}]:
+            earlier = {name: version for name, version in last_good.items() if name not in fixes}
+            if not (fixes or earlier):
+                continue
+            with progress.step("Trying the advice"), suppress(BuildError):
+                cured = self._bad_side_with(fixes | earlier)
+                if _are_alike(cured, undoing.cured) or self._is_good(cured):
+                    remedy = Remedy.between(self._mixes.bad, cured, undoing.good_label)
+                    return replace(remedy, fixed=fixes, last_good=earlier)
+        return undoing
+
+    def _bad_side_with(self, releases: Mapping[str, str]) -> Subject:
+        """Any other culprit is undone."""
+        others = [change for change in self._culprits if change.name not in releases]
+        home = self._mixes.subject(self._mixes.without(others)) if others else self._mixes.bad
+        return with_releases(home, releases, self._used, "the advice")
+
+    def _is_good(self, cured: Subject) -> bool:
+        cases = Sides(self._mixes.good, cured).map(self._workload.on)
+        steps = (
+            oracle.confirm(lambda: cases, expects_fault=False)
+            for oracle in dict.fromkeys(self._culprits.values())
+        )
+        return all(step.judged == "good" for step in steps)
+
+
+def _are_alike(one: Subject, other: Subject) -> bool:
+    return one.pins == other.pins and one.env == other.env and not differences(one, other)

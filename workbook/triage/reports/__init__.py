@@ -1,0 +1,1 @@
+"""Bug reports as text: their code, and the releases that they name. Nothing in one is run."""

@@ -1,0 +1,120 @@
+"""One side as it was asked for: requirements, folders, commits, files or an interpreter."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from workbook.environments.repository import Repository
+from workbook.environments.spec import checked_requirement, package_of
+from workbook.environments.wheels import Source
+from workbook.errors import InputError
+from workbook.subjects.subject import Subject
+from workbook.triage.lists import reading
+from workbook.triage.lists.freeze import Freeze, LeftOut, is_project
+
+Words = str | Path | Sequence[str | Path] | None
+LIST_SUFFIXES = (".txt", ".lock", ".toml", ".yml", ".yaml", ".json", ".in")
+
+
+@dataclass
+class Wanted:
+    requirements: list[str] = field(default_factory=list)
+    sources: list[Source] = field(default_factory=list)
+    interpreter: Path | None = None
+    name: str = ""  # of the file or environment
+    # The rest come from files, which describe a whole environment.
+    frozen: list[str] = field(default_factory=list)
+    constraints: list[str] = field(default_factory=list)
+    projects: list[Source] = field(default_factory=list)
+    conda: list[str] = field(default_factory=list)
+    pythons: str = ""  # as a specifier
+    left_out: list[LeftOut] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)
+
+    @property
+    def pins(self) -> list[str]:
+        return [*self.frozen, *self.requirements]
+
+    @property
+    def is_whole(self) -> bool:
+        return bool(self.name)
+
+    def built_requirements(self, python: str) -> list[str]:
+        """Its requirements, after a wheel built from each of its sources."""
+        return [*(str(source.wheel(python)) for source in self.sources), *self.requirements]
+
+    def add(self, freeze: Freeze) -> None:
+        self.frozen += map(checked_requirement, freeze.requirements)
+        self.constraints += map(checked_requirement, freeze.constraints)
+        self.projects += map(Source, freeze.folders)
+        self.conda += freeze.conda
+        self.left_out += freeze.left_out
+        self.pythons = freeze.pythons or self.pythons
+        if freeze.other_channels:
+            self.untested.append(
+                f"The builds of {', '.join(freeze.other_channels)}, which {self.name} names, were"
+                " not tested: workbook takes conda's packages from conda-forge alone."
+            )
+
+
+def read(words: Words) -> Wanted:
+    if isinstance(words, str | Path):
+        words = [words]
+    side = Wanted()
+    for word in map(str, words or []):
+        if word:
+            _add_word(side, word)
+    names = list(map(package_of, side.requirements))
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(
+                f"One side names {name} twice. Keep one, or use `workbook bisect` for a range."
+            )
+    return side
+
+
+def _add_word(side: Wanted, word: str) -> None:
+    path = Path(word).expanduser()
+    folder, _, revision = word.rpartition("@")
+    file, _, extras = str(path).removesuffix("]").rpartition("[")
+    if word.endswith(".whl") and os.path.isfile(path):
+        side.requirements.append(checked_requirement(str(path)))
+    elif interpreter := _interpreter_at(path):
+        side.interpreter = interpreter.absolute()
+        side.name = Subject(python=side.interpreter).label
+    elif os.path.isfile(path):
+        side.name = word
+        side.add(reading.read(path))
+    elif file.endswith(LIST_SUFFIXES) and os.path.isfile(file):
+        side.name = word
+        side.add(reading.read(Path(file), re.findall(r"[\w.-]+", extras)))
+    elif is_project(path):
+        side.sources.append(Source(path.absolute()))
+    elif folder and os.path.isdir(Path(folder).expanduser()):
+        checkout = Path(folder).expanduser()
+        side.sources.append(Source(checkout.absolute(), Repository(checkout).commit(revision)))
+    else:
+        side.requirements.append(_requirement(word))
+
+
+def _interpreter_at(path: Path) -> Path | None:
+    """Given an environment's folder, or the interpreter itself."""
+    if os.path.isfile(path / "bin" / "python"):
+        return path / "bin" / "python"
+    if os.path.isfile(path) and re.match(r"(python|pypy)[\d.]*t?$", path.name):
+        return path
+    return None
+
+
+def _requirement(word: str) -> str:
+    if re.fullmatch(r"v?[\d.]+", word):
+        raise InputError(f"'{word}' names no package. Write it as pandas=={word.lstrip('v')}.")
+    if os.path.isdir(word) and "/" in word:
+        raise InputError(
+            f"{word} holds no pyproject.toml, setup.py or bin/python. Give a project's folder."
+        )
+    if "://" not in word and ("/" in word or word.endswith((".whl", *LIST_SUFFIXES))):
+        raise InputError(f"There is no {Path(word).absolute()}. Check the path.")
+    return checked_requirement(word)
