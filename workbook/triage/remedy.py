@@ -41,8 +41,10 @@ class Remedy(Result):
             cured=cured,
             good_label=good_label,
             python=None if before == after else python,
-            to_install={name: pin for name, pin in cured.pins.items() if bad.pins.get(name) != pin},
-            to_uninstall=[name for name in bad.pins if name not in cured.pins and is_same_minor],
+            to_install={
+                name: pin for name, pin in sorted(cured.pins.items()) if bad.pins.get(name) != pin
+            },
+            to_uninstall=sorted(bad.pins.keys() - cured.pins.keys()) if is_same_minor else [],
             variables={
                 name: cured.shared_env.get(name)
                 for name in names
