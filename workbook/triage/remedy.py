@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from workbook import progress
-from workbook.environments.spec import minor_version
+from workbook.environments.spec import minor_version, package_of
 from workbook.errors import BuildError
 from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
@@ -37,13 +37,16 @@ class Remedy(Result):
         is_same_minor = minor_version(before) == minor_version(after)
         python = after if is_same_minor else minor_version(after)
         names = sorted(bad.env | cured.env)
+        changed = {name: pin for name, pin in cured.pins.items() if bad.pins.get(name) != pin}
+        # pip adds by itself what these require and the bad side lacks.
+        needs = cured.environment.needs()
+        required = {package_of(need.name) for name in changed for need in needs.get(name, [])}
+        to_install = sorted(changed.keys() - (required - bad.pins.keys()))
         return cls(
             cured=cured,
             good_label=good_label,
             python=None if before == after else python,
-            to_install={
-                name: pin for name, pin in sorted(cured.pins.items()) if bad.pins.get(name) != pin
-            },
+            to_install={name: changed[name] for name in to_install},
             to_uninstall=sorted(bad.pins.keys() - cured.pins.keys()) if is_same_minor else [],
             variables={
                 name: cured.shared_env.get(name)
