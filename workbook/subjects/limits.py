@@ -16,6 +16,7 @@ MAX_PRINTED = 200_000_000  # bytes
 MUCH_PRINTED, MUCH_MEMORY = 5_000_000, 500_000_000
 GROWING = 1.1  # times what it held at half time
 DISK_RESERVE = 0.1  # the share of the free space at its start that a run must leave
+KERNEL_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 
 class Meter:
@@ -62,9 +63,17 @@ class Meter:
 
 
 def children_of(pid: int) -> list[int]:
-    with suppress(psutil.Error):
-        return [child.pid for child in psutil.Process(pid).children(recursive=True)]
-    return []
+    """With theirs. psutil reads every process of the machine, which takes a quarter of a core."""
+    if not KERNEL_LISTS_CHILDREN:
+        with suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(pid).children(recursive=True)]
+        return []
+    children: list[int] = []
+    with suppress(OSError):  # it may end at any moment
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                children += map(int, (thread / "children").read_text().split())
+    return [one for child in children for one in (child, *children_of(child))]
 
 
 def private_mib(pids: list[int]) -> float:
