@@ -267,3 +267,15 @@ def test_a_fix_that_needs_another_python_is_found_and_advised(index):
     index("tiny", {"1": "x = 1", "2": "x = 2", "3": "x = 1"}, tags={"3": f"cp3{other}-none-any"})
     found = explained("import tiny\nprint(tiny.x)", "tiny==1", "tiny==2", measure="value")
     assert found.remedy.endswith(f"use Python 3.{other} and run `pip install tiny==3`.")
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("fault", ["os.abort()", "raise_if(dep.x)"])
+def test_a_function_that_only_calls_what_fails_is_not_named(index, fault):
+    index("dep", {"1": "x = 0", "2": "x = 1"})
+    code = f"import os, dep\ndef raise_if(x): 1 / (1 - x)\ndef f(): dep.x and {fault}"
+    index("tiny", {"1": code})
+    sides = (["tiny==1", f"dep=={version}"] for version in "12")
+    found = explained("import tiny\ntiny.f()", *sides, measure="error")
+    assert names(found) == ["dep"] and found.divergence.function is None
+    assert "`tiny.py` line" in found.brief().where

@@ -142,3 +142,11 @@ def test_two_failures_are_one_fault_only_if_they_fail_alike(one, other, are_alik
 def test_the_search_for_a_fix_speaks_only_of_releases_that_ran(search):
     found = search(returning(1, 2, 2, None, None), bad_end=2)
     assert "still bad in 3" in found.sentence and "up to 5, could not be judged" in found.sentence
+
+
+@pytest.mark.parametrize(
+    ("seconds", "advice"), [(0.01, "Upgrade to tiny 3"), (0.2, "Stay on tiny 1")]
+)
+def test_a_fix_that_leaves_much_of_a_slowdown_is_not_advised(search, seconds, advice):
+    found = search([run(seconds=0.01), run(seconds=10), run(seconds=seconds)], 2, measure="time")
+    assert found.first_fixed == "3" and found.brief().do.startswith(advice)

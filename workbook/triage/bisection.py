@@ -1,5 +1,6 @@
 """What a bisection found."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -9,15 +10,23 @@ from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
+from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
 from workbook.triage import locate, plot, wording
 from workbook.triage.locate import Divergence
 from workbook.triage.oracle import Step
 
+LEAST_REMAINING = 2  # times the good end's time, for a fix to be called partial
+
 
 class Candidate(NamedTuple):
     label: str  # a version or a commit's hash
     short: str
+
+
+class Slowdown(NamedTuple):
+    ratio: float
+    interval: Sequence[float]
 
 
 class Doubt(NamedTuple):
@@ -100,6 +109,30 @@ class Bisection(Measurement):
     def good_again(self) -> str | None:
         """A later candidate that is good, though one that was skipped may be the first such."""
         return self.recovery.after.label if self.recovery and not self.recovery.doubt else None
+
+    @property
+    def remaining_slowdown(self) -> Slowdown | None:
+        """Of the candidate that is good again, against the good end."""
+        finding = self.steps[self.recovery.after].result if self.recovery else None
+        figures: Mapping[str, Any] = finding.record() if finding else {}
+        if not figures.get("ratio") or not figures.get("interval"):
+            return None
+        return Slowdown(figures["ratio"], figures["interval"])
+
+    @property
+    def is_partly_fixed(self) -> bool:
+        """Whether that one surely keeps over a quarter of the slowdown, on a log scale."""
+        remaining = self.remaining_slowdown
+        if not (remaining and self.midpoint):
+            return False
+        return remaining.interval[0] > max(math.sqrt(self.midpoint), LEAST_REMAINING)
+
+    @property
+    def good_subjects(self) -> list[Subject]:
+        """Those at its boundaries, which a full comparison has shown to be good."""
+        return [
+            one.cases.good.subject for one in (self.onset, self.recovery) if one and not one.doubt
+        ]
 
     @property
     def range(self) -> list[str] | None:

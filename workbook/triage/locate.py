@@ -23,6 +23,7 @@ from workbook.measure.sides import Side, Sides
 from workbook.measure.values.difference import Difference
 from workbook.measure.values.judge import Values
 from workbook.subjects.run import Output, Place, Warned
+from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
 from workbook.triage import removals, source_diffs, undoing, wording
 from workbook.triage.oracle import Oracle
@@ -107,7 +108,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
             if removal := removals.behind(fault.fault.failure, subjects, imports):
                 return replace(divergence, removal=removal)
         if fault.frames:
-            return _with_deepest_frame(divergence, cases, fault.frames)
+            return _with_deepest_frame(divergence, cases, fault)
         ran = _functions_run_at(place, cases, question)
         if divergence.profile:
             return _with_costliest(divergence, divergence.profile, cases, ran)
@@ -193,23 +194,40 @@ def _with_costliest(
     return replace(divergence, function=function, edits=edits)
 
 
-def _with_deepest_frame(
-    divergence: Divergence, cases: Sides[Case], frames: Sequence[Site]
-) -> Divergence:
-    """Only the last frame raised or warned. All before it are callers, such as pytest's."""
+def _with_deepest_frame(divergence: Divergence, cases: Sides[Case], fault: Finding) -> Divergence:
+    """Only frames below the script's own count. Those above it are callers, such as pytest's."""
     good, bad = cases.map(lambda case: case.subject)
-    file, line, function = frames[-1]
-    installed = source_diffs.installed_path(file, bad)
-    is_compiled = not Path(file).is_absolute() and not file.startswith("<")
-    if not (installed or is_compiled) or TEST_HELPERS.search(file):
+    own = [i for i, frame in enumerate(fault.frames) if _line_in_the_script([frame], cases.bad)]
+    called = fault.frames[max(own, default=-1) + 1 :]
+    in_libraries = [frame for frame in called if _path_in_library(frame[0], bad)]
+    if not in_libraries or TEST_HELPERS.search(in_libraries[-1][0]):
         return divergence
-    own = [i for i, frame in enumerate(frames) if _line_in_the_script([frame], cases.bad)]
-    called = frames[max(own, default=-1) + 1 :]
-    is_a_name = function.rpartition(".")[2].isidentifier()  # which <module> and <lambda> are not
-    is_telling = is_a_name and not source_diffs.is_inner(frames[-1], bad)
+    file, line, function = in_libraries[-1]
+    is_the_place = in_libraries[-1] == called[-1] and _is_more_than_a_caller(fault, good, bad)
     return replace(
         divergence,
-        function=function if is_telling else None,
-        deepest_frame=(str(installed or file), line, function),
+        function=function if is_the_place else None,
+        deepest_frame=(_path_in_library(file, bad), line, function),
         edits=source_diffs.edits(called[::-1], good, bad),
     )
+
+
+def _path_in_library(file: str, subject: Subject) -> str:
+    """Empty for any other file. Compiled code gives relative paths."""
+    if not Path(file).is_absolute() and not file.startswith("<"):
+        return file
+    return str(source_diffs.installed_path(file, subject) or "")
+
+
+def _is_more_than_a_caller(fault: Finding, good: Subject, bad: Subject) -> bool:
+    """Of the last frame. A crash comes from compiled code that it called."""
+    file, _, function = fault.frames[-1]
+    if isinstance(fault, Errors) and fault.fault and fault.fault.failure.kind == "ended":
+        return False
+    is_a_name = function.rpartition(".")[2].isidentifier()  # which <module> and <lambda> are not
+    if not is_a_name or source_diffs.is_inner(fault.frames[-1], bad):
+        return False
+    module = re.split(r"[/.]", _path_in_library(file, bad))[0]
+    package = bad.environment.modules().get(module)
+    # In a package that both sides share, it only met what another one changed.
+    return not package or good.pins == bad.pins or good.pins.get(package) != bad.pins.get(package)

@@ -30,6 +30,7 @@ class Remedy(Result):
     good_label: str
     fixed: Mapping[str, str] = field(default_factory=dict)  # later releases that it installs
     last_good: Mapping[str, str] = field(default_factory=dict)  # and earlier ones
+    partly_fixed: Sequence[Bisection] = ()  # whose fix leaves too much to be advised
 
     @classmethod
     def between(cls, bad: Subject, cured: Subject, good_label: str) -> "Remedy":
@@ -73,17 +74,25 @@ class Adviser:
 
     def best(self, undoing: Remedy, searches: Mapping[str, Bisection]) -> Remedy:
         """The fixed releases if they cure the bad side, else the last good ones, else `undoing`."""
-        fixed = {name: one.good_again for name, one in searches.items() if one.good_again}
+        fixed = {
+            name: one.good_again
+            for name, one in searches.items()
+            if one.good_again and not one.is_partly_fixed
+        }
         last_good = {name: one.last_good for name, one in searches.items() if one.last_good}
+        known_good = [undoing.cured]
+        if len(self._culprits) == 1:  # whose search has run its two boundaries
+            known_good += [subject for one in searches.values() for subject in one.good_subjects]
         for fixes in [fixed, {}] if fixed else [{}]:
             earlier = {name: version for name, version in last_good.items() if name not in fixes}
             if not (fixes or earlier):
                 continue
             with progress.step("Trying the advice"), suppress(BuildError):
                 cured = self._bad_side_with(fixes | earlier)
-                if _are_alike(cured, undoing.cured) or self._is_good(cured):
+                if any(_are_alike(cured, one) for one in known_good) or self._is_good(cured):
                     remedy = Remedy.between(self._mixes.bad, cured, undoing.good_label)
-                    return replace(remedy, fixed=fixes, last_good=earlier)
+                    partly = [one for one in searches.values() if one.is_partly_fixed]
+                    return replace(remedy, fixed=fixes, last_good=earlier, partly_fixed=partly)
         return undoing
 
     def _bad_side_with(self, releases: Mapping[str, str]) -> Subject:

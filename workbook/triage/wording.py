@@ -14,7 +14,6 @@ from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT
 from workbook.measure.result import Brief, Listing, Measurement, Words
 from workbook.measure.runs import Unseen
-from workbook.measure.time.ratios import Timing
 from workbook.measure.values import wording as value_wording
 from workbook.measure.wording import failure_headline, gone_warnings, where
 from workbook.subjects.run import Place
@@ -105,12 +104,23 @@ def _fix(bisection: Bisection) -> list[str]:
         return _no_fix(bisection) if bisection.searched_for_fix else []
     if recovery.doubt:
         return [f"It seems mended {_between(bisection, recovery)}, but {_doubt(recovery.doubt)}."]
-    text = f"It is good again {_arrival(bisection, recovery)}"
-    remains = bisection.steps[recovery.after].result
-    if isinstance(remains, Timing):
-        ratio, interval = format_ratio(remains.ratio, remains.interval)
-        text += f", which takes {ratio} the time of {bisection.candidates[0].short} ({interval})"
-    return [f"{text}.", *_other_differences(recovery)]
+    if bisection.is_partly_fixed:
+        return [_partial_fix(bisection)]
+    text = f"It is good again {_arrival(bisection, recovery)}{_remaining(bisection)}."
+    return [text, *_other_differences(recovery)]
+
+
+def _partial_fix(bisection: Bisection) -> str:
+    assert bisection.recovery
+    arrival = _arrival(bisection, bisection.recovery)
+    return f"It is only partly mended {arrival}{_remaining(bisection)}."
+
+
+def _remaining(bisection: Bisection) -> str:
+    if not bisection.remaining_slowdown:
+        return ""
+    ratio, interval = format_ratio(*bisection.remaining_slowdown)
+    return f", which takes {ratio} the time of {bisection.candidates[0].short} ({interval})"
 
 
 def _no_fix(bisection: Bisection) -> list[str]:
@@ -192,6 +202,8 @@ def _short_blame(bisection: Bisection) -> str:
 
 def _advice(bisection: Bisection, onset: Boundary) -> str:
     package, recovery = bisection.package, bisection.recovery
+    if bisection.is_partly_fixed:
+        return f"Stay on {package} {onset.before.short}. {_partial_fix(bisection)}"
     if recovery and not recovery.doubt:
         return f"Upgrade to {package} {recovery.after.short}, which is good again."
     if bisection.noun == "commit":
@@ -265,6 +277,7 @@ def _doubt_of_culprits(culprits: Culprits) -> str:
 
 def of_remedy(remedy: Remedy) -> Words:
     reasons = [f"It is fixed in {name} {version}." for name, version in remedy.fixed.items()]
+    reasons += map(_partial_fix, remedy.partly_fixed)
     reasons += [
         f"The last good release of {name} is {version}."
         for name, version in remedy.last_good.items()
@@ -331,11 +344,11 @@ def _function(divergence: Divergence) -> str:
         return f"It arises in `{divergence.function}`."
     if divergence.deepest_frame:
         file, line, _ = divergence.deepest_frame
-        return f"It arises at `{file}` line {line}."
-    if divergence.edits:
+        return f"The last line that runs in a library is `{file}` line {line}."
+    if len(divergence.edits) > MAX_EDITS:
         changed = plural(len(divergence.edits), "changed function")
         return f"The function is not known: it is among {changed}, or in compiled code."
-    return "The function is not known: it may be in compiled code."
+    return "The function is not known: it may be in compiled code, or outside any function."
 
 
 def _announced(divergence: Divergence) -> list[str]:

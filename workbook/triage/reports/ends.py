@@ -43,7 +43,11 @@ def _of_package(package: str, report: Reading) -> Understood:
     series = {mention: _releases_meant(mention.version, known) for mention in about_it}
     series = {mention: meant for mention, meant in series.items() if meant}
     installed = [meant[0] for text in stated if (meant := _releases_meant(text, known))]
-    good, bad = _choose(series, sorted(set(installed)), known)
+    sure = {mention: meant for mention, meant in series.items() if mention.is_sure}
+    # Each reading takes more on trust than the one before it.
+    readings = [_choose(some, sorted(set(installed)), known) for some in (sure, series)]
+    readings += [_by_order(some, installed) for some in (sure, series)]
+    good, bad = next(filter(all, readings), readings[1])
     mentioned = [*(mention.version for mention in series), *map(str, installed)]
     return Understood(package, good, bad, list(dict.fromkeys(mentioned)))
 
@@ -92,6 +96,17 @@ def _choose(
         return goods[0][-1], bad
     others = [*plain, *([version] for version in own)]
     return min((_good_of(meant, bad) for meant in others if meant[0] < bad), default=None), bad
+
+
+def _by_order(
+    series: dict[Mention, list[Version]], installed: list[Version]
+) -> tuple[Version | None, Version | None]:
+    """Of just two releases, the earlier is the good one. "Fine" may be said of something else."""
+    roles = {(meant[0], mention.role) for mention, meant in series.items()}
+    ends = sorted({*(version for version, role in roles if role != "fixed"), *installed})
+    if len(ends) != 2 or roles & {(ends[0], "bad"), (ends[0], "first_bad")}:
+        return None, None
+    return ends[0], ends[1]
 
 
 def _good_of(meant: list[Version], bad: Version) -> Version:

@@ -13,6 +13,7 @@ VERSION = re.compile(
     r"(?!\.?\w|[+/%×]| ?(?:[mµun]?s|sec|seconds|min|minutes|times|x|[KMG]i?B)\b)"
 )
 NAME_BEFORE = re.compile(r"(?i)([a-z][\w.-]*?)[\s:-]*(?:\(|version|release|[=<>]=?|\s)*$")
+ARGUMENT = re.compile(r"(\w ?= ?|[(\[])$")
 SENTENCE_END = re.compile(r"[.!?](?:\s|$)|\n\s*\n|\n\s*(?=[-*#|]|\d\.\s)|:\s*\n|\|\s*\n")
 CLAUSE_END = re.compile(r"(?i)[;\n]|,|\b(?:but|while|whereas|however|and (?=(?!v?\d)))")
 # What stands right before a version.
@@ -43,6 +44,7 @@ class Mention(NamedTuple):
     package: str  # empty if no package is named with it
     version: str  # as it was written, which may be a series such as 2.1
     role: Role
+    is_sure: bool  # whether it cannot be a plain number, as a bare 1.0 can
 
 
 def in_prose(lines: Sequence[str], package_named: Callable[[str], str]) -> list[Mention]:
@@ -64,7 +66,9 @@ def _in_sentence(sentence: str, package_named: Callable[[str], str]) -> Iterator
             # "pandas 2.0 and 2.1" names it once, but a Python's version ends with itself.
             own = named or package
             package = own if named not in ("python", "other") else package
-            yield Mention(own, version[1], _role(before, clause, version.end()))
+            is_sure = bool(named) or version[0] != version[1] or version[1].count(".") > 1
+            if is_sure or not ARGUMENT.search(before):
+                yield Mention(own, version[1], _role(before, clause, version.end()), is_sure)
 
 
 def _role(before: str, clause: str, end: int) -> Role:
