@@ -249,3 +249,11 @@ def test_a_module_that_its_package_has_dropped_comes_from_an_earlier_release():
     workload = wb.Workload(source="import pkg_resources, six")
     good, _ = wb.matched_subjects("six", "six", python="3.11", workload=workload)
     assert "pkg_resources" in good.environment.modules()
+
+
+def test_a_package_that_only_one_side_brings_is_added_if_the_script_needs_it(index):
+    index("six", {"1": ""})
+    index("tiny", dict.fromkeys("12", ""), requires={"1": ["six"]})
+    workload = wb.Workload(source="import tiny\n__import__('six')")  # as compiled code asks for it
+    sides = wb.matched_subjects("tiny==1", "tiny==2", workload=workload)
+    assert [side.packages.get("six") for side in sides] == ["1", "1"]

@@ -340,10 +340,10 @@ def _function(divergence: Divergence) -> str:
         return f"Undoing the change to `{edit.function}` in `{edit.file}` cures it."
     if divergence.profile and divergence.function:
         return f"The time goes to `{divergence.function}`."
-    if divergence.function:
-        return f"It arises in `{divergence.function}`."
     if divergence.deepest_frame:
         file, line, _ = divergence.deepest_frame
+        if divergence.function:
+            return f"It arises in `{divergence.function}`, in `{file}`."
         return f"The last line that runs in a library is `{file}` line {line}."
     if len(divergence.edits) > MAX_EDITS:
         changed = plural(len(divergence.edits), "changed function")

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from workbook import progress
 from workbook.environments import modules
-from workbook.errors import ADD_PACKAGE, InputError, Skipped, SubjectError
+from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
 from workbook.host import lock
 from workbook.subjects import launch
 from workbook.subjects.hangs import HangLimit
@@ -68,7 +68,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
         # Adding to the current environment means building a new one, which needs the others too.
         return packages if is_built else _packages_of(imports)
     if is_built or absent:
-        return _lacking_at_run_time(workload, good)
+        return _lacking_at_run_time(workload, good) or _no_longer_brought(workload, good, bad)
     return []
 
 
@@ -78,9 +78,7 @@ def _packages_of(imports: list[str]) -> list[str]:
 
 def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
-    options = launch.RunOptions(HangLimit(TRY_SECONDS, first_timeout=TRY_SECONDS, factor=1))
-    with lock.shared(), progress.step("Trying the script"):
-        failures = launch.run(workload.on(subject), options).failures.values()
+    failures = _failures(workload, subject)
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in subject.packages else _packages_of([module])
@@ -90,6 +88,20 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
                 f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
             )
     return []
+
+
+def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[str]:
+    """What only the good side brings, if the script's own line fails for want of it."""
+    dropped = good.packages.keys() - bad.packages.keys()
+    failures = _failures(workload, bad) if dropped else []
+    modules_missed = [failure.missing_module for failure in failures if len(failure.frames) <= 1]
+    return _packages_of([name for name in modules_missed if modules.provider(name) in dropped])
+
+
+def _failures(workload: Workload, subject: Subject) -> list[Failure]:
+    options = launch.RunOptions(HangLimit(TRY_SECONDS, first_timeout=TRY_SECONDS, factor=1))
+    with lock.shared(), progress.step("Trying the script"):
+        return list(launch.run(workload.on(subject), options).failures.values())
 
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
