@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -209,6 +210,21 @@ def test_the_users_own_project_is_in_every_mix(index):
     Path(mine).unlink()
     found = explained("import mine, other", *sides, measure="error")
     assert names(found) == ["tiny"] and found.remedy.endswith("`pip install tiny==1`.")
+
+
+@pytest.mark.heavy
+def test_an_editable_project_and_its_tests_on_the_real_packages():
+    shutil.copytree(FIXTURES / "editable", "project")
+    project = ["--editable", str(Path("project").absolute()), "pytest==8.3.4"]
+    good = environment("good", *project, "markupsafe==2.0.1", "iniconfig==2.0.0")
+    bad = environment("bad", *project, "markupsafe==2.1.5", "iniconfig==2.1.0")
+    workload = wb.read_script("project/tests/test_text.py")
+    found = wb.why(workload, *wb.matched_subjects(good, bad), measure="error", budget=10)
+    assert [(one["package"], one["first_bad"]) for one in found.culprits] == [
+        ("markupsafe", "2.1.0")
+    ]
+    assert found.remedy.endswith("run `pip install markupsafe==2.0.1`.")
+    assert "`soft_unicode` was removed from `markupsafe`" in found.brief().where
 
 
 @pytest.mark.heavy

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import os
 import re
+import secrets
 import zipfile
 from pathlib import Path
 
-from workbook.files import cache_folder, digest, write_whole
+from workbook.files import cache_folder, digest, file_digest
 
 FOLDER_PREFIX = "installed-"
 # The installer writes these itself, and they differ between two installs of one package.
@@ -24,15 +26,13 @@ def wheel_of(dist_info: Path) -> Path:
         for name, *_ in filter(None, rows)
         if not name.startswith(("..", "/")) and not INSTALLERS_OWN.search(name)
     )
-    contents = {
-        name: (packages / name).read_bytes() for name in names if (packages / name).is_file()
-    }
-    key = digest([[name, digest(content)] for name, content in contents.items()])
+    names = [name for name in names if (packages / name).is_file()]
+    key = digest([[name, file_digest(packages / name)] for name in names])
     tag = re.search(r"(?m)^Tag: (\S+)", (dist_info / "WHEEL").read_text())
     file_name = f"{dist_info.stem}-{tag[1] if tag else 'py3-none-any'}.whl"
     wheel = cache_folder() / "wheels" / f"{FOLDER_PREFIX}{key}" / file_name
     if not wheel.exists():
-        write_whole(wheel, _zipped(contents, record=f"{dist_info.name}/RECORD"))
+        _write(wheel, dist_info, names)
     return wheel
 
 
@@ -40,11 +40,14 @@ def is_repacked(wheel: Path) -> bool:
     return wheel.parent.name.startswith(FOLDER_PREFIX)
 
 
-def _zipped(contents: dict[str, bytes], record: str) -> bytes:
-    listing, packed = io.StringIO(), io.BytesIO()
-    csv.writer(listing).writerows([name, "", ""] for name in [*contents, record])
-    with zipfile.ZipFile(packed, "w") as archive:
-        for name, content in contents.items():
-            archive.writestr(name, content)
+def _write(wheel: Path, dist_info: Path, names: list[str]) -> None:
+    """File by file, since a package can hold gigabytes."""
+    record, listing = f"{dist_info.name}/RECORD", io.StringIO()
+    csv.writer(listing).writerows([name, "", ""] for name in [*names, record])
+    wheel.parent.mkdir(parents=True, exist_ok=True)
+    partial = wheel.with_name(f".{secrets.token_hex(6)}.partial")
+    with zipfile.ZipFile(partial, "w", strict_timestamps=False) as archive:
+        for name in names:
+            archive.write(dist_info.parent / name, name)
         archive.writestr(record, listing.getvalue())
-    return packed.getvalue()
+    os.replace(partial, wheel)

@@ -15,7 +15,7 @@ FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
     r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
     r"\b40[13]\b": "Give uv the index's credentials.",
-    r"Failed to (fetch|download)(?! and build)|error sending request|[Nn]etwork|offline": NETWORK,
+    r"Failed to (fetch|download)(?! and build)|error sending|\b[Nn]etwork\b|offline": NETWORK,
     r"not found in the (package registry|provided)": "Check the package's name.",
     r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
     r"no (usable )?wheels|Python version|requires Python": (
@@ -59,6 +59,6 @@ def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> Non
         message = f"Cannot {goal}. {cause.rstrip('.')}. {fix}"
         if re.search("No solution found|Failed to build", result.stderr):
             raise Unsolvable(message)
-        if fix == NETWORK and not re.search(r"\b404\b|git", cause):
+        if fix == NETWORK and not re.search(r"\b(404|git)\b", cause):
             raise IndexDown(message)
         raise BuildError(message)

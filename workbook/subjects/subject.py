@@ -96,7 +96,7 @@ class Subject:
         pins = {name: f"{name}=={version}" for name, version in self.environment.portable().items()}
         pins |= {package_of(text): text for text in self.spec.pip if is_direct(text)}
         for name, dist_info in self.environment.distributions().items():
-            if name not in pins and (dist_info / "RECORD").exists():
+            if name not in pins and all((dist_info / one).exists() for one in ("RECORD", "WHEEL")):
                 pins[name] = checked_requirement(str(repacking.wheel_of(dist_info)))
         return pins
 

@@ -88,15 +88,17 @@ class Adviser:
             if not (fixes or earlier):
                 continue
             with progress.step("Trying the advice"), suppress(BuildError):
-                cured = self._bad_side_with(fixes | earlier)
+                cured = self._bad_side_with(fixes | earlier, undoing)
                 if any(_are_alike(cured, one) for one in known_good) or self._is_good(cured):
                     remedy = Remedy.between(self._mixes.bad, cured, undoing.good_label)
                     partly = [one for one in searches.values() if one.is_partly_fixed]
                     return replace(remedy, fixed=fixes, last_good=earlier, partly_fixed=partly)
         return undoing
 
-    def _bad_side_with(self, releases: Mapping[str, str]) -> Subject:
+    def _bad_side_with(self, releases: Mapping[str, str], undoing: Remedy) -> Subject:
         """Any other culprit is undone."""
+        if not undoing.python and releases.items() <= undoing.cured.packages.items():
+            return undoing.cured  # which the good side shows to install, with a wheel or without
         others = [change for change in self._culprits if change.name not in releases]
         home = self._mixes.subject(self._mixes.without(others)) if others else self._mixes.bad
         return with_releases(home, releases, self._used, "the advice")

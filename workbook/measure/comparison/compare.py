@@ -14,6 +14,7 @@ from workbook.measure.measure import Measure
 from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
+from workbook.measure.time.scripts import COUNTED
 from workbook.measure.values.judge import Values
 from workbook.measure.values.wording import NOTHING_TO_CHECK, RETURNS_NOTHING
 from workbook.subjects.workload import Case, prepare
@@ -89,15 +90,19 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
 
 def finding_of(cases: Sides[Case], question: Question) -> Finding:
     """Of the one measure that the question names, with no check beside it."""
-    return run_and_judge(measures.named(str(question.measure)), _collector(cases, question))
+    # Reading a script's values can take longer than running it, and a search runs it often.
+    needs_values = question.measure == VALUE.name or question.focus in (None, COUNTED)
+    collector = _collector(cases, question, keeps_values=needs_values)
+    return run_and_judge(measures.named(str(question.measure)), collector)
 
 
-def _collector(cases: Sides[Case], question: Question) -> Collector:
+def _collector(cases: Sides[Case], question: Question, keeps_values: bool = True) -> Collector:
     return Collector(
         cases,
         question,
         # Only errors show in a function's exit, and some libraries take seconds over theirs.
         to_exit=question.measure in (None, ALL, ERROR.name),
+        keeps_values=keeps_values,
         skews_meters=question.measure in (None, ALL, VALUE.name, TIME.name),
     )
 

@@ -87,7 +87,7 @@ def with_releases(
     # The others go by name, so that they can move if a release does not accept them.
     others = [name for name in needed if name in pins and name not in wanted]
     by_name = [pins[name] if is_direct(pins[name]) else name for name in others]
-    as_of = _day_after_newest([*wanted.values(), *(pins[name] for name in others)], python)
+    as_of = _day_after_newest(list((pins | wanted).values()), python)  # so that none has to go back
     resolved = resolve([*wanted.values(), *by_name], python, as_of, prefer=pins).pins
     if python != own_python:
         pins = {name: pin for name, pin in pins.items() if python in suitable_pythons([pin])}
