@@ -23,6 +23,7 @@ FIXES = {
     ),
 }
 CONFLICT = "Loosen or remove the pins that conflict."
+OUTAGE = re.compile(r"error sending request|operation timed out|HTTP status server error")
 MAX_CAUSE_LENGTH = 900
 # These would point uv at our own environment, or put other packages in a subject than were asked.
 NOT_PASSED_ON = re.compile(
@@ -59,6 +60,6 @@ def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> Non
         message = f"Cannot {goal}. {cause.rstrip('.')}. {fix}"
         if re.search("No solution found|Failed to build", result.stderr):
             raise Unsolvable(message)
-        if fix == NETWORK and not re.search(r"\b(404|git)\b", cause):
+        if OUTAGE.search(cause):
             raise IndexDown(message)
         raise BuildError(message)
