@@ -70,6 +70,7 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
     assert result.stderr.index("tiny (1 to 4) brings the fault") < result.stderr.index("[1/1]")
     comment = Path("outputs/why-repro.md").read_text()
     assert "+    return x * 3" in comment and "pip install tiny==5" in comment
+    assert "out of date" not in comment and "--attach" not in comment
 
 
 @pytest.mark.heavy

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbook import progress
-from workbook.host import reaper
+from workbook.files import cache_folder, digest, write_whole
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case
 from workbook.triage.oracle import Oracle
@@ -35,11 +35,14 @@ def guilty_among(edits: Sequence[Edit], cases: Sides[Case], oracle: Oracle) -> E
 
 
 def _cures(edit: Edit, cases: Sides[Case], oracle: Oracle) -> bool:
-    with reaper.scratch() as folder, progress.step(f"Undoing the change of {edit.function}"):
-        (folder / "sitecustomize.py").write_text(SITECUSTOMIZE)
-        (folder / "undone").write_text(edit.undone, encoding="utf-8")
-        subject = cases.bad.subject.replace(
-            env={"PYTHONPATH": folder, "WORKBOOK_UNDONE": edit.file}
-        )
-        undone = Sides(cases.good, replace(cases.bad, subject=subject))
+    # In the cache, and named like installed code, so that no record takes them for the user's.
+    folder = cache_folder() / "wheels" / f"undone-{digest(edit.undone)}" / "site-packages"
+    write_whole(folder / "sitecustomize.py", SITECUSTOMIZE)
+    write_whole(folder / "undone", edit.undone)
+    subject = cases.bad.subject.replace(
+        env={"PYTHONPATH": folder, "WORKBOOK_UNDONE": edit.file},
+        label=f"{cases.bad.subject.label} with the old {edit.function}",
+    )
+    undone = Sides(cases.good, replace(cases.bad, subject=subject))
+    with progress.step(f"Undoing the change of {edit.function}"):
         return oracle.screen(edit, lambda: undone).judged == "good"
