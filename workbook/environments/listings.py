@@ -26,8 +26,8 @@ from workbook.files import cache_folder, digest, write_whole
 if TYPE_CHECKING:
     import pypi_simple
 
-PAGE_TIMEOUT = (10, 12)  # seconds to connect, and between bytes. Each is tried twice.
-STALL_SECONDS = 24
+PAGE_TIMEOUT = (10, 11)  # seconds to connect, and between bytes. Each is tried twice.
+STALL_SECONDS = 22
 ANSWER_LASTS_SECONDS = 10  # for so long, an index that answered or failed is not asked again
 OUTAGE_ADVICE = (
     "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
