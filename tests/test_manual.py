@@ -24,7 +24,8 @@ def test_a_new_measure_is_judged_worded_and_plotted(monkeypatch):
     found = wb.compare(*cases, budget=0)
     assert found.measures["printing"] == "reproduced"
     assert "The output is 500 lines with N=500, against 1 with N=1." in found.sentence
-    assert "It is also worse in printing." in found.brief().sure
+    # So many prints also take longer, which counts on a busy machine.
+    assert re.search(r"It is also worse in [^.]*printing", found.brief().sure)
     assert len(plot(found.results["printing"]).axes[0].patches) == 2
     assert wb.compare(*cases[::-1], measure="printing", budget=0).verdict == "not_reproduced"
 
