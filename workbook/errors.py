@@ -10,6 +10,9 @@ from typing import Literal
 
 Site = tuple[str, int, str]  # a file, a line and a function
 ADD_PACKAGE = "Add the package that provides it (on the command line, with --with)."
+CHECK_NETWORK = (
+    "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
+)
 NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")  # the parts of a message that change from run to run
 
 

@@ -34,8 +34,8 @@ PLAIN = {
 LOCKED = "".join(f'[[%s]]\nname = "{row["name"]}"\nversion = "{row["version"]}"\n' for row in ROWS)
 WITH_MY_PROJECT = {
     "editable": "-e git+https://example.invalid/x#egg=mine\nnumpy==1.26.4\nsix==1.16.0",
-    "table": "Package Version Editable project location\nmine 0.1 /home/x\nnumpy 1.26.4\nsix 1.16.0",
-    "from conda": "mine @ file:///croot/mine_1/work\nnumpy==1.26.4\nsix==1.16.0",
+    "table": "Package Version Editable project location\nmine 0.1 /projects/mine\nnumpy 1.26.4\nsix 1.16.0",
+    "from conda": "mine @ file:///build/mine_1\nnumpy==1.26.4\nsix==1.16.0",
     "odd version": "mine===1.1build1\nnumpy==1.26.4\nsix==1.16.0",
     "poetry": LOCKED.replace("%s", "package")
     + '[[package]]\nname = "mine"\nversion = "0.1"\n[package.source]\ntype = "directory"\n',
@@ -80,7 +80,7 @@ def test_condas_packages_keep_their_builds(form):
 
 
 def test_an_explicit_list_and_other_channels():
-    explicit = "@EXPLICIT\nhttps://example.invalid/linux-64/ca-certificates-2024.2-hbc_0.conda#0a"
+    explicit = "@EXPLICIT\nfile:///channel/linux-64/ca-certificates-2024.2-hbc_0.conda#0a"
     assert read(explicit).conda == ["ca-certificates ==2024.2 hbc_0"]
     side = read("channels: [pytorch, conda-forge]\ndependencies: [python=3, pytorch=*=cpu*]")
     assert side.conda == ["python 3.*", "pytorch * cpu*"] and "3.11" in pythons_within(side.pythons)

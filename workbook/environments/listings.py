@@ -20,7 +20,7 @@ from packaging.version import Version
 from workbook.environments import indexes
 from workbook.environments.indexes import Address
 from workbook.environments.spec import PYTHONS, latest_patch
-from workbook.errors import BuildError, IndexDown
+from workbook.errors import CHECK_NETWORK, BuildError, IndexDown
 from workbook.files import cache_folder, digest, write_whole
 
 if TYPE_CHECKING:
@@ -29,9 +29,6 @@ if TYPE_CHECKING:
 PAGE_TIMEOUT = (10, 11)  # seconds to connect, and between bytes. Each is tried twice.
 STALL_SECONDS = 22
 ANSWER_LASTS_SECONDS = 10  # for so long, an index that answered or failed is not asked again
-OUTAGE_ADVICE = (
-    "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
-)
 _outages: dict[Address, tuple[float, str]] = {}  # when each failed, and how
 _answered: dict[Address, float] = {}
 
@@ -123,7 +120,7 @@ def require_no_stall() -> None:
             requests.head(f"{url.rstrip('/')}/pip/", timeout=STALL_SECONDS)
         except requests.ReadTimeout:
             raise IndexDown(
-                f"The package index gave no answer in {STALL_SECONDS} s. {OUTAGE_ADVICE}"
+                f"The package index gave no answer in {STALL_SECONDS} s. {CHECK_NETWORK}"
             ) from None
         except OSError:
             pass  # uv will say so at once, if it needs the index at all
@@ -215,7 +212,7 @@ def _fetch(project: str, address: Address) -> list[File]:
 
 
 def _outage(project: str, cause: str) -> IndexDown:
-    return IndexDown(f"Cannot look up {project}: the package index {cause}. {OUTAGE_ADVICE}")
+    return IndexDown(f"Cannot look up {project}: the package index {cause}. {CHECK_NETWORK}")
 
 
 def _cause_of_outage(error: Exception) -> str:

@@ -7,15 +7,16 @@ from collections.abc import Sequence
 
 from uv import find_uv_bin
 
-from workbook.errors import BuildError, IndexDown, Unsolvable, describe_exit
+from workbook.errors import CHECK_NETWORK, BuildError, IndexDown, Unsolvable, describe_exit
 from workbook.host import reaper
 
-NETWORK = "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
 FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
     r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
     r"\b40[13]\b": "Give uv the index's credentials.",
-    r"Failed to (fetch|download)(?! and build)|error sending|\b[Nn]etwork\b|offline": NETWORK,
+    r"Failed to (fetch|download)(?! and build)|error sending|\b[Nn]etwork\b|offline": (
+        CHECK_NETWORK
+    ),
     r"not found in the (package registry|provided)": "Check the package's name.",
     r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
     r"no (usable )?wheels|Python version|requires Python": (

@@ -118,7 +118,7 @@ def code_lines(text: str) -> list[str]:
 
 def is_code(lines: list[str]) -> bool:
     """Whether these lines do something: printed results and version lists can parse too."""
-    source = "\n".join("timed()" if MAGIC.match(line) else line for line in lines)
+    source = "\n".join(map(with_magic_as_call, lines))
     actions = (ast.Import, ast.ImportFrom, ast.Assign, ast.FunctionDef, ast.Call)
     if not parses(source) or re.match(r"\s*(array|tensor)\(", source):
         return any(line.startswith("%%time") for line in lines)
