@@ -12,9 +12,10 @@ from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
-from workbook.triage import locate, plot, wording
-from workbook.triage.locate import Divergence
+from workbook.triage import plot, wording
 from workbook.triage.oracle import Step
+from workbook.triage.place import locate
+from workbook.triage.place.locate import Divergence
 
 LEAST_REMAINING = 2  # times the good end's time, for a fix to be called partial
 

@@ -10,7 +10,7 @@ from workbook.triage import wording
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import Change
 from workbook.triage.culprits import Culprits
-from workbook.triage.locate import Divergence
+from workbook.triage.place.locate import Divergence
 from workbook.triage.remedy import Remedy
 
 Goal = Literal["change", "release", "commit", "line"]

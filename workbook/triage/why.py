@@ -19,7 +19,7 @@ from workbook.measure.result import Result
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage import culprits, locate
+from workbook.triage import culprits
 from workbook.triage.bisect import Bisector, from_the_ends
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates import commits
@@ -28,6 +28,7 @@ from workbook.triage.candidates.releases import ReleasesAmong, releases_from
 from workbook.triage.culprits import Culprits
 from workbook.triage.explanation import Explanation, FailedStep, Goal
 from workbook.triage.oracle import Oracle
+from workbook.triage.place import locate
 from workbook.triage.remedy import Adviser, Remedy
 from workbook.triage.sides.pairing import Shared
 

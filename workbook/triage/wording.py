@@ -14,22 +14,19 @@ from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT
 from workbook.measure.result import Brief, Listing, Measurement, Words
 from workbook.measure.runs import Unseen
-from workbook.measure.values import wording as value_wording
-from workbook.measure.wording import failure_headline, gone_warnings, where
-from workbook.subjects.run import Place
-from workbook.text import abridged, format_ratio, listed, opening, plural, uncapitalized
+from workbook.measure.wording import failure_headline
+from workbook.text import abridged, format_ratio, listed, opening, plural
 from workbook.triage.candidates.changes import Change
+from workbook.triage.place import wording as place_wording
 
 if TYPE_CHECKING:
     from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
     from workbook.triage.culprits import Culprits
     from workbook.triage.explanation import Explanation
-    from workbook.triage.locate import Divergence
     from workbook.triage.remedy import Remedy
-    from workbook.triage.source_diffs import Edit
 
 # How many of each a sentence, a table or the remarks name.
-MAX_UNTRIED, MAX_SKIPPED, MAX_NAMES, MAX_MIXES, MAX_EDITS = 10, 5, 8, 30, 3
+MAX_UNTRIED, MAX_SKIPPED, MAX_NAMES, MAX_MIXES = 10, 5, 8, 30
 # Characters for a commit's title, and for the parts of a first screen's "Where".
 TITLE_ROOM, CHANGES_ROOM, BLAME_ROOM, WHERE_ROOM = 80, 120, 200, 380
 
@@ -179,7 +176,9 @@ def bisection_brief(bisection: Bisection) -> Brief:
         return ends
     place = [_short_blame(bisection)]
     if bisection.divergences:
-        place += _short_place(bisection.divergences[-1]) + _announced(bisection.divergences[-1])
+        place += place_wording.short_place(bisection.divergences[-1]) + place_wording.announced(
+            bisection.divergences[-1]
+        )
     if not (onset.is_exact and onset.confirmation):
         return ends._replace(where=" ".join(place), do="Try the candidates in that range by hand.")
     sure = ["The two neighbours were measured against each other."]
@@ -298,94 +297,6 @@ def of_remedy(remedy: Remedy) -> Words:
     return Words([*reasons, f"To get working again, {how}."])
 
 
-def of_divergence(divergence: Divergence) -> Words:
-    sentences = _first_differences(divergence)
-    profile = divergence.profile.words if divergence.profile else Words([])
-    sentences += profile.sentences
-    sentences += _announced(divergence)
-    if divergence.deepest_frame:
-        file, line, function = divergence.deepest_frame
-        sentences.append(f"The deepest frame is `{function}`, at {file} line {line}.")
-    elif not divergence.profile and divergence.sides:
-        sentences.append(_function(divergence))
-    edits = _edits_to_show(divergence)
-    if edits and not divergence.guilty_edit:
-        names = abridged([f"`{one.function}` ({one.file})" for one in divergence.edits], MAX_EDITS)
-        sentences.append(f"These run there and have changed, which is only a lead: {names}.")
-    details = [edit.diff for edit in edits]
-    if divergence.removal:
-        details.append(divergence.removal.definition)
-    return Words(
-        sentences or ["The fault could not be traced to a line."],
-        details="\n\n".join(details),
-        listing=profile.listing,
-        bars=profile.bars,
-    )
-
-
-def _edits_to_show(divergence: Divergence) -> Sequence[Edit]:
-    """Those on the way to a failure or a slow function are in order, and the others in none."""
-    if divergence.guilty_edit:
-        return [divergence.guilty_edit]
-    are_in_order = divergence.profile or divergence.deepest_frame
-    if are_in_order or len(divergence.edits) <= MAX_EDITS:
-        return divergence.edits[:MAX_EDITS]
-    return []
-
-
-def _function(divergence: Divergence) -> str:
-    if removal := divergence.removal:
-        return f"`{removal.name}` was removed from `{removal.owner}`."
-    if edit := divergence.guilty_edit:
-        return f"Undoing the change to `{edit.function}` in `{edit.file}` cures it."
-    if divergence.profile and divergence.function:
-        return f"The time goes to `{divergence.function}`."
-    if divergence.deepest_frame:
-        file, line, _ = divergence.deepest_frame
-        if divergence.function:
-            return f"It arises in `{divergence.function}`, in `{file}`."
-        return f"The last line that runs in a library is `{file}` line {line}."
-    if len(divergence.edits) > MAX_EDITS:
-        changed = plural(len(divergence.edits), "changed function")
-        return f"The function is not known: it is among {changed}, or in compiled code."
-    return "The function is not known: it may be in compiled code, or outside any function."
-
-
-def _announced(divergence: Divergence) -> list[str]:
-    if not (divergence.sides and divergence.announcement):
-        return []
-    return gone_warnings(divergence.sides, [divergence.announcement])
-
-
-def _first_differences(divergence: Divergence) -> list[str]:
-    sides, sentences = divergence.sides, []
-    if not sides:
-        return []
-    if divergence.line and not divergence.partings:
-        sentences.append(f"It shows at {where(sides, Place(divergence.line))}.")
-    openings = ("The sides first differ", "They first differ by more than rounding")
-    for start, (output, difference) in zip(openings, divergence.partings, strict=False):
-        first, *rest = value_wording.as_one_output(difference)
-        place, name = where(sides, output.place), value_wording.name_of(output, sides)
-        sentences += [f"{start} after {place}, in {name}: {uncapitalized(first)}", *rest]
-    for how, module in zip(("", " by more than rounding"), divergence.torch_modules, strict=False):
-        sentences.append(
-            f"The first torch module whose output differs{how} is `{module.name}`"
-            f" ({module.class_name})."
-        )
-    return sentences
-
-
-def _short_place(divergence: Divergence) -> list[str]:
-    sentences = []
-    if divergence.line:
-        start = "The sides first differ" if divergence.partings else "It shows"
-        sentences.append(f"{start} at line {divergence.line} of the script.")
-    if divergence.module:
-        sentences.append(f"The first torch module that differs is `{divergence.module}`.")
-    return [*sentences, _function(divergence)]
-
-
 def of_explanation(explanation: Explanation) -> Words:
     steps: list[Measurement] = [explanation.comparison]
     if explanation.changes:
@@ -418,10 +329,10 @@ def explanation_brief(explanation: Explanation) -> Brief:
         place.append(opening(changes.words.sentences, CHANGES_ROOM))
     place += map(_short_blame, searches)
     if explanation.divergence:
-        place += _short_place(explanation.divergence)
+        place += place_wording.short_place(explanation.divergence)
     if changes and changes.verdict == "reproduced" and len(changes.differences) > 1:
         sure = f"Of {len(changes.differences)} differences, undoing this alone cures it. {sure}"
-    announced = _announced(explanation.divergence) if explanation.divergence else []
+    announced = place_wording.announced(explanation.divergence) if explanation.divergence else []
     return ends._replace(
         where=" ".join([opening(place, WHERE_ROOM) or ends.where, *announced]),
         do=explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison),

@@ -25,10 +25,10 @@ from workbook.measure.values.judge import Values
 from workbook.subjects.run import Output, Place, Warned
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
-from workbook.triage import removals, source_diffs, undoing, wording
 from workbook.triage.oracle import Oracle
-from workbook.triage.removals import Removal
-from workbook.triage.source_diffs import Edit
+from workbook.triage.place import removals, source_diffs, undoing, wording
+from workbook.triage.place.removals import Removal
+from workbook.triage.place.source_diffs import Edit
 
 # These raise when a result is wrong, and say nothing of where it went wrong.
 TEST_HELPERS = re.compile(r"(^|/)(_?testing|_pytest)\b")

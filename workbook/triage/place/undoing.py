@@ -8,7 +8,7 @@ from workbook.files import cache_folder, digest, write_whole
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case
 from workbook.triage.oracle import Oracle
-from workbook.triage.source_diffs import Edit
+from workbook.triage.place.source_diffs import Edit
 
 MAX_TRIED = 8
 # Python runs this as it starts. It has one installed file read from another place.

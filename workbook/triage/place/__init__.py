@@ -1,0 +1,1 @@
+"""Where two sides part: the line, the function, and what changed in it."""
