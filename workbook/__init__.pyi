@@ -30,6 +30,8 @@ from .report.frames import load as load
 from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
 from .triage.bisect import bisect as bisect
+from .triage.going_back import find_good as find_good
+from .triage.scripts.commands import read_command as read_command
 from .triage.scripts.reading import read_script as read_script
 from .triage.sides.matching import matched_subjects as matched_subjects
 from .triage.why import why as why

@@ -1,7 +1,8 @@
 """One line that says what long work is doing. The terminal, notebook or runner shows it."""
 
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
 
@@ -16,6 +17,7 @@ Listener = Callable[[Update], None]
 _listener: Listener | None = None
 _told: list[str] = []
 _steps: list[tuple[str, bool]] = []
+_details: list[Callable[[str], None]] = []
 
 
 def listen(listener: Listener | None) -> None:
@@ -36,11 +38,39 @@ def step(text: str, off_clock: bool = False) -> Iterator[Callable[[str], None]]:
         _refresh()
 
     detail("")
+    _details.append(detail)
     try:
         yield detail
     finally:
-        del _steps[depth:]
+        del _steps[depth:], _details[-1]
         _refresh()
+
+
+def detail(more: str) -> None:
+    """Say how far the innermost step has got."""
+    if _details:
+        _details[-1](more)
+
+
+class Countdown:
+    """Numbers the steps of a search, and estimates from those so far how long the rest take."""
+
+    def __init__(self, expected: int) -> None:
+        self._expected, self._done, self._began = expected, 0, time.monotonic()
+
+    def step(self, text: str) -> AbstractContextManager[Callable[[str], None]]:
+        total = max(self._expected, self._done + 1)
+        left = time_left(time.monotonic() - self._began, self._done, total)
+        self._done += 1
+        return step(f"{text} (step {self._done} of about {total}{left})")
+
+
+def time_left(seconds: float, done: int, total: int) -> str:
+    """To follow a count. Empty while there is nothing to go by."""
+    if not 0 < done < total:
+        return ""
+    left = seconds / done * (total - done)
+    return f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left"
 
 
 def tell_first(finding: str) -> None:

@@ -54,7 +54,7 @@ def test_a_step_is_bad_only_for_the_fault_of_the_ends(measure, bad_end, candidat
 
 
 def test_a_steady_fault_is_screened_and_a_rare_one_gets_enough_runs_to_show():
-    assert oracle_for("error", run(fails=RAISED)).step_question.effort.min_runs == 2
+    assert oracle_for("error", run(fails=RAISED)).step_question.effort.min_runs == 1
     assert oracle_for("error", sometimes(12, run(fails=RAISED))).step_question.effort.min_runs == 15
 
 

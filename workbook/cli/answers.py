@@ -2,12 +2,16 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from workbook.batch.plan import Plan
-from workbook.cli import running, terminal
+from workbook.batch.runner import Outcome
+from workbook.cli import running, shell, terminal
+from workbook.cli.options import finish
 from workbook.measure.comparison.measures import MEASURES
 from workbook.notebook import markup
 from workbook.records.model import FORMAT, ClaimEntry, Record
+from workbook.triage import going_back
 
 Answer = dict[str, object]
 SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
@@ -18,6 +22,30 @@ def run(
 ) -> Answer:
     """Run a bundled notebook. `told` says that it has shown its findings as they came."""
     (outcome,) = running.outcomes([plan], out, force=True)
+    return _told(plan, outcome, keys, out, quiet, told)
+
+
+def good_side(search: Plan, keys: Callable[[Record], Answer], out: Path, quiet: bool) -> list[str]:
+    """What `--find-good` finds. If that is nothing, the command ends with that answer."""
+    (outcome,) = running.outcomes([search], out, force=True)
+    main = next(iter(outcome.stored.record["claims"]), None)
+    label = _figures(main, "good_label")["good_label"]
+    if not (main and label):
+        answer = _told(search, outcome, keys, out, quiet, told=True)
+        finish(answer, answer["status"] != "error", quiet)
+    terminal.say(f"→ {main['sentence']}", to_stderr=True)
+    bad = cast(list[str], search.points[0].parameters["bad"])
+    return going_back.side_at(bad, str(label))  # the record's own copy has been scrubbed
+
+
+def _told(
+    plan: Plan,
+    outcome: Outcome,
+    keys: Callable[[Record], Answer],
+    out: Path,
+    quiet: bool,
+    told: bool,
+) -> Answer:
     record = outcome.stored.record
     if not told:
         for claim in _claims_to_tell(record):
@@ -33,6 +61,8 @@ def run(
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish_own([plan], out, quiet)
     main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
+    for line in shell.commands_for(record, plan.points[0].parameters):
+        terminal.say(line, to_stderr=quiet)
     limits = [note["markdown"] for note in record["notes"] if note["section"] == "limits"]
     return {
         "format": FORMAT,
@@ -75,6 +105,7 @@ def of_comparison(record: Record) -> Answer:
         "measures": measures or _figures(overall, "measures")["measures"] or {},
         "benchmarks": benchmarks,
         **_figures(claims.get("value") or check, *SIZES),
+        **_figures(next(iter(record["claims"]), None), "tests"),
         "results_agree": check["verdict"] if check else None,
     }
 
@@ -85,6 +116,7 @@ def of_bisection(record: Record) -> Answer:
         "last_good",
         "first_bad",
         "first_fixed",
+        "released",
         "range",
         "skipped",
         "later_changes",

@@ -12,7 +12,16 @@ from typer import Argument, Option
 
 import workbook
 from workbook.cli import triage
-from workbook.cli.options import OUTPUTS, Json, Out, TwoWordOptions, finish, many, pairs
+from workbook.cli.options import (
+    OUTPUTS,
+    Json,
+    Out,
+    TwoWordOptions,
+    WithCommand,
+    finish,
+    many,
+    pairs,
+)
 from workbook.errors import InputError, WorkbookError
 from workbook.host import reaper
 
@@ -42,8 +51,8 @@ def _options(
     pass
 
 
-for command in (triage.why, triage.compare, triage.bisect):
-    app.command()(command)
+for command in (triage.why, triage.compare, triage.bisect, triage.shell):
+    app.command(cls=WithCommand)(command)
 
 
 @app.command(cls=TwoWordOptions)

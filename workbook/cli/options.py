@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 from typer import Option
@@ -31,6 +31,15 @@ class TwoWordOptions(TyperCommand):
         return super().parse_args(ctx, joined)
 
 
+class WithCommand(TyperCommand):
+    """Keeps what follows `--` apart, as `context.meta["command"]`. That is None without a `--`."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :] if "--" in args else None
+        return super().parse_args(ctx, args[:end])
+
+
 def many(name: str, metavar: str, help: str) -> Any:
     return Option(name, metavar=metavar, help=f"{help} May be repeated.")
 
@@ -50,7 +59,7 @@ def pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:
     return settings
 
 
-def finish(summary: dict[str, object], went_well: bool, as_json: bool) -> None:
+def finish(summary: dict[str, object], went_well: bool, as_json: bool) -> NoReturn:
     if as_json:
         print(json.dumps(summary))
     raise typer.Exit(0 if went_well else 1)

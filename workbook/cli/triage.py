@@ -1,11 +1,13 @@
-"""The commands that take a script: why, compare and bisect."""
+"""The commands that take sides: why, compare, bisect and shell."""
 
+import re
 import shlex
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from workbook.cli.options import OUTPUTS, Json, Out, finish, many, pairs
 from workbook.errors import InputError, suggest
@@ -14,16 +16,26 @@ if TYPE_CHECKING:
     from workbook.triage.plans import Ends, Request
 
 Script = Annotated[
-    Path, Argument(help="A program, session, pytest file or notebook, as it was written.")
+    Path | None,
+    Argument(
+        metavar="SCRIPT | -- COMMAND...",
+        help="A program, session, pytest file or notebook, as it was written; or any command.",
+    ),
 ]
 MeasureName = Annotated[
     str | None, Option(metavar="NAME", help="error, value, memory, time, warning or all.")
 ]
-SIDE = "A requirement, wheel, folder, FOLDER@REVISION, freeze file or interpreter."
+SIDE = "A requirement, wheel, folder, FOLDER@REVISION, freeze file, interpreter or date."
 Good = Annotated[list[str] | None, many("--good", "SIDE", f"Without the problem. {SIDE}")]
 Bad = Annotated[list[str] | None, many("--bad", "SIDE", "With it.")]
 GoodEnv = Annotated[list[str] | None, many("--good-env", "K=V", "For the good side.")]
 BadEnv = Annotated[list[str] | None, many("--bad-env", "K=V", "For the bad side.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="For both sides: cpu, cuda, cuda:N …")]
+GoodDevice = Annotated[str | None, Option(metavar="NAME", help="For the good side.")]
+BadDevice = Annotated[str | None, Option(metavar="NAME", help="For the bad side.")]
+FindGood = Annotated[
+    bool, Option("--find-good", help="In place of --good: go back until it works.")
+]
 Python = Annotated[str | None, Option(metavar="X.Y", help="By default, one that has wheels.")]
 With = Annotated[list[str] | None, many("--with", "REQUIREMENT", "A package for both sides.")]
 Env = Annotated[list[str] | None, many("--env", "K=V", "A variable for both sides.")]
@@ -42,20 +54,28 @@ Attach = Annotated[
 def why(
     context: Context,
     script: Annotated[
-        Path, Argument(metavar="SCRIPT|REPORT.md", help="A script, or a report's text.")
-    ],
+        Path | None,
+        Argument(
+            metavar="SCRIPT | REPORT.md | -- COMMAND...",
+            help="A script, a report's text, or any command, such as pytest.",
+        ),
+    ] = None,
     good: Good = None,
     bad: Bad = None,
     good_env: GoodEnv = None,
     bad_env: BadEnv = None,
+    good_device: GoodDevice = None,
+    bad_device: BadDevice = None,
     repo: Annotated[
         Path | None, Option(metavar="FOLDER", help="A git checkout of the likely culprit.")
     ] = None,
+    find_good: FindGood = False,
     yes: Annotated[bool, Option("--yes", help="Run a report's code without asking.")] = False,
     measure: MeasureName = None,
     python: Python = None,
     requirements: With = None,
     env: Env = None,
+    device: Device = None,
     threshold: Threshold = None,
     budget: Budget = 30,
     rtol: Rtol = 0,
@@ -70,13 +90,21 @@ def why(
     from workbook.triage import plans
 
     request, ends = _request(context), _ends(context)
-    if script.suffix.lower() in plans.REPORTS:
-        request, ends = plans.from_report(request, ends)
+    if find_good and (good or not (bad or script)):
+        raise InputError("--find-good stands in place of --good. Give it with --bad alone.")
+    if script and script.suffix.lower() in plans.REPORTS:
+        request, ends = plans.from_report(request, ends, needs_good=not find_good)
     plan = plans.for_why(request, ends, repo)
     if request.source:
         terminal.say(_understood(request, ends), to_stderr=True)
         if not (yes or terminal.agrees("It can do whatever you can. Run it?")):
             raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
+    if find_good and not ends.good:
+        on_the_bad_side = replace(request, env=request.env | ends.bad_env, device=ends.bad_device)
+        search = plans.for_find_good("why", on_the_bad_side, ends.bad)
+        found = answers.good_side(search, answers.of_explanation, out, as_json)
+        ends = replace(ends, good=found, good_env=ends.bad_env, good_device=ends.bad_device)
+        plan = plans.for_why(request, ends, repo)
     answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
     finish(answer, answer["status"] != "error", as_json)
 
@@ -93,11 +121,13 @@ def _understood(request: "Request", ends: "Ends") -> str:
 
 def compare(
     context: Context,
-    script: Script,
+    script: Script = None,
     good: Good = None,
     bad: Bad = None,
     good_env: GoodEnv = None,
     bad_env: BadEnv = None,
+    good_device: GoodDevice = None,
+    bad_device: BadDevice = None,
     expect: Annotated[
         str | None, Option(metavar="VERDICT", help="Exit with status 1 on any other.")
     ] = None,
@@ -105,6 +135,7 @@ def compare(
     python: Python = None,
     requirements: With = None,
     env: Env = None,
+    device: Device = None,
     threshold: Threshold = None,
     budget: Budget = 30,
     rtol: Rtol = 0,
@@ -114,7 +145,7 @@ def compare(
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
-    """Run a script on two subjects, and give one verdict."""
+    """Run a script or a command on two subjects, and give one verdict."""
     from workbook.cli import answers, terminal
     from workbook.measure.result import Verdict
     from workbook.triage import plans
@@ -135,12 +166,18 @@ def compare(
 
 def bisect(
     context: Context,
-    script: Script,
-    package: Annotated[
-        str, Argument(metavar="PACKAGE|FOLDER", help="The name that pip knows, or a git checkout.")
+    places: Annotated[
+        list[str],
+        Argument(
+            metavar="[SCRIPT] PACKAGE|FOLDER [-- COMMAND...]",
+            help="What to run, and the name that pip knows or a git checkout.",
+        ),
     ],
-    good: Annotated[list[str], Option(metavar="VERSION|REVISION", help="One without the problem.")],
-    bad: Annotated[list[str], Option(metavar="VERSION|REVISION", help="A later one with it.")],
+    bad: Annotated[list[str], Option(metavar="VERSION|REVISION", help="One with the problem.")],
+    good: Annotated[
+        list[str] | None, Option(metavar="VERSION|REVISION", help="An earlier one without it.")
+    ] = None,
+    find_good: FindGood = False,
     find_fix: Annotated[
         bool, Option("--find-fix", help="Go on to the first that is good again.")
     ] = False,
@@ -148,6 +185,7 @@ def bisect(
     python: Python = None,
     requirements: With = None,
     env: Env = None,
+    device: Device = None,
     threshold: Threshold = None,
     budget: Budget = 30,
     rtol: Rtol = 0,
@@ -161,25 +199,69 @@ def bisect(
     from workbook.cli import answers
     from workbook.triage import plans
 
-    if len(good) > 1 or len(bad) > 1:
+    *scripts, package = places
+    if len(scripts) > 1 or (not scripts and context.meta["command"] is None):
+        raise InputError(
+            "Give a script and then a package or folder, as in `bisect repro.py pandas`, or a"
+            " package or folder and a command after `--`."
+        )
+    if len(good or ()) > 1 or len(bad) > 1:
         raise InputError("bisect takes one --good and one --bad. Give other packages with --with.")
-    plan = plans.for_bisect(_request(context), package, good[0], bad[0], find_fix)
+    if bool(good) == find_good:
+        raise InputError("Give either --good, or --find-good to have one found.")
+    context.params["script"] = next(iter(scripts), None)
+    request = _request(context)
+    if not good:
+        search = plans.for_find_good("bisect", request, [plans.as_side(package, bad[0])])
+        (side,) = answers.good_side(search, answers.of_bisection, out, as_json)
+        good = [re.split("==|@", side)[-1]]
+    plan = plans.for_bisect(request, package, good[0], bad[0], find_fix)
     answer = answers.run(plan, answers.of_bisection, out, as_json)
     finish(answer, answer["status"] != "error", as_json)
+
+
+def shell(
+    context: Context,
+    side: Annotated[list[str], Argument(metavar="SIDE... [-- COMMAND...]", help=SIDE)],
+    python: Python = None,
+    requirements: With = None,
+    env: Env = None,
+    device: Device = None,
+) -> None:
+    """Open a side's environment, or run one command in it, for debugging by hand."""
+    from workbook.cli.shell import open_side
+    from workbook.triage.sides.pairing import Shared
+
+    shared = Shared(python, requirements or [], dict(pairs(env, "--env")), device=device)
+    raise Exit(open_side(side, shared, context.meta["command"] or []))
 
 
 def _request(context: Context) -> "Request":
     from workbook.measure.question import Question
     from workbook.triage.plans import Request
 
-    given = context.params
+    given, words = context.params, context.meta["command"]
+    script = Path(given["script"]) if given["script"] else None
+    if script and words is not None:
+        whole = shlex.join(["python", str(script), *words])
+        example = f", as in `-- {whole}`" if words and words[0].startswith("-") else ""
+        raise InputError(
+            f"Both a script ({script}) and a command were given. Give one: to pass a script its"
+            f" arguments, put the whole command after `--`{example}."
+        )
+    if not (script or words):
+        raise InputError("Give a script, or a command after `--`, as in `-- pytest tests`.")
+    if script and (script.is_dir() or "::" in str(script)):
+        raise InputError(f"{script} is no script. To run tests, give `-- pytest {script}`.")
     return Request(
-        script=Path(given["script"]),
+        script=script,
+        words=words or [],
+        device=given["device"],
         requirements=list(given["requirements"] or []),
         env=dict(pairs(given["env"], "--env")),
         profile=not given["no_profile"],
         attach=list(given["attach"] or []),
-        command=_typed(Path(given["script"])),
+        command=_typed(script),
         python=given["python"],
         question=Question.from_options(**{name: given[name] for name in Question().options()}),
     )
@@ -190,12 +272,15 @@ def _ends(context: Context) -> "Ends":
 
     given = context.params
     good, bad = (dict(pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))
-    return Ends(given["good"] or [], given["bad"] or [], good, bad)
+    devices = (given[f"{side}_device"] or given["device"] for side in ("good", "bad"))
+    return Ends(given["good"] or [], given["bad"] or [], good, bad, *devices)
 
 
-def _typed(script: Path) -> str:
+def _typed(script: Path | None) -> str:
     """The command, for someone who has the script in their working folder."""
-    words = [script.name if Path(word) == script else word for word in sys.argv[1:]]
+    end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    words = [script.name if script and Path(word) == script else word for word in sys.argv[1:end]]
     if "--out" in words:
         del words[words.index("--out") : words.index("--out") + 2]
-    return shlex.join(["workbook", *(x for x in words if not x.startswith(("--json", "--out=")))])
+    words = [word for word in words if not word.startswith(("--json", "--out="))]
+    return shlex.join(["workbook", *words, *sys.argv[end:]])

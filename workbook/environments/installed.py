@@ -107,3 +107,9 @@ def inspect(python: Path) -> Environment:
             f"{python} does not run as Python. Give an interpreter's path, or a version."
         ) from None
     return Environment(Path(prefix), python, version, tuple(filter(None, path)))
+
+
+def minor_of(python: str) -> str:
+    """Of a version, or of an interpreter's path."""
+    version = existing(Path(python)).python_version if "/" in python else python
+    return minor_version(version)

@@ -114,6 +114,14 @@ class Repository:
         names += [name for name in new if "outputs" not in Path(name).parts]  # our own reports
         return sorted(name for name in names if name and not (top / name).is_dir())
 
+    def tracked(self) -> list[str]:
+        """From the project's folder."""
+        return list(filter(None, git(self.folder, "ls-files", "-z").split("\0")))
+
+    def first_parents(self, commit: str) -> list[str]:
+        """The commits that lead to one along its own branch, the newest first."""
+        return git(self.folder, "rev-list", "--first-parent", commit, "--").split()[1:]
+
     def check_out(self, commit: str, target: Path) -> Path:
         """A clone with its tags and submodules. Returns the project's folder in it."""
         _clone(self.folder / git(self.folder, "rev-parse", "--git-common-dir"), commit, target)

@@ -53,7 +53,7 @@ class Entry:
 
 def ensure(spec: Spec) -> Environment:
     """The environment for a specification, built if need be."""
-    prefix = _folder() / spec.key
+    prefix = prefix_of(spec.key)
     try:
         _keep_from_pruning(prefix)
         return lookup(spec.key) or _build(spec, prefix)
@@ -64,9 +64,13 @@ def ensure(spec: Spec) -> Environment:
         ) from None
 
 
+def prefix_of(key: str) -> Path:
+    return _folder() / key
+
+
 def lookup(key: str) -> Environment | None:
     """A subject that was built whole, and whose Python is still there."""
-    prefix = _folder() / key
+    prefix = prefix_of(key)
     manifest = _manifest(prefix)
     if not manifest:
         return None

@@ -35,6 +35,7 @@ class Source:
 
     folder: Path
     commit: str | None = None
+    tools_of: date | None = None  # of a folder as it stands: a day whose build tools may suit it
 
     @property
     def day(self) -> date:
@@ -145,6 +146,7 @@ def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
     """With the tools of its day, or else today's. Tools that it forgets to name are added."""
     output = ""
     days = [str(source.day), None] if source.commit else [None]
+    days += [str(source.tools_of)] if source.tools_of else []
     for day in days:
         forgotten: list[str] = []
         while True:

@@ -5,19 +5,17 @@ import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from shutil import rmtree
 from typing import Any
-from weakref import finalize
 
 from workbook import credentials, progress
-from workbook.host import lock, reaper
+from workbook.host import lock
 from workbook.measure.finding import MoreRuns
+from workbook.measure.kept import ValueFolder
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
 from workbook.measure.sides import Side, Sides, are_scripts
 from workbook.measure.values.masks import Masks
 from workbook.subjects import launch
-from workbook.subjects.agent import wire
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.labels import labels
@@ -45,18 +43,6 @@ def code_of(sides: Sequence[Side]) -> dict[str, str]:
     return {name: digest for side in sides for name, digest in side.case.workload.stamp.items()}
 
 
-class ValueFolder:
-    """The values that runs have written. They go once nothing can ask for them any more."""
-
-    def __init__(self) -> None:
-        self.path = reaper.scratch_folder()
-        finalize(self, rmtree, self.path, ignore_errors=True)
-
-    def load(self, digest: str) -> Any:
-        with (self.path / digest).open("rb") as file:
-            return wire.loads(file.read)
-
-
 class Collector:
     """Both sides of a pair get one seed. New pairs get new seeds, so that they try new data."""
 
@@ -77,9 +63,11 @@ class Collector:
         self.cases = self.sides.map(lambda side: side.case)
         self.are_scripts = are_scripts(self.sides)
         self._is_seeded = seeds_functions or self.are_scripts
-        self._values = ValueFolder()
+        effort = question.effort
+        self._kept = question.kept if effort.reuses_good_runs else None
+        self._values = self._kept.values if self._kept else ValueFolder()
         self._options = RunOptions(
-            HangLimit.for_runs(question.effort.timeout),
+            HangLimit.for_runs(effort.timeout, effort.is_patient),
             values_folder=self._values.path if keeps_values else None,
             traced=traced or {},
             to_exit=to_exit or self.are_scripts,
@@ -87,6 +75,7 @@ class Collector:
         good, bad = cases.good.subject, cases.bad.subject
         self._set_ups = Sides(self._set_up(good, other=bad), self._set_up(bad, other=good))
         self._pairs: list[Pair] = []
+        skews_meters = skews_meters and effort.skews_meters
         self._skews_meters = skews_meters and keeps_values and self.are_scripts
         self._skewed: Pair | None = None
         self._seconds = 0.0
@@ -133,21 +122,45 @@ class Collector:
         is_first = not self._pairs
         # The good side goes first once, so that its time says what a hang is.
         good_first = is_first or _chance.random() < 0.5
-        good, bad = self.sides
-        title = f"Running {bad.label} and {good.label}: pair {len(self._pairs) + 1}"
-        machine = lock.exclusive() if self.are_scripts else lock.shared()  # scripts are timed
-        with machine, progress.step(title):
+        bad = self.sides.bad
+        is_timed = self.are_scripts and not self._kept
+        with lock.exclusive() if is_timed else lock.shared(), progress.step(self._title()):
             began = time.monotonic()
             if good_first:
-                good_run, bad_run = self.run(good, seed), self.run(bad, seed)
+                good_run, bad_run = self._run_good(seed), self.run(bad, seed)
             else:
-                bad_run, good_run = self.run(bad, seed), self.run(good, seed)
+                bad_run, good_run = self.run(bad, seed), self._run_good(seed)
         if not is_first:  # which compiles bytecode
             self._seconds += time.monotonic() - began
         pair = Pair(good_run, bad_run, seed, is_repeat, self._skipped_variables)
         self._pairs.append(self._with_masked_names(pair))
         if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
             self._add_skewed_pair(seed)
+
+    def _title(self) -> str:
+        good, bad = self.sides
+        done, least = len(self._pairs), self.question.effort.min_runs
+        title = f"Running {bad.label} and {good.label}"
+        if least == 1 and not done:
+            return title
+        if done >= least:
+            return f"{title}: pair {done + 1}"
+        seconds = sum(run.seconds for run in runs_in(self._pairs))
+        return f"{title}: pair {done + 1} of {least}{progress.time_left(seconds, done, least)}"
+
+    def _run_good(self, seed: int | None) -> Run:
+        side = self.sides.good
+        if not self._kept:
+            return self.run(side, seed)
+        case, subject = side.case, side.case.subject
+        software = (subject.prefix, tuple(subject.env.items()), subject.device, subject.files)
+        work = (case.workload.source, case.call_text, case.tests, self._options.values_folder)
+        key = (software, work, seed, len(self._pairs))
+        if key in self._kept.runs:
+            launch.note_times(self._options.hang_limit, self._kept.runs[key])
+        else:
+            self._kept.runs[key] = self.run(side, seed)
+        return self._kept.runs[key]
 
     def _add_skewed_pair(self, seed: int | None) -> None:
         with lock.shared(), progress.step("Learning which outputs are times"):

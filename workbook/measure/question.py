@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from workbook.errors import at_least
+from workbook.measure.kept import KeptRuns
 
 ERROR_RATE = 0.01  # the chance that an interval misses the truth
 SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
@@ -18,6 +19,9 @@ class Effort:
     timeout: float = 600  # the least wait for an answer before it counts as a hang
     tries: int = 1  # how many measurements share the error
     sure_runs: int = SURE_RUNS  # whole runs, from which always against never is believed
+    is_patient: bool = False  # whether the very first run may take an hour
+    reuses_good_runs: bool = False  # from the question's kept ones
+    skews_meters: bool = True  # whether one pair runs with wrong clocks, once outputs differ
 
     def __post_init__(self) -> None:
         at_least(3, min_pairs=self.min_pairs)
@@ -35,6 +39,7 @@ class Question:
     effort: Effort = field(default_factory=Effort)
     focus: object = None  # in a search: the `focus` of the finding that it follows
     error_share: float = ERROR_RATE  # the part of that rate which one look at the runs may spend
+    kept: KeptRuns | None = None  # in a search
 
     def __post_init__(self) -> None:
         at_least(1, threshold=self.threshold)
@@ -45,7 +50,10 @@ class Question:
         cls, measure: str | None, threshold: float | None, budget: float, rtol: float, atol: float
     ) -> "Question":
         """As `compare`, `bisect` and `why` have it: the budget also says what a hang is."""
-        effort = Effort(timeout=budget or DEFAULT_BUDGET, extra_seconds=budget / 4)
+        is_patient = budget >= DEFAULT_BUDGET
+        effort = Effort(
+            timeout=budget or DEFAULT_BUDGET, extra_seconds=budget / 4, is_patient=is_patient
+        )
         return cls(measure, threshold, budget, rtol, atol, effort)
 
     def options(self) -> dict[str, str | float | None]:

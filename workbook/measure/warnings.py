@@ -61,17 +61,17 @@ def judge(runs: Runs, question: Question) -> Warnings:
 def gone(runs: Runs) -> list[Warned]:
     """Those that only the good side gives. They often announced the change that has now come."""
     good, bad = runs.independent
-    return _given_only_by(good, other=bad)
+    return given_only_by(good, other=bad)
 
 
 def _suspects(sides: Sides[list[Run]]) -> list[Warned]:
     good, bad = sides.map(_distinct)
     shared = [warned for gist, warned in bad.items() if gist in good]
     uneven = [warned for warned in shared if _rate(warned, sides).is_suspect]
-    return [*_given_only_by(sides.bad, other=sides.good), *uneven]
+    return [*given_only_by(sides.bad, other=sides.good), *uneven]
 
 
-def _given_only_by(side: list[Run], other: list[Run]) -> list[Warned]:
+def given_only_by(side: list[Run], other: list[Run]) -> list[Warned]:
     """The warnings of one side that the other never gives, in these or other words."""
     ours, theirs = _distinct(side), _distinct(other)
     # One of theirs that we lack may be one of ours reworded, if its place and category are alike.

@@ -30,8 +30,12 @@ def labels(sides: Sides[Side]) -> Sides[str]:
 
 
 def where(sides: Sides[Side], place: Place) -> str:
+    if sides.bad.case.form == "suite" and " " not in place.name.partition("::")[0]:
+        return f"`{place.name}`"
     if place.name or not place.line:
         return place.name
+    if not sides.bad.case.workload.has_own_lines:
+        return "the command"
     return f"line {place.line} (`{sides.bad.script.quote(place.line)}`)"
 
 
@@ -50,12 +54,15 @@ def what_was_cut(finding: Finding) -> list[str]:
         if unseen.kind == "endless_loop":
             return [CUT_LOOP]
         if unseen.kind == "input":
-            return ["The script reads standard input, and got none: have it read a file instead."]
+            return [
+                "The script reads standard input, and got none: give a command that supplies it, as"
+                " in `-- sh -c 'python job.py < data.txt'`."
+            ]
         if unseen.kind == "early_exit":
             said = f", saying {_last_words(unseen.last_words)}" if unseen.last_words else ""
             return [
                 f"The script stops before its end on both sides{said}.",
-                "If it needs an argument, write that into it.",
+                "If it needs arguments, give the whole command after `--`.",
             ]
     return []
 
@@ -123,7 +130,8 @@ def _outcome(errors: Errors, side: Side, fault: Fault | None, failed: Count) -> 
         rate = f" (it failed in {how_often(failed)} runs)" if gives_rates else ""
         return f"{side.label} ran without error{rate}."
     text = f"{side.label} {fault.failure.summary.rstrip('.')}"
-    if are_scripts(errors.sides) and not fault.failure.at_exit:
+    is_one_step = side.case.form != "suite" and not side.case.workload.has_own_lines
+    if are_scripts(errors.sides) and not (fault.failure.at_exit or is_one_step):
         text += f", at {where(errors.sides, fault.place)}"
     if gives_rates:
         text += f" (in {how_often(failed)} runs)"
@@ -135,7 +143,8 @@ def _advice_on_errors(errors: Errors, fault: Fault) -> list[str]:
     if errors.lacks_package:
         return ["That is a missing requirement, and says nothing about the release.", ADD_PACKAGE]
     advice = []
-    if failure.exception == "SystemExit" and errors.last_words:  # as after argparse's complaint
+    has_only_a_status = failure.exception == "SystemExit" or failure.status > 0
+    if has_only_a_status and errors.last_words:  # as after argparse's complaint
         advice.append(f"Its last words are {_last_words(errors.last_words)}.")
     if failure.kind == "memory":
         advice.append(f"If it really needs more, raise the budget or set {memory.VARIABLE}.")

@@ -5,6 +5,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from workbook.credentials import SECRET
 from workbook.errors import InputError
 from workbook.files import read_text
@@ -40,8 +42,11 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
         name = path.name if os.path.isabs(name) else name
         found[name], room = _carried(path, name), room - path.stat().st_size
 
+    if case.workload.command:  # its reader runs it in their own copy of the project
+        return list(found.values())
     code = {_name(path, case): path for path in read.modules if path.is_file()}
     code |= {path.name: path for one in cases for path in one.subject.local_wheels.values()}
+    code = {name: path for name, path in code.items() if not _is_the_project(path, case)}
     for name, path in sorted(code.items(), key=lambda pair: pair[1].stat().st_size):
         private = any(part.startswith(".") or SECRET.search(part) for part in Path(name).parts)
         if name in found or _is_the_script(path, case):
@@ -55,6 +60,11 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
         if not _is_the_script(path, case):
             found.setdefault(_name(path, case), {"path": _name(path, case)})
     return list(found.values())
+
+
+def _is_the_project(path: Path, case: Case) -> bool:
+    name = canonicalize_name(path.name.partition("-")[0])
+    return path.suffix == ".whl" and name == case.workload.project
 
 
 def _is_the_script(path: Path, case: Case) -> bool:

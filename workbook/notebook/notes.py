@@ -4,6 +4,7 @@ import ast
 import platform
 import re
 import secrets
+import shlex
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -124,6 +125,8 @@ def reproduction(
     cases = tuple(case.benchmark(case.benchmarks[0]) if case.benchmarks else case for case in cases)
     if len({case.workload.source for case in cases}) != 1:
         raise InputError("A reproduction is one file. Give cases of one workload.")
+    if any(case.subject.files for case in cases):
+        return  # each side is the user's own repository at a commit, which no script can bring
     sides: list[CallEntry] = []
     prepare(cases)
     for case, label in zip(cases, labels(cases), strict=True):
@@ -147,4 +150,10 @@ def reproduction(
         form=cases[0].form,
         files=carried_files.of(cases, [attach] if isinstance(attach, str | Path) else attach),
     )
+    workload = cases[0].workload
+    if workload.command:
+        entry["command"] = list(workload.command)
+        entry["source"] = workload.source if workload.path else f"# {shlex.join(workload.command)}"
+    if workload.project:
+        entry["project"] = workload.project
     outputs.emit({"kind": "reproduction", **entry}, code=usage.code_in_use())

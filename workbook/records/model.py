@@ -105,6 +105,7 @@ class SubjectEntry(TypedDict):
     device: DeviceEntry
     built: str | None
     interpreter: str | None
+    files: NotRequired[str]  # the FOLDER@REVISION that its runs saw
     workloads: list[str]
     facts: dict[str, str]
     libraries: list[str]
@@ -131,6 +132,8 @@ class Reproduction(TypedDict):
     source: str
     sides: list[CallEntry]
     form: NotRequired[str | None]  # of a plain script
+    command: NotRequired[list[str]]  # that runs in the project's folder, in place of the source
+    project: NotRequired[str]  # the package that this folder is
     files: NotRequired[list[CarriedFile]]
     stale: NotRequired[str]
 

@@ -1,5 +1,7 @@
 """A subject as a record holds it."""
 
+import os
+
 from workbook.host import machine
 from workbook.records.model import SubjectEntry
 from workbook.subjects import devices
@@ -10,7 +12,7 @@ def subject_entry(use: Use) -> SubjectEntry:
     subject, device = use.subject, devices.named(use.subject.device)
     spec, hardware = device.adapt(subject.spec), device.probe()
     shared_env = subject.shared_env
-    return {
+    entry: SubjectEntry = {
         "label": subject.label,
         "pip": list(spec.pip),
         "conda": list(spec.conda),
@@ -26,3 +28,6 @@ def subject_entry(use: Use) -> SubjectEntry:
         "facts": use.facts,
         "libraries": sorted(use.libraries),
     }
+    if subject.files and subject.files.commit:
+        entry["files"] = f"{os.path.relpath(subject.files.folder)}@{subject.files.commit}"
+    return entry

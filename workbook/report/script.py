@@ -102,6 +102,8 @@ def needs(matrix: Matrix, whole: bool = True) -> list[str]:
     if absent := sorted(_files_used(reproduction, subjects) - carried.keys()):
         noun = "files" if len(absent) > 1 else "file"
         needed.add(f"the {noun} {_names(absent)}, which it does not hold")
+    if reproduction.get("command") or reproduction.get("project"):
+        needed.add("the project's folder as its working folder")
     sentences = [f"It needs {need}." for need in sorted(needed)]
 
     texts = [reproduction["source"], repr(reproduction["sides"]), *map(str, carried.values())]
@@ -127,7 +129,9 @@ def _needs_of_subject(subject: SubjectEntry) -> Iterator[str]:
 def _files_used(reproduction: Reproduction, subjects: list[SubjectEntry]) -> set[str]:
     files = {file["path"] for file in reproduction.get("files", [])}
     for subject in subjects:
-        files |= {pin for pin in _pins(subject) if pin.endswith(".whl")}
+        files |= {
+            pin for pin in _pins(subject, reproduction.get("project")) if pin.endswith(".whl")
+        }
     return files
 
 
@@ -149,11 +153,13 @@ def _carried(reproduction: Reproduction, whole: bool) -> dict[str, str | bytes]:
     return carried
 
 
-def _pins(subject: SubjectEntry) -> list[str]:
-    """Its pip requirements. A local wheel goes by its file's name."""
+def _pins(subject: SubjectEntry, project: str | None = None) -> list[str]:
+    """Its pip requirements. A local wheel goes by its file's name, and the project by `.`."""
     pins = []
     for pin in subject["pip"]:
-        if "file:" in pin:
+        if "file:" in pin and canonicalize_name(pin.partition("@")[0].strip()) == project:
+            pin = "."
+        elif "file:" in pin:
             pin = unquote(re.sub(r"^.*@ *file:.*/|#.*", "", pin))
         pins.append(pin)
     return pins
@@ -164,7 +170,8 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
     if not reproduction:
         return None
     source, form = reproduction["source"].strip("\n"), reproduction.get("form")
-    sides = [_side(side, subjects[side["subject"]], source) for side in reproduction["sides"]]
+    sides = [_side(side, subjects[side["subject"]], reproduction) for side in reproduction["sides"]]
+    command = reproduction.get("command")
     measure = measures.MEASURES.get(reproduction["measure"], measures.VALUE)
     calls = reproduction["calls"]
     return render(
@@ -173,7 +180,9 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
         source=_literal(_with_values_printed(source) if form else source),
         sides=pformat(sides, width=96, sort_dicts=False, compact=True),
         plain=bool(form),
-        ending=ENDINGS[form] if form else measure.script.strip(),
+        command=repr(command) if command else None,
+        in_project=bool(command or reproduction.get("project")),
+        ending=ENDINGS.get(form, "") if form else measure.script.strip(),
         calls=int(calls) if calls else calls,
         beside=pformat(sorted(_beside(reproduction)), width=96, compact=True),
         files={
@@ -215,11 +224,11 @@ def _with_values_printed(source: str) -> str:
     return "\n".join(lines)
 
 
-def _side(side: CallEntry, subject: SubjectEntry, source: str) -> dict[str, object]:
+def _side(side: CallEntry, subject: SubjectEntry, reproduction: Reproduction) -> dict[str, object]:
     device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
-    pins = _pins(subject)
+    pins = _pins(subject, reproduction.get("project"))
     if subject["conda"] or not subject["built"]:
-        pins += _imported_pins(source, subject)
+        pins += _imported_pins(reproduction["source"], subject)
     return {
         "label": side["label"],
         "python": _minor_version(subject),

@@ -14,9 +14,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from workbook import progress
+from workbook.environments.wheels import Source
 from workbook.errors import Failure, InputError
 from workbook.host import reaper
-from workbook.subjects import tree
+from workbook.subjects import revisions, tree
 from workbook.subjects.tree import Entry, Listing
 from workbook.text import plural
 
@@ -33,9 +34,13 @@ class View:
     working: Path
     roots: tuple[Path, ...] = ()
     hidden: frozenset[str] = frozenset()
+    commit: Source | None = None  # whose files stand in place of those that git tracks
 
     def listing(self) -> Listing:
-        return tree.listing(self.roots, self.hidden.__contains__)
+        entries = tree.listing(self.roots, self.hidden.__contains__)
+        if self.commit and self.commit.commit:
+            return revisions.laid_over(entries, self.commit)
+        return entries
 
 
 class Copy:
@@ -127,7 +132,7 @@ class Copy:
         return kept
 
     def _add(self, path: str, entry: Entry) -> None:
-        copy = self._home + path
+        copy, source = self._home + path, entry.source or path
         try:
             if stat.S_ISDIR(entry.mode):
                 os.mkdir(copy)
@@ -135,10 +140,10 @@ class Copy:
                 os.symlink(os.path.relpath(entry.target, os.path.dirname(path)), copy)
             elif not stat.S_ISREG(entry.mode):
                 os.symlink(path, copy)  # a socket, pipe or device holds nothing to lose
-            elif entry.size < LARGE_FILE or not os.access(path, os.R_OK):
-                shutil.copy2(path, copy)
+            elif entry.size < LARGE_FILE or not os.access(source, os.R_OK):
+                shutil.copy2(source, copy)
             else:
-                _clone(path, copy)
+                _clone(source, copy)
         except (FileNotFoundError, PermissionError):
             return  # the workload could not have read it either
         except OSError as error:

@@ -23,8 +23,10 @@ class HangLimit:
         self._hung_at: set[Place] = set()
 
     @classmethod
-    def for_runs(cls, timeout: float) -> "HangLimit":
-        return cls(timeout, max(FIRST_RUN_TIMEOUTS * timeout, FIRST_RUN_SECONDS), RUN_FACTOR)
+    def for_runs(cls, timeout: float, is_patient: bool = False) -> "HangLimit":
+        """If it `is_patient`, the first run may be a job that takes an hour."""
+        least = HOUR if is_patient else FIRST_RUN_SECONDS
+        return cls(timeout, max(FIRST_RUN_TIMEOUTS * timeout, least), RUN_FACTOR)
 
     @classmethod
     def for_requests(cls, timeout: float) -> "HangLimit":

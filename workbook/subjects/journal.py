@@ -34,6 +34,9 @@ TRACEBACK = re.compile(
     r"Traceback \(most recent call last\):\n(?:(?:  \| )?+[ \t].*\n)+(?:  \| )?([\w.]+):? ?(.*)",
     re.M,
 )
+LAST_TRACEBACK = re.compile(
+    r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+([\w.]+):? ?(.*)", re.M
+)
 PRINTED_WARNING = re.compile(r"^(\S.*?):\d+: (\w*Warning): (.*)", re.M)
 THREAD_DUMP = re.compile(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)")
 
@@ -58,6 +61,9 @@ class Journal:
     children_mib: float = 0
     teardown: int | None = None  # the bytes of standard error before Python took itself apart
     wants_input: bool = False
+    tests: int = 0  # that a suite is to run
+    tests_begun: int = 0
+    bytes_read: int = 0
     # The rest is known once the work is done.
     finished: bool = False
     clock_waits: bool = True
@@ -68,6 +74,14 @@ class Journal:
     versions: dict[str, str] = field(default_factory=dict)
     draws: dict[str, float] = field(default_factory=dict)
 
+    def read_on(self, path: Path) -> None:
+        with path.open("rb") as file:
+            file.seek(self.bytes_read)
+            lines = file.read().split(b"\n")[:-1]  # the last may be only half written
+        for line in lines:
+            self.bytes_read += len(line) + 1
+            self.add(json.loads(line))
+
     def add(self, event: list[Any]) -> None:
         match event:
             case ["start", resident_mib]:
@@ -76,6 +90,11 @@ class Journal:
                 self.place, self.last_line = Place(line, name), line or self.last_line
                 self.steps.setdefault(self.place, StepCost(kind, mib_before=self.resident_mib))
                 self.text_starts.append((offset, Output("text", self.place)))
+                self.tests_begun += kind == "other"
+            case ["tests", count]:
+                self.tests = count
+            case ["status", status]:
+                self.failures[self.place] = Failure("ended", status=status)
             case ["cost", wall, waited, resident_mib, peak_mib]:
                 self._add_cost(wall, waited, resident_mib, peak_mib)
             case ["span", start, end]:
@@ -166,23 +185,26 @@ class Journal:
         )
 
 
-def read(path: Path) -> Journal:
-    journal = Journal()
-    for line in path.read_bytes().split(b"\n")[:-1]:  # the last may be only half written
-        journal.add(json.loads(line))
-    return journal
-
-
 def failure_elsewhere(errors: str) -> Failure | None:
     """An exception that ended a thread, a task or a child, of which Python only prints word."""
     match = TRACEBACK.search(errors)
-    if not match:
-        return None
+    return _printed_failure(match) if match else None
+
+
+def failure_of_command(errors: str) -> Failure | None:
+    """The last exception that a command printed, which says more than its exit status."""
+    matches = list(LAST_TRACEBACK.finditer(errors))
+    return _printed_failure(matches[-1]) if matches else None
+
+
+def _printed_failure(match: re.Match[str]) -> Failure:
     traceback, exception, message = match.group(0, 1, 2)
+    missing = re.fullmatch(r"No module named '([\w.]+)'", message)
     return Failure(
         "raised",
         exception=exception.split(".")[-1],
         message=message,
+        missing_module=missing[1] if missing else "",
         details=traceback,
         frames=frames_in(traceback),
     )

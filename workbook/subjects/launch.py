@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
+from workbook import progress
 from workbook.errors import Failure
 from workbook.subjects import folder, journal, usage, written
 from workbook.subjects.child import (
@@ -22,11 +23,12 @@ from workbook.subjects.child import (
 from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
 from workbook.subjects.run import ELSEWHERE, EXIT, NOWHERE, START, Output, Place, Run
-from workbook.subjects.workload import Case
+from workbook.subjects.workload import SCRIPT_FORMS, Case
 
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
 TAIL_BYTES = 3000
+TELLING_SECONDS = 2  # between words of a long run's progress
 WHOLE_RUN = "run"  # as a task with a hang limit
 
 
@@ -55,18 +57,20 @@ def run(case: Case, options: RunOptions) -> Run:
     logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
     child = Child(case.subject, folder.take(case.view()), case.workload.name, logs_reads)
     try:
-        ending = _run_to_the_end(child, case, options)
-        result = _read(child, case, options, ending)
+        events = Journal()
+        ending = _run_to_the_end(child, case, options, events)
+        events.read_on(child.scratch / "journal")
+        result = _read(child, case, options, events, ending)
     finally:
         child.close()
-    _note_times(options.hang_limit, result)
+    note_times(options.hang_limit, result)
     return result
 
 
-def _run_to_the_end(child: Child, case: Case, options: RunOptions) -> Ending:
+def _run_to_the_end(child: Child, case: Case, options: RunOptions, events: Journal) -> Ending:
     try:
         _start(child, case, options)
-        return _wait(child, case, options)
+        return _wait(child, case, options, events)
     except KeyboardInterrupt as interrupt:
         child.ask_where()
         interrupt.add_note(f"On {case.subject.label}:\n{_tail(child.scratch / 'errors')}")
@@ -80,7 +84,7 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
     with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
         (scratch / "journal").touch()
         (scratch / "request").write_bytes(encoded(_request(child, case, options)))
-        if case.form:
+        if case.form in SCRIPT_FORMS:
             _script_path(child, case).parent.mkdir(parents=True, exist_ok=True)
             _script_path(child, case).write_text(case.workload.source, encoding="utf-8")
         defaults = {"MPLBACKEND": "Agg"}
@@ -104,6 +108,11 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "function": case.function,
         "arguments": case.arguments,
         "entry": case.workload.entry,
+        "command": list(case.workload.command),
+        "argv": list(case.workload.argv),
+        "module": case.workload.module_name,
+        "import_path": [str(child.copy.path(path)) for path in case.import_path()],
+        "tests": [list(case.tests.names), case.tests.with_others],
         "device": device_facts(case.subject),
         "journal": str(child.scratch / "journal"),
         "keep_values": options.values_folder is not None,
@@ -116,22 +125,23 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
     }
 
 
-def _wait(child: Child, case: Case, options: RunOptions) -> Ending:
-    began = limit_began = time.monotonic()
+def _wait(child: Child, case: Case, options: RunOptions, events: Journal) -> Ending:
+    began = limit_began = told = time.monotonic()
     endless_lines = case.workload.script.endless if case.form else set()
-    place, is_import, journal_size = START, True, 0
+    place = START
     while not child.wait(POLL_SECONDS):
         printed = sum((child.scratch / name).stat().st_size for name in ("out", "errors"))
         stop = child.meter.excess(printed)
-        size = (child.scratch / "journal").stat().st_size
+        events.read_on(child.scratch / "journal")
         now = time.monotonic()
-        if size > journal_size:
-            journal_size, so_far = size, journal.read(child.scratch / "journal")
-            has_own_limit = so_far.place == EXIT or so_far.place.line in endless_lines
-            if so_far.place != place and has_own_limit:
-                limit_began = now
-            place = so_far.place
-            is_import = place == START or so_far.steps[place].kind == "import"
+        has_own_limit = events.place == EXIT or events.place.line in endless_lines
+        if events.place != place and has_own_limit:
+            limit_began = now
+        place = events.place
+        is_import = place == START or events.steps[place].kind == "import"
+        if now - told > TELLING_SECONDS:
+            told = now
+            progress.detail(_how_far(events, now - began))
         if place == EXIT and not options.to_exit:
             return Ending(now - began)
         spent = now - limit_began
@@ -148,8 +158,14 @@ def _wait(child: Child, case: Case, options: RunOptions) -> Ending:
     return Ending(time.monotonic() - began, child.status)
 
 
-def _read(child: Child, case: Case, options: RunOptions, ending: Ending) -> Run:
-    events = journal.read(child.scratch / "journal")
+def _how_far(events: Journal, seconds: float) -> str:
+    if not (events.tests and events.tests_begun):
+        return f"{seconds:.0f} s so far"
+    left = progress.time_left(seconds, events.tests_begun, events.tests)
+    return f"test {events.tests_begun:,} of {events.tests:,}{left}"
+
+
+def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending: Ending) -> Run:
     _note_usage(child, case, events)
     if ending.endless_mib:
         _end_in_the_loop(events, ending.endless_mib)
@@ -203,6 +219,10 @@ def _failures(events: Journal, case: Case, scratch: Path, ending: Ending) -> dic
     """Those in the journal, and those that the agent could not write down."""
     failures, errors = dict(events.failures), (scratch / "errors").read_bytes()
     at_exit = events.place == EXIT
+    if case.form == "command" and (
+        told := journal.failure_of_command(errors.decode(errors="replace"))
+    ):
+        failures = {at: told if one.status > 0 else one for at, one in failures.items()}
     frames = journal.frames_in(errors.decode(errors="replace"))
     # A script may leave through os._exit(0), but a function has to return.
     left_early = ending.status == 0 and not events.finished and not case.form
@@ -235,7 +255,7 @@ def _failures_in_teardown(events: Journal, scratch: Path) -> dict[Place, Failure
     return {EXIT: failure}
 
 
-def _note_times(limit: HangLimit, result: Run) -> None:
+def note_times(limit: HangLimit, result: Run) -> None:
     ended = not result.was_stopped
     limit.note(WHOLE_RUN, result.seconds if ended else 0)
     limit.note(EXITING, result.steps[EXIT].wall if ended and EXIT in result.steps else 0)

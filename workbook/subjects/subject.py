@@ -58,6 +58,7 @@ class Subject:
         self.device = devices.named(device).name
         self.label = label or _default_label(self.spec)
         self.sources: list[Source] = []  # the folders and commits that its wheels came from
+        self.files: Source | None = None  # the commit that its runs see in a folder of scripts
         self.remarks: list[str] = []  # what was added to it, or left out
         # How it is not what was asked for, where that could hide a fault.
         self.untested: list[str] = []
@@ -162,7 +163,8 @@ class Subject:
 
     @property
     def identity(self) -> str:
-        return digest([asdict(self.spec), self.env, self.device, self.label])
+        commit = [self.files.commit] if self.files else []
+        return digest([asdict(self.spec), self.env, self.device, self.label, *commit])
 
     def __repr__(self) -> str:
         on_device = f" on {self.device}" if self.device else ""

@@ -26,6 +26,7 @@ class Entry(NamedTuple):
     modified: int = 0
     changed: int = 0  # unlike `modified`, no program can set this back
     target: str = ""
+    source: str = ""  # where its content is, if not at its own path
 
 
 Listing = dict[str, Entry]  # by absolute path, with each folder before what it holds

@@ -1,5 +1,6 @@
 """Workloads, and cases: one function of a workload, with its arguments, on one subject."""
 
+import filecmp
 import linecache
 import os
 import re
@@ -11,7 +12,7 @@ from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
@@ -24,7 +25,8 @@ from workbook.subjects.process import Process
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
 
-Form = Literal["program", "session", "tests"]
+Form = Literal["program", "session", "tests", "suite", "command"]
+SCRIPT_FORMS = ("program", "session", "tests")  # which run the workload's own source
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 # The files that can hold pytest's settings, with the text by which they do.
 PYTEST_SETTINGS = {
@@ -59,6 +61,11 @@ class Workload:
         self.needs: list[str] = []  # the requirements that it states itself
         self.pythons = ""  # and the versions of Python, as a specifier
         self.sees_files = True  # workbook's own probes need no copy of the user's folder
+        self.command: tuple[str, ...] = ()  # as it was typed, if it is one
+        self.working: Path | None = None  # the folder in which that was
+        self.argv: tuple[str, ...] = ()  # the arguments of its script, or of pytest
+        self.project = ""  # the package that its working folder is, if both sides get that
+        self.module_name = ""  # if it runs as under `python -m`
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else Path.cwd()
@@ -85,8 +92,15 @@ class Workload:
     @property
     def script_name(self) -> str:
         """The file that it runs as, if it is a plain script."""
+        if self.module_name:
+            return self.name
         imports_itself = re.search(rf"\b(import|from) +{re.escape(self.stem)}\b", self.source)
         return f"{self.stem}_script.py" if imports_itself else f"{self.stem}.py"
+
+    @property
+    def has_own_lines(self) -> bool:
+        """Whether its source is the user's, and not what we wrote to start their command."""
+        return bool(self.path) or not self.command
 
     @property
     def stamp(self) -> dict[str, str]:
@@ -111,22 +125,27 @@ class Workload:
     def view(self, subject: Subject, form: Form | None = None, arguments: object = None) -> View:
         """The files of a run. A plain script works in its own folder, and a function in ours."""
         own = self.folder.resolve()
-        working = own if form else Path.cwd()
+        working = self.working or (own if form else Path.cwd())
         if form == "tests":
             working = _project_of_tests(own)
         if not self.sees_files:
             return View(working)
         code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
+        code += f"\n{self.command}"
         roots = [working, own, *above.reached(own, code)]
         roots += above.reached(working, code.replace("__file__", ""))  # that starts from `own`
         hidden = self._hidden(subject, own, working) if form else frozenset()
-        return View(working, tuple(dict.fromkeys(roots)), hidden)
+        if subject.files:
+            roots.append(subject.files.folder.resolve())
+        return View(working, tuple(dict.fromkeys(roots)), hidden, subject.files)
 
     def _hidden(self, subject: Subject, own: Path, working: Path) -> frozenset[str]:
         """The script's own file, and any checkout that would hide a package that was installed."""
         names = [name + end for name in subject.own_modules for end in ("", ".py")]
         paths = [place / name for place in (own, own.parent, working) for name in names]
-        paths = [path for path in paths if not own.is_relative_to(path)]
+        paths = [path for path in paths if _is_module(path) and not own.is_relative_to(path)]
+        if self.command:  # its project is installed as it stands, and may hold its own tests
+            paths = [path for path in paths if not _is_installed_as_it_is(path, subject)]
         paths.append(own / self.script_name)
         if self.path and self.path.suffix == ".py":
             paths.append(own / self.path.name)
@@ -175,6 +194,13 @@ class Workload:
         return f"Workload({self.name})"
 
 
+class Tests(NamedTuple):
+    """A part of a suite, by pytest's ids. With no names it is the whole."""
+
+    names: tuple[str, ...] = ()
+    with_others: bool = False  # whether the other tests run too, though their failures do not count
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     workload: Workload
@@ -182,6 +208,11 @@ class Case:
     function: str = "case"
     arguments: dict[str, Any] = field(default_factory=dict)
     label: str | None = None
+    tests: Tests = field(default_factory=Tests)
+
+    @property
+    def is_whole_suite(self) -> bool:
+        return self.workload.form == "suite" and not self.tests.names
 
     @property
     def form(self) -> Form | None:
@@ -233,6 +264,13 @@ class Case:
     def view(self) -> View:
         return self.workload.view(self.subject, self.form, self.arguments)
 
+    def import_path(self) -> list[Path]:
+        """What a plain script can import from, before the installed packages."""
+        workload = self.workload
+        first = workload.working if workload.module_name else None
+        checkout = [self.subject.files.folder] if self.subject.files else []
+        return [path.resolve() for path in (first or workload.folder, *checkout)]
+
     def named(self, label: str) -> "Case":
         return replace(self, label=label)
 
@@ -261,6 +299,22 @@ def prepare(cases: Sequence[Case]) -> None:
             raise Skipped(reason)
     for case in cases:
         usage.note_subject(case.subject)
+
+
+def _is_module(path: Path) -> bool:
+    """A folder of data hides no package, whatever its name."""
+    return path.is_file() or (path / "__init__.py").is_file()
+
+
+def _is_installed_as_it_is(module: Path, subject: Subject) -> bool:
+    for root in map(Path, subject.environment.import_path):
+        installed = root / module.name
+        if installed.exists():
+            files = [path for path in (installed, *installed.rglob("*")) if path.is_file()]
+            names = [path.relative_to(root) for path in files if path.suffix != ".pyc"]
+            _, differing, lacking = filecmp.cmpfiles(root, module.parent, names)
+            return not (differing or lacking)
+    return False
 
 
 def _project_of_tests(own: Path) -> Path:

@@ -1,17 +1,19 @@
 """Finding the release or commit that brought a problem, and the one that mended it."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments.spec import package_of
 from workbook.errors import WorkbookError
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import VALUE
+from workbook.measure.kept import KeptRuns
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import differences
@@ -22,8 +24,9 @@ from workbook.triage.candidates import commits
 from workbook.triage.candidates.commits import Commits
 from workbook.triage.candidates.protocol import Candidates
 from workbook.triage.candidates.releases import Releases, releases_from
+from workbook.triage.lists import projects
 from workbook.triage.oracle import Oracle, Step
-from workbook.triage.scripts import imports
+from workbook.triage.scripts import commands, imports
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
@@ -42,6 +45,7 @@ def bisect(
     python: str | Path | None = None,
     requirements: Sequence[str] = (),
     env: Mapping[str, object] | None = None,
+    device: str | None = None,
     threshold: float | None = None,
     budget: float = 30,
     rtol: float = 0,
@@ -53,13 +57,19 @@ def bisect(
     Nothing is blamed unless the two ends differ, and the final neighbours differ too.
     """
     question = Question.from_options(measure, threshold, budget, rtol, atol)
-    workload, shared = workload.frozen(), Shared(python, requirements, env)
+    question = replace(question, kept=KeptRuns())
+    workload, shared = workload.frozen(), Shared(python, requirements, env, device=device)
     if isinstance(package, Path) or "/" in package or package.startswith("."):
+        folder = Path(package).expanduser()
+        if not projects.is_package(folder):
+            commands.follow_commits(workload)
         shared = replace(pairing.as_stated(shared, workload, [[]]), python=python)
-        history = commits.between(workload, Path(package).expanduser(), good, bad, shared)
+        shared = pairing.with_project(shared, workload)
+        history = commits.between(workload, folder, good, bad, shared)
         return from_the_ends(history, history.bad_end, question, find_fix)
     versions = releases_from(package, good, bad)
     shared = pairing.as_stated(shared, workload, [[f"{package}=={end}"] for end in (good, bad)])
+    shared = pairing.with_project(shared, workload)
     releases = Releases(workload, package, list(map(str, versions)), shared)
     return from_the_ends(releases, versions.index(Version(bad)), question, find_fix)
 
@@ -76,6 +86,7 @@ def from_the_ends(
         subjects, added = imports.with_imports(
             workload, lambda added: with_packages(added).subjects(GOOD_END, bad_end)
         )
+        commands.require_program(workload, subjects[0])
         oracle = Oracle.of(Sides(*subjects).map(workload.on), question)
     search = Bisector(oracle, with_packages(added), bad_end, ends_are_compared=True)
     return replace(search.run(find_fix), added_packages=added)
@@ -93,6 +104,8 @@ class Bisector:
         self._named = [Candidate(label, candidates.short(label)) for label in candidates.labels]
         self._steps = {bad_end: Step("bad", oracle.fault)}
         self._titles: dict[Candidate, str] = {}
+        self._package = canonicalize_name(candidates.package.partition("[")[0])
+        self._countdown = progress.Countdown(math.ceil(math.log2(bad_end)) + 1)
 
     def run(self, find_fix: bool) -> Bisection:
         oracle, candidates = self._oracle, self._candidates
@@ -110,16 +123,33 @@ class Bisector:
         if oracle.fault.verdict != "reproduced":
             return result
         with progress.step(f"Bisecting {candidates.package}"):
-            suspects = strategies.narrow_graph(candidates.parents, self._bad_end, self._is_bad)
-            *between, first_bad = suspects
-            last_good = candidates.parents[min(suspects)][0]
-            result = replace(result, onset=self._boundary(last_good, first_bad, between))
+            onset = self._confirmed(self._onset)
+            assert onset
+            result = replace(result, onset=onset)
             if result.last_good:
-                result = replace(result, later=self._later_changes(first_bad))
-            if result.last_good and find_fix:
-                result = replace(result, recovery=self._recovery(), searched_for_fix=True)
+                first_bad = self._named.index(onset.after)
+                later = self._later_changes(first_bad)
+                result = replace(result, later=later, day=candidates.day(first_bad))
+        if result.last_good and find_fix:
+            with progress.step(f"Looking for a fix in {candidates.package}"):
+                later_ones = len(self._named) - self._bad_end
+                self._countdown = progress.Countdown(math.ceil(math.log2(later_ones)) + 1)
+                recovery = self._confirmed(self._recovery)
+                result = replace(result, recovery=recovery, searched_for_fix=True)
         steps = {self._named[index]: self._steps[index] for index in sorted(self._steps)}
         return replace(result, steps=steps, titles=self._titles)
+
+    def _confirmed(self, search: Callable[[], Boundary | None]) -> Boundary | None:
+        """A fault that seemed steady may not be, and then a quick step can have been wrong."""
+        boundary = search()
+        is_astray = boundary and boundary.doubt and boundary.doubt.kind == "no_difference"
+        return search() if is_astray and self._oracle.slow_down() else boundary
+
+    def _onset(self) -> Boundary:
+        parents = self._candidates.parents
+        suspects = strategies.narrow_graph(parents, self._bad_end, self._is_bad)
+        *between, first_bad = suspects
+        return self._boundary(parents[min(suspects)][0], first_bad, between)
 
     def _cases(self, good: int, bad: int) -> Sides[Case]:
         subjects = Sides(*self._candidates.subjects(good, bad))
@@ -127,7 +157,7 @@ class Bisector:
 
     def _is_bad(self, index: int) -> bool | None:
         candidate = self._named[index]
-        with progress.step(f"{self._candidates.noun} {candidate.short}"):
+        with self._countdown.step(f"{self._candidates.noun} {candidate.short}"):
             key = (self._candidates.package, candidate.label)
             self._steps[index] = self._oracle.screen(key, partial(self._cases, GOOD_END, index))
         return self._steps[index].is_bad
@@ -142,7 +172,7 @@ class Bisector:
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:
         """Measure two neighbours against each other. For a fix, the good one is the later."""
         boundary = self._unconfirmed(min(good, bad), max(good, bad), between)
-        with progress.step(
+        with self._countdown.step(
             f"confirming {self._named[bad].short} against {self._named[good].short}"
         ):
             if self._ends_are_compared and (good, bad) == (GOOD_END, self._bad_end):
@@ -154,7 +184,7 @@ class Bisector:
 
         cases = step.result.sides.map(lambda side: side.case)
         others = differences(cases.good.subject, cases.bad.subject)
-        others.pop(package_of(self._candidates.package), None)
+        others.pop(self._package, None)
         unclear = [index for index in between if self._steps[index].judged == "unclear"]
         doubt = None
         if unclear:
@@ -177,7 +207,9 @@ class Bisector:
     def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
         """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
         good, bad = cases.good.subject, cases.bad.subject
-        package = package_of(self._candidates.package)
+        package = self._package
+        if package not in good.pins:  # a folder of scripts, whose commit itself changed them
+            return False
         pins = good.pins | bad.pins | {package: good.pins[package]}
         label = f"{good.label} with newer dependencies"
         crossed = good.with_pins(pins.values(), str(good.spec.python), label)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Literal, NamedTuple
 
 from workbook.measure.comparison.result import Comparison
@@ -74,6 +75,7 @@ class Bisection(Measurement):
     onset: Boundary | None = None
     recovery: Boundary | None = None
     titles: Mapping[Candidate, str] = field(default_factory=dict)  # of the commits at boundaries
+    day: date | None = None  # on which the first bad one came out, or was committed
     searched_for_fix: bool = False
     later: Sequence[Boundary] = ()  # where the values change again on their way to the bad end's
     added_packages: Sequence[str] = ()  # that the script needed
@@ -101,6 +103,10 @@ class Bisection(Measurement):
     @property
     def first_bad(self) -> str | None:
         return self.onset.after.label if self.onset and self.onset.is_exact else None
+
+    @property
+    def released(self) -> str | None:
+        return str(self.day) if self.day and self.first_bad else None
 
     @property
     def first_fixed(self) -> str | None:
@@ -188,6 +194,7 @@ class Bisection(Measurement):
             "last_good": self.last_good,
             "first_bad": self.first_bad,
             "first_fixed": self.first_fixed,
+            "released": self.released,
             "skipped": self.skipped,
             "range": self.range,
             "later_changes": self.later_changes,

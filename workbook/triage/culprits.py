@@ -1,5 +1,6 @@
 """Which of the changes between two subjects bring the fault."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +19,7 @@ from workbook.triage.candidates.changes import PYTHON, Change, Mixes
 from workbook.triage.oracle import Oracle, Step
 from workbook.triage.remedy import Remedy
 
-MAX_GROUPS = 5
+MAX_GROUPS = 10
 
 Group = tuple[Change, ...]
 CulpritDoubt = Literal[
@@ -91,6 +92,9 @@ class _GroupSearch:
         self._question, self._workload, self._mixes, self._used = question, workload, mixes, used
         self.oracles: dict[Group, Oracle] = {}
         self._tried: dict[Group, Step] = {}
+        self._confirmed: set[tuple[Oracle, Group]] = set()
+        self._is_suite = workload.form == "suite"
+        self._countdown = progress.Countdown(2)
         # The changes of the side that the oracle's own ends have shown to be bad.
         self._known_bad = None if mixes.are_rebuilt or mixes.fixed else tuple(mixes.changes)
 
@@ -101,10 +105,10 @@ class _GroupSearch:
         if not remaining or not self._is_bad(remaining):
             return self._result("not_among_changes")
         while len(self.oracles) < MAX_GROUPS:
-            group = self._smallest(remaining)
-            with progress.step(f"Confirming {wording.names_of(group)}"):
-                if not self._is_confirmed(group):
-                    return self._result("unconfirmed", group)
+            group = self._confirmed_smallest(remaining)
+            if not self._is_confirmed(group):
+                return self._result("unconfirmed", group)
+            with progress.step(f"Trying the bad side without {wording.names_of(group)}"):
                 self.oracles[self._blamed(group)] = self._oracle
                 remaining = self._remaining()
                 if not remaining:  # which leaves the good side itself
@@ -112,24 +116,26 @@ class _GroupSearch:
                 cure = self._oracle.confirm(partial(self._cases, remaining), expects_fault=False)
                 if cure.is_bad:
                     continue
-                uncovered = self._uncovered(remaining, cure)
-            if not uncovered:
-                return self._result(None if cure.judged == "good" else "no_cure")
-            self._oracle, self._known_bad = uncovered, remaining
+                afresh = self._afresh(remaining, cure)
+            if not afresh or not _has_grave_fault(afresh):
+                is_good = cure.judged == "good"
+                if self._is_suite:  # the advice is then only what the whole suite has passed
+                    is_good = afresh is not None and afresh.fault.verdict == "not_reproduced"
+                return self._result(None if is_good else "no_cure")
+            self._oracle, self._known_bad = afresh, remaining
+            progress.tell(wording.another_fault(group, afresh.ends))
         return self._result("no_cure")
 
-    def _uncovered(self, remaining: Group, cure: Step) -> Oracle | None:
+    def _afresh(self, remaining: Group, cure: Step) -> Oracle | None:
         """A failure hides all that comes after it, so the cured side is compared afresh."""
-        if cure.judged == "good" and self._oracle.measure is not ERROR:
+        if cure.judged == "good" and self._oracle.measure is not ERROR and not self._is_suite:
             return None
         is_asked = cure.judged == "good"  # else it fails in another way, whatever was asked
         question = self._question if is_asked else replace(self._question, measure=ERROR.name)
         try:
-            oracle = Oracle.of(self._cases(remaining), question)
+            return Oracle.of(self._cases(remaining), question)
         except BuildError:
             return None
-        is_grave = oracle.fault.verdict == "reproduced" and oracle.fault.weight is Weight.FULL
-        return oracle if is_grave else None
 
     def _result(self, doubt: CulpritDoubt | None = None, unconfirmed: Group = ()) -> Culprits:
         uncovered, cure, before = {}, None, self._first_oracle
@@ -156,7 +162,14 @@ class _GroupSearch:
         blamed = [change for group in self.oracles for change in group]
         return self._in_order(self._mixes.without(blamed))
 
+    def _confirmed_smallest(self, among: Group) -> Group:
+        """One quick step that was wrong by chance could leave an innocent change in the group."""
+        group = self._smallest(among)
+        is_plain = len(self._blamed(group)) == 1 and self._is_confirmed(group)
+        return self._smallest(among) if not is_plain and self._oracle.slow_down() else group
+
     def _smallest(self, among: Group) -> Group:
+        self._countdown = progress.Countdown(2 * math.ceil(math.log2(len(among))) + 1)
         likely = tuple(filter(self._is_likely, among))
         if likely and self._is_bad_if_completed(likely):
             among = likely
@@ -182,7 +195,7 @@ class _GroupSearch:
         return tuple(change for change in group if not is_merely_required(change))
 
     def _is_likely(self, change: Change) -> bool:
-        return change.kind == "variable" or change.name == PYTHON or change.name in self._used
+        return change.kind != "package" or change.name == PYTHON or change.name in self._used
 
     def _is_bad_if_completed(self, changes: Iterable[Change]) -> bool | None:
         return self._is_bad(self._in_order(self._mixes.completed(changes)))
@@ -190,7 +203,7 @@ class _GroupSearch:
     def _is_bad(self, chosen: Group) -> bool | None:
         if chosen == self._known_bad:
             return True
-        with progress.step(f"Trying {wording.names_of(chosen)}"):
+        with self._countdown.step(f"Trying {wording.names_of(chosen)}"):
             self._tried[chosen] = self._oracle.screen(chosen, partial(self._cases, chosen))
         return self._tried[chosen].is_bad
 
@@ -199,10 +212,21 @@ class _GroupSearch:
             subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
             return subjects.map(self._workload.on)
 
-        return group == self._known_bad or bool(self._oracle.confirm(cases).is_bad)
+        if group != self._known_bad and (self._oracle, group) not in self._confirmed:
+            with progress.step(f"Confirming {wording.names_of(group)}"):
+                if not self._oracle.confirm(cases).is_bad:
+                    return False
+        self._confirmed.add((self._oracle, group))
+        return True
 
     def _in_order(self, changes: Collection[Change]) -> Group:
         return tuple(change for change in self._mixes.changes if change in changes)
 
     def _cases(self, chosen: Group) -> Sides[Case]:
         return Sides(self._mixes.good, self._mixes.subject(chosen)).map(self._workload.on)
+
+
+def _has_grave_fault(oracle: Oracle) -> bool:
+    is_of_tests = oracle.ends.survey is not None  # where only grave faults are sought
+    is_grave = is_of_tests or oracle.fault.weight is Weight.FULL
+    return oracle.fault.verdict == "reproduced" and is_grave

@@ -59,6 +59,7 @@ class Explanation(Measurement):
             "last_good": last_good,
             "first_bad": first_bad,
             "first_fixed": first_fixed,
+            "released": release.released if release else None,
             "commit": commit.first_bad if commit else None,
         }
 

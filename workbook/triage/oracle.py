@@ -50,6 +50,22 @@ class Oracle:
         self.step_question = _for_steps(self.question, self.fault)
         self._steps: dict[Hashable, Step] = {}
 
+    def slow_down(self) -> bool:
+        """After a search has gone astray: screen with full comparisons. False if it already did."""
+        effort, full = self.step_question.effort, self.question.effort
+        if effort.sure_runs == full.sure_runs:
+            return False
+        self.step_question, self._steps = self._in_full(), {}
+        return True
+
+    def _in_full(self) -> Question:
+        full, quick = self.question.effort, self.step_question.effort
+        return self.step_question.with_effort(
+            min_runs=max(quick.min_runs, full.min_runs),
+            sure_runs=full.sure_runs,
+            skews_meters=full.skews_meters,
+        )
+
     @classmethod
     def of(cls, cases: Sides[Case], question: Question) -> "Oracle":
         for _ in range(TRIES):
@@ -70,10 +86,11 @@ class Oracle:
         return cls(ends, question)
 
     def aimed(self, cases: Sides[Case]) -> Sides[Case]:
-        """Of several benchmarks, a search follows the worst."""
-        if not cases.bad.benchmarks:
-            return cases
-        return cases.map(lambda case: case.benchmark(self.ends.cases.bad.function))
+        """Of several benchmarks a search follows the worst, and of a suite a few tests."""
+        followed = self.ends.cases.bad
+        if cases.bad.benchmarks:
+            return cases.map(lambda case: case.benchmark(followed.function))
+        return cases.map(lambda case: replace(case, tests=followed.tests))
 
     def screen(self, key: Hashable, make_sides: MakeSides) -> Step:
         """One candidate against the good end, as cheaply as the fault allows."""
@@ -83,11 +100,10 @@ class Oracle:
 
     def confirm(self, make_sides: MakeSides, expects_fault: bool = True) -> Step:
         """A fresh and full comparison. What should be good need only be under the midpoint."""
-        full, question = self.question.effort, self.step_question
-        min_runs = max(question.effort.min_runs, full.min_runs)
-        question = question.with_effort(min_runs=min_runs, sure_runs=full.sure_runs)
-        if expects_fault:
+        question = self._in_full()
+        if expects_fault:  # fresh on both sides, or whatever broke meanwhile would be blamed
             question = replace(question, threshold=self.question.threshold)
+            question = question.with_effort(reuses_good_runs=False)
         return self._step(make_sides, question)
 
     def _step(self, make_sides: MakeSides, question: Question) -> Step:
@@ -124,8 +140,19 @@ def _for_steps(question: Question, fault: Finding) -> Question:
     if not fault.rate:
         return question
     if fault.rate.is_steady:
-        return _with_the_seed_of(fault, question.for_screening())
+        return _with_the_seed_of(fault, _for_steady(question, fault))
     return question.with_effort(min_runs=max(question.effort.min_runs, fault.rate.runs_to_see))
+
+
+def _for_steady(question: Question, fault: Finding) -> Question:
+    """Where every run of the ends gave just the same, one run of a candidate decides its step."""
+    screening = question.for_screening()
+    if measures.named(str(question.measure)).is_noisy:
+        return screening
+    screening = screening.with_effort(reuses_good_runs=True)
+    if isinstance(fault, Values) and not fault.repeats_exactly:
+        return screening
+    return screening.with_effort(min_runs=1, sure_runs=1, skews_meters=False)
 
 
 def _with_the_seed_of(fault: Finding, question: Question) -> Question:

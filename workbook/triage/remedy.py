@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from workbook import progress
 from workbook.environments.spec import minor_version, package_of
 from workbook.errors import BuildError
+from workbook.measure.comparison import compare
 from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
@@ -28,8 +29,11 @@ class Remedy(Result):
     to_uninstall: Sequence[str]
     variables: Mapping[str, str | None]  # None for one to unset
     good_label: str
+    device: str | None = None  # if it has to be another
+    files: str | None = None  # and the commit of a folder of scripts
     fixed: Mapping[str, str] = field(default_factory=dict)  # later releases that it installs
     last_good: Mapping[str, str] = field(default_factory=dict)  # and earlier ones
+    not_enough: Mapping[str, str] = field(default_factory=dict)  # on which other tests fail
     partly_fixed: Sequence[Bisection] = ()  # whose fix leaves too much to be advised
 
     @classmethod
@@ -39,16 +43,21 @@ class Remedy(Result):
         python = after if is_same_minor else minor_version(after)
         names = sorted(bad.env | cured.env)
         changed = {name: pin for name, pin in cured.pins.items() if bad.pins.get(name) != pin}
+        if cured.spec == bad.spec:  # whatever differs came with the device
+            changed = {}
         # pip adds by itself what these require and the bad side lacks.
         needs = cured.environment.needs()
         required = {package_of(need.name) for name in changed for need in needs.get(name, [])}
         to_install = sorted(changed.keys() - (required - bad.pins.keys()))
+        gone = bad.pins.keys() - cured.pins.keys()
         return cls(
             cured=cured,
             good_label=good_label,
+            device=cured.device if cured.device != bad.device else None,
+            files=str(cured.files) if cured.files and cured.files != bad.files else None,
             python=None if before == after else python,
             to_install={name: changed[name] for name in to_install},
-            to_uninstall=sorted(bad.pins.keys() - cured.pins.keys()) if is_same_minor else [],
+            to_uninstall=sorted(gone) if is_same_minor and cured.spec != bad.spec else [],
             variables={
                 name: cured.shared_env.get(name)
                 for name in names
@@ -81,7 +90,8 @@ class Adviser:
         }
         last_good = {name: one.last_good for name, one in searches.items() if one.last_good}
         known_good = [undoing.cured]
-        if len(self._culprits) == 1:  # whose search has run its two boundaries
+        is_suite = self._workload.form == "suite"  # of which a search runs only a few tests
+        if len(self._culprits) == 1 and not is_suite:  # whose search has run its two boundaries
             known_good += [subject for one in searches.values() for subject in one.good_subjects]
         for fixes in [fixed, {}] if fixed else [{}]:
             earlier = {name: version for name, version in last_good.items() if name not in fixes}
@@ -93,7 +103,7 @@ class Adviser:
                     remedy = Remedy.between(self._mixes.bad, cured, undoing.good_label)
                     partly = [one for one in searches.values() if one.is_partly_fixed]
                     return replace(remedy, fixed=fixes, last_good=earlier, partly_fixed=partly)
-        return undoing
+        return replace(undoing, not_enough=last_good if is_suite else {})
 
     def _bad_side_with(self, releases: Mapping[str, str], undoing: Remedy) -> Subject:
         """Any other culprit is undone."""
@@ -105,6 +115,9 @@ class Adviser:
 
     def _is_good(self, cured: Subject) -> bool:
         cases = Sides(self._mixes.good, cured).map(self._workload.on)
+        if cases.bad.is_whole_suite:
+            question = next(iter(self._culprits.values())).ends.question
+            return compare.comparison_of(cases, question).verdict == "not_reproduced"
         steps = (
             oracle.confirm(lambda: cases, expects_fault=False)
             for oracle in dict.fromkeys(self._culprits.values())

@@ -39,6 +39,21 @@ def first_good_after(start: int, count: int, judge: Judge) -> tuple[int, int] | 
     return None
 
 
+def one_that_works(
+    count: int, works: Callable[[int], bool], fails_alike: Callable[[int], bool]
+) -> int | None:
+    """Strides double, since faults are mostly new. The last entry is always tried."""
+    strides = sorted({min(2**power, count) - 1 for power in range(count.bit_length() + 1)} - {-1})
+    found = next(filter(works, strides), None)
+    if found is not None or not strides or fails_alike(strides[-1]):
+        return found
+    # Those that work may lie between the fault and the ones that are too old for the workload.
+    last_alike = max(filter(fails_alike, strides), default=-1)
+    too_old = min(index for index in strides if index > last_alike)
+    _, first_other = narrow(last_alike, too_old, fails_alike, high_is_bad=False)
+    return first_other if works(first_other) else None
+
+
 def narrow_graph(parents: Sequence[Sequence[int]], end: int, judge: Judge) -> list[int]:
     """The entries that may be the first bad one, the known bad one last.
 

@@ -14,12 +14,13 @@ from workbook.environments.spec import is_direct
 from workbook.errors import IndexDown, WorkbookError
 from workbook.measure.collector import Collector
 from workbook.measure.comparison.measures import ALL
+from workbook.measure.kept import KeptRuns
 from workbook.measure.question import Question
 from workbook.measure.result import Result
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage import culprits
+from workbook.triage import culprits, wording
 from workbook.triage.bisect import Bisector, from_the_ends
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates import commits
@@ -56,8 +57,10 @@ def why(
 ) -> Explanation:
     """Why does the workload behave worse on `bad`? `repo` is a checkout of the likely culprit."""
     question = Question.from_options(measure or ALL, threshold, budget, rtol, atol)
+    question = replace(question, kept=KeptRuns())
     workload, subjects = workload.frozen(), Sides(good, bad)
-    oracle = Oracle.of(subjects.map(workload.on), question)
+    with progress.step(wording.stage("fault")):
+        oracle = Oracle.of(subjects.map(workload.on), question)
     progress.tell(oracle.ends.sentence)
     symptom = Explanation(
         comparison=oracle.ends, followed=oracle.measure.name, made_by=oracle.ends.made_by
@@ -124,7 +127,8 @@ class _Inquiry:
 
     def _step(self, goal: Goal, package: str | None, work: Callable[[], R | None]) -> R | None:
         try:
-            result = work()
+            with progress.step(wording.stage(goal)):
+                result = work()
         except WorkbookError as error:
             self._failed.append(FailedStep(goal, package, error.headline))
             return None
@@ -152,7 +156,7 @@ class _Inquiry:
         """Each with the other changes that its fault needs."""
         for group in changes.groups:
             for change in group:
-                if change.kind == "package" and change.name != PYTHON:
+                if change.kind in ("package", "folder") and change.name != PYTHON:
                     yield change, [other for other in group if other != change]
 
     def _home(self, others: list[Change]) -> Subject:
@@ -168,7 +172,7 @@ class _Inquiry:
 
     def _is_upgrade(self, change: Change) -> bool:
         """Whether it goes from one release on an index to a later one."""
-        if not (change.good and change.bad):
+        if not (change.kind == "package" and change.good and change.bad):
             return False
         if any(is_direct(subject.pins[change.name]) for subject in self._subjects):
             return False
@@ -193,7 +197,10 @@ class _Inquiry:
             return None
         needed = self._used_packages - {change.name}
         pins = [pin for name, pin in home.pins.items() if name in needed]
-        candidates = commits.between(self._workload, *revisions, Shared(python, pins, home.env))
+        shared = Shared(python, pins, home.env, device=home.device)
+        if change.kind == "folder" and not home.environment.key:  # nothing needs building
+            shared = replace(shared, python=home.spec.python, requirements=[])
+        candidates = commits.between(self._workload, *revisions, shared)
         if candidates.package != change.name:  # the repository is another culprit's
             return None
         question = self._oracles[change].question
@@ -203,7 +210,7 @@ class _Inquiry:
         self, change: Change, releases: Bisection | None, python: str
     ) -> Revisions | None:
         """Those that the sides were built from, or else the tags of the two closest releases."""
-        good, bad = self._subjects.map(lambda subject: next(iter(subject.sources), None))
+        good, bad = self._subjects.map(lambda subject: next(iter(subject.sources), subject.files))
         if good and bad and good.commit and good.folder == bad.folder:
             return Revisions(good.folder, good.commit, bad.commit or "HEAD")
         if not (self._repo and change.good and change.bad):

@@ -20,15 +20,24 @@ from workbook.triage.candidates.changes import Change
 from workbook.triage.place import wording as place_wording
 
 if TYPE_CHECKING:
+    from workbook.measure.comparison.result import Comparison
     from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
     from workbook.triage.culprits import Culprits
     from workbook.triage.explanation import Explanation
+    from workbook.triage.going_back import Lookback
     from workbook.triage.remedy import Remedy
 
 # How many of each a sentence, a table or the remarks name.
 MAX_UNTRIED, MAX_SKIPPED, MAX_NAMES, MAX_MIXES = 10, 5, 8, 30
 # Characters for a commit's title, and for the parts of a first screen's "Where".
 TITLE_ROOM, CHANGES_ROOM, BLAME_ROOM, WHERE_ROOM = 80, 120, 200, 380
+
+
+STAGES = ("fault", "change", "release", "commit", "line")
+
+
+def stage(goal: str) -> str:
+    return f"Stage {STAGES.index(goal) + 1} of {len(STAGES)}, the {goal}"
 
 
 def reason_for_skipping(unseen: Unseen) -> str:
@@ -92,7 +101,11 @@ def _blame(bisection: Bisection, onset: Boundary) -> str:
             f"either {_name(bisection, onset.after)}, or one that could not be tried: {untried}"
         )
     last_good = _name(bisection, onset.before)
-    return f"The first bad {bisection.noun} is {blamed}; the last good one is {last_good}."
+    blame = f"The first bad {bisection.noun} is {blamed}; the last good one is {last_good}."
+    if not bisection.released:
+        return blame
+    verb = "came out" if bisection.noun == "release" else "was committed"
+    return f"{blame} The bad one {verb} on {bisection.released}."
 
 
 def _fix(bisection: Bisection) -> list[str]:
@@ -212,6 +225,39 @@ def _advice(bisection: Bisection, onset: Boundary) -> str:
     return f"Stay on {package} {onset.before.label}. `--find-fix` looks for a later fix."
 
 
+def of_lookback(lookback: Lookback) -> Words:
+    fails = f"{lookback.bad} {lookback.failure.summary.rstrip('.')}."
+    listing = Listing([lookback.noun, "outcome"], list(lookback.tried.items()))
+    return Words([fails, *_how_far_back(lookback)], listing=listing if lookback.tried else None)
+
+
+def _how_far_back(lookback: Lookback) -> list[str]:
+    noun, tried = lookback.noun, lookback.tried
+    if lookback.good:
+        return [f"It works on the {noun} {lookback.good_label}, which is taken as the good side."]
+    if not tried:
+        return [f"There is no earlier {noun} that can be run here, so this is no regression."]
+    looked = f"Of {plural(len(tried), f'earlier {noun}')} tried, back to {list(tried)[-1]}"
+    alike = [label for label, outcome in tried.items() if outcome == "fails alike"]
+    if not alike:
+        return [f"{looked}, none works, and none gets as far as that failure."]
+    return [
+        f"{looked}, none works.",
+        f"It fails in the same way as far back as {alike[-1]}, so this is no regression.",
+    ]
+
+
+def lookback_brief(lookback: Lookback) -> Brief:
+    fails, *how_far = lookback.words.sentences
+    do = "Report it as a fault that has always been there, and not as a regression."
+    if lookback.verdict == "inconclusive":
+        do = "Change the script so that earlier ones can run it, or name a good side yourself."
+    elif lookback.good:
+        do = f"Compare the bad side with {lookback.good_label}."
+    title = f"{'An' if lookback.good else 'No'} earlier {lookback.noun} works"
+    return Brief(title, fails, " ".join(how_far), do, "Not every one between was tried.")
+
+
 def names_of(changes: Sequence[Change]) -> str:
     return abridged([change.name for change in changes] or ["no change"], MAX_NAMES)
 
@@ -248,6 +294,10 @@ def _culprit_sentences(culprits: Culprits) -> list[str]:
     return [*sentences, f"Without {'those' if len(groups) > 1 else 'that'}, the bad side is good."]
 
 
+def another_fault(undone: Sequence[Change], comparison: Comparison) -> str:
+    return f"Without {names_of(undone)}, another fault shows. {comparison.sentence}"
+
+
 def _brings(group: Sequence[Change]) -> str:
     return f"{_group(group)} {'bring' if len(group) > 1 else 'brings'}"
 
@@ -281,7 +331,14 @@ def of_remedy(remedy: Remedy) -> Words:
         f"The last good release of {name} is {version}."
         for name, version in remedy.last_good.items()
     ]
+    if remedy.not_enough:
+        releases = listed([f"{name} {version}" for name, version in remedy.not_enough.items()])
+        reasons.append(f"Going back only as far as {releases} leaves other tests failing.")
     steps = [f"use Python {remedy.python}"] if remedy.python else []
+    if remedy.device:
+        steps.append(f"run it on {remedy.device}")
+    if remedy.files:
+        steps.append(f"go back to the files of {remedy.files}")
     # A wheel that was built here is on no other machine.
     local = [name for name, pin in remedy.to_install.items() if "file://" in pin]
     pins = [hidden_in_text(pin) for name, pin in remedy.to_install.items() if name not in local]
@@ -325,16 +382,21 @@ def explanation_brief(explanation: Explanation) -> Brief:
     changes, searches = explanation.changes, _searches(explanation)
     place, sure = [], ends.sure
     # A search of the only culprit names it, so the changes need no sentence of their own.
-    if changes and not (searches and len(changes.changes) == 1):
+    searched = {search.package for search in searches}
+    if changes and not (searches and {change.name for change in changes.changes} <= searched):
         place.append(opening(changes.words.sentences, CHANGES_ROOM))
     place += map(_short_blame, searches)
     if explanation.divergence:
         place += place_wording.short_place(explanation.divergence)
     if changes and changes.verdict == "reproduced" and len(changes.differences) > 1:
         sure = f"Of {len(changes.differences)} differences, undoing this alone cures it. {sure}"
+    if explanation.comparison.survey and explanation.advice:
+        sure = f"With this advice the whole suite was run, and is as good as before. {ends.sure}"
     announced = place_wording.announced(explanation.divergence) if explanation.divergence else []
     return ends._replace(
-        where=" ".join([opening(place, WHERE_ROOM) or ends.where, *announced]),
+        where=" ".join(
+            [opening(place, WHERE_ROOM * max(1, len(searches))) or ends.where, *announced]
+        ),
         do=explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison),
         sure=sure,
     )

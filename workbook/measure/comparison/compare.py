@@ -5,7 +5,7 @@ from dataclasses import replace
 from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least
 from workbook.measure.collector import Collector, code_of
-from workbook.measure.comparison import measures
+from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
@@ -77,6 +77,8 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
     cases = cases.map(Case.frozen)
     if cases.bad.benchmarks:
         return _of_benchmarks(cases, question)
+    if cases.bad.is_whole_suite:
+        return suites.comparison(cases, question, comparison_of)
     collector = _collector(cases, question)
     if not collector.are_scripts and question.measure in (None, TIME.name):
         return _of_timed_function(collector)

@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.measure.comparison import wording
 from workbook.measure.comparison.measures import MEASURES, TIME
+from workbook.measure.comparison.survey import Survey
 from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
@@ -42,11 +43,17 @@ class Comparison(Measurement):
     unchecked: str | None = None  # why they could not be compared
     # With several benchmarks, each one's own. The other fields are then those of the worst.
     benchmarks: dict[str, "Comparison"] = field(default_factory=dict)
+    survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
     profiles: list[Profile] = field(default_factory=list)  # kept by `profile`, for the first screen
 
     @property
     def measures(self) -> dict[str, Verdict]:
         return {name: finding.verdict for name, finding in self.results.items()}
+
+    @property
+    def tests(self) -> dict[str, Verdict] | None:
+        """Those of a suite that differ, by their ids."""
+        return self.survey.verdicts() if self.survey else None
 
     @property
     def lead(self) -> str:
@@ -78,7 +85,9 @@ class Comparison(Measurement):
             claims.append((name, wording.benchmark_statement(name, benchmark), benchmark))
         if not self.benchmarks:
             for name, finding in self.results.items():
-                claims.append((name, wording.statement(self, name), finding))
+                claims.append(
+                    (name, wording.statement(self, name), self if self.survey else finding)
+                )
         return claims
 
     def other_differences(self, named: Sequence[str] = ()) -> list[str]:
@@ -108,7 +117,8 @@ class Comparison(Measurement):
 
     def record(self) -> Figures:
         each = {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
-        return self.results[self.lead].record() | {"measures": self.measures, "benchmarks": each}
+        own = {"measures": self.measures, "benchmarks": each, "tests": self.tests}
+        return self.results[self.lead].record() | own
 
 
 def ranked(findings: dict[str, Finding]) -> dict[str, Finding]:

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from workbook.measure.comparison.measures import MEASURES, TIME
+from workbook.measure.comparison import suite_wording
+from workbook.measure.comparison.measures import ERROR, MEASURES, TIME
 from workbook.measure.finding import Finding
 from workbook.measure.result import Brief, Listing, Verdict, Words
 from workbook.measure.wording import labels
@@ -57,11 +58,17 @@ def of_comparison(comparison: Comparison) -> Words:
         for finding in comparison.results.values():
             if finding.verdict == comparison.verdict:
                 sentences += finding.words.sentences
+    if survey := comparison.survey:
+        has_more = comparison.verdict != "not_reproduced" or comparison.lead != ERROR.name
+        has_more = has_more and bool(survey.passing_on_both or survey.runs.bad.failures)
+        of_the_suite = suite_wording.sentences(survey, labels(comparison.sides))
+        sentences = of_the_suite + (sentences if has_more else [])
     if _is_open_only_for_its_sides(comparison):
         sentences = ["Nothing was found, but not on the sides as given.", *comparison.untested]
     rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
     details = comparison.results[comparison.lead].details
-    return Words(sentences, _remarks(comparison), details, Listing([header, "Verdict"], rows))
+    listing = suite_wording.listing(survey) if survey else Listing([header, "Verdict"], rows)
+    return Words(sentences, _remarks(comparison), details, listing)
 
 
 def _is_open_only_for_its_sides(comparison: Comparison) -> bool:
@@ -88,7 +95,9 @@ def _remarks(comparison: Comparison) -> list[str]:
         remarks += finding.remarks
     if comparison.agreement:
         remarks += comparison.agreement.remarks
-    if comparison.runs and comparison.verdict == "not_reproduced":
+    if comparison.survey:
+        remarks += suite_wording.remarks(comparison.survey, labels(comparison.sides))
+    if comparison.runs > 1 and comparison.verdict == "not_reproduced":
         rarest = 1 - MISSED_CHANCE ** (1 / comparison.runs)
         remarks.append(
             f"Each side ran {comparison.runs} times, so a fault that comes in under {rarest:.0%} of"
@@ -111,7 +120,7 @@ def other_differences(packages: Mapping[str, tuple[str, str]]) -> str:
 def brief(comparison: Comparison, lead: str) -> Brief:
     """`lead` names the measure to speak of."""
     good, bad = labels(comparison.sides)
-    told = comparison if comparison.benchmarks else comparison.results[lead]
+    told = comparison if comparison.benchmarks or comparison.survey else comparison.results[lead]
     sentence = opening(told.words.sentences, LINE_ROOM)
     quoted_claim = None
     if len(told.sentence) <= LINE_ROOM:

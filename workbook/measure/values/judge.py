@@ -10,11 +10,11 @@ from workbook.measure.finding import Finding, MoreRuns, Weight, rank
 from workbook.measure.question import Question
 from workbook.measure.rate import Count, Rate
 from workbook.measure.result import Figures, Words
-from workbook.measure.runs import Pair, Runs, Unseen, runs_in
+from workbook.measure.runs import Pair, Runs, Unseen, by_side, runs_in
 from workbook.measure.sides import Sides, are_scripts
 from workbook.measure.values import difference, wording
 from workbook.measure.values.difference import Difference
-from workbook.measure.values.outputs import Outputs, ever_differs, values_of
+from workbook.measure.values.outputs import Outputs, content_of, ever_differs, values_of
 from workbook.measure.values.variation import Outcome, State
 from workbook.measure.values.walk import bare
 from workbook.subjects.run import Output, Warned
@@ -64,6 +64,13 @@ class Values(Finding):
     @property
     def differing(self) -> list[Output]:
         return self.in_state("differs")
+
+    @property
+    def repeats_exactly(self) -> bool:
+        """Whether each side gave the same bytes in every run, for the first output that differs."""
+        first = self.differing[0]
+        sides = by_side(self.pairs)
+        return all(len({content_of(first, run) for run in side}) == 1 for side in sides)
 
     @cached_property
     def _first_values(self) -> Sides[Any]:

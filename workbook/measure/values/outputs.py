@@ -66,7 +66,9 @@ class Outputs:
             if output.kind == "stderr":
                 continue
             for side in by_side(_reading(output, pairs)):
-                others = [run for run in side if _content(output, run) != _content(output, side[0])]
+                others = [
+                    run for run in side if content_of(output, run) != content_of(output, side[0])
+                ]
                 if any(self._results_differ(output, side[0], run) for run in others):
                     return True
         return False
@@ -119,7 +121,7 @@ class Outputs:
         return by_side(pairs).map(lambda side: [self._value(output, run) for run in side])
 
     def _value(self, output: Output, run: Run) -> Any:
-        key = (output, _content(output, run))
+        key = (output, content_of(output, run))
         if key not in self._values:
             value = self._load(output, run)
             if self._runs.are_scripts:
@@ -195,7 +197,7 @@ def ever_differs(output: Output, pairs: Sequence[Pair]) -> bool:
         # What a thread prints falls to whichever statement is running just then.
         if output.kind == "text" and _all_text(pair.good) == _all_text(pair.bad):
             continue
-        if _content(output, pair.good) != _content(output, pair.bad):
+        if content_of(output, pair.good) != content_of(output, pair.bad):
             return True
     return False
 
@@ -227,7 +229,7 @@ def _reading(output: Output, pairs: Sequence[Pair]) -> list[Pair]:
     return [pair for pair in pairs if output.name not in pair.skipped_variables]
 
 
-def _content(output: Output, run: Run) -> object:
+def content_of(output: Output, run: Run) -> object:
     """Equal for two runs that gave the same bytes."""
     return run.values.get(output) or run.texts.get(values_of(output))
 

@@ -14,7 +14,7 @@ TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, Dict
 
-PICTURES = "the pictures"
+PICTURES, COMMAND = "the pictures", "the command"
 
 
 class EmptyInput(io.FileIO):
@@ -37,7 +37,8 @@ def main(path: str) -> None:
     with open(path, "rb") as file:
         request = wire.loads(file.read)
     watcher = Watcher(request)
-    watcher.watch_warnings()
+    if request["form"] != "suite":  # whose warnings are for pytest's settings to rule
+        watcher.watch_warnings()
     loading.device.update(request["device"])
     if request["seed"] is not None:
         seeding.seed_all(request["seed"])
@@ -74,6 +75,9 @@ def _run_case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
 
 def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     _become_main(request, script)
+    if script.__package__:
+        watcher.begin(0, "import", "importing " + script.__package__)
+        __import__(script.__package__)
     vars(builtins)[instrument.WATCHER] = watcher
     vars(builtins).setdefault("display", print)  # as in a notebook
     code = instrument.instrumented(
@@ -85,10 +89,33 @@ def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> 
 def _run_tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     _become_main(request, script)
     del sys.path[0]  # pytest decides what a test can import
-    run_tests.run(watcher, script.__file__)
+    run_tests.run(run_tests.Plugin(watcher), [script.__file__, "-s"])
 
 
-FORMS = {"case": _run_case, "program": _run_program, "session": _run_program, "tests": _run_tests}
+def _run_suite(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    if request["command"][0] != "pytest":  # `python -m pytest` imports from the working folder
+        sys.path.insert(0, os.getcwd())
+    sys.argv = ["pytest", *request["argv"]]
+    run_tests.run(run_tests.Suite(watcher, *request["tests"]), request["argv"])
+
+
+def _run_command(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    import subprocess
+
+    watcher.begin(0, "other", COMMAND)
+    status = subprocess.call(request["command"])
+    if status:
+        watcher.note("status", status)
+
+
+FORMS = {
+    "case": _run_case,
+    "program": _run_program,
+    "session": _run_program,
+    "tests": _run_tests,
+    "suite": _run_suite,
+    "command": _run_command,
+}
 
 
 def _become_main(request: "Dict[str, Any]", script: "Any") -> None:
@@ -97,8 +124,13 @@ def _become_main(request: "Dict[str, Any]", script: "Any") -> None:
     script.__name__ = "__main__" if request["entry"] == "main" else "workload"
     sys.modules[script.__name__] = script
     sys.modules["__main__"] = script
-    sys.argv = [script.__file__]
-    sys.path.insert(0, os.path.dirname(script.__file__))
+    sys.argv = [script.__file__, *request["argv"]]
+    sys.path[:0] = request["import_path"]
+    if request["module"]:  # as under `python -m`
+        from importlib.machinery import ModuleSpec
+
+        script.__spec__ = ModuleSpec(request["module"], None, origin=script.__file__)
+        script.__package__ = script.__spec__.parent
 
 
 def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:

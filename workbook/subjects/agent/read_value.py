@@ -76,7 +76,7 @@ class Reader:
             simple = set(map(type, value)).issubset(SCALARS)
             items = list(value) if simple else [self.read(item, depth + 1) for item in value]
             return items if isinstance(value, list) else tuple(items)
-        if isinstance(value, CODE):
+        if isinstance(value, CODE) or _is_a_tool(value):
             return None
         if isinstance(value, type):
             return Labelled("type", None, {}, {}, value.__name__)
@@ -221,6 +221,12 @@ def _is_the_scripts(kind: type) -> bool:
     """Whether the script chose all that such an object holds."""
     homes = ("__main__", "workload", "types", "argparse")
     return kind.__module__ in homes or hasattr(kind, "__dataclass_fields__")
+
+
+def _is_a_tool(value: "Any") -> bool:
+    """Nearly every command has a parser or a logger. They hold each other, and no result."""
+    kind = type(value)
+    return kind.__module__ in ("argparse", "logging") and kind.__name__ != "Namespace"
 
 
 def _is_lazy(value: "Any") -> bool:

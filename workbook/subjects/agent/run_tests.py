@@ -1,41 +1,64 @@
-"""Runs a test file under pytest with the project's own settings, each test as one step."""
+"""Runs pytest with the project's own settings, each test as one step."""
 
 import os
 
+from . import loading
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, List
 
 NO_TESTS = 5  # pytest's exit status
+COLLECTING, FINISHING = "collecting the tests", "the end of pytest's session"
 
 
-def run(watcher: Watcher, path: str) -> None:
-    watcher.begin(0, "import", "collecting the tests")
+def run(plugin: "Plugin", arguments: "List[str]") -> None:
+    plugin.watcher.begin(0, "import", COLLECTING)
     pytest = __import__("pytest")
     # pytest reports a conftest.py that fails to no hook, so the loading itself is wrapped.
     pytest.hookimpl(hookwrapper=True)(Plugin.pytest_load_initial_conftests)
+    pytest.hookimpl(hookwrapper=True)(Plugin.pytest_cmdline_main)
     pytest.hookimpl(trylast=True)(Plugin.pytest_configure)
-    plugin = Plugin(watcher)
+    pytest.hookimpl(trylast=True)(Suite.pytest_collection_modifyitems)
     cache = os.path.join(os.environ["TMPDIR"], "pytest-cache")  # or it would count as output
-    status = int(pytest.main([path, "-s", "-o", "cache_dir=" + cache], [plugin]))
-    if status == NO_TESTS and not watcher.has_failed:
-        raise RuntimeError("pytest found no test to run")
-    if status and not watcher.has_failed:
-        raise SystemExit(status)
+    plugin.conclude(int(pytest.main(["-o", "cache_dir=" + cache, *arguments], [plugin])))
 
 
 class Plugin:
+    """For one file, whose tests are known by their lines."""
+
     def __init__(self, watcher: Watcher) -> None:
-        self._watcher = watcher
+        self.watcher = watcher
+        self._failure: "Any" = None  # of the test that is running
         self._failed_report: "Any" = None
+        self._is_in_test = False
+
+    def conclude(self, status: int) -> None:
+        if status == NO_TESTS and not self.watcher.has_failed:
+            raise RuntimeError("pytest found no test to run")
+        if status and not self.watcher.has_failed:
+            raise SystemExit(status)
+
+    def begin_test(self, nodeid: str, line: int) -> None:
+        self.watcher.begin(line, "other", nodeid.partition("::")[2])
+
+    def fail(self, failure: "Any") -> None:
+        self.watcher.note_failure(dict(failure, unavailable=False))
 
     def pytest_load_initial_conftests(self) -> "Any":
         outcome = yield
         if outcome.excinfo:
             error = outcome.excinfo[1]
-            self._watcher.fail(error.__cause__ or error.__context__ or error)
+            self.watcher.fail(error.__cause__ or error.__context__ or error)
+
+    def pytest_cmdline_main(self, config: "Any") -> "Any":
+        """All tests run, and in this process: xdist's workers could not be watched."""
+        config.option.maxfail = 0
+        config.option.continue_on_collection_errors = True
+        if hasattr(config.option, "numprocesses"):
+            config.option.numprocesses = 0
+        yield
 
     def pytest_configure(self, config: "Any") -> None:
         """Its own report is no result, but without a terminal it cannot explain an assert."""
@@ -44,31 +67,99 @@ class Plugin:
             reporter._tw._file = open(os.devnull, "w")  # noqa: SIM115
 
     def pytest_runtest_logstart(self, nodeid: str, location: "Any") -> None:
-        self._watcher.begin((location[1] or 0) + 1, "other", nodeid.partition("::")[2])
+        self._is_in_test = True
+        self.begin_test(nodeid, (location[1] or 0) + 1)
 
     def pytest_runtest_logreport(self, report: "Any") -> None:
         if report.failed:
             self._failed_report = report
+        self.pytest_collectreport(report)
+
+    def pytest_collectreport(self, report: "Any") -> None:
         if report.skipped:
-            self._watcher.note("unread", "shown", "", "a test that was skipped")
+            self.watcher.note("unread", "shown", "", "a test that was skipped")
 
     def pytest_exception_interact(self, call: "Any") -> None:
         error = call.excinfo.value
-        if type(error).__name__ == "CollectError" and error.__cause__:
-            error = error.__cause__
-        self._failed_report = None
-        self._watcher.fail(error)
+        if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+            error = error.__cause__ or error.__context__ or error
+        if self._is_in_test:  # a plugin may yet run it again, so its report decides
+            self._failure = self._failure or loading.explain(error)
+        else:
+            self.fail(loading.explain(error))
 
     def pytest_runtest_logfinish(self) -> None:
         """A test can fail with no exception, as when a strict xfail passes."""
         if self._failed_report:
-            self._watcher.fail(AssertionError(self._failed_report.longreprtext))
-            self._failed_report = None
+            reported = AssertionError(self._failed_report.longreprtext)
+            self.fail(self._failure or loading.explain(reported))
+        self._failure, self._failed_report, self._is_in_test = None, None, False
 
     def pytest_keyboard_interrupt(self, excinfo: "Any") -> None:
-        """This is how `pytest.exit` arrives, and the end of a collection that has failed."""
-        self._watcher.fail(excinfo.value)
+        """This is how `pytest.exit` arrives."""
+        self.watcher.fail(excinfo.value)
+
+    def pytest_internalerror(self, excinfo: "Any") -> None:
+        self.watcher.fail(excinfo.value)
 
     def pytest_warning_recorded(self, warning_message: "Any") -> None:
         warned = warning_message
-        self._watcher.note_warning(warned.message, warned.category, warned.filename, [])
+        self.watcher.note_warning(warned.message, warned.category, warned.filename, [])
+
+
+class Suite(Plugin):
+    """For a project's tests, which are known by their ids, as are the files that hold them.
+
+    With `chosen`, only those can fail, and no others run unless `with_others` is set.
+    """
+
+    def __init__(self, watcher: Watcher, chosen: "Any", with_others: bool) -> None:
+        super().__init__(watcher)
+        self._chosen, self._with_others = set(chosen), with_others
+        self._files = sorted({name.partition("::")[0] for name in chosen})
+        self._step = COLLECTING
+        self._has_run = False  # whether any of the chosen tests has
+
+    def conclude(self, status: int) -> None:
+        if self._step != COLLECTING:
+            self._begin(FINISHING, "import")
+        if not self._chosen or self._step == COLLECTING or self._counts():
+            super().conclude(0 if self._chosen and status == NO_TESTS else status)
+        has_tests = any("::" in name for name in self._chosen)
+        if has_tests and not (self._has_run or self.watcher.has_failed):
+            raise RuntimeError("pytest skipped the test, or did not find it")
+
+    def _begin(self, name: str, kind: str) -> None:
+        self._step = name
+        self.watcher.begin(0, kind, name)
+
+    def _counts(self) -> bool:
+        if self._step == FINISHING:  # a few tests never reach the coverage that is asked of all
+            return self._with_others and FINISHING in self._chosen
+        holds_one = any((file + "/").startswith(self._step + "/") for file in self._files)
+        return holds_one or self._step in self._chosen or self._step == COLLECTING
+
+    def begin_test(self, nodeid: str, line: int) -> None:
+        self._begin(nodeid, "other")
+
+    def fail(self, failure: "Any") -> None:
+        if not self._chosen or self._counts():
+            super().fail(failure)
+
+    def pytest_sessionstart(self, session: "Any") -> None:
+        paths = [os.path.join(str(session.config.rootdir), file) for file in self._files]
+        if paths and not self._with_others and all(map(os.path.exists, paths)):
+            session.config.args = paths
+
+    def pytest_collectstart(self, collector: "Any") -> None:
+        if "::" not in collector.nodeid:
+            self._begin(COLLECTING if collector.nodeid in ("", ".") else collector.nodeid, "import")
+
+    def pytest_collection_modifyitems(self, items: "List[Any]") -> None:
+        if self._chosen and not self._with_others:
+            items[:] = [item for item in items if item.nodeid in self._chosen]
+        self.watcher.note("tests", len(items))
+
+    def pytest_runtest_logreport(self, report: "Any") -> None:
+        super().pytest_runtest_logreport(report)
+        self._has_run |= report.nodeid in self._chosen and report.when == "call" and report.passed

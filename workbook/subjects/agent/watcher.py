@@ -158,6 +158,9 @@ class Watcher:
         # Once a call is being watched, a helper's exception is a finding like any other.
         if self._name != "set-up" and type(error).__module__ not in ("workload", loading.__name__):
             failure["unavailable"] = False
+        self.note_failure(failure)
+
+    def note_failure(self, failure: "Dict[str, Any]") -> None:
         self.has_failed = True
         self.note("failure", failure)
 

@@ -20,7 +20,7 @@ MAX_IN_LABEL = 4  # changes
 class Change:
     """`good` and `bad` are versions or values; None where that side lacks it."""
 
-    kind: Literal["package", "variable"]
+    kind: Literal["package", "variable", "device", "folder"]
     name: str
     good: str | None
     bad: str | None
@@ -70,10 +70,10 @@ class Mixes:
         self._in_good, self._in_bad = _Installed(good), _Installed(bad)
         self._package_names = sorted(self._in_good.versions | self._in_bad.versions)
         self.changes: list[Change] = []
-        self.fixed: list[
-            str
-        ] = []  # packages that differ and have no pin, such as conda's libraries
-        for name in self._package_names:
+        self.fixed: list[str] = []  # packages that differ and have no pin, as conda's libraries
+        # What a device swaps in comes and goes with it.
+        only_the_device = good.spec == bad.spec and good.device != bad.device
+        for name in [] if only_the_device else self._package_names:
             good_version = self._in_good.versions.get(name)
             bad_version = self._in_bad.versions.get(name)
             same_pin = self._in_good.pins.get(name) == self._in_bad.pins.get(name)
@@ -90,6 +90,12 @@ class Mixes:
             if good.env.get(name) != bad.env.get(name):
                 values = good.shared_env.get(name), bad.shared_env.get(name)
                 self.changes.append(Change("variable", name, *values))
+        if good.device != bad.device:
+            self.changes.append(Change("device", "the device", good.device, bad.device))
+        if good.files != bad.files and (files := good.files or bad.files):
+            commits = (side.files.commit if side.files else None for side in (good, bad))
+            states = (commit[:10] if commit else "as it stands" for commit in commits)
+            self.changes.append(Change("folder", files.folder.resolve().name, *states))
 
     @property
     def are_rebuilt(self) -> bool:
@@ -147,6 +153,8 @@ class Mixes:
         variables = _names(chosen, "variable")
         mix.env = {name: value for name, value in self.good.env.items() if name not in variables}
         mix.env |= {name: value for name, value in self.bad.env.items() if name in variables}
+        mix.device = (self.bad if _names(chosen, "device") else self.good).device
+        mix.files = (self.bad if _names(chosen, "folder") else self.good).files
         return mix
 
     def control(self, chosen: Collection[Change]) -> Subject:

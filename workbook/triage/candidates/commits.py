@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -18,8 +19,10 @@ from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage.sides import pairing
+from workbook.triage.lists import projects
+from workbook.triage.sides import matching, pairing
 from workbook.triage.sides.pairing import Shared
+from workbook.triage.sides.wanted import Wanted
 
 SHORT_HASH = 10
 PLAIN_SERIES = ("", "v")  # of tags
@@ -47,6 +50,9 @@ class Commits:
     def title(self, index: int) -> str:
         return Repository(self.folder).title(self.labels[index])
 
+    def day(self, index: int) -> date:
+        return Repository(self.folder).day(self.labels[index])
+
     def _wheel(self, index: int) -> str:
         return str(Source(self.folder, self.labels[index]).wheel(str(self.shared.python)))
 
@@ -56,6 +62,18 @@ class Commits:
         for subject, index in zip(subjects, (good, bad), strict=True):
             subject.label = f"{self.package} {self.short(self.labels[index])}"
         return subjects
+
+
+class OwnCommits(Commits):
+    """Of a folder of scripts and settings. Nothing is built: runs see each commit's files."""
+
+    @cached_property
+    def package(self) -> str:
+        return self.folder.resolve().name
+
+    def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
+        sides = Sides(good, bad).map(lambda i: Wanted(files=Source(self.folder, self.labels[i])))
+        return matching.of_own_files(sides, self.workload, self.shared)
 
 
 def between(workload: Workload, folder: Path, good: str, bad: str, shared: Shared) -> Commits:
@@ -79,6 +97,8 @@ def between(workload: Workload, folder: Path, good: str, bad: str, shared: Share
     for commit in repository.since(last):
         parents.append([len(labels) - 1])
         labels.append(commit)
+    if not projects.is_package(folder):
+        return OwnCommits(workload, folder.absolute(), labels, parents, bad_end, shared)
     if not shared.python:
         ends = [Source(folder, first), Source(folder, last)]
         shared = replace(shared, python=wheels.python_for(ends, workload.pythons))

@@ -1,6 +1,7 @@
 """What a bisection needs of the things that it chooses among."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import ClassVar, Protocol
 
 from workbook.subjects.subject import Subject
@@ -30,6 +31,9 @@ class Candidates(Protocol):
 
     def title(self, index: int) -> str | None:
         """What a commit says of itself."""
+
+    def day(self, index: int) -> date | None:
+        """When it came out, or was committed."""
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         """Two of them, alike in all else that can be."""

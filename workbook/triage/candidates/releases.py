@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import ClassVar
 
 from packaging.version import InvalidVersion, Version
@@ -14,6 +14,7 @@ from workbook.environments.resolve import (
     nearest_pythons,
     no_such_release,
     pinned_releases,
+    release_of,
     resolve,
     suitable_pythons,
 )
@@ -44,6 +45,10 @@ class Releases:
 
     def title(self, index: int) -> None:
         return None
+
+    def day(self, index: int) -> date | None:
+        release = release_of(f"{self.package}=={self.labels[index]}")
+        return release.released() if release else None
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         good_pin, bad_pin = (f"{self.package}=={self.labels[index]}" for index in (good, bad))

@@ -93,13 +93,16 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     cases = fault.sides.map(lambda side: side.case)
     place = fault.place or Place(0, f"{cases.bad.function}()")
     line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
-    divergence = Divergence(sides=fault.sides, line=line, made_by=fault.made_by)
+    has_lines = cases.bad.workload.has_own_lines
+    divergence = Divergence(
+        sides=fault.sides, line=line if has_lines else None, made_by=fault.made_by
+    )
     with progress.step("Looking for the line"):
-        if question.measure == VALUE.name:
+        if question.measure == VALUE.name and has_lines:
             divergence = _with_partings(divergence, cases, question)
             if fault.sides.bad.is_script:
                 place = Place(divergence.line_beyond_rounding or divergence.line or 0)
-        elif question.measure == TIME.name and profile:
+        elif question.measure == TIME.name and profile and cases.bad.form != "command":
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
         divergence = replace(divergence, announcement=_announcement(divergence, cases, question))
         if isinstance(fault, Errors) and fault.fault:
@@ -122,8 +125,8 @@ def _announcement(divergence: Divergence, cases: Sides[Case], question: Question
     collector = Collector(cases, question, keeps_values=False)
     collector.add_pair(MoreRuns())
     for warned in warnings.gone(collector.runs):
-        line = _line_in_the_script(warned.frames, cases.good) or warned.place.line
-        if line == divergence.line or not cases.good.form:
+        lines = (_line_in_the_script(warned.frames, cases.good), warned.place.line)
+        if (divergence.line and divergence.line in lines) or not cases.good.form:
             return warned
     return None
 

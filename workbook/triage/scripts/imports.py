@@ -3,15 +3,17 @@
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from workbook import progress
 from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
 from workbook.host import lock
 from workbook.subjects import launch
+from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.subject import Subject
-from workbook.subjects.workload import Workload
+from workbook.subjects.workload import Tests, Workload
 
 TRY_SECONDS = 10
 # Runs in the subject. For each name it finds the first import that works: from one of the modules
@@ -67,7 +69,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     if packages := _packages_of(absent):
         # Adding to the current environment means building a new one, which needs the others too.
         return packages if is_built else _packages_of(imports)
-    if is_built or absent:
+    if is_built or absent or workload.form == "command":
         return _lacking_at_run_time(workload, good) or _no_longer_brought(workload, good, bad)
     return []
 
@@ -82,7 +84,8 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in subject.packages else _packages_of([module])
-        if module.isidentifier() and module not in sys.stdlib_module_names:
+        is_needed = workload.form != "suite"  # whose files are set aside if they fail on both sides
+        if is_needed and module.isidentifier() and module not in sys.stdlib_module_names:
             raise InputError(
                 f"The script needs the module {module}. workbook does "
                 f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
@@ -100,14 +103,15 @@ def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[
 
 def _failures(workload: Workload, subject: Subject) -> list[Failure]:
     options = launch.RunOptions(HangLimit(TRY_SECONDS, first_timeout=TRY_SECONDS, factor=1))
+    case = replace(workload.on(subject), tests=Tests((COLLECTING,)))  # a suite runs no test
     with lock.shared(), progress.step("Trying the script"):
-        return list(launch.run(workload.on(subject), options).failures.values())
+        return list(launch.run(case, options).failures.values())
 
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
     """A snippet often uses a name of the library in question without importing it."""
     names = workload.script.undefined
-    if not names:
+    if not names or workload.command:
         return
     package_of_module, suspects = subject.environment.modules(), subject.spec.checked or ()
     homes = [

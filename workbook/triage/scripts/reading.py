@@ -60,16 +60,20 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
         else:
             workload.form = "program"
     workload.supply(customary_imports(script))
+    add_stated_needs(workload, text)
+    return workload
+
+
+def add_stated_needs(workload: Workload, text: str) -> None:
     if block := METADATA.search(text):
         try:
             stated = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1]))
         except tomllib.TOMLDecodeError as error:
             raise InputError(
-                f"{path}: its `# /// script` block is not TOML ({error}). Mend it."
+                f"{workload.name}: its `# /// script` block is not TOML ({error}). Mend it."
             ) from None
         workload.needs = list(map(checked_requirement, stated.get("dependencies", [])))
         workload.pythons = stated.get("requires-python", "")
-    return workload
 
 
 def customary_imports(script: ScriptSource) -> list[str]:

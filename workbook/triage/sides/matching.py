@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -12,8 +13,8 @@ from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.text import listed
-from workbook.triage.scripts import imports
-from workbook.triage.sides import pairing, wanted, whole
+from workbook.triage.scripts import commands, imports
+from workbook.triage.sides import dates, own_files, pairing, wanted, whole
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted, Words
 
@@ -32,15 +33,19 @@ def matched_subjects(
     """A subject for each side, on one Python and the same dependencies wherever that works.
 
     A side is a requirement, a wheel, a source folder, FOLDER@REVISION, a freeze file, an
-    interpreter, or a list of those. With none, it has only `requirements`, or else is the current
-    environment. Given a `workload`, the packages that it imports are added.
+    interpreter, a date, or a list of those. With none, it has only `requirements`, or else is the
+    current environment. Given a `workload`, the packages that it imports are added.
     """
     sides = Sides(wanted.read(good), wanted.read(bad))
     shared = Shared(python, requirements, env)
     if workload is None:
-        return _maker(sides, shared, imported=set())(shared)
+        return _maker(sides, shared, None)(shared)
+    if any(side.files for side in sides):
+        commands.follow_commits(workload)
     shared = pairing.as_stated(shared, workload, [side.requirements for side in sides])
-    make = _maker(sides, shared, set(map(_package_of_module, workload.script.imports)))
+    if not any(side.day for side in sides):
+        shared = _with_project(sides, shared, workload)
+    make = _maker(sides, shared, workload)
     (good_subject, bad_subject), added = imports.with_imports(
         workload, lambda more: make(replace(shared, requirements=[*shared.requirements, *more]))
     )
@@ -53,16 +58,33 @@ def matched_subjects(
     if _came_out_alike(sides, good_subject, bad_subject):
         alike = "The two sides were asked for differently, but came out with the same packages."
         bad_subject.untested = [*bad_subject.untested, alike]
+    commands.require_program(workload, good_subject)
     return good_subject, bad_subject
+
+
+def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> Shared:
+    """An environment that is someone's own is used as it is, if it has what the project needs."""
+    if all(side.interpreter and not side.pins for side in sides):
+        return shared
+    fuller = pairing.with_project(shared, workload)
+    is_current = sides.good == sides.bad == Wanted() and not (shared.requirements or shared.python)
+    if is_current and set(map(package_of, fuller.requirements)) <= Subject().packages.keys():
+        return shared
+    return fuller
 
 
 def _package_of_module(name: str) -> str:
     return modules.provider(name) or canonicalize_name(name.split(".")[0])
 
 
-def _maker(sides: Sides[Wanted], shared: Shared, imported: set[str]) -> Make:
+def _maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> Make:
     """Subjects are made again for each package that the script turns out to need."""
+    if any(side.day for side in sides):
+        return partial(_of_dates, sides, workload)
+    if any(side.files for side in sides):
+        return partial(of_own_files, sides, workload)
     if any(side.is_whole for side in sides):
+        imported = set(map(_package_of_module, workload.script.imports if workload else ()))
         here, pythons = whole.on_this_machine(sides, shared, imported)
         return lambda shared: _named(
             sides,
@@ -72,6 +94,24 @@ def _maker(sides: Sides[Wanted], shared: Shared, imported: set[str]) -> Make:
     if any(side.sources for side in sides):
         return lambda shared: _named(sides, *_from_sources(*sides, shared))
     return lambda shared: pairing.pair(sides.good.requirements, sides.bad.requirements, shared)
+
+
+def _of_dates(
+    sides: Sides[Wanted], workload: Workload | None, shared: Shared
+) -> tuple[Subject, Subject]:
+    pinned, shared = dates.pinned(sides, shared, workload)
+    return _maker(pinned.map(lambda side: replace(side, day=None)), shared, workload)(shared)
+
+
+def of_own_files(
+    sides: Sides[Wanted], workload: Workload | None, shared: Shared
+) -> tuple[Subject, Subject]:
+    for_tests = bool(workload and workload.form == "suite")
+    needs = sides.map(lambda side: own_files.with_its_needs(side, shared, for_tests))
+    make = _maker(needs.map(lambda side: replace(side, files=None)), shared, workload)
+    subjects = Sides(*make(shared))
+    own_files.give(subjects, sides.map(lambda side: side.files), workload)
+    return subjects
 
 
 def _named(sides: Sides[Wanted], good: Subject, bad: Subject) -> tuple[Subject, Subject]:
@@ -92,7 +132,9 @@ def _from_sources(good: Wanted, bad: Wanted, shared: Shared) -> tuple[Subject, S
 
 def _came_out_alike(sides: Sides[Wanted], good: Subject, bad: Subject) -> bool:
     """Equal versions prove that only of packages from an index."""
-    if any(side.interpreter or side.conda or not side.pins for side in sides):
+    if any(side.interpreter or side.conda or not (side.pins or side.day) for side in sides):
         return False
-    asked_of_good, asked_of_bad = sides.map(lambda side: {*side.pins, *side.constraints})
+    if sides.good.files != sides.bad.files:
+        return False
+    asked_of_good, asked_of_bad = sides.map(lambda side: {*side.pins, *side.constraints, side.day})
     return asked_of_good != asked_of_bad and good.pins == bad.pins and not differences(good, bad)

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import ahead, installed, store
+from workbook.environments import ahead, installed, store, wheels
 from workbook.environments.resolve import (
     MAX_PYTHONS_TRIED,
     Resolution,
@@ -24,10 +24,12 @@ from workbook.environments.spec import (
     latest_patch,
     package_of,
 )
+from workbook.environments.wheels import Source
 from workbook.errors import BuildError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.triage.lists import projects
 
 MAX_IN_LABEL = 3  # packages
 
@@ -40,6 +42,7 @@ class Shared:
     requirements: Sequence[str] = ()
     env: Mapping[str, object] | None = None
     as_of: str | None = None
+    device: str | None = None
 
     def beside(self, own: Sequence[str]) -> list[str]:
         """A side's own requirements, and those shared ones that they do not override."""
@@ -66,6 +69,7 @@ class _Side:
             *pins,
             python=self.shared.python or resolution.python,
             env=self.shared.env,
+            device=self.shared.device,
             label=", ".join(Subject(pin).label for pin in named),
             as_of=resolution.as_of,
         )
@@ -127,6 +131,22 @@ def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]
     return replace(shared, python=python, requirements=requirements)
 
 
+def with_project(shared: Shared, workload: Workload) -> Shared:
+    """A command is a project's own, so both of its sides get what the project needs."""
+    if not workload.working:
+        return shared
+    given = shared.python or projects.stated_python(workload.working)
+    python = str(given or wheels.python_for([Source(workload.working)]))
+    needs = projects.requirements(workload.working, python, workload.form == "suite")
+    workload.project = projects.package_in(needs)
+    is_compiled = any(".whl" in need and "-none-any" not in need for need in needs)
+    return replace(
+        shared,
+        python=python if is_compiled else given,
+        requirements=Shared(requirements=needs).beside(shared.requirements),
+    )
+
+
 def _side(own: Sequence[str], shared: Shared) -> _Side:
     requirements = shared.beside(own)
     return _Side(requirements, [package_of(text) for text in requirements[: len(own)]], shared)
@@ -134,7 +154,13 @@ def _side(own: Sequence[str], shared: Shared) -> _Side:
 
 def _unmatched(side: _Side) -> Subject:
     shared = side.shared
-    return Subject(*side.requirements, python=shared.python, env=shared.env, as_of=shared.as_of)
+    return Subject(
+        *side.requirements,
+        python=shared.python,
+        env=shared.env,
+        device=shared.device,
+        as_of=shared.as_of,
+    )
 
 
 def _is_older(side: _Side, than: _Side) -> bool:

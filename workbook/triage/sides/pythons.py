@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from pathlib import Path
 
 from workbook import progress
 from workbook.environments import installed
@@ -43,7 +42,7 @@ def choose(sides: Sides[Wanted], shared: Shared) -> Sides[str]:
 def _best(side: Wanted, releases: dict[str, Release], order: list[str]) -> list[str]:
     """Of those that a side allows, the ones for which fewest of its pins lack a wheel."""
     if side.interpreter:
-        allowed = [minor_of(str(side.interpreter))]
+        allowed = [installed.minor_of(str(side.interpreter))]
     elif side.conda:  # its solver has chosen
         environment = Subject(conda=[*side.conda, "python"]).environment
         allowed = [minor_version(environment.python_version)]
@@ -59,9 +58,3 @@ def _best(side: Wanted, releases: dict[str, Release], order: list[str]) -> list[
         lost[python] = sum(not releases[pin].suits(python) for pin in applying)
     fewest = min(lost.values())
     return [python for python in order if lost.get(python) == fewest]
-
-
-def minor_of(python: str) -> str:
-    """Of a version, or of an interpreter's path."""
-    version = installed.existing(Path(python)).python_version if "/" in python else python
-    return minor_version(version)

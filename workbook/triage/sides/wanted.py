@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from pathlib import Path
 
 from workbook.environments.repository import Repository
@@ -11,10 +12,11 @@ from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.subjects.subject import Subject
-from workbook.triage.lists import reading
-from workbook.triage.lists.freeze import Freeze, LeftOut, is_project
+from workbook.triage.lists import projects, reading
+from workbook.triage.lists.freeze import Freeze, LeftOut
 
 Words = str | Path | Sequence[str | Path] | None
+DATE = re.compile(r"\d{4}-\d+(-\d+)?|\d+([/-])\d+\2\d+")
 LIST_SUFFIXES = (".txt", ".lock", ".toml", ".yml", ".yaml", ".json", ".in")
 
 
@@ -24,6 +26,8 @@ class Wanted:
     sources: list[Source] = field(default_factory=list)
     interpreter: Path | None = None
     name: str = ""  # of the file or environment
+    day: date | None = None
+    files: Source | None = None  # a folder of scripts, which is no package
     # The rest come from files, which describe a whole environment.
     frozen: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
@@ -59,11 +63,13 @@ class Wanted:
             )
 
 
+def as_list(words: Words) -> list[str]:
+    return [str(words)] if isinstance(words, str | Path) else list(map(str, words or []))
+
+
 def read(words: Words) -> Wanted:
-    if isinstance(words, str | Path):
-        words = [words]
     side = Wanted()
-    for word in map(str, words or []):
+    for word in as_list(words):
         if word:
             _add_word(side, word)
     names = list(map(package_of, side.requirements))
@@ -79,7 +85,9 @@ def _add_word(side: Wanted, word: str) -> None:
     path = Path(word).expanduser()
     folder, _, revision = word.rpartition("@")
     file, _, extras = str(path).removesuffix("]").rpartition("[")
-    if word.endswith(".whl") and os.path.isfile(path):
+    if word == "today" or DATE.fullmatch(word):
+        side.day = _day(word)
+    elif word.endswith(".whl") and os.path.isfile(path):
         side.requirements.append(checked_requirement(str(path)))
     elif interpreter := _interpreter_at(path):
         side.interpreter = interpreter.absolute()
@@ -90,13 +98,29 @@ def _add_word(side: Wanted, word: str) -> None:
     elif file.endswith(LIST_SUFFIXES) and os.path.isfile(file):
         side.name = word
         side.add(reading.read(Path(file), re.findall(r"[\w.-]+", extras)))
-    elif is_project(path):
+    elif projects.is_package(path):
         side.sources.append(Source(path.absolute()))
     elif folder and os.path.isdir(Path(folder).expanduser()):
         checkout = Path(folder).expanduser()
-        side.sources.append(Source(checkout.absolute(), Repository(checkout).commit(revision)))
+        source = Source(checkout.absolute(), Repository(checkout).commit(revision))
+        if projects.is_package(checkout):
+            side.sources.append(source)
+        else:
+            side.files = source
+    elif os.path.exists(path / ".git") and ("/" in word or word.startswith(".")):
+        side.files = Source(path.absolute())
     else:
         side.requirements.append(_requirement(word))
+
+
+def _day(word: str) -> date:
+    try:
+        day = date.today() if word == "today" else date.fromisoformat(word)
+    except ValueError:
+        raise InputError(f"'{word}' is no date. Write it as 2024-03-01, or today.") from None
+    if day > date.today():
+        raise InputError(f"{day} is yet to come. Give an earlier date, or today.")
+    return day
 
 
 def _interpreter_at(path: Path) -> Path | None:

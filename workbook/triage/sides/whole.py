@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
-from workbook.environments import store
+from workbook.environments import installed, store
 from workbook.environments.resolve import release_of, resolve
 from workbook.environments.spec import (
     Spec,
@@ -76,7 +76,7 @@ def _from_the_index(side: Wanted, reason: str) -> Wanted:
 
 def _installable(side: Wanted, python: str) -> Wanted:
     kept: dict[str, str] = {}
-    left_out, minor = list(side.left_out), pythons.minor_of(python)
+    left_out, minor = list(side.left_out), installed.minor_of(python)
     for pin in side.frozen:
         if not applies(pin, minor):
             continue
@@ -172,7 +172,7 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
     subject.spec = replace(subject.spec, checked=())  # it is to be as it was, even if broken
     try:
         if pins:
-            resolve(pins, pythons.minor_of(python))
+            resolve(pins, installed.minor_of(python))
     except BuildError:
         if not side.is_whole or not all(exact_version(pin) or is_direct(pin) for pin in pins):
             raise
@@ -185,10 +185,10 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
 
 def _constrained(pins: list[str], constraints: list[str], python: str) -> list[str]:
     """With each constraint whose package gets installed. One may bring in another's package."""
-    python, added = pythons.minor_of(python), list[str]()
+    python, added = installed.minor_of(python), list[str]()
     while constraints:
-        installed = resolve([*pins, *added], python).pins
-        applying = [one for one in constraints if package_of(one) in installed]
+        resolved = resolve([*pins, *added], python).pins
+        applying = [one for one in constraints if package_of(one) in resolved]
         if set(applying) <= set(added):
             break
         added = list(dict.fromkeys([*added, *applying]))

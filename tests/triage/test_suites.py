@@ -1,0 +1,180 @@
+"""A project's tests as the workload, and dates as sides."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import workbook as wb
+from tests.served import served as served
+from tests.support import cli, contents_of, write_files
+from workbook.errors import InputError
+from workbook.triage.lists import projects
+
+HEAD = "import os, random, time, warnings, pytest\nBAD = os.environ['SIDE'] == 'bad'\n"
+PLAIN = "def test_plain(): pass\n"
+
+
+def compared(files, arguments="", **options):
+    write_files({f"tests/{name}": HEAD + source for name, source in files.items()})
+    suite = wb.read_command(f"pytest tests {arguments}")
+    sides = (suite.on(wb.Subject(env={"SIDE": side})) for side in ("good", "bad"))
+    return wb.compare(*sides, **{"budget": 3, **options})
+
+
+@pytest.fixture(autouse=True)
+def no_plugins(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # ours would only slow each run
+
+
+def test_tests_that_fail_alike_are_one_fault_and_others_are_set_aside(tmp_path_factory):
+    count = tmp_path_factory.mktemp("outside") / "count"
+    tests = f"""{PLAIN}
+@pytest.mark.parametrize("n", range(5))
+def test_many(n):
+    if BAD: raise KeyError("gone")
+def test_one(): assert not BAD
+def test_always(): assert False
+def test_flaky():
+    with open({str(count)!r}, "a") as file:
+        file.write("x")
+        assert file.tell() % 3 != 2
+def test_skipped():
+    if BAD: pytest.skip()
+"""
+    found = compared({"test_a.py": tests}, "-x")
+    assert "9 tests passed with SIDE=good, 6 fail with SIDE=bad, in 2 different" in found.sentence
+    assert "KeyError" in found.sentence and len(found.cases.bad.tests.names) == 3
+    verdicts = {name.partition("::")[2]: verdict for name, verdict in found.tests.items()}
+    assert verdicts == {
+        **{f"test_many[{n}]": "reproduced" for n in range(5)},
+        **{"test_one": "reproduced", "test_flaky": "inconclusive", "test_skipped": "inconclusive"},
+    }
+    remarks = " ".join(found.remarks)
+    assert re.search("flaky: `tests/test_a.py::test_flaky`.*both sides: .*test_always", remarks)
+
+
+def test_a_suite_that_is_no_worse_passes_though_some_tests_always_fail():
+    found = compared({"test_a.py": f"{PLAIN}def test_no(): assert False", "test_b.py": "import no"})
+    assert (found.verdict, found.tests) == ("not_reproduced", {})
+
+
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        ({"test_a.py": "def test_it(): pytest.skip()"}, ""),
+        ({"test_a.py": ""}, ""),
+        ({"test_a.py": PLAIN}, "--no-such-option"),
+        ({"test_a.py": f"{PLAIN}def test_crash(): os.abort()\ndef test_z(): assert not BAD"}, ""),
+    ],
+)
+def test_a_suite_that_did_not_do_its_work_has_shown_nothing(files, arguments):
+    assert compared(files, arguments).verdict == "inconclusive"
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("name", "source", "failing"),
+    [
+        ("conftest.py", "if BAD: import gone", "test_a.py::test_plain"),
+        ("test_b.py", "if BAD: import gone\ndef test_b(): pass", "test_b.py::test_b"),
+        ("test_b.py", "def test_b():\n    if BAD: os.abort()", "test_b.py::test_b"),
+        ("test_b.py", "def test_b():\n    if BAD: warnings.warn('new')", "test_b.py::test_b"),
+        ("test_b.py", "def test_b(): time.sleep(BAD)", "test_b.py::test_b"),
+        (
+            "test_b.py",
+            "seen = []\ndef test_b(): seen.append(BAD)\ndef test_c(): assert not any(seen)",
+            "test_b.py::test_c",
+        ),
+    ],
+)
+def test_every_way_for_a_test_to_get_worse(name, source, failing):
+    write_files({"pytest.ini": "[pytest]\nfilterwarnings = error"})
+    found = compared({"test_a.py": PLAIN, name: source})
+    assert (found.verdict, found.tests) == ("reproduced", {f"tests/{failing}": "reproduced"})
+
+
+@pytest.mark.parametrize(
+    ("files", "needs"),
+    [
+        ({"requirements.txt": "a>1", "requirements-dev.txt": "-r requirements.txt\nb"}, "a>1 b"),
+        ({"requirements/tests.in": "b", "requirements/tests.txt": "b==1"}, "b"),
+        ({"tox.ini": "[testenv]\ndeps =\n  b  # why\n  old: c\n  -r more.txt"}, "b"),
+        (
+            {
+                "pyproject.toml": '[project]\nname = "p"\ndependencies = ["a"]\n'
+                '[project.optional-dependencies]\nfast = ["f"]\ntest = ["p[fast]", "b"]\ndev = ["d"]\n'
+                '[dependency-groups]\ntests = [{include-group = "g"}]\ng = ["c"]'
+            },
+            "a f b c",
+        ),
+        (
+            {
+                "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\na = "^0.2.1"\n'
+                '[tool.poetry.group.dev.dependencies]\nb = {version = "~1.2"}\nc = "*"'
+            },
+            "a==0.2.*,>=0.2.1 b==1.2.*,>=1.2 c",
+        ),
+    ],
+)
+def test_what_a_project_and_its_tests_need(files, needs):
+    write_files(files)
+    assert projects.requirements(Path.cwd(), "3.11", for_tests=True) == needs.split()
+
+
+def test_a_date_needs_dependencies_that_the_index_had(served):
+    served.publish("tiny", "1", "2024-01-10")
+    with pytest.raises(InputError, match="states none"):
+        wb.matched_subjects("2024-02-01", "today", workload=wb.read_command("pytest"))
+    write_files({"requirements.txt": "tiny"})
+    with pytest.raises(InputError, match="not have tiny yet: its first release is of 2024-01-10"):
+        wb.matched_subjects("2023-12-01", "today")
+    served.publish("tiny", "2", "2024-03-01")
+    sides = wb.matched_subjects("2024-02-29", "2024-03-01")
+    assert [side.packages for side in sides] == [{"tiny": "1"}, {"tiny": "2"}]
+
+
+PROJECT = """\
+[build-system]
+requires = ["flit_core"]
+build-backend = "flit_core.buildapi"
+[project]
+name = "shop"
+version = "1"
+description = ""
+dependencies = ["tinyone", "tinyidle"]
+[project.optional-dependencies]
+test = ["pytest==8.0.0", "tinytwo"]
+"""
+TESTS = """\
+import shop, tinytwo
+def test_first(): assert shop.tinyone.v != 3
+def test_second(): assert shop.tinyone.v != 2
+def test_third(): assert tinytwo.old
+def test_never(): assert False
+"""
+
+
+@pytest.mark.heavy
+def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_suite(
+    served, monkeypatch, tmp_path_factory
+):
+    monkeypatch.setenv("UV_INDEX", served.address)
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    for version, day in enumerate(["2024-01-01", "2024-05-01", "2024-06-01"], 1):
+        served.publish("tinyone", str(version), day, f"v = {version}")
+        served.publish("tinytwo", str(version), day, "old = 1" if version < 3 else "")
+        served.publish("tinyidle", str(version), day)
+    folder = tmp_path_factory.mktemp("shop")
+    files = {"pyproject.toml": PROJECT, "src/shop.py": "import tinyone", "tests/test_a.py": TESTS}
+    write_files({folder / name: text for name, text in files.items()})
+    before = contents_of(folder)
+    dates = ("--good", "2024-03-01", "--bad", "2024-07-01", "--out", Path("out").absolute())
+    ran = cli("why", *dates, "--json", "--", "pytest", "tests", cwd=folder)
+    answer = json.loads(ran.stdout)
+    blamed = {one["package"]: (one["first_bad"], one["released"]) for one in answer["culprits"]}
+    assert blamed == {"tinyone": ("3", "2024-06-01"), "tinytwo": ("3", "2024-06-01")}, ran.stderr
+    assert set(answer["tests"]) == {"tests/test_a.py::test_first", "tests/test_a.py::test_third"}
+    assert "pip install tinyone==1 tinytwo==1" in ran.stderr  # tinyone 2 fails another test
+    assert contents_of(folder) == before

@@ -1,0 +1,59 @@
+"""The words for what a whole suite showed."""
+
+from collections.abc import Sequence
+
+from workbook.measure.comparison.survey import Survey
+from workbook.measure.result import Listing
+from workbook.measure.sides import Sides
+from workbook.subjects.run import Place
+from workbook.text import abridged, plural, shortened
+
+MAX_NAMED, MAX_FAULTS, FAILURE_ROOM = 10, 20, 160
+
+
+def sentences(survey: Survey, labels: Sides[str]) -> list[str]:
+    good, bad = labels
+    passing = plural(len(survey.passed.good), "test")
+    if faults := survey.confirmed:
+        count = len({test for fault in faults for test in survey.tests_of(fault)})
+        ways = f", in {len(faults)} different ways" if len(faults) > 1 else ""
+        verb = "fails" if count == 1 else "fail"
+        return [f"Of the {passing} passed with {good}, {count:,} {verb} with {bad}{ways}."]
+    if not survey.passing_on_both:
+        return ["No test passes on both sides, so the suite has shown nothing."]
+    if not all(run.finished for run in survey.runs):
+        return ["pytest did not get to the end of the suite, so some tests never ran."]
+    return [f"Of the {passing} passed with {good}, none fails steadily with {bad}."]
+
+
+def remarks(survey: Survey, labels: Sides[str]) -> list[str]:
+    unconfirmed = [
+        place for fault in survey.faults if fault not in survey.confirmed for place in fault.places
+    ]
+    lists = {
+        "Set aside as flaky": survey.flaky,
+        "Set aside, since they fail on both sides": survey.always_failing,
+        f"Failed once with {labels.bad}, and not confirmed": unconfirmed,
+        f"Passed with {labels.good}, and skipped or not run with {labels.bad}": survey.lost,
+    }
+    said = [f"{heading}: {_names(places)}." for heading, places in lists.items() if places]
+    if survey.new_warnings and not survey.confirmed:
+        warnings = plural(survey.new_warnings, "new warning")
+        said.append(f"The tests give {warnings}, which `--measure warning` would follow.")
+    return said
+
+
+def listing(survey: Survey) -> Listing | None:
+    rows = [
+        (
+            len(survey.tests_of(fault)),
+            fault.places[0].name,
+            shortened(fault.failure.summary, FAILURE_ROOM),
+        )
+        for fault in survey.confirmed[:MAX_FAULTS]
+    ]
+    return Listing(["Tests", "The first", "How it fails"], rows) if rows else None
+
+
+def _names(places: Sequence[Place]) -> str:
+    return abridged([f"`{place.name}`" for place in places], MAX_NAMED)

@@ -1,0 +1,158 @@
+"""Comparing a project's tests: all of them once, and then a few of those that differ."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+
+from workbook import progress
+from workbook.measure import errors
+from workbook.measure.collector import Collector, code_of
+from workbook.measure.comparison.measures import ALL, ERROR
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.comparison.survey import Survey
+from workbook.measure.finding import MoreRuns, Weight
+from workbook.measure.question import Question
+from workbook.measure.rate import Rate
+from workbook.measure.runs import Runs
+from workbook.measure.sides import Side, Sides
+from workbook.subjects.run import Place, Run
+from workbook.subjects.workload import Case, Tests
+
+FEW = 3  # tests that stand for all that fail alike
+
+Compare = Callable[[Sides[Case], Question], Comparison]
+
+
+def comparison(cases: Sides[Case], question: Question, compare: Compare) -> Comparison:
+    """`compare` is the usual way, which serves for a part of the suite."""
+    once = question.with_effort(min_runs=1, reuses_good_runs=True)
+    collector = Collector(cases, once, keeps_values=False)
+    with progress.step("The whole suite"):
+        collector.add_pair(MoreRuns())
+    inquiry = _Inquiry(cases, question, compare, collector.runs)
+    found = inquiry.most_telling()
+    modules = inquiry.survey.runs.map(lambda run: run.modules)
+    return replace(found, survey=inquiry.survey, modules=modules)
+
+
+class _Inquiry:
+    def __init__(
+        self, cases: Sides[Case], question: Question, compare: Compare, whole: Runs
+    ) -> None:
+        self._cases, self._question, self._compare, self._whole = cases, question, compare, whole
+        self.survey = Survey(whole.pairs[0].runs)
+
+    def most_telling(self) -> Comparison:
+        asked = self._question.measure or ALL
+        if asked not in (ALL, ERROR.name) and self.survey.passing_on_both:
+            return self._compare(self._narrowed(self.survey.passing_on_both), self._question)
+        found = self._of_new_failures()
+        if not found and asked == ALL:
+            found = self._of_costlier_tests()
+        return found or self._of_no_fault()
+
+    def _of_new_failures(self) -> Comparison | None:
+        """A test that does not fail steadily by itself may do so after the others, or by chance."""
+        rates: dict[Place, Rate] = {}
+        while sample := self._sample(without=rates):
+            runs = self._run_again(sample, with_others=False)
+            rates |= {place: _rate(place, runs) for place in sample}
+            if found := self._of_steady(sample, runs, with_others=False):
+                return found
+        needing_others = [place for place in rates if place not in self.survey.flaky]
+        if needing_others:
+            runs = self._run_again(needing_others, with_others=True)
+            if found := self._of_steady(needing_others, runs, with_others=True):
+                return found
+        self.survey = replace(self.survey, flaky=list(rates))
+        uneven = [place for place, rate in rates.items() if rate.is_suspect]
+        return self._of_intermittent(uneven[:FEW]) if uneven else None
+
+    def _sample(self, without: Collection[Place]) -> list[Place]:
+        sample = []
+        for fault in self.survey.faults:
+            sample += [place for place in fault.places if place not in without][:FEW]
+        return sample
+
+    def _run_again(self, places: Sequence[Place], with_others: bool) -> Runs:
+        collector = Collector(
+            self._narrowed(places, with_others), self._question, keeps_values=False
+        )
+        with progress.step("The tests that newly fail"):
+            for _ in range(self._question.effort.sure_runs):
+                collector.add_pair(MoreRuns())
+                if with_others and not any(_rate(one, collector.runs).is_steady for one in places):
+                    break  # each of these runs is the whole suite
+        return collector.runs
+
+    def _of_steady(self, places: list[Place], runs: Runs, with_others: bool) -> Comparison | None:
+        rates = {place: _rate(place, runs) for place in places}
+        steady = [place for place, rate in rates.items() if rate.is_steady]
+        flaky = [
+            place
+            for place, rate in rates.items()
+            if rate.good.is_sometimes or rate.bad.is_sometimes
+        ]
+        self.survey = replace(self.survey, steady=steady, flaky=[*self.survey.flaky, *flaky])
+        if not steady:
+            return None
+        leading = [place for place in self.survey.confirmed[0].places if place in steady]
+        cases = self._narrowed(leading, with_others)
+        good, bad = map(Side, runs.sides.map(lambda side: side.label), cases)
+        return self._judged(replace(runs, sides=Sides(good, bad)), counting=leading)
+
+    def _of_intermittent(self, places: list[Place]) -> Comparison | None:
+        found = self._compare(self._narrowed(places), replace(self._question, measure=ERROR.name))
+        place = found.results[ERROR.name].place
+        if found.verdict != "reproduced" or not place:
+            return None
+        flaky = [other for other in self.survey.flaky if other != place]
+        self.survey = replace(self.survey, steady=[place], flaky=flaky)
+        return found
+
+    def _of_costlier_tests(self) -> Comparison | None:
+        for measure, tests in self.survey.seemingly_costlier().items():
+            if not tests:
+                continue
+            question = replace(self._question, measure=measure)
+            found = self._compare(self._narrowed(tests[:FEW]), question)
+            finding = found.results[measure]
+            if finding.verdict == "reproduced" and finding.weight is not Weight.IMPORTS:
+                self.survey = replace(self.survey, costlier=[finding.place or tests[0]])
+                return found
+        return None
+
+    def _of_no_fault(self) -> Comparison:
+        """What was set aside does not count, as long as the suite still did its work."""
+        if self.survey.passing_on_both and all(run.finished for run in self.survey.runs):
+            return self._judged(self._whole, counting=())
+        found = self._judged(self._whole, counting=self.survey.always_failing)
+        blind = replace(found.results[ERROR.name], is_worse=None)
+        return replace(found, results={ERROR.name: blind})
+
+    def _judged(self, runs: Runs, counting: Collection[Place]) -> Comparison:
+        def narrowed(run: Run) -> Run:
+            failures = {place: one for place, one in run.failures.items() if place in counting}
+            return replace(run, failures=failures)
+
+        pairs = [
+            pair._replace(good=narrowed(pair.good), bad=narrowed(pair.bad)) for pair in runs.pairs
+        ]
+        made_by = code_of(runs.sides)
+        finding = replace(errors.judge(replace(runs, pairs=pairs), self._question), made_by=made_by)
+        return Comparison(
+            sides=runs.sides,
+            question=self._question,
+            results={ERROR.name: finding},
+            runs=len(pairs),
+            modules=None,
+            made_by=made_by,
+        )
+
+    def _narrowed(self, places: Sequence[Place], with_others: bool = False) -> Sides[Case]:
+        tests = Tests(tuple(place.name for place in places), with_others)
+        return self._cases.map(lambda case: replace(case, tests=tests))
+
+
+def _rate(place: Place, runs: Runs) -> Rate:
+    good, bad = runs.independent
+    return Rate.of((place in run.failures for run in good), (place in run.failures for run in bad))

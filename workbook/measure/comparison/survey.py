@@ -1,0 +1,120 @@
+"""What one run of a whole suite on each side shows, test by test."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from workbook.errors import Failure
+from workbook.measure import warnings
+from workbook.measure.result import Verdict
+from workbook.measure.sides import Sides
+from workbook.subjects.agent.run_tests import COLLECTING
+from workbook.subjects.run import Output, Place, Run
+
+# One run is believed only this far: a test that passes both bars is then measured in earnest.
+COSTLIER_FACTOR, ADDED_SECONDS, ADDED_MIB = 2, 0.5, 64
+
+
+class Fault(NamedTuple):
+    """Tests that fail alike. A file that cannot be collected counts as one."""
+
+    failure: Failure
+    places: list[Place]
+
+
+@dataclass(frozen=True)
+class Survey:
+    runs: Sides[Run]
+    steady: Sequence[Place] = ()  # that were run again, and failed each time on the bad side alone
+    flaky: Sequence[Place] = ()
+    costlier: Sequence[Place] = ()  # that were shown to take more time or memory
+
+    @cached_property
+    def passed(self) -> Sides[list[Place]]:
+        return self.runs.map(_passed)
+
+    @property
+    def always_failing(self) -> list[Place]:
+        return [place for place in self.runs.bad.failures if place in self.runs.good.failures]
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        """Of what fails on the bad side alone. The one that costs most tests comes first."""
+        good, bad = self.runs
+        faults: list[Fault] = []
+        for place, failure in bad.failures.items():
+            is_new = place not in good.failures and (place in good.steps or not good.failures)
+            if not is_new or place in self.flaky:
+                continue
+            alike = next((fault for fault in faults if fault.failure.is_like(failure)), None)
+            if alike:
+                alike.places.append(place)
+            else:
+                faults.append(Fault(failure, [place]))
+        return sorted(faults, key=lambda fault: -len(self.tests_of(fault)))
+
+    @property
+    def confirmed(self) -> list[Fault]:
+        return [fault for fault in self.faults if set(fault.places) & set(self.steady)]
+
+    def tests_of(self, fault: Fault) -> list[Place]:
+        """With those that never ran, since their file could not be collected."""
+        tests = []
+        for place in fault.places:
+            start = "" if place.name == COLLECTING else (f"{place.name}::", f"{place.name}/")
+            tests += [test for test in self._not_run if test.name.startswith(start)] or [place]
+        return tests
+
+    @cached_property
+    def _not_run(self) -> list[Place]:
+        return [test for test in self.passed.good if test not in self.runs.bad.steps]
+
+    @property
+    def lost(self) -> list[Place]:
+        """Those that pass on the good side, and that the bad one skips or never gets to."""
+        failing = {test for fault in self.faults for test in self.tests_of(fault)}
+        told = {*failing, *self.runs.bad.failures, *self.passed.bad}
+        return [test for test in self.passed.good if test not in told]
+
+    @property
+    def passing_on_both(self) -> list[Place]:
+        on_bad = set(self.passed.bad)
+        return [test for test in self.passed.good if test in on_bad]
+
+    def seemingly_costlier(self) -> Mapping[str, list[Place]]:
+        """By the name of the measure, and the worst first."""
+        good, bad = self.runs.map(lambda run: run.steps)
+        seconds, mib = {}, {}
+        for test in self.passing_on_both:
+            seconds[test] = (good[test].wall, bad[test].wall)
+            mib[test] = tuple(side[test].mib_peak - side[test].mib_before for side in (good, bad))
+        return {"time": _costlier(seconds, ADDED_SECONDS), "memory": _costlier(mib, ADDED_MIB)}
+
+    @property
+    def new_warnings(self) -> int:
+        return len(warnings.given_only_by([self.runs.bad], other=[self.runs.good]))
+
+    def verdicts(self) -> dict[str, Verdict]:
+        """Of the tests that differ."""
+        verdicts: dict[Place, Verdict] = dict.fromkeys([*self.flaky, *self.lost], "inconclusive")
+        for fault in self.faults:
+            verdict: Verdict = "reproduced" if fault in self.confirmed else "inconclusive"
+            verdicts |= dict.fromkeys(self.tests_of(fault), verdict)
+        verdicts |= dict.fromkeys(self.costlier, "reproduced")
+        return {place.name: verdict for place, verdict in verdicts.items()}
+
+
+def _passed(run: Run) -> list[Place]:
+    tests = [place for place, cost in run.steps.items() if cost.kind == "other"]
+    unskipped = [test for test in tests if Output("shown", test) not in run.unread]
+    return [test for test in unskipped if test not in run.failures]
+
+
+def _costlier(costs: Mapping[Place, Sequence[float]], least_added: float) -> list[Place]:
+    added = {
+        test: bad - good
+        for test, (good, bad) in costs.items()
+        if bad > COSTLIER_FACTOR * good and bad - good > least_added
+    }
+    return sorted(added, key=lambda test: -added[test])

@@ -1,0 +1,34 @@
+"""What outlasts one run: the values that it wrote, and the runs that a search need not repeat."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from shutil import rmtree
+from typing import Any
+from weakref import finalize
+
+from workbook.host import reaper
+from workbook.subjects.agent import wire
+from workbook.subjects.run import Run
+
+
+class ValueFolder:
+    """The values that runs have written. They go once nothing can ask for them any more."""
+
+    def __init__(self) -> None:
+        self.path = reaper.scratch_folder()
+        finalize(self, rmtree, self.path, ignore_errors=True)
+
+    def load(self, digest: str) -> Any:
+        with (self.path / digest).open("rb") as file:
+            return wire.loads(file.read)
+
+
+class KeptRuns:
+    """Of one search, whose workload does not change."""
+
+    def __init__(self) -> None:
+        self.runs: dict[Hashable, Run] = {}
+
+    @cached_property
+    def values(self) -> ValueFolder:
+        return ValueFolder()

@@ -1,0 +1,118 @@
+"""A command as a workload: a Python script with arguments, a suite, or any other program."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from workbook.environments import modules
+from workbook.errors import InputError
+from workbook.files import read_text
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
+from workbook.triage.scripts import reading
+
+PYTHON = re.compile(r"python(3(\.\d+)?)?")
+FIRST_LINE_BYTES = 300
+
+
+def read_command(command: str | Sequence[str]) -> Workload:
+    """A workload from a command, which runs in a copy of the working folder.
+
+    `python FILE …` and `python -m MODULE …` are plain scripts, and `pytest …` is a suite.
+    """
+    words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+    if not words or words[0].startswith("-"):
+        raise InputError(
+            "Give the whole command after `--`, program first, as in `-- python train.py --fast`."
+        )
+    if PYTHON.fullmatch(words[0]):  # python3.12 would not be the side's own
+        words = ["python", *words[1 + (words[1:2] == ["-u"]) :]]
+    match words:
+        case ["pytest" | "py.test", *arguments] | ["python", "-m", "pytest", *arguments]:
+            workload = Workload(source=f"import pytest\npytest.main({arguments!r})", name="pytest")
+            workload.form = "suite"
+        case ["python", "-m", module, *arguments]:
+            workload = _of_module(module)
+        case ["python", file, *arguments] if not file.startswith("-"):
+            workload = _of_file(Path(file))
+        case [program, *arguments]:
+            source = f"import subprocess\nsubprocess.run({words!r})"
+            workload = Workload(source=source, name=Path(program).name)
+            workload.form = "command"
+    workload.command, workload.argv, workload.working = tuple(words), tuple(arguments), Path.cwd()
+    return workload
+
+
+def _of_file(path: Path) -> Workload:
+    """It runs just as Python would run it: nothing is dropped from it, and nothing supplied."""
+    if not path.is_file():
+        raise InputError(f"The command names {path}, which is not in {Path.cwd()}. Check the path.")
+    workload = Workload(path, source=read_text(path))
+    workload.form = "program"
+    reading.add_stated_needs(workload, workload.source)
+    return workload
+
+
+def _of_module(module: str) -> Workload:
+    path = Path(*module.split("."))
+    if (path / "__main__.py").is_file():
+        path, module = path / "__main__", f"{module}.__main__"
+    if path.with_suffix(".py").is_file():
+        workload = _of_file(path.with_suffix(".py"))
+        workload.module_name = module
+        return workload
+    workload = Workload(source=_running_module(module), name="python-m")
+    workload.form, workload.needs = "program", list(filter(None, [modules.requirement(module)]))
+    return workload
+
+
+def _running_module(module: str) -> str:
+    return (
+        f"import runpy\nrunpy.run_module({module!r}, run_name='__main__', alter_sys=True) and None"
+    )
+
+
+def follow_commits(workload: Workload) -> None:
+    """Have a command run its script as each commit has it. Its lines then differ between sides."""
+    if not (workload.command and workload.path):
+        return
+    needs = filter(None, map(modules.requirement, workload.script.imports))
+    workload.needs = list(dict.fromkeys([*workload.needs, *needs]))
+    source = _running_module(workload.module_name)
+    if not workload.module_name:
+        file = workload.command[1]
+        source = (
+            f"import runpy, sys; sys.path[0] += {os.sep + os.path.dirname(file)!r}\n"
+            f"runpy.run_path({file!r}, run_name='__main__') and None"
+        )
+    workload.rewrite(source)
+    workload.path, workload.module_name = None, ""
+    workload.filename, workload.folder = "<python-command>", workload.working or Path.cwd()
+
+
+def require_program(workload: Workload, good: Subject) -> None:
+    """A program from another Python environment would be the same on both sides."""
+    if workload.form != "command" or (good.files and "/" in workload.command[0]):
+        return
+    program, own = workload.command[0], good.environment.python.parent
+    found = shutil.which(program, path=good.variables()["PATH"])
+    if not found and os.path.isfile(program):
+        raise InputError(
+            f"{program} cannot be run. Make it executable, and write it as ./{program}."
+        )
+    if not found:
+        raise InputError(
+            f"There is no command '{program}' on {good.label}, nor on this machine. Check its name,"
+            " or give its package with --with."
+        )
+    with suppress(OSError), open(found, "rb") as file:
+        names_its_python = re.match(rb"#!\s*/\S*/python", file.read(FIRST_LINE_BYTES))
+        if names_its_python and Path(found).parent != own:
+            raise InputError(
+                f"{found} belongs to another Python, so it would use neither side's packages. Give"
+                " its package with --with, or run it as `python FILE`."
+            )

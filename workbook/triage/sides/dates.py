@@ -1,0 +1,119 @@
+"""A date as a side: the project's dependencies, as the index had them on that day."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+
+from workbook import progress
+from workbook.environments import installed, listings, modules, wheels
+from workbook.environments.resolve import (
+    CURRENT_PYTHON,
+    MAX_PYTHONS_TRIED,
+    pinned_releases,
+    pythons_of,
+    resolve,
+)
+from workbook.environments.spec import PYTHONS, is_direct, package_of, pythons_within
+from workbook.errors import BuildError, InputError
+from workbook.measure.sides import Sides
+from workbook.subjects.workload import Workload
+from workbook.text import abridged
+from workbook.triage.lists import projects
+from workbook.triage.sides.pairing import Shared
+from workbook.triage.sides.wanted import Wanted
+
+MAX_NAMED = 4
+
+
+def pinned(
+    sides: Sides[Wanted], shared: Shared, workload: Workload | None
+) -> tuple[Sides[Wanted], Shared]:
+    """Each dated side as a list of pins, and what both get, with the one Python of both."""
+    oldest = min((side for side in sides if side.day), key=lambda side: side.day or date.max)
+    folder = workload.working if workload and workload.working else Path.cwd()
+    dated = _Dated(folder, shared, workload, oldest)
+    interpreters = (str(side.interpreter) for side in sides if side.interpreter)
+    given = shared.python or next(interpreters, None) or projects.stated_python(folder)
+    with progress.step("Looking up the packages of each date", off_clock=True):
+        python = installed.minor_of(str(given)) if given else dated.best_python()
+        good, bad = sides.map(lambda side: dated.as_pins(side, python) if side.day else side)
+        if not given and PYTHONS[python] < PYTHONS[CURRENT_PYTHON] and bad.day:
+            bad = replace(bad, untested=dated.held_back(sides.bad, python))
+    needs = dated.requirements(python)
+    return Sides(good, bad), replace(shared, python=shared.python or python, requirements=needs)
+
+
+@dataclass(frozen=True)
+class _Dated:
+    folder: Path
+    shared: Shared
+    workload: Workload | None
+    oldest: Wanted
+
+    def requirements(self, python: str) -> list[str]:
+        is_suite = bool(self.workload and self.workload.form == "suite")
+        own = projects.requirements(self.folder, python, is_suite, self.oldest.day)
+        needs = Shared(requirements=own).beside(self.shared.requirements)
+        if self.workload:
+            self.workload.project = projects.package_in(own)
+        if not self.workload or (is_suite and not needs):  # pytest alone is no project
+            return needs
+        imported = filter(None, map(modules.requirement, self.workload.script.imports))
+        return Shared(requirements=list(dict.fromkeys(imported))).beside(needs)
+
+    def best_python(self) -> str:
+        """This one if it can, or else the newest that had wheels of everything on the first day."""
+        day = self.oldest.day or date.today()
+        allowed = pythons_within(wheels.Source(self.folder).pythons()) or list(PYTHONS)
+        order = pythons_of(day, allowed)
+        if CURRENT_PYTHON in allowed and PYTHONS[CURRENT_PYTHON] <= day:
+            order = list(dict.fromkeys([CURRENT_PYTHON, *order]))
+        for python in order[:MAX_PYTHONS_TRIED]:
+            with suppress(BuildError):
+                releases = pinned_releases(list(self.pins(self.oldest, python).values()), python)
+                if all(release.suits(python) for release in releases.values()):
+                    return python
+        return order[0]
+
+    def pins(self, side: Wanted, python: str) -> dict[str, str]:
+        needs = Shared(requirements=self.requirements(python))
+        asked = needs.beside([*side.built_requirements(python), *side.frozen])
+        if not asked:
+            raise InputError(
+                f"A date stands for a project's dependencies, and {self.folder} states none: it has"
+                " no pyproject.toml, setup.py or requirements.txt that does. Run this in the"
+                " project's folder, or name the packages with --with."
+            )
+        try:
+            return resolve(asked, python, str(side.day)).pins
+        except BuildError:
+            _require_all_released(asked, side.day or date.today())
+            raise
+
+    def as_pins(self, side: Wanted, python: str) -> Wanted:
+        frozen = list(self.pins(side, python).values())
+        return replace(side, frozen=frozen, requirements=[], name=f"the environment of {side.day}")
+
+    def held_back(self, side: Wanted, python: str) -> list[str]:
+        """An old Python gets no new releases, and the fault may be in those."""
+        with suppress(BuildError):
+            old, new = self.pins(side, python), self.pins(side, CURRENT_PYTHON)
+            later = [pin for name, pin in new.items() if old.get(name, pin) != pin]
+            if later := [pin for pin in later if not is_direct(pin)]:
+                return [
+                    f"Both sides ran on Python {python}, which does not get"
+                    f" {abridged(later, MAX_NAMED)}. To test those, give a later good date."
+                ]
+        return []
+
+
+def _require_all_released(requirements: list[str], day: date) -> None:
+    for name in (package_of(text) for text in requirements if not is_direct(text)):
+        days = (release.released() for release in listings.releases(name).values())
+        first = min(filter(None, days), default=None)
+        if first and first > day:
+            raise InputError(
+                f"On {day} the index did not have {name} yet: its first release is of {first}."
+                " Give a later date."
+            )
