@@ -132,7 +132,8 @@ class Collector:
                 bad_run, good_run = self.run(bad, seed), self._run_good(seed)
         if not is_first:  # which compiles bytecode
             self._seconds += time.monotonic() - began
-        pair = Pair(good_run, bad_run, seed, is_repeat, self._skipped_variables)
+        runs = _with_cuda_start_as_import(Sides(good_run, bad_run))
+        pair = Pair(*runs, seed, is_repeat, self._skipped_variables)
         self._pairs.append(self._with_masked_names(pair))
         if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
             self._add_skewed_pair(seed)
@@ -180,6 +181,7 @@ class Collector:
         seed: int | None = 0,
         profiled: Place | None = None,
         skews_meters: bool = False,
+        profiles_operators: bool = False,
     ) -> Run:
         """One run by itself, which belongs to no pair."""
         names = []
@@ -191,6 +193,7 @@ class Collector:
             seed=seed,
             compiles_bytecode=not self._pairs,
             profiled=profiled,
+            profiles_operators=profiles_operators,
             skews_meters=skews_meters,
         )
         return launch.run(side.case, options)
@@ -226,6 +229,19 @@ class Collector:
         good, bad = self.sides.map(lambda side: side.case.subject)
         package_of = good.environment.modules()
         return frozenset(module for module in missing if package_of.get(module) not in bad.packages)
+
+
+def _with_cuda_start_as_import(runs: Sides[Run]) -> Sides[Run]:
+    """Beside a run on the CPU, starting CUDA would hide all else. Like imports, it comes once."""
+    starts = [run.cuda_start for run in runs if run.cuda_start]
+    if len(starts) != 1 or not all(starts[0] in run.steps for run in runs):
+        return runs
+
+    def relabelled(run: Run) -> Run:
+        cost = run.steps[starts[0]]._replace(kind="import")
+        return replace(run, steps={**run.steps, starts[0]: cost})
+
+    return runs.map(relabelled)
 
 
 def _outputs_differ(pair: Pair) -> bool:

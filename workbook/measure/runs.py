@@ -38,6 +38,7 @@ class Unseen:
         "endless_loop",
         "input",  # the script read standard input, which is empty
         "early_exit",  # it ended without error before its work
+        "idle_gpu",  # a side was given one, and the script never used it
         "device",  # whose work the clock cannot wait for
         "output",
     ]
@@ -107,6 +108,14 @@ class Runs:
                 return Unseen("input")
         if self.pairs and all(run.left_early for run in runs_in(self.pairs)):
             return Unseen("early_exit", last_words=self.pairs[0].bad.last_words)
+        for side, runs in zip(self.sides, by_side(self.pairs), strict=True):
+            is_watched = side.case.form in ("program", "session") and bool(runs)
+            has_gpu = str(side.case.subject.device).startswith("cuda")
+            may_have_used_it = any(
+                run.cuda_start or run.failures or run.children_mib for run in runs
+            )
+            if is_watched and has_gpu and not may_have_used_it:
+                return Unseen("idle_gpu", label=side.label)
         return None
 
     @property

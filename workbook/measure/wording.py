@@ -58,6 +58,11 @@ def what_was_cut(finding: Finding) -> list[str]:
                 "The script reads standard input, and got none: give a command that supplies it, as"
                 " in `-- sh -c 'python job.py < data.txt'`."
             ]
+        if unseen.kind == "idle_gpu":
+            return [
+                f"With {unseen.label}, the script never used the GPU. Have it choose its device by"
+                " `torch.cuda.is_available()` or the like, or by the variable WORKBOOK_DEVICE."
+            ]
         if unseen.kind == "early_exit":
             said = f", saying {_last_words(unseen.last_words)}" if unseen.last_words else ""
             return [

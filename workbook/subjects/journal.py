@@ -13,6 +13,7 @@ from workbook.subjects.run import (
     ELSEWHERE,
     NOWHERE,
     START,
+    Activity,
     Output,
     OutputKind,
     Place,
@@ -58,6 +59,9 @@ class Journal:
     # Where in standard output each statement's text begins.
     text_starts: list[tuple[int, Output]] = field(default_factory=list)
     stacks: Sequence[tuple[Sequence[Site], float]] = ()
+    activities: Sequence[Activity] = ()
+    gpu_peak_mib: float = 0
+    cuda_start: Place | None = None
     children_mib: float = 0
     teardown: int | None = None  # the bytes of standard error before Python took itself apart
     wants_input: bool = False
@@ -113,6 +117,12 @@ class Journal:
                 self.failures.setdefault(self.place, raised(reply))
             case ["stacks", stacks]:
                 self.stacks = stacks
+            case ["activities", rows]:
+                self.activities = [Activity(*row) for row in rows]
+            case ["gpu_peak", mib]:
+                self.gpu_peak_mib = mib
+            case ["cuda"]:
+                self.cuda_start = self.place
             case ["children", mib]:
                 # The system counts a child from its parent's size on, even across an exec.
                 own_peak = max(cost.mib_peak for cost in self.steps.values())
@@ -182,6 +192,9 @@ class Journal:
             clock_waits=self.clock_waits,
             modules=self.modules,
             stacks=self.stacks,
+            activities=self.activities,
+            gpu_peak_mib=self.gpu_peak_mib,
+            cuda_start=self.cuda_start,
         )
 
 

@@ -42,6 +42,7 @@ class RunOptions:
     to_exit: bool = False  # whether to wait for the process to end by itself
     compiles_bytecode: bool = False  # which makes imports slow, and is no hang
     profiled: Place | None = None
+    profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
 
 
@@ -122,6 +123,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "seed": options.seed,
         "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,
+        "profiles_operators": options.profiles_operators,
     }
 
 

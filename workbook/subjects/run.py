@@ -56,6 +56,16 @@ class Warned(NamedTuple):
     is_hidden: bool = False  # whether it is of a kind that Python does not show by default
 
 
+class Activity(NamedTuple):
+    """What torch's profiler saw."""
+
+    kind: str  # "operator", "kernel", "copy" or "wait"
+    name: str
+    operator: str  # that it belongs to; empty for none
+    times: float
+    seconds: float
+
+
 class StepCost(NamedTuple):
     kind: Literal["import", "loop", "other", "exit"]
     wall: float = 0  # seconds
@@ -94,6 +104,9 @@ class Run:
     clock_waits: bool = True  # whether its times include waiting for its device
     modules: Sequence[str] = ()  # the top-level ones that it loaded
     stacks: Sequence[tuple[Sequence[Site], float]] = ()  # and their seconds, if it was profiled
+    activities: Sequence[Activity] = ()  # if torch's operators were
+    gpu_peak_mib: float = 0
+    cuda_start: Place | None = None  # the step that first used a GPU
 
     @property
     def failed_places(self) -> frozenset[Place]:

@@ -6,7 +6,7 @@ from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
-from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, TIME, VALUE
+from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, Weight, rank
@@ -135,8 +135,9 @@ def _is_beyond_doubt(finding: Finding) -> bool:
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:
     errors = run_and_judge(ERROR, collector)
     findings = {ERROR.name: errors}
+    good, bad = collector.cases.map(lambda case: case.subject.device)
     for measure in MEASURES.values():
-        if measure is ERROR:
+        if measure is ERROR or (measure is MEMORY and good != bad):  # a GPU's driver takes much
             continue
         try:
             finding = run_and_judge(measure, collector)

@@ -101,6 +101,8 @@ def _quantities(runs: Runs, whole: Sides[list[Run]], question: Question) -> list
         return quantities
     for loop in _shared_loops([*whole.good, *whole.bad]):
         quantities.append(over_floor("growth", partial(_growth, loop), BODY_SHARE, loop))
+    if any(run.gpu_peak_mib for run in whole.good):
+        quantities.append(over_floor("gpu", lambda run: run.gpu_peak_mib, BODY_SHARE))
     quantities += [
         over_floor("final", _final, BODY_SHARE),
         over_floor("peak", _peak, BODY_SHARE),

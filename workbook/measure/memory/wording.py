@@ -17,6 +17,7 @@ NAMES = {
     "held": "most memory held before the run ends or is stopped",
     "final": "final memory (without imports)",
     "peak": "peak memory (without imports)",
+    "gpu": "peak memory on the GPU",
     "children": "peak memory of its child processes",
     "imports": "memory that its imports take",
 }

@@ -1,15 +1,16 @@
 """From the stacks of both sides to the functions that add the time."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from workbook.measure.profiles import wording
+from workbook.measure.profiles import operators, wording
 from workbook.measure.profiles.stacks import UNNAMED, Frame, Stack, Stacks
 from workbook.measure.result import Figures, Result, Words
 from workbook.measure.sides import Side, Sides, are_scripts
+from workbook.subjects.run import Activity
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,20 @@ class Profile(Result):
     sides: Sides[Side]
     stacks: Sides[Stacks]  # in seconds a call
     py_spy_error: str | None = None  # if it could not attach
+    activities: Sides[Sequence[Activity]] | None = None  # of torch, each a call
+
+    @cached_property
+    def in_torch(self) -> operators.Blame:
+        added = sum(row.added for row in self.rows)
+        if not self.activities or added <= 0:
+            return operators.Blame()
+        return operators.blame(self.activities, added)
+
+    @property
+    def operator(self) -> str | None:
+        """The one of torch that adds most, or that waits for the GPU more often."""
+        growths = filter(None, (self.in_torch.operator, self.in_torch.wait))
+        return next((growth.operator for growth in growths if growth.operator), None)
 
     @property
     def native(self) -> bool:
@@ -79,7 +94,7 @@ class Profile(Result):
 
     def record(self) -> Figures:
         functions = [asdict(row) for row in self.rows[:MAX_RECORDED]]
-        return {"profiler": self.profiler, "functions": functions}
+        return {"profiler": self.profiler, "functions": functions, "operator": self.operator}
 
     def _costs(self, charged_for: Callable[[Stack], Frame]) -> list[Cost]:
         """The greatest addition first, with each stack's time charged to one of its frames."""

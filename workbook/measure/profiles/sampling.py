@@ -1,6 +1,8 @@
 """Collects the stacks of both sides: of a function's calls, or of one statement of a script."""
 
 from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 
 from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least
@@ -18,12 +20,14 @@ from workbook.measure.time.statement import Statement
 from workbook.subjects.child import AGENT
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.process import Process
-from workbook.subjects.run import Run
+from workbook.subjects.run import Activity, Run
 from workbook.subjects.workload import Case
 
 # Sampling stops once it has taken this many seconds more, and times longer, than a plain run.
 SPARE_SECONDS, MAX_SLOWING = 20, 5
 CALIBRATION_SHARE = 0.1  # of the time for sampling
+# torch's profiler keeps every event, and takes far longer to read them than to record them.
+OPERATOR_CALLS, OPERATOR_SECONDS, LONGEST_FOR_OPERATORS = 50, 0.5, 60
 
 
 def compare_profiles(
@@ -42,9 +46,31 @@ def compare_profiles(
 
     with lock.exclusive(), progress.step(f"Profiling {sides.bad.label} against {sides.good.label}"):
         try:
-            return Profile(sides, sample_both(with_py_spy), made_by=code_of(sides))
+            profile = Profile(sides, sample_both(with_py_spy))
         except CannotAttach as reason:
-            return Profile(sides, sample_both(with_cprofile), str(reason), made_by=code_of(sides))
+            profile = Profile(sides, sample_both(with_cprofile), str(reason))
+        slowest = sum(profile.stacks.bad.values())
+        count = max(1, min(OPERATOR_CALLS, round(OPERATOR_SECONDS / (slowest or 1))))
+        activities = None
+        if all(_imports_torch(side.case) for side in sides):
+            activities = sides.map(lambda side: _activities(side.case, count, hang_limit))
+    return replace(profile, activities=activities, made_by=code_of(sides))
+
+
+def _imports_torch(case: Case) -> bool:
+    """Itself, or through a library that requires it."""
+    environment = case.subject.environment
+    owners, needs = environment.modules(), environment.needs()
+    packages = [owners.get(name.split(".")[0], "") for name in case.workload.script.imports]
+    required = [need.name for package in packages for need in needs.get(package, [])]
+    return "torch" in [*packages, *required]
+
+
+def _activities(case: Case, calls: int, hang_limit: HangLimit) -> list[Activity]:
+    with case.launch(hang_limit).ready() as process:
+        for count in (1, calls):  # the first warms up the workload and the profiler
+            rows = process.request("profile_operators", case.function, case.arguments, count)
+    return [Activity(*row)._replace(times=row[3] / calls, seconds=row[4] / calls) for row in rows]
 
 
 def of_finding(slowdown: Finding, question: Question) -> Profile:
@@ -81,7 +107,12 @@ def _of_statement(collector: Collector, statement: Statement) -> Profile:
 
     sides, typical = collector.sides, statement.typical
     both = Sides(stacks(sides.good, typical.good), stacks(sides.bad, typical.bad))
-    return Profile(sides, both, made_by=code_of(sides))
+    activities = None
+    if _imports_torch(sides.bad.case) and typical.bad < LONGEST_FOR_OPERATORS:
+        with lock.exclusive(), progress.step("Profiling torch's operators"):
+            run = partial(collector.run, profiled=statement.place, profiles_operators=True)
+            activities = sides.map(lambda side: run(side).activities)
+    return Profile(sides, both, activities=activities, made_by=code_of(sides))
 
 
 def _without_agent(run: Run) -> Stacks:

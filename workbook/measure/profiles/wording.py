@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from workbook.measure.result import Bars, Listing, Words
 from workbook.measure.wording import labels
-from workbook.text import format_time, time_unit
+from workbook.text import format_number, format_time, shortened, time_unit
 
 if TYPE_CHECKING:
     from workbook.measure.profiles.blame import Profile
+    from workbook.measure.profiles.operators import Growth
 
 MAX_ROWS = 6
+KERNEL_ROOM = 110  # characters
 
 
 def profiler(profile: Profile) -> str:
@@ -21,6 +23,31 @@ def profiler(profile: Profile) -> str:
     if profile.py_spy_error is not None:
         reason = f"py-spy could not attach ({profile.py_spy_error})"
     return f"cProfile, without native frames, since {reason}"
+
+
+def in_torch(profile: Profile) -> list[str]:
+    operator, on_gpu, wait = profile.in_torch
+    sentences = []
+    if operator:
+        sentences.append(f"The operator that adds most is `{operator.name}`: {_growth(operator)}.")
+    if on_gpu:
+        name = shortened(on_gpu.name, KERNEL_ROOM)
+        sentences.append(f"On the GPU, the {on_gpu.kind} `{name}` adds most: {_growth(on_gpu)}.")
+    if wait:
+        good, bad = wait.counts.map(format_number)
+        where = f" in `{wait.operator}`" if wait.operator else ""
+        sentences.append(
+            f"It waits for the GPU{where} (`{wait.name}`) {bad} times, against {good}."
+        )
+    return sentences
+
+
+def _growth(growth: Growth) -> str:
+    good, bad = growth.counts.map(format_number)
+    taken = f"{format_time(growth.seconds.bad)} in {bad} {'call' if bad == '1' else 'calls'}"
+    if not growth.counts.good:
+        return f"{taken}, which the good side does not make"
+    return f"{taken}, against {format_time(growth.seconds.good)} in {good}"
 
 
 def of_profile(profile: Profile) -> Words:
@@ -35,6 +62,7 @@ def of_profile(profile: Profile) -> Words:
         sentences = [
             f"{bad} adds {format_time(total)} a call to {good}.",
             f"{top.function} adds the most: {format_time(top.added)}{inside}.",
+            *in_torch(profile),
         ]
     else:
         sentences = [f"{bad} adds no time to {good}."]

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from . import cuda_driver
+
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, List, Tuple
@@ -21,10 +23,18 @@ class Framework:
         raise NotImplementedError
 
     def wait(self) -> None:
-        raise NotImplementedError
+        """For work that it has yet to hand to CUDA's driver, or that goes elsewhere."""
+
+    def is_recording(self) -> bool:
+        """Whether it is capturing a CUDA graph, which any wait would spoil."""
+        return False
 
     def held(self) -> int:
         """The bytes in use on the device."""
+        return 0
+
+    def peak(self) -> int:
+        """The most so far. It is never reset, since the workload may read it too."""
         return 0
 
 
@@ -35,17 +45,13 @@ class Torch(Framework):
         return float((self.module.ones(2, device=DEVICE) * 2).sum())
 
     def _gpus(self) -> "List[int]":
-        """The numbers of those in use. Waiting for any other would start CUDA on it."""
-        cuda = self.module.cuda
-        count = cuda.device_count() if getattr(cuda, "_initialized", False) else 0
-        return [
-            number for number in range(count) if count == 1 or cuda.max_memory_allocated(number)
-        ]
+        return cuda_driver.in_use() if getattr(self.module.cuda, "_initialized", False) else []
+
+    def is_recording(self) -> bool:
+        is_capturing = getattr(self.module.cuda, "is_current_stream_capturing", bool)
+        return bool(self._gpus()) and is_capturing()
 
     def wait(self) -> None:
-        for number in self._gpus():
-            with self.module.cuda.device(number):
-                self.module.cuda.synchronize()
         if (
             DEVICE != "cpu"
             and hasattr(self.module, "mps")
@@ -57,6 +63,9 @@ class Torch(Framework):
         if DEVICE == "mps":
             return int(self.module.mps.current_allocated_memory())
         return sum(self.module.cuda.memory_allocated(number) for number in self._gpus())
+
+    def peak(self) -> int:
+        return sum(self.module.cuda.max_memory_allocated(number) for number in self._gpus())
 
 
 class TensorFlow(Framework):
@@ -86,11 +95,6 @@ class Paddle(Framework):
     def compute(self) -> float:
         return float((self.module.to_tensor([1.0, 1.0], place=self.module.CUDAPlace(0)) * 2).sum())
 
-    def wait(self) -> None:
-        device = getattr(self.module, "device", None)
-        if device and device.get_device().startswith("gpu"):
-            device.cuda.synchronize()
-
 
 class Jax(Framework):
     def _arrays(self) -> "List[Any]":
@@ -112,14 +116,24 @@ class Jax(Framework):
             return 0
         return sum(array.nbytes for array in arrays)
 
+    def peak(self) -> int:
+        if not (cuda_driver.in_use() and self._arrays()):
+            return 0
+        statistics = (device.memory_stats() or {} for device in self.module.local_devices())
+        return sum(figures.get("peak_bytes_in_use", 0) for figures in statistics)
+
 
 class CuPy(Framework):
     def compute(self) -> float:
         return float((self.module.ones(2) * 2).sum())
 
-    def wait(self) -> None:
-        if self.module.get_default_memory_pool().total_bytes():
-            self.module.cuda.Device().synchronize()
+    def is_recording(self) -> bool:
+        stream = self.module.cuda.get_current_stream() if cuda_driver.in_use() else None
+        return bool(getattr(stream, "is_capturing", bool)())
+
+    def peak(self) -> int:
+        """Its pool keeps what was freed."""
+        return int(self.module.get_default_memory_pool().total_bytes())
 
     def held(self) -> int:
         return int(self.module.get_default_memory_pool().used_bytes())
@@ -152,8 +166,16 @@ def refusal() -> str:
 
 
 def wait() -> None:
-    for _, framework in loaded():
+    frameworks = [framework for _, framework in loaded()]
+    if any(framework.is_recording() for framework in frameworks):
+        return
+    for framework in frameworks:
         framework.wait()
+    cuda_driver.wait()
+
+
+def peak() -> int:
+    return sum(framework.peak() for _, framework in loaded())
 
 
 def held() -> int:

@@ -11,11 +11,15 @@ if TYPE_CHECKING:
 
 MIB = 2**20
 RESET_PEAK = b"5"  # as /proc/self/clear_refs spells it
+_gpu_peaks = [0.0]  # holds the last reading
 
 
 def memory() -> "Tuple[float, float]":
     """Resident MiB now and at their peak since the last call, with what a GPU holds."""
-    held = frameworks.held() / MIB
+    held, gpu_peak = frameworks.held() / MIB, frameworks.peak() / MIB
+    # If the GPU's peak has not risen, it was reached before the last reading.
+    most_held = max(held, gpu_peak) if gpu_peak > _gpu_peaks[0] else held
+    _gpu_peaks[0] = gpu_peak
     try:
         with open("/proc/self/status", "rb") as file:
             words = file.read().split()
@@ -33,7 +37,7 @@ def memory() -> "Tuple[float, float]":
             restart.write(RESET_PEAK)
     except OSError:  # the peak is then the whole run's
         pass
-    return now / 1024 + held, peak / 1024 + held
+    return now / 1024 + held, peak / 1024 + most_held
 
 
 def trim() -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 import types
 
-from . import frameworks, pools
+from . import cuda_driver, frameworks, pools
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def can_wait() -> bool:
         return True
     if device["waits"] != "framework":
         return False
-    return not device["needs_gpu"] or bool(frameworks.loaded())
+    return not device["needs_gpu"] or cuda_driver.IS_INSTALLED or bool(frameworks.loaded())
 
 
 def synchronize() -> None:

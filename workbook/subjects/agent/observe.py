@@ -7,7 +7,19 @@ import os
 import sys
 import types
 
-from . import instrument, layers, loading, meters, pools, read_value, run_tests, seeding, wire
+from . import (
+    frameworks,
+    gauges,
+    instrument,
+    layers,
+    loading,
+    meters,
+    pools,
+    read_value,
+    run_tests,
+    seeding,
+    wire,
+)
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -137,6 +149,7 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
     try:
         watcher.stop()
         watcher.trace(None)
+        watcher.note("gpu_peak", frameworks.peak() / gauges.MIB)
         if request["form"] != "case":
             loading.require_device()
     except Exception as error:  # a GPU reports a fault only when it is waited for

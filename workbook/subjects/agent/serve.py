@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from . import frameworks, gauges, loading, wire
+from . import frameworks, gauges, loading, operators, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -86,6 +86,18 @@ def profile_calls(function: str, arguments: "Dict[str, Any]", calls: int) -> "Li
     return gauges.stacks_of(profiler)
 
 
+def profile_operators(function: str, arguments: "Dict[str, Any]", calls: int) -> "List[Any]":
+    if "torch" not in sys.modules:
+        return []
+    profiler = operators.Profiler()
+    profiler.enable()
+    try:
+        time_calls(function, arguments, calls)
+    finally:
+        profiler.disable()
+    return profiler.rows()
+
+
 def allow_profiler() -> None:
     """Let our owner's children attach, where Linux allows only a process's ancestors to."""
     if sys.platform == "linux":
@@ -108,7 +120,7 @@ def main(request_descriptor: str, reply_descriptor: str) -> None:
         return data
 
     operations: "Any" = [loading.load, loading.describe, call, gauges.memory, gauges.trim]
-    operations += [time_calls, time_turn, profile_calls, allow_profiler]
+    operations += [time_calls, time_turn, profile_calls, profile_operators, allow_profiler]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()
     while True:

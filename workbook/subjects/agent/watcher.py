@@ -7,7 +7,7 @@ import sys
 import time
 import warnings
 
-from . import gauges, loading, read_value, seeding, wire
+from . import cuda_driver, gauges, loading, operators, read_value, seeding, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class Watcher:
         self._scope: "Any" = None
         self._warned: "Set[Any]" = set()
         self._profiler: "Any" = None
+        self._has_started_cuda = False
         self.has_failed = False
         self.kept: "Dict[str, Any]" = {}
         self.note("start", gauges.memory()[0])
@@ -59,7 +60,11 @@ class Watcher:
         if self._kind != "import":
             places.append([0, WHOLE])
         if self._request["profile"] in places:
-            self._profiler = self._profiler or __import__("cProfile").Profile()
+            if not self._profiler:
+                is_of_torch = self._request["profiles_operators"]
+                self._profiler = (
+                    operators.Profiler() if is_of_torch else __import__("cProfile").Profile()
+                )
             self._profiler.enable()
         # The time that the script's threads took from our bookkeeping is the script's own.
         taken = 0.0
@@ -79,6 +84,9 @@ class Watcher:
         if self._profiler:
             self._profiler.disable()
         self.note("cost", wall, min(max(waited, 0), wall), *gauges.memory())
+        if not self._has_started_cuda and cuda_driver.in_use():
+            self._has_started_cuda = True
+            self.note("cuda")
 
     def show(self, *call: "Any", **options: "Any") -> "Any":
         """Call print, and keep its arguments: their text may be cut short, or merely new."""
@@ -195,7 +203,9 @@ class Watcher:
 
     def close(self) -> None:
         self.stop()
-        if self._profiler:
+        if isinstance(self._profiler, operators.Profiler):
+            self.note("activities", self._profiler.rows())
+        elif self._profiler:
             self.note("stacks", gauges.stacks_of(self._profiler))
 
 

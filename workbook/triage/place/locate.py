@@ -75,6 +75,14 @@ class Divergence(Result):
     def module_beyond_rounding(self) -> str | None:
         return self.torch_modules[-1].name if len(self.torch_modules) > 1 else None
 
+    @property
+    def file(self) -> str | None:
+        """That holds the function, from the folder of the installed packages."""
+        if self.deepest_frame:
+            return self.deepest_frame[0]
+        edits = [edit for edit in self.edits if edit.bare_name == self.function]
+        return (self.guilty_edit or edits[0]).file if edits else None
+
     def describe(self) -> Words:
         return wording.of_divergence(self)
 
@@ -83,6 +91,8 @@ class Divergence(Result):
             "line": self.line,
             "module": self.module,
             "function": self.function,
+            "file": self.file,
+            "operator": self.profile.operator if self.profile else None,
             "line_beyond_rounding": self.line_beyond_rounding,
             "module_beyond_rounding": self.module_beyond_rounding,
         }
