@@ -1,8 +1,11 @@
 """Every CUDA path, in pieces that each end within ten minutes. `make gpu` runs it."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -34,6 +37,48 @@ torch.backends.cuda.matmul.allow_tf32 = os.environ["TF32"] == "1"
 model = torch.nn.Sequential(torch.nn.ReLU(), torch.nn.Linear(2048, 2048), torch.nn.Tanh()).cuda()
 y = model(torch.randn(256, 2048, device="cuda"))
 """
+# Plain scripts, each with a fault that BAD=1 plants.
+SCRIPT = """import os, torch
+bad = os.environ.get("BAD") == "1"
+device = "cuda" if torch.cuda.is_available() else "cpu"
+x = torch.ones(2048, 2048, device=device)
+"""
+EXTRA_WAIT = """small = (x[0] + 1).sum().item()
+for _ in range(5000):
+    y = x[0] + 1
+    if bad:
+        y[0].item()
+"""
+SLOWER_KERNEL = """x = x.double() if bad else x.half()
+y = x @ x
+for _ in range(500):
+    y = x @ x
+del x, y
+"""
+LARGER_PEAK = "print(float(torch.ones(2**30 if bad else 2**20, device=device).max()))\n"
+TINY_STEPS = """small = torch.eye(2, device=device)
+torch.linalg.cholesky(small)
+for _ in range(10_000):
+    torch.linalg.cholesky(small)
+"""
+ROUNDING = "print(float(torch.linspace(0, 1, 10**6).sin().to(device).cumsum(0)[-1]))\n"
+GRAPH = """graph = torch.cuda.CUDAGraph()
+with torch.cuda.graph(graph):
+    y = x + 1
+    z = y * (3 if bad else 2)
+graph.replay()
+print(float(z[0, 0]))
+"""
+ANOTHER_ALLOCATOR = """import cupy
+cupy.cuda.set_allocator(None)
+x = cupy.ones((4096, 4096), "float32")
+y = x @ x
+def case(n=1):
+    for _ in range(n):
+        cupy.matmul(x, x, out=y)
+"""
+PLANTED = ["--device", "cuda", "--good-env", "BAD=0", "--bad-env", "BAD=1"]
+ACROSS = ["--good-device", "cpu", "--bad-device", "cuda"]
 # A check gives whether it passed, and what it saw.
 Checks = Iterator[tuple[str, Callable[[], tuple[bool, str]]]]
 
@@ -56,6 +101,15 @@ def _waits(name: str, subject: wb.Subject = CUDA) -> tuple[bool, str]:
 def frameworks() -> Checks:
     for name in SET_UP:
         yield f"{name} is waited for, and its result comes back", partial(_waits, name)
+
+    def another_allocator() -> tuple[bool, str]:
+        if not find_spec("cupy"):
+            raise Skipped("cupy is not installed")
+        cases = (wb.Workload(source=ANOTHER_ALLOCATOR).on(wb.Subject(), n=n) for n in (1, 4))
+        timing = wb.compare_time(*cases, budget=10, min_pairs=3)
+        return 3 < timing.ratio < 5, timing.sentence
+
+    yield "work that no framework tells of is waited for, with no device named", another_allocator
 
 
 def devices() -> Checks:
@@ -91,6 +145,35 @@ def devices() -> Checks:
     yield "why finds the layer that TF32 changes", layer
 
 
+def _answer(source: str, words: list[str], *expected: str) -> tuple[bool, str]:
+    """Whether the command's first screen says all that is expected."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "repro.py").write_text(source)
+        command = [sys.executable, "-m", "workbook", words[0], "repro.py", *words[1:], "--budget=8"]
+        ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    said = " ".join(re.findall(r"(?m)^(?:What is wrong|Where|What to do): (.*)", ran.stdout))
+    return all(one in said for one in expected), said or ran.stderr[-500:]
+
+
+def planted() -> Checks:
+    def check(source: str, measure: str, *expected: str) -> tuple[bool, str]:
+        return _answer(SCRIPT + source, ["compare", *PLANTED, "--measure", measure], *expected)
+
+    yield "an extra wait", partial(check, EXTRA_WAIT, "time", "waits for the GPU in `aten::item`")
+    yield "a slower kernel", partial(check, SLOWER_KERNEL, "time", "`aten::matmul`", "the kernel")
+    yield "a larger peak", partial(check, LARGER_PEAK, "memory", "peak memory on the GPU is 4,1")
+    yield "a CUDA graph is left whole", partial(check, GRAPH, "value", "from 4.0 to 6.0")
+
+
+def across() -> Checks:
+    slower = partial(_answer, SCRIPT + TINY_STEPS, ["compare", *ACROSS, "--measure", "time"])
+    yield "slower on the GPU", partial(slower, "line 7", "aten::linalg_cholesky")
+    other_numbers = partial(_answer, SCRIPT + ROUNDING, ["why", *ACROSS, "--measure", "value"])
+    yield "other numbers on the GPU", partial(other_numbers, "the device (cpu to cuda)", "on cpu")
+    idle = partial(_answer, "print(1)", ["compare", *ACROSS])
+    yield "a script that leaves the GPU idle", partial(idle, "never used the GPU")
+
+
 def build(name: str, pin: str) -> Checks:
     def check() -> tuple[bool, str]:
         _require_index()
@@ -99,21 +182,11 @@ def build(name: str, pin: str) -> Checks:
     yield f"{pin} is swapped for its CUDA build", check
 
 
-def investigation(name: str, device: str = "cuda", downloads: bool = True) -> Checks:
+def investigation(name: str, *options: str, downloads: bool = True) -> Checks:
     def check() -> tuple[bool, str]:
-        if downloads:
+        if downloads and "UV_FIND_LINKS" not in os.environ:
             _require_index()
-        command = [
-            "-m",
-            "workbook",
-            "run",
-            name,
-            "--only",
-            f"device={device}",
-            "--out",
-            str(OUT),
-            "--json",
-        ]
+        command = ["-m", "workbook", "run", name, *options, "--out", str(OUT), "--json"]
         points = json.loads(
             subprocess.run([sys.executable, *command], stdout=subprocess.PIPE).stdout
         )["points"]
@@ -137,13 +210,20 @@ def _require_index() -> None:
 PIECES: dict[str, Callable[[], Checks]] = {
     "frameworks": frameworks,
     "devices": devices,
-    "mvn": partial(investigation, "mvn_construction", downloads=False),
+    "planted": planted,
+    "across": across,
+    "mvn": partial(investigation, "mvn_construction", "--only=device=cuda", downloads=False),
     "torch": partial(build, "torch", "torch==2.5.1"),
     "tensorflow": partial(build, "tensorflow", "tensorflow-cpu==2.17.0"),
     "jax": partial(build, "jax", "jax==0.4.35"),
-    "deepmd": partial(investigation, "deepmd_gelu"),
-    "class_center": partial(investigation, "class_center_sample"),
-    "wgpu": partial(investigation, "wgpu_regression", "gpu"),
+    "deepmd": partial(investigation, "deepmd_gelu", "--only=device=cuda"),
+    "class_center": partial(
+        investigation,
+        "class_center_sample",
+        *("--full", "--only=version=none", "-p", "kernel_source", os.getenv("KERNEL_SOURCE", "")),
+        downloads=False,
+    ),
+    "wgpu": partial(investigation, "wgpu_regression", "--only=device=gpu"),
 }
 
 

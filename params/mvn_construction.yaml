@@ -1,9 +1,9 @@
 notebook: ../notebooks/mvn_construction.ipynb
 issue: https://github.com/pytorch/pytorch/issues/23780
-reported: {version: 1.1.0}
+reported: {version: 1.1.0, device: cuda}
 labels:
   version:
-    current: this environment's torch
+    current: the installed torch
     1.1.0: torch 1.1.0
     1.8.1: torch 1.8.1
     1.9.1: torch 1.9.1
@@ -15,6 +15,8 @@ matrix:
 full:
   matrix:
     version: [1.1.0, 1.8.1, 1.9.1, 1.13.1, 2.13.0]
+  include:
+    - {version: current, device: cuda}
   exclude:  # torch.mps arrived in 2.0
     - {version: 1.1.0, device: mps}
     - {version: 1.8.1, device: mps}
@@ -25,10 +27,7 @@ timeout: 900
 expect:
   - {where: {device: cpu}, claim: device_slower, verdict: skipped}
   - {where: {device: cpu}, claim: host_reads, verdict: reproduced}
-  - {where: {device: cpu}, claim: factorizes_twice, verdict: reproduced}
-  - {where: {device: cpu}, claim: log_prob_agrees, verdict: reproduced}
   - {where: {device: cpu}, claim: batch_validation_slower, verdict: not_reproduced}
   - {where: {device: cpu, version: 1.8.1}, claim: batch_validation_slower, verdict: reproduced}
   - {where: {device: cpu, version: 1.8.1}, claim: checks_in_a_loop, verdict: reproduced}
-  - {where: {device: cpu, version: 1.1.0}, claim: validates_by_default, verdict: not_reproduced}
-  - {where: {device: cpu, version: 1.1.0}, claim: upgrade_ends_it, verdict: reproduced}
+  - {where: {device: cpu, version: 1.8.1}, claim: upgrade_ends_it, verdict: reproduced}

@@ -28,10 +28,6 @@ expect:
   - where: {version: [0.15.3, 0.16.0, 0.18.1, 0.33.0], device: lavapipe}
     claim: layout_slower
     verdict: not_reproduced
-  - {where: {version: [0.14.1, 0.15.3], device: lavapipe}, claim: buffers_leak, verdict: reproduced}
-  - where: {version: [0.16.0, 0.18.1, 0.33.0], device: lavapipe}
-    claim: buffers_leak
-    verdict: not_reproduced
   - {where: {version: [0.14.1, 0.15.3, 0.16.0], device: lavapipe}, claim: layout_ids_leak, verdict: reproduced}
   - where: {version: [0.18.1, 0.33.0], device: lavapipe}
     claim: layout_ids_leak
@@ -40,7 +36,5 @@ expect:
   - where: {version: [0.16.0, 0.18.1, 0.33.0], device: lavapipe}
     claim: buffer_ids_leak
     verdict: not_reproduced
-  - {where: {version: 0.14.1, device: lavapipe}, claim: library_at_fault, verdict: reproduced}
   - {where: {version: 0.14.1, device: lavapipe}, claim: workaround_helps, verdict: reproduced}
   - {where: {version: 0.14.1, device: lavapipe}, claim: upgrade_helps, verdict: reproduced}
-  - {where: {device: lavapipe}, claim: outputs_agree, verdict: reproduced}

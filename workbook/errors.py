@@ -13,6 +13,7 @@ ADD_PACKAGE = "Add the package that provides it (on the command line, with --wit
 CHECK_NETWORK = (
     "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
 )
+INSTALLED_AT = re.compile(r"/[^\s()'\"]*-packages/")
 NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")  # the parts of a message that change from run to run
 
 
@@ -69,7 +70,8 @@ class Failure:
     @property
     def summary(self) -> str:
         if self.kind == "raised":
-            return f"raised {self.exception}: {' '.join(self.message.split())[:400]}".rstrip(": ")
+            message = INSTALLED_AT.sub("", " ".join(self.message.split()))
+            return f"raised {self.exception}: {message[:400]}".rstrip(": ")
         if self.kind == "hung" and self.at_exit:
             return (
                 f"hung at exit: it reached its end, and was still alive {self.seconds:.3g} s later"

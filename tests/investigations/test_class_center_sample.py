@@ -18,9 +18,7 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=1
 
 ONE_DEVICE = audit.Batch([17, 10, 5, 18, 8, 8, 19, 14, 10, 14], [20], 6)
 ONE_DEVICE_OUTPUT = [4, 2, 0, 5, 1, 1, 6, 3, 2, 3], [[5, 8, 10, 14, 17, 18, 19]]
-TWO_GPUS = audit.Batch(
-    [10, 17, 15, 11, 9, 12, 18, 18, 17, 18, 19, 2, 8, 13, 11, 13, 9, 10, 0, 4], [10, 10], 6
-)
+TWO_GPUS = audit.DOCUMENTED
 TWO_GPUS_OUTPUT = (
     [6, 11, 10, 7, 4, 8, 12, 12, 11, 12, 13, 1, 3, 9, 7, 9, 4, 6, 0, 2],
     [[0, 2, 4, 8, 9, 3], [0, 1, 2, 3, 5, 7, 8]],

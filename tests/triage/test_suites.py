@@ -44,7 +44,9 @@ def test_skipped():
     if BAD: pytest.skip()
 """
     found = compared({"test_a.py": tests}, "-x")
-    assert "9 tests passed with SIDE=good, 6 fail with SIDE=bad, in 2 different" in found.sentence
+    assert (
+        "9 tests that pass with SIDE=good, 6 fail with SIDE=bad, in 2 different" in found.sentence
+    )
     assert "KeyError" in found.sentence and len(found.cases.bad.tests.names) == 3
     verdicts = {name.partition("::")[2]: verdict for name, verdict in found.tests.items()}
     assert verdicts == {

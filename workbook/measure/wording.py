@@ -12,6 +12,7 @@ from workbook.measure.rate import Count
 from workbook.measure.result import Bars, Listing, Words
 from workbook.measure.runs import Unseen
 from workbook.measure.sides import Side, Sides, are_scripts
+from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.run import Place, Warned
 from workbook.text import shortened
 
@@ -137,7 +138,8 @@ def _outcome(errors: Errors, side: Side, fault: Fault | None, failed: Count) -> 
     text = f"{side.label} {fault.failure.summary.rstrip('.')}"
     is_one_step = side.case.form != "suite" and not side.case.workload.has_own_lines
     if are_scripts(errors.sides) and not (fault.failure.at_exit or is_one_step):
-        text += f", at {where(errors.sides, fault.place)}"
+        link = "while" if fault.place.name == COLLECTING else "at"
+        text += f", {link} {where(errors.sides, fault.place)}"
     if gives_rates:
         text += f" (in {how_often(failed)} runs)"
     return f"{text}."

@@ -94,7 +94,10 @@ def _sure(matrix: Matrix) -> Iterator[str]:
     if main and main["evidence"] and machine:
         start = f"For {row.label}, measured" if len(matrix.rows) > 1 else "Measured"
         basis = markup.basis_text(main["basis"], main["stand_in"])
-        measured = f"{start} with {basis}, on {machine['processor']}."
+        devices = [subject["device"] for subject in row.record["subjects"].values()]
+        gpus = [device["name"] for device in devices if device["kind"] not in (None, "cpu")]
+        hardware = listed(list(dict.fromkeys([*gpus, machine["processor"]])))
+        measured = f"{start} with {basis}, on {hardware}."
         yield measured
     yield from _what_did_not_run(matrix)
     if unsettled and not has_summary:

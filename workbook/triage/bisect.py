@@ -99,7 +99,7 @@ class Bisector:
         self, oracle: Oracle, candidates: Candidates, bad_end: int, ends_are_compared: bool
     ) -> None:
         """`ends_are_compared` says that the oracle's own ends are these two."""
-        self._oracle, self._candidates, self._bad_end = oracle, candidates, bad_end
+        self._oracle, self._candidates, self._bad_end = oracle.for_releases(), candidates, bad_end
         self._ends_are_compared = ends_are_compared
         self._named = [Candidate(label, candidates.short(label)) for label in candidates.labels]
         self._steps = {bad_end: Step("bad", oracle.fault)}

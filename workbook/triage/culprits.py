@@ -123,7 +123,7 @@ class _GroupSearch:
                     is_good = afresh is not None and afresh.fault.verdict == "not_reproduced"
                 return self._result(None if is_good else "no_cure")
             self._oracle, self._known_bad = afresh, remaining
-            progress.tell(wording.another_fault(group, afresh.ends))
+            progress.tell(wording.another_fault(self._blamed(group), afresh.ends))
         return self._result("no_cure")
 
     def _afresh(self, remaining: Group, cure: Step) -> Oracle | None:
@@ -133,7 +133,9 @@ class _GroupSearch:
         is_asked = cure.judged == "good"  # else it fails in another way, whatever was asked
         question = self._question if is_asked else replace(self._question, measure=ERROR.name)
         try:
-            return Oracle.of(self._cases(remaining), question)
+            undone = wording.names_of([change for group in self.oracles for change in group])
+            cured = self._mixes.subject(remaining, f"{self._mixes.bad.label} with the old {undone}")
+            return Oracle.of(Sides(self._mixes.good, cured).map(self._workload.on), question)
         except BuildError:
             return None
 

@@ -1,5 +1,6 @@
 """What every search asks: whether a candidate has the fault that the two ends show."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -57,6 +58,14 @@ class Oracle:
             return False
         self.step_question, self._steps = self._in_full(), {}
         return True
+
+    def for_releases(self) -> "Oracle":
+        """In a suite, a release is bad if it fails the same tests, in whatever way."""
+        if not (self.ends.survey and self.measure is measures.ERROR):
+            return self
+        wider = copy.copy(self)
+        wider.step_question, wider._steps = replace(self.step_question, focus=None), {}
+        return wider
 
     def _in_full(self) -> Question:
         full, quick = self.question.effort, self.step_question.effort

@@ -97,9 +97,7 @@ def _blame(bisection: Bisection, onset: Boundary) -> str:
     blamed = f"{bisection.package} {_name(bisection, onset.after)}"
     if onset.between:
         untried = listed([_name(bisection, candidate) for candidate in onset.between[:MAX_UNTRIED]])
-        blamed = (
-            f"either {_name(bisection, onset.after)}, or one that could not be tried: {untried}"
-        )
+        blamed = f"either {blamed}, or one that could not be tried: {untried}"
     last_good = _name(bisection, onset.before)
     blame = f"The first bad {bisection.noun} is {blamed}; the last good one is {last_good}."
     if not bisection.released:
@@ -295,7 +293,9 @@ def _culprit_sentences(culprits: Culprits) -> list[str]:
 
 
 def another_fault(undone: Sequence[Change], comparison: Comparison) -> str:
-    return f"Without {names_of(undone)}, another fault shows. {comparison.sentence}"
+    return (
+        f"With the change of {names_of(undone)} undone, another fault shows. {comparison.sentence}"
+    )
 
 
 def _brings(group: Sequence[Change]) -> str:
@@ -327,10 +327,12 @@ def _doubt_of_culprits(culprits: Culprits) -> str:
 def of_remedy(remedy: Remedy) -> Words:
     reasons = [f"It is fixed in {name} {version}." for name, version in remedy.fixed.items()]
     reasons += map(_partial_fix, remedy.partly_fixed)
-    reasons += [
-        f"The last good release of {name} is {version}."
-        for name, version in remedy.last_good.items()
-    ]
+    if len(remedy.last_good) > 1:
+        releases = listed([f"{name} {version}" for name, version in remedy.last_good.items()])
+        reasons.append(f"The last good releases are {releases}.")
+    elif remedy.last_good:
+        ((name, version),) = remedy.last_good.items()
+        reasons.append(f"The last good release of {name} is {version}.")
     if remedy.not_enough:
         releases = listed([f"{name} {version}" for name, version in remedy.not_enough.items()])
         reasons.append(f"Going back only as far as {releases} leaves other tests failing.")

@@ -19,6 +19,11 @@ class Batch(NamedTuple):
     num_samples: int
 
 
+DOCUMENTED = Batch(
+    [10, 17, 15, 11, 9, 12, 18, 18, 17, 18, 19, 2, 8, 13, 11, 13, 9, 10, 0, 4], [10, 10], 6
+)  # the two-GPU example of Paddle's docstring
+
+
 class Faults(NamedTuple):
     """How an output breaks the contract."""
 

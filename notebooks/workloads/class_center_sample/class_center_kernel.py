@@ -1,6 +1,7 @@
-"""Paddle's own kernel source, compiled for the processor against kernel_shim.h."""
+"""Paddle's own kernel source, compiled against kernel_shim.h for the subject's device."""
 
 import ctypes
+import os
 import re
 import subprocess
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 LAUNCH = re.compile(r"(\w+<T>)\s*<<<(.+?), 0, dev_ctx\.stream\(\)>>>\(")
+NVCC = ["nvcc", "-x", "cu", "-arch=native", "-Xcompiler", "-fPIC"]
 ENTRY = """
 extern "C" int64_t run(const int64_t* labels, int n, const int64_t* shards, int ranks, int rank,
                        int samples, int seed, int64_t* remapped, int64_t* sampled, int room) {
@@ -28,12 +30,14 @@ extern "C" int64_t run(const int64_t* labels, int n, const int64_t* shards, int 
 
 @lru_cache(maxsize=2)
 def _compiled(source: str) -> ctypes.CDLL:
-    """Only the includes are dropped, and the launches become loops over threads."""
-    body = LAUNCH.sub(r"launch(\2, \1, ", source[source.index("namespace phi") :])
+    """Only the includes are dropped. On a processor, the launches become loops over threads."""
+    body, compiler = source[source.index("namespace phi") :], NVCC
+    if not os.environ.get("WORKBOOK_DEVICE", "").startswith("cuda"):
+        body, compiler = LAUNCH.sub(r"launch(\2, \1, ", body), ["g++", "-fPIC"]
     with tempfile.TemporaryDirectory() as folder:
         shim = Path(__file__).with_name("kernel_shim.h").read_text()
         Path(folder, "kernel.cc").write_text(shim + body + ENTRY)
-        command = ["g++", "-std=c++17", "-O1", "-shared", "-fPIC", "kernel.cc", "-o", "kernel.so"]
+        command = [*compiler, "-std=c++17", "-O1", "-shared", "kernel.cc", "-o", "kernel.so"]
         subprocess.run(command, cwd=folder, check=True)
         return ctypes.CDLL(f"{folder}/kernel.so")
 

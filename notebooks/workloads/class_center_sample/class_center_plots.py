@@ -1,6 +1,6 @@
 """Drawings for the audit of class_center_sample. Each fills axes that the notebook made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import class_center_audit as audit
 import numpy as np
@@ -36,33 +36,3 @@ def draw_remapping(
     ax.set(xlim=(-0.6, width - 0.4), ylim=(-0.6, 1.4), xticks=range(width))
     ax.set_yticks([0, 1], ["sampled", "label"])
     ax.grid(False)
-
-
-def draw_picks(ax: Axes, picks: Mapping[str, np.ndarray]) -> None:
-    """How often each negative was sampled, with 99% intervals. Class 0 is in every sample."""
-    for (source, counts), marker in zip(picks.items(), "os", strict=False):
-        share = counts[1:] / counts[0]
-        error = 2.576 * np.sqrt(share * (1 - share) / counts[0])
-        ax.errorbar(range(1, len(counts)), 100 * share, 100 * error, marker=marker, label=source)
-    ax.set_ylim(bottom=0)
-    ax.legend()
-
-
-def draw_buffer(ax: Axes, lengths: np.ndarray, needed: ArrayLike, held: ArrayLike) -> None:
-    """The buffer's true size beside its int32 value, shaded where a wrong size passes the check."""
-    x, needed, held = lengths / 1e9, np.divide(needed, 1e9), np.divide(held, 1e9)
-    ax.plot(x, needed, color=BLUE, label="needed")
-    ax.plot(x, held, color=VERMILION, linestyle="--", label="as an int32")
-    ax.fill_between(
-        x,
-        0,
-        1,
-        where=(held > 0) & (held < needed),
-        transform=ax.get_xaxis_transform(),
-        color=GREY,
-        alpha=0.2,
-        linewidth=0,
-        label="too small, yet passes the check",
-    )
-    ax.axhline(0, color=GREY, linewidth=0.8)
-    ax.legend(loc="upper left")

@@ -1,5 +1,6 @@
-// Just enough of CUDA, CUB, cuRAND, NCCL and Paddle for one kernel file to run on a processor.
-// Threads run one after another, and CUB's scan folds from the left.
+// Just enough of NCCL and Paddle for one kernel file to run, one rank after another.
+// Under nvcc, CUDA, CUB and cuRAND are the real ones. Otherwise they are stood in for too: threads
+// run one after another, and CUB's scan folds from the left.
 #include <algorithm>
 #include <cassert>
 #include <cstdint>
@@ -8,16 +9,38 @@
 #include <vector>
 
 #define PADDLE_WITH_NCCL
-#define __global__
-#define __device__
-#define __host__
-#define __forceinline__ inline
 #define PADDLE_ENFORCE_GT(a, b, ...) assert((a) > (b))
 #define PADDLE_ENFORCE_LE(a, b, ...) assert((a) <= (b))
 #define PADDLE_ENFORCE_NE(a, b, ...) assert((a) != (b))
 #define PADDLE_ENFORCE_LE_INT_MAX(...)
 #define PADDLE_ENFORCE_GPU_SUCCESS(call) call
 #define PD_REGISTER_KERNEL(...) void registered()
+
+#ifdef __CUDACC__
+#include <cub/cub.cuh>
+#include <curand_kernel.h>
+
+// Memory that the host and the GPU can both address.
+template <typename T> struct Allocator {
+  using value_type = T;
+  T* allocate(size_t count) {
+    T* memory;
+    if (cudaMallocManaged(&memory, count * sizeof(T))) abort();
+    return memory;
+  }
+  void deallocate(T* memory, size_t) { cudaFree(memory); }
+  bool operator==(const Allocator&) const { return true; }
+  bool operator!=(const Allocator&) const { return false; }
+};
+void finish() { if (cudaDeviceSynchronize()) abort(); }
+#else
+#define __global__
+#define __device__
+#define __host__
+#define __forceinline__ inline
+template <typename T> using Allocator = std::allocator<T>;
+using cudaStream_t = int;
+void finish() {}
 using std::max;
 using std::min;
 
@@ -66,13 +89,14 @@ struct DeviceScan {
   }
 };
 }  // namespace cub
+#endif
 
 const int ncclSum = 0;
 
 namespace phi {
 struct DenseTensor {
   int64_t count = 0;
-  mutable std::vector<int64_t> memory;
+  mutable std::vector<int64_t, Allocator<int64_t>> memory;
   int64_t numel() const { return count; }
   void Resize(std::initializer_list<int64_t> shape) { count = *shape.begin(); }
   template <typename T> T* data() const { return reinterpret_cast<T*>(memory.data()); }
@@ -81,7 +105,9 @@ struct DenseTensor {
 namespace distributed {
 struct NCCLCommContext {
   std::vector<int64_t> sum;  // what all the ranks' tensors add up to
-  void AllReduce(DenseTensor* out, const DenseTensor&, int, int) { out->memory = sum; }
+  void AllReduce(DenseTensor* out, const DenseTensor&, int, cudaStream_t) {
+    std::copy(sum.begin(), sum.end(), out->memory.begin());
+  }
 };
 }  // namespace distributed
 
@@ -92,7 +118,7 @@ struct Generator {
 struct HostContext {
   distributed::NCCLCommContext* comm;
   size_t slack;  // behind every allocation, so that the kernel's reads past its end do not crash
-  int stream() const { return 0; }
+  cudaStream_t stream() const { return 0; }
   int GetPlace() const { return 0; }
   void* GetCommContext() const { return comm; }
   Generator* GetGenerator() const { return nullptr; }
@@ -109,11 +135,11 @@ void TensorFromVector(const std::vector<T>& items, const HostContext& context, D
   std::copy(items.begin(), items.end(), context.Alloc<T>(out));
 }
 template <typename Context>
-void Copy(const Context&, const DenseTensor&, CPUPlace, bool, DenseTensor*) {}
+void Copy(const Context&, const DenseTensor&, CPUPlace, bool, DenseTensor*) { finish(); }
 namespace memory_utils {
 void Copy(int, void* to, int, const void* from, size_t bytes, void*) { memcpy(to, from, bytes); }
 }  // namespace memory_utils
 namespace backends::gpu {
-void GpuStreamSync(int) {}
+void GpuStreamSync(cudaStream_t) {}
 }  // namespace backends::gpu
 }  // namespace phi

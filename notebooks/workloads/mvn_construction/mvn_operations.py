@@ -16,6 +16,8 @@ def facts() -> dict:
     return {
         "torch": str(torch.__version__).split("+")[0],
         "validates": bool(Distribution._validate_args),
+        "chooses_library": hasattr(torch.backends.cuda, "preferred_linalg_library")
+        and torch.cuda.has_magma,
     }
 
 

@@ -1,12 +1,11 @@
-"""For the notebook's own kernel: each torch as a subject, the patch, and scipy's reference."""
+"""For the notebook's own kernel: each torch as a subject, the patch, and what a GPU is given."""
 
 from __future__ import annotations
 
 from importlib import metadata, util
 
-import numpy as np
+import pandas as pd
 from packaging.version import Version
-from scipy import stats
 
 import workbook as wb
 
@@ -75,12 +74,22 @@ def factorizing_once(source: str) -> wb.Patch:
     return patch.replace(r"(?<=event_shape = self\.loc\.shape\[-1:\]\n)", BEFORE_VALIDATION)
 
 
-def against_scipy(sample: dict) -> object:
-    """The bound is γ₃ₙ₊₁ times the condition number and the size of the result."""
-    reference = stats.multivariate_normal(sample["loc"], sample["covariance"]).logpdf(sample["at"])
-    values = np.array(list(sample["ways"].values()))
-    reference = np.broadcast_to(reference, values.shape)
-    rounding = wb.gamma(3 * len(sample["loc"]) + 1, "float32")
-    return wb.accuracy(
-        values, reference, rounding * np.linalg.cond(sample["covariance"]) * abs(reference)
+def on_the_gpu(profile: object) -> pd.DataFrame:
+    """The kernels, copies and waits of one call, by the operator that asks for them."""
+    rows = [
+        (one.operator or "the script", one.kind, one.name[:70], one.times, 1e6 * one.seconds)
+        for one in profile.activities.bad
+        if one.kind != "operator" and one.times >= 1  # the clock's own wait comes once in all calls
+    ]
+    table = pd.DataFrame(rows, columns=["Operator", "Kind", "Name", "Count", "µs"])
+    return table.sort_values("µs", ascending=False).round(1).reset_index(drop=True)
+
+
+def launches_and_waits(profile: object) -> str:
+    table = on_the_gpu(profile)
+    counts, micros = (table.groupby("Kind")[name].sum() for name in ("Count", "µs"))
+    return (
+        f"Each one launches {counts.get('kernel', 0):.0f} kernels, which run for only "
+        f"{micros.get('kernel', 0):.0f} µs together, and waits for the GPU "
+        f"{counts.get('wait', 0):.0f} times."
     )

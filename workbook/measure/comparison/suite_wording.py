@@ -18,12 +18,12 @@ def sentences(survey: Survey, labels: Sides[str]) -> list[str]:
         count = len({test for fault in faults for test in survey.tests_of(fault)})
         ways = f", in {len(faults)} different ways" if len(faults) > 1 else ""
         verb = "fails" if count == 1 else "fail"
-        return [f"Of the {passing} passed with {good}, {count:,} {verb} with {bad}{ways}."]
+        return [f"Of the {passing} that pass with {good}, {count:,} {verb} with {bad}{ways}."]
     if not survey.passing_on_both:
         return ["No test passes on both sides, so the suite has shown nothing."]
     if not all(run.finished for run in survey.runs):
         return ["pytest did not get to the end of the suite, so some tests never ran."]
-    return [f"Of the {passing} passed with {good}, none fails steadily with {bad}."]
+    return [f"Of the {passing} that pass with {good}, none fails steadily with {bad}."]
 
 
 def remarks(survey: Survey, labels: Sides[str]) -> list[str]:

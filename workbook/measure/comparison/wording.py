@@ -122,7 +122,7 @@ def brief(comparison: Comparison, lead: str) -> Brief:
     """`lead` names the measure to speak of."""
     good, bad = labels(comparison.sides)
     told = comparison if comparison.benchmarks or comparison.survey else comparison.results[lead]
-    sentence = opening(told.words.sentences, LINE_ROOM)
+    sentence = opening(told.words.sentences, LINE_ROOM * (2 if comparison.survey else 1))
     quoted_claim = None
     if len(told.sentence) <= LINE_ROOM:
         quoted_claim = "worse" if comparison.benchmarks else lead
