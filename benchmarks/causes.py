@@ -19,11 +19,11 @@ def scored(folder: Path) -> dict[str, object]:
     """It works on a copy of the case, in the working folder."""
     case = json.loads((folder / "case.json").read_text())
     copy = shutil.copytree(folder, Path(folder.name))
-    command = [*module("workbook"), "why", *case["arguments"], "--json"]
+    command = [*module("workbook"), "why", *case["arguments"], "--no-shrink", "--json"]
     seconds, output = timed(*command, cwd=copy, check=False)
     answer = json.loads(output or "{}")
-    comment = "".join(path.read_text() for path in copy.glob("outputs/why-*.md"))
-    advice = re.search(r"To get working again.*", comment)
+    page = "".join(path.read_text() for path in copy.glob("outputs/why-*.html"))
+    advice = re.search(r"To get working again.*?</dd>", page)
     wrong = _wrong_parts(case, answer, advice[0] if advice else "")
     return {"report": folder.name, "wrong": ", ".join(wrong) or "none", "seconds": round(seconds)}
 

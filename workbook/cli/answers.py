@@ -1,6 +1,8 @@
 """What `compare`, `bisect` and `why` print: their findings, and their JSON."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import cast
 
@@ -8,12 +10,17 @@ from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
 from workbook.cli import running, shell, terminal
 from workbook.cli.options import finish
+from workbook.host import reaper
 from workbook.measure.comparison.measures import MEASURES
 from workbook.notebook import markup
-from workbook.records.model import FORMAT, ClaimEntry, Record
+from workbook.records import owned
+from workbook.records.model import FORMAT, SMALLEST, TEST, ClaimEntry, Record
+from workbook.report import publish
 from workbook.triage import going_back
+from workbook.triage.shrink.smallest import BEST_SO_FAR
 
 Answer = dict[str, object]
+HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "Regression test"}
 SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
 
 
@@ -23,6 +30,22 @@ def run(
     """Run a bundled notebook. `told` says that it has shown its findings as they came."""
     (outcome,) = running.outcomes([plan], out, force=True)
     return _told(plan, outcome, keys, out, quiet, told)
+
+
+@contextmanager
+def handing_over_if_interrupted(plan: Plan, out: Path) -> Iterator[None]:
+    """An interrupt ends the notebook, so shrinking keeps its best script in a file of ours."""
+    best = reaper.scratch_folder() / SMALLEST
+    os.environ[BEST_SO_FAR] = str(best)
+    try:
+        yield
+    except KeyboardInterrupt:
+        if best.exists():
+            path = out / publish.name_beside(plan.name, SMALLEST)
+            with owned.locked(out):
+                owned.replace(out, {path: best.read_bytes()})
+            terminal.say(f"\nThe smallest script so far, not yet confirmed: {path}", to_stderr=True)
+        raise
 
 
 def good_side(search: Plan, keys: Callable[[Record], Answer], out: Path, quiet: bool) -> list[str]:
@@ -61,6 +84,10 @@ def _told(
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish_own([plan], out, quiet)
     main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
+    files = {"report": page, "comment": page.with_suffix(".md")} | _handed_over(record, plan, out)
+    for key, heading in HEADINGS.items():
+        if files[key]:
+            terminal.say(f"{heading}: {files[key]}", to_stderr=quiet)
     for line in shell.commands_for(record, plan.points[0].parameters):
         terminal.say(line, to_stderr=quiet)
     limits = [note["markdown"] for note in record["notes"] if note["section"] == "limits"]
@@ -74,6 +101,15 @@ def _told(
         "reason": record["reason"],
         "notebook": str(outcome.stored.notebook.absolute()),
         "report": str(page.absolute()),
+        "files": {key: str(path.absolute()) if path else None for key, path in files.items()},
+    }
+
+
+def _handed_over(record: Record, plan: Plan, out: Path) -> dict[str, Path | None]:
+    attached = [file["path"] for file in record.get("attachments", [])]
+    return {
+        key: out / publish.name_beside(plan.name, name) if name in attached else None
+        for key, name in (("script", SMALLEST), ("test", TEST))
     }
 
 
@@ -117,6 +153,7 @@ def of_bisection(record: Record) -> Answer:
         "first_bad",
         "first_fixed",
         "released",
+        "pull_request",
         "range",
         "skipped",
         "later_changes",

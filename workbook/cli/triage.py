@@ -70,6 +70,9 @@ def why(
         Path | None, Option(metavar="FOLDER", help="A git checkout of the likely culprit.")
     ] = None,
     find_good: FindGood = False,
+    no_shrink: Annotated[
+        bool, Option("--no-shrink", help="Do not look for the smallest script, nor write a test.")
+    ] = False,
     yes: Annotated[bool, Option("--yes", help="Run a report's code without asking.")] = False,
     measure: MeasureName = None,
     python: Python = None,
@@ -94,7 +97,7 @@ def why(
         raise InputError("--find-good stands in place of --good. Give it with --bad alone.")
     if script and script.suffix.lower() in plans.REPORTS:
         request, ends = plans.from_report(request, ends, needs_good=not find_good)
-    plan = plans.for_why(request, ends, repo)
+    plan = plans.for_why(request, ends, repo, not no_shrink)
     if request.source:
         terminal.say(_understood(request, ends), to_stderr=True)
         if not (yes or terminal.agrees("It can do whatever you can. Run it?")):
@@ -104,8 +107,9 @@ def why(
         search = plans.for_find_good("why", on_the_bad_side, ends.bad)
         found = answers.good_side(search, answers.of_explanation, out, as_json)
         ends = replace(ends, good=found, good_env=ends.bad_env, good_device=ends.bad_device)
-        plan = plans.for_why(request, ends, repo)
-    answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
+        plan = plans.for_why(request, ends, repo, not no_shrink)
+    with answers.handing_over_if_interrupted(plan, out):
+        answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
     finish(answer, answer["status"] != "error", as_json)
 
 

@@ -74,6 +74,11 @@ class Repository:
     def day(self, commit: str) -> date:
         return date.fromisoformat(git(self.folder, "log", "-1", "--format=%cs", commit))
 
+    def last_before(self, day: date) -> str | None:
+        """The newest commit of the current branch, as that day began."""
+        before = f"--before={day}T00:00:00Z"
+        return git(self.folder, "rev-list", "-1", "--first-parent", before, "HEAD", "--") or None
+
     def title(self, commit: str) -> str:
         return git(self.folder, "log", "-1", "--format=%s", commit)
 

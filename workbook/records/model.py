@@ -11,6 +11,8 @@ from workbook.measure.result import Verdict
 FORMAT = 1
 KEY = "workbook"  # in the metadata of a notebook, and of each output that carries evidence
 HEADINGS = {"wrong": "What is wrong", "where": "Where", "do": "What to do", "sure": "How sure"}
+# Attachments of these names are written beside the report, and the first stands for its Markdown.
+COMMENT, SMALLEST, TEST = "comment.md", "smallest.py", "regression-test.py"
 
 Basis = Literal["reported", "stand_in", "model"]
 Role = Literal["symptom", "cause", "remedy", "check"]

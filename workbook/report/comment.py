@@ -1,8 +1,6 @@
 """The report as Markdown that fits in a GitHub comment: the first screen, and the rest folded."""
 
-from urllib.parse import quote
-
-from workbook.notebook.markup import escape, fenced, inert, sentence, table
+from workbook.notebook.markup import fenced, inert, sentence, table
 from workbook.report import grid, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix
@@ -38,8 +36,6 @@ def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
     parts += [f"**{name}:** {sentence(text[:MAX_LINE])}" for name, text in screen.lines.items()]
     if screen.issue:
         parts.append(f"The report: <{screen.issue}>")
-    if screen.plot:
-        parts.append(f"![{escape(screen.plot.title)}]({quote(matrix.name)}.png)")
     return parts
 
 

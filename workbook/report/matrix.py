@@ -169,6 +169,12 @@ class Matrix:
         return sorted(self.rows, key=merit)
 
     @property
+    def attachments(self) -> dict[str, str]:
+        """The leading row's, by name."""
+        files = self.lead.record.get("attachments", []) if self.rows else []
+        return {file["path"]: file.get("text", "") for file in files}
+
+    @property
     def lead(self) -> Row:
         """The row that every figure of the first screen comes from."""
         return self.by_merit[0]

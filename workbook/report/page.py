@@ -62,6 +62,7 @@ def render(
         "issue": screen.issue if re.match("https?://", screen.issue or "") else None,
         "plot": _block(screen.plot) if screen.plot else "",
         "downloads": _downloads(matrix, files),
+        "roles": {f"{matrix.name}.md": "the comment to post"},
         "introduction": markup.to_html(introduction),
         "sections": [(section, "".join(map(once, section.blocks))) for section in sections],
         "key_plot": once(across_matrix) if across_matrix else "",
@@ -77,8 +78,10 @@ def _inline(text: str) -> str:
 
 def _downloads(matrix: Matrix, files: dict[str, str | None]) -> dict[str, str]:
     """Each file in base64, as far as there is room."""
-    patches = matrix.lead.record.get("attachments", []) if matrix.rows else []
-    files = {patch["path"]: patch.get("text") for patch in patches} | files
+    patches = {
+        name: text for name, text in matrix.attachments.items() if text not in files.values()
+    }
+    files = {**patches, **files}
     notebook = matrix.lead.read_notebook() if matrix.rows else None
     if notebook:
         if len(json.dumps(notebook)) > MAX_DOWNLOAD / 2:  # then it goes without its outputs

@@ -9,6 +9,7 @@ from workbook import progress
 from workbook.errors import InputError
 from workbook.host import lock
 from workbook.records import owned
+from workbook.records.model import COMMENT, SMALLEST, TEST
 from workbook.report import comment, first_screen, frames, page, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.gather import gather
@@ -29,13 +30,17 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
             matrix = Matrix(name, gathered)
             screen, standalone = first_screen.of(matrix), script.standalone(matrix)
             content = sections(matrix, has_script=standalone is not None)
+            attached = matrix.attachments
             downloads = {
+                name_beside(name, COMMENT): attached.get(COMMENT)
+                or comment.render(matrix, screen, content),
+                name_beside(name, SMALLEST): attached.get(SMALLEST),
+                name_beside(name, TEST): attached.get(TEST),
                 script.file_name(name): standalone,
                 f"{name}.csv": frames.to_csv(name, gathered),
             }
             files = {
                 f"{name}.html": page.render(matrix, screen, content, downloads),
-                f"{name}.md": comment.render(matrix, screen, content),
                 f"{name}.png": base64.b64decode(screen.plot.png) if screen.plot else None,
                 **downloads,
             }
@@ -43,6 +48,11 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
             written[out / f"{name}.html"] = matrix, screen
         owned.replace(out, {out / INDEX: page.index(out)})
     return written
+
+
+def name_beside(report: str, attachment: str) -> str:
+    """No such name begins with test_, which a project's own pytest would collect."""
+    return f"{report}.md" if attachment == COMMENT else f"{report}-{attachment}"
 
 
 def check_names(reports: Iterable[str], out: Path) -> None:

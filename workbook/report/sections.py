@@ -15,7 +15,7 @@ from workbook.notebook.markup import (
     table,
     verdict_text,
 )
-from workbook.records.model import ClaimEntry, FailedCell, NoteEntry, Record
+from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, FailedCell, NoteEntry, Record
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
@@ -85,7 +85,7 @@ def sections(matrix: Matrix, has_script: bool) -> list[Section]:
 
 
 def _reproduction(matrix: Matrix) -> Iterator[Content]:
-    if source := script.excerpt(matrix):
+    if source := matrix.attachments.get(SMALLEST, "")[:MAX_PATCH] or script.excerpt(matrix):
         yield fenced(source, "python")
     if matrix.headline:
         yield from _evidence(matrix, matrix.headline)
@@ -95,11 +95,10 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
 
 
 def _patches(matrix: Matrix) -> Iterator[Content]:
-    if not matrix.rows:
-        return
-    for file in matrix.lead.record.get("attachments", []):
-        yield f"### {escape(file['path'])}"
-        yield fenced(file.get("text", "")[:MAX_PATCH], language_of(file["path"]))
+    for name, text in matrix.attachments.items():
+        if name not in (COMMENT, SMALLEST):
+            yield f"### {escape(name)}"
+            yield fenced(text[:MAX_PATCH], language_of(name))
 
 
 def _stale(entry: ClaimEntry | NoteEntry) -> list[Content]:

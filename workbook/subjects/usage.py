@@ -57,6 +57,7 @@ def note_inputs(workload: str, read: Opened) -> None:
     known = inputs_of(workload)
     known.modules |= read.modules
     known.data |= read.data
+    known.has_unseen |= read.has_unseen
     for path in sorted(read.inputs):
         note_file(path)
     if read.has_unseen:

@@ -10,6 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from workbook import progress
+from workbook.environments.commit import Commit
 from workbook.errors import WorkbookError
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import VALUE
@@ -31,7 +32,7 @@ from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
 GOOD_END = 0
-MAX_LATER_CHANGES = 3
+MAX_LATER_CHANGES, MAX_DESCRIBED = 3, 10
 
 
 def bisect(
@@ -99,11 +100,15 @@ class Bisector:
         self, oracle: Oracle, candidates: Candidates, bad_end: int, ends_are_compared: bool
     ) -> None:
         """`ends_are_compared` says that the oracle's own ends are these two."""
-        self._oracle, self._candidates, self._bad_end = oracle.for_releases(), candidates, bad_end
+        self._oracle, self._candidates, self._bad_end = (
+            oracle.for_any_failure(),
+            candidates,
+            bad_end,
+        )
         self._ends_are_compared = ends_are_compared
         self._named = [Candidate(label, candidates.short(label)) for label in candidates.labels]
         self._steps = {bad_end: Step("bad", oracle.fault)}
-        self._titles: dict[Candidate, str] = {}
+        self._commits: dict[Candidate, Commit] = {}
         self._package = canonicalize_name(candidates.package.partition("[")[0])
         self._countdown = progress.Countdown(math.ceil(math.log2(bad_end)) + 1)
 
@@ -137,7 +142,7 @@ class Bisector:
                 recovery = self._confirmed(self._recovery)
                 result = replace(result, recovery=recovery, searched_for_fix=True)
         steps = {self._named[index]: self._steps[index] for index in sorted(self._steps)}
-        return replace(result, steps=steps, titles=self._titles)
+        return replace(result, steps=steps, commits=self._commits)
 
     def _confirmed(self, search: Callable[[], Boundary | None]) -> Boundary | None:
         """A fault that seemed steady may not be, and then a quick step can have been wrong."""
@@ -198,9 +203,10 @@ class Bisector:
         return replace(boundary, doubt=doubt, confirmation=step.result, other_differences=others)
 
     def _unconfirmed(self, before: int, after: int, between: Sequence[int]) -> Boundary:
-        for index in (before, after, *between):
-            if title := self._candidates.title(index):
-                self._titles[self._named[index]] = title
+        # Not of the one before: a number in its title would be taken for the culprit's.
+        for index in (after, *between[:MAX_DESCRIBED]):
+            if commit := self._candidates.commit(index):
+                self._commits[self._named[index]] = commit
         unjudged = [self._named[index] for index in between]
         return Boundary(self._named[before], self._named[after], unjudged)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
+from workbook.environments.commit import Commit
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
@@ -74,7 +75,7 @@ class Bisection(Measurement):
     steps: Mapping[Candidate, Step] = field(default_factory=dict)  # the oldest first
     onset: Boundary | None = None
     recovery: Boundary | None = None
-    titles: Mapping[Candidate, str] = field(default_factory=dict)  # of the commits at boundaries
+    commits: Mapping[Candidate, Commit] = field(default_factory=dict)  # those that are blamed
     day: date | None = None  # on which the first bad one came out, or was committed
     searched_for_fix: bool = False
     later: Sequence[Boundary] = ()  # where the values change again on their way to the bad end's
@@ -103,6 +104,15 @@ class Bisection(Measurement):
     @property
     def first_bad(self) -> str | None:
         return self.onset.after.label if self.onset and self.onset.is_exact else None
+
+    @property
+    def guilty_commit(self) -> Commit | None:
+        return self.commits.get(self.onset.after) if self.onset and self.first_bad else None
+
+    @property
+    def newest_bad(self) -> str | None:
+        bad = [candidate.label for candidate, step in self.steps.items() if step.is_bad]
+        return bad[-1] if bad else None
 
     @property
     def released(self) -> str | None:
@@ -195,6 +205,7 @@ class Bisection(Measurement):
             "first_bad": self.first_bad,
             "first_fixed": self.first_fixed,
             "released": self.released,
+            "pull_request": self.guilty_commit.pull_request_address if self.guilty_commit else None,
             "skipped": self.skipped,
             "range": self.range,
             "later_changes": self.later_changes,

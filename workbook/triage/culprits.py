@@ -142,7 +142,7 @@ class _GroupSearch:
     def _result(self, doubt: CulpritDoubt | None = None, unconfirmed: Group = ()) -> Culprits:
         uncovered, cure, before = {}, None, self._first_oracle
         for group, oracle in self.oracles.items():
-            if oracle is not before:
+            if oracle.ends is not before.ends:
                 uncovered[group], before = oracle.fault, oracle
         if not doubt:
             cured = self._mixes.subject(self._remaining())
@@ -180,9 +180,18 @@ class _GroupSearch:
         # A change may be in the group only because it pulls the culprit in, or pins it.
         for change in tuple(group):
             rest = tuple(other for other in group if change not in self._needed_by(other))
-            if change in group and rest and self._is_bad(rest):
+            if change in group and rest and self._is_enough(rest):
                 group = rest
         return group
+
+    def _is_enough(self, chosen: Group) -> bool:
+        """In a suite, that they fail the same tests is enough, even if in another way."""
+        if self._is_bad(chosen) is not None:
+            return bool(self._is_bad(chosen))
+        wider = self._oracle.for_any_failure()
+        if wider.screen(chosen, partial(self._cases, chosen)).is_bad:
+            self._oracle = wider
+        return self._oracle is wider and bool(self._is_bad(chosen))
 
     def _needed_by(self, change: Change) -> frozenset[Change]:
         return self._mixes.with_requirements([change])

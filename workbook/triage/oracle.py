@@ -59,8 +59,8 @@ class Oracle:
         self.step_question, self._steps = self._in_full(), {}
         return True
 
-    def for_releases(self) -> "Oracle":
-        """In a suite, a release is bad if it fails the same tests, in whatever way."""
+    def for_any_failure(self) -> "Oracle":
+        """In a suite, a candidate is then bad if it fails the same tests, in whatever way."""
         if not (self.ends.survey and self.measure is measures.ERROR):
             return self
         wider = copy.copy(self)

@@ -107,7 +107,7 @@ def for_compare(request: Request, ends: Ends) -> Plan:
     return _plan("compare", request, ends.parameters())
 
 
-def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
+def for_why(request: Request, ends: Ends, repo: Path | None, shrink: bool) -> Plan:
     if not (ends.good or ends.bad or ends.differ_in_settings):
         raise InputError(
             "Say what differs: give --good and --bad, --good-env and --bad-env, or --good-device"
@@ -115,7 +115,7 @@ def for_why(request: Request, ends: Ends, repo: Path | None) -> Plan:
         )
     if repo:
         Repository(repo).commit("HEAD")
-    return _plan("why", request, ends.parameters() | {"repo": repo and str(repo)})
+    return _plan("why", request, ends.parameters() | {"repo": repo and str(repo), "shrink": shrink})
 
 
 def for_find_good(command: str, request: Request, bad: Sequence[str]) -> Plan:

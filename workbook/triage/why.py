@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from packaging.version import Version
 
 from workbook import progress
+from workbook.environments.commit import Commit, described
 from workbook.environments.spec import is_direct
 from workbook.errors import IndexDown, WorkbookError
 from workbook.measure.collector import Collector
@@ -20,7 +21,7 @@ from workbook.measure.result import Result
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage import culprits, wording
+from workbook.triage import culprits, fixing, wording
 from workbook.triage.bisect import Bisector, from_the_ends
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates import commits
@@ -28,10 +29,14 @@ from workbook.triage.candidates.changes import PYTHON, Change, Mixes
 from workbook.triage.candidates.releases import ReleasesAmong, releases_from
 from workbook.triage.culprits import Culprits
 from workbook.triage.explanation import Explanation, FailedStep, Goal
+from workbook.triage.handover import regression_test, showing
 from workbook.triage.oracle import Oracle
 from workbook.triage.place import locate
 from workbook.triage.remedy import Adviser, Remedy
+from workbook.triage.shrink import smallest
+from workbook.triage.sides import matching
 from workbook.triage.sides.pairing import Shared
+from workbook.triage.sides.wanted import Words
 
 R = TypeVar("R", bound=Result)
 
@@ -44,8 +49,8 @@ class Revisions(NamedTuple):
 
 def why(
     workload: Workload,
-    good: Subject,
-    bad: Subject,
+    good: Subject | Words,
+    bad: Subject | Words,
     *,
     repo: str | Path | None = None,
     measure: str | None = None,
@@ -54,21 +59,30 @@ def why(
     rtol: float = 0,
     atol: float = 0,
     profile: bool = True,
+    shrink: bool = True,
 ) -> Explanation:
-    """Why does the workload behave worse on `bad`? `repo` is a checkout of the likely culprit."""
+    """Why does the workload behave worse on `bad`? `repo` is a checkout of the likely culprit.
+
+    The sides are subjects, or the words for them that `matched_subjects` takes.
+    """
     question = Question.from_options(measure or ALL, threshold, budget, rtol, atol)
     question = replace(question, kept=KeptRuns())
-    workload, subjects = workload.frozen(), Sides(good, bad)
+    workload = workload.frozen()
+    subjects = matching.as_subjects(good, bad, workload)
     with progress.step(wording.stage("fault")):
         oracle = Oracle.of(subjects.map(workload.on), question)
     progress.tell(oracle.ends.sentence)
     symptom = Explanation(
-        comparison=oracle.ends, followed=oracle.measure.name, made_by=oracle.ends.made_by
+        comparison=oracle.ends,
+        followed=oracle.measure.name,
+        closest=oracle.fault,
+        made_by=oracle.ends.made_by,
     )
     if symptom.verdict != "reproduced":
         return symptom
     inquiry = _Inquiry(oracle, question, workload, subjects, Path(repo) if repo else None)
-    return inquiry.explain(symptom, profile)
+    explanation = inquiry.explain(symptom, profile)
+    return inquiry.with_smallest_script(explanation) if shrink else explanation
 
 
 class _Inquiry:
@@ -122,8 +136,45 @@ class _Inquiry:
             commits=commit_searches,
             divergence=divergence,
             advice=advice,
+            closest=closest,
+            fixing_commits=self._fixing_commits(releases, guilty),
             failed_steps=self._failed,
         )
+
+    def with_smallest_script(self, found: Explanation) -> Explanation:
+        owners = found.closest.sides.bad.case.subject.environment.modules()
+        guilty = {change.name for change in self._oracles}
+        modules = [module for module, package in owners.items() if package in guilty]
+        search = partial(smallest.shrink, found.closest, self._oracle.question, modules)
+        script = self._step("smallest script", None, search)
+        if not (script and script.confirmation):
+            return replace(found, smallest=script)
+        with progress.step("Writing a regression test"):
+            cases = script.confirmation.sides.map(lambda side: side.case)
+            shown = showing.of(script, cases, found.followed)
+            test = regression_test.of(script, shown, script.confirmation)
+        return replace(found, smallest=script, shown=shown, test=test)
+
+    def _fixing_commits(
+        self, releases: dict[str, Bisection], guilty: dict[Change, list[Change]]
+    ) -> dict[str, Commit]:
+        fixes = {}
+        for change, others in guilty.items():
+            search = releases.get(change.name)
+            if not (self._repo and search and search.recovery and search.first_fixed):
+                continue
+            versions = Sides(search.recovery.before.label, search.first_fixed)
+            with progress.step("Looking for the fixing commit"), suppress(WorkbookError):
+                shared = self._shared(change, others)
+                tags = commits.tags_of(self._repo, change.name, versions, str(shared.python))
+                history = commits.between(self._workload, self._repo, *tags, shared)
+                if history.package != change.name:  # the repository is another culprit's
+                    continue
+                if fix := fixing.first_good(
+                    history, search.recovery.cases.good, self._oracles[change]
+                ):
+                    fixes[change.name] = described(self._repo, fix)
+        return fixes
 
     def _step(self, goal: Goal, package: str | None, work: Callable[[], R | None]) -> R | None:
         try:
@@ -190,21 +241,25 @@ class _Inquiry:
     def _bisect_commits(
         self, change: Change, others: list[Change], releases: Bisection | None
     ) -> Bisection | None:
-        home = self._home(others)
-        python = home.spec.python or str(home.environment.python)
-        revisions = self._revisions(change, releases, python)
+        shared = self._shared(change, others)
+        revisions = self._revisions(change, releases, str(shared.python))
         if not revisions:
             return None
-        needed = self._used_packages - {change.name}
-        pins = [pin for name, pin in home.pins.items() if name in needed]
-        shared = Shared(python, pins, home.env, device=home.device)
-        if change.kind == "folder" and not home.environment.key:  # nothing needs building
-            shared = replace(shared, python=home.spec.python, requirements=[])
         candidates = commits.between(self._workload, *revisions, shared)
         if candidates.package != change.name:  # the repository is another culprit's
             return None
         question = self._oracles[change].question
         return from_the_ends(candidates, candidates.bad_end, question, find_fix=False)
+
+    def _shared(self, change: Change, others: list[Change]) -> Shared:
+        """What every commit gets: the other packages that the workload uses, as they are."""
+        home = self._home(others)
+        if change.kind == "folder" and not home.environment.key:  # nothing needs building
+            return Shared(home.spec.python, [], home.env, device=home.device)
+        needed = self._used_packages - {change.name}
+        pins = [pin for name, pin in home.pins.items() if name in needed]
+        python = home.spec.python or str(home.environment.python)
+        return Shared(python, pins, home.env, device=home.device)
 
     def _revisions(
         self, change: Change, releases: Bisection | None, python: str

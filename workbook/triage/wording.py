@@ -20,6 +20,7 @@ from workbook.triage.candidates.changes import Change
 from workbook.triage.place import wording as place_wording
 
 if TYPE_CHECKING:
+    from workbook.environments.commit import Commit
     from workbook.measure.comparison.result import Comparison
     from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
     from workbook.triage.culprits import Culprits
@@ -33,7 +34,7 @@ MAX_UNTRIED, MAX_SKIPPED, MAX_NAMES, MAX_MIXES = 10, 5, 8, 30
 TITLE_ROOM, CHANGES_ROOM, BLAME_ROOM, WHERE_ROOM = 80, 120, 200, 380
 
 
-STAGES = ("fault", "change", "release", "commit", "line")
+STAGES = ("fault", "change", "release", "commit", "line", "smallest script")
 
 
 def stage(goal: str) -> str:
@@ -82,7 +83,9 @@ def _bisection_sentences(bisection: Bisection) -> list[str]:
         between = _between(bisection, onset)
         return [f"Unsure: the change seems to lie {between}, but {_doubt(onset.doubt)}."]
     assert onset.confirmation
-    sentences = [_blame(bisection, onset), *onset.confirmation.words.sentences]
+    sentences = [_blame(bisection, onset)]
+    sentences += _about_commit(bisection.guilty_commit) if bisection.guilty_commit else []
+    sentences += onset.confirmation.words.sentences
     sentences += _other_differences(onset)
     sentences += [
         f"The values change again {_arrival(bisection, later)}." for later in bisection.later
@@ -102,8 +105,20 @@ def _blame(bisection: Bisection, onset: Boundary) -> str:
     blame = f"The first bad {bisection.noun} is {blamed}; the last good one is {last_good}."
     if not bisection.released:
         return blame
-    verb = "came out" if bisection.noun == "release" else "was committed"
-    return f"{blame} The bad one {verb} on {bisection.released}."
+    if not (commit := bisection.guilty_commit):
+        return f"{blame} The bad one came out on {bisection.released}."
+    return f"{blame} The bad one was committed on {commit.day}{_pull_request(commit)}."
+
+
+def _pull_request(commit: Commit) -> str:
+    return f", in pull request {commit.pull_request}" if commit.pull_request else ""
+
+
+def _about_commit(commit: Commit) -> list[str]:
+    files = [f"`{file}`" for file in commit.files]
+    sentences = [f"It changes {abridged(files, MAX_NAMES)}."] if files else []
+    address = commit.pull_request_address or commit.address
+    return [*sentences, f"See {address} for it."] if address else sentences
 
 
 def _fix(bisection: Bisection) -> list[str]:
@@ -150,9 +165,9 @@ def _skipped(bisection: Bisection) -> list[Candidate]:
 
 
 def _name(bisection: Bisection, candidate: Candidate) -> str:
-    if candidate not in bisection.titles:
+    if candidate not in bisection.commits:
         return candidate.short
-    title = textwrap.shorten(bisection.titles[candidate], TITLE_ROOM, placeholder="…")
+    title = textwrap.shorten(bisection.commits[candidate].title, TITLE_ROOM, placeholder="…")
     return f"{candidate.short} (“{title}”)"
 
 
@@ -364,6 +379,7 @@ def of_explanation(explanation: Explanation) -> Words:
     sentences = [sentence for step in steps for sentence in step.words.sentences]
     if explanation.divergence:
         sentences += explanation.divergence.words.sentences
+    sentences += _fixing_commits(explanation)
     advice = explanation.advice.words.sentences if explanation.advice else []
     remarks = []
     for goal, package, error in explanation.failed_steps:
@@ -371,6 +387,23 @@ def of_explanation(explanation: Explanation) -> Words:
         remarks.append(f"The {sought} was not found. {error}")
     remarks += [remark for step in steps for remark in step.remarks]
     return Words([*sentences, *advice], list(dict.fromkeys(remarks)))
+
+
+def _fixing_commits(explanation: Explanation) -> list[str]:
+    return [
+        f"The fix is commit {commit.hash[:10]} of {name}{_pull_request(commit)}."
+        for name, commit in explanation.fixing_commits.items()
+    ]
+
+
+def _what_to_do(explanation: Explanation) -> str:
+    for_users = explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison)
+    unfixed = [
+        f"Review or revert commit {commit.hash[:10]}."
+        for name, commit in explanation.guilty_commits.items()
+        if not (explanation.advice and name in explanation.advice.fixed)
+    ]
+    return " ".join([*unfixed, *_fixing_commits(explanation), for_users])
 
 
 def _searches(explanation: Explanation) -> list[Bisection]:
@@ -399,6 +432,6 @@ def explanation_brief(explanation: Explanation) -> Brief:
         where=" ".join(
             [opening(place, WHERE_ROOM * max(1, len(searches))) or ends.where, *announced]
         ),
-        do=explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison),
+        do=_what_to_do(explanation),
         sure=sure,
     )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -12,7 +12,9 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from workbook.environments import wheels
+from workbook.environments.commit import Commit, described
 from workbook.environments.repository import Repository
+from workbook.environments.resolve import release_of
 from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
@@ -47,8 +49,8 @@ class Commits:
     def short(self, label: str) -> str:
         return label[:SHORT_HASH]
 
-    def title(self, index: int) -> str:
-        return Repository(self.folder).title(self.labels[index])
+    def commit(self, index: int) -> Commit:
+        return described(self.folder, self.labels[index])
 
     def day(self, index: int) -> date:
         return Repository(self.folder).day(self.labels[index])
@@ -118,7 +120,19 @@ def tags_of(folder: Path, package: str, versions: Sides[str], python: str) -> Si
             name, built, *_ = parse_wheel_filename(wheel.name)
             if name == package and built.release == Version(versions.bad).release:
                 return Sides(good[prefix], bad[prefix])
+    if not (good or bad) and (by_day := _by_their_days(repository, package, versions)):
+        return by_day
     raise InputError(
         f"{folder} has no tags that build {package} {versions.good} and {versions.bad}. Fetch its"
         " tags, or give the two revisions to `workbook bisect`."
     )
+
+
+def _by_their_days(repository: Repository, package: str, versions: Sides[str]) -> Sides[str] | None:
+    """For a clone without tags: from before the first came out, to the end of the second's day."""
+    releases = versions.map(lambda version: release_of(f"{package}=={version}"))
+    first, second = releases.map(lambda release: release.released() if release else None)
+    if not (first and second):
+        return None
+    good, bad = repository.last_before(first), repository.last_before(second + timedelta(days=1))
+    return Sides(good, bad) if good and bad and good != bad else None

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import ClassVar, Protocol
 
+from workbook.environments.commit import Commit
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -29,8 +30,8 @@ class Candidates(Protocol):
     def short(self, label: str) -> str:
         """A commit's hash is cut, and a version never is."""
 
-    def title(self, index: int) -> str | None:
-        """What a commit says of itself."""
+    def commit(self, index: int) -> Commit | None:
+        """What its repository tells of it, if it is one."""
 
     def day(self, index: int) -> date | None:
         """When it came out, or was committed."""

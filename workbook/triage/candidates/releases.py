@@ -43,7 +43,7 @@ class Releases:
     def short(self, label: str) -> str:
         return label
 
-    def title(self, index: int) -> None:
+    def commit(self, index: int) -> None:
         return None
 
     def day(self, index: int) -> date | None:

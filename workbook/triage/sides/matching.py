@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.environments import modules, wheels
 from workbook.environments.spec import package_of
+from workbook.errors import InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
@@ -60,6 +61,14 @@ def matched_subjects(
         bad_subject.untested = [*bad_subject.untested, alike]
     commands.require_program(workload, good_subject)
     return good_subject, bad_subject
+
+
+def as_subjects(good: Subject | Words, bad: Subject | Words, workload: Workload) -> Sides[Subject]:
+    if isinstance(good, Subject) and isinstance(bad, Subject):
+        return Sides(good, bad)
+    if isinstance(good, Subject) or isinstance(bad, Subject):
+        raise InputError("Give both sides as subjects, or both as text such as 'numpy==2.0.0'.")
+    return Sides(*matched_subjects(good, bad, workload=workload))
 
 
 def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> Shared:

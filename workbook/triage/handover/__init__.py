@@ -1,0 +1,1 @@
+"""What a maintainer is handed: a regression test, and a comment to post."""

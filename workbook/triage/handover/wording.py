@@ -1,0 +1,205 @@
+"""The comment to post, shaped like a bug report. Its reader has never heard of workbook."""
+
+from __future__ import annotations
+
+import platform
+import re
+import shlex
+from typing import TYPE_CHECKING
+
+from workbook.credentials import hidden_in_text
+from workbook.environments.spec import minor_version
+from workbook.measure.comparison.wording import LINE_ROOM
+from workbook.measure.errors import Errors
+from workbook.measure.finding import Finding
+from workbook.measure.sides import Sides
+from workbook.measure.warnings import Warnings
+from workbook.notebook.markup import fenced, sentence
+from workbook.subjects.run import Run
+from workbook.subjects.subject import Subject
+from workbook.text import abridged, common_length, listed, opening, shortened
+from workbook.triage.handover import showing
+
+if TYPE_CHECKING:
+    from workbook.environments.commit import Commit
+    from workbook.triage.explanation import Explanation
+
+MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_FILES, OUTPUT_ROOM = 40, 6, 3, 300
+EFFECTS = {
+    "value": "changes this result",
+    "time": "makes this slower",
+    "memory": "makes this use more memory",
+    "error": "makes this fail",
+    "warning": "adds a warning",
+}
+
+
+def about_the_test(fault: Finding, is_benchmark: bool) -> str:
+    good, bad = fault.sides.map(lambda side: side.label.replace('"', "'").replace("\\", "/"))
+    if is_benchmark:
+        return f'"""A benchmark: run it with `pytest -s`. {bad} costs more than {good}."""'
+    return f'"""It passes with {good}, and fails with {bad}."""'
+
+
+def comment(found: Explanation) -> str:
+    fault = found.closest
+    good, bad = fault.sides.map(lambda side: side.label)
+    effect = EFFECTS.get(found.followed, "makes this worse")
+    parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}')}", _reproduction(found)]
+    outputs = _outputs(found.shown.runs, fault) if found.shown else None
+    if outputs:
+        parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
+    else:
+        parts.append(sentence(opening(fault.words.sentences, 2 * LINE_ROOM)))
+    parts.append(" ".join(_cause(found)))
+    parts += _running(found, fault.sides.bad.case.subject)
+    text = "\n\n".join(filter(None, parts))
+    return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
+
+
+def _guilty(found: Explanation) -> str:
+    culprit = next(iter(found.culprits), {})
+    if culprit.get("package") and culprit["first_bad"] and culprit["package"] in found.releases:
+        return f"{culprit['package']} {culprit['first_bad']}"
+    return next(
+        (f"{name} commit {one.hash[:10]}" for name, one in found.guilty_commits.items()), ""
+    )
+
+
+def _reproduction(found: Explanation) -> str:
+    case = found.closest.sides.bad.case
+    if not case.workload.has_own_lines:
+        return fenced(shlex.join(_command(found)), "sh")
+    lines = (found.shown.source if found.shown else case.workload.source).strip("\n").split("\n")
+    if len(lines) > MAX_SCRIPT_LINES:
+        code = fenced("\n".join(lines), "python")
+        return f"<details><summary>repro.py ({len(lines)} lines)</summary>\n\n{code}\n\n</details>"
+    return fenced("\n".join(lines), "python")
+
+
+def _outputs(runs: Sides[Run], fault: Finding) -> Sides[str] | None:
+    """What the script really shows. None if that does not tell the sides apart."""
+    if isinstance(fault, Errors):
+        failures = [failure.summary for failure in runs.bad.failures.values()]
+        if not failures or runs.good.failures:
+            return None
+        raised = failures[0].removeprefix("raised ")
+        return Sides("", raised if raised != failures[0] else f"The process {raised}.")
+    if isinstance(fault, Warnings) and fault.first:
+        return Sides("", f"{fault.first.category}: {fault.first.message}")
+    good, bad = runs.map(lambda run: showing.printed(run).rstrip("\n").split("\n"))
+    if good == bad:
+        return None
+    start = common_length([good, bad]) if max(len(good), len(bad)) > MAX_OUTPUT_LINES else 0
+    return Sides(_excerpt(good, start), _excerpt(bad, start))
+
+
+def _excerpt(lines: list[str], start: int) -> str:
+    after = ["..."] if len(lines) > start + MAX_OUTPUT_LINES else []
+    shown = ["..."] * bool(start) + lines[start : start + MAX_OUTPUT_LINES] + after
+    return "\n".join(shown) or "(nothing is printed)"
+
+
+def _outcome(heading: str, label: str, output: str) -> str:
+    start = f"**{heading}** ({sentence(label)}):"
+    if not output:
+        return f"{start} it runs cleanly."
+    lines = [shortened(line, OUTPUT_ROOM) for line in output.split("\n")[: MAX_OUTPUT_LINES + 2]]
+    block = fenced("\n".join(lines), "text")
+    return f"{start}\n{block}"
+
+
+def _cause(found: Explanation) -> list[str]:
+    sentences = []
+    for name, search in found.releases.items():
+        if search.first_bad:
+            day = f" ({search.released})" if search.released else ""
+            sentences.append(
+                f"The first bad release is {name} {search.first_bad}{day}, and"
+                f" {search.last_good} is the last good one."
+            )
+        if search.good_again and not search.is_partly_fixed:
+            sentences.append(f"It is fixed in {name} {search.good_again}.")
+        elif search.first_bad and (newest := search.newest_bad) != search.first_bad:
+            sentences.append(f"It still happens in {name} {newest}.")
+    if found.changes and found.changes.groups and not (sentences or found.guilty_commits):
+        changes = listed([str(change) for change in found.changes.changes])
+        sentences.append(sentence(f"It comes with this change: {changes}."))
+    for commit in found.guilty_commits.values():
+        files = abridged([f"`{file}`" for file in commit.files], MAX_FILES) if commit.files else ""
+        sentences.append(f"Bisecting leads to {_commit(commit)}.")
+        sentences += [f"It changes {files}."] if files else []
+    sentences += [f"The fix is {_commit(commit)}." for commit in found.fixing_commits.values()]
+    return sentences + _place(found)
+
+
+def _commit(commit: Commit) -> str:
+    name = commit.hash[:10]
+    link = f"[{name}]({commit.address})" if commit.address else name
+    text = f"commit {link} of {commit.day}, “{sentence(commit.title)}”"
+    if not commit.pull_request:
+        return text
+    address = commit.pull_request_address
+    request = f"pull request {commit.pull_request}"
+    return f"{text}, from {f'[{request}]({address})' if address else request}"
+
+
+def _place(found: Explanation) -> list[str]:
+    place = found.divergence
+    if place and place.removal:
+        return [f"`{place.removal.name}` was removed from `{place.removal.owner}`."]
+    if place and place.guilty_edit:
+        edit = place.guilty_edit
+        return [f"With the old `{edit.function}` put back in `{edit.file}`, it works again."]
+    if place and place.profile and place.function:
+        return [f"In a profile, `{place.profile.operator or place.function}` adds the most time."]
+    if place and place.function and place.deepest_frame:
+        return [f"It comes from `{place.function}`, in `{place.deepest_frame[0]}`."]
+    return []
+
+
+def _command(found: Explanation) -> list[str]:
+    case = found.closest.sides.bad.case
+    if case.form == "suite":
+        return ["pytest", *[name for name in case.tests.names if " " not in name][:1]]
+    if not case.workload.has_own_lines:
+        return list(case.workload.command)
+    return ["pytest" if case.form == "tests" else "python", "repro.py", *case.workload.argv]
+
+
+def _running(found: Explanation, bad: Subject) -> list[str]:
+    """The versions that played a part, and one command that installs just those."""
+    python, owners = bad.environment.python_version, bad.environment.modules()
+    loaded = found.shown.runs.bad.modules if found.shown else ()
+    if not loaded and found.comparison.modules:
+        loaded = [module for side in found.comparison.modules for module in side]
+    names = {owners.get(module, "") for module in loaded} | {*found.releases, *found.commits}
+    names -= {"setuptools", "pip"} - found.releases.keys()  # which Python's own start may load
+    names &= bad.pins.keys()
+    words = [f"{name}={value}" for name, value in bad.shared_env.items()]
+    words += ["uv", "run", "--no-project", "--python", minor_version(python)]
+    pins = [_public_pin(found, name, bad.pins[name]) for name in sorted(names)]
+    words += [word for pin in pins for word in ("--with", pin)]
+    versions = [
+        f"{name} {bad.packages[name]}" for name in sorted(names) if name not in found.commits
+    ]
+    machine = f"{platform.system()} {platform.machine()}"
+    on_device = f", on {bad.device}" if bad.device else ""
+    how = "Save the script as `repro.py`, and run this"
+    if not found.closest.sides.bad.case.workload.has_own_lines:
+        how = "To see it, run this"
+    where = " in a checkout of that commit" if "." in pins and found.commits else ""
+    where = where or (" in the project's folder" if "." in pins else "")
+    seen_with = listed([f"Python {python}", *versions])
+    return [
+        f"Seen with {seen_with} ({machine}{on_device}). {how}{where}:",
+        fenced(shlex.join([*words, *_command(found)]), "sh"),
+    ]
+
+
+def _public_pin(found: Explanation, name: str, pin: str) -> str:
+    """A wheel that was built here is on no other machine."""
+    if "file://" not in pin:
+        return pin
+    commit = found.guilty_commits.get(name)
+    return f"{name} @ git+{commit.home}@{commit.hash}" if commit and commit.home else "."

@@ -1,0 +1,1 @@
+"""The smallest script that still shows a fault."""

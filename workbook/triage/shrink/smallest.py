@@ -1,0 +1,140 @@
+"""Shrinking a script on the two closest sides, within a time limit."""
+
+import os
+import time
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from workbook import progress
+from workbook.files import write_whole
+from workbook.measure.comparison.measures import ERROR, VALUE, WARNING
+from workbook.measure.finding import Finding
+from workbook.measure.question import Question
+from workbook.measure.result import Figures, Result, Words
+from workbook.triage.shrink import edits, flat, passes, replay, wording
+from workbook.triage.shrink.flat import Flat
+from workbook.triage.shrink.reducer import smaller_scripts
+from workbook.triage.shrink.same_fault import SameFault
+
+BEST_SO_FAR = "WORKBOOK_BEST_SO_FAR"  # a file that the command reads if it is interrupted
+LEAST_TRIES = 3  # whatever the time, since the first cuts most
+MAX_CONFIRMATIONS = 3
+FEW_LINES = 5  # so short a script says more than one call with its data written out
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Smallest(Result):
+    kind = "smallest"
+
+    source: str
+    line: int  # at which the fault shows; 0 if that is no one line
+    lines_before: int
+    confirmation: Finding | None  # None if it was interrupted first
+    is_out_of_time: bool
+    runs: int
+    seconds: float
+
+    @property
+    def lines(self) -> int:
+        return edits.size_of(self.source)[0]
+
+    def describe(self) -> Words:
+        return wording.of_smallest(self)
+
+    def record(self) -> Figures:
+        figures = {name: getattr(self, name) for name in ("lines", "lines_before", "runs")}
+        return figures | {"seconds": self.seconds}
+
+
+class _OutOfTime(Exception):
+    pass
+
+
+def shrink(fault: Finding, question: Question, modules: Collection[str]) -> Smallest | None:
+    """`modules` are those of the guilty packages. None if no flat script shows the fault."""
+    case = fault.sides.bad.case
+    if case.form in ("tests", "suite") or not case.workload.has_own_lines or case.arguments:
+        return None
+    original, began = case.workload.source, time.monotonic()
+    search = _Search(fault, question, modules)
+    confirmation, is_out_of_time = None, False
+
+    def tidy(script: Flat) -> Flat:
+        return flat.moved(script, flat.tidied(script.source, original))
+
+    try:
+        with progress.step("Shrinking the script"):
+            try:
+                for script in search.run():
+                    if file := os.environ.get(BEST_SO_FAR):
+                        write_whole(Path(file), tidy(script).source)
+            except _OutOfTime:
+                is_out_of_time = True
+        with progress.step("Confirming the smallest script"):
+            confirmation = search.confirm(tidy)
+    except KeyboardInterrupt:
+        if len(search.found) == 1:
+            raise
+    else:
+        if not confirmation:
+            return None
+    best = tidy(search.found[-1])
+    return Smallest(
+        source=best.source,
+        line=best.line,
+        lines_before=edits.size_of(original)[0],
+        confirmation=confirmation,
+        is_out_of_time=is_out_of_time,
+        runs=search.same.runs,
+        seconds=time.monotonic() - began,
+        made_by=fault.made_by,
+    )
+
+
+class _Search:
+    def __init__(self, fault: Finding, question: Question, modules: Collection[str]) -> None:
+        self.same, self._modules = SameFault(fault, question), modules
+        self._deadline = time.monotonic() + question.budget
+        self._can_replay = question.measure in (ERROR.name, VALUE.name, WARNING.name)
+        self.found = [flat.of(fault.sides.bad.case, fault)]  # each smaller than the last
+
+    def run(self) -> Iterator[Flat]:
+        if not self._can_replay:  # a cost is judged against that of the whole script
+            self._holds(self.found[0])
+        yield from self._by([passes.keep_what_feeds_the_line])
+        if self._can_replay and edits.size_of(self.found[-1].source)[0] > FEW_LINES:
+            yield from self._by_replay()
+        yield from self._by(passes.PASSES)
+
+    def _by(self, ways: list[passes.Pass]) -> Iterator[Flat]:
+        source, line = self.found[-1]
+        for smaller in smaller_scripts(source, line, lambda s: self._holds(Flat(s, line)), ways):
+            self.found.append(Flat(smaller, line))
+            yield self.found[-1]
+
+    def _by_replay(self) -> Iterator[Flat]:
+        for source, line in replay.replays(self.found[-1], self._modules, self.same):
+            script = Flat(passes.without_unused(source, line), line)
+            if self._holds(script):
+                self.found.append(script)
+                yield script
+                return
+
+    def _holds(self, script: Flat) -> bool:
+        left = self._deadline - time.monotonic()
+        if left < 0 and self.same.runs >= 2 * LEAST_TRIES:
+            raise _OutOfTime
+        lines = edits.size_of(self.found[-1].source)[0]
+        progress.detail(f"down to {lines} lines, at most {max(left, 0):.0f} s left")
+        return self.same.holds(script)
+
+    def confirm(self, tidy: Callable[[Flat], Flat]) -> Finding | None:
+        """One run can mislead, so an earlier script may have to serve. `found` ends with it."""
+        for _ in range(MAX_CONFIRMATIONS):
+            if confirmation := self.same.confirmed(tidy(self.found[-1])):
+                return confirmation
+            if len(self.found) == 1:
+                break
+            del self.found[max(len(self.found) // 2, min(2, len(self.found) - 1)) :]
+        return None
