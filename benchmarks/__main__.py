@@ -15,6 +15,7 @@ from benchmarks import (
     reports,
     runner,
     scripts,
+    shrinking,
     verdicts,
     waiting,
     years,
@@ -41,6 +42,7 @@ PARTS = {
     "runner": runner.run,
     "reports": reports.run,
     "causes": causes.run,
+    "shrinking": shrinking.run,
 }
 
 

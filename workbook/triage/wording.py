@@ -362,7 +362,9 @@ def of_remedy(remedy: Remedy) -> Words:
     if pins:
         steps.append(f"run `pip install {shlex.join(pins)}`")
     if local:
-        steps.append(f"go back to the {listed(local)} of {remedy.good_label}")
+        is_that_package = remedy.good_label.startswith(f"{listed(local)}@")
+        whose = "" if is_that_package else f"the {listed(local)} of "
+        steps.append(f"go back to {whose}{remedy.good_label}")
     if remedy.to_uninstall:
         steps.append(f"run `pip uninstall {shlex.join(remedy.to_uninstall)}`")
     for name, value in remedy.variables.items():

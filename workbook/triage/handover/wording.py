@@ -51,7 +51,7 @@ def comment(found: Explanation) -> str:
         parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
     else:
         parts.append(sentence(opening(fault.words.sentences, 2 * LINE_ROOM)))
-    parts.append(" ".join(_cause(found)))
+    parts.append(" ".join([*_cause(found), *_today(found)]))
     parts += _running(found, fault.sides.bad.case.subject)
     text = "\n\n".join(filter(None, parts))
     return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
@@ -118,10 +118,6 @@ def _cause(found: Explanation) -> list[str]:
                 f"The first bad release is {name} {search.first_bad}{day}, and"
                 f" {search.last_good} is the last good one."
             )
-        if search.good_again and not search.is_partly_fixed:
-            sentences.append(f"It is fixed in {name} {search.good_again}.")
-        elif search.first_bad and (newest := search.newest_bad) != search.first_bad:
-            sentences.append(f"It still happens in {name} {newest}.")
     if found.changes and found.changes.groups and not (sentences or found.guilty_commits):
         changes = listed([str(change) for change in found.changes.changes])
         sentences.append(sentence(f"It comes with this change: {changes}."))
@@ -129,8 +125,17 @@ def _cause(found: Explanation) -> list[str]:
         files = abridged([f"`{file}`" for file in commit.files], MAX_FILES) if commit.files else ""
         sentences.append(f"Bisecting leads to {_commit(commit)}.")
         sentences += [f"It changes {files}."] if files else []
-    sentences += [f"The fix is {_commit(commit)}." for commit in found.fixing_commits.values()]
     return sentences + _place(found)
+
+
+def _today(found: Explanation) -> list[str]:
+    sentences = []
+    for name, search in found.releases.items():
+        if search.good_again and not search.is_partly_fixed:
+            sentences.append(f"It is fixed in {name} {search.good_again}.")
+        elif search.first_bad and search.newest_bad != search.first_bad:
+            sentences.append(f"It still happens in {name} {search.newest_bad}.")
+    return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
 
 
 def _commit(commit: Commit) -> str:
