@@ -106,8 +106,8 @@ def _shrinkray(found: Explanation, folder: Path) -> str:
     is_called = not found.closest.sides.bad.case.form
     script.write_text((folder / "repro.py").read_text() + "case()\n" * is_called)
     test.write_text(
-        f"#!/bin/sh\necho >> {runs}\n{bad} -X faulthandler rayed.py 2>&1 | grep -q {sign} || exit 1\n"
-        f"echo >> {runs}\n{good} rayed.py\n"
+        f"#!/bin/sh\necho >> {runs}\n{bad} -X faulthandler rayed.py 2>&1 |"
+        f" grep -q {sign} || exit 1\necho >> {runs}\n{good} rayed.py\n"
     )
     test.chmod(0o755)
     shrinkray = wb.Subject("shrinkray", python="3.12").prefix / "bin" / "shrinkray"

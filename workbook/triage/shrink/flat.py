@@ -10,7 +10,7 @@ from workbook.measure.values.judge import Values
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import edits
 
-TIMED_SECONDS = 0.3  # that the calls of a function are to take on the bad side
+TIMED_SECONDS, LEAKED_MIB = 0.3, 20  # that the calls of a function are to take on the bad side
 
 
 class Flat(NamedTuple):
@@ -144,5 +144,8 @@ def _call_for_the_fault(tree: ast.Module, name: str, fault: Finding) -> ast.stmt
 
 def _calls(fault: Timing | Memory) -> int:
     if isinstance(fault, Memory):
-        return 2 * fault.calls if fault.keeps_growing else 1
-    return max(1, int(float(f"{TIMED_SECONDS / fault.bad.typical():.1g}")))
+        leaked = fault.bad_growth - fault.good_growth
+        calls = fault.calls * LEAKED_MIB / leaked if fault.keeps_growing else 1
+    else:
+        calls = TIMED_SECONDS / fault.bad.typical()
+    return max(1, int(float(f"{calls:.1g}")))  # a round number
