@@ -122,7 +122,7 @@ def test_no_planted_marker_reaches_any_output(command, server):
     assert_no_mark(result.stdout, result.stderr)
     assert "travel with it: helper.py." in result.stdout
     assert "(--attach): as_data.py, config.json, data/salaries.csv and weights.bin" in result.stdout
-    assert "…1… to …2…" in Path(f"outputs/{command}-repro.md").read_text()
+    assert "…1… to …2…" in Path(f"outputs/{command}-repro.html").read_text()
 
 
 @pytest.mark.heavy

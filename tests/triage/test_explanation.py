@@ -10,7 +10,7 @@ import workbook as wb
 from tests.support import FIXTURES, cli, cli_json, publish_wheels, write_files
 from workbook.environments import uv
 
-QUICK = ("--budget", "2")
+QUICK = ("--budget", "2", "--no-shrink")
 
 
 def freezes(good, bad):
@@ -28,7 +28,11 @@ def blamed(script, index, requires=None):
     freezes(dict.fromkeys("abcd", 1), dict.fromkeys("abcd", 2))
     workload = wb.Workload(source=f"import a, b, c, d\n{script}")
     found = wb.why(
-        workload, *wb.matched_subjects("good.txt", "bad.txt"), measure="error", budget=2
+        workload,
+        *wb.matched_subjects("good.txt", "bad.txt"),
+        measure="error",
+        budget=2,
+        shrink=False,
     ).changes
     assert found.verdict == "reproduced", found.sentence
     return sorted([change.name for change in group] for group in found.groups), found.remedy
@@ -68,9 +72,10 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
     ] == ["tiny", "2", "3", "5", None]
     assert (answer["divergence"]["line"], answer["divergence"]["function"]) == (3, "scale")
     assert result.stderr.index("tiny (1 to 4) brings the fault") < result.stderr.index("[1/1]")
-    comment = Path("outputs/why-repro.md").read_text()
-    assert "+    return x * 3" in comment and "pip install tiny==5" in comment
-    assert "out of date" not in comment and "--attach" not in comment
+    page = Path("outputs/why-repro.html").read_text()
+    assert "+    return x * 3" in page and "pip install tiny==5" in page
+    assert "out of date" not in page and "--attach" not in page
+    assert "It is fixed in tiny 5." in Path("outputs/why-repro.md").read_text()
 
 
 @pytest.mark.heavy
@@ -122,14 +127,18 @@ y = model(x)
 @pytest.mark.heavy
 def test_the_first_torch_module_that_differs():
     sides = (wb.Subject(env={"PLANT": number}) for number in (0, 1))
-    found = wb.why(wb.Workload(source=MODEL), *sides, measure="value", budget=4).divergence
+    found = wb.why(
+        wb.Workload(source=MODEL), *sides, measure="value", budget=4, shrink=False
+    ).divergence
     assert (found.line, found.module, found.module_beyond_rounding) == (11, "4", "13")
 
 
 @pytest.mark.heavy
 def test_the_page_shows_the_lines_of_pandas_that_changed():
     script = FIXTURES / "reports/pandas-to-dict-records/repro.py"
-    answer = cli_json("why", script, "--good", "pandas==1.2.5", "--bad", "pandas==1.3.0")
+    answer = cli_json(
+        "why", script, "--good", "pandas==1.2.5", "--bad", "pandas==1.3.0", "--no-shrink"
+    )
     assert answer["culprits"][0]["first_fixed"] == "1.3.1"
     assert "maybe_box_native" in Path("outputs/why-repro.html").read_text()
 
@@ -138,7 +147,7 @@ def explained(script, good, bad, **options):
     Path("repro.py").write_text(script)
     workload = wb.read_script("repro.py")
     sides = wb.matched_subjects(good, bad, workload=workload)
-    return wb.why(workload, *sides, budget=1, **options)
+    return wb.why(workload, *sides, budget=1, shrink=False, **options)
 
 
 def names(found):
@@ -220,7 +229,9 @@ def test_an_editable_project_and_its_tests_on_the_real_packages():
     good = environment("good", *project, "markupsafe==2.0.1", "iniconfig==2.0.0")
     bad = environment("bad", *project, "markupsafe==2.1.5", "iniconfig==2.1.0")
     workload = wb.read_script("project/tests/test_text.py")
-    found = wb.why(workload, *wb.matched_subjects(good, bad), measure="error", budget=10)
+    found = wb.why(
+        workload, *wb.matched_subjects(good, bad), measure="error", budget=10, shrink=False
+    )
     assert [(one["package"], one["first_bad"]) for one in found.culprits] == [
         ("markupsafe", "2.1.0")
     ]
