@@ -25,6 +25,7 @@ from .notebook.notes import reproduction as reproduction
 from .notebook.notes import require as require
 from .notebook.notes import skip as skip
 from .notebook.patches import Patch as Patch
+from .notebook.shell import work_in as work_in
 from .notebook.summary import summary as summary
 from .report.frames import load as load
 from .subjects.subject import Subject as Subject

@@ -105,14 +105,14 @@ def test_the_tutorial_runs(lab):
     lab.open("notebooks/tutorial.ipynb")
     lab.menu("Run", "Run All Cells")
     outputs = lab.page.locator(".jp-OutputArea-output")
-    outputs.get_by_text("Timing pandas 1.3.0 against").wait_for()
-    outputs.get_by_text("Only a frame of integers was tried.").wait_for()
-    expect(outputs.filter(has_text="to_dict is slower")).to_contain_text("● reproduced")
-    assert outputs.locator("img").count() >= 3
+    outputs.get_by_text("Only one expression was tried.").wait_for(timeout=300_000)
+    answer = outputs.filter(has_text="The smallest script")
+    for words in ("● reproduced", "numexpr 2.8.6", "stringToExpression", "What changed"):
+        expect(answer).to_contain_text(words)
+    expect(outputs.filter(has_text="A variable gives the old result")).to_contain_text("✓ works")
+    assert outputs.locator("img").count() >= 2
     printed = lab.report().stdout
-    assert (
-        "to_dict is slower than on the baseline: reproduced" in printed and "Stale" not in printed
-    )
+    assert "forbidden control characters" in printed and "Stale" not in printed
 
 
 def claim(id):
@@ -140,7 +140,7 @@ def test_an_edited_workload_is_measured_and_what_rests_on_the_old_one_is_marked(
 
     lab.edit(2, "%%workload work\ndef case(:")
     lab.run(2)
-    expect(lab.output(2)).to_contain_text("SyntaxError")  # P7
+    expect(lab.output(2)).to_contain_text("line 2: this is not Python")  # P7
 
 
 def test_the_latest_run_of_a_claim_wins_across_a_restart(lab):

@@ -1,11 +1,14 @@
 """A nightly gate: several benchmarks, the last release against today's source."""
 
 import json
+import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
+from tests.repositories import Repo, python_project
 from tests.support import cli, cli_json, publish_wheels
 
 LIBRARY = """
@@ -62,6 +65,45 @@ def test_five_nights_with_a_fault_on_the_third():
     rows = wb.load("history").query("claim == 'case_sort'").sort_values("run")
     assert (rows.verdict == "reproduced").tolist() == [False, False, True, False, False]
     assert rows.finished.notna().all()
+
+
+@pytest.mark.heavy
+def test_a_history_says_what_is_wrong_now_since_when_and_at_which_commit():
+    repo = Repo("repo")
+    repo.git("remote", "add", "origin", "https://example.invalid/us/tiny.git")
+    library = "def f(): return {}\ndef g(): return {}"
+    bench = "import tiny\ndef case_f(): return tiny.f()\ndef case_g(): return tiny.g()\n"
+
+    def night(number, f, g, good):
+        commit = repo.commit(python_project(library.format(f, g)))
+        options = ("--measure", "value", "--budget", 1, "--out", f"history/{number}")
+        cli("compare", "bench.py", "--good", f"repo@{good}", "--bad", "./repo", *options)
+        return commit
+
+    Path("bench.py").write_text(bench)
+    release = repo.commit(python_project(library.format(1, 1)))
+    night(1, 1, 1, release)
+    night(2, 2, 1, release)  # a wrong result, which is mended
+    Path("bench.py").write_text(f"{bench}def case_new(): return 1\n")
+    release = night(3, 1, 1, release)
+    said = cli("report", "history").stdout
+    assert "What is wrong: Nothing was found" in said and "case_f" not in said.split("What")[0]
+
+    Path("repo/setup.py").write_text("raise SystemExit('cannot be built')")
+    night(4, 1, 1, release)
+    Path("repo/setup.py").unlink()
+    repo.commit()
+    guilty = repo.commit(python_project(library.format(1, 5)))
+    last = night(5, 1, 5, release)
+    said = cli("report", "history").stdout
+    assert "What is wrong: case_g" in said
+    assert re.search(rf"case_g: .* reproduced from run 5 \(.*, commit {last[:10]}\)", said)
+    page = Path("history/compare-bench.html").read_text()
+    assert "case_f: not reproduced at first, then reproduced from run 2" in page
+    assert "It failed" in page and 'href="2/compare-bench.html"' in page
+    assert f"https://example.invalid/us/tiny/commit/{last}" in page
+    command = shlex.split(re.search("To find the commit, run `workbook (.*)`", said)[1])
+    assert cli_json(*command)["first_bad"] == guilty
 
 
 def test_each_timeit_line_sees_only_what_came_before_it():

@@ -1,5 +1,6 @@
 """What `compare`, `bisect` and `why` print: their findings, and their JSON."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,10 +14,10 @@ from workbook.cli.options import finish
 from workbook.host import reaper
 from workbook.measure.comparison.measures import MEASURES
 from workbook.notebook import markup
-from workbook.records import owned
+from workbook.records import ipynb, owned
 from workbook.records.model import FORMAT, SMALLEST, TEST, ClaimEntry, Record
 from workbook.report import publish
-from workbook.triage import going_back
+from workbook.triage import going_back, left_notebook
 from workbook.triage.shrink.smallest import BEST_SO_FAR
 
 Answer = dict[str, object]
@@ -88,6 +89,8 @@ def _told(
     for key, heading in HEADINGS.items():
         if files[key]:
             terminal.say(f"{heading}: {files[key]}", to_stderr=quiet)
+    if left := _leave_notebook(outcome, out):
+        terminal.say(f"Notebook to carry on in: {left}", to_stderr=quiet)
     for line in shell.commands_for(record, plan.points[0].parameters):
         terminal.say(line, to_stderr=quiet)
     limits = [note["markdown"] for note in record["notes"] if note["section"] == "limits"]
@@ -103,6 +106,17 @@ def _told(
         "report": str(page.absolute()),
         "files": {key: str(path.absolute()) if path else None for key, path in files.items()},
     }
+
+
+def _leave_notebook(outcome: Outcome, out: Path) -> Path | None:
+    stored, name = outcome.stored, outcome.task.plan.name
+    if not stored.notebook.exists():
+        return None
+    notebook = left_notebook.of(ipynb.read(stored.notebook), stored.record["parameters"], name, out)
+    path = out / f"{name}.ipynb"
+    with terminal.activity(), owned.locked(out):
+        owned.replace(out, {path: json.dumps(notebook, indent=1)})
+    return path
 
 
 def _handed_over(record: Record, plan: Plan, out: Path) -> dict[str, Path | None]:

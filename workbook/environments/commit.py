@@ -51,7 +51,7 @@ def described(folder: Path, commit: str) -> Commit:
         repository.day(commit),
         files,
         _pull_request(folder, commit),
-        _home(folder),
+        home_of(folder),
     )
 
 
@@ -76,7 +76,7 @@ def _number_in(message: str) -> str | None:
     return next(filter(None, found.groups())) if found else None
 
 
-def _home(folder: Path) -> str | None:
+def home_of(folder: Path) -> str | None:
     """A fork's pull requests are its upstream's. Any login in the address is left out."""
     settings = git(folder, "config", "--list")
     for remote in ("upstream", "origin"):

@@ -40,6 +40,8 @@ class Brief(NamedTuple):
     do: str = ""
     sure: str = ""
     quoted_claim: str | None = None  # the id of a claim whose whole sentence is in `wrong`
+    script: str = ""  # the smallest that shows it
+    diff: str = ""  # of the code that brought it
 
 
 @dataclass(frozen=True, repr=False)

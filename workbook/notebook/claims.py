@@ -168,6 +168,8 @@ def claim(
         entry |= {"verdict": verdict, "reason": None, "sentence": str(result.sentence)}
         entry |= {"details": display.details_of(result), "evidence": record}
         unit = record.get("unit", RATIO) or ""
+        if role == "symptom" and not negate and (summary := display.summary_of(result)):
+            entry["summary"] = summary
     entry["stand_in"] = stand_in
     if depends_on is not None:
         entry["depends_on"] = [depends_on] if isinstance(depends_on, str) else list(depends_on)

@@ -1,12 +1,13 @@
 """How results and subjects show themselves in a notebook."""
 
+import secrets
 from collections.abc import Sequence
 from typing import cast
 
-from workbook.measure.result import Result
+from workbook.measure.result import Brief, Measurement, Result
 from workbook.notebook import figures, markup, outputs
 from workbook.notebook.plots import plot
-from workbook.records.model import Evidence
+from workbook.records.model import HEADINGS, Evidence, ShownEntry, SummaryEntry
 from workbook.subjects.subject import Subject
 
 
@@ -28,14 +29,44 @@ def details_of(result: Result) -> str:
     return "\n\n".join(parts)
 
 
+def first_screen(brief: Brief) -> str:
+    lines = {heading: getattr(brief, key) for key, heading in HEADINGS.items()}
+    return "\n\n".join(
+        f"**{heading}:** {markup.sentence(line)}" for heading, line in lines.items() if line
+    )
+
+
+def summary_of(result: Result) -> SummaryEntry | None:
+    """The first screen that it gives a report, if the notebook writes none."""
+    if not (brief := result.brief()):
+        return None
+    return SummaryEntry(
+        wrong=brief.wrong, where=brief.where, do=brief.do, sure=brief.sure, title=brief.title
+    )
+
+
 def show_result(result: Result) -> None:
     text = result.sentence if result.repeatable else f"<{result.kind.title()}>"
-    entry = {"kind": "measurement", **evidence_of(result)}
-    outputs.emit(entry, markup.to_html(markdown_of(result)), text, result.sentence, result.made_by)
-    show_plot(result, None)
+    markdown, id = markdown_of(result), secrets.token_hex(4)
+    if isinstance(result, Measurement) and (brief := result.brief()):
+        markdown = _whole_answer(result, brief)
+    shown = ShownEntry(id=id, markdown=markdown, summary=summary_of(result))
+    entry = {"kind": "measurement", **evidence_of(result), "shown": shown}
+    outputs.emit(entry, markup.to_html(markdown), text, result.sentence, result.made_by)
+    show_plot(result, f"shown:{id}")
 
 
-def show_plot(result: Result, owner: str | None) -> None:
+def _whole_answer(result: Measurement, brief: Brief) -> str:
+    title = f"{markup.verdict_text(result.verdict)}: {markup.sentence(brief.title or '')}"
+    parts = [f"**{title.strip(': ')}**", first_screen(brief), details_of(result)]
+    if brief.script:
+        parts += ["The smallest script:", markup.fenced(brief.script, "python")]
+    if brief.diff:
+        parts += ["What changed:", markup.fenced(brief.diff, "diff")]
+    return "\n\n".join(filter(None, parts))
+
+
+def show_plot(result: Result, owner: str) -> None:
     if hasattr(outputs.shell(), "kernel") and (drawn := plot(result)):
         figures.publish(drawn, owner)
 

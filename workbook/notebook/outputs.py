@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from workbook.records.model import FORMAT, KEY, jsonable
-from workbook.records.staleness import cell_digest
+from workbook.records.staleness import cell_digest, sets_constants
 from workbook.subjects import usage
 
 STATUS = "WORKBOOK_STATUS"  # set by the runner, to the file that it reads progress from
@@ -29,7 +29,7 @@ class Shown(NamedTuple):
     code: Mapping[str, str]
 
 
-_cells: dict[str, None] = {}  # the digests of the cells that have run, the running one last
+_cells: dict[str, str] = {}  # the cells that have run, by digest, with the running one last
 _shown: dict[str, Shown] = {}  # by display id
 _workloads: dict[str, str] = {}  # the digest of each %%workload cell as it last ran
 
@@ -41,7 +41,11 @@ def shell() -> Any:
 
 def note_cell(source: str) -> None:
     _cells.pop(cell_digest(source), None)
-    _cells[cell_digest(source)] = None
+    _cells[cell_digest(source)] = source
+
+
+def running_cell() -> str:
+    return next(reversed(_cells.values()), "")
 
 
 def note_workload(filename: str, content: str) -> None:
@@ -88,6 +92,8 @@ def _metadata(entry: Mapping[str, object], code: Mapping[str, str]) -> dict[str,
     stamp: dict[str, object] = {"time": time.time(), "code": list(code.items())}
     if STATUS not in os.environ:  # nobody edits a cell while the runner has it
         stamp["cells"] = " ".join(list(_cells)[-MAX_CELLS:])
+        stamp["constants"] = [one for one, source in _cells.items() if sets_constants(source)]
+        stamp["in_cells"] = list(_workloads)
     return {KEY: jsonable({"format": FORMAT, **entry, "stamp": stamp})}
 
 

@@ -241,6 +241,7 @@ PLOTS: dict[str, Callable[[Any], Figure | None]] = {
     "accuracy": _accuracy,
     "comparison": lambda comparison: plot(comparison.results[comparison.lead]),
     "difference": _difference,
+    "explanation": lambda found: found.drawing() or plot(found.comparison),
     "memory": _memory,
     "sweep": _sweep,
     "timing": _timing,

@@ -7,9 +7,10 @@ import re
 import secrets
 import time
 import traceback
-from functools import partial
+from pathlib import Path
 from typing import Any
 
+import workbook
 from workbook import progress
 from workbook.errors import InputError, Skipped
 from workbook.host import machine
@@ -28,6 +29,7 @@ STATUS_BYTES = 500  # findings follow the status, a line each
 # A subject's Python may be newer or older than the kernel's, and then takes these.
 OTHER_PYTHONS = re.compile(r"^\s*(type \w|(def|class) \w+\[|except .*,)|\b[ft]['\"]|\basync\s*=")
 
+_FIRST_FOLDER = Path.cwd()
 _workloads: dict[str, Workload] = {}
 
 
@@ -53,20 +55,52 @@ def install() -> None:
 
 
 def workload(line: str, cell: str) -> None:
-    """Keep the rest of this cell as a workload, in the variable that is named after the magic."""
-    if not (name := line.strip()).isidentifier():
+    """Keep the rest of this cell as a workload, in the variable that is named after the magic.
+
+    It is read as a reporter's script is. A path after the name is the file that it stands in for.
+    """
+    name, _, file = line.strip().partition(" ")
+    if not name.isidentifier():
         raise InputError("Name the workload, as in `%%workload layouts`.")
-    source = f"\n{cell}"  # the blank line is the magic's, so that lines count as the cell does
-    kept = _workloads.setdefault(name, Workload(source=source, name=name))
-    kept.rewrite(source)
-    outputs.shell().user_ns[name] = kept
-    outputs.note_workload(kept.filename, usage.code_digest(source))
+    magic, _, as_typed = outputs.running_cell().lstrip().partition("\n")
+    if magic.split()[:2] == ["%%workload", name]:  # IPython has taken a session's prompts away
+        cell = f"{as_typed.rstrip()}\n"
+    stamp = {f"<{name}>": usage.code_digest(cell)}
+    outputs.note_workload(f"<{name}>", usage.code_digest(cell))
+    text = cell if file else f"\n{cell}"  # with the magic's line, lines count as the cell's do
+    made = Workload(source=text, name=name)
     try:
-        ast.parse(source, kept.filename)
+        made = _read(file.strip(), text, name)
+    except InputError:
+        if not _may_suit_another_python(text):
+            raise
+    finally:  # whatever it holds, its earlier code must not run again
+        kept = _workloads.setdefault(name, made)
+        kept.become(made, stamp)
+        outputs.shell().user_ns[name] = kept
+
+
+def _read(file: str, text: str, name: str) -> Workload:
+    made: Workload = workbook.read_script(file or f"<{name}>", text)
+    if not file and made.form != "session":  # each case settles that, by the function it names
+        made.form = None
+    return made
+
+
+def _may_suit_another_python(text: str) -> bool:
+    try:
+        ast.parse(text)
     except SyntaxError as error:
-        if not OTHER_PYTHONS.search(error.text or "") and "f-string" not in error.msg:
-            error._render_traceback_ = partial(traceback.format_exception_only, error)  # type: ignore[attr-defined]
-            raise error.with_traceback(None) from None
+        return bool(OTHER_PYTHONS.search(error.text or "")) or "f-string" in error.msg
+    return False
+
+
+def work_in(folder: str) -> None:
+    """Change the working folder. The path starts from the notebook's, however often this runs."""
+    path = _FIRST_FOLDER / Path(folder).expanduser()
+    if not path.is_dir():
+        raise InputError(f"There is no folder {path}. Give the one that holds your files.")
+    os.chdir(path)
 
 
 def _stopped(shell: Any, kind: type, error: Any, trace: Any, **_: object) -> None:

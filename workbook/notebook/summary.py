@@ -5,7 +5,6 @@ from typing import Any
 from workbook.errors import InputError
 from workbook.measure.result import Brief, Result
 from workbook.notebook import display, figures, markup, outputs
-from workbook.records.model import HEADINGS
 from workbook.subjects import usage
 
 
@@ -36,8 +35,8 @@ def summary(
         "sure": sure or brief.sure,
     }
     lines = {key: " ".join(str(text).split()) for key, text in chosen.items()}
-    text = "\n\n".join(
-        f"**{HEADINGS[key]}:** {markup.sentence(line)}" for key, line in lines.items() if line
+    text = display.first_screen(
+        Brief(None, lines["wrong"], lines["where"], lines["do"], lines["sure"])
     )
     entry = {"kind": "summary", **lines, "title": title or brief.title}
     if brief.quoted_claim and not wrong:

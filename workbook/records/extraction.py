@@ -57,6 +57,7 @@ def from_notebook(notebook: Notebook, name: str) -> object:
     defaults = ipynb.parameter_defaults(notebook)
     injected = notebook["metadata"].get("papermill", {}).get("parameters", {})
     usage, fingerprints = by_kind["usage"], by_kind["fingerprint"]
+    claims = _latest(by_kind["claim"], notebook)
     record = {
         "format": FORMAT,
         "investigation": name,
@@ -69,12 +70,12 @@ def from_notebook(notebook: Notebook, name: str) -> object:
         **ending(notebook),
         **facts,
         "subjects": _subjects([facts, *usage]),
-        "claims": _latest(by_kind["claim"], notebook),
+        "claims": claims,
         "measurements": by_kind["measurement"],
         "notes": by_kind["note"],
         "fingerprints": {entry["name"]: entry["digest"] for entry in fingerprints},
         "reproduction": by_kind["reproduction"][-1] if by_kind["reproduction"] else None,
-        "summary": by_kind["summary"][-1] if by_kind["summary"] else None,
+        "summary": _summary(by_kind, claims),
         "attachments": list({file["path"]: file for file in by_kind["attachment"]}.values()),
         "pools": {
             pool: size for entry in fingerprints for pool, size in entry.get("pools", {}).items()
@@ -100,6 +101,21 @@ def _entries_by_kind(notebook: Notebook, where: str) -> defaultdict[str, list[Js
         content = {key: entry[key] for key in entry if key not in ("format", "kind", "stamp")}
         by_kind[entry["kind"]].append(content)
     return by_kind
+
+
+def _summary(by_kind: defaultdict[str, list[Json]], claims: list[Json]) -> Json | None:
+    """The notebook's own, or else that of its main claim's evidence or its last whole answer."""
+    if by_kind["summary"]:
+        return by_kind["summary"][-1]
+    if claims:
+        symptoms = [claim for claim in claims if claim["role"] == "symptom"]
+        offers = [(claim.get("summary"), claim) for claim in symptoms[:1]]
+    else:
+        offers = [(one.get("shown", {}).get("summary"), one) for one in by_kind["measurement"]]
+    for summary, entry in reversed(offers):
+        if summary:
+            return dict(summary, stale=entry["stale"]) if "stale" in entry else dict(summary)
+    return None
 
 
 def _latest(claims: list[Json], notebook: Notebook) -> list[Json]:

@@ -38,6 +38,24 @@ class SideEntry(TypedDict):
     processes: NotRequired[list[TraceEntry]]
 
 
+class SummaryEntry(TypedDict):
+    wrong: str
+    where: str
+    do: str
+    sure: str
+    title: str | None
+    quoted_claim: NotRequired[str]  # the id of a claim whose whole sentence is in `wrong`
+    stale: NotRequired[str]
+
+
+class ShownEntry(TypedDict):
+    """A result as a cell showed it."""
+
+    id: str
+    markdown: str
+    summary: SummaryEntry | None
+
+
 class Evidence(TypedDict, total=False):
     """The keys that reports read. Each kind of result keeps more."""
 
@@ -50,6 +68,8 @@ class Evidence(TypedDict, total=False):
     sides: list[SideEntry]
     sweep: list["Evidence"]
     at: object
+    shown: ShownEntry
+    stale: str
 
 
 class ClaimEntry(TypedDict):
@@ -67,17 +87,8 @@ class ClaimEntry(TypedDict):
     size: str | None
     evidence: Evidence | None
     depends_on: NotRequired[list[str]]  # the only parameters that bear on it
+    summary: NotRequired[SummaryEntry]  # that its evidence would write
     stale: NotRequired[str]  # what has changed since it ran
-
-
-class SummaryEntry(TypedDict):
-    wrong: str
-    where: str
-    do: str
-    sure: str
-    title: str | None
-    quoted_claim: NotRequired[str]  # the id of a claim whose whole sentence is in `wrong`
-    stale: NotRequired[str]
 
 
 class NoteEntry(TypedDict):
@@ -95,6 +106,13 @@ class DeviceEntry(TypedDict):
     driver: str
 
 
+class CheckoutEntry(TypedDict):
+    folder: str
+    commit: str
+    has_edits: bool
+    address: str | None  # of the commit's page
+
+
 class SubjectEntry(TypedDict):
     label: str
     pip: list[str]
@@ -108,6 +126,7 @@ class SubjectEntry(TypedDict):
     built: str | None
     interpreter: str | None
     files: NotRequired[str]  # the FOLDER@REVISION that its runs saw
+    checkout: NotRequired[CheckoutEntry]  # that it was built from
     workloads: list[str]
     facts: dict[str, str]
     libraries: list[str]

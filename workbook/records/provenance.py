@@ -1,9 +1,14 @@
 """A subject as a record holds it."""
 
 import os
+from contextlib import suppress
 
+from workbook.environments import commit
+from workbook.environments.repository import Repository, git
+from workbook.environments.wheels import Source
+from workbook.errors import WorkbookError
 from workbook.host import machine
-from workbook.records.model import SubjectEntry
+from workbook.records.model import CheckoutEntry, SubjectEntry
 from workbook.subjects import devices
 from workbook.subjects.usage import Use
 
@@ -30,4 +35,20 @@ def subject_entry(use: Use) -> SubjectEntry:
     }
     if subject.files and subject.files.commit:
         entry["files"] = f"{os.path.relpath(subject.files.folder)}@{subject.files.commit}"
+    for source in subject.sources:
+        with suppress(WorkbookError):  # a folder need not be in git
+            entry["checkout"] = _checkout(source)
     return entry
+
+
+def _checkout(source: Source) -> CheckoutEntry:
+    folder = source.folder
+    hash = source.commit or Repository(folder).commit("HEAD")
+    has_edits = not source.commit and git(folder, "status", "--porcelain", "-uno", ".") != ""
+    home = commit.home_of(folder)
+    return CheckoutEntry(
+        folder=os.path.relpath(folder),
+        commit=hash,
+        has_edits=has_edits,
+        address=f"{home}/commit/{hash}" if home else None,
+    )

@@ -35,7 +35,7 @@ def of(matrix: Matrix) -> FirstScreen:
     lines = {
         "wrong": _wrong(matrix, cut_short),
         "where": _said(row, "cause", "cause") or "This run did not find where.",
-        "do": _said(row, "workaround", "remedy") or "This run tested no remedy.",
+        "do": _said(row, "workaround", "remedy") or _failed_remedies(row),
         "sure": " ".join(_sure(matrix)),
     }
     if own and not cut_short:
@@ -75,6 +75,14 @@ def _said(row: Row, section: str, role: str) -> str:
         if (claim["role"], claim["verdict"]) == (role, "reproduced")
     ]
     return opening(holding, NOTE_ROOM)
+
+
+def _failed_remedies(row: Row) -> str:
+    tested = [one for id, one in row.claims.items() if one["role"] == "remedy" and row.ran(id)]
+    if not tested:
+        return "This run tested no remedy."
+    statements = [f"“{claim['statement'].rstrip('.')}”" for claim in tested[:MAX_OF_A_KIND]]
+    return f"No remedy was shown to work. This run tested {listed(statements)}."
 
 
 def _fitted(prose: str, room: int) -> str:
@@ -133,8 +141,7 @@ def _alerts(matrix: Matrix) -> Iterator[str]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]
     yield from matrix.found.replaced[:MAX_OF_A_KIND]
-    changed = [series for series in history.series(matrix) if series.changes]
-    yield from (series.sentence for series in changed[:MAX_OF_A_KIND])
+    yield from history.news(matrix)[:MAX_OF_A_KIND]
 
 
 def _stale_parts(matrix: Matrix) -> Iterator[str]:
@@ -143,6 +150,9 @@ def _stale_parts(matrix: Matrix) -> Iterator[str]:
         for id, claim in row.claims.items():
             if "stale" in claim:
                 by_reason.setdefault(claim["stale"], []).append(f"`{id}`")
+        for result in row.record["measurements"]:
+            if "stale" in result:
+                by_reason.setdefault(result["stale"], []).append("a result that a cell shows")
         summary = row.record.get("summary")
         if summary and "stale" in summary:
             by_reason.setdefault(summary["stale"], []).append("the lines below")
@@ -154,10 +164,12 @@ def _stale_parts(matrix: Matrix) -> Iterator[str]:
 def _plot(matrix: Matrix) -> Picture | None:
     row = matrix.lead
     notes = [f"note:{note['id']}" for note in row.record["notes"]]
+    results = reversed(row.record["measurements"])
+    shown = [f"shown:{result['shown']['id']}" for result in results if "shown" in result]
     for owner in ("summary", f"claim:{matrix.headline}"):
         if pictures := matrix.pictures(row, owner):
             return pictures[0]
-    others = [*(f"claim:{id}" for id in row.claims), *notes]
+    others = [*(f"claim:{id}" for id in row.claims), *notes, *shown]
     return headline_plot(matrix) or next(
         (x for one in others for x in matrix.pictures(row, one)), None
     )

@@ -86,13 +86,19 @@ def _merged(gathered: Gathered) -> Gathered:
     merged = replace(gathered, points=[])
     for runs in _by_point(gathered.points):
         tried = _tried(runs)
-        latest = {_machine_key(run.record): run for run in tried}
+        question = tried[-1].record["parameters"]  # a script or a baseline may have changed
+        current = [
+            run
+            for run in tried
+            if not is_comparison(run.record) or run.record["parameters"] == question
+        ]
+        latest = {_machine_key(run.record): run for run in current}
         position = {id(run): index for index, run in enumerate(runs)}
         merged.points += sorted(latest.values(), key=lambda run: position[id(run)])
         if len({run.record.get("run") for run in tried}) > 1:
             merged.history.append(tried)
             continue
-        for run in tried:
+        for run in current:
             kept = latest[_machine_key(run.record)]
             if kept is not run:
                 merged.replaced.append(_replacement(run.record, kept.record))
@@ -114,7 +120,7 @@ def _by_point(points: list[Stored]) -> list[list[Stored]]:
     alike: dict[tuple[str, frozenset[str]], list[Stored]] = {}
     for point in points:
         record = point.record
-        values = record["defaults"] | record["parameters"]
+        values = {} if is_comparison(record) else record["defaults"] | record["parameters"]
         hidden = frozenset(
             axis + axis_digest
             for axis, axis_digest in axis_digests(record).items()
@@ -122,6 +128,11 @@ def _by_point(points: list[Stored]) -> list[list[Stored]]:
         )
         alike.setdefault((digest(values), hidden), []).append(point)
     return list(alike.values())
+
+
+def is_comparison(record: Record) -> bool:
+    """Whether a command such as `compare` made it. All such runs of one script are one history."""
+    return {"good", "bad", "source"} <= record["parameters"].keys() and not record.get("axes")
 
 
 def _run_key(record: Record) -> object:

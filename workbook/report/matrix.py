@@ -15,7 +15,7 @@ from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
 from workbook.records.model import ClaimEntry, Evidence, PlannedPoint, Record
 from workbook.records.privacy import PLACEHOLDER
-from workbook.report.gather import Gathered, axis_digests, machine_id
+from workbook.report.gather import Gathered, axis_digests, is_comparison, machine_id, when
 from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
 
 MACHINE = "machine"  # an axis, where the records come from several
@@ -153,12 +153,15 @@ class Matrix:
     def by_merit(self) -> list[Row]:
         """The rows, with the reported one first or, failing that, the one that shows the most."""
 
+        latest = max((when(row.record) for row in self.rows), default=None)
+
         def merit(row: Row) -> tuple[int, ...]:
             claims_run = sum(map(row.ran, row.claims))
             is_reported = row.planned.get("reported", False) and claims_run > 0
             reproduces = row.verdict(self.headline or "") == "reproduced"
             return (  # False sorts first
                 not is_reported,
+                is_comparison(row.record) and when(row.record) != latest,
                 row.status != "ok",
                 row.is_outdated or row.is_control,
                 not reproduces,

@@ -2,7 +2,9 @@
 
 import base64
 import html
+import re
 from functools import lru_cache
+from itertools import cycle
 
 import nh3
 from pygments import highlight
@@ -14,7 +16,7 @@ from workbook.records.ipynb import Json, Notebook
 from workbook.report.matrix import Picture
 from workbook.report.templating import render as render_template
 
-MAX_TEXT = 20_000
+MAX_TEXT, LONG_CELL = 20_000, 40  # characters
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
     attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style"}},
@@ -42,8 +44,18 @@ def code(source: str) -> str:
 @lru_cache(512)
 def prose(source: str) -> str:
     """Markdown, with its tables free to scroll, by keyboard too."""
-    page = markup.to_html(source).replace("<table>", '<div class="scroll" tabindex="0"><table>')
-    return page.replace("</table>", "</table></div>")
+    return re.sub(r"(?s)<table>.*?</table>", lambda table: _table(table[0]), markup.to_html(source))
+
+
+def _table(table: str) -> str:
+    """One that holds sentences is marked, so that a phone can stack each row's cells."""
+    headings = [re.sub("<.*?>", "", text) for text in re.findall(r"<th\b.*?>(.*?)</th>", table)]
+    cells = re.findall(r"<td\b.*?>(.*?)</td>", table)
+    if len(headings) > 1 and max(map(len, cells), default=0) > LONG_CELL:
+        labels = cycle(headings)
+        table = re.sub(r"<td\b", lambda _: f'<td data-label="{next(labels)}"', table)
+        table = table.replace("<table>", '<table class="wordy">')
+    return f'<div class="scroll" tabindex="0">{table}</div>'
 
 
 def _output_with_alert(output: Json) -> str:

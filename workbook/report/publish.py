@@ -29,7 +29,7 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
         for name, gathered in investigations.items():
             matrix = Matrix(name, gathered)
             screen, standalone = first_screen.of(matrix), script.standalone(matrix)
-            content = sections(matrix, has_script=standalone is not None)
+            content = sections(matrix, has_script=standalone is not None, out=out)
             attached = matrix.attachments
             downloads = {
                 name_beside(name, COMMENT): attached.get(COMMENT)

@@ -4,6 +4,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from workbook.measure.values.numerics import class_letters
 from workbook.notebook.markup import (
@@ -15,7 +16,15 @@ from workbook.notebook.markup import (
     table,
     verdict_text,
 )
-from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, FailedCell, NoteEntry, Record
+from workbook.records.model import (
+    COMMENT,
+    SMALLEST,
+    ClaimEntry,
+    Evidence,
+    FailedCell,
+    NoteEntry,
+    Record,
+)
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
@@ -62,17 +71,18 @@ def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
     return rows
 
 
-def sections(matrix: Matrix, has_script: bool) -> list[Section]:
+def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
     every_claim = list(_claims(matrix, role=None)) if len(matrix.claims) > 1 else []
     environments: list[Content] = [*what_ran.describe(matrix), *what_ran.subjects(matrix)]
     all_sections = [
         Section("What failed", list(_failures(matrix))),
-        Section("Run by run", list(history.blocks(matrix))),
+        Section("Run by run", list(history.blocks(matrix, out))),
         Section("Cells whose output differs", list(_cells(matrix))),
         Section("The reproduction", list(_reproduction(matrix))),
         Section("The answer in full", list(_notes(matrix, "answer"))),
         Section("The cause", _explanation(matrix, "cause", "cause")),
         Section("The remedy", [*_explanation(matrix, "workaround", "remedy"), *_patches(matrix)]),
+        Section("What the notebook shows", list(_shown(matrix)), folded=bool(matrix.claims)),
         Section("What was not shown", list(_limits(matrix))),
         Section("The questions in the thread", list(_notes(matrix, "questions"))),
         Section("Run it again", list(_rerun(matrix, has_script))),
@@ -101,7 +111,7 @@ def _patches(matrix: Matrix) -> Iterator[Content]:
             yield fenced(text[:MAX_PATCH], language_of(name))
 
 
-def _stale(entry: ClaimEntry | NoteEntry) -> list[Content]:
+def _stale(entry: ClaimEntry | NoteEntry | Evidence) -> list[Content]:
     return [f"**⚠ Stale:** {escape(entry['stale'])}."] if "stale" in entry else []
 
 
@@ -135,6 +145,17 @@ def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
                 yield note["markdown"]
                 yield from matrix.pictures(row, f"note:{note['id']}")
             return
+
+
+def _shown(matrix: Matrix) -> Iterator[Content]:
+    """The results that stand in a cell's output with no claim or note around them."""
+    for result in matrix.lead.record["measurements"][:MAX_LISTED] if matrix.rows else []:
+        yield from _stale(result)
+        if shown := result.get("shown"):
+            yield shown["markdown"]
+            yield from matrix.pictures(matrix.lead, f"shown:{shown['id']}")
+        else:
+            yield sentence(result.get("sentence", ""))
 
 
 def _claims(matrix: Matrix, role: str | None) -> Iterator[Content]:
@@ -288,6 +309,9 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
         yield f"The script builds each side, and needs no workbook. {escape(needs)}".strip()
         name = shlex.quote(script.file_name(matrix.name))
         yield fenced(f"pip install uv\nuv run {name}", "sh")
+        if matrix.headline:
+            claim = matrix.example(matrix.headline).claims[matrix.headline]
+            yield f"For comparison, this is what was measured here. {sentence(claim['sentence'])}"
     yield "For the whole investigation, get workbook's source, run `pip install .` in it, and then:"
     if commands := [row.record["rerun"] for row in matrix.rows if "rerun" in row.record]:
         yield fenced("\n".join(dict.fromkeys(commands)), "sh")

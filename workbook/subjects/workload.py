@@ -152,8 +152,12 @@ class Workload:
         return frozenset(map(str, paths))
 
     def rewrite(self, source: str) -> None:
-        """Change its code, for the cases that were already made of it too."""
         self._source = source
+
+    def become(self, other: "Workload", stamp: dict[str, str]) -> None:
+        """Take the place of what its cell held before, in the cases that were made of that too."""
+        vars(self).update(vars(other))
+        self._frozen_stamp = stamp
 
     def note_use(self) -> None:
         usage.note_code(self.stamp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from workbook.environments.commit import Commit
 from workbook.measure.comparison.result import Comparison
@@ -100,6 +100,11 @@ class Explanation(Measurement):
 
     def brief(self) -> Brief:
         return wording.explanation_brief(self)
+
+    def drawing(self) -> Any:
+        """The last search's."""
+        searches = [*self.releases.values(), *self.commits.values()]
+        return searches[-1].drawing() if searches else None
 
     def record(self) -> Figures:
         return {

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MARKS = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black"), "skipped": ("x", GUIDE)}
 MAX_TICKS = 40  # with more candidates, only those that were tried are named
-MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 10, 70  # past which the names are slanted
+MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 36  # past which the names are slanted
 
 
 def of_bisection(bisection: Bisection) -> Figure:
@@ -30,9 +30,13 @@ def of_bisection(bisection: Bisection) -> Figure:
 
     is_ratio = bisection.fault.record().get("unit") == RATIO
     no_effect = 1 if is_ratio else 0
+    # A changed shape or type has no size, so there only the judgement can be drawn.
+    has_sizes = all(
+        step.result and step.result.record().get("value") for step in steps.values() if step.is_bad
+    )
     points: dict[str, list[tuple[int, float]]] = {"good": [(0, no_effect)]}
     for index, step in steps.items():
-        figures: Any = step.result.record() if step.result else {}
+        figures: Any = step.result.record() if step.result and has_sizes else {}
         height = figures.get("value", no_effect + 1 if step.is_bad else no_effect)
         points.setdefault(step.judged, []).append((index, height))
         if "interval" in figures:
@@ -44,7 +48,10 @@ def of_bisection(bisection: Bisection) -> Figure:
 
     if is_ratio and bisection.onset:
         axes.axhline(bisection.midpoint or 1, color=GUIDE, linestyle="--", label="midpoint")
-    if is_ratio:
+    if not has_sizes:
+        axes.set_yticks([no_effect, no_effect + 1], ["as before", "worse"])
+        axes.set(ylabel="", ylim=(no_effect - 0.3, no_effect + 1.3))
+    elif is_ratio:
         ratio_axis(axes, "y")
     else:
         whole_ticks(axes.yaxis)

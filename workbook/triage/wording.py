@@ -435,5 +435,7 @@ def explanation_brief(explanation: Explanation) -> Brief:
             [opening(place, WHERE_ROOM * max(1, len(searches))) or ends.where, *announced]
         ),
         do=_what_to_do(explanation),
+        script=explanation.smallest.source if explanation.smallest else "",
+        diff=explanation.divergence.details if explanation.divergence else "",
         sure=sure,
     )

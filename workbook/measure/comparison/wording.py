@@ -101,8 +101,8 @@ def _remarks(comparison: Comparison) -> list[str]:
     if comparison.runs > 1 and comparison.verdict == "not_reproduced":
         rarest = 1 - MISSED_CHANCE ** (1 / comparison.runs)
         remarks.append(
-            f"Each side ran {comparison.runs} times, so a fault that comes in under {rarest:.0%} of"
-            " runs may have been missed."
+            f"Errors and values were compared in {comparison.runs} runs of each side, so a fault"
+            f" that comes in under {rarest:.0%} of runs may have been missed."
         )
     return list(dict.fromkeys(remarks))
 
@@ -205,9 +205,10 @@ def _place(comparison: Comparison, lead: str) -> str:
 
 
 def _other_verdicts(comparison: Comparison, lead: str) -> str:
+    beyond = "Beyond this fault, the" if comparison.verdict == "reproduced" else "This"
     openings: dict[Verdict, str] = {
         "reproduced": "It is also worse in",
-        "inconclusive": "Apart from that, this run could not judge",
+        "inconclusive": f"{beyond} run could not judge",
         "not_reproduced": "It is no worse in",
     }
     if comparison.benchmarks:

@@ -50,7 +50,7 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     if source is None or Path(path).is_file():
         workload = Workload(path, source=code)
     else:
-        workload = Workload(source=code, name=Path(path).stem)
+        workload = Workload(source=code, name=Path(path).stem.strip("<>"))
     script = ScriptSource(code, workload.folder)
     if not script.defines_case:
         if script.is_tests:

@@ -46,7 +46,8 @@ def replays(script: Flat, modules: Collection[str], same: SameFault) -> Iterator
     names = {name for one in imports for name in _names_from(one, modules)}
     cases = same.cases(RECORDER + ast.unparse(_Recording(names).visit(tree)))
     read = usage.inputs_of(cases.bad.workload.name)
-    if not names or read.data or read.has_unseen or "environ" in script.source:
+    data = read.data - read.modules  # a traceback reads the script itself
+    if not names or data or read.has_unseen or "environ" in script.source:
         return  # the arguments could hold what the user has not chosen to share
     collector = Collector(cases, Question().with_effort(skews_meters=False, timeout=2))
     collector.add_pair(MoreRuns())
