@@ -155,3 +155,9 @@ def test_lavapipe_is_refused_in_place_of_a_gpu() -> None:
     )
     with pytest.raises(Skipped, match="no Vulkan adapter for gpu: its best is llvmpipe"):
         wb.Workload(source=source).start(on_lavapipe("0.14.1"))
+
+
+@pytest.mark.heavy
+def test_both_releases_give_the_same_output():
+    cases = (TRANSFORMER.on(on_lavapipe(version), "output") for version in ("0.13.2", "0.14.1"))
+    assert wb.compare_values(*cases, repeats=2).verdict == "not_reproduced"

@@ -72,6 +72,9 @@ def run(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")
     ] = None,
+    prepare: Annotated[
+        bool, Option("--prepare", help="Only build the subjects, for a run with no network.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Run investigations over their matrices. With no name, run every one."""
@@ -85,8 +88,11 @@ def run(
         for path in {path.resolve(): path for path in paths}.values()
     ]
     plans = params.select(plans, pairs(only, "--only"))
-    summary, well = running.run(plans, out, check, jobs=jobs, force=force, scheduler=scheduler)
-    running.publish_own(plans, out, quiet=as_json)
+    if prepare:
+        summary, well = running.prepare(plans)
+    else:
+        summary, well = running.run(plans, out, check, jobs=jobs, force=force, scheduler=scheduler)
+        running.publish_own(plans, out, quiet=as_json)
     finish(summary, well, as_json)
 
 

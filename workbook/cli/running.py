@@ -1,19 +1,23 @@
 """What `run`, `compare` and `bisect` print while their points run."""
 
+import os
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from workbook.batch import runner
 from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
+from workbook.batch.task import execute
 from workbook.cli import terminal
 from workbook.notebook.markup import look
 from workbook.progress import Update
 from workbook.records import owned
-from workbook.records.model import FORMAT, ClaimEntry, stored_parameters
+from workbook.records.model import FORMAT, KEY, ClaimEntry, stored_parameters
 from workbook.report import script
 from workbook.report.matrix import Matrix, quantity
 from workbook.report.publish import check_names, write_reports
+from workbook.subjects import preparing
 
 
 def outcomes(
@@ -59,6 +63,25 @@ def run(
     order = [(plan.name, point.id) for plan in plans for point in plan.points]
     summary = {"format": FORMAT, "points": [points[key] for key in order if key in points]}
     return summary, passes and all(point["status"] != "error" for point in points.values())
+
+
+def prepare(plans: Sequence[Plan]) -> tuple[dict[str, object], bool]:
+    """Build each point's subjects, and write nothing. Returns the same as `run`."""
+    tasks, points = runner.tasks_of(plans), []
+    variables = {**os.environ, preparing.VARIABLE: "1"}
+    with terminal.activity() as activity:
+        for number, task in enumerate(tasks, 1):
+            notebook = execute(task, variables, lambda: False, partial(activity.update, task.label))
+            activity.update(task.label, Update(""))
+            ending = notebook["metadata"][KEY]
+            status, reason = ending["status"], ending["reason"]
+            if status == "ok" or reason == preparing.READY:
+                status, reason = "ok", None
+            words = f"{look(status).word}: {reason}" if reason else "prepared"
+            terminal.say(f"[{number}/{len(tasks)}] {task.label}: {words}", to_stderr=True)
+            point = {"investigation": task.plan.name, "parameters": ending["parameters"]}
+            points.append(point | {"status": status, "reason": reason})
+    return {"format": FORMAT, "points": points}, all(one["status"] != "error" for one in points)
 
 
 def _as_json(outcome: Outcome) -> dict[str, object]:

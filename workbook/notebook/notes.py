@@ -17,7 +17,7 @@ from workbook.measure.result import Result
 from workbook.measure.values.numerics import bit_digest
 from workbook.notebook import carried_files, display, figures, markup, outputs
 from workbook.records.model import CallEntry, NoteEntry, NoteSection, Reproduction
-from workbook.subjects import devices, usage
+from workbook.subjects import devices, preparing, usage
 from workbook.subjects.agent import pools
 from workbook.subjects.labels import labels
 from workbook.subjects.subject import Subject
@@ -40,7 +40,7 @@ def require(*subjects: Subject, gpus: int = 1, machine: str | None = None) -> No
         if reason := subject.unavailable:
             skip(reason)
         found = devices.named(subject.device).kind.count()
-        if found is not None and found < gpus:
+        if found is not None and found < gpus and not preparing.is_on():
             skip(f"this needs {gpus} GPUs, and this machine has {found}")
     for subject in subjects:
         usage.note_subject(subject)

@@ -98,6 +98,13 @@ def _sure(matrix: Matrix) -> Iterator[str]:
         remedies = [claim for claim in unsettled if claim["role"] == "remedy"]
         for remedy in remedies[:MAX_OF_A_KIND]:
             yield f"Not settled: “{remedy['statement'].rstrip('.')}”."
+        for id, claim in row.claims.items():  # the advice is of one point, and may fail at another
+            failing = [
+                other for other in matrix.tested(id) if other.verdict(id) == "not_reproduced"
+            ]
+            if (claim["role"], claim["verdict"]) == ("remedy", "reproduced") and failing:
+                where = matrix.describe(failing, matrix.tested(id))
+                yield f"“{claim['statement'].rstrip('.')}” does not hold {where}."
     main, measured = row.claims.get(matrix.headline or ""), None
     if main and main["evidence"] and machine:
         start = f"For {row.label}, measured" if len(matrix.rows) > 1 else "Measured"

@@ -54,7 +54,7 @@ class Ending(NamedTuple):
 
 
 def run(case: Case, options: RunOptions) -> Run:
-    case.workload.note_use()
+    case.begin()
     logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
     child = Child(case.subject, folder.take(case.view()), case.workload.name, logs_reads)
     try:

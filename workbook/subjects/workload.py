@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
 from workbook.host import memory
-from workbook.subjects import above, folder, usage
+from workbook.subjects import above, folder, preparing, usage
 from workbook.subjects.child import Child
 from workbook.subjects.folder import Copy, View
 from workbook.subjects.hangs import HangLimit
@@ -258,12 +258,19 @@ class Case:
                 f"{workload.name} is a plain script, with no function to call. "
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
-        workload.note_use()
+        self.begin()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
         copy = folder.take(workload.view(self.subject, arguments=self.arguments))
         child = Child(self.subject, copy, workload.name, logs_reads)
         filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
         return Process(child, workload.source, filename, beside, hang_limit)
+
+    def begin(self) -> None:
+        """What comes before any process of it starts."""
+        if preparing.is_on() and self.workload.sees_files:  # our own probes belong to building
+            usage.note_subject(self.subject)
+            raise Skipped(preparing.READY)
+        self.workload.note_use()
 
     def view(self) -> View:
         return self.workload.view(self.subject, self.form, self.arguments)

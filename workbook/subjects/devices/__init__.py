@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbook.environments.spec import Spec
-from workbook.errors import InputError, suggest
+from workbook.errors import InputError, Skipped, suggest
+from workbook.subjects import preparing
 from workbook.subjects.devices import cuda, processors, vulkan
 from workbook.subjects.devices.kind import DeviceKind, Hardware
 
@@ -24,7 +25,12 @@ class Device:
     number: int = 0
 
     def probe(self) -> Hardware:
-        return self.kind.probe(self.number)
+        try:
+            return self.kind.probe(self.number)
+        except Skipped:
+            if preparing.is_on():  # the node that has the network often has no GPU
+                return Hardware(str(self.name))
+            raise
 
     def adapt(self, spec: Spec) -> Spec:
         return self.kind.adapt(spec, self.probe())

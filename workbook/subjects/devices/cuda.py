@@ -110,8 +110,8 @@ class Cuda(DeviceKind):
         variables = super().variables(number, prefix)
         variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # as nvidia-smi counts
         gpus = nvidia_gpus()
-        chosen = gpus.pop(number)
-        if number:
+        if 0 < number < len(gpus):
+            chosen = gpus.pop(number)
             # The chosen GPU comes first, so that it is the one that plain "cuda" means.
             variables["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in [chosen, *gpus])
             variables["WORKBOOK_DEVICE"] = "cuda"

@@ -15,6 +15,7 @@ from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
+from workbook.records.ipynb import imported_modules
 from workbook.subjects.run import Run
 from workbook.subjects.subject import Subject
 from workbook.text import abridged, common_length, listed, opening, shortened
@@ -51,7 +52,7 @@ def comment(found: Explanation) -> str:
         parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
     else:
         parts.append(sentence(opening(fault.words.sentences, 2 * LINE_ROOM)))
-    parts.append(" ".join([*_cause(found), *_today(found)]))
+    parts.append(" ".join([*_results(found), *_cause(found), *_today(found), *_route(found)]))
     parts += _running(found, fault.sides.bad.case.subject)
     text = "\n\n".join(filter(None, parts))
     return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
@@ -109,6 +110,31 @@ def _outcome(heading: str, label: str, output: str) -> str:
     return f"{start}\n{block}"
 
 
+def _results(found: Explanation) -> list[str]:
+    """Whoever sees a warning or a cost asks first whether the numbers are still right."""
+    is_same = found.comparison.measures.get("value") == "not_reproduced"
+    return ["The results are the same."] if is_same and found.followed != "error" else []
+
+
+def _route(found: Explanation) -> list[str]:
+    """The report may have come to a project that only depends on the guilty one."""
+    imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
+    if not (imported and guilty) or imported & set(guilty):
+        return []
+    return [
+        f"So the cause is in {listed(guilty)}, which the script only reaches through"
+        f" {listed(sorted(imported))}."
+    ]
+
+
+def _imported(found: Explanation) -> set[str]:
+    """The packages that the script imports itself."""
+    case = found.closest.sides.bad.case
+    owners = case.subject.environment.modules()
+    modules = imported_modules(found.shown.source if found.shown else case.workload.source)
+    return {owners[module] for module in modules if owners.get(module)}
+
+
 def _cause(found: Explanation) -> list[str]:
     sentences = []
     for name, search in found.releases.items():
@@ -157,9 +183,14 @@ def _place(found: Explanation) -> list[str]:
         edit = place.guilty_edit
         return [f"With the old `{edit.function}` put back in `{edit.file}`, it works again."]
     if place and place.profile and place.function:
-        return [f"In a profile, `{place.profile.operator or place.function}` adds the most time."]
+        if place.profile.operator:
+            return [f"In a profile, `{place.profile.operator}` adds the most time."]
+        file = place.file or place.profile.blamed[0].file
+        where = f" in `{file}`" if file else ""
+        return [f"In a profile, `{place.function}`{where} adds the most time."]
     if place and place.function and place.deepest_frame:
-        return [f"It comes from `{place.function}`, in `{place.deepest_frame[0]}`."]
+        file, line, _ = place.deepest_frame
+        return [f"It is raised in `{place.function}`, at line {line} of `{file}`."]
     return []
 
 
@@ -185,9 +216,10 @@ def _running(found: Explanation, bad: Subject) -> list[str]:
     words += ["uv", "run", "--no-project", "--python", minor_version(python)]
     pins = [_public_pin(found, name, bad.pins[name]) for name in sorted(names)]
     words += [word for pin in pins for word in ("--with", pin)]
+    named = names & {*_imported(found), *found.releases} - found.commits.keys()
     versions = [
-        f"{name} {bad.packages[name]}" for name in sorted(names) if name not in found.commits
-    ]
+        f"{name} {bad.packages[name]}" for name in sorted(named)
+    ]  # the command has the rest
     machine = f"{platform.system()} {platform.machine()}"
     on_device = f", on {bad.device}" if bad.device else ""
     how = "Save the script as `repro.py`, and run this"
