@@ -1,6 +1,5 @@
 """The time from a command to its answer, each beside its peer or floor."""
 
-import json
 import subprocess
 import sys
 import time
@@ -14,7 +13,6 @@ import psutil
 from benchmarks import scripts, workloads
 from benchmarks.common import Rows, module, timed, trials
 from benchmarks.peers import pyperf
-from tests.support import FIXTURES
 
 ROOT = Path(__file__).parents[1]
 LARGE = """
@@ -31,7 +29,7 @@ class Watched(NamedTuple):
 
 
 def run(scale: float) -> Rows:
-    for part in (_twofold, _plain, _large_array, _bisect):
+    for part in (_twofold, _plain, _large_array):
         yield from part(scale)
 
 
@@ -69,24 +67,6 @@ def _large_array(scale: float) -> Rows:
         found = _watched([*module("workbook"), "compare", "large.py", *options])
         yield _row(f"a {megabytes} MB array (s)", found.seconds)
         yield _row(f"a {megabytes} MB array (MB)", found.megabytes)
-
-
-def _bisect(scale: float) -> Rows:
-    """Sixteen releases of pandas. Downloads and Pythons are kept, and subjects are not."""
-    _timed_bisection()  # fills the caches
-    yield _row("bisect (s)", median(_timed_bisection() for _ in range(trials(3, scale))))
-
-
-def _timed_bisection() -> float:
-    cache = Path("cache").absolute()
-    for built in cache.glob("subjects/*/lib/*/site-packages/pandas"):
-        timed("rm", "-r", built.parents[3])
-    script = FIXTURES / "reports" / "pandas-groupby-sum-inf" / "repro.py"
-    env = ["env", f"WORKBOOK_CACHE={cache}"]
-    command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
-    seconds, output = timed(*env, *module("workbook"), *command, "--json")
-    assert json.loads(output)["first_bad"] == "1.3.0"
-    return seconds
 
 
 def first_report(scale: float) -> Rows:

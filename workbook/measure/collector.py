@@ -78,7 +78,7 @@ class Collector:
         skews_meters = skews_meters and effort.skews_meters
         self._skews_meters = skews_meters and keeps_values and self.are_scripts
         self._skewed: Pair | None = None
-        self._seconds = 0.0
+        self._seconds, self._is_hurried = 0.0, False
         self._memo: dict[Hashable, Any] = {}
 
     @property
@@ -97,11 +97,15 @@ class Collector:
     @property
     def has_time(self) -> bool:
         count, budget = len(self._pairs), self.question.budget
-        if count >= MAX_PAIRS or self._never_ends:
+        if count >= MAX_PAIRS or self._never_ends or self._is_hurried:
             return False
         if count < self.question.effort.sure_runs:
             return True
         return self._seconds < (BUDGETS_FOR_FEW * budget if count < FEW_PAIRS else budget)
+
+    def hurry(self) -> None:
+        """From now on a judge gets only the runs that it cannot do without."""
+        self._is_hurried = True
 
     def start(self, is_settled: Callable[[], bool] = lambda: False) -> None:
         """The pairs that a judge starts from: the minimum, and some more for rare faults."""
@@ -109,7 +113,7 @@ class Collector:
         while len(self._pairs) < effort.min_runs and not self._never_ends:
             self.add_pair(MoreRuns())
         while self._seconds < effort.extra_seconds and len(self._pairs) < ENOUGH_PAIRS:
-            if self._never_ends or self.runs.blocked:
+            if self._never_ends or self.runs.blocked or self._is_hurried:
                 return
             if len(self._pairs) == effort.sure_runs and is_settled():
                 return

@@ -132,6 +132,11 @@ def _is_beyond_doubt(finding: Finding) -> bool:
     return finding.rate.is_steady and finding.weight in GRAVE
 
 
+def _will_be_followed(finding: Finding) -> bool:
+    """By a search, whatever the other measures find. So those are not worth settling."""
+    return _is_beyond_doubt(finding) and finding.weight is Weight.FULL
+
+
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:
     errors = run_and_judge(ERROR, collector)
     findings = {ERROR.name: errors}
@@ -139,6 +144,8 @@ def _by_every_measure(collector: Collector) -> dict[str, Finding]:
     for measure in MEASURES.values():
         if measure is ERROR or (measure is MEMORY and good != bad):  # a GPU's driver takes much
             continue
+        if collector.question.kept and any(map(_will_be_followed, findings.values())):
+            collector.hurry()
         try:
             finding = run_and_judge(measure, collector)
         except SubjectError:
