@@ -106,3 +106,10 @@ def test_trimming_the_heap_comes_after_measuring():
         *sides(*FAULTS["garbage that is not collected"][1:]), calls=30, repeats=1
     )
     assert memory.bad_growth > 25 and "malloc_trim) give" in memory.remarks[0]
+
+
+def test_with_the_sides_swapped_the_answer_says_which_is_the_better():
+    work = wb.Workload(source="import os\nassert os.environ['K'] == '1'")
+    cases = (work.on(wb.Subject(env={"K": k})) for k in "21")
+    brief = wb.compare(*cases, budget=1).brief()
+    assert "K=1, is the better one" in brief.where and "swap them" in brief.do

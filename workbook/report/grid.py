@@ -24,6 +24,9 @@ class Cell:
         return look(self.verdict or "skipped", self.role)
 
 
+REPEAT = Cell(None, "same")
+
+
 @dataclass(frozen=True)
 class Verdicts:
     corner: list[list[str]]  # each heading is a list of lines
@@ -36,6 +39,10 @@ class Verdicts:
     def looks(self) -> list[Look]:
         all_cells = (cell for _, cells in self.rows for cell in cells)
         return list(dict.fromkeys(cell.look for cell in all_cells if cell.verdict))
+
+    @property
+    def has_repeats(self) -> bool:
+        return any(REPEAT in cells for _, cells in self.rows)
 
     @property
     def worded(self) -> bool:
@@ -109,7 +116,7 @@ def _values(rows: list[Row], axis: str) -> str:
 
 def _cell(row: Row, id: str, counted: set[Row], with_interval: bool) -> Cell:
     if row.ran(id) and row not in counted:  # it only repeats another point's experiment
-        return Cell(None, "same")
+        return REPEAT
     if claim := row.claims.get(id):
         stale = " (stale)" if "stale" in claim else ""
         return Cell(claim["verdict"], measured(claim, with_interval) + stale, claim["role"])

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from workbook.measure.comparison import suite_wording
 from workbook.measure.comparison.measures import ERROR, MEASURES, TIME
+from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.profiles.wording import in_torch
 from workbook.measure.result import Brief, Listing, Verdict, Words
@@ -131,8 +132,8 @@ def brief(comparison: Comparison, lead: str) -> Brief:
             statement(comparison, lead),
             sentence,
             f"{_place(comparison, lead)} The change lies between {good} and {bad}.".strip(),
-            f"{use_the_good_side(comparison)} `workbook why`, with the same arguments, finds the"
-            " release and the line.",
+            f"{use_the_good_side(comparison)} `workbook why`, on the same script and sides,"
+            " finds the release and the line.",
             _other_verdicts(comparison, lead),
             quoted_claim,
         )
@@ -143,6 +144,15 @@ def brief(comparison: Comparison, lead: str) -> Brief:
             "The fault may be in what was not tested.",
             "Do not close the report on this run. Ask for the output of `pip list --format=freeze`,"
             " or give the two environments' interpreters as the sides.",
+            _other_verdicts(comparison, lead),
+        )
+    errors = comparison.results.get(ERROR.name)
+    if isinstance(errors, Errors) and errors.failed.good.is_always and not any(errors.examples.bad):
+        return Brief(
+            f"{good} is the one that fails",
+            errors.sentence,
+            f"The side that was given as bad, {bad}, is the better one.",
+            "If the sides were given the wrong way round, swap them.",
             _other_verdicts(comparison, lead),
         )
     if comparison.verdict == "inconclusive":
