@@ -175,8 +175,13 @@ def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_su
     dates = ("--good", "2024-03-01", "--bad", "2024-07-01", "--out", Path("out").absolute())
     ran = cli("why", *dates, "--json", "--", "pytest", "tests", cwd=folder)
     answer = json.loads(ran.stdout)
-    blamed = {one["package"]: (one["first_bad"], one["released"]) for one in answer["culprits"]}
-    assert blamed == {"tinyone": ("3", "2024-06-01"), "tinytwo": ("3", "2024-06-01")}, ran.stderr
+    blamed = {(one["package"], one["first_bad"], one["released"]) for one in answer["culprits"]}
+    assert blamed == {
+        ("tinyone", "3", "2024-06-01"),
+        ("tinytwo", "3", "2024-06-01"),
+        ("tinyone", "2", "2024-05-01"),
+    }, ran.stderr
+    assert "Other tests already fail with tinyone 2 (2024-05-01)." in ran.stderr
     assert set(answer["tests"]) == {"tests/test_a.py::test_first", "tests/test_a.py::test_third"}
-    assert "pip install tinyone==1 tinytwo==1" in ran.stderr  # tinyone 2 fails another test
+    assert "pip install tinyone==1 tinytwo==2" in ran.stderr
     assert contents_of(folder) == before

@@ -45,6 +45,7 @@ class Explanation(Measurement):
     shown: Showing | None = None  # what that script does when it is run by hand
     test: str | None = None  # the source of a pytest file
     advice: Remedy | None = None
+    earlier: "Explanation | None" = None  # of tests that fail before the first bad releases
     failed_steps: Sequence[FailedStep] = ()
 
     @property
@@ -53,7 +54,8 @@ class Explanation(Measurement):
 
     @property
     def culprits(self) -> list[dict[str, str | None]]:
-        return list(map(self._culprit, self.changes.changes)) if self.changes else []
+        own = list(map(self._culprit, self.changes.changes)) if self.changes else []
+        return own + (self.earlier.culprits if self.earlier else [])
 
     def _culprit(self, change: Change) -> dict[str, str | None]:
         last_good, first_bad, first_fixed = change.good, change.bad, None

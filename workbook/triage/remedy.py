@@ -8,6 +8,7 @@ from workbook import progress
 from workbook.environments.spec import minor_version, package_of
 from workbook.errors import BuildError
 from workbook.measure.comparison import compare
+from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
@@ -80,6 +81,7 @@ class Adviser:
         used: Sequence[str],
     ) -> None:
         self._mixes, self._culprits, self._workload, self._used = mixes, culprits, workload, used
+        self.still_failing: Comparison | None = None  # a suite, on the last advice that was tried
 
     def best(self, undoing: Remedy, searches: Mapping[str, Bisection]) -> Remedy:
         """The fixed releases if they cure the bad side, else the last good ones, else `undoing`."""
@@ -117,7 +119,9 @@ class Adviser:
         cases = Sides(self._mixes.good, cured).map(self._workload.on)
         if cases.bad.is_whole_suite:
             question = next(iter(self._culprits.values())).ends.question
-            return compare.comparison_of(cases, question).verdict == "not_reproduced"
+            whole = compare.comparison_of(cases, question)
+            self.still_failing = whole if whole.verdict == "reproduced" else None
+            return whole.verdict == "not_reproduced"
         steps = (
             oracle.confirm(lambda: cases, expects_fault=False)
             for oracle in dict.fromkeys(self._culprits.values())

@@ -1,6 +1,6 @@
 """From two subjects down to the change, the release, the commit and the line."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -39,6 +39,7 @@ from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Words
 
 R = TypeVar("R", bound=Result)
+MAX_EARLIER_FAULTS = 2
 
 
 class Revisions(NamedTuple):
@@ -72,17 +73,21 @@ def why(
     with progress.step(wording.stage("fault")):
         oracle = Oracle.of(subjects.map(workload.on), question)
     progress.tell(oracle.ends.sentence)
-    symptom = Explanation(
-        comparison=oracle.ends,
-        followed=oracle.measure.name,
-        closest=oracle.fault,
-        made_by=oracle.ends.made_by,
-    )
+    symptom = _symptom(oracle)
     if symptom.verdict != "reproduced":
         return symptom
     inquiry = _Inquiry(oracle, question, workload, subjects, Path(repo) if repo else None)
     explanation = inquiry.explain(symptom, profile)
     return inquiry.with_smallest_script(explanation) if shrink else explanation
+
+
+def _symptom(oracle: Oracle) -> Explanation:
+    return Explanation(
+        comparison=oracle.ends,
+        followed=oracle.measure.name,
+        closest=oracle.fault,
+        made_by=oracle.ends.made_by,
+    )
 
 
 class _Inquiry:
@@ -104,16 +109,9 @@ class _Inquiry:
         self._failed: list[FailedStep] = []
 
     def explain(self, symptom: Explanation, profile: bool) -> Explanation:
-        changes = self._step("change", None, self._find_changes)
+        found = self._down_to_releases(symptom, depth=0)
+        changes, releases, commit_searches = found.changes, found.releases, {}
         guilty = dict(self._guilty_packages(changes)) if changes else {}
-        upgrades = list(filter(self._is_upgrade, guilty))
-
-        releases, commit_searches = {}, {}
-        for change in upgrades:
-            search = partial(self._bisect_releases, change, guilty[change])
-            if bisection := self._step("release", change.name, search):
-                releases[change.name] = bisection
-        advice = self._advice(changes, releases)
         for change, others in guilty.items():
             search_commits = partial(
                 self._bisect_commits, change, others, releases.get(change.name)
@@ -129,17 +127,44 @@ class _Inquiry:
         find_line = partial(locate.find, closest, self._oracle.question, profile)
         divergence = self._step("line", None, find_line)
         return replace(
-            symptom,
-            changes=changes,
-            upgrades=frozenset(change.name for change in upgrades),
-            releases=releases,
+            found,
             commits=commit_searches,
             divergence=divergence,
-            advice=advice,
             closest=closest,
             fixing_commits=self._fixing_commits(releases, guilty),
             failed_steps=self._failed,
         )
+
+    def _down_to_releases(self, symptom: Explanation, depth: int) -> Explanation:
+        changes = self._step("change", None, self._find_changes)
+        guilty = dict(self._guilty_packages(changes)) if changes else {}
+        upgrades = list(filter(self._is_upgrade, guilty))
+        releases = {}
+        for change in upgrades:
+            search = partial(self._bisect_releases, change, guilty[change], find_fix=not depth)
+            if bisection := self._step("release", change.name, search):
+                releases[change.name] = bisection
+        names = frozenset(change.name for change in upgrades)
+        found = replace(symptom, changes=changes, upgrades=names, releases=releases)
+        if not (changes and changes.cure):
+            return found
+        advice = changes.cure
+        adviser = Adviser(self._mixes, self._oracles, self._workload, sorted(self._used_packages))
+        with suppress(IndexDown):  # the search of releases has then said so
+            advice = adviser.best(advice, releases)
+        if advice.not_enough and adviser.still_failing and depth < MAX_EARLIER_FAULTS:
+            earlier = self._earlier(Oracle(adviser.still_failing, self._question), depth + 1)
+            if earlier.advice:
+                better = Remedy.between(self._mixes.bad, earlier.advice.cured, advice.good_label)
+                advice = replace(better, not_enough=advice.not_enough)
+            found = replace(found, earlier=earlier)
+        return replace(found, advice=advice)
+
+    def _earlier(self, oracle: Oracle, depth: int) -> Explanation:
+        """The releases that are the last good ones for some tests may already fail others."""
+        subjects = oracle.ends.cases.map(lambda case: case.subject)
+        inquiry = _Inquiry(oracle, self._question, self._workload, subjects, None)
+        return inquiry._down_to_releases(_symptom(oracle), depth)
 
     def with_smallest_script(self, found: Explanation) -> Explanation:
         owners = found.closest.sides.bad.case.subject.environment.modules()
@@ -156,7 +181,7 @@ class _Inquiry:
         return replace(found, smallest=script, shown=shown, test=test)
 
     def _fixing_commits(
-        self, releases: dict[str, Bisection], guilty: dict[Change, list[Change]]
+        self, releases: Mapping[str, Bisection], guilty: dict[Change, list[Change]]
     ) -> dict[str, Commit]:
         fixes = {}
         for change, others in guilty.items():
@@ -213,14 +238,6 @@ class _Inquiry:
     def _home(self, others: list[Change]) -> Subject:
         return self._mixes.subject(self._mixes.with_requirements(others))
 
-    def _advice(self, changes: Culprits | None, releases: dict[str, Bisection]) -> Remedy | None:
-        if not (changes and changes.cure):
-            return None
-        adviser = Adviser(self._mixes, self._oracles, self._workload, sorted(self._used_packages))
-        with suppress(IndexDown):  # the search of releases has then said so
-            return adviser.best(changes.cure, releases)
-        return changes.cure
-
     def _is_upgrade(self, change: Change) -> bool:
         """Whether it goes from one release on an index to a later one."""
         if not (change.kind == "package" and change.good and change.bad):
@@ -229,14 +246,14 @@ class _Inquiry:
             return False
         return Version(change.good) < Version(change.bad)
 
-    def _bisect_releases(self, change: Change, others: list[Change]) -> Bisection:
+    def _bisect_releases(self, change: Change, others: list[Change], find_fix: bool) -> Bisection:
         versions = releases_from(change.name, str(change.good), str(change.bad))
         labels, needed = list(map(str, versions)), sorted(self._used_packages)
         home = self._home(others)
         candidates = ReleasesAmong(self._workload, change.name, labels, Shared(), home, needed)
         bad_end = versions.index(Version(str(change.bad)))
         search = Bisector(self._oracles[change], candidates, bad_end, ends_are_compared=False)
-        return search.run(find_fix=True)
+        return search.run(find_fix)
 
     def _bisect_commits(
         self, change: Change, others: list[Change], releases: Bisection | None

@@ -381,7 +381,7 @@ def of_explanation(explanation: Explanation) -> Words:
     sentences = [sentence for step in steps for sentence in step.words.sentences]
     if explanation.divergence:
         sentences += explanation.divergence.words.sentences
-    sentences += _fixing_commits(explanation)
+    sentences += [*earlier_faults(explanation), *_fixing_commits(explanation)]
     advice = explanation.advice.words.sentences if explanation.advice else []
     remarks = []
     for goal, package, error in explanation.failed_steps:
@@ -389,6 +389,15 @@ def of_explanation(explanation: Explanation) -> Words:
         remarks.append(f"The {sought} was not found. {error}")
     remarks += [remark for step in steps for remark in step.remarks]
     return Words([*sentences, *advice], list(dict.fromkeys(remarks)))
+
+
+def earlier_faults(explanation: Explanation) -> list[str]:
+    causes = []
+    for culprit in explanation.earlier.culprits if explanation.earlier else []:
+        if culprit.get("package") and culprit["first_bad"]:
+            day = f" ({culprit['released']})" if culprit["released"] else ""
+            causes.append(f"{culprit['package']} {culprit['first_bad']}{day}")
+    return [f"Other tests already fail with {listed(causes)}."] if causes else []
 
 
 def _fixing_commits(explanation: Explanation) -> list[str]:
@@ -432,7 +441,11 @@ def explanation_brief(explanation: Explanation) -> Brief:
     announced = place_wording.announced(explanation.divergence) if explanation.divergence else []
     return ends._replace(
         where=" ".join(
-            [opening(place, WHERE_ROOM * max(1, len(searches))) or ends.where, *announced]
+            [
+                opening(place, WHERE_ROOM * max(1, len(searches))) or ends.where,
+                *announced,
+                *earlier_faults(explanation),
+            ]
         ),
         do=_what_to_do(explanation),
         script=explanation.smallest.source if explanation.smallest else "",

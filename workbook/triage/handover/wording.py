@@ -20,6 +20,7 @@ from workbook.subjects.run import Run
 from workbook.subjects.subject import Subject
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.handover import showing
+from workbook.triage.wording import earlier_faults
 
 if TYPE_CHECKING:
     from workbook.environments.commit import Commit
@@ -151,7 +152,7 @@ def _cause(found: Explanation) -> list[str]:
         files = abridged([f"`{file}`" for file in commit.files], MAX_FILES) if commit.files else ""
         sentences.append(f"Bisecting leads to {_commit(commit)}.")
         sentences += [f"It changes {files}."] if files else []
-    return sentences + _place(found)
+    return sentences + _place(found) + earlier_faults(found)
 
 
 def _today(found: Explanation) -> list[str]:
