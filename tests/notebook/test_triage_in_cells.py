@@ -18,7 +18,8 @@ SIDES = "good, bad = (wb.Subject(env={'K': k}) for k in '12')"
 def test_editing_interrupting_and_rerunning_around_why():
     script = "%%workload repro\nimport os\nassert os.environ['K'] == '1', 'old code'"
     search = "cause = wb.why(repro, good, bad, measure='error', budget=2)"
-    cells = [START, SIDES, script, search, "cause", "wb.claim('a', 'It fails', cause);"]
+    claim = "wb.claim('a', 'It fails', cause.comparison.results['error']);"
+    cells = [START, SIDES, script, search, "cause", claim]
     with opened(write_notebook("live.ipynb", *cells)) as live:
         live.run()
         assert all(words in live.shown(5) for words in ("● reproduced", "Where", "smallest script"))

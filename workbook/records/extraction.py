@@ -104,14 +104,15 @@ def _entries_by_kind(notebook: Notebook, where: str) -> defaultdict[str, list[Js
 
 
 def _summary(by_kind: defaultdict[str, list[Json]], claims: list[Json]) -> Json | None:
-    """The notebook's own, or else that of its main claim's evidence or its last whole answer."""
+    """The notebook's own, or else that of the last whole answer which bears on its main claim."""
     if by_kind["summary"]:
         return by_kind["summary"][-1]
-    if claims:
-        symptoms = [claim for claim in claims if claim["role"] == "symptom"]
-        offers = [(claim.get("summary"), claim) for claim in symptoms[:1]]
-    else:
-        offers = [(one.get("shown", {}).get("summary"), one) for one in by_kind["measurement"]]
+    main = [claim for claim in claims if claim["role"] == "symptom"][:1]
+    offers = [(claim.get("summary"), claim) for claim in main]
+    for result in by_kind["measurement"]:
+        bears_on_it = main and main[0]["evidence"] and main[0]["sentence"] in result["sentence"]
+        if bears_on_it or not claims:
+            offers.append((result.get("shown", {}).get("summary"), result))
     for summary, entry in reversed(offers):
         if summary:
             return dict(summary, stale=entry["stale"]) if "stale" in entry else dict(summary)

@@ -15,19 +15,19 @@ def draw_remapping(
 ) -> None:
     """Put each distinct label above the position that it is sent to, and what lies there."""
     row = audit.centres(batch, sampled)
-    box = {"ha": "center", "va": "center", "color": "white"}
+    box = {"ha": "center", "va": "center", "color": "white", "size": 8.5}
     for position, centre in enumerate(row):
         colour = BLUE if centre in batch.labels else GREY
-        ax.text(position, 0, str(centre), bbox={"color": colour, "pad": 2}, **box)
+        ax.text(position, 0, str(centre), bbox={"color": colour, "pad": 1}, **box)
     for label, position in dict(zip(batch.labels, remapped, strict=True)).items():
         found = position < len(row) and row[position] == label
         colour = BLUE if found else VERMILION
-        ax.text(position, 1, str(label), bbox={"color": colour, "pad": 2}, **box)
+        ax.text(position, 1, str(label), bbox={"color": colour, "pad": 1}, **box)
         ax.annotate(
             "", (position, 0.2), (position, 0.8), arrowprops={"arrowstyle": "->", "color": colour}
         )
         if not found:
-            ax.text(position, 0, "lost", ha="center", va="center", color=VERMILION, weight="bold")
+            ax.text(position, -0.1, "lost", rotation=90, **box | {"color": VERMILION, "size": 10})
     ends = np.cumsum([len(classes) for classes in sampled])
     for rank, end in enumerate(ends):
         ax.axvline(end - 0.5, color=GREY, linestyle=":")
