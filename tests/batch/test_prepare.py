@@ -16,7 +16,7 @@ wb.require(good, bad, other)
 MEASURING = """
 work = wb.Workload(source="import os, tiny\\ndef case():\\n"
     "    open(os.environ['TEST_FOLDER'] + '/ran', 'w')\\n    return tiny.v + 0")
-wb.claim("differs", "It differs", wb.compare_values(work.on(good), work.on(bad), repeats=1))
+wb.claim("differs", "It differs", wb.compare_values(work.on(good), work.on(bad), repeats=2))
 """
 
 

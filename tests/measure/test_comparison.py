@@ -113,3 +113,12 @@ def test_with_the_sides_swapped_the_answer_says_which_is_the_better():
     cases = (work.on(wb.Subject(env={"K": k})) for k in "21")
     brief = wb.compare(*cases, budget=1).brief()
     assert "K=1, is the better one" in brief.where and "swap them" in brief.do
+
+
+@pytest.mark.parametrize(("other", "verdict"), [("same", "not_reproduced"), ("more", "reproduced")])
+def test_the_results_of_two_functions_are_compared_with_each_other(other, verdict):
+    work = wb.Workload(source="def one(): return 4\ndef same(): return 2 * 2\ndef more(): return 5")
+    values = wb.compare_values(
+        work.on(wb.Subject(), "one"), work.on(wb.Subject(), other), repeats=2
+    )
+    assert values.verdict == verdict and values.good_value == 4

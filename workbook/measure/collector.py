@@ -71,6 +71,8 @@ class Collector:
             values_folder=self._values.path if keeps_values else None,
             traced=traced or {},
             to_exit=to_exit or self.are_scripts,
+            # Outputs are matched by their steps, so two functions must share a name.
+            call="" if cases.good.function == cases.bad.function else "the call",
         )
         good, bad = cases.good.subject, cases.bad.subject
         self._set_ups = Sides(self._set_up(good, other=bad), self._set_up(bad, other=good))

@@ -35,7 +35,7 @@ def checked_attachments(names: Sequence[str | Path]) -> list[Path]:
 def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]:
     """The files attached, then the wheels and imported modules that fit. The rest are named."""
     case, room = cases[0], ROOM
-    read = usage.inputs_of(case.workload.name)
+    read = usage.inputs_of(case.workload.filename)
     found: dict[str, CarriedFile] = {}
     for path in checked_attachments(attach):
         name = _name(path, case)

@@ -31,8 +31,8 @@ class Child:
     It works in a copy of the user's files, which it gives back when it is closed.
     """
 
-    def __init__(self, subject: Subject, copy: Copy, workload_name: str, logs_reads: bool) -> None:
-        self.subject, self.copy, self._workload_name = subject, copy, workload_name
+    def __init__(self, subject: Subject, copy: Copy, workload_file: str, logs_reads: bool) -> None:
+        self.subject, self.copy, self.workload_file = subject, copy, workload_file
         self._logs_reads = logs_reads
         self.scratch = reaper.scratch_folder()
         self._process: subprocess.Popen[bytes] | None = None
@@ -106,7 +106,7 @@ class Child:
         """Once it is stopped: note what it read, and remove what it wrote."""
         try:
             read = opened.read_log(self.scratch / "reads", self.copy.as_original)
-            usage.note_inputs(self._workload_name, read)
+            usage.note_inputs(self.workload_file, read)
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.copy.give_back()

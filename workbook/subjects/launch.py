@@ -44,6 +44,7 @@ class RunOptions:
     profiled: Place | None = None
     profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
+    call: str = ""  # the name of the step that calls a function, if that is not its own
 
 
 class Ending(NamedTuple):
@@ -56,7 +57,7 @@ class Ending(NamedTuple):
 def run(case: Case, options: RunOptions) -> Run:
     case.begin()
     logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
-    child = Child(case.subject, folder.take(case.view()), case.workload.name, logs_reads)
+    child = Child(case.subject, folder.take(case.view()), case.workload.filename, logs_reads)
     try:
         events = Journal()
         ending = _run_to_the_end(child, case, options, events)
@@ -107,6 +108,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "filename": str(_script_path(child, case)),
         "folder": str(child.copy.path(case.workload.folder.resolve())),
         "function": case.function,
+        "call": options.call or f"{case.function}()",
         "arguments": case.arguments,
         "entry": case.workload.entry,
         "command": list(case.workload.command),
@@ -205,7 +207,7 @@ def _left_early(events: Journal, case: Case) -> bool:
 
 def _note_usage(child: Child, case: Case, events: Journal) -> None:
     modules = list(map(child.copy.as_original, events.local_modules))
-    usage.note_workload(case.subject, case.workload.name, events.facts, modules)
+    usage.note_workload(case.subject, case.workload.filename, events.facts, modules)
     usage.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, events.libraries)))
 
 

@@ -62,7 +62,9 @@ class Process:
             if self._name not in usage.note_subject(self.subject).workloads:
                 described = self.request("describe")
                 modules = list(map(self._child.copy.as_original, described["files"]))
-                usage.note_workload(self.subject, self._name, described["facts"], modules)
+                usage.note_workload(
+                    self.subject, self._child.workload_file, described["facts"], modules
+                )
         except BaseException:
             self.close()
             raise

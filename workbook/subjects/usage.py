@@ -26,7 +26,7 @@ _files: dict[str, str | None] = {}
 _watched: set[tuple[str, str]] = set()
 _code: dict[str, str] = {}  # the digest of each workload as it last ran
 _code_of_cell: dict[str, str] = {}
-_inputs: dict[str, Opened] = {}  # what each workload has read
+_inputs: dict[str, Opened] = {}  # what each workload has read, by its filename
 
 
 def note_subject(subject: Subject) -> Use:
@@ -46,11 +46,11 @@ def local_inputs(subject: Subject) -> dict[str, str | None]:
     return found
 
 
-def note_workload(subject: Subject, name: str, facts: dict[str, str], files: list[str]) -> None:
+def note_workload(subject: Subject, filename: str, facts: dict[str, str], files: list[str]) -> None:
     use = note_subject(subject)
-    use.workloads.add(name)
+    use.workloads.add(Path(filename).name)
     use.facts |= facts
-    note_inputs(name, Opened(modules=set(map(Path, files))))
+    note_inputs(filename, Opened(modules=set(map(Path, files))))
 
 
 def note_inputs(workload: str, read: Opened) -> None:

@@ -261,7 +261,7 @@ class Case:
         self.begin()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
         copy = folder.take(workload.view(self.subject, arguments=self.arguments))
-        child = Child(self.subject, copy, workload.name, logs_reads)
+        child = Child(self.subject, copy, workload.filename, logs_reads)
         filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
         return Process(child, workload.source, filename, beside, hang_limit)
 

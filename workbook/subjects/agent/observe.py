@@ -78,7 +78,7 @@ def main(path: str) -> None:
 def _run_case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     watcher.begin(0, "import", "set-up")
     loading.load(request["source"], request["filename"], request["folder"], request["device"])
-    watcher.begin(0, "other", request["function"] + "()")
+    watcher.begin(0, "other", request["call"])
     result = loading.finish(loading.bind(request["function"], request["arguments"])())
     watcher.stop()
     if request["keep_values"] and result is not None:

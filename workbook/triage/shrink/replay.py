@@ -45,7 +45,7 @@ def replays(script: Flat, modules: Collection[str], same: SameFault) -> Iterator
     imports = [one for one in tree.body if isinstance(one, edits.IMPORTS)]
     names = {name for one in imports for name in _names_from(one, modules)}
     cases = same.cases(RECORDER + ast.unparse(_Recording(names).visit(tree)))
-    read = usage.inputs_of(cases.bad.workload.name)
+    read = usage.inputs_of(cases.bad.workload.filename)
     data = read.data - read.modules  # a traceback reads the script itself
     if not names or data or read.has_unseen or "environ" in script.source:
         return  # the arguments could hold what the user has not chosen to share
