@@ -105,6 +105,7 @@ class _Inquiry:
         self._subjects, self._repo = subjects, repo
         self._mixes = Mixes(*subjects)
         self._used_packages: set[str] = set()
+        self._suspects: set[str] = set()  # to try before the other packages that are used
         self._oracles: dict[Change, Oracle] = {}  # that follow each culprit's fault
         self._failed: list[FailedStep] = []
 
@@ -164,6 +165,7 @@ class _Inquiry:
         """The releases that are the last good ones for some tests may already fail others."""
         subjects = oracle.ends.cases.map(lambda case: case.subject)
         inquiry = _Inquiry(oracle, self._question, self._workload, subjects, None)
+        inquiry._suspects = {change.name for change in self._oracles}
         return inquiry._down_to_releases(_symptom(oracle), depth)
 
     def with_smallest_script(self, found: Explanation) -> Explanation:
@@ -223,7 +225,11 @@ class _Inquiry:
             package_of = subject.environment.modules()
             self._used_packages |= {package_of[name] for name in loaded if package_of.get(name)}
         found, oracles = culprits.find(
-            self._oracle, self._question, self._workload, self._mixes, self._used_packages
+            self._oracle,
+            self._question,
+            self._workload,
+            self._mixes,
+            self._suspects or self._used_packages,
         )
         self._oracles = {change: oracle for group, oracle in oracles.items() for change in group}
         return found

@@ -5,7 +5,7 @@ from __future__ import annotations
 import platform
 import re
 import shlex
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbook.credentials import hidden_in_text
 from workbook.environments.spec import minor_version
@@ -47,13 +47,14 @@ def comment(found: Explanation) -> str:
     fault = found.closest
     good, bad = fault.sides.map(lambda side: side.label)
     effect = EFFECTS.get(found.followed, "makes this worse")
-    parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}')}", _reproduction(found)]
+    parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}')}"]
+    parts += [" ".join([*_cause(found), *_route(found), *_today(found)]), _reproduction(found)]
     outputs = _outputs(found.shown.runs, fault) if found.shown else None
     if outputs:
         parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
     else:
         parts.append(sentence(opening(fault.words.sentences, 2 * LINE_ROOM)))
-    parts.append(" ".join([*_results(found), *_cause(found), *_today(found), *_route(found)]))
+    parts += [*_results(found), *_after_the_fix(found)]
     parts += _running(found, fault.sides.bad.case.subject)
     text = "\n\n".join(filter(None, parts))
     return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
@@ -114,7 +115,25 @@ def _outcome(heading: str, label: str, output: str) -> str:
 def _results(found: Explanation) -> list[str]:
     """Whoever sees a warning or a cost asks first whether the numbers are still right."""
     is_same = found.comparison.measures.get("value") == "not_reproduced"
-    return ["The results are the same."] if is_same and found.followed != "error" else []
+    return (
+        ["The script's results are the same with both."]
+        if is_same and found.followed != "error"
+        else []
+    )
+
+
+def _after_the_fix(found: Explanation) -> list[str]:
+    """A slowdown can be mended only in part, so "fixed" needs its figure."""
+    sentences = []
+    for name, search in found.releases.items():
+        step = search.steps.get(search.recovery.after) if search.recovery else None
+        figures: Any = step.result.record() if step and step.result else {}
+        if found.followed == "time" and figures.get("ratio"):
+            sentences.append(
+                f"With {name} {search.good_again} it takes {figures['ratio']:.1f} times as long as"
+                f" with {search.candidates[0].label}."
+            )
+    return sentences
 
 
 def _route(found: Explanation) -> list[str]:
@@ -122,10 +141,7 @@ def _route(found: Explanation) -> list[str]:
     imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
     if not (imported and guilty) or imported & set(guilty):
         return []
-    return [
-        f"So the cause is in {listed(guilty)}, which the script only reaches through"
-        f" {listed(sorted(imported))}."
-    ]
+    return [f"So the change is in {listed(guilty)}, and not in {listed(sorted(imported))}."]
 
 
 def _imported(found: Explanation) -> set[str]:
@@ -159,7 +175,7 @@ def _today(found: Explanation) -> list[str]:
     sentences = []
     for name, search in found.releases.items():
         if search.good_again and not search.is_partly_fixed:
-            sentences.append(f"It is fixed in {name} {search.good_again}.")
+            sentences.append(f"**It is fixed in {name} {search.good_again}.** Upgrade to that.")
         elif search.first_bad and search.newest_bad != search.first_bad:
             sentences.append(f"It still happens in {name} {search.newest_bad}.")
     return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
