@@ -16,14 +16,15 @@ if TYPE_CHECKING:
     from workbook.triage.bisection import Bisection
 
 MARKS = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black"), "skipped": ("x", GUIDE)}
-MAX_TICKS = 40  # with more candidates, only those that were tried are named
 MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 36  # past which the names are slanted
 
 
 def of_bisection(bisection: Bisection) -> Figure:
     tried = bisection.steps or {bisection.bad_end: Step("unclear", bisection.fault)}
-    steps = {bisection.candidates.index(candidate): step for candidate, step in tried.items()}
-    names = [candidate.short for candidate in bisection.candidates[: max(steps) + 1]]
+    # Only those that were tried get a place, since a search ends on neighbours whose names collide.
+    in_order = sorted(tried, key=bisection.candidates.index)
+    steps = {place: tried[candidate] for place, candidate in enumerate(in_order, 1)}
+    names = [candidate.short for candidate in (bisection.candidates[0], *in_order)]
     title = f"{bisection.package}: each {bisection.noun} tried, against {names[0]}"
     axis_label = MEASURES[bisection.measure].axis_label
     canvas, axes = figure(title, bisection.noun.title(), axis_label, size=(8, 3.6))
@@ -55,15 +56,13 @@ def of_bisection(bisection: Bisection) -> Figure:
         ratio_axis(axes, "y")
     else:
         whole_ticks(axes.yaxis)
-    _name_candidates(axes, names, tried=list(steps))
+    _name_candidates(axes, names)
     canvas.legend(loc="outside right center", frameon=False)
     return canvas
 
 
-def _name_candidates(axes: Axes, names: list[str], tried: list[int]) -> None:
-    ticks = list(range(len(names))) if len(names) <= MAX_TICKS else [0, *tried]
-    characters = len(ticks) * max(map(len, names))
-    is_crowded = len(ticks) > MAX_LEVEL_TICKS or characters > MAX_LEVEL_CHARACTERS
+def _name_candidates(axes: Axes, names: list[str]) -> None:
+    characters = len(names) * max(map(len, names))
+    is_crowded = len(names) > MAX_LEVEL_TICKS or characters > MAX_LEVEL_CHARACTERS
     rotation, alignment = (60, "right") if is_crowded else (0, "center")
-    labels = [names[tick] for tick in ticks]
-    axes.set_xticks(ticks, labels, rotation=rotation, ha=alignment, fontsize=9)
+    axes.set_xticks(range(len(names)), names, rotation=rotation, ha=alignment, fontsize=9)
