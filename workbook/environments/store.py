@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, installed, listings, soundness
+from workbook.environments import build, bytecode, installed, listings, soundness
 from workbook.environments.installed import Environment
 from workbook.environments.resolve import Resolution
 from workbook.environments.soundness import Breakage
@@ -26,6 +26,7 @@ from workbook.host import lock
 
 MANIFEST = "workbook-subject.json"
 MAX_CHECKED = 3  # of a long list of pins, the first are the ones in question
+BYTECODE_DONORS = 3  # the latest of the subjects that this process uses
 _in_use: dict[Path, int] = {}
 
 
@@ -210,6 +211,9 @@ def _try_resolution(
     environment = installed.inspect(python) if python.exists() else None
     if environment:
         build.require_what_was_asked(spec, environment)
+        built = list(filter(None, (lookup(used.name) for used in list(_in_use))))
+        for donor in reversed(built[-BYTECODE_DONORS:]):
+            bytecode.pass_on(donor, environment)
     broken = soundness.check(environment, checked) if environment and checked else None
     manifest: Manifest = {
         "description": str(spec),
