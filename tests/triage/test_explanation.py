@@ -307,3 +307,26 @@ def test_a_function_that_only_calls_what_fails_is_not_named(index, fault):
     found = explained("import tiny\ntiny.f()", *sides, measure="error")
     assert names(found) == ["dep"] and found.divergence.function is None
     assert "`tiny.py` line" in found.brief().where
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("mended", "named"), [("3", {"user": "3"}), ("9", {})])
+def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named):
+    index("base", {"1": "def old(): pass\ndef new(): pass", "2": "def new(): pass"})
+    calls = {v: f"import base\ndef f(): base.{'new' if v >= mended else 'old'}()" for v in "12345"}
+    index("user", calls, requires={v: ["base"] for v in calls})
+    freezes({"user": 1, "base": 1}, {"user": 1, "base": 2})
+    workload = wb.Workload(source="import user\nuser.f()")
+    found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
+    assert found.adapted == named and "pip install base==1" in found.remedy
+    assert ("Upgrading to user 3 cures it too, with base 2." in found.comment) == bool(named)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("result", "said"), [(1, "results are the same"), (2, "change too")])
+def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):
+    warns = f"import warnings\ndef f():\n    warnings.warn('odd')\n    return {result}"
+    index("tiny", {"1": "def f(): return 1", "2": warns})
+    workload = wb.Workload(source="import tiny\nprint(tiny.f())")
+    found = wb.why(workload, "tiny==1", "tiny==2", measure="warning", budget=2, shrink=False)
+    assert said in found.comment

@@ -9,6 +9,7 @@ ERROR_RATE = 0.01  # the chance that an interval misses the truth
 SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
 SCREENING_RUNS = 2
 DEFAULT_BUDGET = 30
+GLANCE = 0.1  # of the budget
 
 
 @dataclass(frozen=True)
@@ -67,3 +68,7 @@ class Question:
     def for_screening(self) -> "Question":
         """Believe two runs that agree: a full comparison will confirm whatever a search ends on."""
         return self.with_effort(min_runs=SCREENING_RUNS, sure_runs=SCREENING_RUNS, extra_seconds=0)
+
+    def for_a_glance(self) -> "Question":
+        """For a grave fault that nobody has reported. Such a one shows in the least runs."""
+        return replace(self, budget=self.budget * GLANCE).with_effort(extra_seconds=0)

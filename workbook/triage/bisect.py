@@ -19,7 +19,7 @@ from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import differences
 from workbook.subjects.workload import Case, Workload
-from workbook.triage import strategies
+from workbook.triage import strategies, wording
 from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.commits import Commits
@@ -136,6 +136,7 @@ class Bisector:
                 later = self._later_changes(first_bad)
                 result = replace(result, later=later, day=candidates.day(first_bad))
         if result.last_good and find_fix:
+            progress.tell(wording.blame(result, onset))
             with progress.step(f"Looking for a fix in {candidates.package}"):
                 later_ones = len(self._named) - self._bad_end
                 self._countdown = progress.Countdown(math.ceil(math.log2(later_ones)) + 1)

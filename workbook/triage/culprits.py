@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple
 
 from workbook import progress
 from workbook.errors import BuildError
+from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import ERROR
 from workbook.measure.finding import Finding, Weight
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Workload
-from workbook.triage import strategies, wording
+from workbook.triage import strategies, why_wording
 from workbook.triage.candidates.changes import PYTHON, Change, Mixes
 from workbook.triage.oracle import Oracle, Step
 from workbook.triage.remedy import Remedy
@@ -59,7 +60,7 @@ class Culprits(Measurement):
         return self.cure.sentence if self.cure else ""
 
     def describe(self) -> Words:
-        return wording.of_culprits(self)
+        return why_wording.of_culprits(self)
 
     def record(self) -> Figures:
         groups = [list(map(str, group)) for group in self.groups]
@@ -108,7 +109,8 @@ class _GroupSearch:
             group = self._confirmed_smallest(remaining)
             if not self._is_confirmed(group):
                 return self._result("unconfirmed", group)
-            with progress.step(f"Trying the bad side without {wording.names_of(group)}"):
+            progress.tell(why_wording.guilty(self._blamed(group)))
+            with progress.step(f"Trying the bad side without {why_wording.names_of(group)}"):
                 self.oracles[self._blamed(group)] = self._oracle
                 remaining = self._remaining()
                 if not remaining:  # which leaves the good side itself
@@ -123,7 +125,7 @@ class _GroupSearch:
                     is_good = afresh is not None and afresh.fault.verdict == "not_reproduced"
                 return self._result(None if is_good else "no_cure")
             self._oracle, self._known_bad = afresh, remaining
-            progress.tell(wording.another_fault(self._blamed(group), afresh.ends))
+            progress.tell(why_wording.another_fault(self._blamed(group), afresh.ends))
         return self._result("no_cure")
 
     def _afresh(self, remaining: Group, cure: Step) -> Oracle | None:
@@ -133,9 +135,14 @@ class _GroupSearch:
         is_asked = cure.judged == "good"  # else it fails in another way, whatever was asked
         question = self._question if is_asked else replace(self._question, measure=ERROR.name)
         try:
-            undone = wording.names_of([change for group in self.oracles for change in group])
+            undone = why_wording.names_of([change for group in self.oracles for change in group])
             cured = self._mixes.subject(remaining, f"{self._mixes.bad.label} with the old {undone}")
-            return Oracle.of(Sides(self._mixes.good, cured).map(self._workload.on), question)
+            cases = Sides(self._mixes.good, cured).map(self._workload.on)
+            if not self._is_suite:
+                glance = Oracle(compare.comparison_of(cases, question.for_a_glance()), question)
+                if glance.fault.verdict != "reproduced":
+                    return glance
+            return Oracle.of(cases, question)
         except BuildError:
             return None
 
@@ -214,7 +221,7 @@ class _GroupSearch:
     def _is_bad(self, chosen: Group) -> bool | None:
         if chosen == self._known_bad:
             return True
-        with self._countdown.step(f"Trying {wording.names_of(chosen)}"):
+        with self._countdown.step(f"Trying {why_wording.names_of(chosen)}"):
             self._tried[chosen] = self._oracle.screen(chosen, partial(self._cases, chosen))
         return self._tried[chosen].is_bad
 
@@ -224,7 +231,7 @@ class _GroupSearch:
             return subjects.map(self._workload.on)
 
         if group != self._known_bad and (self._oracle, group) not in self._confirmed:
-            with progress.step(f"Confirming {wording.names_of(group)}"):
+            with progress.step(f"Confirming {why_wording.names_of(group)}"):
                 if not self._oracle.confirm(cases).is_bad:
                     return False
         self._confirmed.add((self._oracle, group))

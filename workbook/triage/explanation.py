@@ -9,7 +9,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.records.model import COMMENT, SMALLEST, TEST
-from workbook.triage import wording
+from workbook.triage import why_wording
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import Change
 from workbook.triage.culprits import Culprits
@@ -40,6 +40,8 @@ class Explanation(Measurement):
     releases: Mapping[str, Bisection] = field(default_factory=dict)  # by package
     commits: Mapping[str, Bisection] = field(default_factory=dict)
     fixing_commits: Mapping[str, Commit] = field(default_factory=dict)
+    adapted: Mapping[str, str] = field(default_factory=dict)  # releases that suit the culprit
+    agreement: Finding | None = None  # of the results there, beside a warning or a cost
     divergence: Divergence | None = None
     smallest: Smallest | None = None
     shown: Showing | None = None  # what that script does when it is run by hand
@@ -98,10 +100,10 @@ class Explanation(Measurement):
         return self.advice.sentence if self.advice else ""
 
     def describe(self) -> Words:
-        return wording.of_explanation(self)
+        return why_wording.of_explanation(self)
 
     def brief(self) -> Brief:
-        return wording.explanation_brief(self)
+        return why_wording.explanation_brief(self)
 
     def drawing(self) -> Any:
         """The last search's."""

@@ -13,7 +13,7 @@ from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
-from workbook.triage import wording
+from workbook.triage import why_wording
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import Change, Mixes
 from workbook.triage.candidates.releases import with_releases
@@ -67,7 +67,7 @@ class Remedy(Result):
         )
 
     def describe(self) -> Words:
-        return wording.of_remedy(self)
+        return why_wording.of_remedy(self)
 
 
 class Adviser:

@@ -11,17 +11,19 @@ from packaging.version import Version
 
 from workbook import progress
 from workbook.environments.commit import Commit, described
-from workbook.environments.spec import is_direct
+from workbook.environments.spec import is_direct, package_of
 from workbook.errors import IndexDown, WorkbookError
 from workbook.measure.collector import Collector
-from workbook.measure.comparison.measures import ALL
+from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import ALL, ERROR, VALUE
+from workbook.measure.finding import Finding
 from workbook.measure.kept import KeptRuns
 from workbook.measure.question import Question
 from workbook.measure.result import Result
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage import culprits, fixing, wording
+from workbook.triage import culprits, fixing, why_wording
 from workbook.triage.bisect import Bisector, from_the_ends
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates import commits
@@ -33,6 +35,7 @@ from workbook.triage.handover import regression_test, showing
 from workbook.triage.oracle import Oracle
 from workbook.triage.place import locate
 from workbook.triage.remedy import Adviser, Remedy
+from workbook.triage.scripts import imports
 from workbook.triage.shrink import smallest
 from workbook.triage.sides import matching
 from workbook.triage.sides.pairing import Shared
@@ -70,7 +73,7 @@ def why(
     question = replace(question, kept=KeptRuns())
     workload = workload.frozen()
     subjects = matching.as_subjects(good, bad, workload)
-    with progress.step(wording.stage("fault")):
+    with progress.step(why_wording.stage("fault")):
         oracle = Oracle.of(subjects.map(workload.on), question)
     progress.tell(oracle.ends.sentence)
     symptom = _symptom(oracle)
@@ -132,9 +135,41 @@ class _Inquiry:
             commits=commit_searches,
             divergence=divergence,
             closest=closest,
+            adapted=self._adapted(releases),
+            agreement=self._agreement(closest),
             fixing_commits=self._fixing_commits(releases, guilty),
             failed_steps=self._failed,
         )
+
+    def _adapted(self, releases: Mapping[str, Bisection]) -> dict[str, str]:
+        """Where the one culprit keeps its change, a package that uses it may have followed."""
+        if len(self._oracles) != 1 or not releases or not self._workload.has_own_lines:
+            return {}
+        ((change, oracle),) = self._oracles.items()
+        if releases[change.name].good_again or not releases[change.name].first_bad:
+            return {}
+        cases, used = self._subjects.map(self._workload.on), sorted(self._used_packages)
+        needs, pins = self._mixes.bad.environment.needs(), self._mixes.bad.pins
+        for user in imports.packages_of(self._workload.source, self._mixes.bad):
+            is_user = change.name in {package_of(need.name) for need in needs.get(user, [])}
+            if not is_user or user not in pins or is_direct(pins[user]):
+                continue
+            with progress.step(f"Looking for a fix in {user}"), suppress(WorkbookError):
+                if version := fixing.first_adapted(user, change.name, cases, oracle, used):
+                    return {user: version}
+        return {}
+
+    def _agreement(self, closest: Finding) -> Finding | None:
+        """Whoever sees a warning or a cost asks first whether the numbers are still right."""
+        if self._oracle.measure in (ERROR, VALUE) or not self._workload.has_own_lines:
+            return None
+        of_the_ends = self._oracle.ends.results.get(VALUE.name)
+        if of_the_ends and of_the_ends.verdict == "not_reproduced":
+            return of_the_ends
+        question = replace(self._question, measure=VALUE.name).for_a_glance()
+        with progress.step("Comparing the results"), suppress(WorkbookError):
+            return compare.finding_of(closest.sides.map(lambda side: side.case), question)
+        return None
 
     def _down_to_releases(self, symptom: Explanation, depth: int) -> Explanation:
         changes = self._step("change", None, self._find_changes)
@@ -205,7 +240,7 @@ class _Inquiry:
 
     def _step(self, goal: Goal, package: str | None, work: Callable[[], R | None]) -> R | None:
         try:
-            with progress.step(wording.stage(goal)):
+            with progress.step(why_wording.stage(goal)):
                 result = work()
         except WorkbookError as error:
             self._failed.append(FailedStep(goal, package, error.headline))

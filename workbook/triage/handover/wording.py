@@ -15,12 +15,12 @@ from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
-from workbook.records.ipynb import imported_modules
 from workbook.subjects.run import Run
 from workbook.subjects.subject import Subject
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.handover import showing
-from workbook.triage.wording import earlier_faults
+from workbook.triage.scripts import imports
+from workbook.triage.why_wording import adapted, earlier_faults
 
 if TYPE_CHECKING:
     from workbook.environments.commit import Commit
@@ -113,13 +113,15 @@ def _outcome(heading: str, label: str, output: str) -> str:
 
 
 def _results(found: Explanation) -> list[str]:
-    """Whoever sees a warning or a cost asks first whether the numbers are still right."""
-    is_same = found.comparison.measures.get("value") == "not_reproduced"
-    return (
-        ["The script's results are the same with both."]
-        if is_same and found.followed != "error"
-        else []
-    )
+    agreement = found.agreement
+    if not agreement or agreement.is_empty or agreement.verdict == "inconclusive":
+        return []
+    if agreement.verdict == "not_reproduced":
+        return ["Apart from that, the results are the same with both."]
+    script = ""
+    if found.smallest and found.smallest.lines < found.smallest.lines_before:
+        script = " of the longer script that this was cut from"
+    return [f"The results{script} change too. {sentence(agreement.words.sentences[0])}"]
 
 
 def _after_the_fix(found: Explanation) -> list[str]:
@@ -141,15 +143,13 @@ def _route(found: Explanation) -> list[str]:
     imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
     if not (imported and guilty) or imported & set(guilty):
         return []
-    return [f"So the change is in {listed(guilty)}, and not in {listed(sorted(imported))}."]
+    return [f"The script reaches {listed(guilty)} only through {listed(sorted(imported))}."]
 
 
 def _imported(found: Explanation) -> set[str]:
-    """The packages that the script imports itself."""
     case = found.closest.sides.bad.case
-    owners = case.subject.environment.modules()
-    modules = imported_modules(found.shown.source if found.shown else case.workload.source)
-    return {owners[module] for module in modules if owners.get(module)}
+    source = found.shown.source if found.shown else case.workload.source
+    return set(imports.packages_of(source, case.subject))
 
 
 def _cause(found: Explanation) -> list[str]:
@@ -178,6 +178,7 @@ def _today(found: Explanation) -> list[str]:
             sentences.append(f"**It is fixed in {name} {search.good_again}.** Upgrade to that.")
         elif search.first_bad and search.newest_bad != search.first_bad:
             sentences.append(f"It still happens in {name} {search.newest_bad}.")
+    sentences += [f"**{text}**" for text in adapted(found)]
     return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
 
 

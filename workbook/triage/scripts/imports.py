@@ -9,6 +9,7 @@ from workbook import progress
 from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
 from workbook.host import lock
+from workbook.records.ipynb import imported_modules
 from workbook.subjects import launch
 from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.hangs import HangLimit
@@ -125,3 +126,9 @@ def _supply_names(workload: Workload, subject: Subject) -> None:
         finder = Workload(source=FINDER, name="imports")
         finder.sees_files = False
         workload.supply(finder.on(subject, names=names, homes=homes, importable=importable).run())
+
+
+def packages_of(source: str, subject: Subject) -> list[str]:
+    """The installed packages that the code imports itself."""
+    owners = subject.environment.modules()
+    return sorted({owners[module] for module in imported_modules(source) if owners.get(module)})
