@@ -8,6 +8,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from benchmarks.common import Rows, module, timed
+from benchmarks.waiting import watched
 from tests.support import FIXTURES, publish_wheels
 from workbook.triage.candidates.releases import releases_from
 
@@ -26,13 +27,17 @@ def _row(work: str, ours: float, other: str = "", theirs: float = 0) -> dict[str
     return {"work": work, "workbook (s)": round(ours, 1), "against": other, "its (s)": its}
 
 
-def _workbook(*words: object, index: str = "") -> tuple[float, dict]:
-    """Downloads and Pythons are kept from before, and subjects are not."""
+def _afresh(*words: object, index: str = "") -> list[str]:
+    """The command. Downloads and Pythons are kept from before, and subjects are not."""
     cache = Path("cache").absolute()
     for built in cache.glob("subjects/*/pyvenv.cfg"):
         shutil.rmtree(built.parent)
     env = ["env", f"WORKBOOK_CACHE={cache}", *([f"UV_DEFAULT_INDEX={index}"] if index else [])]
-    seconds, output = timed(*env, *module("workbook"), *words, "--json")
+    return [*env, *module("workbook"), *map(str, words)]
+
+
+def _workbook(*words: object, index: str = "") -> tuple[float, dict]:
+    seconds, output = timed(*_afresh(*words, index=index), "--json")
     return seconds, json.loads(output)
 
 
@@ -76,10 +81,11 @@ def many_differences() -> Rows:
     good, bad = (set(Path(f"{side}.txt").read_text().split()) for side in ("good", "bad"))
     script = REPORTS / "numexpr-exponent-literal" / "repro.py"
     command = ["why", script, "--good=good.txt", "--bad=bad.txt"]
-    _workbook(*command)
-    seconds, answer = _workbook(*command)
+    _, answer = _workbook(*command)
     assert [one["first_bad"] for one in answer["culprits"]] == ["2.8.6"]
-    yield _row(f"why, with {len(bad - good)} differences", seconds)
+    found = watched(_afresh(*command), sign="numexpr (2.8.4 to 2.8.6) brings")
+    yield _row(f"why, with {len(bad - good)} differences", found.seconds)
+    yield _row("its culprit on the terminal", found.first_finding or found.seconds)
 
 
 def hang() -> Rows:

@@ -41,7 +41,7 @@ def _row(work: str, ours: float, other: str = "", theirs: float = 0) -> dict[str
 def _twofold(scale: float) -> Rows:
     for name in workloads.SET_UP:
         command = workloads.compare_command(name, 2, "--no-profile")
-        runs = [_watched(command) for _ in range(trials(3, scale))]
+        runs = [watched(command) for _ in range(trials(3, scale))]
         peer = pyperf(name, 2)
         whole, first = (median(one[i] for one in runs) for i in (0, 1))
         yield _row(f"2×, {name}: the command (s)", whole, f"pyperf: {peer[0]}", peer[1])
@@ -64,7 +64,7 @@ def _large_array(scale: float) -> Rows:
     options = ["--good-env=FACTOR=1", "--bad-env=FACTOR=1.001", "--measure=value"]
     for megabytes in (10, 100):
         Path("large.py").write_text(LARGE.format(megabytes * 10**6 // 8))
-        found = _watched([*module("workbook"), "compare", "large.py", *options])
+        found = watched([*module("workbook"), "compare", "large.py", *options])
         yield _row(f"a {megabytes} MB array (s)", found.seconds)
         yield _row(f"a {megabytes} MB array (MB)", found.megabytes)
 
@@ -74,21 +74,22 @@ def first_report(scale: float) -> Rows:
     timed("git", "clone", "--quiet", ROOT, "clone")
     caches = {name: Path(name).absolute() for name in ("WORKBOOK_CACHE", "UV_CACHE_DIR")}
     env = ["env", "PIP_NO_CACHE_DIR=1", *(f"{name}={path}" for name, path in caches.items())]
-    found = _watched([*env, "make", "--directory=clone", "report"])
+    found = watched([*env, "make", "--directory=clone", "report"])
     yield _row("make report (s)", found.seconds)
     yield _row("its first finding (s)", found.first_finding or found.seconds)
 
 
-def _watched(command: list[str]) -> Watched:
+def watched(command: list[str], log: Path = Path("printed"), sign: str = "reproduced") -> Watched:
+    """Its first finding is on the terminal once `sign` is."""
     began, first, peak = time.perf_counter(), None, 0
-    with open("printed", "wb") as printed:
+    with log.open("wb") as printed:
         process = psutil.Popen(command, stdout=printed, stderr=subprocess.STDOUT)
     while process.poll() is None:
         time.sleep(0.1)
-        if first is None and "reproduced" in Path("printed").read_text(errors="ignore"):
+        if first is None and sign in log.read_text(errors="ignore"):
             first = time.perf_counter() - began
         with suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
             peak = max(peak, sum(one.memory_info().rss for one in family))
-    assert process.returncode == 0, Path("printed").read_text()
+    assert process.returncode == 0, log.read_text()
     return Watched(time.perf_counter() - began, first, peak / 1e6)

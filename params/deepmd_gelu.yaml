@@ -26,11 +26,7 @@ timeout: 1800
 expect:
   - {where: {device: cpu}, claim: training_slower, verdict: reproduced}
   - {where: {device: cpu}, claim: op_slower, verdict: reproduced}
-  - {where: {device: cpu}, claim: values_agree, verdict: reproduced}
-  - {where: {device: cpu}, claim: op_is_its_loops, verdict: reproduced}
   - {where: {device: cpu, version: [2.1.5, 2.2.0b0]}, claim: loops_threaded, verdict: not_reproduced}
   - {where: {device: cpu, version: [2.2.0, 3.2.0]}, claim: loops_threaded, verdict: reproduced}
   - {where: {device: cpu}, claim: remedy_accurate, verdict: reproduced}
-  - {where: {device: cpu}, claim: patch_trains_alike, verdict: reproduced}
   - {where: {device: cpu}, claim: remedy_speeds_training, verdict: reproduced}
-  - {where: {device: cpu, dtype: float32}, claim: vector_remedy, verdict: reproduced}

@@ -27,15 +27,10 @@ full:
 timeout: 1800
 # COMPATIBLE runs the same code on every x86-64 processor, so the known answers are there.
 expect:
-  - {where: {cbwr: [COMPATIBLE, unset]}, claim: library_loaded, verdict: reproduced}
   - {where: {cbwr: [COMPATIBLE, unset]}, claim: within_error_bound, verdict: reproduced}
   - {where: {cbwr: [COMPATIBLE, unset]}, claim: cbwr_applied, verdict: reproduced}
   - {where: {cbwr: COMPATIBL}, claim: cbwr_applied, verdict: not_reproduced}
   - {where: {cbwr: COMPATIBLE}, claim: gemm_differs, verdict: reproduced}
   - {where: {version: 2018.0.0}, claim: gemm_differs, verdict: not_reproduced}
   - {where: {cbwr: COMPATIBLE}, claim: order_explains, verdict: reproduced}
-  - {where: {cbwr: COMPATIBLE}, claim: alignment_matters, verdict: not_reproduced}
-  - {where: &reported {version: "2019.0", cbwr: COMPATIBLE, threads: 1}, claim: fc_agrees, verdict: reproduced}
-  - {where: *reported, claim: direct_calls_agree, verdict: reproduced}
-  - {where: *reported, claim: order_locates, verdict: reproduced}
-  - {where: *reported, claim: padding_helps, verdict: reproduced}
+  - {where: {version: "2019.0", cbwr: COMPATIBLE, threads: 1}, claim: padding_helps, verdict: reproduced}

@@ -1,12 +1,15 @@
-"""The logic of the deepmd_gelu workloads that needs no DeePMD-kit."""
+"""The logic of the deepmd_gelu workloads, and that they stand for the real op."""
 
 import importlib
 import logging
+import platform
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+import workbook as wb
 
 WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/deepmd_gelu"
 DTYPES = ["float32", "float64"]
@@ -86,15 +89,6 @@ def test_vector_loops_take_upstream_gradients(load, rng, order):
     np.testing.assert_allclose(ours, expected, rtol=0, atol=1e-13)
 
 
-@needs_compiler
-@pytest.mark.parametrize("loops", ["tanh", "tanhf", "inline"])
-def test_every_control_computes_gelu(load, loops):
-    x = np.linspace(-6, 6, 1001, dtype="float32")
-    call, out = load("gelu_loops").bind(loops, x)
-    call()
-    np.testing.assert_allclose(out, load("gelu_reference").reference(x)[0], rtol=0, atol=2e-6)
-
-
 @pytest.fixture
 def logger(request):
     logger = logging.getLogger(request.node.name)
@@ -136,3 +130,16 @@ def test_a_failed_training_raises_in_the_caller(load, logger):
 
     with pytest.raises(ValueError, match="bad input"):
         load("dp_training").Windows(command, logger)
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="these wheels are for x86-64")
+def test_the_real_op_is_its_loops_and_gelu_tf_agrees_to_single_precision(load):
+    subject, x = load("gelu_patch").deepmd("2.1.5"), np.linspace(-12, 12, 100_001)
+    with wb.Workload(WORKLOADS / "deepmd_op.py").start(subject) as process:
+        op, composed = (process.call("values", activation=one, x=x) for one in ("gelu", "gelu_tf"))
+    loops = wb.Workload(WORKLOADS / "gelu_loops.py").on(subject, "values", loops="deepmd", x=x)
+    assert loops.run().tobytes() == op.tobytes()
+    single = load("gelu_reference").bound(x.astype("float32"), (8, 128, 512))
+    assert (np.abs(composed - op) <= single).all()
+    assert np.abs(composed - op).max() > 1e-12

@@ -207,3 +207,17 @@ def test_a_real_mkl_is_replayed(asked, applied):
         assert process.call("describe")["cbwr"] == applied  # even before the first product
         seen, orders = process.call("case"), process.call("orders", length=11)
     assert explain.replay_layer(orders).tobytes() == seen["long"].tobytes()
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="MKL runs only on x86-64")
+def test_direct_calls_stand_for_paddle_at_any_alignment():
+    setup, gemm = load("mkl_subjects"), wb.Workload(WORKLOADS / "mkl_gemm.py")
+    bare, paddle = (setup.with_mkl("2019.0", "COMPATIBLE", paddle=one) for one in (False, True))
+    seen = setup.observe(wb.Workload(WORKLOADS / "mkl_in_paddle.py"), paddle)
+    assert setup.is_intended(paddle, seen)
+    with pytest.raises(RuntimeError, match="another library"):
+        setup.require_intended([setup.with_mkl("2018.0.0", "COMPATIBLE")], [seen])
+
+    shifted = gemm.on(bare, "vary", factor="offset", values=list(range(0, 64, 4)), length=11).run()
+    assert {one.tobytes() for one in shifted} == {seen["long"].tobytes()}

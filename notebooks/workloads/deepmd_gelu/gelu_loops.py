@@ -13,13 +13,6 @@ from pathlib import Path
 
 import numpy as np
 
-FLAGS = ["-O3", "-shared", "-fPIC"]
-BUILDS = {
-    "tanh": ["cc", "gelu_scalar.c", "-DTANH=tanh"],
-    "tanhf": ["cc", "gelu_scalar.c", "-DTANH=tanhf"],
-    "inline": ["c++", "gelu_vector.cc", "-fno-tree-vectorize"],
-    "vector": ["c++", "gelu_vector.cc"],
-}
 PATCHED = "GELU_PATCHED"  # the variable that names the library built from the patched gelu.cc
 ALIGNMENT = 64  # bytes, as TensorFlow aligns its tensors
 
@@ -36,7 +29,7 @@ def symbols(dtype: str) -> list[str]:
 
 @cache
 def load(loops: str, dtype: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
-    """Load "deepmd", the installed library, or "patched", or compile one of BUILDS."""
+    """Load "deepmd", the installed library, or "patched", or "vector", the patch's loops alone."""
     if loops == "patched":
         return ctypes.CDLL(os.environ[PATCHED], mode)
     if loops == "deepmd":
@@ -47,14 +40,13 @@ def load(loops: str, dtype: str, mode: int = ctypes.RTLD_LOCAL) -> ctypes.CDLL:
             ctypes.CDLL(str(stub.locate()), ctypes.RTLD_GLOBAL)
         return ctypes.CDLL(str(files["libdeepmd.so"].locate()), mode)
 
-    compiler, source, *flags = BUILDS[loops]
     macros = dict(zip(["VALUE", "GRADIENT", "SECOND_GRADIENT"], symbols(dtype), strict=True))
     macros.update(REAL="float" if dtype == "float32" else "double")
-    flags += [f"-D{name}={value}" for name, value in macros.items()]
+    flags = [f"-D{name}={value}" for name, value in macros.items()]
     with tempfile.TemporaryDirectory() as folder:
         library = f"{folder}/libgelu_{loops}.so"
-        path = str(Path(__file__).with_name(source))
-        subprocess.run([compiler, *FLAGS, *flags, path, "-o", library, "-lm"], check=True)
+        path = str(Path(__file__).with_name("gelu_vector.cc"))
+        subprocess.run(["c++", "-O3", "-shared", "-fPIC", *flags, path, "-o", library], check=True)
         return ctypes.CDLL(library, mode)
 
 
@@ -92,10 +84,10 @@ def prepared(loops: str, order: int, dtype: str, size: int) -> Callable[[], None
     return bind(loops, *inputs[: order + 1])[0]
 
 
-def case(loops: str, dtype: str, size: int, order: int | None = None) -> None:
-    """Compute one order (0 is the value, 1 and 2 are the gradients), or all three."""
-    for one in range(3) if order is None else [order]:
-        prepared(loops, one, dtype, size)()
+def case(loops: str, dtype: str, size: int) -> None:
+    """Compute the value and both gradients."""
+    for order in range(3):
+        prepared(loops, order, dtype, size)()
 
 
 def threads_started(loops: str, dtype: str) -> int:

@@ -108,8 +108,10 @@ def trains_worse(base: list, swapped: list) -> object:
     return wb.finding(worse, text, figure=figure)
 
 
-def nudge_suffices(base: list, nudged: list) -> object:
+def moved_by_a_nudge(base: list, nudged: list) -> str:
     each = np.abs(training.change(base, nudged).each)
     as_far = int((each >= abs(REPORTED)).sum())
-    text = f"It moves PNR by {abs(REPORTED):.1%} or more for {as_far} of {len(each)} seeds."
-    return wb.finding(as_far >= len(each) / 5, text)
+    return (
+        f"Moving the initial weights by one unit in the last place moves PNR by "
+        f"{abs(REPORTED):.1%} or more for {as_far} of {len(each)} seeds."
+    )

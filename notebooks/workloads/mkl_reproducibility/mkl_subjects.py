@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import pandas as pd
-
 import workbook as wb
 
 PADDLE = ["paddlepaddle==1.8.5", "protobuf==3.20.3"]
@@ -36,24 +34,23 @@ def observe(workload: wb.Workload, subject: wb.Subject) -> dict:
         return {**process.call("case"), "libraries": process.libraries()}
 
 
-def intended(subjects: list[wb.Subject], observed: list[dict]) -> object:
+def require_intended(subjects: list[wb.Subject], observed: list[dict]) -> None:
+    for subject, seen in zip(subjects, observed):
+        if not is_intended(subject, seen):
+            raise RuntimeError(f"The side {subject.label} ran in another library: {seen['mkl']}.")
+
+
+def is_intended(subject: wb.Subject, seen: dict) -> bool:
     """Three witnesses: the files mapped, the version that MKL states, and its log of products."""
-    proof = pd.DataFrame(map(_witnesses, subjects, observed), index=[x.label for x in subjects])
-    text = f"The libraries call themselves {observed[0]['mkl']} and {observed[1]['mkl']}."
-    return wb.finding(bool(proof["as intended"].all()), text, table=proof)
-
-
-def _witnesses(subject: wb.Subject, seen: dict) -> dict:
     release, threads = subject.label.split()[1], int(subject.env["MKL_NUM_THREADS"])
     files = [Path(file) for file in seen["libraries"] if Path(file).name.startswith("libmkl")]
     files = [file for file in files if not file.name.startswith("libmkldnn")]
     own = {file.parent.resolve() for file in files} == {(subject.prefix / "lib").resolve()}
-    row = {"states": seen["mkl"], "mapped": ", ".join(sorted(file.name for file in files))}
     stated = FROM_CONDA.get(release) or ".".join(release.split(".")[:2])
-    proven = own and seen["mkl"].startswith(stated)
+    if not own or not seen["mkl"].startswith(stated):
+        return False
     log = seen.get("log")
-    if log:
-        calls = [{"sgemm": c, "cbwr": seen["cbwr"], "threads": threads} for c in PADDLES_CALLS]
-        row["logged"] = f"{len(log['products'])} SGEMM calls by build {log['build']}"
-        proven = proven and log["products"] == calls and seen["mkl"].endswith(log["build"])
-    return {**row, "as intended": proven}
+    if not log:
+        return True
+    calls = [{"sgemm": call, "cbwr": seen["cbwr"], "threads": threads} for call in PADDLES_CALLS]
+    return log["products"] == calls and seen["mkl"].endswith(log["build"])
