@@ -185,3 +185,17 @@ def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_su
     assert set(answer["tests"]) == {"tests/test_a.py::test_first", "tests/test_a.py::test_third"}
     assert "pip install tinyone==1 tinytwo==2" in ran.stderr
     assert contents_of(folder) == before
+
+
+@pytest.mark.heavy
+def test_a_release_that_passes_the_suite_is_advised_even_if_a_test_costs_more(served, monkeypatch):
+    monkeypatch.setenv("UV_INDEX", served.address)
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    sources = ["def f(): pass", "import time\ndef f(): time.sleep(0.7)", "def f(): 1 / 0"]
+    for version, source in enumerate(sources, 1):
+        served.publish("tinyone", str(version), f"2024-0{version}-01", source)
+    write_files({"tests/test_a.py": f"import tinyone\n{PLAIN}def test_f(): tinyone.f()"})
+    sides = ("--good", "tinyone==1", "--bad", "tinyone==3")
+    ran = cli("why", *sides, "--", "pytest", "tests")
+    assert "pip install tinyone==2`" in ran.stdout, ran.stderr
+    assert "only through" not in Path("outputs/why-pytest.md").read_text()

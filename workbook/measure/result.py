@@ -1,5 +1,6 @@
 """What all results have in common: data, with words that are derived from it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -71,7 +72,10 @@ class Result:
 
     @cached_property
     def words(self) -> Words:
-        return self.describe()
+        words = self.describe()
+        # A side's label may open a sentence. A package's name keeps its case there.
+        sentences = [re.sub("^the ", "The ", sentence) for sentence in words.sentences]
+        return words._replace(sentences=sentences)
 
     @property
     def sentence(self) -> str:

@@ -8,6 +8,7 @@ from workbook import progress
 from workbook.environments.spec import minor_version, package_of
 from workbook.errors import BuildError
 from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import ERROR
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
@@ -34,7 +35,7 @@ class Remedy(Result):
     files: str | None = None  # and the commit of a folder of scripts
     fixed: Mapping[str, str] = field(default_factory=dict)  # later releases that it installs
     last_good: Mapping[str, str] = field(default_factory=dict)  # and earlier ones
-    not_enough: Mapping[str, str] = field(default_factory=dict)  # on which other tests fail
+    not_enough: Mapping[str, str] = field(default_factory=dict)  # on which other tests suffer
     partly_fixed: Sequence[Bisection] = ()  # whose fix leaves too much to be advised
 
     @classmethod
@@ -119,6 +120,9 @@ class Adviser:
         cases = Sides(self._mixes.good, cured).map(self._workload.on)
         if cases.bad.is_whole_suite:
             question = next(iter(self._culprits.values())).ends.question
+            # Whoever came with failing tests is not sent to older releases for a test's cost.
+            if all(oracle.measure is ERROR for oracle in self._culprits.values()):
+                question = replace(question, measure=ERROR.name)
             whole = compare.comparison_of(cases, question)
             self.still_failing = whole if whole.verdict == "reproduced" else None
             return whole.verdict == "not_reproduced"

@@ -114,7 +114,7 @@ def of_remedy(remedy: Remedy) -> Words:
         reasons.append(f"The last good release of {name} is {version}.")
     if remedy.not_enough:
         releases = listed([f"{name} {version}" for name, version in remedy.not_enough.items()])
-        reasons.append(f"Going back only as far as {releases} leaves other tests failing.")
+        reasons.append(f"Going back only as far as {releases} does not mend the whole suite.")
     steps = [f"use Python {remedy.python}"] if remedy.python else []
     if remedy.device:
         steps.append(f"run it on {remedy.device}")
@@ -156,12 +156,16 @@ def of_explanation(explanation: Explanation) -> Words:
 
 
 def earlier_faults(explanation: Explanation) -> list[str]:
+    earlier = explanation.earlier
+    if not earlier:
+        return []
     causes = []
-    for culprit in explanation.earlier.culprits if explanation.earlier else []:
+    for culprit in earlier.culprits:
         if culprit.get("package") and culprit["first_bad"]:
             day = f" ({culprit['released']})" if culprit["released"] else ""
             causes.append(f"{culprit['package']} {culprit['first_bad']}{day}")
-    return [f"Other tests already fail with {listed(causes)}."] if causes else []
+    suffer = "fail" if earlier.followed == "error" else f"do worse in {earlier.followed}"
+    return [f"Other tests already {suffer} with {listed(causes)}."] if causes else []
 
 
 def adapted(explanation: Explanation) -> list[str]:

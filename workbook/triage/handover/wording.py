@@ -141,6 +141,8 @@ def _after_the_fix(found: Explanation) -> list[str]:
 def _route(found: Explanation) -> list[str]:
     """The report may have come to a project that only depends on the guilty one."""
     imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
+    if not found.closest.sides.bad.case.workload.has_own_lines:  # its imports are not known
+        return []
     if not (imported and guilty) or imported & set(guilty):
         return []
     return [f"The script reaches {listed(guilty)} only through {listed(sorted(imported))}."]
