@@ -61,6 +61,11 @@ def capitalized(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def as_sentence(text: str) -> str:
+    """For text that a side's label may open. A package's name keeps its case there."""
+    return capitalized(text) if text.startswith("the ") else text
+
+
 def uncapitalized(text: str) -> str:
     return text[:1].lower() + text[1:]
 

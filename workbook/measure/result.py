@@ -1,10 +1,11 @@
 """What all results have in common: data, with words that are derived from it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple
+
+from workbook.text import as_sentence
 
 Verdict = Literal["reproduced", "not_reproduced", "inconclusive", "skipped"]
 Figures = dict[str, object]
@@ -73,9 +74,7 @@ class Result:
     @cached_property
     def words(self) -> Words:
         words = self.describe()
-        # A side's label may open a sentence. A package's name keeps its case there.
-        sentences = [re.sub("^the ", "The ", sentence) for sentence in words.sentences]
-        return words._replace(sentences=sentences)
+        return words._replace(sentences=list(map(as_sentence, words.sentences)))
 
     @property
     def sentence(self) -> str:

@@ -16,7 +16,7 @@ from workbook.measure.result import Brief, Listing, Verdict, Words
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
 from workbook.subjects.workload import TIMED_LINE
-from workbook.text import listed, opening, shortened
+from workbook.text import as_sentence, listed, opening, shortened
 
 if TYPE_CHECKING:
     from workbook.measure.comparison.result import Comparison
@@ -32,7 +32,8 @@ FUNCTION_HEAD = re.compile(r"^\s*(def \w+\(\): )?(return )?")  # as put before a
 def statement(comparison: Comparison, measure: str | None = None) -> str:
     """What one measure asks, or what they ask together."""
     good, bad = labels(comparison.sides)
-    return (MEASURES[measure].statement if measure else STATEMENT).format(good=good, bad=bad)
+    template = MEASURES[measure].statement if measure else STATEMENT
+    return as_sentence(template.format(good=good, bad=bad))
 
 
 def benchmark_statement(name: str, benchmark: Comparison) -> str:
