@@ -62,7 +62,7 @@ def _by_hand(script: Path, python: Path) -> tuple[float, str]:
         timed(uv, "venv", "--clear", "--python", python, "by-hand")
         pins = [f"pandas=={versions[index]}", "numpy==1.19.5"]
         timed(uv, "pip", "install", "--python", "by-hand/bin/python", *pins)
-        return timed("by-hand/bin/python", script)[1]
+        return timed("by-hand/bin/python", "-c", f"{script.read_text()}\nprint(case())")[1]
 
     good, bad = 0, versions.index("1.3.3")
     expected = printed(good)

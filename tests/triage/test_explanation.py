@@ -75,7 +75,7 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
     page = Path("outputs/why-repro.html").read_text()
     assert "+    return x * 3" in page and "pip install tiny==5" in page
     assert "out of date" not in page and "--attach" not in page
-    assert "It is fixed in tiny 5." in Path("outputs/why-repro.md").read_text()
+    assert "This is fixed in tiny 5," in Path("outputs/why-repro.md").read_text()
 
 
 @pytest.mark.heavy
@@ -319,14 +319,18 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     workload = wb.Workload(source="import user\nuser.f()")
     found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
     assert found.adapted == named and "pip install base==1" in found.remedy
-    assert ("Upgrading to user 3 cures it too, with base 2." in found.comment) == bool(named)
+    opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please upgrade."
+    assert (opening in found.comment) == bool(named)
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(("result", "said"), [(1, "results are the same"), (2, "change too")])
+@pytest.mark.parametrize(
+    ("result", "said"),
+    [(1.0, "are the same"), (1.001, "at most 1.0e-03."), ("1e999 * 0", "also change.")],
+)
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):
     warns = f"import warnings\ndef f():\n    warnings.warn('odd')\n    return {result}"
-    index("tiny", {"1": "def f(): return 1", "2": warns})
+    index("tiny", {"1": "def f(): return 1.0", "2": warns})
     workload = wb.Workload(source="import tiny\nprint(tiny.f())")
     found = wb.why(workload, "tiny==1", "tiny==2", measure="warning", budget=2, shrink=False)
     assert said in found.comment

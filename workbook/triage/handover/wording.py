@@ -13,6 +13,7 @@ from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
+from workbook.measure.values.judge import Values
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run
@@ -20,7 +21,7 @@ from workbook.subjects.subject import Subject
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.handover import showing
 from workbook.triage.scripts import imports
-from workbook.triage.why_wording import adapted, earlier_faults
+from workbook.triage.why_wording import earlier_faults
 
 if TYPE_CHECKING:
     from workbook.environments.commit import Commit
@@ -47,8 +48,9 @@ def comment(found: Explanation) -> str:
     fault = found.closest
     good, bad = fault.sides.map(lambda side: side.label)
     effect = EFFECTS.get(found.followed, "makes this worse")
-    parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}')}"]
-    parts += [" ".join([*_cause(found), *_route(found), *_today(found)]), _reproduction(found)]
+    users = "".join(f" with {_installed(found, user)}" for user in found.adapted)
+    parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}{users}')}"]
+    parts += [" ".join([*_today(found), *_cause(found), *_route(found)]), _reproduction(found)]
     outputs = _outputs(found.shown.runs, fault) if found.shown else None
     if outputs:
         parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
@@ -67,6 +69,10 @@ def _guilty(found: Explanation) -> str:
     return next(
         (f"{name} commit {one.hash[:10]}" for name, one in found.guilty_commits.items()), ""
     )
+
+
+def _installed(found: Explanation, name: str) -> str:
+    return f"{name} {found.comparison.cases.bad.subject.packages[name]}"
 
 
 def _reproduction(found: Explanation) -> str:
@@ -118,10 +124,21 @@ def _results(found: Explanation) -> list[str]:
         return []
     if agreement.verdict == "not_reproduced":
         return ["Apart from that, the results are the same with both."]
-    script = ""
-    if found.smallest and found.smallest.lines < found.smallest.lines_before:
-        script = " of the longer script that this was cut from"
-    return [f"The results{script} change too. {sentence(agreement.words.sentences[0])}"]
+    is_cut = found.smallest and found.smallest.lines < found.smallest.lines_before
+    results = "The original script's results" if is_cut else "The results"
+    if isinstance(agreement, Values) and (size := _size_of_change(agreement)):
+        return [f"{results} also change, by a relative difference of at most {size:.1e}."]
+    return [f"{results} also change."]
+
+
+def _size_of_change(values: Values) -> float | None:
+    """Of all outputs, if nothing but numbers changes."""
+    found = [values.outcomes[output].difference for output in values.differing]
+    if any(one.changed_forms or one.changes_text for one in found):
+        return None
+    if any(part.summary.sizeless for one in found for part in one.elements):
+        return None
+    return max(one.max_rel for one in found)
 
 
 def _after_the_fix(found: Explanation) -> list[str]:
@@ -143,9 +160,9 @@ def _route(found: Explanation) -> list[str]:
     imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
     if not found.closest.sides.bad.case.workload.has_own_lines:  # its imports are not known
         return []
-    if not (imported and guilty) or imported & set(guilty):
+    if not (imported and guilty) or imported & set(guilty) or found.adapted:
         return []
-    return [f"The script reaches {listed(guilty)} only through {listed(sorted(imported))}."]
+    return [f"The script uses {listed(guilty)} through {listed(sorted(imported))}."]
 
 
 def _imported(found: Explanation) -> set[str]:
@@ -157,12 +174,17 @@ def _imported(found: Explanation) -> set[str]:
 def _cause(found: Explanation) -> list[str]:
     sentences = []
     for name, search in found.releases.items():
-        if search.first_bad:
-            day = f" ({search.released})" if search.released else ""
-            sentences.append(
-                f"The first bad release is {name} {search.first_bad}{day}, and"
-                f" {search.last_good} is the last good one."
-            )
+        if not search.first_bad:
+            continue
+        day = f" ({search.released})" if search.released else ""
+        users = "".join(f" for {_installed(found, user)}" for user in found.adapted)
+        sentences.append(
+            f"The first bad release{users} is {name} {search.first_bad}{day}, and"
+            f" {search.last_good} is the last good one."
+        )
+        is_fixed = found.adapted or (search.good_again and not search.is_partly_fixed)
+        if not is_fixed and search.newest_bad != search.first_bad:
+            sentences.append(f"It still happens in {name} {search.newest_bad}.")
     if found.changes and found.changes.groups and not (sentences or found.guilty_commits):
         changes = listed([str(change) for change in found.changes.changes])
         sentences.append(sentence(f"It comes with this change: {changes}."))
@@ -174,13 +196,14 @@ def _cause(found: Explanation) -> list[str]:
 
 
 def _today(found: Explanation) -> list[str]:
+    """A known fix, which is what its reader wants first."""
     sentences = []
     for name, search in found.releases.items():
         if search.good_again and not search.is_partly_fixed:
-            sentences.append(f"**It is fixed in {name} {search.good_again}.** Upgrade to that.")
-        elif search.first_bad and search.newest_bad != search.first_bad:
-            sentences.append(f"It still happens in {name} {search.newest_bad}.")
-    sentences += [f"**{text}**" for text in adapted(found)]
+            sentences.append(f"**This is fixed in {name} {search.good_again}, so please upgrade.**")
+        for user, version in found.adapted.items():
+            sentences.append(f"**This is fixed in {user} {version}, so please upgrade.**")
+            sentences.append(f"That release works with {_installed(found, name)}.")
     return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
 
 
@@ -201,7 +224,7 @@ def _place(found: Explanation) -> list[str]:
         return [f"`{place.removal.name}` was removed from `{place.removal.owner}`."]
     if place and place.guilty_edit:
         edit = place.guilty_edit
-        return [f"With the old `{edit.function}` put back in `{edit.file}`, it works again."]
+        return [f"The cause is the change to `{edit.function}` in `{edit.file}`."]
     if place and place.profile and place.function:
         if place.profile.operator:
             return [f"In a profile, `{place.profile.operator}` adds the most time."]
@@ -210,7 +233,8 @@ def _place(found: Explanation) -> list[str]:
         return [f"In a profile, `{place.function}`{where} adds the most time."]
     if place and place.function and place.deepest_frame:
         file, line, _ = place.deepest_frame
-        return [f"It is raised in `{place.function}`, at line {line} of `{file}`."]
+        source = f"`{place.function}`, at line {line} of `{file}`"
+        return [f"The {found.followed} comes from {source}."]
     return []
 
 
@@ -242,9 +266,9 @@ def _running(found: Explanation, bad: Subject) -> list[str]:
     ]  # the command has the rest
     machine = f"{platform.system()} {platform.machine()}"
     on_device = f", on {bad.device}" if bad.device else ""
-    how = "Save the script as `repro.py`, and run this"
+    how = "To reproduce it, save the script as `repro.py` and run this"
     if not found.closest.sides.bad.case.workload.has_own_lines:
-        how = "To see it, run this"
+        how = "To reproduce it, run this"
     where = " in a checkout of that commit" if "." in pins and found.commits else ""
     where = where or (" in the project's folder" if "." in pins else "")
     seen_with = listed([f"Python {python}", *versions])
