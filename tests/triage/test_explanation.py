@@ -319,14 +319,19 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     workload = wb.Workload(source="import user\nuser.f()")
     found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
     assert found.adapted == named and "pip install base==1" in found.remedy
-    opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please upgrade."
+    opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please"
     assert (opening in found.comment) == bool(named)
 
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("result", "said"),
-    [(1.0, "are the same"), (1.001, "at most 1.0e-03."), ("1e999 * 0", "also change.")],
+    [
+        (1.0, "are the same"),
+        (1.001, "by up to 0.1%."),
+        (1 + 2e-8, "agree to 7 digits."),
+        ("1e999 * 0", "also change."),
+    ],
 )
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):
     warns = f"import warnings\ndef f():\n    warnings.warn('odd')\n    return {result}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import platform
 import re
 import shlex
@@ -18,7 +19,7 @@ from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run
 from workbook.subjects.subject import Subject
-from workbook.text import abridged, common_length, listed, opening, shortened
+from workbook.text import abridged, common_length, format_number, listed, opening, shortened
 from workbook.triage.handover import showing
 from workbook.triage.scripts import imports
 from workbook.triage.why_wording import earlier_faults
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from workbook.triage.explanation import Explanation
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_FILES, OUTPUT_ROOM = 40, 6, 3, 300
+SLIGHT = 1e-6  # a relative change of results
 EFFECTS = {
     "value": "changes this result",
     "time": "makes this slower",
@@ -125,10 +127,14 @@ def _results(found: Explanation) -> list[str]:
     if agreement.verdict == "not_reproduced":
         return ["Apart from that, the results are the same with both."]
     is_cut = found.smallest and found.smallest.lines < found.smallest.lines_before
-    results = "The original script's results" if is_cut else "The results"
-    if isinstance(agreement, Values) and (size := _size_of_change(agreement)):
-        return [f"{results} also change, by a relative difference of at most {size:.1e}."]
-    return [f"{results} also change."]
+    results = "The results of the script as reported" if is_cut else "The results"
+    size = _size_of_change(agreement) if isinstance(agreement, Values) else None
+    if not size:
+        return [f"{results} also change."]
+    if size < SLIGHT:
+        digits = math.floor(-math.log10(size))
+        return [f"{results} are almost unchanged: they agree to {digits} digits."]
+    return [f"{results} also change, by up to {format_number(size * 100)}%."]
 
 
 def _size_of_change(values: Values) -> float | None:
@@ -177,11 +183,14 @@ def _cause(found: Explanation) -> list[str]:
         if not search.first_bad:
             continue
         day = f" ({search.released})" if search.released else ""
-        users = "".join(f" for {_installed(found, user)}" for user in found.adapted)
-        sentences.append(
-            f"The first bad release{users} is {name} {search.first_bad}{day}, and"
-            f" {search.last_good} is the last good one."
-        )
+        first_bad, last_good = f"{name} {search.first_bad}{day}", f"{name} {search.last_good}"
+        if user := next(iter(found.adapted), None):
+            works = f"{_installed(found, user)} works with {last_good}"
+            sentences.append(f"{works}, but not with {first_bad}.")
+        else:
+            sentences.append(
+                f"The first bad release is {first_bad}, and the last good one is {last_good}."
+            )
         is_fixed = found.adapted or (search.good_again and not search.is_partly_fixed)
         if not is_fixed and search.newest_bad != search.first_bad:
             sentences.append(f"It still happens in {name} {search.newest_bad}.")
@@ -200,11 +209,15 @@ def _today(found: Explanation) -> list[str]:
     sentences = []
     for name, search in found.releases.items():
         if search.good_again and not search.is_partly_fixed:
-            sentences.append(f"**This is fixed in {name} {search.good_again}, so please upgrade.**")
+            sentences.append(_fixed_in(name, search.good_again))
         for user, version in found.adapted.items():
-            sentences.append(f"**This is fixed in {user} {version}, so please upgrade.**")
+            sentences.append(_fixed_in(user, version))
             sentences.append(f"That release works with {_installed(found, name)}.")
     return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
+
+
+def _fixed_in(name: str, version: str) -> str:
+    return f"**This is fixed in {name} {version}, so please upgrade {name}.**"
 
 
 def _commit(commit: Commit) -> str:
