@@ -339,3 +339,14 @@ def test_the_comment_on_a_warning_says_whether_results_change(index, result, sai
     workload = wb.Workload(source="import tiny\nprint(tiny.f())")
     found = wb.why(workload, "tiny==1", "tiny==2", measure="warning", budget=2, shrink=False)
     assert said in found.comment
+
+
+@pytest.mark.heavy
+def test_a_leak_that_an_error_hid_gets_its_culprit(index):
+    index("a", {"1": "def f(): pass", "2": ""})
+    index("b", {"1": "def g(): pass", "2": "kept = []\ndef g(): kept.append(b'x' * 2**22)"})
+    freezes({"a": 1, "b": 1}, {"a": 2, "b": 2})
+    script = "import a, b, time\ndef case(): a.f(), b.g(), time.sleep(0.02)"
+    workload = wb.Workload(source=script)
+    found = wb.why(workload, "good.txt", "bad.txt", budget=4, shrink=False, profile=False)
+    assert names(found) == ["a", "b"], found.sentence

@@ -40,6 +40,10 @@ class Errors(Finding):
     lacks_package: bool  # whether the bad side fails only for want of a package
     last_words: str  # of the first run of the bad side that failed
 
+    @property
+    def is_hang(self) -> bool:
+        return self.fault is not None and self.fault.failure.kind == "hung"
+
     def describe(self) -> Words:
         return wording.of_errors(self)
 

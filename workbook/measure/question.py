@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from workbook.errors import at_least
 from workbook.measure.kept import KeptRuns
+from workbook.subjects.hangs import HANG_AGAIN_SECONDS
 
 ERROR_RATE = 0.01  # the chance that an interval misses the truth
 SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
@@ -16,6 +17,7 @@ GLANCE = 0.1  # of the budget
 class Effort:
     min_runs: int = SURE_RUNS  # whole runs of each side, before any judge looks
     min_pairs: int = 5  # of live processes, for timing a function
+    memory_pairs: int = 3  # and for watching its memory
     extra_seconds: float = 2  # to go on for, in case a fault comes only sometimes
     timeout: float = 600  # the least wait for an answer before it counts as a hang
     tries: int = 1  # how many measurements share the error
@@ -69,6 +71,11 @@ class Question:
         """Believe two runs that agree: a full comparison will confirm whatever a search ends on."""
         return self.with_effort(min_runs=SCREENING_RUNS, sure_runs=SCREENING_RUNS, extra_seconds=0)
 
+    def for_a_known_hang(self) -> "Question":
+        """Wait only a few times the good side's time."""
+        return self.with_effort(timeout=min(self.effort.timeout, HANG_AGAIN_SECONDS))
+
     def for_a_glance(self) -> "Question":
         """For a grave fault that nobody has reported. Such a one shows in the least runs."""
-        return replace(self, budget=self.budget * GLANCE).with_effort(extra_seconds=0)
+        brief = replace(self, budget=self.budget * GLANCE)
+        return brief.with_effort(extra_seconds=0, memory_pairs=1)

@@ -14,7 +14,6 @@ from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.measure.values.judge import Values
-from workbook.subjects.hangs import HANG_AGAIN_SECONDS
 from workbook.subjects.workload import Case
 from workbook.triage import wording
 
@@ -162,9 +161,9 @@ def _for_steady(question: Question, fault: Finding) -> Question:
     if measures.named(str(question.measure)).is_noisy:
         return screening
     screening = screening.with_effort(reuses_good_runs=True)
-    if isinstance(fault, Errors) and fault.fault and fault.fault.failure.kind == "hung":
+    if isinstance(fault, Errors) and fault.is_hang:
         # A few times the good side's time will do, since the last two get the whole wait.
-        screening = screening.with_effort(timeout=min(question.effort.timeout, HANG_AGAIN_SECONDS))
+        screening = screening.for_a_known_hang()
     if isinstance(fault, Values) and not fault.repeats_exactly:
         return screening
     return screening.with_effort(min_runs=1, sure_runs=1, skews_meters=False)

@@ -17,7 +17,7 @@ from workbook.subjects.limits import children_of, private_mib
 from workbook.subjects.process import Process
 from workbook.subjects.workload import Case
 
-READINGS, REPEATS = 10, 3
+READINGS = 10
 # The calls between two readings double until they take this long, or this much memory.
 STRIDE_SECONDS, STRIDE_MIB = 0.07, 32
 # Steady growth above this may be a slow leak, so the run is made up to this many times longer.
@@ -35,7 +35,8 @@ def compare_memory(
     """
     at_least(1, calls=calls, repeats=repeats)
     at_least(0, floor_mib=floor_mib)
-    return finding_of(Sides(good, bad), Question(), calls, floor_mib, repeats)
+    question = Question().with_effort(memory_pairs=repeats)
+    return finding_of(Sides(good, bad), question, calls, floor_mib)
 
 
 def finding_of(
@@ -43,9 +44,8 @@ def finding_of(
     question: Question,
     calls: int | None = None,
     floor_mib: float = FLOOR_MIB,
-    repeats: int = REPEATS,
 ) -> Memory:
-    sides = Sides(*prepared(cases))
+    sides, repeats = Sides(*prepared(cases)), question.effort.memory_pairs
     hang_limit = HangLimit.for_requests(question.effort.timeout)
     pairs: list[Sides[Trace]] = []
 

@@ -107,6 +107,10 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     divergence = Divergence(
         sides=fault.sides, line=line if has_lines else None, made_by=fault.made_by
     )
+    if isinstance(fault, Errors) and fault.is_hang:
+        if not fault.frames:  # a run that never ends gives no profile either
+            return divergence
+        question = question.for_a_known_hang()
     with progress.step("Looking for the line"):
         if question.measure == VALUE.name and has_lines:
             divergence = _with_partings(divergence, cases, question)
