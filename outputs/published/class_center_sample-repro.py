@@ -62,22 +62,25 @@ if hasattr(_result, "tobytes") and not _result.dtype.hasobject:
 
 FILES = {
 }
+BESIDE = []
 
 # /// script
 # dependencies = []
 # ///
-import base64, os, pathlib, subprocess, tempfile, time
+import base64, os, pathlib, re, shutil, subprocess, tempfile, time
 
 UV = os.environ.get("UV", "uv")
-with tempfile.TemporaryDirectory() as folder:
-    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
-        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
-            pathlib.Path(folder, path.name).symlink_to(path.absolute())
-    for name, content in FILES.items():
-        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
-        pathlib.Path(folder, name).write_bytes(data)
-    for number, side in enumerate(SIDES):
+for number, side in enumerate(SIDES):
+    with tempfile.TemporaryDirectory() as folder:
+        # Each side gets its own copy of the files here that the code reads or names.
+        for path in pathlib.Path().iterdir():
+            named = re.search(r"(?<![\w.-])%s(?![\w.-])" % re.escape(path.name), WORKLOAD + repr(side))
+            if path.exists() and (named or path.name in BESIDE):
+                (shutil.copytree if path.is_dir() else shutil.copy)(path, os.path.join(folder, path.name))
+        for name, content in FILES.items():
+            pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+            pathlib.Path(folder, name).write_bytes(data)
         prefix = os.path.join(folder, ".side-%d" % number)
         dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
         if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
@@ -85,9 +88,10 @@ with tempfile.TemporaryDirectory() as folder:
         if side["pins"]:
             subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
         pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
-        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        words = ["python", "-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
         variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        variables.setdefault("PATH", prefix + "/bin" + os.pathsep + os.environ["PATH"])
         print(side["label"] + ": ", end="", flush=True)
         began = time.perf_counter()
-        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        status = subprocess.call(words, cwd=folder, env={**os.environ, "PWD": folder, **variables})
         print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)

@@ -1,37 +1,43 @@
 # MultivariateNormal is slow to build on a GPU
-# It needs Python 3.6 on the PATH, since uv cannot download it.
 
 WORKLOAD = r'''
 from functools import lru_cache
 
 import torch
+from torch.distributions import MultivariateNormal
+
+cholesky = getattr(getattr(torch, "linalg", None), "cholesky", None) or torch.cholesky
 
 
-@lru_cache(maxsize=2)
-def inputs(device):
-    return torch.tensor([2.0, 4.0]).to(device), torch.tensor([[5.0, 0.0], [0.0, 2.0]]).to(device)
+@lru_cache(maxsize=1)
+def inputs(batch, device):
+    return torch.zeros(batch, 2).to(device), torch.eye(2).repeat(batch, 1, 1).to(device)
 
 
-def case(device, validate=None):
-    torch.distributions.MultivariateNormal(*inputs(device), validate_args=validate)
-    if device != "cpu":
-        getattr(torch, device.split(":")[0]).synchronize()
+def default(batch, device):
+    loc, covariance = inputs(batch, device)
+    MultivariateNormal(loc, covariance)
+
+
+def factorized_first(batch, device):
+    loc, covariance = inputs(batch, device)
+    MultivariateNormal(loc, scale_tril=cholesky(covariance))
 '''
 
-SIDES = [{'label': 'validate=False',
-  'python': '3.6',
-  'pins': ['torch==1.1.0', 'numpy'],
-  'as_of': '2019-05-01',
+SIDES = [{'label': 'factorized_first',
+  'python': '3.8',
+  'pins': ['torch==1.8.1', 'numpy'],
+  'as_of': '2021-03-26',
   'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'case',
-  'arguments': {'device': 'cpu', 'validate': False}},
- {'label': 'validate=True',
-  'python': '3.6',
-  'pins': ['torch==1.1.0', 'numpy'],
-  'as_of': '2019-05-01',
+  'function': 'factorized_first',
+  'arguments': {'batch': 4096, 'device': 'cpu'}},
+ {'label': 'default',
+  'python': '3.8',
+  'pins': ['torch==1.8.1', 'numpy'],
+  'as_of': '2021-03-26',
   'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'case',
-  'arguments': {'device': 'cpu', 'validate': True}}]
+  'function': 'default',
+  'arguments': {'batch': 4096, 'device': 'cpu'}}]
 
 # Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
 ENDING = r'''
@@ -65,22 +71,25 @@ print("%.4g ms a call, over %d calls" % ((_time.perf_counter() - _start) / _made
 
 FILES = {
 }
+BESIDE = []
 
 # /// script
 # dependencies = []
 # ///
-import base64, os, pathlib, subprocess, tempfile, time
+import base64, os, pathlib, re, shutil, subprocess, tempfile, time
 
 UV = os.environ.get("UV", "uv")
-with tempfile.TemporaryDirectory() as folder:
-    for path in pathlib.Path().iterdir():  # for whatever it needs and does not hold
-        if path.name not in ("workload.py", *(name.split("/")[0] for name in FILES)):
-            pathlib.Path(folder, path.name).symlink_to(path.absolute())
-    for name, content in FILES.items():
-        pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-        data = content.encode() if isinstance(content, str) else base64.b64decode(content)
-        pathlib.Path(folder, name).write_bytes(data)
-    for number, side in enumerate(SIDES):
+for number, side in enumerate(SIDES):
+    with tempfile.TemporaryDirectory() as folder:
+        # Each side gets its own copy of the files here that the code reads or names.
+        for path in pathlib.Path().iterdir():
+            named = re.search(r"(?<![\w.-])%s(?![\w.-])" % re.escape(path.name), WORKLOAD + repr(side))
+            if path.exists() and (named or path.name in BESIDE):
+                (shutil.copytree if path.is_dir() else shutil.copy)(path, os.path.join(folder, path.name))
+        for name, content in FILES.items():
+            pathlib.Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            data = content.encode() if isinstance(content, str) else base64.b64decode(content)
+            pathlib.Path(folder, name).write_bytes(data)
         prefix = os.path.join(folder, ".side-%d" % number)
         dated = ["--exclude-newer=%sT23:59:59Z" % side["as_of"]] if side["as_of"] else []
         if subprocess.call([UV, "venv", "-q", "--no-project", "-p", side["python"], prefix]):
@@ -88,9 +97,10 @@ with tempfile.TemporaryDirectory() as folder:
         if side["pins"]:
             subprocess.check_call([UV, "pip", "install", "-q", "-p", prefix, *dated, *side["pins"]], cwd=folder)
         pathlib.Path(folder, "workload.py").write_bytes(WORKLOAD.encode())
-        arguments = ["-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
+        words = ["python", "-c", "import workload; exec(%r, vars(workload))" % ("_side = %r" % side + ENDING)]
         variables = {name: text.replace("{prefix}", prefix) for name, text in side["env"].items()}
+        variables.setdefault("PATH", prefix + "/bin" + os.pathsep + os.environ["PATH"])
         print(side["label"] + ": ", end="", flush=True)
         began = time.perf_counter()
-        status = subprocess.call([prefix + "/bin/python", *arguments], cwd=folder, env={**os.environ, **variables})
+        status = subprocess.call(words, cwd=folder, env={**os.environ, "PWD": folder, **variables})
         print("(exit status %d, after %.3g s)" % (status, time.perf_counter() - began), flush=True)
