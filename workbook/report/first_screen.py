@@ -107,7 +107,9 @@ def _sure(matrix: Matrix) -> Iterator[str]:
                 yield f"“{claim['statement'].rstrip('.')}” does not hold {where}."
     main, measured = row.claims.get(matrix.headline or ""), None
     if main and main["evidence"] and machine:
-        start = f"For {row.label}, measured" if len(matrix.rows) > 1 else "Measured"
+        start = "Measured"
+        if len(matrix.rows) > 1:
+            start = f"These figures are for {row.label}. They were measured"
         basis = markup.basis_text(main["basis"], main["stand_in"])
         devices = [subject["device"] for subject in row.record["subjects"].values()]
         gpus = [device["name"] for device in devices if device["kind"] not in (None, "cpu")]
@@ -129,7 +131,8 @@ def _what_did_not_run(matrix: Matrix) -> Iterator[str]:
         if rows := [row for row in matrix.rows if row.status == status]:
             where = matrix.describe(rows, matrix.rows)
             reason = _fitted(rows[0].reason, REASON_ROOM).rstrip(".")
-            yield f"{word} {where}: {reason}." if where else f"{word}: {reason}."
+            link = ":" if len({row.reason for row in rows}) == 1 else ", for instance because"
+            yield f"{word} {where}".rstrip() + f"{link} {reason}."
     if matrix.not_run:
         yield f"Not yet run: {plural(len(matrix.not_run), 'point')}."
 
