@@ -11,7 +11,7 @@ labels:  # `version` is that of the Python binding, and the reader wants the nat
   device: {lavapipe: software Vulkan, gpu: a GPU}
 parameters: {baseline: 0.13.2}
 matrix:
-  version: [0.14.1, 0.15.3, 0.16.0]
+  version: [0.14.1, 0.16.0]  # the reported release, and its fix
   device: [lavapipe, gpu]
 full:
   parameters: {long_steps: 5500, late: 1200, very_late: 3000}

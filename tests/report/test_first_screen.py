@@ -34,7 +34,7 @@ def test_every_form_opens_with_the_reported_points_four_lines():
     comment, page = (Path(f"outputs/demo.{end}").read_text() for end in ("md", "html"))
     opening = comment.split("<details>")[0]
     for text in (printed, opening, page):
-        assert "n reaches 2." in text and "Halve it." in text and "For release two," in text
+        assert "n reaches 2." in text and "Halve it." in text and "are for release two." in text
     assert "https://example.invalid/issues/7" in opening and len(opening.splitlines()) < 20
     assert "reproduced at both points; not reproduced in the control" in printed
     assert "`cure`: works." in comment and "| same | ✓ works | same |" in comment
