@@ -328,7 +328,7 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     ("result", "said"),
     [
         (1.0, "are the same"),
-        (1.001, "by up to 0.1%."),
+        (1.001, "to only 3 digits."),
         (1 + 2e-8, "agree to 7 digits."),
         ("1e999 * 0", "also change."),
     ],

@@ -19,7 +19,7 @@ from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run
 from workbook.subjects.subject import Subject
-from workbook.text import abridged, common_length, format_number, listed, opening, shortened
+from workbook.text import abridged, common_length, listed, opening, plural, shortened
 from workbook.triage.handover import showing
 from workbook.triage.scripts import imports
 from workbook.triage.why_wording import earlier_faults
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from workbook.triage.explanation import Explanation
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_FILES, OUTPUT_ROOM = 40, 6, 3, 300
-SLIGHT = 1e-6  # a relative change of results
+SLIGHT_DIGITS = 6  # to which results agree, if their change is slight
 EFFECTS = {
     "value": "changes this result",
     "time": "makes this slower",
@@ -129,12 +129,12 @@ def _results(found: Explanation) -> list[str]:
     is_cut = found.smallest and found.smallest.lines < found.smallest.lines_before
     results = "The results of the script as reported" if is_cut else "The results"
     size = _size_of_change(agreement) if isinstance(agreement, Values) else None
-    if not size:
-        return [f"{results} also change."]
-    if size < SLIGHT:
-        digits = math.floor(-math.log10(size))
+    digits = math.floor(-math.log10(size)) if size else 0
+    if digits >= SLIGHT_DIGITS:
         return [f"{results} are almost unchanged: they agree to {digits} digits."]
-    return [f"{results} also change, by up to {format_number(size * 100)}%."]
+    if digits > 0:
+        return [f"{results} also change: they agree to only {plural(digits, 'digit')}."]
+    return [f"{results} also change."]
 
 
 def _size_of_change(values: Values) -> float | None:
