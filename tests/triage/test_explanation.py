@@ -328,9 +328,9 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     ("result", "said"),
     [
         (1.0, "are the same"),
-        (1.001, "to only 3 digits."),
-        (1 + 2e-8, "agree to 7 digits."),
-        ("1e999 * 0", "also change."),
+        (1.001, "agree to 3 significant digits."),
+        (1 + 2e-8, "almost the same results"),
+        ("1e999 * 0", "different results with tiny 1 and tiny 2.\n"),
     ],
 )
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):

@@ -15,6 +15,7 @@ from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
 from workbook.measure.values.judge import Values
+from workbook.measure.values.wording import name_of
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from workbook.environments.commit import Commit
     from workbook.triage.explanation import Explanation
 
-MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_FILES, OUTPUT_ROOM = 40, 6, 3, 300
+MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300
 SLIGHT_DIGITS = 6  # to which results agree, if their change is slight
 EFFECTS = {
     "value": "changes this result",
@@ -127,14 +128,17 @@ def _results(found: Explanation) -> list[str]:
     if agreement.verdict == "not_reproduced":
         return ["Apart from that, the results are the same with both."]
     is_cut = found.smallest and found.smallest.lines < found.smallest.lines_before
-    results = "The results of the script as reported" if is_cut else "The results"
+    script = "Your original script" if is_cut else "The script"
+    releases = sentence(listed([side.label for side in agreement.sides]))
     size = _size_of_change(agreement) if isinstance(agreement, Values) else None
     digits = math.floor(-math.log10(size)) if size else 0
-    if digits >= SLIGHT_DIGITS:
-        return [f"{results} are almost unchanged: they agree to {digits} digits."]
-    if digits > 0:
-        return [f"{results} also change: they agree to only {plural(digits, 'digit')}."]
-    return [f"{results} also change."]
+    results = "almost the same results" if digits >= SLIGHT_DIGITS else "different results"
+    text = f"{script} gives {results} with {releases}."
+    if digits < 1 or not isinstance(agreement, Values):
+        return [text]
+    names = [name_of(output, agreement.sides) for output in agreement.differing]
+    where = sentence(abridged(names, MAX_NAMED))
+    return [f"{text} In {where}, they agree to {plural(digits, 'significant digit')}."]
 
 
 def _size_of_change(values: Values) -> float | None:
@@ -198,7 +202,7 @@ def _cause(found: Explanation) -> list[str]:
         changes = listed([str(change) for change in found.changes.changes])
         sentences.append(sentence(f"It comes with this change: {changes}."))
     for commit in found.guilty_commits.values():
-        files = abridged([f"`{file}`" for file in commit.files], MAX_FILES) if commit.files else ""
+        files = abridged([f"`{file}`" for file in commit.files], MAX_NAMED) if commit.files else ""
         sentences.append(f"Bisecting leads to {_commit(commit)}.")
         sentences += [f"It changes {files}."] if files else []
     return sentences + _place(found) + earlier_faults(found)
