@@ -329,8 +329,8 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     [
         (1.0, "are the same"),
         (1.001, "agree to 3 significant digits."),
-        (1 + 2e-8, "almost the same results"),
-        ("1e999 * 0", "different results with tiny 1 and tiny 2.\n"),
+        (1 + 2e-8, "not materially affected"),
+        ("1e999 * 0", "Your results change too."),
     ],
 )
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):

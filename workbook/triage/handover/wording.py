@@ -127,18 +127,15 @@ def _results(found: Explanation) -> list[str]:
         return []
     if agreement.verdict == "not_reproduced":
         return ["Apart from that, the results are the same with both."]
-    is_cut = found.smallest and found.smallest.lines < found.smallest.lines_before
-    script = "Your original script" if is_cut else "The script"
-    releases = sentence(listed([side.label for side in agreement.sides]))
     size = _size_of_change(agreement) if isinstance(agreement, Values) else None
     digits = math.floor(-math.log10(size)) if size else 0
-    results = "almost the same results" if digits >= SLIGHT_DIGITS else "different results"
-    text = f"{script} gives {results} with {releases}."
     if digits < 1 or not isinstance(agreement, Values):
-        return [text]
+        return ["Your results change too."]
     names = [name_of(output, agreement.sides) for output in agreement.differing]
-    where = sentence(abridged(names, MAX_NAMED))
-    return [f"{text} In {where}, they agree to {plural(digits, 'significant digit')}."]
+    releases = listed([side.label for side in agreement.sides])
+    agree = f"{releases} agree to {plural(digits, 'significant digit')}"
+    effect = "are not materially affected" if digits >= SLIGHT_DIGITS else "change too"
+    return [sentence(f"Your results {effect}: in {abridged(names, MAX_NAMED)}, {agree}.")]
 
 
 def _size_of_change(values: Values) -> float | None:
@@ -241,7 +238,7 @@ def _place(found: Explanation) -> list[str]:
         return [f"`{place.removal.name}` was removed from `{place.removal.owner}`."]
     if place and place.guilty_edit:
         edit = place.guilty_edit
-        return [f"The cause is the change to `{edit.function}` in `{edit.file}`."]
+        return [f"The regression is in `{edit.function}`, in `{edit.file}`."]
     if place and place.profile and place.function:
         if place.profile.operator:
             return [f"In a profile, `{place.profile.operator}` adds the most time."]
