@@ -328,9 +328,9 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     ("result", "said"),
     [
         (1.0, "are the same"),
-        (1.001, "agree to 3 significant digits."),
-        (1 + 2e-8, "not materially affected"),
-        ("1e999 * 0", "Your results change too."),
+        (1.001, "to only 3 significant digits."),
+        (1 + 2e-8, "to 7 significant digits."),
+        ("1e999 * 0", "example change too."),
     ],
 )
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):

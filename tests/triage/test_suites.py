@@ -198,4 +198,4 @@ def test_a_release_that_passes_the_suite_is_advised_even_if_a_test_costs_more(se
     sides = ("--good", "tinyone==1", "--bad", "tinyone==3")
     ran = cli("why", *sides, "--", "pytest", "tests")
     assert "pip install tinyone==2`" in ran.stdout, ran.stderr
-    assert "through pytest" not in Path("outputs/why-pytest.md").read_text()
+    assert "not in pytest" not in Path("outputs/why-pytest.md").read_text()

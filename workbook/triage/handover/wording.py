@@ -130,12 +130,11 @@ def _results(found: Explanation) -> list[str]:
     size = _size_of_change(agreement) if isinstance(agreement, Values) else None
     digits = math.floor(-math.log10(size)) if size else 0
     if digits < 1 or not isinstance(agreement, Values):
-        return ["Your results change too."]
-    names = [name_of(output, agreement.sides) for output in agreement.differing]
+        return ["The results of your example change too."]
+    names = abridged([name_of(one, agreement.sides) for one in agreement.differing], MAX_NAMED)
     releases = listed([side.label for side in agreement.sides])
-    agree = f"{releases} agree to {plural(digits, 'significant digit')}"
-    effect = "are not materially affected" if digits >= SLIGHT_DIGITS else "change too"
-    return [sentence(f"Your results {effect}: in {abridged(names, MAX_NAMED)}, {agree}.")]
+    how_far = ("only " if digits < SLIGHT_DIGITS else "") + plural(digits, "significant digit")
+    return [sentence(f"In your example, {releases} agree on {names} to {how_far}.")]
 
 
 def _size_of_change(values: Values) -> float | None:
@@ -169,7 +168,7 @@ def _route(found: Explanation) -> list[str]:
         return []
     if not (imported and guilty) or imported & set(guilty) or found.adapted:
         return []
-    return [f"The script uses {listed(guilty)} through {listed(sorted(imported))}."]
+    return [f"The change is in {listed(guilty)}, and not in {listed(sorted(imported))} itself."]
 
 
 def _imported(found: Explanation) -> set[str]:
