@@ -118,7 +118,7 @@ def test_what_a_script_writes_is_compared(how, project):
         f"import array, os, shutil\nK = os.environ['K']\nif True: _ = {WRITERS[how]}\nprint('done')"
     )
     found = compare(script)
-    assert found.verdict == "reproduced" and "in the file" in found.sentence
+    assert found.verdict == "reproduced" and "in the file" in found.sentence, found.sentence
     assert {Path(x).read_text() for x in ("results/table.csv", "run1.txt", "../above.txt")} == {
         "mine"
     }

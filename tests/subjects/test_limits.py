@@ -12,7 +12,7 @@ from workbook.host import memory
 from workbook.subjects import limits
 
 GROW = "while os.environ['K'] == '2': kept.append(b'x' * 10_000_000)"
-FLOOD = "while os.environ['K'] == '2': print('x' * 10000)"
+FLOOD = "for _ in range(10**12 * (os.environ['K'] == '2')): print('x' * 10000)"
 K = ("--good-env", "K=1", "--bad-env", "K=2")
 
 

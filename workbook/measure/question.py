@@ -54,9 +54,8 @@ class Question:
     ) -> "Question":
         """As `compare`, `bisect` and `why` have it: the budget also says what a hang is."""
         is_patient = budget >= DEFAULT_BUDGET
-        effort = Effort(
-            timeout=budget or DEFAULT_BUDGET, extra_seconds=budget / 4, is_patient=is_patient
-        )
+        timeout = max(budget or DEFAULT_BUDGET, HANG_AGAIN_SECONDS)  # a busy disk stalls a run
+        effort = Effort(timeout=timeout, extra_seconds=budget / 4, is_patient=is_patient)
         return cls(measure, threshold, budget, rtol, atol, effort)
 
     def options(self) -> dict[str, str | float | None]:
