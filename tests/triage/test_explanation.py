@@ -315,12 +315,13 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     index("base", {"1": "def old(): pass\ndef new(): pass", "2": "def new(): pass"})
     calls = {v: f"import base\ndef f(): base.{'new' if v >= mended else 'old'}()" for v in "12345"}
     index("user", calls, requires={v: ["base"] for v in calls})
-    freezes({"user": 1, "base": 1}, {"user": 1, "base": 2})
+    freezes({"user": 1, "base": 1}, {"user": 2, "base": 2})
     workload = wb.Workload(source="import user\nuser.f()")
     found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
     assert found.adapted == named and "pip install base==1" in found.remedy
     opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please"
     assert (opening in found.comment) == bool(named)
+    assert ("user 1 works with base 1, but not" in found.comment) == bool(named)
 
 
 @pytest.mark.heavy

@@ -51,7 +51,7 @@ def comment(found: Explanation) -> str:
     fault = found.closest
     good, bad = fault.sides.map(lambda side: side.label)
     effect = EFFECTS.get(found.followed, "makes this worse")
-    users = "".join(f" with {_installed(found, user)}" for user in found.adapted)
+    users = "".join(f" with {_as_bisected(found, user)}" for user in found.adapted)
     parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}{users}')}"]
     parts += [" ".join([*_today(found), *_cause(found), *_route(found)]), _reproduction(found)]
     outputs = _outputs(found.shown.runs, fault) if found.shown else None
@@ -74,8 +74,9 @@ def _guilty(found: Explanation) -> str:
     )
 
 
-def _installed(found: Explanation, name: str) -> str:
-    return f"{name} {found.comparison.cases.bad.subject.packages[name]}"
+def _as_bisected(found: Explanation, name: str) -> str:
+    """The search of releases may have had another version of it than the bad side has."""
+    return f"{name} {found.closest.sides.bad.case.subject.packages[name]}"
 
 
 def _reproduction(found: Explanation) -> str:
@@ -185,7 +186,7 @@ def _cause(found: Explanation) -> list[str]:
         day = f" ({search.released})" if search.released else ""
         first_bad, last_good = f"{name} {search.first_bad}{day}", f"{name} {search.last_good}"
         if user := next(iter(found.adapted), None):
-            works = f"{_installed(found, user)} works with {last_good}"
+            works = f"{_as_bisected(found, user)} works with {last_good}"
             sentences.append(f"{works}, but not with {first_bad}.")
         else:
             sentences.append(
@@ -212,7 +213,8 @@ def _today(found: Explanation) -> list[str]:
             sentences.append(_fixed_in(name, search.good_again))
         for user, version in found.adapted.items():
             sentences.append(_fixed_in(user, version))
-            sentences.append(f"That release works with {_installed(found, name)}.")
+            culprit = found.comparison.cases.bad.subject.packages[name]
+            sentences.append(f"That release works with {name} {culprit}.")
     return sentences + [f"The fix is {_commit(one)}." for one in found.fixing_commits.values()]
 
 
