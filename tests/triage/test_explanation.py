@@ -281,6 +281,14 @@ def test_the_function_is_the_one_whose_old_version_cures_it_and_its_warning_lead
 
 
 @pytest.mark.heavy
+def test_the_function_is_found_in_a_library_that_is_slow_to_exit(index):
+    library = "import atexit, time\natexit.register(time.sleep, 0.2)\ndef scale(x): return x * {}"
+    index("tiny", {"1": library.format(2), "2": library.format(3)})
+    script = "import tiny\ndef case():\n    return tiny.scale(1)"
+    assert explained(script, "tiny==1", "tiny==2", measure="value").divergence.function == "scale"
+
+
+@pytest.mark.heavy
 def test_the_only_changed_function_is_not_named_if_it_is_innocent(index):
     code = "class T:\n    k = {}\ndef f():\n    return T.k {}"
     index("tiny", {"1": code.format(1, ""), "2": code.format(2, "+ 0")})

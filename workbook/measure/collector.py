@@ -198,6 +198,7 @@ class Collector:
             variables=[name for name in names if name not in self._skipped_variables],
             seed=seed,
             compiles_bytecode=not self._pairs,
+            to_exit=self._options.to_exit or bool(profiled),  # when its profile is written
             profiled=profiled,
             profiles_operators=profiles_operators,
             skews_meters=skews_meters,
