@@ -2,6 +2,7 @@ import pytest
 
 import workbook as wb
 from tests.support import investigation, run_points
+from workbook.notebook import markup
 
 
 def test_lazy_evidence_is_fetched_only_without_a_reason_to_skip():
@@ -41,3 +42,8 @@ def test_loosely_typed_options_still_make_a_record_that_reads():
     investigation(cell)
     run_points()
     assert wb.load("outputs").claim.tolist() == ["a", "b"]
+
+
+def test_a_note_reaches_the_terminal_as_it_was_written():
+    said = "Times were left out of `began`, and of 2*x_1 [s]."
+    assert markup.to_text(markup.sentence(said)) == said

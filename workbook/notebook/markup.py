@@ -12,6 +12,7 @@ from workbook.text import format_number
 if TYPE_CHECKING:
     import pandas as pd
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 COLOURS = {
     "fault": "#b34700",
@@ -137,9 +138,14 @@ def to_html(markdown: str) -> str:
 
 
 def to_text(markdown: str) -> str:
-    """Its words alone, for a terminal."""
+    """Its words alone, for a terminal. Code keeps its backticks, as in a result's sentence."""
     lines = (block.children or [block] for block in _renderer().parse(markdown) if block.content)
-    return "\n".join("".join(token.content for token in line) for line in lines)
+    return "\n".join("".join(map(_words_of, line)) for line in lines)
+
+
+def _words_of(token: "Token") -> str:
+    marks = token.markup if token.type == "code_inline" else ""
+    return f"{marks}{token.content}{marks}"
 
 
 @cache
