@@ -192,7 +192,9 @@ class _Inquiry:
             earlier = self._earlier(Oracle(adviser.still_failing, self._question), depth + 1)
             if earlier.advice:
                 better = Remedy.between(self._mixes.bad, earlier.advice.cured, advice.good_label)
-                advice = replace(better, not_enough=advice.not_enough)
+                kept = better.cured.packages.items()
+                given_up = dict(one for one in advice.not_enough.items() if one not in kept)
+                advice = replace(better, not_enough=given_up)
             found = replace(found, earlier=earlier)
         return replace(found, advice=advice)
 
