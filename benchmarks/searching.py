@@ -44,13 +44,14 @@ def _workbook(*words: object, index: str = "") -> tuple[float, dict]:
 def bisection() -> Rows:
     script = REPORTS / "pandas-groupby-sum-inf" / "repro.py"
     command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
-    _workbook(*command)
-    seconds, answer = _workbook(*command)
+    _, answer = _workbook(*command)
+    found = watched(_afresh(*command), sign="The first bad release is pandas 1.3.0")
     (python, *_) = Path("cache").absolute().glob("subjects/*/lib/*/site-packages/pandas")
     _by_hand(script, python.parents[3] / "bin" / "python")
     floor, first_bad = _by_hand(script, python.parents[3] / "bin" / "python")
     assert answer["first_bad"] == first_bad == "1.3.0"
-    yield _row("bisect over 16 releases of pandas", seconds, "a loop by hand", floor)
+    yield _row("bisect over 16 releases of pandas", found.seconds, "a loop by hand", floor)
+    yield _row("its release on the terminal", found.first_finding or found.seconds)
 
 
 def _by_hand(script: Path, python: Path) -> tuple[float, str]:

@@ -121,6 +121,16 @@ def test_a_release_is_not_blamed_for_the_dependency_that_came_with_it(index):
 
 
 @pytest.mark.heavy
+def test_the_neighbours_are_confirmed_on_the_dependencies_that_the_search_gave_them(index):
+    index("dep", returning({"1": 1, "2": 2}))
+    sources = returning({"1": 2, "2": 2}) | dict.fromkeys("34", "from dep import f")
+    index("tiny", sources, requires={"1": ["dep<2"], "2": ["dep"], "3": ["dep"], "4": ["dep"]})
+    found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "4", measure="value", budget=1)
+    assert found.first_bad == "3"
+    assert [case.subject.packages["dep"] for case in found.onset.cases] == ["1", "1"]
+
+
+@pytest.mark.heavy
 def test_values_that_change_twice(index):
     index("tiny", returning({"1": 1, "2": 2, "3": 2, "4": 3, "5": 3}))
     found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "5", measure="value", budget=1)

@@ -140,7 +140,7 @@ class _GroupSearch:
             cases = Sides(self._mixes.good, cured).map(self._workload.on)
             if not self._is_suite:
                 glance = Oracle(compare.comparison_of(cases, question.for_a_glance()), question)
-                if glance.fault.verdict != "reproduced":
+                if not _has_grave_fault(glance):
                     return glance
             return Oracle.of(cases, question)
         except BuildError:

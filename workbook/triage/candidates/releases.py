@@ -20,7 +20,7 @@ from workbook.environments.resolve import (
 )
 from workbook.environments.spec import is_direct, minor_version, package_of
 from workbook.errors import BuildError, InputError
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
@@ -28,7 +28,7 @@ from workbook.triage.sides.pairing import Shared
 
 @dataclass(frozen=True)
 class Releases:
-    """Each pair is resolved afresh, with the dependencies of its time."""
+    """Each keeps the good end's dependencies, as far as they suit it."""
 
     noun: ClassVar[str] = "release"
     workload: Workload
@@ -51,6 +51,15 @@ class Releases:
         return release.released() if release else None
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
+        """Two that are alike as they were beside the good end need not be built again."""
+        if good and bad:
+            with suppress(BuildError):
+                (_, one), (_, other) = self._paired(0, good), self._paired(0, bad)
+                if differences(one, other).keys() == {package_of(self.package)}:
+                    return one, other
+        return self._paired(good, bad)
+
+    def _paired(self, good: int, bad: int) -> tuple[Subject, Subject]:
         good_pin, bad_pin = (f"{self.package}=={self.labels[index]}" for index in (good, bad))
         return pairing.pair([good_pin], [bad_pin], self.shared)
 

@@ -24,7 +24,7 @@ from workbook.measure.values.difference import Difference
 from workbook.measure.values.judge import Values
 from workbook.subjects.run import Output, Place, Warned
 from workbook.subjects.subject import Subject
-from workbook.subjects.workload import Case
+from workbook.subjects.workload import Case, Workload
 from workbook.triage.oracle import Oracle
 from workbook.triage.place import removals, source_diffs, undoing, wording
 from workbook.triage.place.removals import Removal
@@ -112,13 +112,15 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
             return divergence
         question = question.for_a_known_hang()
     with progress.step("Looking for the line"):
+        collector = Collector(cases, question, keeps_values=False)
         if question.measure == VALUE.name and has_lines:
-            divergence = _with_partings(divergence, cases, question)
+            collector = _tracing(cases, question)
+            divergence = _with_partings(divergence, collector, cases.good.workload)
             if fault.sides.bad.is_script:
                 place = Place(divergence.line_beyond_rounding or divergence.line or 0)
         elif question.measure == TIME.name and profile and cases.bad.form != "command":
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
-        divergence = replace(divergence, announcement=_announcement(divergence, cases, question))
+        divergence = replace(divergence, announcement=_announcement(divergence, cases, collector))
         if isinstance(fault, Errors) and fault.fault:
             subjects = cases.map(lambda case: case.subject)
             imports = cases.bad.workload.script.imports
@@ -135,9 +137,11 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
         return replace(divergence, edits=edits, guilty_edit=guilty, function=function)
 
 
-def _announcement(divergence: Divergence, cases: Sides[Case], question: Question) -> Warned | None:
-    collector = Collector(cases, question, keeps_values=False)
-    collector.add_pair(MoreRuns())
+def _announcement(
+    divergence: Divergence, cases: Sides[Case], collector: Collector
+) -> Warned | None:
+    if not collector.runs.pairs:
+        collector.add_pair(MoreRuns())
     for warned in warnings.gone(collector.runs):
         lines = (_line_in_the_script(warned.frames, cases.good), warned.place.line)
         if (divergence.line and divergence.line in lines) or not cases.good.form:
@@ -152,18 +156,21 @@ def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
     return None
 
 
-def _with_partings(divergence: Divergence, cases: Sides[Case], question: Question) -> Divergence:
-    """Run the script again, reading its variables after every statement."""
+def _tracing(cases: Sides[Case], question: Question) -> Collector:
+    """It reads the script's variables after every statement."""
     workload, function = cases.good.workload.frozen(), cases.good.function
-    own_lines = range(1, len(workload.script.lines) + 1)
     if not cases.good.form:  # as a script that calls it, with the function's statements as its own
         workload.rewrite(f"{workload.source}\n{function}(**{cases.good.arguments!r})\n")
         workload.form, workload.entry = "program", function
-    collector = Collector(
+    return Collector(
         cases.map(lambda case: workload.on(case.subject)),
         question.for_screening(),
         traced=workload.script.names_by_line(),
     )
+
+
+def _with_partings(divergence: Divergence, collector: Collector, workload: Workload) -> Divergence:
+    own_lines = range(1, len(workload.script.lines) + 1)
     values = compare.run_and_judge(VALUE, collector)
     assert isinstance(values, Values)
     differing = [

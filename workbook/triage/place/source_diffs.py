@@ -3,10 +3,11 @@
 import ast
 import difflib
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from workbook.errors import Site
@@ -38,19 +39,19 @@ def installed_path(file: str, subject: Subject) -> Path | None:
 
 def edits(sites: Iterable[Site], good: Subject, bad: Subject) -> list[Edit]:
     """Those of the bad side's functions whose code has changed, or is new."""
-    files: dict[Path, tuple[_File, _File]] = {}
-    functions: dict[tuple[Path, str], Edit | None] = {}
-    for file, line, _ in sites:
-        path = installed_path(file, bad)
-        if not path or path.suffix != ".py":
+    in_libraries = [(installed_path(file, bad), line) for file, line, _ in sites]
+    places = [(path, line) for path, line in in_libraries if path and path.suffix == ".py"]
+    found: dict[tuple[Path, int], Edit] = {}
+    for path in {path for path, _ in places}:  # one at a time, since syntax trees are large
+        old, new = _File(path, good), _File(path, bad)
+        if old.text == new.text:
             continue
-        if path not in files:
-            files[path] = _File(path, good), _File(path, bad)
-        old, new = files[path]
-        name = new.function_at(line)
-        if name and old.text != new.text and (path, name) not in functions:
-            functions[path, name] = _edit(name, path, old, new)
-    return [edit for edit in functions.values() if edit]
+        names = {line: new.function_at(line) for other, line in places if other == path}
+        changed = {name: _edit(name, path, old, new) for name in set(names.values()) if name}
+        for line, name in names.items():
+            if name and (edit := changed[name]):
+                found[path, line] = edit
+    return list(dict.fromkeys(found[place] for place in places if place in found))
 
 
 def _edit(name: str, path: Path, old: "_File", new: "_File") -> Edit | None:
@@ -79,23 +80,22 @@ class _File:
     """Empty where the subject lacks it."""
 
     def __init__(self, path: Path, subject: Subject) -> None:
-        self.label, self.text, self.tree = subject.label, "", ast.Module([], [])
+        self.label, self.text = subject.label, ""
         for root in subject.environment.import_path:
-            with suppress(OSError, SyntaxError, ValueError):
+            with suppress(OSError):
                 self.text = Path(root, path).read_text(errors="replace")
-                self.tree = ast.parse(self.text)
                 break
-        self.functions: dict[str, Function] = {}
-        self._collect(self.tree, "")
 
-    def _collect(self, node: ast.AST, prefix: str) -> None:
-        for child in ast.iter_child_nodes(node):
-            if isinstance(child, Function):
-                self.functions[prefix + child.name] = child  # the last, after any overloads
-            elif isinstance(child, ast.ClassDef):
-                self._collect(child, f"{prefix}{child.name}.")
-            else:
-                self._collect(child, prefix)
+    @cached_property
+    def tree(self) -> ast.Module:
+        try:
+            return ast.parse(self.text)
+        except (SyntaxError, ValueError):
+            return ast.Module([], [])
+
+    @cached_property
+    def functions(self) -> dict[str, Function]:
+        return dict(_functions_in(self.tree))  # of each name the last, after any overloads
 
     def function_at(self, line: int) -> str | None:
         for name, node in self.functions.items():
@@ -160,6 +160,16 @@ class _WithoutTypes(ast.NodeTransformer):
 
     def visit_arg(self, node: ast.arg) -> ast.AST:
         return ast.arg(node.arg)
+
+
+def _functions_in(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, Function]]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, Function):
+            yield prefix + child.name, child
+        elif isinstance(child, ast.ClassDef):
+            yield from _functions_in(child, f"{prefix}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from _functions_in(child, prefix)
 
 
 def _span(node: ast.stmt) -> range:
