@@ -4,11 +4,11 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import astuple, dataclass
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 PAGE_TIMEOUT = (10, 11)  # seconds to connect, and between bytes. Each is tried twice.
 STALL_SECONDS = 22
+LISTINGS_KEPT = 512  # in memory
 ANSWER_LASTS_SECONDS = 10  # for so long, an index that answered or failed is not asked again
 _outages: dict[Address, tuple[float, str]] = {}  # when each failed, and how
 _answered: dict[Address, float] = {}
@@ -79,12 +80,15 @@ class Release:
         return min(days, default=None)
 
 
-def releases(project: str, wanted: Version | None = None) -> dict[Version, Release]:
+Listing = Mapping[Version, Release]
+
+
+def releases(project: str, wanted: Version | None = None) -> Listing:
     """Every release on any index, yanked ones too, oldest first. Empty if there is no such project.
 
     A stored listing serves only if it holds `wanted`: it cannot show that a release is absent.
     """
-    return _group([file for files in _by_index(project, wanted) for file in files])
+    return _merged(_by_index(project, wanted))
 
 
 def find(project: str, version: Version) -> Release | None:
@@ -99,7 +103,7 @@ def find(project: str, version: Version) -> Release | None:
 
 def _matches(release: Version, pin: Version) -> bool:
     """1.0 also matches 1.0+cpu, but 1.0+cpu matches nothing else."""
-    return release == pin or Version(release.public) == pin
+    return release == pin or (bool(release.local) and Version(release.public) == pin)
 
 
 def fresh(project: str) -> list[File]:
@@ -134,7 +138,7 @@ def _is_recent(moment: float | None) -> bool:
 def is_shadowed(project: str, version: Version) -> bool:
     """Whether uv would stop at an index that has the project, but not this release of it."""
     with suppress(BuildError):
-        listings = [_group(files) for files in _by_index(project, version) if files]
+        listings = list(filter(None, _by_index(project, version)))
         return len(listings) > 1 and not _holds(listings[0], version)
     return False
 
@@ -143,22 +147,36 @@ def _holds(known: Iterable[Version], version: Version | None) -> bool:
     return version is not None and any(_matches(other, version) for other in known)
 
 
-def _by_index(project: str, wanted: Version | None) -> list[list[File]]:
-    """A project's files on each index in turn, and last those in the folders of links."""
+def _by_index(project: str, wanted: Version | None) -> list[Listing]:
+    """A project's releases on each index in turn, and last those in the folders of links."""
     project, addresses = canonicalize_name(project), indexes.addresses()
-    linked = _local_files(project, indexes.link_folders())
+    linked = _group(_local_files(project, indexes.link_folders()))
     stored = cache_folder() / "index" / f"{project}-{digest(indexes.identity())}.json"
-    known: list[list[File]] = [[] for _ in addresses]
+    known: list[Listing] = [{} for _ in addresses]
     with suppress(OSError, ValueError, TypeError):
-        known = [[File(*row) for row in rows] for rows in json.loads(stored.read_text())]
-    if not any(_holds(_group(files), wanted) for files in [*known, linked]):
-        known = [_fetch(project, address) for address in addresses]
-        write_whole(stored, json.dumps([list(map(astuple, files)) for files in known]))
+        known = _read(stored, stored.stat().st_mtime_ns)
+    if not any(_holds(listing, wanted) for listing in [*known, linked]):
+        fetched = [_fetch(project, address) for address in addresses]
+        write_whole(stored, json.dumps([list(map(astuple, files)) for files in fetched]))
+        known = list(map(_group, fetched))
     by_index = []
-    for address, files in zip(addresses, known, strict=False):
+    for address, listing in zip(addresses, known, strict=False):
         project_folders = [f"{address.url}/{project}"] if address.url else []  # if it is on disk
-        by_index.append(files + _local_files(project, project_folders))
+        by_index.append(_merged([listing, _group(_local_files(project, project_folders))]))
     return [*by_index, linked]
+
+
+@lru_cache(maxsize=LISTINGS_KEPT)
+def _read(stored: Path, modified: int) -> list[Listing]:
+    """A search asks for the same thousands of files at each of its steps."""
+    return [_group([File(*row) for row in rows]) for rows in json.loads(stored.read_text())]
+
+
+def _merged(listings: list[Listing]) -> Listing:
+    filled = list(filter(None, listings))
+    if len(filled) == 1:
+        return filled[0]
+    return _group([file for one in filled for release in one.values() for file in release.files])
 
 
 def client_for(address: Address) -> "pypi_simple.PyPISimple":
@@ -244,7 +262,7 @@ def _local_files(project: str, folders: list[str]) -> list[File]:
     return [File(path.name, None, None) for path in matching]
 
 
-def _group(files: list[File]) -> dict[Version, Release]:
+def _group(files: list[File]) -> Listing:
     by_version: dict[Version, list[File]] = {}
     for file in files:
         if version := _version_in(file.name):
@@ -254,7 +272,6 @@ def _group(files: list[File]) -> dict[Version, Release]:
 
 @cache
 def _version_in(name: str) -> Version | None:
-    """A search reads the same thousands of names at each of its steps."""
     parse = parse_wheel_filename if name.endswith(".whl") else parse_sdist_filename
     try:
         return parse(name)[1]
