@@ -14,7 +14,7 @@ matrix:
   version: [0.14.1, 0.16.0]  # the reported release, and its fix
   device: [lavapipe, gpu]
 full:
-  parameters: {long_steps: 5500, late: 1200, very_late: 3000}
+  parameters: {long_steps: 5500, late: 1200, very_late: 3000, thorough: true}
   matrix:
     version: [0.14.1, 0.15.3, 0.16.0, 0.18.1, 0.33.0]
 timeout: 3000
