@@ -30,6 +30,7 @@ from .notebook.summary import summary as summary
 from .report.frames import load as load
 from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
+from .subjects.writable import allow_write as allow_write
 from .triage.bisect import bisect as bisect
 from .triage.going_back import find_good as find_good
 from .triage.scripts.commands import read_command as read_command

@@ -62,6 +62,7 @@ class Failure:
     seconds: float = 0  # waited for an answer
     size: int = 0  # the bytes that it held or had printed, when it was stopped for that
     details: str = ""  # the traceback and last output
+    refused: str = ""  # a sentence on the refused write that it may come from
 
     @property
     def was_stopped(self) -> bool:
@@ -128,9 +129,8 @@ class SubjectError(WorkbookError):
 
     def __init__(self, label: str, failure: Failure) -> None:
         advice = f". {ADD_PACKAGE}" if failure.missing_module else ""
-        super().__init__(
-            f"The workload on {label} {failure.summary}{advice}\n\n{failure.details}".strip()
-        )
+        headline = failure.refused or f"The workload on {label} {failure.summary}{advice}"
+        super().__init__(f"{headline}\n\n{failure.details}".strip())
         self.failure = failure
 
 

@@ -17,8 +17,7 @@ from workbook.files import cache_folder, digest, write_whole
 from workbook.records import archive, ipynb, owned
 from workbook.subjects import above, tree
 
-# Folders that hold these are caches and environments.
-NOT_DATA_SIGNS = frozenset({"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta"})
+NOT_DATA_SIGNS = tree.ENVIRONMENT_SIGNS | {"CACHEDIR.TAG"}
 NOT_DATA = (".git", "__pycache__", ".ipynb_checkpoints")
 CODE = (".py", ".ipynb")  # Python announces these as it reads them
 

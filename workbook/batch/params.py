@@ -19,6 +19,7 @@ from workbook.files import digest
 from workbook.measure.result import Verdict
 from workbook.records import ipynb
 from workbook.records.model import KernelEntry, Parameters
+from workbook.subjects import writable
 from workbook.text import as_text
 
 MAX_POINTS = 10_000
@@ -35,7 +36,7 @@ OVERRIDES = (
     "reported",
     "controls",
 )
-KEYS = ("notebook", *OVERRIDES, "files", "full", "labels", "issue")
+KEYS = ("notebook", *OVERRIDES, "files", "full", "labels", "issue", "allow_write")
 KERNEL_KEYS = ("python", "pip", "conda", "env")
 PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")  # a subject fills in {prefix} itself
 
@@ -48,7 +49,12 @@ class _Expectation(NamedTuple):
     verdict: str
 
 
-def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) -> Plan:
+def load(
+    path: Path,
+    full: bool = False,
+    given: Sequence[tuple[str, str]] = (),
+    allow_write: Sequence[str] = (),
+) -> Plan:
     """`given` holds the parameters from the command line, which win over the file's."""
     root = yaml_tree.load(path)
     top = root.mapping("A params file", KEYS)
@@ -70,6 +76,9 @@ def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) 
     options = ["--full"] if full else []
     for name, text in given:
         options += ["-p", name, text]
+    allowed = writable.checked(allow_write)
+    if "allow_write" in top:
+        allowed += _writable(top["allow_write"], folder)
     return Plan(
         name=path.stem,
         notebook=notebook,
@@ -83,6 +92,7 @@ def load(path: Path, full: bool = False, given: Sequence[tuple[str, str]] = ()) 
         reported=sections.reported_in_words,
         memory=sections.memory,
         files=tuple(_files(top["files"], folder)) if "files" in top else (),
+        allow_write=tuple(allowed),
     )
 
 
@@ -164,6 +174,14 @@ def _files(node: Node, folder: Path) -> list[Path]:
             match = folder / name
             files += [path for path in (match, *match.rglob("*")) if path.is_file()]
     return files
+
+
+def _writable(node: Node, folder: Path) -> list[str]:
+    paths = [item.text("allow_write") for item in node.items()]
+    try:
+        return writable.checked(paths, folder)
+    except InputError as error:
+        node.fail(str(error))
 
 
 def _kernel_text(node: Node) -> str:

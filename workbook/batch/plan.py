@@ -76,6 +76,7 @@ class Plan:
     timeout: float = DEFAULT_TIMEOUT
     memory: int | None = None
     files: tuple[Path, ...] = ()
+    allow_write: tuple[str, ...] = ()
     params_file: Path | None = None
     idle_rules: tuple[str, ...] = ()  # entries of expect that match no point, even under --full
     passed_over: frozenset[str] = frozenset()  # the ids of the points that --only leaves out

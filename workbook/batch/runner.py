@@ -68,7 +68,8 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
 
 
 def _request(plan: Plan, source: str, point: Point) -> str:
-    return digest([source, point.parameters, point.kernel, [file.name for file in plan.files]])
+    names = [*(file.name for file in plan.files), *plan.allow_write]
+    return digest([source, point.parameters, point.kernel, names])
 
 
 def run(

@@ -33,7 +33,7 @@ from workbook.records.model import (
 )
 from workbook.records.privacy import scrub_notebook
 from workbook.records.provenance import subject_entry
-from workbook.subjects import opened
+from workbook.subjects import opened, writable
 from workbook.subjects.agent import reads
 from workbook.subjects.subject import Subject
 from workbook.subjects.usage import Use, local_inputs
@@ -87,6 +87,7 @@ def execute(
             variables[lock.SHARE] = str(share)
             holding = (share,)
         variables[reads.VARIABLE] = str(scratch / "reads")
+        variables[writable.VARIABLE] = os.pathsep.join(plan.allow_write)
         if plan.memory:  # the point's own limit stands in for that of each run
             variables[memory.VARIABLE] = "inf"
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)

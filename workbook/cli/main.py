@@ -14,6 +14,7 @@ import workbook
 from workbook.cli import triage
 from workbook.cli.options import (
     OUTPUTS,
+    AllowWrite,
     Json,
     Out,
     TwoWordOptions,
@@ -75,6 +76,7 @@ def run(
     prepare: Annotated[
         bool, Option("--prepare", help="Only build the subjects, for a run with no network.")
     ] = False,
+    allow_write: AllowWrite = None,
     as_json: Json = False,
 ) -> None:
     """Run investigations over their matrices. With no name, run every one."""
@@ -84,7 +86,7 @@ def run(
     paths = [catalog.find(name) for name in names] if names else catalog.available().values()
     settings = pairs(given, "-p")
     plans = [
-        params.load(path, full, settings)
+        params.load(path, full, settings, allow_write or ())
         for path in {path.resolve(): path for path in paths}.values()
     ]
     plans = params.select(plans, pairs(only, "--only"))

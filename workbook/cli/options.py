@@ -47,6 +47,9 @@ def many(name: str, metavar: str, help: str) -> Any:
 OUTPUTS = Path("outputs")
 Out = Annotated[Path, Option(metavar="DIR", help="Where to write records and reports.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+AllowWrite = Annotated[
+    list[str] | None, many("--allow-write", "PATH", "A file or folder that runs may write to.")
+]
 
 
 def pairs(texts: Sequence[str] | None, option: str) -> list[tuple[str, str]]:

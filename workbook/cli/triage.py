@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import Argument, Context, Exit, Option
 
-from workbook.cli.options import OUTPUTS, Json, Out, finish, many, pairs
+from workbook.cli.options import OUTPUTS, AllowWrite, Json, Out, finish, many, pairs
 from workbook.errors import InputError, suggest
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ def why(
     atol: Atol = 0,
     no_profile: NoProfile = False,
     attach: Attach = None,
+    allow_write: AllowWrite = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -146,6 +147,7 @@ def compare(
     atol: Atol = 0,
     no_profile: NoProfile = False,
     attach: Attach = None,
+    allow_write: AllowWrite = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -196,6 +198,7 @@ def bisect(
     atol: Atol = 0,
     no_profile: NoProfile = False,
     attach: Attach = None,
+    allow_write: AllowWrite = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -265,6 +268,7 @@ def _request(context: Context) -> "Request":
         env=dict(pairs(given["env"], "--env")),
         profile=not given["no_profile"],
         attach=list(given["attach"] or []),
+        allow_write=list(given["allow_write"] or []),
         command=_typed(script),
         python=given["python"],
         question=Question.from_options(**{name: given[name] for name in Question().options()}),

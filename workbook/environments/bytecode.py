@@ -1,15 +1,25 @@
-"""A search builds many subjects that are nearly alike. What one has compiled, the next can use."""
+"""Sparing runs the compiling of what they import."""
 
 import filecmp
+import os
 import struct
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from workbook.environments.installed import Environment
+from workbook.host import reaper
+
+
+def compile_in(environment: Environment, folders: Iterable[str]) -> None:
+    """As Python would have, in a user's own environment, if the run had not been confined."""
+    if writable := sorted(folder for folder in folders if os.access(folder, os.W_OK)):
+        command = [str(environment.python), "-I", "-S", "-m", "compileall", "-qq", "-l"]
+        reaper.run([*command, *writable], os.environ, Path("/"))
 
 
 def pass_on(donor: Environment, heir: Environment) -> None:
-    """Copy the bytecode of every file that the two have alike."""
+    """Copy the bytecode of every file that the two have alike, as most in a search are."""
     if donor.python_version != heir.python_version:
         return
     major, minor, *_ = heir.python_version.split(".")

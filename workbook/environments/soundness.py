@@ -10,6 +10,7 @@ from workbook.environments import modules
 from workbook.environments.installed import Environment
 from workbook.errors import describe_exit
 from workbook.host import reaper
+from workbook.host.sandbox import Sandbox
 
 IMPORT_SECONDS = 300
 MAX_CAUSE_LENGTH = 300
@@ -34,7 +35,8 @@ def check(environment: Environment, packages: Iterable[str]) -> Breakage | None:
         module = _main_module(package, owners)
         if module:
             result = _try_import(environment, module)
-            if result.returncode:
+            # A write that we refused is no breakage. A real run may be allowed it, or will say so.
+            if result.returncode and "PermissionError" not in result.stderr:
                 return _explain(package, result, owners, environment.packages())
     return None
 
@@ -56,7 +58,9 @@ def _try_import(environment: Environment, module: str) -> subprocess.CompletedPr
     variables = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
     command = [str(environment.python), "-s", "-X", "faulthandler", "-c", f"import {module}"]
     with reaper.scratch() as folder:
-        return reaper.run(command, variables, folder, timeout=IMPORT_SECONDS)
+        variables["TMPDIR"] = str(folder)
+        sandbox = Sandbox([str(folder), str(environment.prefix)])
+        return reaper.run(command, variables, folder, timeout=IMPORT_SECONDS, start=sandbox.popen)
 
 
 def _explain(

@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -99,10 +99,11 @@ def run(
     cwd: Path,
     holding: tuple[int, ...] = (),
     timeout: float | None = None,
+    start: Callable[..., subprocess.Popen[str]] = subprocess.Popen,
 ) -> subprocess.CompletedProcess[str]:
     """Run a tool to its end, with its output captured. It keeps the locks in `holding`."""
     child_environment, mark = marked(environment)
-    with subprocess.Popen(
+    with start(
         command,
         env=child_environment,
         cwd=cwd,

@@ -22,6 +22,7 @@ from workbook.subjects.labels import labels
 from workbook.subjects.launch import RunOptions
 from workbook.subjects.run import Place, Run
 from workbook.subjects.subject import ABSENT, Subject, differences
+from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case, prepare
 
 ENOUGH_PAIRS = 30  # so many with no fault show, at 99%, that it comes in under 15% of runs
@@ -33,9 +34,10 @@ _chance = random.SystemRandom()  # a notebook's seed must not fix the order of t
 
 
 def prepared(cases: Sequence[Case]) -> list[Side]:
-    """Built, labelled, and with their code as it is now."""
+    """Built, labelled, with their code as it is now, and with no trace of earlier runs."""
     prepare(cases)
-    return [Side(label, case.frozen()) for label, case in zip(labels(cases), cases, strict=True)]
+    fresh = [replace(case.frozen(), traces=Traces()) for case in cases]
+    return list(map(Side, labels(cases), fresh))
 
 
 def code_of(sides: Sequence[Side]) -> dict[str, str]:
@@ -163,11 +165,15 @@ class Collector:
         software = (subject.prefix, tuple(subject.env.items()), subject.device, subject.files)
         work = (case.workload.source, case.call_text, case.tests, self._options.values_folder)
         key = (software, work, seed, len(self._pairs))
+        assert case.traces
         if key in self._kept.runs:
-            launch.note_times(self._options.hang_limit, self._kept.runs[key])
+            run, traces = self._kept.runs[key]
+            launch.note_times(self._options.hang_limit, run)
+            case.traces.become(traces)
         else:
-            self._kept.runs[key] = self.run(side, seed)
-        return self._kept.runs[key]
+            run = self.run(side, seed)
+            self._kept.runs[key] = run, case.traces
+        return run
 
     def _add_skewed_pair(self, seed: int | None) -> None:
         with lock.shared(), progress.step("Learning which outputs are times"):

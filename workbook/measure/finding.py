@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from workbook.errors import Site
-from workbook.measure import wording
+from workbook.measure import interference, wording
 from workbook.measure.quantity import Quantity
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
@@ -66,9 +67,21 @@ class Finding(Measurement):
     @property
     def verdict(self) -> Verdict:
         """Blind is not no: a fault may be in whatever could not be seen."""
-        if not self.is_worse and self.blind_to:
+        if self.doubts or (not self.is_worse and self.blind_to):
             return "inconclusive"
         return verdict_of(self.is_worse)
+
+    @property
+    def doubts(self) -> list[str]:
+        return interference.doubts(self.sides, self.is_worse)
+
+    @cached_property
+    def words(self) -> Words:
+        """A difference that may be our own doing is not told, since it would blame a side."""
+        words = super().words
+        if self.doubts:
+            return words._replace(sentences=self.doubts)
+        return words._replace(remarks=[*words.remarks, *interference.remarks(self.sides)])
 
     @property
     def blind_to(self) -> list[Unseen]:

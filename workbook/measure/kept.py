@@ -9,6 +9,7 @@ from weakref import finalize
 from workbook.host import reaper
 from workbook.subjects.agent import wire
 from workbook.subjects.run import Run
+from workbook.subjects.traces import Traces
 
 
 class ValueFolder:
@@ -27,7 +28,7 @@ class KeptRuns:
     """Of one search, whose workload does not change."""
 
     def __init__(self) -> None:
-        self.runs: dict[Hashable, Run] = {}
+        self.runs: dict[Hashable, tuple[Run, Traces]] = {}
 
     @cached_property
     def values(self) -> ValueFolder:

@@ -12,10 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from workbook.environments import bytecode
 from workbook.errors import Failure, InputError, Skipped
 from workbook.host import reaper
-from workbook.subjects import devices, opened, usage
+from workbook.subjects import devices, opened, usage, writable
 from workbook.subjects.agent import reads, wire
+from workbook.subjects.confinement import Bounds, Confinement
 from workbook.subjects.folder import Copy
 from workbook.subjects.limits import Meter
 from workbook.subjects.subject import Subject
@@ -28,12 +30,14 @@ TRACEBACK_SECONDS = 0.1  # for the agent to print where it is
 class Child:
     """The agent in a subject's Python, with any processes that it starts in turn.
 
-    It works in a copy of the user's files, which it gives back when it is closed.
+    It is confined to a copy of the user's files, which it gives back when it is closed.
     """
 
-    def __init__(self, subject: Subject, copy: Copy, workload_file: str, logs_reads: bool) -> None:
+    def __init__(
+        self, subject: Subject, copy: Copy, workload_file: str, logs_reads: bool, bounds: Bounds
+    ) -> None:
         self.subject, self.copy, self.workload_file = subject, copy, workload_file
-        self._logs_reads = logs_reads
+        self._logs_reads, self._bounds = logs_reads, bounds
         self.scratch = reaper.scratch_folder()
         self._process: subprocess.Popen[bytes] | None = None
         self._waiter: threading.Thread | None = None
@@ -45,10 +49,14 @@ class Child:
         stderr: int,
         defaults: Mapping[str, str] | None = None,
         pipes: Sequence[int] = (),
+        values_folder: Path | None = None,
     ) -> None:
         """`defaults` are variables that the user's own settings override."""
         variables, self._mark = reaper.marked({**(defaults or {}), **self._variables()})
-        self._process = subprocess.Popen(
+        variables = writable.cache_defaults(variables) | variables
+        own = [self.scratch / "tmp", self.scratch, *filter(None, [values_folder])]
+        self.confinement = Confinement(self._bounds, self.copy, own, variables)
+        self._process = self.confinement.sandbox().popen(
             [self.subject.environment.python, "-u", AGENT / "start.py", *arguments],
             env=variables,
             cwd=self.copy.working,
@@ -95,6 +103,10 @@ class Child:
             self._process.send_signal(signal.SIGUSR1)
             time.sleep(TRACEBACK_SECONDS)
 
+    def as_told(self, failure: Failure) -> Failure:
+        """With the user's own paths, and with any refused write that it may come from."""
+        return self.copy.original_failure(self.confinement.explained(failure))
+
     def stop(self) -> None:
         """End it and its family. What it wrote can still be read."""
         if self._process:
@@ -103,13 +115,24 @@ class Child:
             reaper.kill(self._mark)
 
     def close(self) -> None:
-        """Once it is stopped: note what it read, and remove what it wrote."""
+        """Once it is stopped: note what it did and read, and remove what it wrote."""
         try:
+            if self._process:
+                self.confinement.conclude()
+                self._compile_for_later_runs()
             read = opened.read_log(self.scratch / "reads", self.copy.as_original)
             usage.note_inputs(self.workload_file, read)
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.copy.give_back()
+
+    def _compile_for_later_runs(self) -> None:
+        environment = self.subject.environment
+        installed = list(
+            map(os.path.realpath, filter(None, [str(AGENT), *environment.import_path]))
+        )
+        lacking = [one for one in self.confinement.uncompiled if writable.is_under(one, installed)]
+        bytecode.compile_in(environment, lacking)
 
 
 def encoded(request: object) -> bytes:

@@ -37,7 +37,7 @@ class View:
     commit: Source | None = None  # whose files stand in place of those that git tracks
 
     def listing(self) -> Listing:
-        entries = tree.listing(self.roots, self.hidden.__contains__)
+        entries = tree.listing(self.roots, self.hidden.__contains__, tree.ENVIRONMENT_SIGNS)
         if self.commit and self.commit.commit:
             return revisions.laid_over(entries, self.commit)
         return entries
@@ -47,18 +47,18 @@ class Copy:
     """One run's at a time. Use it in a `with` block, or give it back."""
 
     def __init__(self) -> None:
-        self._home = str(reaper.scratch_folder().resolve() / HOME)
+        self.top = str(reaper.scratch_folder().resolve() / HOME)
         self._originals: Listing = {}  # each file as it was when it was copied
         self._copies: Listing = {}  # each copy as it was when it was made
         self._after_run: Listing | None = None  # kept to spare the next run a second listing
-        self.working = Path(self._home)
+        self.working = Path(self.top)
 
     def path(self, original: str | Path) -> Path:
-        return Path(f"{self._home}{original}")
+        return Path(f"{self.top}{original}")
 
     def as_original(self, text: str) -> str:
         """Text that speaks of the user's own paths, and not of the copy's."""
-        return text.replace(self._home, "")
+        return text.replace(self.top, "")
 
     def original_failure(self, failure: Failure) -> Failure:
         frames = [(self.as_original(file), line, name) for file, line, name in failure.frames]
@@ -86,11 +86,11 @@ class Copy:
 
     def renew(self, view: View) -> None:
         """Make it equal to the user's files as they stand."""
-        os.makedirs(self._home, exist_ok=True)  # /tmp cleaners visit long-lived kernels
+        os.makedirs(self.top, exist_ok=True)  # /tmp cleaners visit long-lived kernels
         originals = view.listing()
         kept = self._remove_changed(originals)
         lacking = {path: entry for path, entry in originals.items() if path not in kept}
-        size = _require_room(view, lacking, self._home)
+        size = _require_room(view, lacking, self.top)
         title = f"Copying {view.working} ({plural(len(lacking), 'file')}, {size / 1e6:,.0f} MB)"
         is_slow = size > LARGE_FILE or len(lacking) > MANY_FILES
         with progress.step(title, off_clock=True) if is_slow else nullcontext():
@@ -105,11 +105,11 @@ class Copy:
         pending = [""]
         while pending:
             folder = pending.pop()
-            if not os.access(self._home + folder, os.R_OK | os.W_OK | os.X_OK):
-                os.chmod(self._home + folder, stat.S_IRWXU)
-            for name in os.listdir(self._home + folder):
+            if not os.access(self.top + folder, os.R_OK | os.W_OK | os.X_OK):
+                os.chmod(self.top + folder, stat.S_IRWXU)
+            for name in os.listdir(self.top + folder):
                 path = f"{folder}/{name}"
-                entries[path] = tree.entry_of(self._home + path)
+                entries[path] = tree.entry_of(self.top + path)
                 if stat.S_ISDIR(entries[path].mode):
                     pending.append(path)
         return entries
@@ -125,14 +125,14 @@ class Copy:
             if entry == self._copies.get(path) and originals.get(path) == self._originals[path]:
                 kept.add(path)
             elif stat.S_ISDIR(entry.mode):
-                shutil.rmtree(self._home + path)
+                shutil.rmtree(self.top + path)
             else:
-                os.unlink(self._home + path)
+                os.unlink(self.top + path)
         self._copies = {path: entry for path, entry in self._copies.items() if path in kept}
         return kept
 
     def _add(self, path: str, entry: Entry) -> None:
-        copy, source = self._home + path, entry.source or path
+        copy, source = self.top + path, entry.source or path
         try:
             if stat.S_ISDIR(entry.mode):
                 os.mkdir(copy)

@@ -23,6 +23,7 @@ from workbook.subjects.child import (
 from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
 from workbook.subjects.run import ELSEWHERE, EXIT, NOWHERE, START, Output, Place, Run
+from workbook.subjects.traces import Traces
 from workbook.subjects.workload import SCRIPT_FORMS, Case
 
 POLL_SECONDS = 0.03
@@ -57,7 +58,9 @@ class Ending(NamedTuple):
 def run(case: Case, options: RunOptions) -> Run:
     case.begin()
     logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
-    child = Child(case.subject, folder.take(case.view()), case.workload.filename, logs_reads)
+    bounds = replace(case, traces=case.traces or Traces()).bounds()
+    copy = folder.take(case.view())
+    child = Child(case.subject, copy, case.workload.filename, logs_reads, bounds)
     try:
         events = Journal()
         ending = _run_to_the_end(child, case, options, events)
@@ -92,7 +95,8 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
         defaults = {"MPLBACKEND": "Agg"}
         if options.seed is not None:
             defaults["PYTHONHASHSEED"] = str(options.seed)
-        child.start(["observe", scratch / "request"], out.fileno(), errors.fileno(), defaults)
+        arguments, streams = ("observe", scratch / "request"), (out.fileno(), errors.fileno())
+        child.start(arguments, *streams, defaults, values_folder=options.values_folder)
 
 
 def _script_path(child: Child, case: Case) -> Path:
@@ -181,6 +185,8 @@ def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending
     if logged := _tail(child.scratch / "errors"):
         texts[Output("stderr", NOWHERE)] = logged
     printed = logged or _tail(child.scratch / "out")
+    messages = [one.message for one in result.warnings] + [one.summary for one in failures.values()]
+    child.confinement.note_output("\n".join([*texts.values(), *messages]))
     result = replace(
         result,
         texts=texts,
@@ -188,7 +194,7 @@ def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending
         left_early=not failures and _left_early(events, case),
         last_words=child.copy.as_original(printed.rpartition("\n")[2]),
         pid=child.pid,
-        failures={at: child.copy.original_failure(failure) for at, failure in failures.items()},
+        failures={at: child.as_told(failure) for at, failure in failures.items()},
         seconds=ending.seconds,
         children_mib=max(result.children_mib, child.meter.children_mib),
         was_endless=bool(ending.endless_mib),

@@ -106,6 +106,7 @@ class Process:
         finally:
             self._child.stop()
             self._output.read_from(self._prints)
+            self._child.confinement.note_output(str(self._output))
             for descriptor in (self._requests, self._replies, self._prints):
                 os.close(descriptor)
             self._child.close()
@@ -201,7 +202,7 @@ class Process:
         return self._child.meter.excess(self._output.size - self._printed_before)
 
     def _fail(self, failure: Failure) -> NoReturn:
-        raise SubjectError(self.subject.label, self._child.copy.original_failure(failure))
+        raise SubjectError(self.subject.label, self._child.as_told(failure))
 
     def _fail_as_ended(self) -> NoReturn:
         self._child.wait(DYING_SECONDS)

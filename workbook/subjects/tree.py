@@ -16,6 +16,7 @@ WAY_OUT = (
     " path."
 )
 NOT_FILES = ("/proc/", "/sys/")
+ENVIRONMENT_SIGNS = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
 class Entry(NamedTuple):

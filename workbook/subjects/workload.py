@@ -19,11 +19,14 @@ from workbook.files import file_digest, read_text
 from workbook.host import memory
 from workbook.subjects import above, folder, preparing, usage
 from workbook.subjects.child import Child
+from workbook.subjects.confinement import Bounds
 from workbook.subjects.folder import Copy, View
 from workbook.subjects.hangs import HangLimit
+from workbook.subjects.left_files import LeftFiles
 from workbook.subjects.process import Process
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
+from workbook.subjects.traces import Effect, Traces
 
 Form = Literal["program", "session", "tests", "suite", "command"]
 SCRIPT_FORMS = ("program", "session", "tests")  # which run the workload's own source
@@ -66,6 +69,8 @@ class Workload:
         self.argv: tuple[str, ...] = ()  # the arguments of its script, or of pytest
         self.project = ""  # the package that its working folder is, if both sides get that
         self.module_name = ""  # if it runs as under `python -m`
+        # If workbook cut or wrote its code: what the user's own did, which is all that it may do.
+        self.original_effects: frozenset[Effect] | None = None
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else Path.cwd()
@@ -176,7 +181,8 @@ class Workload:
 
     def start(self, subject: Subject) -> Process:
         """A fresh process with this workload loaded. Use it in a `with` block."""
-        return self.on(subject).launch().ready()
+        unheard = Traces(was_heard=True)  # its calls may be timed
+        return replace(self.on(subject), traces=unheard).launch().ready()
 
     def module(self) -> ModuleType:
         """This workload imported into the notebook's own kernel, for models and analysis."""
@@ -213,6 +219,7 @@ class Case:
     arguments: dict[str, Any] = field(default_factory=dict)
     label: str | None = None
     tests: Tests = field(default_factory=Tests)
+    traces: Traces | None = None  # of its runs, within one measurement
 
     @property
     def is_whole_suite(self) -> bool:
@@ -261,7 +268,7 @@ class Case:
         self.begin()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
         copy = folder.take(workload.view(self.subject, arguments=self.arguments))
-        child = Child(self.subject, copy, workload.filename, logs_reads)
+        child = Child(self.subject, copy, workload.filename, logs_reads, self.bounds())
         filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
         return Process(child, workload.source, filename, beside, hang_limit)
 
@@ -271,6 +278,21 @@ class Case:
             usage.note_subject(self.subject)
             raise Skipped(preparing.READY)
         self.workload.note_use()
+
+    def bounds(self) -> Bounds:
+        workload, subject = self.workload, self.subject
+        effects = workload.original_effects if workload.sees_files else frozenset()
+        if not self.traces:
+            return Bounds(Traces(), None, effects)
+        side = [
+            str(subject.prefix),
+            subject.env,
+            subject.device,
+            str(subject.files),
+            self.call_text,
+        ]
+        left = LeftFiles([str(workload.folder.resolve()), workload.name], side)
+        return Bounds(self.traces, left, effects)
 
     def view(self) -> View:
         return self.workload.view(self.subject, self.form, self.arguments)
@@ -310,6 +332,11 @@ def prepare(cases: Sequence[Case]) -> None:
             raise Skipped(reason)
     for case in cases:
         usage.note_subject(case.subject)
+
+
+def effects_of(cases: Sequence[Case]) -> frozenset[Effect]:
+    """All that their runs were heard to do."""
+    return frozenset(one for case in cases if case.traces for one in case.traces.effects)
 
 
 def _is_module(path: Path) -> bool:

@@ -132,8 +132,11 @@ class Oracle:
 def step_of(finding: Finding) -> Step:
     if finding.verdict == "reproduced":
         return Step("bad", finding)
-    if finding.verdict == "not_reproduced":
+    # The ends showed the fault despite any refused write or shared file, so those hide nothing.
+    if finding.is_worse is False and not finding.blind_to:
         return Step("good", finding)
+    if finding.is_worse and finding.doubts:
+        return Step("skipped", finding, finding.doubts[0])
     for unseen in finding.unseen:
         if unseen.failure:
             return Step("skipped", finding, wording.reason_for_skipping(unseen))

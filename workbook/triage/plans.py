@@ -18,7 +18,7 @@ from workbook.measure.question import Question
 from workbook.notebook import carried_files
 from workbook.records import ipynb
 from workbook.records.model import Parameters
-from workbook.subjects import folder
+from workbook.subjects import folder, writable
 from workbook.subjects.subject import Subject, checked_variables
 from workbook.subjects.workload import Workload
 from workbook.text import listed
@@ -42,6 +42,7 @@ OF_FIND_GOOD = (
     "env",
     "device",
     "budget",
+    "allow_write",
 )
 REPORTS = (".md", ".markdown", ".txt", ".rst")
 
@@ -59,6 +60,7 @@ class Request:
     device: str | None
     profile: bool
     attach: list[str]
+    allow_write: list[str]
     command: str  # as it was typed, for the report
     source: str | None = None  # in place of the script's own text
     not_code: Sequence[str] = ()  # the blocks of a report that were taken for output
@@ -220,6 +222,7 @@ def _plan(command: str, request: Request, own: Parameters) -> Plan:
         **question.options(),
         "profile": request.profile,
         "attach": request.attach,
+        "allow_write": writable.checked(request.allow_write),
     }
     return Plan(
         name=f"{command}-{_slug(script.stem if script else workload.stem)}",

@@ -206,16 +206,13 @@ class _Inquiry:
         return inquiry._down_to_releases(_symptom(oracle), depth)
 
     def with_smallest_script(self, found: Explanation) -> Explanation:
-        owners = found.closest.sides.bad.case.subject.environment.modules()
-        guilty = {change.name for change in self._oracles}
-        modules = [module for module, package in owners.items() if package in guilty]
-        search = partial(smallest.shrink, found.closest, self._oracle.question, modules)
+        search = partial(smallest.shrink, found.closest, self._oracle.question)
         script = self._step("smallest script", None, search)
         if not (script and script.confirmation):
             return replace(found, smallest=script)
         with progress.step("Writing a regression test"):
             cases = script.confirmation.sides.map(lambda side: side.case)
-            shown = showing.of(script, cases, found.followed)
+            shown = showing.of(script, cases, found.followed, found.closest)
             test = regression_test.of(script, shown, script.confirmation)
         return replace(found, smallest=script, shown=shown, test=test)
 

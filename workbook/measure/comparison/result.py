@@ -53,7 +53,13 @@ class Comparison(Measurement):
     @property
     def tests(self) -> dict[str, Verdict] | None:
         """Those of a suite that differ, by their ids."""
+        if self.survey and self.doubts:
+            return dict.fromkeys(self.survey.verdicts(), "inconclusive")
         return self.survey.verdicts() if self.survey else None
+
+    @property
+    def doubts(self) -> list[str]:
+        return self.results[self.lead].doubts
 
     @property
     def lead(self) -> str:

@@ -96,8 +96,8 @@ class _Inquiry:
         if not steady:
             return None
         leading = [place for place in self.survey.confirmed[0].places if place in steady]
-        cases = self._narrowed(leading, with_others)
-        good, bad = map(Side, runs.sides.map(lambda side: side.label), cases)
+        tests = Tests(tuple(place.name for place in leading), with_others)
+        good, bad = (Side(side.label, replace(side.case, tests=tests)) for side in runs.sides)
         return self._judged(replace(runs, sides=Sides(good, bad)), counting=leading)
 
     def _of_intermittent(self, places: list[Place]) -> Comparison | None:

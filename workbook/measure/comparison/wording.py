@@ -68,6 +68,7 @@ def of_comparison(comparison: Comparison) -> Words:
         sentences = of_the_suite + (sentences if has_more else [])
     if _is_open_only_for_its_sides(comparison):
         sentences = ["Nothing was found, but not on the sides as given.", *comparison.untested]
+    sentences = comparison.doubts or sentences
     rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
     details = comparison.results[comparison.lead].details
     listing = suite_wording.listing(survey) if survey else Listing([header, "Verdict"], rows)
@@ -137,6 +138,14 @@ def brief(comparison: Comparison, lead: str) -> Brief:
             " finds the release and the line.",
             _other_verdicts(comparison, lead),
             quoted_claim,
+        )
+    if comparison.doubts:
+        return Brief(
+            f"Not settled: {bad} against {good}",
+            f"This is not settled. {comparison.doubts[0]}",
+            "No fault was shown, and none was ruled out.",
+            " ".join([*comparison.doubts[1:], "Run it again once that is mended."]),
+            "Neither side is blamed.",
         )
     if _is_open_only_for_its_sides(comparison):
         return Brief(

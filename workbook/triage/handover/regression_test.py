@@ -14,15 +14,23 @@ from workbook.measure.warnings import Warnings
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.workload import Case
 from workbook.triage.handover import showing, wording
+from workbook.triage.handover.discretion import Discretion
+from workbook.triage.handover.literals import WRITER
 from workbook.triage.handover.showing import HANG_SECONDS, Showing
 from workbook.triage.shrink import edits, flat
-from workbook.triage.shrink.literals import WRITER
 from workbook.triage.shrink.smallest import Smallest
 
 NAME = "test_regression"
 LOOSEST_TOLERANCE = 1e-7
 MESSAGE_START = 60  # characters by which a warning is known
 PROCESS_SECONDS = 20
+# For a script that writes in its working folder, which is the reader's project: the test's
+# parameters, its first line, and what stands in for pytest's fixtures when we run it.
+APART = (
+    "tmp_path, monkeypatch",
+    "monkeypatch.chdir(tmp_path)\n",
+    "__import__('tempfile').mkdtemp(), __import__('os')",
+)
 # Ways to see a value, the most exact first. One of them must show the fault.
 VIEWS = (
     "result",
@@ -52,14 +60,25 @@ def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
     """For a cost it is a benchmark, which passes on both sides: an assertion would be flaky."""
     cases, limit = fault.sides.map(lambda side: side.case), HangLimit.for_runs(HANG_SECONDS)
 
-    def passes(case: Case, test: str) -> bool:
-        return not showing.bare_run(case, f"{test}\n{NAME}()", limit, has_arguments=False).failures
+    apart = APART if any(case.traces and case.traces.changes_its_folder for case in cases) else None
+    parameters, first_line, arguments = apart or ("", "", "")
+
+    def outcome(case: Case, test: str) -> bool | None:
+        """Whether it passes. None if it would touch its reader's files."""
+        case = showing.with_source(case, f"{test}\n{NAME}({arguments})")
+        case.workload.argv = ()
+        failures = showing.bare_run(case, limit).failures
+        assert case.traces and case.workload.original_effects is not None
+        if case.traces.changes_its_folder or case.traces.beyond(case.workload.original_effects):
+            return None
+        return not failures
 
     is_benchmark = not isinstance(fault, Errors | Values | Warnings)
     about = wording.about_the_test(fault, is_benchmark)
     for imports, body in _drafts(smallest, shown, fault, cases):
-        test = "\n".join([about, "", *imports, "", "", f"def {NAME}():", _indented(body), ""])
-        if passes(cases.good, test) and passes(cases.bad, test) == is_benchmark:
+        function = f"def {NAME}({parameters}):\n{_indented(first_line + body)}\n"
+        test = "\n".join([about, "", *imports, "", "", function])
+        if outcome(cases.good, test) and outcome(cases.bad, test) == is_benchmark:
             return test
     return None
 
@@ -69,10 +88,12 @@ def _drafts(
 ) -> Iterator[tuple[list[str], str]]:
     """The imports and the body of each test to try."""
     if isinstance(fault, Values):
-        yield from _of_values(smallest, fault, cases.good)
+        yield from _of_values(smallest, fault, cases.good, shown.discretion)
     elif isinstance(fault, Warnings) and fault.first:
         imports, body = _split(smallest.source, smallest.line)
         start = fault.first.message[:MESSAGE_START]
+        if not shown.discretion.permits(fault.first.message):
+            return
         yield (
             ["import warnings", "", *imports],
             "with warnings.catch_warnings(record=True) as caught:\n"
@@ -95,7 +116,9 @@ def _drafts(
         yield _split(shown.source, 0)
 
 
-def _of_values(smallest: Smallest, fault: Values, good: Case) -> Iterator[tuple[list[str], str]]:
+def _of_values(
+    smallest: Smallest, fault: Values, good: Case, discretion: Discretion
+) -> Iterator[tuple[list[str], str]]:
     tree = ast.parse(smallest.source)
     statement = flat.statement_at(tree, smallest.line)
     call = statement.value if isinstance(statement, ast.Expr) else None
@@ -104,9 +127,8 @@ def _of_values(smallest: Smallest, fault: Values, good: Case) -> Iterator[tuple[
     value = call.args[0] if len(call.args) == 1 else ast.List(call.args, ast.Load())
     start = "\n".join(smallest.source.split("\n")[: statement.lineno - 1])
     start += f"\nresult = {ast.unparse(value)}"
-    probed = showing.bare_run(
-        good, f"{PROBE}{start}\n_probe(result)", HangLimit.for_runs(HANG_SECONDS)
-    )
+    probe = showing.with_source(good, f"{PROBE}{start}\n_probe(result)")
+    probed = showing.bare_run(probe, HangLimit.for_runs(HANG_SECONDS))
     views: dict[str, str] = {}
     with suppress(ValueError, IndexError):
         views = json.loads(showing.printed(probed).splitlines()[-1])
@@ -114,6 +136,8 @@ def _of_values(smallest: Smallest, fault: Values, good: Case) -> Iterator[tuple[
     # A tenth of what went wrong, so that the test still fails for a change that small.
     tolerance = float(f"{min(LOOSEST_TOLERANCE, fault.difference.max_rel / 10 or 1):.0e}")
     for view, expected in views.items():
+        if not discretion.permits(expected):
+            continue
         if view == "result" and "np.array(" in expected:
             continue  # a later view compares its elements
         check = f"assert {view} == {expected}  # exactly"

@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from workbook.host import lock
 from workbook.measure.comparison.measures import MEMORY, TIME
+from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
 from workbook.subjects import launch
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.run import Run
+from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case
+from workbook.triage.handover.discretion import Discretion
 from workbook.triage.shrink import edits, flat
 from workbook.triage.shrink.smallest import Smallest
 
@@ -34,9 +37,10 @@ GAUGES = {
 class Showing(NamedTuple):
     source: str
     runs: Sides[Run]
+    discretion: Discretion  # on what it printed
 
 
-def of(smallest: Smallest, cases: Sides[Case], measure: str) -> Showing:
+def of(smallest: Smallest, cases: Sides[Case], measure: str, original: Finding) -> Showing:
     source = smallest.source
     statement = flat.statement_at(ast.parse(source), smallest.line)
     if statement and measure in GAUGES:
@@ -46,17 +50,23 @@ def of(smallest: Smallest, cases: Sides[Case], measure: str) -> Showing:
         lines.insert(span.start - 1, " " * statement.col_offset + before)
         source = "\n".join(lines if first in lines else [first, *lines])
     limit = HangLimit.for_runs(HANG_SECONDS)
-    return Showing(source, cases.map(lambda case: bare_run(case, source, limit)))
+    shown = cases.map(lambda case: with_source(case, source))
+    runs = shown.map(lambda case: bare_run(case, limit))
+    # Hearing its reads would blur a time that it prints, so that takes one more run.
+    heard = replace(shown.good, traces=Traces(inputs=set()))
+    bare_run(heard, limit)
+    return Showing(source, runs, Discretion.of(original, heard))
 
 
-def bare_run(case: Case, source: str, limit: HangLimit, has_arguments: bool = True) -> Run:
+def with_source(case: Case, source: str) -> Case:
     workload = case.workload.frozen()
     workload.rewrite(source)
-    if not has_arguments:
-        workload.argv = ()
+    return replace(case, workload=workload, traces=Traces())
+
+
+def bare_run(case: Case, limit: HangLimit) -> Run:
     with lock.exclusive():
-        options = launch.RunOptions(limit, to_exit=True)
-        return launch.run(replace(case, workload=workload), options)
+        return launch.run(case, launch.RunOptions(limit, to_exit=True))
 
 
 def printed(run: Run) -> str:

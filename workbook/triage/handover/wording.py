@@ -55,7 +55,7 @@ def comment(found: Explanation) -> str:
     parts = [f"### {sentence(f'{_guilty(found) or bad} {effect}{users}')}"]
     parts += [" ".join([*_today(found), *_cause(found), *_route(found)]), _reproduction(found)]
     outputs = _outputs(found.shown.runs, fault) if found.shown else None
-    if outputs:
+    if outputs and found.shown and all(map(found.shown.discretion.permits, outputs)):
         parts += [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
     else:
         parts.append(sentence(opening(fault.words.sentences, 2 * LINE_ROOM)))

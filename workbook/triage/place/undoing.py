@@ -6,7 +6,7 @@ from dataclasses import replace
 from workbook import progress
 from workbook.files import cache_folder, digest, write_whole
 from workbook.measure.sides import Sides
-from workbook.subjects.workload import Case
+from workbook.subjects.workload import Case, effects_of
 from workbook.triage.oracle import Oracle
 from workbook.triage.place.source_diffs import Edit
 
@@ -43,6 +43,8 @@ def _cures(edit: Edit, cases: Sides[Case], oracle: Oracle) -> bool:
         env={"PYTHONPATH": folder, "WORKBOOK_UNDONE": edit.file},
         label=f"{cases.bad.subject.label} with the old {edit.function}",
     )
-    undone = Sides(cases.good, replace(cases.bad, subject=subject))
+    workload = cases.bad.workload.frozen()
+    workload.original_effects = effects_of(cases)  # nobody has ever run this mix of old and new
+    undone = Sides(cases.good, replace(cases.bad, workload=workload, subject=subject))
     with progress.step(f"Undoing the change of {edit.function}"):
         return oracle.screen(edit, lambda: undone).judged == "good"

@@ -9,11 +9,12 @@ from workbook.measure.comparison.measures import MEMORY, TIME
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
-from workbook.measure.sides import Sides
+from workbook.measure.sides import Side, Sides
 from workbook.measure.values.judge import FollowedOutput, Values
 from workbook.measure.warnings import Warnings
 from workbook.subjects.run import Output, Place, Run
-from workbook.subjects.workload import Case
+from workbook.subjects.traces import Effect
+from workbook.subjects.workload import Case, effects_of
 from workbook.triage.shrink.flat import Flat
 
 LEAST_HANG_SECONDS = 2
@@ -22,18 +23,23 @@ KEPT_SHARE, PLAIN_SECONDS, PLAIN_MIB = 0.7, 0.1, 40
 
 
 class SameFault:
-    """The good side must stay good, so an error that cutting has caused is never the fault."""
+    """The good side must stay good, so an error that cutting has caused is never the fault.
+
+    A cut must also do nothing to files or the network that the user's own script did not.
+    """
 
     def __init__(self, fault: Finding, question: Question) -> None:
         self._fault, self._cases = fault, fault.sides.map(lambda side: side.case)
         self._question = replace(question, focus=None, kept=None)
         self._first_cost: Sides[float] | None = None
+        self._effects = effects_of(self._cases)
+        self.excess: Effect | None = None  # what the last cut that went too far did
         self.runs = 0
 
     def cases(self, source: str) -> Sides[Case]:
         workload = self._cases.bad.workload.frozen()
         workload.rewrite(source)
-        workload.form = "program"
+        workload.form, workload.original_effects = "program", self._effects
         return self._cases.map(lambda case: Case(workload, case.subject, label=case.label))
 
     def holds(self, script: Flat) -> bool:
@@ -48,7 +54,7 @@ class SameFault:
         collector = Collector(self.cases(script.source), quick, keeps_values=False)
         collector.add_pair(MoreRuns())
         good, bad = runs = collector.runs.pairs[0].runs
-        if good.failures:
+        if not self._is_harmless(collector.sides) or good.failures:
             return False
         if isinstance(self._fault, Errors):
             return self._fails_alike(bad, script.line)
@@ -63,7 +69,16 @@ class SameFault:
             return self._values(script, question)
         found = compare.finding_of(self.cases(script.source), question)
         is_of_the_body = found.weight is not Weight.IMPORTS or self._fault.weight is Weight.IMPORTS
-        return found if found.verdict == "reproduced" and is_of_the_body else None
+        holds = self._is_harmless(found.sides) and found.verdict == "reproduced"
+        return found if holds and is_of_the_body else None
+
+    def _is_harmless(self, sides: Sides[Side]) -> bool:
+        for side in sides:
+            assert side.case.traces
+            if excess := side.case.traces.beyond(self._effects):
+                self.excess = excess
+                return False
+        return True
 
     def _values(self, script: Flat, question: Question) -> Values | None:
         fault = self._fault
@@ -78,6 +93,8 @@ class SameFault:
         except SubjectError:
             return None
         assert isinstance(found, Values)
+        if not self._is_harmless(found.sides):
+            return None
         if found.verdict != "reproduced" or any(pair.has_failures for pair in found.pairs):
             return None
         is_only_layout = found.weight is Weight.LAYOUT and fault.weight is not Weight.LAYOUT

@@ -2,17 +2,19 @@
 
 import os
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from workbook import progress
+from workbook.errors import WorkbookError
 from workbook.files import write_whole
+from workbook.host import sandbox
 from workbook.measure.comparison.measures import ERROR, VALUE, WARNING
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Result, Words
-from workbook.triage.shrink import edits, flat, passes, replay, wording
+from workbook.triage.shrink import edits, flat, passes, wording
 from workbook.triage.shrink.flat import Flat
 from workbook.triage.shrink.reducer import smaller_scripts
 from workbook.triage.shrink.same_fault import SameFault
@@ -20,7 +22,6 @@ from workbook.triage.shrink.same_fault import SameFault
 BEST_SO_FAR = "WORKBOOK_BEST_SO_FAR"  # a file that the command reads if it is interrupted
 LEAST_TRIES = 3  # whatever the time, since the first cuts most
 MAX_CONFIRMATIONS = 3
-FEW_LINES = 5  # so short a script says more than one call with its data written out
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -51,13 +52,15 @@ class _OutOfTime(Exception):
     pass
 
 
-def shrink(fault: Finding, question: Question, modules: Collection[str]) -> Smallest | None:
-    """`modules` are those of the guilty packages. None if no flat script shows the fault."""
+def shrink(fault: Finding, question: Question) -> Smallest | None:
+    """None if no flat script shows the fault."""
     case = fault.sides.bad.case
     if case.form in ("tests", "suite") or not case.workload.has_own_lines or case.arguments:
         return None
+    if reason := sandbox.why_unwatched():
+        raise WorkbookError(wording.not_confined(reason))
     original, began = case.workload.source, time.monotonic()
-    search = _Search(fault, question, modules)
+    search = _Search(fault, question)
     confirmation, is_out_of_time = None, False
 
     def tidy(script: Flat) -> Flat:
@@ -77,6 +80,8 @@ def shrink(fault: Finding, question: Question, modules: Collection[str]) -> Smal
         if len(search.found) == 1:
             raise
     else:
+        if not confirmation and search.same.excess:
+            raise WorkbookError(wording.out_of_bounds(search.same.excess))
         if not confirmation:
             return None
     best = tidy(search.found[-1])
@@ -93,18 +98,16 @@ def shrink(fault: Finding, question: Question, modules: Collection[str]) -> Smal
 
 
 class _Search:
-    def __init__(self, fault: Finding, question: Question, modules: Collection[str]) -> None:
-        self.same, self._modules = SameFault(fault, question), modules
+    def __init__(self, fault: Finding, question: Question) -> None:
+        self.same = SameFault(fault, question)
         self._deadline = time.monotonic() + question.budget
-        self._can_replay = question.measure in (ERROR.name, VALUE.name, WARNING.name)
+        self._is_a_cost = question.measure not in (ERROR.name, VALUE.name, WARNING.name)
         self.found = [flat.of(fault.sides.bad.case, fault)]  # each smaller than the last
 
     def run(self) -> Iterator[Flat]:
-        if not self._can_replay:  # a cost is judged against that of the whole script
+        if self._is_a_cost:  # which is judged against that of the whole script
             self._holds(self.found[0])
         yield from self._by([passes.keep_what_feeds_the_line])
-        if self._can_replay and edits.size_of(self.found[-1].source)[0] > FEW_LINES:
-            yield from self._by_replay()
         yield from self._by(passes.PASSES)
 
     def _by(self, ways: list[passes.Pass]) -> Iterator[Flat]:
@@ -112,14 +115,6 @@ class _Search:
         for smaller in smaller_scripts(source, line, lambda s: self._holds(Flat(s, line)), ways):
             self.found.append(Flat(smaller, line))
             yield self.found[-1]
-
-    def _by_replay(self) -> Iterator[Flat]:
-        for source, line in replay.replays(self.found[-1], self._modules, self.same):
-            script = Flat(passes.without_unused(source, line), line)
-            if self._holds(script):
-                self.found.append(script)
-                yield script
-                return
 
     def _holds(self, script: Flat) -> bool:
         left = self._deadline - time.monotonic()

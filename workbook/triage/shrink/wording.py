@@ -5,10 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workbook.measure.result import Words
+from workbook.subjects.traces import Effect
 from workbook.text import plural
 
 if TYPE_CHECKING:
     from workbook.triage.shrink.smallest import Smallest
+
+
+def not_confined(reason: str) -> str:
+    return f"Nothing was shrunk, since a cut script could harm your files: {reason}."
+
+
+def out_of_bounds(effect: Effect) -> str:
+    return (
+        f"Nothing was shrunk. Cut code may do only what your script did inside its own folder, and"
+        f" it tried to {effect.verb} `{effect.path}`. To get a smallest script and a test, have"
+        " yours write under `tempfile.mkdtemp()`."
+    )
 
 
 def of_smallest(smallest: Smallest) -> Words:

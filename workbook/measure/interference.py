@@ -1,0 +1,37 @@
+"""Whether a finding may be workbook's own doing: by a write that it refused, or a shared file."""
+
+from workbook.measure.sides import Side, Sides
+from workbook.subjects import writable
+from workbook.subjects.traces import Traces
+
+
+def doubts(sides: Sides[Side], is_worse: bool | None) -> list[str]:
+    """Sentences on why the runs cannot settle it. Empty if they can."""
+    good, bad = traces = sides.map(_traces)
+    if is_worse and good.hindrance == bad.hindrance:
+        return []
+    if is_worse:  # the refusal itself may be all the difference
+        unshared = good.refusals ^ bad.refusals
+        refusals = sorted(unshared or bad.refusals, key=lambda one: (one.is_housekeeping, one))
+    else:
+        refusals = [*bad.grave_refusals, *good.grave_refusals]
+    if refusals:
+        return [writable.advice(refusals[0])]
+    for side, its_traces in zip(sides, traces, strict=True):
+        if its_traces.borrowed:
+            return [
+                f"{side.label} read `{min(its_traces.borrowed)}`, which a run of another side had"
+                " written, so the two were not compared apart.",
+                "Delete that file, and have the script keep it under `tempfile.mkdtemp()`, or turn"
+                " that cache off.",
+            ]
+    return []
+
+
+def remarks(sides: Sides[Side]) -> list[str]:
+    refusals = [refusal for side in sides for refusal in _traces(side).grave_refusals]
+    return [writable.advice(refusal) for refusal in refusals[:1]]
+
+
+def _traces(side: Side) -> Traces:
+    return side.case.traces or Traces()

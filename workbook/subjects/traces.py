@@ -1,0 +1,56 @@
+"""What one side's runs did to the world around them, and what they were kept from."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Effect(NamedTuple):
+    """A change that was made or tried. Run by hand, the code would do the same."""
+
+    verb: str
+    path: str  # the user's own, where the run had a copy of it
+    is_in_copy: bool = False
+
+
+class Refusal(NamedTuple):
+    path: str
+    place: str  # the least that would have to be allowed
+    is_housekeeping: bool  # as when a library saves its settings: no work is lost with it
+
+
+@dataclass
+class Traces:
+    """Hearing a run slows its work on files, so only the first of a measurement is heard."""
+
+    was_heard: bool = False
+    were_reads_heard: bool = False
+    effects: set[Effect] = field(default_factory=set)
+    refusals: set[Refusal] = field(default_factory=set)
+    spoke_of_refusal: bool = False
+    failed_from_refusal: bool = False
+    borrowed: set[str] = field(default_factory=set)  # files that another side's run had written
+    shown: str = ""  # what its first run printed, warned of and failed with
+    inputs: set[str] | None = None  # the files that it read; give an empty set to have them heard
+
+    @property
+    def grave_refusals(self) -> list[Refusal]:
+        """Those that may have cost it some of its work."""
+        was_noticed = self.spoke_of_refusal or self.failed_from_refusal
+        return sorted(one for one in self.refusals if was_noticed or not one.is_housekeeping)
+
+    @property
+    def hindrance(self) -> object:
+        """Equal for two sides that were held back alike."""
+        return {one.place for one in self.refusals}, self.spoke_of_refusal, self.failed_from_refusal
+
+    def beyond(self, original: frozenset[Effect]) -> Effect | None:
+        """Something that cut code did and the original did not, or after which it went unseen."""
+        refused = [Effect("write", one.path) for one in self.refusals if not one.is_housekeeping]
+        return min([*(self.effects - original), *refused], default=None)
+
+    @property
+    def changes_its_folder(self) -> bool:
+        return any(effect.is_in_copy for effect in self.effects)
+
+    def become(self, other: "Traces") -> None:
+        vars(self).update(vars(other))
