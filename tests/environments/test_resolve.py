@@ -71,7 +71,7 @@ def test_the_nightly_and_a_release_can_be_compared(served, monkeypatch):
         "3.0.dev0",
     ]
     assert wb.Subject("tiny==2").packages["tiny"] == "2+cpu"
-    assert list(map(str, listings.releases("tiny"))) == ["1", "2+cpu", "3.0.dev0"]
+    assert list(map(str, listings.releases("tiny"))) == ["2+cpu", "3.0.dev0"]
 
 
 def test_a_users_uv_settings_name_the_index_and_break_nothing(index, monkeypatch):

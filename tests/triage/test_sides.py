@@ -158,7 +158,8 @@ def test_lines_that_were_left_out_and_differ_are_not_a_no(tiny):
 def test_a_line_that_both_sides_lose_matters_only_if_the_script_imports_it(tiny):
     lines = "tiny==1\nsix @ file:///build/work"
     assert compared(lines, lines).verdict == "not_reproduced"
-    assert compared(lines, lines, "import six\nprint(1)").verdict == "inconclusive"
+    with pytest.raises(InputError, match=r"good\.txt takes six from elsewhere"):
+        compared(lines, lines, "import six\nprint(1)")
 
 
 @pytest.mark.heavy

@@ -11,13 +11,13 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from workbook.credentials import hidden_in_text
-from workbook.environments import installed, listings, uv
+from workbook.environments import installed, listings, namesakes, uv
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     Resolution,
     as_given,
+    date_options,
     resolutions,
-    uv_options,
 )
 from workbook.environments.spec import (
     MAX_NAMED,
@@ -64,7 +64,7 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
         # A conda package's date is that of its latest rebuild, so a pip pin's is the better.
         if not as_of and not any(map(exact_version, spec.pip)):
             as_of = conda_day
-        for resolution in resolutions(spec.pip, version, as_of):
+        for resolution in resolutions(spec.pip, version, as_of, limits=spec.limits):
             # A dependency that was installed over conda's would bring another BLAS.
             pins = {name: pin for name, pin in resolution.pins.items() if name not in condas_own}
             yield replace(resolution, python=version or resolution.python, pins=pins)
@@ -83,8 +83,8 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
     def attempt(as_of: str | None) -> None:
         # The pins are complete, and a user's own settings may ask for hashes that they lack.
         options = ["--python", str(python), "--no-deps", "--no-require-hashes"]
-        options += uv_options(pins, as_of)
-        uv.run(["pip", "install", *options, "--", *pins], f"install {spec}", locks)
+        options += date_options(pins, as_of)
+        namesakes.run_uv(["pip", "install", *options], pins, spec.limits, f"install {spec}", locks)
 
     listings.require_no_stall()
     try:

@@ -7,12 +7,19 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 
 @dataclass(frozen=True)
 class Address:
     url: str  # empty for the public index
     name: str = ""
+
+    @property
+    def location(self) -> str:
+        import pypi_simple
+
+        return self.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
 
     @property
     def credentials(self) -> tuple[str, str] | None:
@@ -62,6 +69,24 @@ def link_folders() -> list[str]:
     """Where uv looks for wheels besides the indexes."""
     entries = os.environ.get("UV_FIND_LINKS", "").split(",") + _settings().get("find-links", [])
     return [entry for entry in entries if entry]
+
+
+def are_merged() -> bool:
+    """Whether the user has told uv to look beyond the first index that has a project."""
+    strategy = os.environ.get("UV_INDEX_STRATEGY") or _settings().get("index-strategy", "")
+    return strategy.startswith("unsafe")
+
+
+def are_off() -> bool:
+    return bool(_settings().get("no-index"))
+
+
+def plain(url: str) -> str:
+    """The same for each way to write one place: with credentials, as a path, or with a last /."""
+    url = re.sub(r"//[^/]*@", "//", url).rstrip("/")
+    if url.startswith("http"):
+        return url.lower()
+    return os.path.realpath(unquote(url.removeprefix("file://")))
 
 
 def is_offline() -> bool:

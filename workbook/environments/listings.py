@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import astuple, dataclass
 from datetime import date
 from functools import cache, lru_cache
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,7 @@ PAGE_TIMEOUT = (10, 11)  # seconds to connect, and between bytes. Each is tried 
 STALL_SECONDS = 22
 LISTINGS_KEPT = 512  # in memory
 ANSWER_LASTS_SECONDS = 10  # for so long, an index that answered or failed is not asked again
+LINKS = Address("", "the folders of links")
 _outages: dict[Address, tuple[float, str]] = {}  # when each failed, and how
 _answered: dict[Address, float] = {}
 
@@ -83,22 +85,35 @@ class Release:
 Listing = Mapping[Version, Release]
 
 
-def releases(project: str, wanted: Version | None = None) -> Listing:
-    """Every release on any index, yanked ones too, oldest first. Empty if there is no such project.
+def releases(project: str) -> Listing:
+    """Those on the first index that has the project, yanked ones too, oldest first.
 
-    A stored listing serves only if it holds `wanted`: it cannot show that a release is absent.
+    On a later index, the name may be someone else's.
     """
-    return _merged(_by_index(project, wanted))
+    return _merged(list(_offered(project, None).values()))
+
+
+def places_of(project: str, wanted: Version | None) -> list[Address]:
+    """Where its releases come from. A stored listing serves if it holds `wanted`."""
+    return list(_offered(project, wanted))
+
+
+def _offered(project: str, wanted: Version | None) -> dict[Address, Listing]:
+    found = list(_by_index(project, wanted).items())
+    return dict(found if indexes.are_merged() else found[:1])
 
 
 def find(project: str, version: Version) -> Release | None:
-    """What `==version` means. None if the index lacks it, or refuses to list it."""
+    """What `==version` means. None if the indexes lack it, or refuse to list it."""
     try:
-        known = releases(project, version)
+        by_index = _by_index(project, version)
     except BuildError:
         return None  # uv may have credentials that we lack
-    alike = (release for release in known.values() if _matches(release.version, version))
-    return known.get(version) or next(alike, None)
+    for known in by_index.values():
+        alike = (release for release in known.values() if _matches(release.version, version))
+        if release := known.get(version) or next(alike, None):
+            return release
+    return None
 
 
 def _matches(release: Version, pin: Version) -> bool:
@@ -113,11 +128,10 @@ def fresh(project: str) -> list[File]:
 
 def require_no_stall() -> None:
     """uv waits minutes for an index that stalls, since a large download may need that long."""
-    import pypi_simple
     import requests
 
     for address in indexes.addresses():
-        url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+        url = address.location
         if indexes.is_offline() or not url.startswith("http") or _is_recent(_answered.get(address)):
             continue
         try:
@@ -135,35 +149,62 @@ def _is_recent(moment: float | None) -> bool:
     return moment is not None and time.monotonic() - moment < ANSWER_LASTS_SECONDS
 
 
-def is_shadowed(project: str, version: Version) -> bool:
-    """Whether uv would stop at an index that has the project, but not this release of it."""
+def later_index_with(project: str, version: Version) -> Address | None:
+    """Where a release is, if uv would stop at an earlier index that has only others."""
+    if len(indexes.addresses()) == 1 or "UV_INDEX_STRATEGY" in os.environ or indexes.are_merged():
+        return None
     with suppress(BuildError):
-        listings = list(filter(None, _by_index(project, version)))
-        return len(listings) > 1 and not _holds(listings[0], version)
-    return False
+        if _later_index(_by_index(project, version), version):  # or the first has it by now
+            return _later_index(_by_index(project, version, is_fresh=True), version)
+    return None
+
+
+def _later_index(by_index: dict[Address, Listing], version: Version) -> Address | None:
+    holder = next((one for one, known in by_index.items() if _holds(known, version)), None)
+    first = next((one for one in by_index if one != LINKS), None)
+    return None if holder in (LINKS, first) else holder
 
 
 def _holds(known: Iterable[Version], version: Version | None) -> bool:
     return version is not None and any(_matches(other, version) for other in known)
 
 
-def _by_index(project: str, wanted: Version | None) -> list[Listing]:
-    """A project's releases on each index in turn, and last those in the folders of links."""
+def _by_index(
+    project: str, wanted: Version | None, is_fresh: bool = False
+) -> dict[Address, Listing]:
+    """The places that have a project: the folders of links, and then each index in turn.
+
+    A stored listing serves only if it holds `wanted`: it cannot show that a release is absent.
+    """
     project, addresses = canonicalize_name(project), indexes.addresses()
     linked = _group(_local_files(project, indexes.link_folders()))
     stored = cache_folder() / "index" / f"{project}-{digest(indexes.identity())}.json"
-    known: list[Listing] = [{} for _ in addresses]
+    known: list[Listing] = []
     with suppress(OSError, ValueError, TypeError):
         known = _read(stored, stored.stat().st_mtime_ns)
-    if not any(_holds(listing, wanted) for listing in [*known, linked]):
-        fetched = [_fetch(project, address) for address in addresses]
+    if is_fresh or not any(_holds(listing, wanted) for listing in [*known, linked]):
+        fetched = _fetch_in_turn(project, wanted)
         write_whole(stored, json.dumps([list(map(astuple, files)) for files in fetched]))
         known = list(map(_group, fetched))
-    by_index = []
-    for address, listing in zip(addresses, known, strict=False):
-        project_folders = [f"{address.url}/{project}"] if address.url else []  # if it is on disk
-        by_index.append(_merged([listing, _group(_local_files(project, project_folders))]))
-    return [*by_index, linked]
+    by_index = {LINKS: linked}
+    for address, listing in zip_longest(addresses, known):
+        by_index.setdefault(address, listing or _on_disk(project, address))
+    return {address: listing for address, listing in by_index.items() if listing}
+
+
+def _fetch_in_turn(project: str, wanted: Version | None) -> list[list[File]]:
+    """No later index is asked for a private name without need."""
+    fetched = []
+    for address in indexes.addresses():
+        fetched.append(_fetch(project, address))
+        listing = _group(fetched[-1]) or _on_disk(project, address)
+        if listing and (not wanted or _holds(listing, wanted)) and not indexes.are_merged():
+            break
+    return fetched
+
+
+def _on_disk(project: str, address: Address) -> Listing:
+    return _group(_local_files(project, [f"{address.url}/{project}"] if address.url else []))
 
 
 @lru_cache(maxsize=LISTINGS_KEPT)
@@ -183,7 +224,7 @@ def client_for(address: Address) -> "pypi_simple.PyPISimple":
     import pypi_simple
     from requests.adapters import HTTPAdapter, Retry
 
-    url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
+    url = address.location
     client = pypi_simple.PyPISimple(url, address.credentials)
     client.s.verify = os.environ.get("SSL_CERT_FILE") or True  # uv reads these two as well
     client.s.cert = os.environ.get("SSL_CLIENT_CERT")
@@ -196,8 +237,7 @@ def client_for(address: Address) -> "pypi_simple.PyPISimple":
 def _fetch(project: str, address: Address) -> list[File]:
     import pypi_simple
 
-    url = address.url or pypi_simple.PYPI_SIMPLE_ENDPOINT
-    if not url.startswith("http"):
+    if not address.location.startswith("http"):
         return []
     if indexes.is_offline():
         raise IndexDown(f"Cannot look up {project}, since UV_OFFLINE is set. Unset it.")
@@ -211,7 +251,7 @@ def _fetch(project: str, address: Address) -> list[File]:
         return []
     except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
-        if status == 403 and address != indexes.addresses()[-1]:
+        if status == 403 and address != indexes.addresses()[-1] and _lets_us_in(address):
             return []  # how some hosts of nightly builds say that they lack a project
         if refusal := _refusal(error, status):
             raise BuildError(f"Cannot look up {project}: {refusal}") from None
@@ -227,6 +267,13 @@ def _fetch(project: str, address: Address) -> list[File]:
         )
         for file in page.packages
     ]
+
+
+def _lets_us_in(address: Address) -> bool:
+    """One that forbids its front page too may well have the project."""
+    with suppress(OSError), client_for(address) as client:
+        return client.s.head(client.endpoint, timeout=PAGE_TIMEOUT, allow_redirects=True).ok
+    return False
 
 
 def _outage(project: str, cause: str) -> IndexDown:

@@ -1,20 +1,21 @@
 """From a few requirements to a Python and exact pins, as they were when the newest pin came out."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, astuple, dataclass
 from datetime import date, timedelta
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments import indexes, listings, uv
+from workbook.environments import listings, namesakes
 from workbook.environments.spec import (
+    NO_LIMITS,
     PYTHONS,
+    Limits,
     applies,
     changeable,
     exact_version,
@@ -56,6 +57,13 @@ class Resolution:
     as_of: str | None  # the date that the dependencies are from; None for today's
 
 
+@dataclass(frozen=True)
+class _Asked:
+    requirements: Sequence[str]
+    prefer: Mapping[str, str]
+    limits: Limits
+
+
 def suitable_pythons(requirements: Sequence[str]) -> list[str]:
     """The Pythons that have wheels for every exact pin, the likeliest to work first."""
     looked_up = {text: release_of(text) for text in requirements}
@@ -87,9 +95,10 @@ def resolve(
     python: str | None = None,
     as_of: str | None = None,
     prefer: Mapping[str, str] | None = None,
+    limits: Limits = NO_LIMITS,
 ) -> Resolution:
     """Pin everything. `prefer` holds pins to keep wherever they fit. Results are stored."""
-    return next(resolutions(requirements, python, as_of, prefer))
+    return next(resolutions(requirements, python, as_of, prefer, limits))
 
 
 def resolutions(
@@ -97,15 +106,18 @@ def resolutions(
     python: str | None = None,
     as_of: str | None = None,
     prefer: Mapping[str, str] | None = None,
+    limits: Limits = NO_LIMITS,
 ) -> Iterator[Resolution]:
     """The best resolution, and then others of later dates, in case its packages do not import."""
+    namesakes.require_none(requirements, limits)
     question = [sorted(requirements), changeable(requirements), python, as_of, prefer]
+    question.append(astuple(limits))
     stored = cache_folder() / "resolutions" / f"{digest(question)}.json"
     known = []
     with suppress(OSError, ValueError, TypeError):
         known = [Resolution(**fields) for fields in json.loads(stored.read_text())]
     yield from known
-    for new in _search(requirements, python, as_of, prefer or {}):
+    for new in _search(_Asked(requirements, prefer or {}, limits), python, as_of):
         if all((old.python, old.pins) != (new.python, new.pins) for old in known):
             known.append(new)
             write_whole(stored, json.dumps(list(map(asdict, known))))
@@ -121,9 +133,8 @@ def as_given(pins: Sequence[str], python: str) -> Resolution:
     return Resolution(python, {package_of(pin): pin for pin in pins}, None)
 
 
-def _search(
-    requirements: Sequence[str], python: str | None, as_of: str | None, prefer: Mapping[str, str]
-) -> Iterator[Resolution]:
+def _search(asked: _Asked, python: str | None, as_of: str | None) -> Iterator[Resolution]:
+    requirements = asked.requirements
     pythons = [minor_version(python)] if python else suitable_pythons(requirements)
     best = pythons[0] if pythons else CURRENT_PYTHON
     pinned = pinned_releases(requirements, best)
@@ -149,37 +160,33 @@ def _search(
     solved = False
     for candidate, day in dict.fromkeys(attempts):
         with suppress(Unsolvable):
-            yield _from_wheels(requirements, prefer, candidate, day)
+            yield _from_wheels(asked, candidate, day)
             solved = True
     if not solved:  # the last hope is to build from source what lacks a wheel for this Python
         try:
-            yield _compile(requirements, prefer, best, day_for(best), wheels_only=False)
+            yield _compile(asked, best, day_for(best), wheels_only=False)
         except Unsolvable:
-            yield _compile_or_explain(requirements, prefer, best, as_of)
+            yield _compile_or_explain(asked, best, as_of)
 
 
-def _from_wheels(
-    requirements: Sequence[str], prefer: Mapping[str, str], python: str, as_of: str | None
-) -> Resolution:
+def _from_wheels(asked: _Asked, python: str, as_of: str | None) -> Resolution:
     """Only a release that has no wheel for this platform is taken as source."""
     try:
-        return _compile(requirements, prefer, python, as_of, wheels_only=True)
+        return _compile(asked, python, as_of, wheels_only=True)
     except Unsolvable:
-        resolution = _compile(requirements, prefer, python, as_of, wheels_only=False)
+        resolution = _compile(asked, python, as_of, wheels_only=False)
         pinned = pinned_releases(list(resolution.pins.values()), python)
         if all(release.suits(python) for release in pinned.values()):
             return resolution
         raise
 
 
-def _compile_or_explain(
-    requirements: Sequence[str], prefer: Mapping[str, str], python: str, as_of: str | None
-) -> Resolution:
+def _compile_or_explain(asked: _Asked, python: str, as_of: str | None) -> Resolution:
     """If it fails over a release that does not exist, the error names some that do."""
     try:
-        return _compile(requirements, prefer, python, as_of, wheels_only=False)
+        return _compile(asked, python, as_of, wheels_only=False)
     except Unsolvable:
-        for text in requirements:
+        for text in asked.requirements:
             name, version = Requirement(text).name, exact_version(text)
             if version and not release_of(text):
                 known = listings.releases(name)
@@ -188,44 +195,33 @@ def _compile_or_explain(
         raise
 
 
-def _compile(
-    requirements: Sequence[str],
-    prefer: Mapping[str, str],
-    python: str,
-    as_of: str | None,
-    wheels_only: bool,
-) -> Resolution:
+def _compile(asked: _Asked, python: str, as_of: str | None, wheels_only: bool) -> Resolution:
+    requirements = asked.requirements
     options = ["--python", sys.executable, "--python-version", latest_patch(python)]
     if wheels_only:
         options += ["--only-binary", ":all:"]
     listings.require_no_stall()
     with reaper.scratch() as folder:
-        (folder / "in.txt").write_text("\n".join(requirements))
         # uv keeps the pins that it finds in its output file, wherever they fit.
-        (folder / "out.txt").write_text("\n".join(prefer.values()))
-        files = [str(folder / "in.txt"), "-o", str(folder / "out.txt")]
-        uv.run(
-            ["pip", "compile", *BARE_PINS, *options, *uv_options(requirements, as_of), *files],
+        (folder / "out.txt").write_text("\n".join(asked.prefer.values()))
+        options += [*date_options(requirements, as_of), "-o", str(folder / "out.txt")]
+        namesakes.run_uv(
+            ["pip", "compile", *BARE_PINS, *options],
+            requirements,
+            asked.limits,
             goal=f"resolve {', '.join(requirements)} for Python {python}",
         )
         lines = (folder / "out.txt").read_text().splitlines()
     return Resolution(python, {package_of(line): line for line in lines if line.strip()}, as_of)
 
 
-def uv_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
-    """The date, which exact pins are exempt from; and leave to look past an index of nightlies."""
-    pinned = {}
-    for text in requirements:
-        if version := exact_version(text):
-            pinned[package_of(text)] = version
-    options = []
-    if as_of:
-        options += ["--exclude-newer", f"{as_of}T23:59:59Z"]
-        options += [f"--exclude-newer-package={name}=false" for name in pinned]
-    may_look_past = len(indexes.addresses()) > 1 and "UV_INDEX_STRATEGY" not in os.environ
-    if may_look_past and any(listings.is_shadowed(*pin) for pin in pinned.items()):
-        options.append("--index-strategy=unsafe-first-match")
-    return options
+def date_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
+    """Exact pins are exempt from the date."""
+    if not as_of:
+        return []
+    pinned = dict.fromkeys(package_of(text) for text in requirements if exact_version(text))
+    exempt = [f"--exclude-newer-package={name}=false" for name in pinned]
+    return ["--exclude-newer", f"{as_of}T23:59:59Z", *exempt]
 
 
 def pinned_releases(requirements: Sequence[str], python: str) -> dict[str, listings.Release]:

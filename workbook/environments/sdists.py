@@ -34,9 +34,10 @@ def source_file(release: str, path: str) -> str:
 
 def _download(package: str, version: Version, archive: Path) -> None:
     partial = archive.with_name(f".{secrets.token_hex(6)}.partial")
-    *_, default_index = indexes.addresses()  # the extra ones mostly hold special wheels
+    places = [one for one in listings.places_of(package, version) if one != listings.LINKS]
+    index = listings.later_index_with(package, version) or [*places, indexes.addresses()[-1]][0]
     try:
-        with listings.client_for(default_index) as client:
+        with listings.client_for(index) as client:
             for file in client.get_project_page(package, timeout=listings.PAGE_TIMEOUT).packages:
                 if file.filename.endswith(f"-{version}.tar.gz"):
                     client.download_package(file, partial, verify=bool(file.digests), timeout=60)

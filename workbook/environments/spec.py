@@ -1,10 +1,11 @@
 """What to install for a subject, checked so that no requirement can become an installer option."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -23,6 +24,53 @@ PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
     f"3.{minor}": date(2011 + minor, 10, 15) for minor in range(8, 16)
 }
 MAX_NAMED = 4  # packages in a specification's description
+EVERY_PACKAGE = "*"
+
+
+class Reserved(NamedTuple):
+    """A package that the user's files take from another place than the indexes in use."""
+
+    package: str
+    refusal: str
+    address: str = ""  # from which uv can take it instead
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the user's files say of packages, besides which to install."""
+
+    constraints: tuple[str, ...] = ()
+    reserved: tuple[Reserved, ...] = ()
+    on_first_index: tuple[str, ...] = ()  # names and pins that no later index may supply
+    excluded: tuple[str, ...] = ()  # packages to leave out, whatever requires them
+
+    def __or__(self, other: "Limits") -> "Limits":
+        return Limits(
+            tuple(dict.fromkeys(self.constraints + other.constraints)),
+            tuple(dict.fromkeys(self.reserved + other.reserved)),
+            tuple(dict.fromkeys(self.on_first_index + other.on_first_index)),
+            tuple(dict.fromkeys(self.excluded + other.excluded)),
+        )
+
+    def but_for(self, packages: Collection[str]) -> "Limits":
+        """For when it is settled where these come from."""
+        return replace(
+            self,
+            reserved=tuple(one for one in self.reserved if one.package not in packages),
+            excluded=tuple(name for name in self.excluded if name not in packages),
+        )
+
+    def but_for_direct(self, requirements: Sequence[str]) -> "Limits":
+        return self.but_for([package_of(text) for text in requirements if is_direct(text)])
+
+    def but_for_typed(self, requirements: Sequence[str]) -> "Limits":
+        """A pin that the user typed may be on a later index, even if a file has it too."""
+        typed = exact_pins(requirements)
+        kept = tuple(pin for pin in self.on_first_index if pin not in typed)
+        return replace(self, on_first_index=kept)
+
+
+NO_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -35,11 +83,14 @@ class Spec:
     tools: tuple[str, ...] = ()  # pins that a device needs beside them, which set no date
     # The packages to try importing, where a failure is to be noted and is no error.
     checked: tuple[str, ...] | None = None
+    limits: Limits = NO_LIMITS
 
     @property
     def key(self) -> str:
-        unordered = {"pip": sorted(self.pip), "conda": sorted(self.conda)}
-        return digest([asdict(self) | unordered, changeable(self.pip)])
+        fields = asdict(self) | {"pip": sorted(self.pip), "conda": sorted(self.conda)}
+        if self.exact:  # they then change nothing that is installed
+            del fields["limits"]
+        return digest([fields, changeable(self.pip)])
 
     @property
     def interpreter(self) -> Path | None:
@@ -99,12 +150,22 @@ def exact_version(requirement: str) -> Version | None:
     return None
 
 
+def exact_pins(requirements: Sequence[str]) -> tuple[str, ...]:
+    """Those that name one release, without their extras and markers."""
+    versions = ((package_of(text), exact_version(text)) for text in requirements)
+    return tuple(f"{name}=={version}" for name, version in versions if version)
+
+
 def applies(requirement: str, python: str) -> bool:
     """Whether its marker holds on this platform and that Python."""
     marker = Requirement(requirement).marker
     return not marker or marker.evaluate(
         {"python_version": python, "python_full_version": latest_patch(python), "extra": ""}
     )
+
+
+def may_apply(requirement: str) -> bool:
+    return any(applies(requirement, python) for python in PYTHONS)
 
 
 def minor_version(python: str) -> str:

@@ -49,7 +49,10 @@ def call(
 
 
 def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> None:
-    result = call(["--quiet", *arguments], locks)
+    require_success(call(["--quiet", *arguments], locks), goal)
+
+
+def require_success(result: subprocess.CompletedProcess[str], goal: str) -> None:
     if result.returncode:
         cause = " ".join(re.sub(r"[×╰─▶├│]|error:", " ", result.stderr).split())
         cause = cause or f"uv {describe_exit(result.returncode)}"

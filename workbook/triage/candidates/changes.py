@@ -1,7 +1,7 @@
 """What differs between two subjects, and the mixes of the two."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from packaging.requirements import Requirement
@@ -11,6 +11,7 @@ from workbook.environments.spec import PYTHONS, minor_version, package_of
 from workbook.errors import BuildError
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
+from workbook.triage.sides.whole import limits_within
 
 PYTHON = "python"
 MAX_IN_LABEL = 4  # changes
@@ -41,6 +42,7 @@ class _Installed:
         self.pins = subject.pins
         self.versions = subject.packages
         self.needs = subject.environment.needs()
+        self.limits = limits_within(subject)
         self.python = minor_version(subject.environment.python_version)
         self.interpreter = subject.spec.python or str(subject.environment.python)
         # Whether pins alone made it. Otherwise a mix may lack something that it has.
@@ -173,7 +175,10 @@ class Mixes:
                 return self.bad.replace(label=label)
         pins = {name: pin for name, pin in self._in_good.pins.items() if name not in moved}
         pins |= {name: pin for name, pin in self._in_bad.pins.items() if name in moved}
-        return self.good.with_pins(pins.values(), self._python_for(moved), label)
+        limits = self._in_good.limits | self._in_bad.limits
+        mix = self.good.with_pins(pins.values(), self._python_for(moved), label)
+        mix.spec = replace(mix.spec, limits=limits.but_for(pins))
+        return mix
 
     def _python_for(self, moved: set[str]) -> str:
         """Where Python is not among the changes, the nearest one that has all the packages."""

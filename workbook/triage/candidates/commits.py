@@ -15,7 +15,7 @@ from workbook.environments import wheels
 from workbook.environments.commit import Commit, described
 from workbook.environments.repository import Repository
 from workbook.environments.resolve import release_of
-from workbook.environments.spec import checked_requirement, package_of
+from workbook.environments.spec import package_of
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
@@ -44,7 +44,7 @@ class Commits:
 
     @cached_property
     def package(self) -> str:
-        return package_of(checked_requirement(self._wheel(0)))
+        return package_of(self._built(0).requirements[0])
 
     def short(self, label: str) -> str:
         return label[:SHORT_HASH]
@@ -55,12 +55,13 @@ class Commits:
     def day(self, index: int) -> date:
         return Repository(self.folder).day(self.labels[index])
 
-    def _wheel(self, index: int) -> str:
-        return str(Source(self.folder, self.labels[index]).wheel(str(self.shared.python)))
+    def _built(self, index: int) -> projects.Needs:
+        source = Source(self.folder, self.labels[index])
+        return projects.of_sources([source], str(self.shared.python))
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         days = [Source(self.folder, self.labels[index]).day for index in (good, bad)]
-        subjects = pairing.of_their_time([self._wheel(good)], [self._wheel(bad)], self.shared, days)
+        subjects = pairing.of_built(self._built(good), self._built(bad), self.shared, days)
         for subject, index in zip(subjects, (good, bad), strict=True):
             subject.label = f"{self.package} {self.short(self.labels[index])}"
         return subjects
@@ -116,7 +117,7 @@ def tags_of(folder: Path, package: str, versions: Sides[str], python: str) -> Si
         return Sides(good[series[0]], bad[series[0]])
     for prefix in series:
         with suppress(BuildError):
-            wheel = Source(folder, repository.commit(bad[prefix])).wheel(python)
+            wheel = projects.wheel_of(Source(folder, repository.commit(bad[prefix])), python)
             name, built, *_ = parse_wheel_filename(wheel.name)
             if name == package and built.release == Version(versions.bad).release:
                 return Sides(good[prefix], bad[prefix])

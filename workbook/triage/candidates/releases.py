@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import ClassVar
 
@@ -24,6 +24,7 @@ from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
+from workbook.triage.sides.whole import limits_within
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,9 @@ def with_releases(
     """A subject with other releases of some packages. The rest moves only where it has to."""
     pins, own_python = home.pins, minor_version(home.environment.python_version)
     wanted = {name: f"{name}=={version}" for name, version in releases.items()}
+    direct = [name for name, pin in pins.items() if is_direct(pin)]
+    if own := sorted(wanted.keys() & direct):
+        raise BuildError(f"{own[0]} is not from an index here, so no release can take its place.")
     python = python or next(iter(_pythons_for(list(wanted.values()), home)), own_python)
     if python == own_python and wanted.items() <= pins.items():
         return home.replace(label=label)
@@ -102,12 +106,15 @@ def with_releases(
     others = [name for name in needed if name in pins and name not in wanted]
     by_name = [pins[name] if is_direct(pins[name]) else name for name in others]
     as_of = _day_after_newest(list((pins | wanted).values()), python)  # so that none has to go back
-    resolved = resolve([*wanted.values(), *by_name], python, as_of, prefer=pins).pins
-    if python != own_python:
+    limits = limits_within(home).but_for(wanted)
+    resolved = resolve([*wanted.values(), *by_name], python, as_of, pins, limits).pins
+    if python == own_python:
+        python = home.spec.python or str(home.environment.python)
+    else:
         pins = {name: pin for name, pin in pins.items() if python in suitable_pythons([pin])}
-        return home.with_pins((pins | resolved).values(), python, label)
-    interpreter = home.spec.python or str(home.environment.python)
-    return home.with_pins((pins | resolved).values(), interpreter, label)
+    subject = home.with_pins((pins | resolved).values(), python, label)
+    subject.spec = replace(subject.spec, limits=limits)
+    return subject
 
 
 def _pythons_for(pins: list[str], home: Subject) -> list[str]:
@@ -139,6 +146,13 @@ def releases_from(package: str, good: str, bad: str) -> list[Version]:
     if not known:
         raise InputError(f"The package index has no project '{package}'. Check its name.")
     for end in (first, last):
+        release = None if end in known else listings.find(package_of(package), end)
+        if release and release.version not in known:
+            raise InputError(
+                f"{package} {end} is not on the first index that has {package}, and a later"
+                " one's may be someone else's project. To search the releases of all indexes,"
+                " set UV_INDEX_STRATEGY=unsafe-best-match."
+            )
         if end not in known:
             raise InputError(no_such_release(package, end, list(known)))
     return [

@@ -3,15 +3,17 @@
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from workbook.credentials import hidden_in_variable
 from workbook.environments.spec import minor_version, specifier_or_none
+from workbook.environments.wheels import Source
 
 PROJECT_FILES = ("pyproject.toml", "setup.py")
+UNNAMED = ""  # the package of a line that gives only a place
 
 
 class LeftOut(NamedTuple):
@@ -25,6 +27,20 @@ class LeftOut(NamedTuple):
         return f"{self.line} ({self.reason})"
 
 
+Kind = Literal["index", "default index", "links", "no index", "address", "folder", "lost"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a file takes a package from, or where it looks for every package."""
+
+    need: str  # a package's name, with any marker, or EVERY_PACKAGE
+    file: Path
+    place: str  # a path or an address, as far as the file says
+    kind: Kind
+    folder: Source | None = None
+
+
 @dataclass
 class Freeze:
     requirements: list[str] = field(default_factory=list)
@@ -34,6 +50,8 @@ class Freeze:
     other_channels: list[str] = field(default_factory=list)  # that it wants besides conda-forge
     pythons: str = ""  # as a specifier
     left_out: list[LeftOut] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
+    root: Path = field(default_factory=Path.cwd)  # where pip would be run
 
     def pin(self, name: str, version: str) -> None:
         if name.lower() == "python":
@@ -47,6 +65,11 @@ class Freeze:
     def leave_out(self, package: str, line: str, reason: str) -> None:
         shown = hidden_in_variable("", line)
         self.left_out.append(LeftOut(canonicalize_name(package), shown, reason))
+
+    def lose(self, package: str, line: str, reason: str, file: Path) -> None:
+        """Leave out a package that is on no index, and keep the indexes from supplying it."""
+        self.leave_out(package, line, reason)
+        self.origins.append(Origin(package or UNNAMED, file, line, "lost"))
 
 
 def is_project(folder: Path) -> bool:

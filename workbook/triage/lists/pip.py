@@ -1,5 +1,6 @@
 """Requirements files, and the tables that pip, uv and poetry print."""
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +8,11 @@ from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from workbook.environments.spec import EVERY_PACKAGE, checked_requirement, is_direct
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.triage.lists.freeze import Freeze, is_project
+from workbook.triage.lists import origins
+from workbook.triage.lists.freeze import Freeze, Kind, Origin, is_project
 
 MAX_BYTES = 20_000_000
 MAX_INCLUDES = 10
@@ -22,30 +25,34 @@ DECORATION = re.compile(
     r"(?i)(Package|Name)\s+Version\b[a-z\s]*|[-─=\s]+|\[notice\].*|(WARNING|DEPRECATION):.*"
     r"|Using Python .*|`{3}.*|(\(\S+\) )?\S*[$>%!] ?(\S+ ){0,3}(freeze|list|show)\b.*"
 )
-PATH = re.compile(r"(?:^|\s)(?:[/~]|[A-Z]:\\)")
-VARIABLE_OF_OPTION = {
-    "-i": "UV_DEFAULT_INDEX",
-    "--index-url": "UV_DEFAULT_INDEX",
-    "--extra-index-url": "UV_INDEX",
-    "-f": "UV_FIND_LINKS",
-    "--find-links": "UV_FIND_LINKS",
+PATH = re.compile(r"(?:^|\s)(?:[/~]|\.\.?/|[A-Z]:\\)")
+KIND_OF_OPTION: dict[str, Kind] = {
+    "-i": "default index",
+    "--index-url": "default index",
+    "--extra-index-url": "index",
+    "-f": "links",
+    "--find-links": "links",
+    "--no-index": "no index",
 }
+# `pip freeze` names an editable package only in a comment above its folder.
+EDITABLE = re.compile(rf"(?m)^# Editable .*\(({NAME})==.*\)\s*\n(?:#.*\n)*(-e [^#\n]*?)\s*$")
 NOT_HERE = "it is a path on another machine"
 
 
 def add_lines(text: str, path: Path, freeze: Freeze, depth: int = 0) -> None:
     # `pip list -v` gives each package's place, and an editable one's folder besides.
     usual_paths = 1 if re.search(r"Location\s+Installer", text) else 0
+    text = EDITABLE.sub(r"\n\2#egg=\1", text)
     for number, line in lines_of(_with_a_row_to_a_line(text)):
         if option := re.fullmatch(r"(-[a-z]|--[a-z-]+)[=\s]*(.*)", line):
             _add_option(option[1], option[2].strip("\"'"), path, freeze, depth)
         elif row := ROW.fullmatch(line):
             name, version, rest = row.groups("")
             if len(PATH.findall(rest)) > usual_paths:
-                freeze.leave_out(name, f"{name} {version}", "it was installed from a folder")
+                freeze.lose(name, f"{name} {version}", "it was installed from a folder", path)
             else:
                 freeze.pin(name, version)
-        elif re.match(r"[./~]|[\w+]+://|\S+\.whl$", line):
+        elif re.match(r"[./~]|[\w+]+://|file:|[\w.-]+/|[^\s@]+\.(whl|zip|tar\.gz)$", line):
             _add_place(line, line, path, freeze)
         else:
             _add_requirement(line, number, path, freeze)
@@ -81,30 +88,50 @@ def _add_option(option: str, value: str, path: Path, freeze: Freeze, depth: int)
         if depth > MAX_INCLUDES:
             raise InputError(f"{path} includes files over {MAX_INCLUDES} deep. Merge them.")
         file, is_constraint = path.parent / value, option in ("-c", "--constraint")
-        included = Freeze() if is_constraint else freeze
+        included = Freeze(root=freeze.root) if is_constraint else freeze
         add_lines(read_text(file, MAX_BYTES), file, included, depth + 1)
         if is_constraint:
-            freeze.constraints += included.requirements + included.constraints
+            _add_constraints(included, file, freeze)
     elif option in ("-e", "--editable"):
         _add_place(value, line, path, freeze)
-    elif option in VARIABLE_OF_OPTION:
-        freeze.leave_out("", line, f"to use it, set {VARIABLE_OF_OPTION[option]}")
+    elif option in KIND_OF_OPTION:
+        origin = origins.of_index(EVERY_PACKAGE, path, value, KIND_OF_OPTION[option])
+        freeze.origins.append(origin)
+        if not origins.is_in_use(origin):
+            freeze.leave_out("", line, origins.FIXES[origin.kind])
     else:
         freeze.leave_out("", line, "an option of pip's")
 
 
+def _add_constraints(included: Freeze, file: Path, freeze: Freeze) -> None:
+    stated = list(map(checked_requirement, included.requirements))
+    freeze.constraints += [text for text in stated if not is_direct(text)] + included.constraints
+    freeze.origins += included.origins + origins.of_direct(stated, file)
+    freeze.folders += included.folders  # only a build tells whose name each has
+
+
 def _add_place(place: str, line: str, path: Path, freeze: Freeze, package: str = "") -> None:
     """A wheel or a project's folder counts if it is on this machine too."""
-    local = path.parent / unquote(re.sub(r"^file://|[#\[].*", "", place))
+    place = re.sub(r"\s+;.*", "", place)
+    if named := re.fullmatch(rf"({NAME})(?:\[.*\])?\s*@\s*(\S+:\S+)", place):
+        package, place = named.groups()
+    bare = unquote(re.sub(r"^file:(//)?|[#\[].*", "", place))
+    if named := re.search(r"[#&]egg=([\w.-]+)", place) or re.search(r"(\w+)-\d[^/]*\.whl$", bare):
+        package = package or named[1]
+    local = path.parent / os.path.expanduser(bare)
+    if not (local.is_file() or is_project(local)):
+        local = freeze.root / bare
     if local.suffix == ".whl" and local.is_file():
         freeze.requirements.append(str(local))
     elif is_project(local):
         freeze.folders.append(local.resolve())
-    else:
-        egg = re.search(r"[#&]egg=([\w.-]+)", place)
-        is_remote = "://" in place and not place.startswith("file:")
-        reason = "to install it, write it as NAME @ ADDRESS" if is_remote else NOT_HERE
-        freeze.leave_out(egg[1] if egg else package, line, reason)
+    elif "://" not in place or place.startswith("file:"):
+        freeze.lose(package, line, NOT_HERE, path)
+    elif package and not line.startswith("-"):
+        freeze.requirements.append(f"{package} @ {place}")
+    else:  # a freeze gives the remote of an editable checkout, which may lack its state
+        freeze.leave_out(package, line, "to install it, write it as NAME @ ADDRESS")
+        freeze.origins.append(Origin(package, path, place, "address" if package else "lost"))
 
 
 def _add_requirement(line: str, number: int, path: Path, freeze: Freeze) -> None:

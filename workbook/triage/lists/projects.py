@@ -5,23 +5,32 @@ import os
 import re
 import tomllib
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from importlib.metadata import PathDistribution
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from workbook.environments import installed
-from workbook.environments.spec import checked_requirement, latest_patch, package_of
+from workbook.environments import installed, namesakes
+from workbook.environments.spec import (
+    Limits,
+    applies,
+    checked_requirement,
+    exact_pins,
+    is_direct,
+    latest_patch,
+    package_of,
+)
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.triage.lists import pip
-from workbook.triage.lists.freeze import Freeze, is_project
+from workbook.triage.lists import origins, pip, pyproject
+from workbook.triage.lists.freeze import UNNAMED, Freeze, Origin, is_project
 
 # What projects call the extra, group or file for their tests. `dev` serves where there is none.
 FOR_TESTS, FOR_DEVELOPMENT = ("test", "tests", "testing"), ("dev",)
@@ -54,15 +63,78 @@ def stated_python(folder: Path) -> str | None:
     return None
 
 
-def requirements(folder: Path, python: str, for_tests: bool, day: date | None = None) -> list[str]:
+class Needs(NamedTuple):
+    requirements: list[str]
+    limits: Limits
+
+
+def requirements(folder: Path, python: str, for_tests: bool, day: date | None = None) -> Needs:
     """A package comes first, as a wheel. If today's tools cannot build it, those of `day` try."""
-    wheel = Source(folder, tools_of=day).wheel(python) if is_package(folder) else None
+    source = Source(folder, tools_of=day)
+    wheel = wheel_of(source, python) if is_package(folder) else None
     stated = _Stated(folder, wheel, installed.minor_of(python))
-    needs = stated.dependencies() or _listed(folder / "requirements.txt")
+    needs = stated.dependencies()
+    if needs:  # a requirements file may still say where they come from
+        with suppress(InputError):
+            stated.listed(folder / "requirements.txt")
+    else:
+        needs = stated.listed(folder / "requirements.txt")
     if for_tests:
-        needs += stated.group(FOR_TESTS) or _of_tox(folder) or stated.group(FOR_DEVELOPMENT)
+        needs += stated.group(FOR_TESTS) or stated.of_tox() or stated.group(FOR_DEVELOPMENT)
     itself = [str(wheel)] if wheel else []
-    return list(dict.fromkeys(map(checked_requirement, [*itself, *needs])))
+    found = [*pyproject.origins_of(source), *stated.files.origins]
+    beside = [Source(one) for one in stated.files.folders if one != folder.resolve()]
+    built = of_sources(beside, python)
+    needs = [*map(checked_requirement, [*itself, *needs]), *built.requirements]
+    found += origins.of_direct(needs[len(itself) :], folder)
+    followed = from_their_origins(needs, found, python)
+    constraints = Limits(tuple(map(checked_requirement, stated.files.constraints)))
+    return Needs(followed.requirements, followed.limits | built.limits | constraints)
+
+
+def wheel_of(source: Source, python: str) -> Path:
+    """The tools of a build come from the indexes, whatever the project says."""
+    limits = origins.limits_of(pyproject.origins_of(source))
+    namesakes.require_none(pyproject.build_tools(source), limits)
+    return source.wheel(python)
+
+
+def of_sources(sources: Sequence[Source], python: str, seen: Sequence[Path] = ()) -> Needs:
+    """A wheel of each, and then what it takes from elsewhere: a wheel does not say that."""
+    wheels, others, limits = [], [], Limits()
+    for source in sources:
+        wheel = wheel_of(source, python)
+        wheels.append(checked_requirement(str(wheel)))
+        needs = _Stated(source.folder, wheel, installed.minor_of(python)).dependencies()
+        found, above = pyproject.origins_of(source), [*seen, source.folder.resolve()]
+        followed = from_their_origins(needs, found, python, above)
+        others += [text for text in followed.requirements if is_direct(text) and text not in needs]
+        limits |= followed.limits
+    others = [text for text in others if package_of(text) not in map(package_of, wheels)]
+    return Needs(wheels + others, limits.but_for_direct(wheels + others))
+
+
+def from_their_origins(
+    needs: Sequence[str], found: Sequence[Origin], python: str, seen: Sequence[Path] = ()
+) -> Needs:
+    """Each need that has a folder or an address is taken from there."""
+    minor, limits = installed.minor_of(python), origins.limits_of(found)
+    followed, others = [], []
+    for text in needs:
+        need, origin = Requirement(text), origins.find(package_of(text), found, minor)
+        if origin and not need.url and applies(text, minor):
+            if origin.kind == "address":
+                need.url = origin.place
+            elif origin.folder and origin.folder.folder.resolve() not in seen:
+                built = of_sources([origin.folder], python, seen)
+                need.url = Requirement(built.requirements[0]).url
+                others += built.requirements[1:]
+                limits |= built.limits
+        if need.url:
+            need.specifier = SpecifierSet()
+        followed.append(checked_requirement(str(need)))
+    limits |= Limits(on_first_index=exact_pins(followed))
+    return Needs(list(dict.fromkeys(followed + others)), limits)
 
 
 def package_in(needs: list[str]) -> str:
@@ -75,6 +147,7 @@ class _Stated:
 
     def __init__(self, folder: Path, wheel: Path | None, python: str) -> None:
         self._folder, self._document = folder, _pyproject(folder)
+        self.files = Freeze(root=folder)  # what its requirements files say besides
         self._markers = {"python_version": python, "python_full_version": latest_patch(python)}
         self._poetry = self._document.get("tool", {}).get("poetry", {})
         table = self._document.get("project", {})
@@ -98,10 +171,32 @@ class _Stated:
             needs += _of_poetry(self._poetry.get("group", {}).get(name, {}))
             for stem in (pattern.format(name) for pattern in FILE_NAMES):
                 # A .txt beside a .in is compiled from it, and would hold every date to one.
-                needs += _listed(self._folder / f"{stem}.in") or _listed(
-                    self._folder / f"{stem}.txt"
-                )
+                written, compiled = self._folder / f"{stem}.in", self._folder / f"{stem}.txt"
+                needs += self.listed(written) or self.listed(compiled)
         return [need for need in needs if need not in self.dependencies()]
+
+    def listed(self, path: Path) -> list[str]:
+        return self._of_lines(read_text(path, pip.MAX_BYTES), path) if path.is_file() else []
+
+    def of_tox(self) -> list[str]:
+        """The lines that hold for all of its environments."""
+        settings, path = configparser.ConfigParser(interpolation=None, strict=False), "tox.ini"
+        with suppress(configparser.Error):
+            settings.read(self._folder / path)
+        text = settings.get("testenv", "deps", fallback="")
+        lines = re.sub(r"\{tox(inidir|_root)\}", ".", text).replace("{/}", "/").splitlines()
+        for_all = [line for line in lines if not re.match(r".*\{|[\w!,. -]+:(?!//)", line)]
+        return self._of_lines("\n".join(for_all), self._folder / path)
+
+    def _of_lines(self, text: str, path: Path) -> list[str]:
+        freeze = Freeze(root=self._folder)
+        pip.add_lines(text, path, freeze)
+        needs = list(map(checked_requirement, freeze.requirements))
+        self.files.constraints += freeze.constraints
+        self.files.folders += freeze.folders
+        self.files.origins += freeze.origins + origins.of_direct(needs, path)
+        placed = {origin.need for origin in freeze.origins} - {UNNAMED}
+        return needs + [line.package for line in freeze.left_out if line.package in placed]
 
     def _extra(self, name: str, seen: set[str]) -> list[str]:
         if name in seen:
@@ -141,24 +236,6 @@ def _pyproject(folder: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path)) if os.path.isfile(path) else {}
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not TOML ({error}). Mend it.") from None
-
-
-def _listed(path: Path) -> list[str]:
-    freeze = Freeze()
-    if path.is_file():
-        pip.add_lines(read_text(path, pip.MAX_BYTES), path, freeze)
-    return freeze.requirements
-
-
-def _of_tox(folder: Path) -> list[str]:
-    """The lines that hold for all of its environments."""
-    settings, needs = configparser.ConfigParser(interpolation=None, strict=False), []
-    with suppress(configparser.Error):
-        settings.read(folder / "tox.ini")
-    for line in settings.get("testenv", "deps", fallback="").splitlines():
-        with suppress(InvalidRequirement):
-            needs.append(str(Requirement(line.partition("#")[0].strip())))
-    return needs
 
 
 def _of_poetry(table: dict[str, Any]) -> list[str]:

@@ -46,9 +46,13 @@ def _add_list(text: str, path: Path, freeze: Freeze) -> None:
         conda.add_environment_file(yaml.load(text, yaml.BaseLoader), path, freeze)
     elif re.match(r"\s*\[\s*\{", text):  # `pip list --format=json`, or `conda list --json`
         for row in json.loads(text):
-            conda.add_row(row["name"], row["version"], row.get("build_string", "pypi"), freeze)
+            name, version = row["name"], row["version"]
+            if "editable_project_location" in row:
+                freeze.lose(name, f"{name} {version}", "it was installed from a folder", path)
+            else:
+                conda.add_row(name, version, row.get("build_string", "pypi"), freeze)
     elif re.match(r'\s*\{\s*"_meta"', text):
-        locks.add_pipfile(json.loads(text), freeze)
+        locks.add_pipfile(json.loads(text), path, freeze)
     elif re.search(r"(?m)^(\[(project|packages|tool\.\w+)\]|package:$|environments:$)", text):
         raise InputError(
             f"{path} is in a format that workbook does not read. Give the project's folder, or what"

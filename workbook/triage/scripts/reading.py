@@ -1,15 +1,20 @@
 """A script as its reporter wrote it: a program, a pasted session, tests or a notebook."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from workbook.environments.spec import checked_requirement
+from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.records import ipynb
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Workload
+from workbook.triage.lists import pyproject
+from workbook.triage.lists.freeze import Origin
 from workbook.triage.scripts import snippets
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
@@ -65,15 +70,32 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
 
 
 def add_stated_needs(workload: Workload, text: str) -> None:
-    if block := METADATA.search(text):
-        try:
-            stated = tomllib.loads(re.sub(r"(?m)^# ?", "", block[1]))
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(
-                f"{workload.name}: its `# /// script` block is not TOML ({error}). Mend it."
-            ) from None
-        workload.needs = list(map(checked_requirement, stated.get("dependencies", [])))
-        workload.pythons = stated.get("requires-python", "")
+    stated = _block(text, workload.name)
+    workload.needs = list(map(checked_requirement, stated.get("dependencies", [])))
+    workload.pythons = stated.get("requires-python", "")
+
+
+def stated_origins(workload: Workload) -> list[Origin]:
+    """Of its own block, and of that of any script that its command names."""
+    texts = {workload.path or workload.folder / workload.name: workload.source}
+    for word in workload.command or ():
+        if word.endswith(".py") and os.path.isfile(word):
+            texts[Path(word)] = read_text(Path(word))
+    return [
+        origin
+        for path, text in texts.items()
+        for origin in pyproject.origins_in(_block(text, path.name), path, Source(path.parent))
+    ]
+
+
+def _block(text: str, name: str) -> dict[str, Any]:
+    block = METADATA.search(text)
+    try:
+        return tomllib.loads(re.sub(r"(?m)^# ?", "", block[1])) if block else {}
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{name}: its `# /// script` block is not TOML ({error}). Mend it."
+        ) from None
 
 
 def customary_imports(script: ScriptSource) -> list[str]:

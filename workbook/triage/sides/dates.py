@@ -19,7 +19,7 @@ from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Workload
 from workbook.text import abridged
-from workbook.triage.lists import projects
+from workbook.triage.lists import origins, projects
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
 
@@ -40,8 +40,7 @@ def pinned(
         good, bad = sides.map(lambda side: dated.as_pins(side, python) if side.day else side)
         if not given and PYTHONS[python] < PYTHONS[CURRENT_PYTHON] and bad.day:
             bad = replace(bad, untested=dated.held_back(sides.bad, python))
-    needs = dated.requirements(python)
-    return Sides(good, bad), replace(shared, python=shared.python or python, requirements=needs)
+    return Sides(good, bad), replace(dated.with_needs(python), python=shared.python or python)
 
 
 @dataclass(frozen=True)
@@ -51,16 +50,17 @@ class _Dated:
     workload: Workload | None
     oldest: Wanted
 
-    def requirements(self, python: str) -> list[str]:
+    def with_needs(self, python: str) -> Shared:
         is_suite = bool(self.workload and self.workload.form == "suite")
         own = projects.requirements(self.folder, python, is_suite, self.oldest.day)
-        needs = Shared(requirements=own).beside(self.shared.requirements)
+        shared = self.shared.with_needs(own)
         if self.workload:
-            self.workload.project = projects.package_in(own)
-        if not self.workload or (is_suite and not needs):  # pytest alone is no project
-            return needs
+            self.workload.project = projects.package_in(own.requirements)
+        if not self.workload or (is_suite and not shared.requirements):  # pytest is no project
+            return shared
         imported = filter(None, map(modules.requirement, self.workload.script.imports))
-        return Shared(requirements=list(dict.fromkeys(imported))).beside(needs)
+        needs = Shared(requirements=list(dict.fromkeys(imported))).beside(shared.requirements)
+        return replace(shared, requirements=needs)
 
     def best_python(self) -> str:
         """This one if it can, or else the newest that had wheels of everything on the first day."""
@@ -77,8 +77,9 @@ class _Dated:
         return order[0]
 
     def pins(self, side: Wanted, python: str) -> dict[str, str]:
-        needs = Shared(requirements=self.requirements(python))
-        asked = needs.beside([*side.built_requirements(python), *side.frozen])
+        shared, own = self.with_needs(python), side.built(python)
+        asked = shared.beside([*own.requirements, *side.frozen])
+        limits = shared.limits | own.limits | origins.limits_of(side.origins)
         if not asked:
             raise InputError(
                 f"A date stands for a project's dependencies, and {self.folder} states none: it has"
@@ -86,7 +87,9 @@ class _Dated:
                 " project's folder, or name the packages with --with."
             )
         try:
-            return resolve(asked, python, str(side.day)).pins
+            return resolve(
+                asked, python, str(side.day), limits=limits.but_for_typed(side.requirements)
+            ).pins
         except BuildError:
             _require_all_released(asked, side.day or date.today())
             raise

@@ -102,7 +102,9 @@ def _maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> M
         )
     if any(side.sources for side in sides):
         return lambda shared: _named(sides, *_from_sources(*sides, shared))
-    return lambda shared: pairing.pair(sides.good.requirements, sides.bad.requirements, shared)
+    good, bad = sides
+    limits = good.limits | bad.limits
+    return lambda shared: pairing.pair(good.requirements, bad.requirements, shared.within(limits))
 
 
 def _of_dates(
@@ -133,10 +135,11 @@ def _named(sides: Sides[Wanted], good: Subject, bad: Subject) -> tuple[Subject, 
 def _from_sources(good: Wanted, bad: Wanted, shared: Shared) -> tuple[Subject, Subject]:
     sources = [*good.sources, *bad.sources]
     python = str(shared.python or wheels.python_for(sources))
-    good_wheels, bad_wheels = good.built_requirements(python), bad.built_requirements(python)
     # Where one side is a release, the date comes from that.
     days = [source.day for source in sources] if good.sources and bad.sources else []
-    return pairing.of_their_time(good_wheels, bad_wheels, replace(shared, python=python), days)
+    return pairing.of_built(
+        good.built(python), bad.built(python), replace(shared, python=python), days
+    )
 
 
 def _came_out_alike(sides: Sides[Wanted], good: Subject, bad: Subject) -> bool:

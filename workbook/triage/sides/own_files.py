@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from workbook.environments import namesakes
 from workbook.environments.resolve import CURRENT_PYTHON
 from workbook.environments.wheels import Source
 from workbook.files import file_digest
@@ -21,7 +22,10 @@ def with_its_needs(side: Wanted, shared: Shared, for_tests: bool) -> Wanted:
         return side
     python = str(shared.python or CURRENT_PYTHON)
     needs = projects.requirements(_folder(side.files), python, for_tests)
-    return replace(side, requirements=Shared(requirements=needs).beside(side.requirements))
+    own = Shared(requirements=side.requirements).with_needs(needs)
+    namesakes.require_none(own.requirements, own.limits)
+    limits = own.limits.but_for_direct(own.requirements)  # the other commit may differ in those
+    return replace(side, requirements=list(own.requirements), limits=side.limits | limits)
 
 
 def give(subjects: Sides[Subject], files: Sides[Source | None], workload: Workload | None) -> None:

@@ -9,8 +9,9 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import ahead, installed, store, wheels
+from workbook.environments import ahead, installed, namesakes, store, wheels
 from workbook.environments.resolve import (
+    CURRENT_PYTHON,
     MAX_PYTHONS_TRIED,
     Resolution,
     resolutions,
@@ -18,6 +19,8 @@ from workbook.environments.resolve import (
     suitable_pythons,
 )
 from workbook.environments.spec import (
+    NO_LIMITS,
+    Limits,
     checked_requirement,
     checked_spec,
     exact_version,
@@ -29,7 +32,8 @@ from workbook.errors import BuildError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage.lists import projects
+from workbook.triage.lists import origins, projects
+from workbook.triage.scripts import reading
 
 MAX_IN_LABEL = 3  # packages
 
@@ -43,6 +47,16 @@ class Shared:
     env: Mapping[str, object] | None = None
     as_of: str | None = None
     device: str | None = None
+    limits: Limits = NO_LIMITS
+
+    def within(self, limits: Limits) -> "Shared":
+        return replace(self, limits=self.limits | limits)
+
+    def with_needs(self, needs: projects.Needs) -> "Shared":
+        """Those of a file, which give way to what is already here."""
+        requirements = Shared(requirements=needs.requirements).beside(self.requirements)
+        typed = list(map(checked_requirement, self.requirements))
+        return replace(self, requirements=requirements).within(needs.limits.but_for_typed(typed))
 
     def beside(self, own: Sequence[str]) -> list[str]:
         """A side's own requirements, and those shared ones that they do not override."""
@@ -73,8 +87,14 @@ class _Side:
             label=", ".join(Subject(pin).label for pin in named),
             as_of=resolution.as_of,
         )
-        subject.spec = replace(subject.spec, checked=tuple(self.own_packages))
+        checked, limits = tuple(self.own_packages), self.shared.limits
+        subject.spec = replace(subject.spec, checked=checked, limits=limits)
         return subject
+
+    def resolve(
+        self, python: str | None, as_of: str | None, prefer: Mapping[str, str] | None = None
+    ) -> Resolution:
+        return resolve(self.requirements, python, as_of, prefer, self.shared.limits)
 
     def imports_with(self, resolution: Resolution) -> bool:
         """Builds the subject to find out."""
@@ -84,7 +104,8 @@ class _Side:
         """These dependencies, or those of a later date if the packages do not import with them."""
         if self.imports_with(resolution):
             return resolution
-        for later in resolutions(self.requirements, resolution.python, self.shared.as_of):
+        as_of, limits = self.shared.as_of, self.shared.limits
+        for later in resolutions(self.requirements, resolution.python, as_of, limits=limits):
             if later.pins != resolution.pins and self.imports_with(later):
                 return later
         return resolution
@@ -116,6 +137,13 @@ def of_their_time(
     return pair(good, bad, shared)
 
 
+def of_built(
+    good: projects.Needs, bad: projects.Needs, shared: Shared, days: Sequence[date]
+) -> tuple[Subject, Subject]:
+    shared = shared.within(good.limits | bad.limits)
+    return of_their_time(good.requirements, bad.requirements, shared, days)
+
+
 def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]) -> Shared:
     """With the packages and the Python that a script's own metadata asks for."""
     python = shared.python
@@ -127,8 +155,10 @@ def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]
             version for version in common if latest_patch(version) in stated or version in stated
         ]
         python = allowed[0] if allowed else None
-    requirements = Shared(requirements=workload.needs).beside(shared.requirements)
-    return replace(shared, python=python, requirements=requirements)
+    found = reading.stated_origins(workload)
+    found += origins.of_direct(workload.needs, Path(workload.name))
+    needs = projects.from_their_origins(workload.needs, found, str(python or CURRENT_PYTHON))
+    return replace(shared, python=python).with_needs(needs)
 
 
 def with_project(shared: Shared, workload: Workload) -> Shared:
@@ -138,29 +168,31 @@ def with_project(shared: Shared, workload: Workload) -> Shared:
     given = shared.python or projects.stated_python(workload.working)
     python = str(given or wheels.python_for([Source(workload.working)]))
     needs = projects.requirements(workload.working, python, workload.form == "suite")
-    workload.project = projects.package_in(needs)
-    is_compiled = any(".whl" in need and "-none-any" not in need for need in needs)
-    return replace(
-        shared,
-        python=python if is_compiled else given,
-        requirements=Shared(requirements=needs).beside(shared.requirements),
-    )
+    workload.project = projects.package_in(needs.requirements)
+    is_compiled = any(".whl" in need and "-none-any" not in need for need in needs.requirements)
+    return replace(shared, python=python if is_compiled else given).with_needs(needs)
 
 
 def _side(own: Sequence[str], shared: Shared) -> _Side:
     requirements = shared.beside(own)
-    return _Side(requirements, [package_of(text) for text in requirements[: len(own)]], shared)
+    own = requirements[: len(own)]
+    shared = replace(shared, limits=shared.limits.but_for_typed(own))
+    if requirements:  # before the other side is built
+        namesakes.require_none(requirements, shared.limits)
+    return _Side(requirements, list(map(package_of, own)), shared)
 
 
 def _unmatched(side: _Side) -> Subject:
     shared = side.shared
-    return Subject(
+    subject = Subject(
         *side.requirements,
         python=shared.python,
         env=shared.env,
         device=shared.device,
         as_of=shared.as_of,
     )
+    subject.spec = replace(subject.spec, limits=shared.limits)
+    return subject
 
 
 def _is_older(side: _Side, than: _Side) -> bool:
@@ -200,8 +232,8 @@ def _resolve_on_one_python(
         for version in common[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
                 return _resolve_on_one_python(older, newer, version, as_of, compared)
-    old = resolve(older.requirements, python, as_of)
-    return old, resolve(newer.requirements, python, as_of, prefer=_dependencies(old, compared))
+    old = older.resolve(python, as_of)
+    return old, newer.resolve(python, as_of, prefer=_dependencies(old, compared))
 
 
 def _build_until_both_import(
@@ -214,7 +246,7 @@ def _build_until_both_import(
         working = older.first_working(old)
         if working is not old:
             prefer = _dependencies(working, compared)
-            new = resolve(newer.requirements, new.python, newer.shared.as_of, prefer)
+            new = newer.resolve(new.python, newer.shared.as_of, prefer)
         return working, newer.first_working(new)
 
 
@@ -224,7 +256,7 @@ def _move_closer(older: _Side, old: Resolution, new: Resolution, compared: set[s
     if old.python != new.python or not differing:
         return old
     with suppress(BuildError):
-        moved = resolve(older.requirements, old.python, new.as_of, _dependencies(new, compared))
+        moved = older.resolve(old.python, new.as_of, _dependencies(new, compared))
         is_closer = len(_differing(moved, new) - compared) < len(differing)
         if is_closer and older.imports_with(moved):
             return moved

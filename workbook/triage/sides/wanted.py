@@ -8,12 +8,19 @@ from datetime import date
 from pathlib import Path
 
 from workbook.environments.repository import Repository
-from workbook.environments.spec import checked_requirement, package_of
+from workbook.environments.spec import (
+    NO_LIMITS,
+    Limits,
+    checked_requirement,
+    exact_pins,
+    package_of,
+)
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.subjects.subject import Subject
 from workbook.triage.lists import projects, reading
-from workbook.triage.lists.freeze import Freeze, LeftOut
+from workbook.triage.lists.freeze import Freeze, LeftOut, Origin
+from workbook.triage.lists.projects import Needs
 
 Words = str | Path | Sequence[str | Path] | None
 DATE = re.compile(r"\d{4}-\d+(-\d+)?|\d+([/-])\d+\2\d+")
@@ -35,6 +42,8 @@ class Wanted:
     conda: list[str] = field(default_factory=list)
     pythons: str = ""  # as a specifier
     left_out: list[LeftOut] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
+    limits: Limits = NO_LIMITS
     untested: list[str] = field(default_factory=list)
 
     @property
@@ -45,12 +54,21 @@ class Wanted:
     def is_whole(self) -> bool:
         return bool(self.name)
 
-    def built_requirements(self, python: str) -> list[str]:
-        """Its requirements, after a wheel built from each of its sources."""
-        return [*(str(source.wheel(python)) for source in self.sources), *self.requirements]
+    def built(self, python: str) -> Needs:
+        """Its requirements, after a wheel of each of its sources and what those take with them."""
+        needs = projects.of_sources(self.sources, python)
+        typed = list(map(package_of, self.requirements))
+        wheels, others = (
+            needs.requirements[: len(self.sources)],
+            needs.requirements[len(self.sources) :],
+        )
+        others = [text for text in others if package_of(text) not in typed]
+        return Needs([*wheels, *self.requirements, *others], needs.limits | self.limits)
 
     def add(self, freeze: Freeze) -> None:
         self.frozen += map(checked_requirement, freeze.requirements)
+        self.origins += freeze.origins
+        self.limits |= Limits(on_first_index=exact_pins(self.frozen))
         self.constraints += map(checked_requirement, freeze.constraints)
         self.projects += map(Source, freeze.folders)
         self.conda += freeze.conda

@@ -4,23 +4,26 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
-from workbook.environments import installed, store
+from workbook.environments import installed, namesakes, store
 from workbook.environments.resolve import release_of, resolve
 from workbook.environments.spec import (
+    Limits,
     Spec,
     applies,
-    checked_requirement,
+    exact_pins,
     exact_version,
     is_direct,
+    may_apply,
     package_of,
 )
 from workbook.errors import BuildError, InputError, Unsolvable
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
-from workbook.triage.lists import conda
-from workbook.triage.lists.freeze import LeftOut
+from workbook.triage.lists import conda, origins, projects
+from workbook.triage.lists.freeze import UNNAMED, LeftOut
 from workbook.triage.sides import pythons
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
@@ -33,9 +36,13 @@ def on_this_machine(
     sides: Sides[Wanted], shared: Shared, imported: Collection[str]
 ) -> tuple[Sides[Wanted], Sides[str]]:
     """The sides with only what can be installed here, and the Python of each."""
+    sides = sides.map(_with_limits)
+    for side in sides:  # before conda installs anything, and any index is asked for a name
+        _require_no_namesakes(side, shared, imported)
     sides = _with_conda_if_it_builds(sides, shared)
     chosen = pythons.choose(sides, shared)
     good, bad = map(_installable, sides, chosen)
+    good, bad = _without_lost(good, bad), _without_lost(bad, good)
     for line in [*good.left_out, *bad.left_out]:
         if line.reason == OTHER_INDEX and line.package in imported:
             raise InputError(
@@ -43,6 +50,50 @@ def on_this_machine(
                 " instead, remove the label after the +."
             )
     return Sides(_with_gaps(good, bad, imported), _with_gaps(bad, good, imported)), chosen
+
+
+def _with_limits(side: Wanted) -> Wanted:
+    """A word that was typed beside a file replaces a line that cannot be followed."""
+    typed = list(map(package_of, side.requirements))
+    lost = {line.package for line in side.left_out}
+    kept = []
+    for origin in side.origins:
+        name = canonicalize_name(origin.need)
+        if name not in lost:
+            kept.append(origin)
+        elif name not in typed:
+            kept.append(replace(origin, kind="lost"))
+    named = [one for one in kept if one.need != UNNAMED]  # `_built_from` sees to the others
+    return replace(side, origins=kept, limits=side.limits | origins.limits_of(named))
+
+
+def _require_no_namesakes(side: Wanted, shared: Shared, imported: Collection[str]) -> None:
+    """Of the packages that are asked for by name. uv meets the others as it resolves."""
+    if side.interpreter and not side.pins:
+        return
+    frozen = list(filter(may_apply, side.frozen))
+    asked = shared.beside(Shared(requirements=frozen).beside(side.requirements))
+    limits = (side.limits | shared.limits).but_for_typed(side.requirements)
+    if side.projects or side.sources:  # whose names are not known until they are built
+        imported, asked = [], [pin for pin in asked if exact_version(pin) or is_direct(pin)]
+    namesakes.require_none([*asked, *filter(None, imported)], limits)
+
+
+def _without_lost(side: Wanted, other: Wanted) -> Wanted:
+    """What the other side lost cannot come from an index. Both do without, so it is not blamed."""
+    lost = {line.package for line in other.left_out}
+    reserved = tuple(one for one in other.limits.reserved if one.package in lost)
+    names = {one.package for one in reserved}
+    dropped = [pin for pin in side.frozen if package_of(pin) in names and not is_direct(pin)]
+    if not dropped:
+        return side
+    reason = f"{other.name} takes it from elsewhere"
+    return replace(
+        side,
+        frozen=[pin for pin in side.frozen if pin not in dropped],
+        left_out=[*side.left_out, *(LeftOut(package_of(pin), pin, reason) for pin in dropped)],
+        limits=side.limits | Limits(reserved=reserved),
+    )
 
 
 def _with_conda_if_it_builds(sides: Sides[Wanted], shared: Shared) -> Sides[Wanted]:
@@ -77,8 +128,14 @@ def _from_the_index(side: Wanted, reason: str) -> Wanted:
 def _installable(side: Wanted, python: str) -> Wanted:
     kept: dict[str, str] = {}
     left_out, minor = list(side.left_out), installed.minor_of(python)
+    built = projects.of_sources(side.projects, python)
+    direct = {
+        package_of(pin)
+        for pin in [*built.requirements, *side.frozen]
+        if is_direct(pin) and applies(pin, minor)
+    }
     for pin in side.frozen:
-        if not applies(pin, minor):
+        if not applies(pin, minor) or (package_of(pin) in direct and not is_direct(pin)):
             continue
         requirement = Requirement(pin)
         requirement.marker = None
@@ -86,8 +143,7 @@ def _installable(side: Wanted, python: str) -> Wanted:
             left_out.append(LeftOut(package_of(pin), str(requirement), reason))
         else:
             kept[package_of(pin)] = _joined(kept.get(package_of(pin)), requirement)
-    own = side.built_requirements(python)
-    supplied = {*kept, *(package_of(checked_requirement(one)) for one in own)}
+    supplied = {*kept, *direct, *map(package_of, side.built(python).requirements)}
     left_out = [line for line in left_out if line.package not in supplied]
     return replace(side, frozen=list(kept.values()), left_out=left_out)
 
@@ -95,8 +151,6 @@ def _installable(side: Wanted, python: str) -> Wanted:
 def _joined(earlier: str | None, requirement: Requirement) -> str:
     """A package that is named twice has to meet both lines. Of two pins, the last counts."""
     if earlier and not (requirement.url or exact_version(str(requirement))):
-        if is_direct(earlier):
-            return earlier
         requirement.specifier &= Requirement(earlier).specifier
         requirement.extras |= Requirement(earlier).extras
     return str(requirement)
@@ -138,20 +192,23 @@ def _with_gaps(side: Wanted, other: Wanted, imported: Collection[str]) -> Wanted
 
 def subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     """What a file or an interpreter describes, with any other words laid over it."""
-    own = side.built_requirements(python)
+    own, limits = side.built(python)
     if side.interpreter and not (own or side.frozen):
         return Subject(python=side.interpreter, env=shared.env)
     if not (own or side.is_whole or shared.requirements or shared.python):
         return Subject(env=shared.env)
     frozen = side.frozen
     if not frozen and side.interpreter:
-        frozen = list(Subject(python=side.interpreter).pins.values())
-    projects = [str(project.wheel(python)) for project in side.projects]
+        original = Subject(python=side.interpreter)
+        frozen = list(original.pins.values())
+        limits |= limits_within(original).but_for(list(map(package_of, own)))
+    built = projects.of_sources(side.projects, python)
     # Each of these overrides the next.
     pins = own
-    for lower in (frozen, projects, shared.requirements):
+    for lower in (frozen, built.requirements, shared.requirements):
         pins = Shared(requirements=lower).beside(pins)
-    subject = _built_from(side, _constrained(pins, side.constraints, python), python, shared)
+    limits = (limits | built.limits | shared.limits).but_for_typed(side.requirements)
+    subject = _built_from(side, pins, python, replace(shared, limits=limits))
     subject.untested = side.untested
     subject.remarks += [
         f"{project} was built for {side.name}, which names it." for project in side.projects
@@ -164,15 +221,42 @@ def subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     return subject
 
 
+def limits_within(home: Subject) -> Limits:
+    """For an environment that is made from another: no index adds what that did not take from one.
+
+    What it requires but lacks may have been in a folder that nothing tells the name of.
+    """
+    needs = [need for needs in home.environment.needs().values() for need in needs]
+    lacking = {package_of(need.name) for need in needs} - home.packages.keys()
+    direct = {name for name, pin in home.pins.items() if is_direct(pin)}
+    is_ours = bool(home.environment.key)
+    installed_pins = () if is_ours else exact_pins(list(home.pins.values()))
+    own = replace(home.spec.limits, constraints=()).but_for(home.pins)
+    return own | Limits(on_first_index=installed_pins, excluded=tuple(sorted(lacking | direct)))
+
+
 def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> Subject:
+    unnamed = [origin for origin in side.origins if origin.need == UNNAMED]
+    if unnamed and not all(exact_version(pin) or is_direct(pin) for pin in pins):
+        raise InputError(origins.refusal(unnamed[0]))
+    if not unnamed:
+        pins = _constrained(pins, side.constraints, python, shared.limits)
     if side.conda:
         subject = _from_conda(side, pins, shared)
     else:
         subject = Subject(*pins, python=python, env=shared.env)
-    subject.spec = replace(subject.spec, checked=())  # it is to be as it was, even if broken
+    # It is to be as it was, even if broken.
+    subject.spec = replace(subject.spec, checked=(), limits=shared.limits, exact=bool(unnamed))
+    if unnamed:
+        namesakes.require_none(pins, shared.limits)
+        subject.remarks.append(
+            f"The pins of {side.name} were installed as they are, even if they conflict, and"
+            " nothing else: any other dependency may be the package of a line that names none."
+        )
+        return subject
     try:
         if pins:
-            resolve(pins, installed.minor_of(python))
+            resolve(pins, installed.minor_of(python), limits=shared.limits)
     except BuildError:
         if not side.is_whole or not all(exact_version(pin) or is_direct(pin) for pin in pins):
             raise
@@ -183,11 +267,11 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
     return subject
 
 
-def _constrained(pins: list[str], constraints: list[str], python: str) -> list[str]:
+def _constrained(pins: list[str], constraints: list[str], python: str, limits: Limits) -> list[str]:
     """With each constraint whose package gets installed. One may bring in another's package."""
     python, added = installed.minor_of(python), list[str]()
     while constraints:
-        resolved = resolve([*pins, *added], python).pins
+        resolved = resolve([*pins, *added], python, limits=limits).pins
         applying = [one for one in constraints if package_of(one) in resolved]
         if set(applying) <= set(added):
             break
