@@ -68,11 +68,28 @@ class Needs(NamedTuple):
     limits: Limits
 
 
-def requirements(folder: Path, python: str, for_tests: bool, day: date | None = None) -> Needs:
-    """A package comes first, as a wheel. If today's tools cannot build it, those of `day` try."""
-    source = Source(folder, tools_of=day)
-    wheel = wheel_of(source, python) if is_package(folder) else None
-    stated = _Stated(folder, wheel, installed.minor_of(python))
+def needs_of(folder: Path, python: str, for_tests: bool, day: date | None = None) -> Needs:
+    """Its requirements, each from where its files say."""
+    files = Freeze(root=folder)
+    stated = requirements(folder, python, for_tests, day, files)
+    built = of_sources([Source(one) for one in files.folders if one != folder.resolve()], python)
+    others = [*(stated[1:] if is_package(folder) else stated), *built.requirements]
+    found = pyproject.origins_of(Source(folder, tools_of=day)) + files.origins
+    found += origins.of_direct(others, folder)
+    followed = from_their_origins(stated + built.requirements, found, python)
+    constraints = Limits(tuple(map(checked_requirement, files.constraints)))
+    return Needs(followed.requirements, followed.limits | built.limits | constraints)
+
+
+def requirements(
+    folder: Path, python: str, for_tests: bool, day: date | None = None, files: Freeze | None = None
+) -> list[str]:
+    """A package comes first, as a wheel. If today's tools cannot build it, those of `day` try.
+
+    `files` is given all that its requirements files say besides.
+    """
+    wheel = wheel_of(Source(folder, tools_of=day), python) if is_package(folder) else None
+    stated = _Stated(folder, wheel, installed.minor_of(python), files)
     needs = stated.dependencies()
     if needs:  # a requirements file may still say where they come from
         with suppress(InputError):
@@ -82,14 +99,7 @@ def requirements(folder: Path, python: str, for_tests: bool, day: date | None = 
     if for_tests:
         needs += stated.group(FOR_TESTS) or stated.of_tox() or stated.group(FOR_DEVELOPMENT)
     itself = [str(wheel)] if wheel else []
-    found = [*pyproject.origins_of(source), *stated.files.origins]
-    beside = [Source(one) for one in stated.files.folders if one != folder.resolve()]
-    built = of_sources(beside, python)
-    needs = [*map(checked_requirement, [*itself, *needs]), *built.requirements]
-    found += origins.of_direct(needs[len(itself) :], folder)
-    followed = from_their_origins(needs, found, python)
-    constraints = Limits(tuple(map(checked_requirement, stated.files.constraints)))
-    return Needs(followed.requirements, followed.limits | built.limits | constraints)
+    return list(dict.fromkeys(map(checked_requirement, [*itself, *needs])))
 
 
 def wheel_of(source: Source, python: str) -> Path:
@@ -145,9 +155,11 @@ def package_in(needs: list[str]) -> str:
 class _Stated:
     """In the wheel's metadata, which is right whatever built it, or else in pyproject.toml."""
 
-    def __init__(self, folder: Path, wheel: Path | None, python: str) -> None:
+    def __init__(
+        self, folder: Path, wheel: Path | None, python: str, files: Freeze | None = None
+    ) -> None:
         self._folder, self._document = folder, _pyproject(folder)
-        self.files = Freeze(root=folder)  # what its requirements files say besides
+        self._files = files or Freeze(root=folder)
         self._markers = {"python_version": python, "python_full_version": latest_patch(python)}
         self._poetry = self._document.get("tool", {}).get("poetry", {})
         table = self._document.get("project", {})
@@ -185,16 +197,20 @@ class _Stated:
             settings.read(self._folder / path)
         text = settings.get("testenv", "deps", fallback="")
         lines = re.sub(r"\{tox(inidir|_root)\}", ".", text).replace("{/}", "/").splitlines()
-        for_all = [line for line in lines if not re.match(r".*\{|[\w!,. -]+:(?!//)", line)]
-        return self._of_lines("\n".join(for_all), self._folder / path)
+        needs = []
+        for line in lines:
+            if not re.match(r".*\{|[\w!,. -]+:(?!//)", line):
+                with suppress(InputError):
+                    needs += self._of_lines(line, self._folder / path)
+        return needs
 
     def _of_lines(self, text: str, path: Path) -> list[str]:
         freeze = Freeze(root=self._folder)
         pip.add_lines(text, path, freeze)
         needs = list(map(checked_requirement, freeze.requirements))
-        self.files.constraints += freeze.constraints
-        self.files.folders += freeze.folders
-        self.files.origins += freeze.origins + origins.of_direct(needs, path)
+        self._files.constraints += freeze.constraints
+        self._files.folders += freeze.folders
+        self._files.origins += freeze.origins + origins.of_direct(needs, path)
         placed = {origin.need for origin in freeze.origins} - {UNNAMED}
         return needs + [line.package for line in freeze.left_out if line.package in placed]
 

@@ -52,7 +52,7 @@ class _Dated:
 
     def with_needs(self, python: str) -> Shared:
         is_suite = bool(self.workload and self.workload.form == "suite")
-        own = projects.requirements(self.folder, python, is_suite, self.oldest.day)
+        own = projects.needs_of(self.folder, python, is_suite, self.oldest.day)
         shared = self.shared.with_needs(own)
         if self.workload:
             self.workload.project = projects.package_in(own.requirements)

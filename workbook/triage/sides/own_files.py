@@ -21,7 +21,7 @@ def with_its_needs(side: Wanted, shared: Shared, for_tests: bool) -> Wanted:
     if not side.files:
         return side
     python = str(shared.python or CURRENT_PYTHON)
-    needs = projects.requirements(_folder(side.files), python, for_tests)
+    needs = projects.needs_of(_folder(side.files), python, for_tests)
     own = Shared(requirements=side.requirements).with_needs(needs)
     namesakes.require_none(own.requirements, own.limits)
     limits = own.limits.but_for_direct(own.requirements)  # the other commit may differ in those
