@@ -29,6 +29,7 @@ dependencies:
   - psutil>=6
   - pydantic>=2.7
   - pygments>=2.17
+  - python-dotenv>=1
   - pytorch-cpu
   - pyyaml>=6,<7
   - pyzmq>=26

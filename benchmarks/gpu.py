@@ -24,7 +24,7 @@ CUDA = wb.Subject(device="cuda")
 PRODUCT = "\ndef case(n=1):\n    for _ in range(n):\n        y = x @ x\n    return y"
 SET_UP = {
     "torch": "import torch\nx = torch.ones(4096, 4096, device='cuda')",
-    "jax": "import jax.numpy as jnp\nx = jnp.ones((8192, 8192))",
+    "jax": "import jax.numpy as jnp\nx = jnp.ones((16384, 16384))",
     "cupy": "import cupy\nx = cupy.ones((4096, 4096), 'float32')",
     "tensorflow": "import tensorflow as tf\nx = tf.ones((8192, 8192))",
 }

@@ -53,8 +53,8 @@ def _plain(scale: float) -> Rows:
         counting = f"open({str(Path('runs').absolute())!r}, 'a').write('.')"
         Path("plain.py").write_text(f"{text}{counting}\n")
         alone = median(timed(sys.executable, "plain.py")[0] for _ in range(5))
-        Path("runs").unlink()
-        sides = ["--good-env=SIDE=1", "--bad-env=SIDE=2"]
+        Path("runs").write_text("")
+        sides = ["--good-env=SIDE=1", "--bad-env=SIDE=2", "--allow-write=runs"]
         seconds = timed(*module("workbook"), "compare", "plain.py", *sides)[0]
         runs = len(Path("runs").read_text())
         yield _row(f"plain: {name} (s)", seconds, f"its {runs} runs alone", runs * alone)

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 
 from tests.support import publish_wheels
+from workbook import credentials
+from workbook.subjects import writable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -34,6 +36,8 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WORKBOOK_LOCK", str(tmp_path / ".lock"))
     monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
+    monkeypatch.setattr(writable, "_allowed", [])
+    monkeypatch.setattr(credentials, "known", {})
 
 
 @pytest.fixture

@@ -9,6 +9,12 @@ SECRET = re.compile(
     r"|AUTH(?!OR)|AUTHORI[SZ]ATION|(^|_|API)KEYS?($|_)",
     re.I,
 )
+# A tokenizer's tokens are no secrets.
+VOCABULARY = re.compile(
+    r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
+    r"|last|next|new|oov)_?token|token_(ids?|type|pattern|count|limit|length)|tokeniz",
+    re.I,
+)
 SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
 LONGEST_PARAMETER_NAME = 19  # a longer name may be a token itself
 
@@ -36,9 +42,18 @@ SECRET_SETTING = re.compile(
     r"""(?i)(password|pwd|secret|api.?key|(\b|_)token)["']? ?[=:]|\bbearer """
 )
 
+known: dict[str, str] = {}  # the secrets of the workloads that have run here, with their stand-ins
+
+
+def without_known(text: str) -> str:
+    for secret in sorted(known, key=len, reverse=True):
+        text = text.replace(secret, known[secret])
+    return text
+
 
 def hidden_in_text(text: str) -> str:
-    """Text whose addresses have no login and no parameters, and whose indexes have no name."""
+    """Text with no known secret, no login or parameter in an address, and no index's name."""
+    text = without_known(text)
     if "://" not in text:
         return text
     text = PACKAGE_ADDRESS.sub(_file_name_alone, LOGIN.sub(ADDRESS, text))

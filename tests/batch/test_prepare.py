@@ -9,6 +9,7 @@ from tests.support import cli_json, investigation, run_points
 
 SUBJECTS = """
 import workbook as wb
+wb.allow_write('.')
 good, bad = wb.matched_subjects("tiny==1", f"tiny=={n}")
 other = wb.Subject("tiny==4", device=device)
 wb.require(good, bad, other)

@@ -7,21 +7,22 @@ from workbook.errors import BuildError
 from workbook.triage.sides import pairing
 
 MEETING = """
-import os, time
-open({mine!r}, "w").close()
+import glob, sys, time
+open(sys.prefix + "/{mine}", "w").close()
 deadline = time.monotonic() + 60
-while not os.path.exists({other!r}):
+while not glob.glob(sys.prefix + "/../*/{other}"):
     assert time.monotonic() < deadline, "the other side was not being built"
     time.sleep(0.02)
 """
 
 
-def test_the_two_sides_are_built_side_by_side(index, tmp_path):
-    one, two = str(tmp_path / "one"), str(tmp_path / "two")
+def test_the_two_sides_are_built_side_by_side(index):
+    one, two = "one", "two"
     sources = {"1": MEETING.format(mine=one, other=two), "2": MEETING.format(mine=two, other=one)}
     index("demo", sources)
     sides = wb.matched_subjects(["demo==1"], ["demo==2"])
     assert [side.packages["demo"] for side in sides] == ["1", "2"]
+    assert (sides[0].prefix / one).exists() and (sides[1].prefix / two).exists()
     assert [side.remarks for side in sides] == [[], []]
     assert not descendants_of_test()
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import workbook as wb
 from workbook.measure.finding import MoreRuns
 from workbook.measure.rate import Rate
 from workbook.measure.result import verdict_of
@@ -16,6 +17,7 @@ from workbook.measure.sides import Sides
 from workbook.measure.time import ratios, statistics
 from workbook.measure.time.samples import Samples, TimedSide
 
+CASE = wb.Workload(source="").on(wb.Subject())
 ROUNDS, PAIR_SECONDS = 9, 0.25
 NOISES = {
     "drift": {"drift": 0.2, "jitter": 0.03},
@@ -40,7 +42,7 @@ class Simulated:
 
 
 def timing_of(good, bad, threshold=1.02, error=0.01, unit=None):
-    sides = Sides(TimedSide("good", None, good), TimedSide("bad", None, bad))
+    sides = Sides(TimedSide("good", CASE, good), TimedSide("bad", CASE, bad))
     return ratios.judge(sides, threshold, error, unit, len(good) * PAIR_SECONDS)
 
 

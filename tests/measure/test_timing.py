@@ -39,6 +39,7 @@ def test_a_large_slowdown_reproduces_and_its_reverse_does_not():
 
 
 def test_sides_take_turns_in_fresh_processes_with_equal_work(tmp_path):
+    wb.allow_write(tmp_path)
     wb.compare_time(
         *(work().on(HERE, "log", name=name, folder=str(tmp_path)) for name in "ab"),
         calls=1,
@@ -52,6 +53,7 @@ def test_sides_take_turns_in_fresh_processes_with_equal_work(tmp_path):
 
 
 def test_the_waiting_side_is_stopped(tmp_path):
+    wb.allow_write(tmp_path)
     Path("turns").touch()
     wb.compare_time(
         work().on(HERE, "log", name="a", folder=str(tmp_path)),

@@ -32,7 +32,7 @@ def reply_to(client, request):
 def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
     manager, client = start_new_kernel()
     try:
-        client.execute("import workbook as wb")
+        client.execute("import workbook as wb\nwb.allow_write('.')")
         client.execute(
             "%%workload slow\nimport os, time\ndef case():\n"
             f"    open(f'{Path.cwd()}/{{os.getpid()}}.pid', 'w')\n    time.sleep(99)"

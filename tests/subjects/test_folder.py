@@ -83,6 +83,8 @@ def test_whatever_a_script_does_the_tree_stays_as_it_was(seed, project, monkeypa
         steps.append(f"    with contextlib.suppress(OSError): {action.format(a=a, b=b)}\n")
     header = f"import contextlib, os, shutil, subprocess\nK, ROOT = os.environ['K'], {str(project)!r}\n{LOOK}"
     log = project.parents[1] / "seen"
+    log.touch()
+    wb.allow_write(log)
     seen = "look('.') + look('../beside')"
     ending = "def case(): act(); return 1" if seed % 4 == 0 else "act()"
     script = (
@@ -218,7 +220,7 @@ def test_a_failure_names_the_users_file_and_not_its_copy():
 def test_a_folder_that_is_too_large_is_refused_before_any_run(tmp_path):
     write_files({"repro.py": f"open({str(tmp_path / 'ran')!r}, 'w')", "huge.bin": ""})
     os.truncate("huge.bin", 2 * folder.MAX_BYTES)
-    result = cli("compare", "repro.py")
+    result = cli("compare", "repro.py", "--allow-write", ".")
     assert result.returncode == 2 and not Path("ran").exists()
     assert all(words in result.stderr for words in (str(tmp_path), "huge.bin", "absolute path"))
     assert "profiler" in cli("doctor").stdout

@@ -88,6 +88,7 @@ def test_filling_the_disk_is_stopped(monkeypatch, tmp_path):
         return real._replace(free=10**6 if (tmp_path / "full").exists() else 10**9)
 
     monkeypatch.setattr(shutil, "disk_usage", usage)
+    wb.allow_write(tmp_path)
     case, _ = sides(f"open({str(tmp_path / 'full')!r}, 'w'); time.sleep(60)", marked=True)
     with pytest.raises(wb.WorkbookError, match="filling the disk"):
         case.run()

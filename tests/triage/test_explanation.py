@@ -104,9 +104,10 @@ def test_a_reports_code_is_shown_and_runs_only_with_consent(index):
     Path("report.md").write_text(
         f"It was 1 in tiny 1.0, and is 2 in tiny 1.1:\n```python\n{code}\n```\n"
     )
-    refused = cli("why", "report.md", input="n\n")
+    command = ("why", "report.md", "--allow-write", ".")
+    refused = cli(*command, input="n\n")
     assert refused.returncode == 2 and code in refused.stderr and not Path("ran").exists()
-    assert cli_json("why", "report.md", *QUICK, input="y\n")["culprits"][0]["first_bad"] == "1.1"
+    assert cli_json(*command, *QUICK, input="y\n")["culprits"][0]["first_bad"] == "1.1"
 
 
 MODEL = """\

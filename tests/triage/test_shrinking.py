@@ -16,9 +16,9 @@ from tests.repositories import Repo, python_project
 from tests.served import served as served
 from tests.support import WORKBOOK, cli_json, wait_for, write_files
 from workbook.environments.commit import described
+from workbook.triage.handover import local_files
 from workbook.triage.shrink import flat, passes
 from workbook.triage.shrink.reducer import smaller_scripts
-from workbook.triage.shrink.smallest import BEST_SO_FAR
 
 
 def reduced(source, needle):
@@ -132,8 +132,8 @@ def test_an_interrupt_hands_over_the_best_script_so_far():
 def best_so_far(pid):
     for child in psutil.Process(pid).children():
         with contextlib.suppress(psutil.Error):
-            if file := child.environ().get(BEST_SO_FAR):
-                return Path(file).exists()
+            if folder := child.environ().get(local_files.VARIABLE):
+                return Path(folder, "smallest.py").exists()
     return False
 
 

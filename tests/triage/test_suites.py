@@ -30,6 +30,7 @@ def no_plugins(monkeypatch):
 
 def test_tests_that_fail_alike_are_one_fault_and_others_are_set_aside(tmp_path_factory):
     count = tmp_path_factory.mktemp("outside") / "count"
+    wb.allow_write(count.parent)
     tests = f"""{PLAIN}
 @pytest.mark.parametrize("n", range(5))
 def test_many(n):

@@ -17,6 +17,7 @@ DISPLAY_CHARGE = 10_000
 MAX_TRACEBACK_LINES = 200
 MAX_ECHO = 4000  # characters of each print that also go to the runner's pipe
 DISPLAYS = ("display_data", "update_display_data", "execute_result")
+WRITABLE = "WORKBOOK_WRITABLE"  # the paths that a `kernel:` subject is confined to
 M_ARENA_MAX = -8  # from glibc's malloc.h
 
 
@@ -118,15 +119,23 @@ def save_address_space() -> None:
             libc.mallopt(M_ARENA_MAX, 1)
 
 
+def own_module(path: str) -> "dict[str, Any]":
+    """workbook itself may not be installed here."""
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    names: "dict[str, Any]" = {"__file__": os.path.join(package, path)}
+    with open(names["__file__"]) as source:
+        exec(source.read(), names)
+    return names
+
+
 if __name__ == "__main__":
     save_address_space()
     del sys.path[0]  # this folder's modules must shadow nothing
     runner_pipe = os.dup(2)
 
-    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    reads: "dict[str, Any]" = {"__file__": os.path.join(package, "subjects", "agent", "reads.py")}
-    with open(reads["__file__"]) as source:
-        exec(source.read(), reads)  # workbook itself may not be installed here
+    reads = own_module("subjects/agent/reads.py")
+    if WRITABLE in os.environ:  # before any thread starts, since each would stay free
+        own_module("host/landlock.py")["restrict_thread"](json.loads(os.environ.pop(WRITABLE)))
 
     from ipykernel.kernelapp import IPKernelApp
 

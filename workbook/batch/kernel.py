@@ -1,5 +1,6 @@
 """A point's kernel: started, watched, and always cleaned up."""
 
+import json
 import logging
 import os
 import select
@@ -16,11 +17,13 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from jupyter_core.utils import run_sync
 
-from workbook.host import memory, reaper
+from workbook.batch.guard import WRITABLE
+from workbook.host import landlock, memory, reaper
 from workbook.host.capture import Capture
 from workbook.notebook.outputs import STATUS
 from workbook.notebook.shell import STATUS_BYTES
 from workbook.progress import Listener, Update
+from workbook.subjects import writable
 
 GUARD = Path(__file__).with_name("guard.py")
 POLL_SECONDS = 0.1
@@ -58,7 +61,11 @@ class _Manager(AsyncKernelManager):
 
 @contextmanager
 def started(
-    python: Path, environment: Mapping[str, str], folder: Path, holding: tuple[int, ...]
+    python: Path,
+    environment: Mapping[str, str],
+    folder: Path,
+    holding: tuple[int, ...],
+    confined_to: list[str] | None = None,
 ) -> Iterator[Kernel]:
     """A kernel that is on its way up. Nothing here waits for it to answer."""
     with reaper.scratch() as scratch:
@@ -67,6 +74,8 @@ def started(
         variables, mark = reaper.marked(
             {**environment, STATUS: str(status), reaper.SCRATCH: str(scratch)}
         )
+        if confined_to is not None and landlock.version():
+            variables = _confined(variables, scratch, confined_to)
         # Sockets in a private folder have no port to race for.
         address = {"ip": str(scratch / "k"), "connection_file": str(scratch / "kernel.json")}
         manager = _Manager(transport="ipc", log=silent, **address)
@@ -86,6 +95,14 @@ def started(
             reaper.kill(mark)
             os.close(prints)
             run_sync(manager.cleanup_resources)()
+
+
+def _confined(variables: dict[str, str], scratch: Path, paths: list[str]) -> dict[str, str]:
+    temporary = scratch / "tmp"
+    temporary.mkdir()
+    variables = writable.cache_defaults(variables) | variables
+    allowed = json.dumps([str(scratch), *paths, *writable.caches(variables)])
+    return variables | {"TMPDIR": str(temporary), "IPYTHONDIR": str(temporary), WRITABLE: allowed}
 
 
 class Watch(threading.Thread):

@@ -92,7 +92,9 @@ def execute(
             variables[memory.VARIABLE] = "inf"
         limits = kernel.Limits(plan.timeout, plan.memory, cancelled)
         kernel_started = time.time()
-        with kernel.started(python, variables, plan.folder, holding) as running:
+        # With `kernel:`, the notebook is itself the workload.
+        own = [str(plan.folder), str(scratch), *plan.allow_write] if task.point.kernel else None
+        with kernel.started(python, variables, plan.folder, holding, own) as running:
             from workbook.batch import cells  # papermill loads while the kernel does
 
             notebook = cells.parameterized(plan.notebook, task.point.parameters)
@@ -114,6 +116,8 @@ def execute(
             written=_written_in(plan.folder.resolve(), read.written - read.data),
         )
         ending = _mark_fault(notebook, fault) if fault else extraction.ending(notebook)
+        if task.point.kernel and (refusals := writable.refusals_in(ending["reason"] or "")):
+            ending["reason"] = writable.advice(refusals[0])
         seconds = round(time.monotonic() - began, 2)
         return _finished(
             task, notebook, ending, subjects=subjects, seconds=seconds, depends=depends

@@ -1,7 +1,6 @@
 """What `compare`, `bisect` and `why` print: their findings, and their JSON."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,17 +10,20 @@ from workbook.batch.plan import Plan
 from workbook.batch.runner import Outcome
 from workbook.cli import running, shell, terminal
 from workbook.cli.options import finish
-from workbook.host import reaper
 from workbook.measure.comparison.measures import MEASURES
 from workbook.notebook import markup
 from workbook.records import ipynb, owned
 from workbook.records.model import FORMAT, SMALLEST, TEST, ClaimEntry, Record
 from workbook.report import publish
 from workbook.triage import going_back, left_notebook
-from workbook.triage.shrink.smallest import BEST_SO_FAR
+from workbook.triage.handover import local_files
 
 Answer = dict[str, object]
 HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "Regression test"}
+NOT_FOR_SHARING = (
+    "Those hold your script's private text, as they ran. To share them, take the copies whose names"
+    " end in -shared.py, which have not been run."
+)
 SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
 
 
@@ -36,15 +38,14 @@ def run(
 @contextmanager
 def handing_over_if_interrupted(plan: Plan, out: Path) -> Iterator[None]:
     """An interrupt ends the notebook, so shrinking keeps its best script in a file of ours."""
-    best = reaper.scratch_folder() / SMALLEST
-    os.environ[BEST_SO_FAR] = str(best)
+    local_files.expect()
     try:
         yield
     except KeyboardInterrupt:
-        if best.exists():
+        if best := local_files.kept(SMALLEST):
             path = out / publish.name_beside(plan.name, SMALLEST)
             with owned.locked(out):
-                owned.replace(out, {path: best.read_bytes()})
+                owned.replace(out, {path: best})
             terminal.say(f"\nThe smallest script so far, not yet confirmed: {path}", to_stderr=True)
         raise
 
@@ -89,6 +90,9 @@ def _told(
     for key, heading in HEADINGS.items():
         if files[key]:
             terminal.say(f"{heading}: {files[key]}", to_stderr=quiet)
+    altered = [file["path"] for file in record.get("attachments", []) if file.get("is_altered")]
+    if {SMALLEST, TEST} & set(altered):
+        terminal.say(NOT_FOR_SHARING, to_stderr=quiet)
     if left := _leave_notebook(outcome, out):
         terminal.say(f"Notebook to carry on in: {left}", to_stderr=quiet)
     for line in shell.commands_for(record, plan.points[0].parameters):
@@ -112,7 +116,9 @@ def _leave_notebook(outcome: Outcome, out: Path) -> Path | None:
     stored, name = outcome.stored, outcome.task.plan.name
     if not stored.notebook.exists():
         return None
-    notebook = left_notebook.of(ipynb.read(stored.notebook), stored.record["parameters"], name, out)
+    source = str(outcome.task.point.parameters["source"])  # the record's has been scrubbed
+    values = stored.record["parameters"] | {"source": source}
+    notebook = left_notebook.of(ipynb.read(stored.notebook), values, name, out)
     path = out / f"{name}.ipynb"
     with terminal.activity(), owned.locked(out):
         owned.replace(out, {path: json.dumps(notebook, indent=1)})
@@ -120,11 +126,15 @@ def _leave_notebook(outcome: Outcome, out: Path) -> Path | None:
 
 
 def _handed_over(record: Record, plan: Plan, out: Path) -> dict[str, Path | None]:
+    """The user's own copies are the very bytes that ran."""
     attached = [file["path"] for file in record.get("attachments", [])]
-    return {
-        key: out / publish.name_beside(plan.name, name) if name in attached else None
-        for key, name in (("script", SMALLEST), ("test", TEST))
-    }
+    paths: dict[str, Path | None] = {"script": None, "test": None}
+    for key, name in (("script", SMALLEST), ("test", TEST)):
+        if name in attached:
+            path = paths[key] = out / publish.name_beside(plan.name, name)
+            with owned.locked(out):
+                owned.replace(out, {path: local_files.kept(name)})
+    return paths
 
 
 def _claims_to_tell(record: Record) -> list[ClaimEntry]:

@@ -12,7 +12,7 @@ from workbook.environments import build, listings
 from workbook.environments.spec import PYTHONS
 from workbook.errors import WorkbookError
 from workbook.files import cache_folder
-from workbook.host import machine
+from workbook.host import machine, sandbox
 from workbook.measure.profiles import profilers
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
@@ -30,7 +30,7 @@ class Check(NamedTuple):
 
 def checks() -> list[Check]:
     probes: list[Callable[[], Check]] = [partial(_device, name) for name in devices.KINDS]
-    probes += [_compiler, _git, _profiler, _pythons, _index, _cache]
+    probes += [_confinement, _compiler, _git, _profiler, _pythons, _index, _cache]
     with ThreadPoolExecutor(len(probes)) as pool:
         return list(pool.map(lambda probe: probe(), probes))
 
@@ -49,6 +49,12 @@ def _device(name: str) -> Check:
         return Check(name, True, f"{machine.describe()['processor']}, {machine.cores()} cores")
     capability = f"compute capability {hardware.capability}" if hardware.capability else ""
     return Check(name, True, ", ".join(filter(None, [hardware.name, hardware.driver, capability])))
+
+
+def _confinement() -> Check:
+    if reason := sandbox.why_unwatched():
+        return Check("confinement", False, f"No script is shrunk, since {reason}.")
+    return Check("confinement", True, "Runs can write only to their copy, caches and devices.")
 
 
 def _compiler() -> Check:

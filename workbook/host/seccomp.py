@@ -31,6 +31,7 @@ Verb = Literal[
     "connect to",
     "hide",  # a call whose arguments cannot be read
 ]
+WRITES = ("create", "overwrite", "append to", "update")
 NETWORK = "the network"  # in place of a path
 
 

@@ -1,5 +1,6 @@
 """Whether a finding may be workbook's own doing: by a write that it refused, or a shared file."""
 
+from workbook.host import landlock, sandbox
 from workbook.measure.sides import Side, Sides
 from workbook.subjects import writable
 from workbook.subjects.traces import Traces
@@ -29,6 +30,8 @@ def doubts(sides: Sides[Side], is_worse: bool | None) -> list[str]:
 
 
 def remarks(sides: Sides[Side]) -> list[str]:
+    if not landlock.version():
+        return [f"Runs could write wherever you can, since {sandbox.NO_LANDLOCK}."]
     refusals = [refusal for side in sides for refusal in _traces(side).grave_refusals]
     return [writable.advice(refusal) for refusal in refusals[:1]]
 

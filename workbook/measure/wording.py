@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from workbook.credentials import hidden_in_text
+from workbook.credentials import hidden_in_text, without_known
 from workbook.errors import ADD_PACKAGE, SubjectError
 from workbook.host import memory
 from workbook.measure.quantity import Quantity
@@ -182,7 +182,11 @@ def of_warnings(warnings: Warnings) -> Words:
             f"It does so in {how_often(rate.bad)} runs, and {good} in {how_often(rate.good)}."
         )
     rows = [
-        (where(warnings.sides, warned.place), warned.category, warned.message[:TABLE_MESSAGE_ROOM])
+        (
+            where(warnings.sides, warned.place),
+            warned.category,
+            without_known(warned.message)[:TABLE_MESSAGE_ROOM],
+        )
         for warned in warnings.new[:MAX_WARNING_ROWS]
     ]
     listing = Listing(["Where", "Warning", "Message"], rows) if len(rows) > 1 else None
@@ -198,5 +202,5 @@ def gone_warnings(sides: Sides[Side], gone: list[Warned]) -> list[str]:
 
 def _quoted(sides: Sides[Side], warned: Warned) -> str:
     place = f" at {where(sides, warned.place)}" if are_scripts(sides) else ""
-    message = " ".join(warned.message.split())[:MESSAGE_ROOM].rstrip(".")
+    message = " ".join(without_known(warned.message).split())[:MESSAGE_ROOM].rstrip(".")
     return f"a {warned.category}{place}: “{message}”"

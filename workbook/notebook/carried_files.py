@@ -3,10 +3,13 @@
 import base64
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
+from zipfile import ZipFile
 
 from packaging.utils import canonicalize_name
 
+from workbook import named_secrets
 from workbook.credentials import SECRET
 from workbook.errors import InputError
 from workbook.files import read_text
@@ -54,7 +57,7 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
         if os.path.isabs(name) or private or path.stat().st_size > room:
             found[name] = {"path": name}
         else:
-            found[name], room = _carried(path, name), room - path.stat().st_size
+            found[name], room = _carried_code(path, name), room - path.stat().st_size
 
     for path in sorted(read.data):
         if not _is_the_script(path, case):
@@ -79,6 +82,20 @@ def _name(path: Path, case: Case) -> str:
             if spelling.is_relative_to(folder):
                 return str(spelling.relative_to(folder))
     return str(path)
+
+
+def _carried_code(path: Path, name: str) -> CarriedFile:
+    """A secret can be taken out of text alone, so other code that holds one stays behind."""
+    if path.suffix == ".py":
+        with suppress(InputError):
+            return {"path": name, "text": read_text(path)}
+    parts = [path.read_bytes()]
+    if path.suffix == ".whl":
+        with ZipFile(path) as wheel:
+            parts = [wheel.read(one) for one in wheel.namelist() if one.endswith(".py")]
+    if any(named_secrets.in_code(part.decode(errors="replace")) for part in parts):
+        return {"path": name}
+    return _carried(path, name)
 
 
 def _carried(path: Path, name: str) -> CarriedFile:

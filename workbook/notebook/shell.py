@@ -12,6 +12,7 @@ from typing import Any
 
 import workbook
 from workbook import progress
+from workbook.credentials import without_known
 from workbook.errors import InputError, Skipped
 from workbook.host import machine
 from workbook.measure.result import Result
@@ -133,6 +134,7 @@ def _record_usage(_: object) -> None:
 
 def _tell_runner(update: Update) -> None:
     """The runner made room for the status, so writing that works on a full disk too."""
+    update = update._replace(text=without_known(update.text))
     with open(os.environ[STATUS], "r+b") as file:
         if update.lasting:
             file.seek(0, os.SEEK_END)

@@ -145,9 +145,11 @@ class CarriedFile(TypedDict):
     path: str
     text: NotRequired[str]
     base64: NotRequired[str]
+    is_altered: NotRequired[bool]  # whether private text was taken out of an attachment
 
 
 class Reproduction(TypedDict):
+    hidden: NotRequired[list[str]]  # the names of the secrets in the user's code and files
     measure: str
     calls: float | None
     source: str

@@ -11,16 +11,19 @@ from pathlib import Path
 from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
+from workbook import named_secrets
 from workbook.credentials import (
     ADDRESS,
     HIDDEN,
     SECRET,
     SHORTEST_SECRET,
+    VOCABULARY,
     hidden_in_text,
     replacements,
 )
 from workbook.files import cache_folder
-from workbook.records.ipynb import Notebook
+from workbook.named_secrets import Secrets
+from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import KEY
 from workbook.subjects import folder as folder_copy
 
@@ -38,30 +41,32 @@ COMMON_NAMES = {
     "python",
 }
 # Values that programs act on, and that a name must not alter.
-STRUCTURAL = {"id", "kind", "of", "verdict", "basis", "role", "status", "section", "measure"}
-STRUCTURAL |= {"output_type", "cell_type", "tags", "name", "digest", "identity", "run"}
+OUR_WORDS = {"kind", "verdict", "basis", "role", "status", "section", "measure"}  # nor a secret
+OUR_WORDS |= {"output_type", "cell_type"}
+STRUCTURAL = OUR_WORDS | {"id", "of", "tags", "name", "digest", "identity", "run"}
 # Keys that hold base64, which a replacement would corrupt. "narrow" is a plot for phones.
 ENCODED = ("image/png", "image/jpeg", "base64", "narrow")
 SHORTEST_NAME = 3  # a shorter user or host name is too likely to stand in ordinary text
-# A tokenizer's tokens are no secrets.
-VOCABULARY = re.compile(
-    r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
-    r"|last|next|new|oov)_?token|token_(ids?|type|pattern|count|limit|length)|tokeniz",
-    re.I,
-)
 POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 # What leads up to a run's private copy of the project.
 RUN_COPY_PATH = re.compile(rf"(/[\w.\\-]+){{1,20}}?/{folder_copy.HOME}(?=/)")
 PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
 
 
-def scrub(value: T, folder: Path | None = None, public: str = "", settings: object = None) -> T:
+def scrub(
+    value: T,
+    folder: Path | None = None,
+    public: str = "",
+    settings: object = None,
+    named: Secrets | None = None,
+) -> T:
     """A copy of some JSON, fit to share. Paths under `folder` become relative.
 
     A user or host name that is also a word of `public`, such as a notebook's code, is left alone.
     Secrets are sought among this process's variables, and in the nested mapping `settings`.
+    Those in `named` were found elsewhere.
     """
-    secrets = _secrets() | _secret_settings(settings)
+    secrets = _secrets() | _secret_settings(settings) | named_secrets.stand_ins(named or {})
     hide_secrets = _secret_replacer(secrets)
     hide_paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
     hide_indexes = _replacer(_index_addresses(), "({})")
@@ -71,6 +76,8 @@ def scrub(value: T, folder: Path | None = None, public: str = "", settings: obje
         if "\x1b" in text:  # colour codes would hide where a path or name begins
             text = re.sub(r"\x1b\[[0-9;]*m", "", text)
         if key == "id" and POINT_ID.fullmatch(text):  # it names a file
+            return text
+        if key in OUR_WORDS and re.fullmatch("[a-z_]+", text):
             return text
         if f"{key}={text}" in secrets:
             return HIDDEN
@@ -171,6 +178,7 @@ def _secret_settings(settings: object, are_variables: bool = False) -> dict[str,
         if not isinstance(value, str):
             hidden |= _secret_settings(value, are_variables=str(name).endswith("env"))
             continue
+        hidden |= named_secrets.stand_ins(named_secrets.in_code(value))  # it may be a script
         is_variable = are_variables or name.isupper()
         if not _names_a_secret(name, is_variable):
             if is_variable:  # its value may still hold a login or a token
@@ -205,11 +213,36 @@ def _private_names(public: str) -> dict[str, str]:
 
 
 def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
-    entries = [
-        output.get("metadata", {}).get(KEY, {})
-        for cell in notebook["cells"]
-        for output in cell.get("outputs", [])
-    ]
+    """A copy that is fit to share. It tells which secrets and which attachments that touched."""
+    entries = _entries(notebook)
+    named = _named_secrets(notebook, folder or Path.cwd())
     sources = "\n".join(str(part.get("source", "")) for part in [*notebook["cells"], *entries])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
-    return scrub(notebook, folder, sources, notebook["metadata"])
+    scrubbed = scrub(notebook, folder, sources, notebook["metadata"], named)
+    for before, after in zip(entries, _entries(scrubbed), strict=True):
+        if before.get("kind") == "attachment" and before["text"] != after["text"]:
+            after["is_altered"] = True
+        if before.get("kind") == "reproduction" and named:
+            after["hidden"] = sorted(set(named.values()))
+    return scrubbed
+
+
+def _entries(notebook: Notebook) -> list[Json]:
+    outputs = (output for cell in notebook["cells"] for output in cell.get("outputs", []))
+    return [output.get("metadata", {}).get(KEY, {}) for output in outputs]
+
+
+def _named_secrets(notebook: Notebook, folder: Path) -> Secrets:
+    """In its cells and scripts, and in the files that its workloads read or had around them."""
+    entries = _entries(notebook)
+    parameters = notebook["metadata"].get("papermill", {}).get("parameters", {})
+    code = [part.get("source", "") for part in [*notebook["cells"], *entries, parameters]]
+    files = [file for entry in entries for file in entry.get("files", [])]
+    code += [file["text"] for file in files if file["path"].endswith(".py") and "text" in file]
+    paths = [folder / file["path"] for file in files]
+    named = named_secrets.in_files(paths)
+    for place in {folder, *(path.parent for path in paths if path.suffix == ".py")}:
+        named |= named_secrets.around(place)
+    for text in code:
+        named |= named_secrets.in_code(text if isinstance(text, str) else "")
+    return named

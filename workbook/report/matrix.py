@@ -13,7 +13,7 @@ from workbook.host.machine import Machine
 from workbook.measure.result import RATIO
 from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
-from workbook.records.model import ClaimEntry, Evidence, PlannedPoint, Record
+from workbook.records.model import CarriedFile, ClaimEntry, Evidence, PlannedPoint, Record
 from workbook.records.privacy import PLACEHOLDER
 from workbook.report.gather import Gathered, axis_digests, is_comparison, machine_id, when
 from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
@@ -174,8 +174,16 @@ class Matrix:
     @property
     def attachments(self) -> dict[str, str]:
         """The leading row's, by name."""
-        files = self.lead.record.get("attachments", []) if self.rows else []
-        return {file["path"]: file.get("text", "") for file in files}
+        return {file["path"]: file.get("text", "") for file in self._attached}
+
+    @property
+    def altered(self) -> set[str]:
+        """The attachments that private text was taken out of."""
+        return {file["path"] for file in self._attached if file.get("is_altered")}
+
+    @property
+    def _attached(self) -> list[CarriedFile]:
+        return self.lead.record.get("attachments", []) if self.rows else []
 
     @property
     def lead(self) -> Row:

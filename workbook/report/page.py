@@ -79,7 +79,9 @@ def _inline(text: str) -> str:
 def _downloads(matrix: Matrix, files: dict[str, str | None]) -> dict[str, str]:
     """Each file in base64, as far as there is room."""
     patches = {
-        name: text for name, text in matrix.attachments.items() if text not in files.values()
+        name: text
+        for name, text in matrix.attachments.items()
+        if not any(text in offered for offered in filter(None, files.values()))
     }
     files = {**patches, **files}
     notebook = matrix.lead.read_notebook() if matrix.rows else None

@@ -10,6 +10,7 @@ from workbook.errors import InputError
 from workbook.host import lock
 from workbook.records import owned
 from workbook.records.model import COMMENT, SMALLEST, TEST
+from workbook.records.privacy import PLACEHOLDER
 from workbook.report import comment, first_screen, frames, page, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.gather import gather
@@ -18,6 +19,9 @@ from workbook.report.sections import sections
 from workbook.text import listed
 
 INDEX = "index.html"
+NOT_AS_IT_RAN = (
+    "# Private text was replaced here, so this copy has not been run. Put that text back."
+)
 
 
 def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix, FirstScreen]]:
@@ -30,12 +34,11 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
             matrix = Matrix(name, gathered)
             screen, standalone = first_screen.of(matrix), script.standalone(matrix)
             content = sections(matrix, has_script=standalone is not None, out=out)
-            attached = matrix.attachments
             downloads = {
-                name_beside(name, COMMENT): attached.get(COMMENT)
+                name_beside(name, COMMENT): _comment(matrix)
                 or comment.render(matrix, screen, content),
-                name_beside(name, SMALLEST): attached.get(SMALLEST),
-                name_beside(name, TEST): attached.get(TEST),
+                **_code(matrix, SMALLEST),
+                **_code(matrix, TEST),
                 script.file_name(name): standalone,
                 f"{name}.csv": frames.to_csv(name, gathered),
             }
@@ -48,6 +51,22 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
             written[out / f"{name}.html"] = matrix, screen
         owned.replace(out, {out / INDEX: page.index(out)})
     return written
+
+
+def _comment(matrix: Matrix) -> str | None:
+    text = matrix.attachments.get(COMMENT)
+    if text and (COMMENT in matrix.altered or PLACEHOLDER.search(text)):
+        return f"{text}\nPrivate text was replaced above. The script may need it put back.\n"
+    return text
+
+
+def _code(matrix: Matrix, attachment: str) -> dict[str, str | None]:
+    """A copy that is no longer the code that ran says so, and leaves the user's own file alone."""
+    own = name_beside(matrix.name, attachment)
+    shared, text = f"{own.removesuffix('.py')}-shared.py", matrix.attachments.get(attachment)
+    if attachment in matrix.altered:
+        return {shared: f"{NOT_AS_IT_RAN}\n{text}"}
+    return {own: text, shared: None}
 
 
 def name_beside(report: str, attachment: str) -> str:

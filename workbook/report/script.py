@@ -82,6 +82,8 @@ def travelling(matrix: Matrix) -> list[str]:
         lines.append(f"These files travel with it: {listed(sorted(held))}.")
     if named := sorted({file["path"] for file in files} - held):
         lines.append(f"These are only named, unless you attach them (--attach): {_names(named)}.")
+    if hidden := sorted({name for one in reproductions for name in one.get("hidden", [])}):
+        lines.append(f"The values of these are hidden wherever they turn up: {_names(hidden)}.")
     return lines
 
 

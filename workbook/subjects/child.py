@@ -9,9 +9,11 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbook.credentials import without_known
 from workbook.environments import bytecode
 from workbook.errors import Failure, InputError, Skipped
 from workbook.host import reaper
@@ -104,8 +106,11 @@ class Child:
             time.sleep(TRACEBACK_SECONDS)
 
     def as_told(self, failure: Failure) -> Failure:
-        """With the user's own paths, and with any refused write that it may come from."""
-        return self.copy.original_failure(self.confinement.explained(failure))
+        """With the user's own paths, no secret, and any refused write that it may come from."""
+        failure = self.copy.original_failure(self.confinement.explained(failure))
+        # Here, since nothing could recognise a secret once a sentence has cut it short.
+        message, details = without_known(failure.message), without_known(failure.details)
+        return replace(failure, message=message, details=details)
 
     def stop(self) -> None:
         """End it and its family. What it wrote can still be read."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from workbook.errors import Failure
 from workbook.host import landlock
 from workbook.host.sandbox import Sandbox
-from workbook.host.seccomp import NETWORK, Access
+from workbook.host.seccomp import NETWORK, WRITES, Access
 from workbook.subjects import left_files, writable
 from workbook.subjects.folder import Copy
 from workbook.subjects.left_files import LeftFiles
@@ -19,13 +19,11 @@ from workbook.subjects.writable import is_under
 
 # Each of these is the process's own, or holds nothing to lose.
 HARMLESS = re.compile(r"/proc/(self|thread-self|\d+)/|/dev/(std|fd/)")
-DENIED_PATH = re.compile(r"Permission denied: '(/[^']*)'")
 # How Python, shells and compiled libraries say that they could not write.
 OF_A_REFUSAL = re.compile(
     r"(?i)permission ?(denied|error)|read-?only|(unable to|cannot( be)?|failed to) (open|create)"
 )
 NEIGHBOUR = "another-programs-file"  # by hand, the temporary folder is shared with everyone
-WRITING = ("create", "overwrite", "append to", "update")
 
 
 @dataclass(frozen=True)
@@ -102,9 +100,9 @@ class Confinement:
             return True  # a new entry of such a cache harms nobody
         self._note(Effect(verb, path))
         if is_under(path, self._shared):
-            if verb in WRITING and not is_librarys:
+            if verb in WRITES and not is_librarys:
                 self._note_writing(verb, path)
-        elif not is_under(path, [*self._own, *landlock.DEVICES]) and _works_by_hand(verb, path):
+        elif not is_under(path, [*self._own, *landlock.DEVICES]) and writable.by_hand(verb, path):
             self._note_refusal(path, verb)
         return not self._is_cut
 
@@ -152,11 +150,10 @@ class Confinement:
     def explained(self, failure: Failure) -> Failure:
         """With the write that it may come from. A run that was not heard may still name that."""
         text = f"{failure.exception} {failure.message} {failure.details}"
-        for path in map(os.path.realpath, DENIED_PATH.findall(text) if landlock.version() else []):
-            is_outside = not is_under(path, [self._copy.top, *self._own, *self._shared])
-            is_known = any(one.path == path for one in self._traces.refusals)
-            if is_outside and not is_known and _works_by_hand("overwrite", path):
-                self._note_refusal(path, "remove")  # its folder serves, whatever was tried
+        known = [self._copy.top, *self._own, *self._shared]
+        known += [refusal.path for refusal in self._traces.refusals]
+        named = writable.refusals_in(text)
+        self._traces.refusals.update(one for one in named if not is_under(one.path, known))
         if not self._tells_of_refusal(text):
             return failure
         self._traces.failed_from_refusal = True
@@ -183,15 +180,6 @@ def _real(path: str, follows_link: bool) -> str:
         return os.path.realpath(path)
     folder, name = os.path.split(path.rstrip("/") or "/")
     return os.path.normpath(os.path.join(os.path.realpath(folder), name))
-
-
-def _works_by_hand(verb: str, path: str) -> bool:
-    """Whether it is Landlock alone that refuses it."""
-    if verb == "set attributes of":
-        return False
-    if os.path.lexists(path) and verb in WRITING:
-        return os.access(path, os.W_OK) and not os.path.isdir(path)
-    return os.access(os.path.dirname(path), os.W_OK) and (verb in WRITING or os.path.lexists(path))
 
 
 def _was_left(path: str, traces: Traces) -> bool:

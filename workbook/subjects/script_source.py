@@ -9,6 +9,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from workbook.credentials import without_known
+
 MAX_QUOTE_LENGTH = 70
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # These describe the set-up, which is what the sides are known to differ in.
@@ -32,7 +34,7 @@ class ScriptSource:
             self.tree = ast.parse(source)
 
     def quote(self, line: int) -> str:
-        text = self.lines[line - 1].strip() if 0 < line <= len(self.lines) else ""
+        text = without_known(self.lines[line - 1].strip()) if 0 < line <= len(self.lines) else ""
         # Imports that were put in front of a statement are no part of it.
         text = re.sub(r"^((import|from) [^;]*; *)+(?!import |from )(?=\S)", "", text)
         return text if len(text) <= MAX_QUOTE_LENGTH else f"{text[: MAX_QUOTE_LENGTH - 1]}…"

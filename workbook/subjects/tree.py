@@ -38,7 +38,7 @@ def listing(
 ) -> Listing:
     """All that lies in some folders, and all that their links lead to.
 
-    An inner folder that holds a name among `signs` counts as empty, as do our temporary ones.
+    An inner folder that holds a name among `signs` is left out, as are our temporary ones.
     """
     signs |= {reaper.SCRATCH_SIGN}
     entries: Listing = {}
@@ -67,6 +67,8 @@ def listing(
                     prefix = os.path.join(path, "")
                     if path == start or signs.isdisjoint(names):
                         pending += [prefix + name for name in names]
+                    else:
+                        del entries[path]
             except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue  # the workload could not have read it either
             if len(entries) > MAX_FILES:

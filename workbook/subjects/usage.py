@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from workbook import credentials, named_secrets
 from workbook.files import digest, file_digest
+from workbook.named_secrets import Secrets
 from workbook.subjects.opened import Opened
 from workbook.subjects.subject import Subject
 
@@ -58,10 +60,15 @@ def note_inputs(workload: str, read: Opened) -> None:
     known.modules |= read.modules
     known.data |= read.data
     known.has_unseen |= read.has_unseen
+    note_secrets(named_secrets.in_files(read.inputs))
     for path in sorted(read.inputs):
         note_file(path)
     if read.has_unseen:
         _files[UNSEEN] = UNKNOWN
+
+
+def note_secrets(secrets: Secrets) -> None:
+    credentials.known.update(named_secrets.stand_ins(secrets))
 
 
 def inputs_of(workload: str) -> Opened:

@@ -14,6 +14,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Literal, NamedTuple
 
+from workbook import named_secrets
 from workbook.errors import InputError, Skipped
 from workbook.files import file_digest, read_text
 from workbook.host import memory
@@ -166,6 +167,7 @@ class Workload:
 
     def note_use(self) -> None:
         usage.note_code(self.stamp)
+        usage.note_secrets(named_secrets.in_code(self.source) | named_secrets.around(self.folder))
 
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""

@@ -1,6 +1,7 @@
 """Where a run may write, besides its copy and its temporary folder."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -8,6 +9,8 @@ from pathlib import Path
 
 from workbook.errors import InputError
 from workbook.files import cache_folder
+from workbook.host import landlock
+from workbook.host.seccomp import WRITES
 from workbook.subjects.traces import Refusal
 
 VARIABLE = "WORKBOOK_ALLOW_WRITE"  # by which a params file's paths reach the kernel
@@ -25,6 +28,7 @@ LIBRARY_CACHES = (
     *("matplotlib", "fontconfig", "numba", "mesa_shader_cache", "mesa_shader_cache_db"),
     *("huggingface/hub", "huggingface/xet", "torch/hub", "torch/kernels", "pip", "uv"),
 )
+DENIED_PATH = re.compile(r"Permission denied: '(/[^']*)'")
 
 _allowed: list[str] = []
 
@@ -49,6 +53,23 @@ def checked(paths: Iterable[str | Path], folder: Path = Path()) -> list[str]:
 
 def allowed() -> list[str]:
     return [*_allowed, *filter(None, os.environ.get(VARIABLE, "").split(os.pathsep))]
+
+
+def by_hand(verb: str, path: str) -> bool:
+    """Whether it would work outside workbook, so that it is Landlock alone which refuses it."""
+    if verb == "set attributes of":
+        return False
+    if os.path.lexists(path) and verb in WRITES:
+        return os.access(path, os.W_OK) and not os.path.isdir(path)
+    folder = os.path.join(os.path.dirname(path), "")  # with the slash, no file passes for one
+    return os.access(folder, os.W_OK) and (verb in WRITES or os.path.lexists(path))
+
+
+def refusals_in(error: str) -> list[Refusal]:
+    """Those that Python's own message names. Their folders serve, whatever was tried."""
+    paths = map(os.path.realpath, DENIED_PATH.findall(error) if landlock.version() else [])
+    refused = [path for path in paths if os.access(path, os.W_OK) or by_hand("overwrite", path)]
+    return [Refusal(path, os.path.dirname(path), is_housekeeping=False) for path in refused]
 
 
 def advice(refusal: Refusal) -> str:

@@ -5,9 +5,11 @@ import re
 from copy import deepcopy
 from pathlib import Path
 
+from workbook import named_secrets
 from workbook.records import ipynb, staleness
 from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import Parameters
+from workbook.triage.plans import REPORTS
 
 READING = re.compile(r"(?m)^workload = .*\n")  # the line of each bundled notebook
 CLOSING = """## Carry on
@@ -21,7 +23,7 @@ workbook report {}.ipynb --out .
 
 
 def of(executed: Notebook, values: Parameters, name: str, out: Path) -> Notebook:
-    """`values` are the parameters as the record has them, so with nothing private in them."""
+    """`values` are the parameters as the record has them, but with the script as it was written."""
     cells = deepcopy(ipynb.own_cells(executed))
     parameters = ipynb.parameters_cell({"cells": cells})
     assert parameters
@@ -33,6 +35,8 @@ def of(executed: Notebook, values: Parameters, name: str, out: Path) -> Notebook
     first["source"] = READING.sub("", first["source"]).removeprefix("import workbook as wb\n\n")
     if command:
         workload = f"workload = wb.read_command({command!r})"
+    elif named_secrets.in_code(str(source)) and Path(str(script)).suffix.lower() not in REPORTS:
+        workload = f"workload = wb.read_script({script!r})  # it holds a secret, so it stays there"
     else:
         workload = f"%%workload workload {script}\n{str(source).rstrip()}"
     position = cells.index(first)

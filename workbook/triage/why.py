@@ -31,7 +31,7 @@ from workbook.triage.candidates.changes import PYTHON, Change, Mixes
 from workbook.triage.candidates.releases import ReleasesAmong, releases_from
 from workbook.triage.culprits import Culprits
 from workbook.triage.explanation import Explanation, FailedStep, Goal
-from workbook.triage.handover import regression_test, showing
+from workbook.triage.handover import local_files, regression_test, showing
 from workbook.triage.oracle import Oracle
 from workbook.triage.place import locate
 from workbook.triage.remedy import Adviser, Remedy
@@ -40,6 +40,7 @@ from workbook.triage.shrink import smallest
 from workbook.triage.sides import matching
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Words
+from workbook.triage.sides.whole import limits_within
 
 R = TypeVar("R", bound=Result)
 MAX_EARLIER_FAULTS = 2
@@ -81,7 +82,11 @@ def why(
         return symptom
     inquiry = _Inquiry(oracle, question, workload, subjects, Path(repo) if repo else None)
     explanation = inquiry.explain(symptom, profile)
-    return inquiry.with_smallest_script(explanation) if shrink else explanation
+    if shrink:
+        explanation = inquiry.with_smallest_script(explanation)
+    for name, text in explanation.files.items():
+        local_files.keep(name, text)
+    return explanation
 
 
 def _symptom(oracle: Oracle) -> Explanation:
@@ -316,7 +321,7 @@ class _Inquiry:
         needed = self._used_packages - {change.name}
         pins = [pin for name, pin in home.pins.items() if name in needed]
         python = home.spec.python or str(home.environment.python)
-        return Shared(python, pins, home.env, device=home.device)
+        return Shared(python, pins, home.env, device=home.device, limits=limits_within(home))
 
     def _revisions(
         self, change: Change, releases: Bisection | None, python: str

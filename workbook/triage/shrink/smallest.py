@@ -1,25 +1,24 @@
 """Shrinking a script on the two closest sides, within a time limit."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 from workbook import progress
+from workbook.credentials import without_known
 from workbook.errors import WorkbookError
-from workbook.files import write_whole
 from workbook.host import sandbox
 from workbook.measure.comparison.measures import ERROR, VALUE, WARNING
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Result, Words
+from workbook.records.model import SMALLEST
+from workbook.triage.handover import local_files
 from workbook.triage.shrink import edits, flat, passes, wording
 from workbook.triage.shrink.flat import Flat
 from workbook.triage.shrink.reducer import smaller_scripts
 from workbook.triage.shrink.same_fault import SameFault
 
-BEST_SO_FAR = "WORKBOOK_BEST_SO_FAR"  # a file that the command reads if it is interrupted
 LEAST_TRIES = 3  # whatever the time, since the first cuts most
 MAX_CONFIRMATIONS = 3
 
@@ -70,8 +69,7 @@ def shrink(fault: Finding, question: Question) -> Smallest | None:
         with progress.step("Shrinking the script"):
             try:
                 for script in search.run():
-                    if file := os.environ.get(BEST_SO_FAR):
-                        write_whole(Path(file), tidy(script).source)
+                    local_files.keep(SMALLEST, tidy(script).source)
             except _OutOfTime:
                 is_out_of_time = True
         with progress.step("Confirming the smallest script"):
@@ -107,6 +105,7 @@ class _Search:
     def run(self) -> Iterator[Flat]:
         if self._is_a_cost:  # which is judged against that of the whole script
             self._holds(self.found[0])
+        yield from self._without_secrets()
         yield from self._by([passes.keep_what_feeds_the_line])
         yield from self._by(passes.PASSES)
 
@@ -115,6 +114,13 @@ class _Search:
         for smaller in smaller_scripts(source, line, lambda s: self._holds(Flat(s, line)), ways):
             self.found.append(Flat(smaller, line))
             yield self.found[-1]
+
+    def _without_secrets(self) -> Iterator[Flat]:
+        """Most faults show with any password, and what is handed over has then run without it."""
+        script = self.found[0]._replace(source=without_known(self.found[0].source))
+        if script != self.found[0] and self._holds(script):
+            self.found[0] = script
+            yield script
 
     def _holds(self, script: Flat) -> bool:
         left = self._deadline - time.monotonic()
