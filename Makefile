@@ -42,7 +42,7 @@ publish: .venv/torch  ## Renew outputs/published from full runs; KERNEL_SOURCE i
 	$(BIN)/workbook run deepmd_gelu mkl_reproducibility mvn_construction wgpu_regression --full --check --out outputs/full
 	$(BIN)/workbook run class_center_sample -p kernel_source "$(KERNEL_SOURCE)" --full --check --out outputs/full
 	git rm -r --quiet --ignore-unmatch outputs/published  # git has them, so none need be set aside
-	$(BIN)/workbook report outputs/full --out outputs/published
+	$(BIN)/workbook report outputs/full outputs/gpu-records --out outputs/published
 
 .venv/core: pyproject.toml
 	test -x $(BIN)/uv || { $(PYTHON) -m venv .venv && $(BIN)/pip install --quiet uv; }

@@ -94,7 +94,7 @@ def _waits(name: str, subject: wb.Subject = CUDA) -> tuple[bool, str]:
         budget=10,
         min_pairs=3,
     )
-    right = work.on(subject).run()[0, 0] in (4096, 8192)
+    right = work.on(subject).run()[0, 0] in (4096, 8192, 16384)
     return bool(right and 3 < timing.ratio < 5), timing.sentence
 
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 import workbook as wb
-from tests.support import CLAIM, FIXTURES, cli, investigation, run_points
+from tests.support import CLAIM, FIXTURES, ROOT, cli, investigation, run_points
+from workbook.records import archive
 
 
 @pytest.fixture
@@ -22,6 +23,13 @@ def reported():
     result = cli("report", "run")
     assert result.returncode == 0, result.stderr
     return result.stdout, Path("run/sample.md").read_text(), set(wb.load("run").n)
+
+
+def test_the_stored_runs_on_a_gpu_open_whole():
+    stored = list((ROOT / "outputs/gpu-records").glob("*/*.ipynb"))
+    assert len(stored) == 8
+    assert all(archive.intact(path.parent, path.stem) for path in stored)
+    assert set(wb.load(ROOT / "outputs/gpu-records").device) == {"cuda", "gpu"}
 
 
 def test_a_damaged_record_is_named_and_the_other_points_report(point):
