@@ -16,6 +16,7 @@ VOCABULARY = re.compile(
     re.I,
 )
 SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
+LONGEST_END = 200  # of a value that is shown in part
 LONGEST_PARAMETER_NAME = 19  # a longer name may be a token itself
 
 # An address may have been escaped for Markdown. Any other backslash ends it.
@@ -48,6 +49,16 @@ known: dict[str, str] = {}  # the secrets of the workloads that have run here, w
 def without_known(text: str) -> str:
     for secret in sorted(known, key=len, reverse=True):
         text = text.replace(secret, known[secret])
+        if "..." in text and known[secret] == HIDDEN:
+            text = _without_ends(text, secret)
+    return text
+
+
+def _without_ends(text: str, secret: str) -> str:
+    """pytest and pandas leave out part of a long value, and show the rest."""
+    for length in range(min(len(secret), LONGEST_END), SHORTEST_SECRET - 1, -1):
+        text = text.replace(f"{secret[:length]}...", f"{HIDDEN}...")
+        text = text.replace(f"...{secret[-length:]}", f"...{HIDDEN}")
     return text
 
 

@@ -15,8 +15,9 @@ ENV_FILE = re.compile(r"\.envrc|.*\.env|\.env\.(?!example|sample|template|dist).
 # What may stand before a string and name it: `name =`, `name: str =`, `"name":`, `["name"] =`, and
 # `getenv("name",` before a default.
 _NAMING = (
-    r"""\b(?P<variable>\w+)(?::[\w\[\]| ]{1,40})? *=[\s(]*|["'](?P<key>\w+)["']\]? *[=:]\s*"""
-    r"""|\b(?:getenv|get|setdefault)\(["'](?P<setting>\w+)["'], *(?:default=)?"""
+    r"""\b(?P<variable>\w+)(?::[\w\[\]| ]{1,40})? *=[\s(\[]*"""
+    r"""|["'](?P<key>[\w-]+)["']\]? *[=:][\s(\[]*"""
+    r"""|\b(?:getenv|get|setdefault)\(["'](?P<setting>\w+)["'](?:, *(?:default=)?|\) or )"""
 )
 # Every string is matched, named or not, so that no match starts inside one.
 STRING = re.compile(
@@ -24,12 +25,23 @@ STRING = re.compile(
     r"""(?:(?P<three>\"{3}|'{3})(?P<long>(?s:.*?))(?P=three)"""
     r"""|(?P<one>["'])(?P<short>(?:\\.|[^\\\n])*?)(?P=one))"""
 )
-IN_A_STRING = re.compile(r"""(?i)\b(password|pwd|secret|api_?key)=([^\s;&,'"{}%$<\\]{6,})""")
-SAYS_WHERE = re.compile(r"(?i)_(file|path|dir|url|uri|name|var|env|field|header|type|col\w*)s?$")
+CARRIES_ON = re.compile(r"[\s,+]*")  # between the strings of one value
+_WORD = r"""([^\s;&,'"{}%$<\\-][^\s;&,'"{}\\]{5,})"""
+IN_A_STRING = re.compile(rf"(?i)\b(password|pwd|secret|api_?key)={_WORD}")
+# As in a shell or a magic, and in a list of arguments.
+IN_A_COMMAND = re.compile(rf"""(?:%env |\bexport |--)([\w-]+)(?:[= ]["']?|["'], *["']){_WORD}""")
+IS_ABOUT_ONE = re.compile(
+    r"(?i)_(file|path|dir|url|uri|name|var|env|field|header|type|col\w*|prefix|prompt|label)s?$"
+)
+IS_SHORT_FOR_ONE = re.compile(r"(?i)(^|_)pwd?$")
 # Most keys in code are those of tables, and most tokens those of parsers.
 MAY_BE_DATA = re.compile(r"(?i)(^|_)(keys?|tokens?|pass)($|_)|auth|cookie")
-IS_NO_DATA = re.compile(r"(?i)api|secret|access|private|passw|(auth|bot|hf|github|slack)_?token")
-LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}")
+IS_NO_DATA = re.compile(
+    r"(?i:api|secret|access|private|passw|authori[sz]|(auth|bot|hf|github|slack)_?token)|PASS$"
+)
+IS_WORDS = re.compile(r"[a-z]+(_[a-z]+|_\d{1,4})+")
+LOOKS_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}|\w{20,}")
+HOLDS_A_KEY = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{20}")
 
 logging.getLogger("dotenv.main").setLevel(logging.ERROR)  # of a line that only a shell can read
 
@@ -38,13 +50,19 @@ Secrets = dict[str, str]  # each text to hide, with the name that it has
 
 def in_code(code: str) -> Secrets:
     """A pattern serves for cells with magics too, and for the syntax of any Python."""
-    found: Secrets = {}
+    settings = IN_A_COMMAND.findall(code)
+    found = {value: name for name, value in settings if _names_a_secret(name, value)}
+    name, end = "", 0
     for string in STRING.finditer(code):
-        name, value = _name_of(string), string["long"] or string["short"] or ""
+        if _name_of(string) or not CARRIES_ON.fullmatch(code, end, string.start()):
+            name = _name_of(string)
+        value, end = string["long"] or string["short"] or "", string.end()
         is_template = "f" in (string["prefix"] or "").lower() and "{" in value
         if not is_template and _names_a_secret(name, value):
-            # So short a value can be known only beside its name.
-            found[value if len(value) >= SHORTEST_SECRET else string[0]] = name
+            if len(value) >= SHORTEST_SECRET:
+                found[value] = name
+            elif _name_of(string):  # so short a value can be known only beside its name
+                found[string[0]] = name
         found |= {value: name for name, value in IN_A_STRING.findall(value)}
     return found
 
@@ -67,13 +85,22 @@ def _name_of(string: re.Match[str]) -> str:
 
 
 def _names_a_secret(name: str, value: str) -> bool:
-    if not SECRET.search(name) or VOCABULARY.search(name) or SAYS_WHERE.search(name):
+    name = name.replace("-", "_")
+    if _is_plainly_none(name, value):
         return False
-    if value == HIDDEN or value.lower() in name.lower():  # as in password="password"
+    if IS_SHORT_FOR_ONE.search(name):
+        return not value.startswith("/")  # or else it is a working folder
+    if not SECRET.search(name):
         return False
     if MAY_BE_DATA.search(name) and not IS_NO_DATA.search(name):
-        return bool(LOOKS_RANDOM.fullmatch(value))
+        return bool(LOOKS_RANDOM.fullmatch(value)) and not IS_WORDS.fullmatch(value)
     return True
+
+
+def _is_plainly_none(name: str, value: str) -> bool:
+    if value.lower() in f"{name} {HIDDEN}".lower():  # as in password="password"
+        return True
+    return bool(VOCABULARY.search(name) or IS_ABOUT_ONE.search(name)) and "://" not in value
 
 
 def in_files(paths: Iterable[Path]) -> Secrets:
@@ -102,6 +129,8 @@ def _in_file(path: Path, changed: int) -> Secrets:
 
     found: Secrets = {}
     for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
-        if not (VOCABULARY.search(name) or SAYS_WHERE.search(name)) or "://" in str(value):
-            found |= dict.fromkeys(replacements({name: value or ""}), name)
+        if value and not _is_plainly_none(name, value):
+            found |= dict.fromkeys(replacements({name: value}), name)
+            if HOLDS_A_KEY.search(value):  # here, whatever its name
+                found[value] = name
     return found

@@ -9,7 +9,7 @@ import pytest
 import workbook as wb
 from tests.records.test_privacy import MARK, assert_no_mark, shared_texts
 from tests.support import cli, downloads, write_files
-from workbook import named_secrets
+from workbook import credentials, named_secrets
 
 QUICK = ("--good-env", "K=1", "--bad-env", "K=2", "--budget", 3)
 
@@ -29,11 +29,41 @@ QUICK = ("--good-env", "K=1", "--bad-env", "K=2", "--budget", 3)
         '%time x = 1\n# API_KEY = "MARKvalue"',
         'PASSWORD = "MARK"',
         'DSN = "host=db password=MARKvalue port=1"',
+        '{"Authorization": "Bearer MARKvalue", "X-Api-Key": "MARKother"}',
+        'token = "MARKabcdefghijklmnopqrstuv"',
+        'API_KEY = os.environ.get("API_KEY") or "MARKvalue"',
+        'DB_PASS = "MARKvalue"\npwd = "MARKother"',
+        'AUTH = ("alice", "MARK-value-4471")',
+        'user, password = "bob", "MARKvalue"',
+        'API_KEYS = ["MARKvalue", "MARKother"]',
+        'SECRET_KEY = ("MARKvalue"\n    "MARKother")',
+        "%env HF_TOKEN=MARKvalue\n!export API_KEY='MARKother'",
+        "sh run.sh --password MARKvalue --api-key=MARKother",
+        "run(['fetch', '--password', 'MARKvalue'])",
     ],
 )
 def test_a_named_secret_is_taken_out_of_code(code):
-    ((secret, shown),) = named_secrets.stand_ins(named_secrets.in_code(code)).items()
-    assert MARK not in code.replace(secret, shown)
+    for secret, shown in named_secrets.stand_ins(named_secrets.in_code(code)).items():
+        code = code.replace(secret, shown)
+    assert MARK not in code and "<secret>" in code
+
+
+def test_only_the_strings_of_that_value_are_taken_out():
+    code = 'connect(password="MARKvalue", host="database")\nprint("connected")'
+    assert named_secrets.in_code(code) == {"MARKvalue": "password"}
+
+
+def test_a_secret_is_hidden_where_only_its_ends_are_shown(monkeypatch):
+    monkeypatch.setattr(credentials, "known", {f"MARK1111{'x' * 30}2222MARK": "<secret>"})
+    shown = credentials.without_known("assert 'MARK1111xxxx...xxxxx2222MARK' == 'a...b'")
+    assert shown == "assert '<secret>...<secret>' == 'a...b'"
+
+
+def test_an_env_files_ordinary_words_are_no_secrets_and_its_keys_are():
+    lines = ["POSTGRES_PASSWORD=postgres", "JWT_KEY=secret", "CACHE_KEY_PREFIX=result"]
+    lines += ["MODEL=bert-base-uncased-v2", "SHOP_SK=sk_MARK0123456789abcdefghij"]
+    Path(".env").write_text("\n".join(lines))
+    assert list(named_secrets.around(Path()).values()) == ["SHOP_SK"]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +76,9 @@ def test_a_named_secret_is_taken_out_of_code(code):
         'PASSWORD_FILE = "login.txt"\nAPI_KEY_VAR = "SERVICE_KEY"',
         'password = f"{first}{second}"\nlogin(password="password")',
         'author = "Somebody Else"',
+        'primary_key = "customer_id_2024"\npassword_prompt = "Your password"',
+        'pwd = "/srv/project"\nrender_pass = "forward"',
+        'parser.add_argument("--password", default=None)\nrun("tool --sort-key timestamp")',
     ],
 )
 def test_ordinary_code_has_none(code):
@@ -77,6 +110,14 @@ if os.environ["K"] == "2":
     assert "turn up: API_KEY, DB_PASSWORD, PASSWORD and TOKEN." in result.stdout
     assert {name: Path(name).read_bytes().decode() for name in files} == files
     assert Path("outputs/why-repro-regression-test.py").exists()
+
+
+@pytest.mark.heavy
+def test_a_secret_among_a_commands_arguments_is_hidden():
+    write_files({"run.sh": 'echo "$@"; test $K = 1'})
+    command = ("sh", "run.sh", "--password", "MARKvalue", "--api-key=MARKother")
+    assert cli("compare", *QUICK, "--", *command).returncode == 0
+    assert_no_mark()
 
 
 @pytest.mark.heavy

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -78,6 +79,11 @@ def test_the_path_that_the_answer_names_is_enough(code):
     assert compare(code, measure="error").verdict == "not_reproduced"
 
 
+def test_the_answer_does_not_ask_for_the_whole_home():
+    found = compare("os.makedirs(HOME + '/.lib/cache', exist_ok=True)", measure="error")
+    assert f"create it and give `--allow-write {Path.home()}/.lib`" in found.sentence
+
+
 @pytest.mark.parametrize(
     ("code", "measure", "verdict"),
     [
@@ -108,6 +114,11 @@ def test_a_function_and_a_suite_are_told_of_a_refusal_too(decoy, monkeypatch):
     found = wb.compare(*(suite.on(wb.Subject(env={"K": k})) for k in (1, 2)), budget=1)
     assert (found.verdict, found.tests) == ("inconclusive", {"test_it.py::test_b": "inconclusive"})
     assert "--allow-write" in found.sentence
+    write_files(
+        {"test_it.py": f"{HEAD}def test_a(): open(FILE, 'w')\ndef test_b(): assert not BAD"}
+    )
+    found = wb.compare(*(suite.on(wb.Subject(env={"K": k})) for k in (1, 2)), budget=1)
+    assert found.verdict == "reproduced" and "--allow-write" in " ".join(found.remarks)
 
 
 def test_a_package_is_confined_from_its_first_import(index, decoy):
@@ -156,6 +167,25 @@ def test_a_side_that_reads_what_the_other_wrote_has_shown_nothing(how, place, de
     for _ in range(2):  # the second time, the file is there from the start
         found = compare(SHARING[how].format(place=place))
         assert found.verdict == "inconclusive" and "another side had written" in found.sentence
+
+
+def test_a_side_that_fails_on_what_the_other_wrote_is_not_blamed():
+    code = CACHING.format(place="HOME + '/.cache'") + "assert cache.read_text() == str(1 + BAD)"
+    found = compare(code, measure="error")
+    assert found.verdict == "inconclusive" and "another side had written" in found.sentence
+
+
+def test_a_shared_file_counts_as_the_users_once_they_have_touched_it():
+    code = CACHING.format(place="HOME + '/.cache'") + "assert cache.read_text() and not BAD"
+    assert "`touch`" in compare(code, measure="error").sentence
+    (Path.home() / ".cache/job/features").touch()
+    assert compare(code, measure="error").verdict == "reproduced"
+
+
+def test_shared_memory_is_shared_too():
+    with tempfile.TemporaryDirectory(dir=landlock.SHARED_MEMORY) as place:
+        found = compare(SHARING["Python reads it"].format(place=repr(place)))
+    assert found.verdict == "inconclusive" and "another side had written" in found.sentence
 
 
 def test_timed_functions_that_share_a_cache_have_shown_nothing():

@@ -134,6 +134,50 @@ def test_the_test_of_a_script_that_writes_in_its_folder_works_elsewhere():
 
 
 @pytest.mark.heavy
+def test_the_test_takes_the_files_that_the_script_reads_along():
+    write_files({"work/in/data": "x", "work/out/earlier": "mine"})
+    found = why("count += open('out/new', 'w').write(open('in/data').read())")
+    write_files({"work/test_it.py": found.test})
+    for k, status in (("1", 0), ("2", 1)):
+        command = [sys.executable, "-m", "pytest", "test_it.py"]
+        variables = os.environ | {"K": k, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        assert subprocess.run(command, cwd="work", env=variables).returncode == status
+    assert os.listdir("work/out") == ["earlier"]
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    "step",
+    [
+        "for name in os.listdir('logs'):\n    if name.endswith('.tmp'):\n        count += tools.act('delete', 'logs/' + name)",
+        "open('a.bak', 'w').write(open('a').read())\ncount += tools.act('delete', 'a')",
+        "os.rename('a', 'a.bak')\ncount += tools.log('a')",
+        "text = open('a').read()\ncount += tools.log('a')\nopen('a', 'w').write(text + '!')",
+    ],
+    ids=["a filter", "a backup", "a backup by renaming", "writing back"],
+)
+def test_no_cut_drops_what_made_a_change_to_your_file_safe(step):
+    write_files({"work/logs/old.tmp": ""})
+    found = why(step)
+    assert (found.verdict, found.smallest, found.test) == ("reproduced", None, None)
+    assert "a cut script could spoil" in " ".join(found.remarks)
+
+
+@pytest.mark.heavy
+def test_a_script_shrinks_although_its_output_is_there_from_an_earlier_run():
+    found = why("padding = 1", "open('a', 'w').write('x')\ncount += len(open('a').read())", count=1)
+    assert "padding" not in found.smallest.source
+
+
+@pytest.mark.heavy
+def test_the_answer_says_why_a_script_that_needs_its_cache_is_not_shrunk(tmp_path, monkeypatch):
+    write_files({"home/.cache/other": ""})
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    found = why("count += tools.log(os.path.expanduser('~/.cache/mine'))")
+    assert found.smallest is None and ".cache/mine" in " ".join(found.remarks)
+
+
+@pytest.mark.heavy
 def test_a_cut_gets_no_allowed_path(decoy):
     wb.allow_write(decoy)
     found = why("count += tools.log(os.path.join(DECOY, 'scratch'))")

@@ -101,7 +101,7 @@ def _confined(variables: dict[str, str], scratch: Path, paths: list[str]) -> dic
     temporary = scratch / "tmp"
     temporary.mkdir()
     variables = writable.cache_defaults(variables) | variables
-    allowed = json.dumps([str(scratch), *paths, *writable.caches(variables)])
+    allowed = json.dumps([str(scratch), *paths, *writable.shared(variables)])
     return variables | {"TMPDIR": str(temporary), "IPYTHONDIR": str(temporary), WRITABLE: allowed}
 
 

@@ -175,10 +175,11 @@ def _secret_settings(settings: object, are_variables: bool = False) -> dict[str,
         return {}
     hidden: dict[str, str] = {}
     for name, value in settings.items():
+        if isinstance(value, str | list):  # it may be a script or a command
+            hidden |= named_secrets.stand_ins(named_secrets.in_code(str(value)))
         if not isinstance(value, str):
             hidden |= _secret_settings(value, are_variables=str(name).endswith("env"))
             continue
-        hidden |= named_secrets.stand_ins(named_secrets.in_code(value))  # it may be a script
         is_variable = are_variables or name.isupper()
         if not _names_a_secret(name, is_variable):
             if is_variable:  # its value may still hold a login or a token

@@ -14,7 +14,7 @@ from workbook.host.seccomp import NETWORK, WRITES, Access
 from workbook.subjects import left_files, writable
 from workbook.subjects.folder import Copy
 from workbook.subjects.left_files import LeftFiles
-from workbook.subjects.traces import Effect, Refusal, Traces
+from workbook.subjects.traces import LEAVE_CHANGED, Effect, Refusal, Traces
 from workbook.subjects.writable import is_under
 
 # Each of these is the process's own, or holds nothing to lose.
@@ -45,7 +45,7 @@ class Confinement:
         self._is_cut = bounds.original_effects is not None
         self._own = list(map(os.path.realpath, own))
         self._temporary = self._own[0]
-        self._shared = [] if self._is_cut else [*writable.caches(variables), *writable.allowed()]
+        self._shared = [] if self._is_cut else writable.shared(variables)
         self._library_caches = writable.library_caches(variables)
         self._hidden_at_home = os.path.join(os.path.realpath(writable.home(variables)), ".")
         self._others_files = bounds.left.of_other_sides() if bounds.left else set()
@@ -109,7 +109,7 @@ class Confinement:
     def _is_own(self, path: str) -> bool:
         if path in (self._temporary, os.path.join(self._temporary, NEIGHBOUR)):
             return False
-        if is_under(path, [landlock.SHARED_MEMORY]):
+        if self._is_cut and is_under(path, [landlock.SHARED_MEMORY]):
             return path != landlock.SHARED_MEMORY and not is_under(path, self._others_memory)
         return is_under(path, self._own) or Path(path).is_char_device()
 
@@ -136,9 +136,11 @@ class Confinement:
         if HARMLESS.match(path) or "/lib/python" in path:
             return
         path = os.path.realpath(path)
+        original = self._copy.as_original(path)
         is_input = verb == "read" and not is_under(path, [*self._own, *self._library_caches])
+        is_input &= Effect("overwrite", original, is_in_copy=True) not in self._traces.effects
         if is_input and self._traces.inputs is not None:
-            self._traces.inputs.add(self._copy.as_original(path))
+            self._traces.inputs.add(original)
         if left_files.is_among(path, self._others_files) and path not in self._written:
             (self._read if verb == "read" else self._sought).add(path)
 
@@ -168,7 +170,7 @@ class Confinement:
         """Once the run has ended, and before its copy serves another."""
         for _, path, is_in_copy in list(self._traces.effects):
             if is_in_copy and not _are_alike(path, self._copy.path(path)):
-                self._note(Effect("leave changed", path, is_in_copy=True))
+                self._note(Effect(LEAVE_CHANGED, path, is_in_copy=True))
         # A program looks at a file before it replaces it, and that takes nothing from it.
         self._traces.borrowed |= self._read | (self._sought - self._written)
         if self._bounds.left:

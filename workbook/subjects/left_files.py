@@ -1,6 +1,7 @@
 """Which side wrote each file that a workload has left in a cache or an allowed path.
 
-The list is stored, since the files outlive the command: its next run would find them too.
+The list is stored, since the files outlive the command: its next run would find them too. A file
+that anyone else has changed since is the user's own.
 """
 
 import json
@@ -18,18 +19,22 @@ class LeftFiles:
         self._side = digest(side)
 
     def of_other_sides(self) -> set[str]:
-        return {path for path, writer in self._writers().items() if writer != self._side}
+        return {path for path, (writer, _) in self._writers().items() if writer != self._side}
 
     def note(self, paths: Collection[str]) -> None:
         if paths:
-            writers = self._writers() | dict.fromkeys(paths, self._side)
+            writers = self._writers() | {path: (self._side, _age(path)) for path in paths}
             write_whole(self._list, json.dumps(writers))
 
-    def _writers(self) -> dict[str, str]:
+    def _writers(self) -> dict[str, tuple[str, int | None]]:
         with suppress(OSError, ValueError):
             writers = json.loads(self._list.read_bytes())
-            return {path: writer for path, writer in writers.items() if os.path.exists(path)}
+            return {path: one for path, one in writers.items() if one[1] and one[1] == _age(path)}
         return {}
+
+
+def _age(path: str) -> int | None:
+    return os.stat(path).st_mtime_ns if os.path.exists(path) else None
 
 
 def is_among(path: str, left: Collection[str]) -> bool:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+LEAVE_CHANGED = "leave changed"  # the one verb that comes from the outcome, and not from a call
+
 
 class Effect(NamedTuple):
     """A change that was made or tried. Run by hand, the code would do the same."""
@@ -30,7 +32,7 @@ class Traces:
     failed_from_refusal: bool = False
     borrowed: set[str] = field(default_factory=set)  # files that another side's run had written
     shown: str = ""  # what its first run printed, warned of and failed with
-    inputs: set[str] | None = None  # the files that it read; give an empty set to have them heard
+    inputs: set[str] | None = None  # files read before it wrote them; an empty set has them heard
 
     @property
     def grave_refusals(self) -> list[Refusal]:
@@ -45,7 +47,8 @@ class Traces:
 
     def beyond(self, original: frozenset[Effect]) -> Effect | None:
         """Something that cut code did and the original did not, or after which it went unseen."""
-        refused = [Effect("write", one.path) for one in self.refusals if not one.is_housekeeping]
+        lost = [one for one in self.refusals if self.failed_from_refusal or not one.is_housekeeping]
+        refused = [Effect("write", one.path) for one in lost]
         return min([*(self.effects - original), *refused], default=None)
 
     @property

@@ -73,9 +73,12 @@ def refusals_in(error: str) -> list[Refusal]:
 
 
 def advice(refusal: Refusal) -> str:
+    first, place = "", refusal.place
+    if place == os.path.realpath(Path.home()) and not os.path.lexists(refusal.path):
+        first, place = "create it and ", refusal.path  # which spares the rest of the home
     return (
         f"workbook refused a write to `{refusal.path}`, outside the run's copy of your files: to"
-        f" permit it, give `--allow-write {shlex.quote(refusal.place)}` (in a notebook,"
+        f" permit it, {first}give `--allow-write {shlex.quote(place)}` (in a notebook,"
         " `wb.allow_write`; in a params file, `allow_write:`)."
     )
 
@@ -90,12 +93,12 @@ def cache_defaults(variables: Mapping[str, str]) -> dict[str, str]:
     return defaults
 
 
-def caches(variables: Mapping[str, str]) -> list[str]:
-    """The user's cache folders, with workbook's own, where built subjects keep their bytecode."""
+def shared(variables: Mapping[str, str]) -> list[str]:
+    """The places that outlast a run. Built subjects keep their bytecode in theirs."""
     with suppress(OSError):
         _user_caches(variables)[0].mkdir(exist_ok=True)  # which a run could not make
     folders = [*_user_caches(variables), *_named_caches(variables).values(), _built_subjects()]
-    return list(map(os.path.realpath, folders))
+    return [*map(os.path.realpath, folders), landlock.SHARED_MEMORY, *allowed()]
 
 
 def library_caches(variables: Mapping[str, str]) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from workbook.errors import BuildError, SubjectError
+from workbook.measure import interference
 from workbook.measure.comparison import compare, measures
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.errors import Errors
@@ -132,7 +133,9 @@ class Oracle:
 def step_of(finding: Finding) -> Step:
     if finding.verdict == "reproduced":
         return Step("bad", finding)
-    # The ends showed the fault despite any refused write or shared file, so those hide nothing.
+    if shared := interference.sharing(finding.sides):
+        return Step("skipped", finding, shared[0])
+    # The ends showed the fault despite any refused write, so that hides nothing.
     if finding.is_worse is False and not finding.blind_to:
         return Step("good", finding)
     if finding.is_worse and finding.doubts:

@@ -37,6 +37,7 @@ def remarks(survey: Survey, labels: Sides[str]) -> list[str]:
         f"Passed with {labels.good}, and skipped or not run with {labels.bad}": survey.lost,
     }
     said = [f"{heading}: {_names(places)}." for heading, places in lists.items() if places]
+    said += [one.refused for one in survey.runs.good.failures.values() if one.refused][:1]
     if survey.new_warnings and not survey.confirmed:
         warnings = plural(survey.new_warnings, "new warning")
         said.append(f"The tests give {warnings}, which `--measure warning` would follow.")

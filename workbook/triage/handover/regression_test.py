@@ -2,9 +2,11 @@
 
 import ast
 import json
+import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
@@ -12,6 +14,7 @@ from workbook.measure.sides import Sides
 from workbook.measure.values.judge import Values
 from workbook.measure.warnings import Warnings
 from workbook.subjects.hangs import HangLimit
+from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case
 from workbook.triage.handover import showing, wording
 from workbook.triage.handover.discretion import Discretion
@@ -24,13 +27,11 @@ NAME = "test_regression"
 LOOSEST_TOLERANCE = 1e-7
 MESSAGE_START = 60  # characters by which a warning is known
 PROCESS_SECONDS = 20
-# For a script that writes in its working folder, which is the reader's project: the test's
-# parameters, its first line, and what stands in for pytest's fixtures when we run it.
-APART = (
-    "tmp_path, monkeypatch",
-    "monkeypatch.chdir(tmp_path)\n",
-    "__import__('tempfile').mkdtemp(), __import__('os')",
-)
+CODE = re.compile(r"\.(py|pyc|so)$")  # which is imported, and so found from any folder
+# For a script that writes in its working folder, which is the reader's project: pytest's fixtures,
+# and what stands in for them when we run the test.
+FIXTURES = "tmp_path, monkeypatch"
+STAND_INS = "__import__('pathlib').Path(__import__('tempfile').mkdtemp()), __import__('os')"
 # Ways to see a value, the most exact first. One of them must show the fault.
 VIEWS = (
     "result",
@@ -60,8 +61,10 @@ def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
     """For a cost it is a benchmark, which passes on both sides: an assertion would be flaky."""
     cases, limit = fault.sides.map(lambda side: side.case), HangLimit.for_runs(HANG_SECONDS)
 
-    apart = APART if any(case.traces and case.traces.changes_its_folder for case in cases) else None
-    parameters, first_line, arguments = apart or ("", "", "")
+    parameters, first_lines, arguments = "", "", ""
+    if any(case.traces and case.traces.changes_its_folder for case in cases):
+        parameters, arguments = FIXTURES, STAND_INS
+        first_lines = _moving_apart(shown.traces, cases.good.view().working.resolve())
 
     def outcome(case: Case, test: str) -> bool | None:
         """Whether it passes. None if it would touch its reader's files."""
@@ -76,11 +79,29 @@ def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
     is_benchmark = not isinstance(fault, Errors | Values | Warnings)
     about = wording.about_the_test(fault, is_benchmark)
     for imports, body in _drafts(smallest, shown, fault, cases):
-        function = f"def {NAME}({parameters}):\n{_indented(first_line + body)}\n"
+        function = f"def {NAME}({parameters}):\n{_indented(first_lines + body)}\n"
         test = "\n".join([about, "", *imports, "", "", function])
         if outcome(cases.good, test) and outcome(cases.bad, test) == is_benchmark:
             return test
     return None
+
+
+def _moving_apart(traces: Traces, working: Path) -> str:
+    """Lines that move to `tmp_path`, with the script's data and the folders that it uses."""
+
+    def within(paths: Iterable[str]) -> list[Path]:
+        inside = (Path(path) for path in sorted(paths) if Path(path).is_relative_to(working))
+        return [path.relative_to(working) for path in inside if not CODE.search(str(path))]
+
+    data = [path for path in within(traces.inputs or ()) if (working / path).is_file()]
+    used = [*data, *within(effect.path for effect in traces.effects)]
+    folders = {
+        path.parent for path in used if path.parent.name and (working / path.parent).is_dir()
+    }
+    lines = [f"(tmp_path / {str(folder)!r}).mkdir(parents=True)" for folder in sorted(folders)]
+    for name in map(str, data):
+        lines.append(f"(tmp_path / {name!r}).write_bytes(open({name!r}, 'rb').read())")
+    return "\n".join([*lines, "monkeypatch.chdir(tmp_path)\n"])
 
 
 def _drafts(

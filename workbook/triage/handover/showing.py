@@ -38,6 +38,7 @@ class Showing(NamedTuple):
     source: str
     runs: Sides[Run]
     discretion: Discretion  # on what it printed
+    traces: Traces  # of the good side, with the files that it read
 
 
 def of(smallest: Smallest, cases: Sides[Case], measure: str, original: Finding) -> Showing:
@@ -53,9 +54,10 @@ def of(smallest: Smallest, cases: Sides[Case], measure: str, original: Finding) 
     shown = cases.map(lambda case: with_source(case, source))
     runs = shown.map(lambda case: bare_run(case, limit))
     # Hearing its reads would blur a time that it prints, so that takes one more run.
-    heard = replace(shown.good, traces=Traces(inputs=set()))
+    traces = Traces(inputs=set())
+    heard = replace(shown.good, traces=traces)
     bare_run(heard, limit)
-    return Showing(source, runs, Discretion.of(original, heard))
+    return Showing(source, runs, Discretion.of(original, heard), traces)
 
 
 def with_source(case: Case, source: str) -> Case:

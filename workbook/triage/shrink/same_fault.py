@@ -14,7 +14,8 @@ from workbook.measure.values.judge import FollowedOutput, Values
 from workbook.measure.warnings import Warnings
 from workbook.subjects.run import Output, Place, Run
 from workbook.subjects.traces import Effect
-from workbook.subjects.workload import Case, effects_of
+from workbook.subjects.workload import Case
+from workbook.triage.shrink import permitted
 from workbook.triage.shrink.flat import Flat
 
 LEAST_HANG_SECONDS = 2
@@ -32,7 +33,7 @@ class SameFault:
         self._fault, self._cases = fault, fault.sides.map(lambda side: side.case)
         self._question = replace(question, focus=None, kept=None)
         self._first_cost: Sides[float] | None = None
-        self._effects = effects_of(self._cases)
+        self._effects = permitted.effects(self._cases, question.budget)
         self.excess: Effect | None = None  # what the last cut that went too far did
         self.runs = 0
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from workbook.measure.result import Words
-from workbook.subjects.traces import Effect
+from workbook.subjects.traces import LEAVE_CHANGED, Effect
 from workbook.text import plural
 
 if TYPE_CHECKING:
@@ -17,6 +17,11 @@ def not_confined(reason: str) -> str:
 
 
 def out_of_bounds(effect: Effect) -> str:
+    if effect.verb == LEAVE_CHANGED:
+        return (
+            f"Nothing was shrunk, since a cut script could spoil `{effect.path}`. To get a smallest"
+            " script and a test, have yours make such a file itself, under `tempfile.mkdtemp()`."
+        )
     return (
         f"Nothing was shrunk. Cut code may do only what your script did inside its own folder, and"
         f" it tried to {effect.verb} `{effect.path}`. To get a smallest script and a test, have"
