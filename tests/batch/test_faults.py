@@ -103,6 +103,7 @@ def test_stopping_the_runner_leaves_no_process_and_the_same_command_resumes(numb
         if n == 2 and not os.path.exists("reached"):
             source = "import subprocess, time\\nsubprocess.Popen(['sleep', '999'], start_new_session=True)\\n"
             work = wb.Workload(source=source + "def case(): open(%r, 'w'); time.sleep(999)" % os.path.abspath("reached"))
+            wb.allow_write(".")
             wb.compare_time(work.on(wb.Subject()), work.on(wb.Subject()))
     """
     investigation(CLAIM, cell, params="matrix: {n: [1, 2]}")

@@ -95,9 +95,7 @@ def test_no_planted_marker_reaches_any_output(command, server):
     write_files(FILES | {"repro.py": SCRIPT})
     publish_wheels("served/MARKpath", "tiny", {v: f"def f(): return {v}" for v in "12"})
     address = f"http://MARKuser:MARKpw@{server}/MARKpath/tiny/tiny-%s-{WHEEL}?token=MARKquery"
-    write_files(
-        {"good.txt": f"tiny @ {address % 1}\n--find-links https://example.invalid/MARKlinks/\n"}
-    )
+    write_files({"good.txt": f"tiny @ {address % 1}\n"})
     variables = {
         "DATABASE": "postgres://MARKme:MARK/p@ss@example.invalid/sales?sslkey=MARKssl",
         "HOOK": "https://example.invalid/services/MARKhook",
@@ -123,6 +121,15 @@ def test_no_planted_marker_reaches_any_output(command, server):
     assert "travel with it: helper.py." in result.stdout
     assert "(--attach): as_data.py, config.json, data/salaries.csv and weights.bin" in result.stdout
     assert "…1… to …2…" in Path(f"outputs/{command}-repro.html").read_text()
+
+
+@pytest.mark.heavy
+def test_the_refusal_of_a_files_index_does_not_give_its_address_away():
+    links = "six==1.15.0\n--find-links https://example.invalid/MARKlinks/\n"
+    write_files({"good.txt": links, "repro.py": "import six"})
+    result = cli("compare", "repro.py", "--good", "good.txt", "--bad", "six==1.16.0")
+    assert "UV_FIND_LINKS" in result.stdout
+    assert_no_mark(result.stdout, result.stderr)
 
 
 @pytest.mark.heavy

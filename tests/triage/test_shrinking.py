@@ -87,12 +87,16 @@ print(report(numbers(8)))
 def test_a_padded_script_shrinks_and_its_test_tells_the_sides_apart(fault, index):
     index("tiny", {"1": LIBRARY.format("pass"), "2": LIBRARY.format(FAULTS[fault])})
     is_a_cost, measure = fault in ("time", "memory"), fault.replace("crash", "error")
-    script = (
-        "import tiny\nrows = [1, 13, 2, 5]\nprint(tiny.total(rows))" if is_a_cost else PREPARING
-    )
+    script = PREPARING
+    if is_a_cost or fault == "value":
+        script = "import tiny\nrows = [1, 13, 2, 5]\nprint(tiny.total(rows))"
     write_files({"work/repro.py": padded(script)})
     found = wb.why(wb.read_script("work/repro.py"), "tiny==1", "tiny==2", measure=measure)
-    assert found.smallest.lines <= 3 and "[13]" in found.smallest.source, found.smallest.source
+    source = found.smallest.source
+    if script != PREPARING:
+        assert found.smallest.lines <= 3 and "[13]" in source, source
+    else:  # the script computes its rows, and no value is written out that it did not hold
+        assert found.smallest.lines <= 8 and "13" not in source and "label" not in source, source
     write_files({"test_it.py": found.test})
     for side, passes_there in zip(found.closest.sides, (True, is_a_cost), strict=True):
         packages = next(side.case.subject.prefix.glob("lib/*/site-packages"))

@@ -11,6 +11,7 @@ from urllib.parse import quote
 import workbook
 from workbook.notebook import markup
 from workbook.records import owned
+from workbook.records.model import COMMENT, SMALLEST, TEST
 from workbook.report import grid, notebook_view
 from workbook.report.first_screen import FirstScreen
 from workbook.report.headline_plot import headline_plot
@@ -81,7 +82,7 @@ def _downloads(matrix: Matrix, files: dict[str, str | None]) -> dict[str, str]:
     patches = {
         name: text
         for name, text in matrix.attachments.items()
-        if not any(text in offered for offered in filter(None, files.values()))
+        if name not in (COMMENT, SMALLEST, TEST)  # which are among the files, under other names
     }
     files = {**patches, **files}
     notebook = matrix.lead.read_notebook() if matrix.rows else None
