@@ -100,7 +100,7 @@ def _names_a_secret(name: str, value: str) -> bool:
 def _is_plainly_none(name: str, value: str) -> bool:
     if value.lower() in f"{name} {HIDDEN}".lower():  # as in password="password"
         return True
-    return bool(VOCABULARY.search(name) or IS_ABOUT_ONE.search(name)) and "://" not in value
+    return bool(VOCABULARY.search(name) or IS_ABOUT_ONE.search(name))
 
 
 def in_files(paths: Iterable[Path]) -> Secrets:
@@ -129,7 +129,7 @@ def _in_file(path: Path, changed: int) -> Secrets:
 
     found: Secrets = {}
     for name, value in dotenv_values(stream=StringIO(text), interpolate=False).items():
-        if value and not _is_plainly_none(name, value):
+        if value and ("://" in value or not _is_plainly_none(name, value)):
             found |= dict.fromkeys(replacements({name: value}), name)
             if HOLDS_A_KEY.search(value):  # here, whatever its name
                 found[value] = name

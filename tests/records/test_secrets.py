@@ -76,6 +76,7 @@ def test_an_env_files_ordinary_words_are_no_secrets_and_its_keys_are():
         'PASSWORD_FILE = "login.txt"\nAPI_KEY_VAR = "SERVICE_KEY"',
         'password = f"{first}{second}"\nlogin(password="password")',
         'author = "Somebody Else"',
+        'TOKEN_URL = "https://example.invalid/oauth2/token"',
         'primary_key = "customer_id_2024"\npassword_prompt = "Your password"',
         'pwd = "/srv/project"\nrender_pass = "forward"',
         'parser.add_argument("--password", default=None)\nrun("tool --sort-key timestamp")',
