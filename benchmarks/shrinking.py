@@ -103,7 +103,7 @@ def _shrinkray(found: Explanation, folder: Path) -> str:
     failure = found.closest.fault.failure
     sign = shlex.quote(failure.exception or "Fatal Python error")
     script, runs, test = (folder.absolute() / name for name in ("rayed.py", "runs", "test.sh"))
-    is_called = not found.closest.sides.bad.case.form
+    is_called = not found.closest.sides.bad.case.kind.is_script
     script.write_text((folder / "repro.py").read_text() + "case()\n" * is_called)
     test.write_text(
         f"#!/bin/sh\necho >> {runs}\n{bad} -X faulthandler rayed.py 2>&1 |"

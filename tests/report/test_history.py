@@ -115,7 +115,7 @@ def test_each_timeit_line_sees_only_what_came_before_it():
 
 def test_a_program_that_calls_its_own_cases_stays_a_program():
     case = wb.Workload(source="def case_a(): pass\ncase_a()").on(wb.Subject())
-    assert (case.benchmarks, case.form) == ([], "program")
+    assert (case.benchmarks, case.kind.name) == ([], "program")
 
 
 @pytest.mark.heavy

@@ -15,6 +15,7 @@ from workbook.files import cache_folder
 from workbook.host import machine, sandbox
 from workbook.measure.profiles import profilers
 from workbook.subjects import devices
+from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -72,8 +73,7 @@ def _git() -> Check:
 
 
 def _profiler() -> Check:
-    case = Workload(source="import time\ndef case(): time.sleep(0.2)").on(Subject())
-    case.workload.sees_files = False
+    case = Workload(source="import time\ndef case(): time.sleep(0.2)", kind=Probe()).on(Subject())
     try:
         with case.workload.start(case.subject) as process:
             profilers.with_py_spy(process, case, calls=1, limit=2)

@@ -83,7 +83,7 @@ def open_side(side: list[str], shared: Shared, command: list[str]) -> int:
 def _subject_of(side: list[str], shared: Shared, command: list[str]) -> Subject:
     """With what the command imports. In a project, it has what that and its tests need."""
     workload = read_command(command) if command else None
-    if not workload or workload.form == "command":
+    if not workload or not workload.kind.has_known_imports:
         workload = read_command("pytest") if projects.is_any(Path.cwd()) else None
     subject, _ = matched_subjects(
         side,

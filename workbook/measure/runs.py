@@ -109,7 +109,7 @@ class Runs:
         if self.pairs and all(run.left_early for run in runs_in(self.pairs)):
             return Unseen("early_exit", last_words=self.pairs[0].bad.last_words)
         for side, runs in zip(self.sides, by_side(self.pairs), strict=True):
-            is_watched = side.case.form in ("program", "session") and bool(runs)
+            is_watched = side.case.kind.marks_statements and bool(runs)
             has_gpu = str(side.case.subject.device).startswith("cuda")
             may_have_used_it = any(
                 run.cuda_start or run.failures or run.children_mib for run in runs

@@ -37,7 +37,7 @@ class Side:
     @cached_property
     def is_script(self) -> bool:
         """Whether it runs from top to bottom, and has no function to call."""
-        return bool(self.case.form)
+        return self.case.kind.is_script
 
     def record(self) -> Figures:
         subject = self.case.subject.identity

@@ -31,13 +31,7 @@ def labels(sides: Sides[Side]) -> Sides[str]:
 
 
 def where(sides: Sides[Side], place: Place) -> str:
-    if sides.bad.case.form == "suite" and " " not in place.name.partition("::")[0]:
-        return f"`{place.name}`"
-    if place.name or not place.line:
-        return place.name
-    if not sides.bad.case.workload.has_own_lines:
-        return "the command"
-    return f"line {place.line} (`{sides.bad.script.quote(place.line)}`)"
+    return sides.bad.case.where(place)
 
 
 def how_often(count: Count) -> str:
@@ -136,8 +130,7 @@ def _outcome(errors: Errors, side: Side, fault: Fault | None, failed: Count) -> 
         rate = f" (it failed in {how_often(failed)} runs)" if gives_rates else ""
         return f"{side.label} ran without error{rate}."
     text = f"{side.label} {fault.failure.summary.rstrip('.')}"
-    is_one_step = side.case.form != "suite" and not side.case.workload.has_own_lines
-    if are_scripts(errors.sides) and not (fault.failure.at_exit or is_one_step):
+    if are_scripts(errors.sides) and side.case.kind.has_places and not fault.failure.at_exit:
         link = "while" if fault.place.name == COLLECTING else "at"
         text += f", {link} {where(errors.sides, fault.place)}"
     if gives_rates:

@@ -45,7 +45,7 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
         name = path.name if os.path.isabs(name) else name
         found[name], room = _carried(path, name), room - path.stat().st_size
 
-    if case.workload.command:  # its reader runs it in their own copy of the project
+    if case.kind.command:  # its reader runs it in their own copy of the project
         return list(found.values())
     code = {_name(path, case): path for path in read.modules if path.is_file()}
     code |= {path.name: path for one in cases for path in one.subject.local_wheels.values()}
@@ -71,7 +71,7 @@ def _is_the_project(path: Path, case: Case) -> bool:
 
 
 def _is_the_script(path: Path, case: Case) -> bool:
-    own = case.workload.script_name if case.form else case.workload.name
+    own = case.workload.script_name if case.kind.is_script else case.workload.name
     return _name(path, case) == own
 
 

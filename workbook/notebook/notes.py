@@ -147,13 +147,13 @@ def reproduction(
         calls=calls,
         source=cases[0].workload.source,
         sides=sides,
-        form=cases[0].form,
+        form=cases[0].kind.name,
         files=carried_files.of(cases, [attach] if isinstance(attach, str | Path) else attach),
     )
     workload = cases[0].workload
-    if workload.command:
-        entry["command"] = list(workload.command)
-        entry["source"] = workload.source if workload.path else f"# {shlex.join(workload.command)}"
+    if command := workload.kind.command:
+        entry["command"] = list(command)
+        entry["source"] = workload.source if workload.path else f"# {shlex.join(command)}"
     if workload.project:
         entry["project"] = workload.project
     outputs.emit({"kind": "reproduction", **entry}, code=usage.code_in_use())

@@ -22,6 +22,7 @@ from workbook.progress import Update
 from workbook.records.model import FileEntry
 from workbook.records.provenance import subject_entry
 from workbook.subjects import usage
+from workbook.subjects.kinds import Function
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -83,8 +84,8 @@ def workload(line: str, cell: str) -> None:
 
 def _read(file: str, text: str, name: str) -> Workload:
     made: Workload = workbook.read_script(file or f"<{name}>", text)
-    if not file and made.form != "session":  # each case settles that, by the function it names
-        made.form = None
+    if not file and not made.kind.shows_expressions:
+        made.kind = Function()  # each case settles that, by the function it names
     return made
 
 

@@ -24,7 +24,7 @@ from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
 from workbook.subjects.run import ELSEWHERE, EXIT, NOWHERE, START, Output, Place, Run
 from workbook.subjects.traces import Traces
-from workbook.subjects.workload import SCRIPT_FORMS, Case
+from workbook.subjects.workload import Case
 
 POLL_SECONDS = 0.03
 ENDLESS_SECONDS = 2  # how long a loop that is meant never to end gets
@@ -89,7 +89,7 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
     with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
         (scratch / "journal").touch()
         (scratch / "request").write_bytes(encoded(_request(child, case, options)))
-        if case.form in SCRIPT_FORMS:
+        if case.kind.runs_its_source:
             _script_path(child, case).parent.mkdir(parents=True, exist_ok=True)
             _script_path(child, case).write_text(case.workload.source, encoding="utf-8")
         defaults = {"MPLBACKEND": "Agg"}
@@ -100,24 +100,20 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
 
 
 def _script_path(child: Child, case: Case) -> Path:
-    if case.form:
+    if case.kind.is_script:
         return child.copy.path(case.workload.folder.resolve()) / case.workload.script_name
     return Path(case.workload.filename_in(child.copy))
 
 
 def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]:
     return {
-        "form": case.form or "case",
+        **case.kind.request(),
         "source": case.workload.source,
         "filename": str(_script_path(child, case)),
         "folder": str(child.copy.path(case.workload.folder.resolve())),
         "function": case.function,
         "call": options.call or f"{case.function}()",
         "arguments": case.arguments,
-        "entry": case.workload.entry,
-        "command": list(case.workload.command),
-        "argv": list(case.workload.argv),
-        "module": case.workload.module_name,
         "import_path": [str(child.copy.path(path)) for path in case.import_path()],
         "tests": [list(case.tests.names), case.tests.with_others],
         "device": device_facts(case.subject),
@@ -135,7 +131,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
 
 def _wait(child: Child, case: Case, options: RunOptions, events: Journal) -> Ending:
     began = limit_began = told = time.monotonic()
-    endless_lines = case.workload.script.endless if case.form else set()
+    endless_lines = case.workload.script.endless if case.kind.is_script else set()
     place = START
     while not child.wait(POLL_SECONDS):
         printed = sum((child.scratch / name).stat().st_size for name in ("out", "errors"))
@@ -206,7 +202,7 @@ def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending
 
 
 def _left_early(events: Journal, case: Case) -> bool:
-    if case.form not in ("program", "session") or events.place != EXIT:
+    if not case.kind.marks_statements or events.place != EXIT:
         return False
     return case.workload.script.has_work_after(events.last_line)
 
@@ -227,17 +223,14 @@ def _end_in_the_loop(events: Journal, held_mib: float) -> None:
 
 def _failures(events: Journal, case: Case, scratch: Path, ending: Ending) -> dict[Place, Failure]:
     """Those in the journal, and those that the agent could not write down."""
-    failures, errors = dict(events.failures), (scratch / "errors").read_bytes()
+    errors = (scratch / "errors").read_bytes()
+    failures = case.kind.explained(events.failures, errors.decode(errors="replace"))
     at_exit = events.place == EXIT
-    if case.form == "command" and (
-        told := journal.failure_of_command(errors.decode(errors="replace"))
-    ):
-        failures = {at: told if one.status > 0 else one for at, one in failures.items()}
     frames = journal.frames_in(errors.decode(errors="replace"))
     # A script may leave through os._exit(0), but a function has to return.
-    left_early = ending.status == 0 and not events.finished and not case.form
+    left_early = ending.status == 0 and not events.finished and not case.kind.is_script
     # A program that has failed may leave threads waiting. A session goes on after a failure.
-    hangs_from_failure = bool(failures) and at_exit and case.form != "session"
+    hangs_from_failure = bool(failures) and at_exit and not case.kind.goes_on_after_failure
     if ending.stop and not hangs_from_failure:
         # If it had failed there already, it was stopped while we read its variables.
         failures.setdefault(events.place, replace(ending.stop, at_exit=at_exit, frames=frames))

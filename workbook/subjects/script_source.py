@@ -29,9 +29,13 @@ CONVERSIONS = re.compile(
 class ScriptSource:
     def __init__(self, source: str, folder: Path) -> None:
         self.lines, self._folder = source.split("\n"), folder
-        self.tree = ast.Module([], [])
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """Empty if it does not parse."""
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            self.tree = ast.parse(source)
+            return ast.parse("\n".join(self.lines))
+        return ast.Module([], [])
 
     def quote(self, line: int) -> str:
         text = without_known(self.lines[line - 1].strip()) if 0 < line <= len(self.lines) else ""

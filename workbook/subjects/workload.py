@@ -12,7 +12,7 @@ from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from workbook import named_secrets
 from workbook.errors import InputError, Skipped
@@ -23,24 +23,15 @@ from workbook.subjects.child import Child
 from workbook.subjects.confinement import Bounds
 from workbook.subjects.folder import Copy, View
 from workbook.subjects.hangs import HangLimit
+from workbook.subjects.kinds import Function, Kind, Script
 from workbook.subjects.left_files import LeftFiles
 from workbook.subjects.process import Process
+from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import Effect, Traces
 
-Form = Literal["program", "session", "tests", "suite", "command"]
-SCRIPT_FORMS = ("program", "session", "tests")  # which run the workload's own source
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
-# The files that can hold pytest's settings, with the text by which they do.
-PYTEST_SETTINGS = {
-    "pytest.ini": b"",
-    ".pytest.ini": b"",
-    "pytest.toml": b"",
-    "pyproject.toml": b"[tool.pytest",
-    "tox.ini": b"[pytest]",
-    "setup.cfg": b"[tool:pytest]",
-}
 _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
 _ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
@@ -53,23 +44,22 @@ class Workload:
     """
 
     def __init__(
-        self, path: str | Path | None = None, *, source: str | None = None, name: str = "workload"
+        self,
+        path: str | Path | None = None,
+        *,
+        source: str | None = None,
+        name: str = "workload",
+        kind: Kind | None = None,
     ) -> None:
         if path is None and source is None:
             raise InputError("A workload needs the path of a file, or source=.")
         self._source = source
         self._frozen_stamp: dict[str, str] | None = None
-        self.form: Form | None = None  # for a plain script, where reading it has settled that
-        self.entry = "main"  # the one function whose statements count as the script's own
+        self.kind = kind or Function()
         self.remarks: list[str] = []  # what reading it had to assume
         self.needs: list[str] = []  # the requirements that it states itself
         self.pythons = ""  # and the versions of Python, as a specifier
-        self.sees_files = True  # workbook's own probes need no copy of the user's folder
-        self.command: tuple[str, ...] = ()  # as it was typed, if it is one
-        self.working: Path | None = None  # the folder in which that was
-        self.argv: tuple[str, ...] = ()  # the arguments of its script, or of pytest
         self.project = ""  # the package that its working folder is, if both sides get that
-        self.module_name = ""  # if it runs as under `python -m`
         # If workbook cut or wrote its code: what the user's own did, which is all that it may do.
         self.original_effects: frozenset[Effect] | None = None
         self.path = None if path is None else _locate(Path(path))
@@ -82,6 +72,16 @@ class Workload:
             usage.note_file(self.path)
             return read_text(self.path)
         return self._source or ""
+
+    @property
+    def form(self) -> str | None:
+        """The name of its kind."""
+        return self.kind.name
+
+    @property
+    def working(self) -> Path | None:
+        """The folder in which it was typed, if it is a command."""
+        return self.kind.working
 
     @property
     def script(self) -> ScriptSource:
@@ -98,15 +98,14 @@ class Workload:
     @property
     def script_name(self) -> str:
         """The file that it runs as, if it is a plain script."""
-        if self.module_name:
+        if self.kind.module:
             return self.name
         imports_itself = re.search(rf"\b(import|from) +{re.escape(self.stem)}\b", self.source)
         return f"{self.stem}_script.py" if imports_itself else f"{self.stem}.py"
 
     @property
     def has_own_lines(self) -> bool:
-        """Whether its source is the user's, and not what we wrote to start their command."""
-        return bool(self.path) or not self.command
+        return self.kind.has_own_lines
 
     @property
     def stamp(self) -> dict[str, str]:
@@ -123,39 +122,20 @@ class Workload:
         frozen.remarks = list(self.remarks)
         return frozen
 
+    def derived(
+        self, source: str, kind: Kind | None = None, effects: frozenset[Effect] | None = None
+    ) -> "Workload":
+        """Code that workbook made of it, to run in its place. It may have only those `effects`."""
+        derived = self.frozen()
+        derived._source, derived.kind = source, kind or self.kind
+        if effects is not None:
+            derived.original_effects = effects
+        return derived
+
     def filename_in(self, copy: Copy) -> str:
         if not self.path:
             return self.filename
         return str(copy.path(self.folder.resolve() / self.path.name))
-
-    def view(self, subject: Subject, form: Form | None = None, arguments: object = None) -> View:
-        """The files of a run. A plain script works in its own folder, and a function in ours."""
-        own = self.folder.resolve()
-        working = self.working or (own if form else Path.cwd())
-        if form == "tests":
-            working = _project_of_tests(own)
-        if not self.sees_files:
-            return View(working)
-        code = f"{self.source}\n{_ARGUMENTS.repr(arguments)}\n{list(subject.env.values())}"
-        code += f"\n{self.command}"
-        roots = [working, own, *above.reached(own, code)]
-        roots += above.reached(working, code.replace("__file__", ""))  # that starts from `own`
-        hidden = self._hidden(subject, own, working) if form else frozenset()
-        if subject.files:
-            roots.append(subject.files.folder.resolve())
-        return View(working, tuple(dict.fromkeys(roots)), hidden, subject.files)
-
-    def _hidden(self, subject: Subject, own: Path, working: Path) -> frozenset[str]:
-        """The script's own file, and any checkout that would hide a package that was installed."""
-        names = [name + end for name in subject.own_modules for end in ("", ".py")]
-        paths = [place / name for place in (own, own.parent, working) for name in names]
-        paths = [path for path in paths if _is_module(path) and not own.is_relative_to(path)]
-        if self.command:  # its project is installed as it stands, and may hold its own tests
-            paths = [path for path in paths if not _is_installed_as_it_is(path, subject)]
-        paths.append(own / self.script_name)
-        if self.path and self.path.suffix == ".py":
-            paths.append(own / self.path.name)
-        return frozenset(map(str, paths))
 
     def rewrite(self, source: str) -> None:
         self._source = source
@@ -224,18 +204,29 @@ class Case:
     traces: Traces | None = None  # of its runs, within one measurement
 
     @property
-    def is_whole_suite(self) -> bool:
-        return self.workload.form == "suite" and not self.tests.names
+    def kind(self) -> Kind:
+        return self.workload.kind.for_case(self.function, self.workload.script)
 
     @property
-    def form(self) -> Form | None:
-        """How to run it as a plain script, or None if there is a function to call."""
-        if self.workload.form or self.function != "case":
-            return self.workload.form
-        script = self.workload.script
-        if script.defines_case:
-            return None
-        return "tests" if script.is_tests else "program"
+    def is_whole_suite(self) -> bool:
+        """Whether it has parts, of which none has been chosen yet."""
+        return self.kind.has_parts and not self.tests.names
+
+    def where(self, place: Place) -> str:
+        """A place in it, in words that can follow "at"."""
+        return self.kind.where(place, self.workload.script)
+
+    def by_hand(self, file: str) -> list[str]:
+        """The command that runs it, once any source of its own is saved as `file`."""
+        return self.kind.by_hand(file, self.tests.names)
+
+    def as_script(self) -> Workload:
+        """Its workload, with a call of any function, whose statements then count as its own."""
+        workload = self.workload
+        if self.kind.is_script:
+            return workload.frozen()
+        source = f"{workload.source}\n{self.function}(**{self.arguments!r})\n"
+        return workload.derived(source, Script(entry=self.function))
 
     @property
     def call_text(self) -> str:
@@ -244,16 +235,15 @@ class Case:
     @property
     def benchmarks(self) -> list[str]:
         """The `case_*` functions that it stands for, where the workload has no case()."""
-        if self.function != "case" or self.workload.form:
+        if self.function != "case":
             return []
-        return self.workload.script.benchmarks
+        return self.workload.kind.benchmarks(self.workload.script)
 
     def benchmark(self, function: str) -> "Case":
         """One of those. Code marked with %timeit sees only what came before it."""
         workload = self.workload
         if function.startswith(TIMED_LINE):
-            workload = shallow_copy(workload)
-            workload.rewrite(workload.script.through(function))
+            workload = workload.derived(workload.script.through(function))
         return replace(self, workload=workload, function=function)
 
     def frozen(self) -> "Case":
@@ -262,28 +252,28 @@ class Case:
     def launch(self, hang_limit: HangLimit | None = None) -> Process:
         """A fresh process, which has yet to finish its set-up: see `Process.ready`."""
         workload = self.workload
-        if workload.form:
+        if workload.kind.is_script:
             raise InputError(
                 f"{workload.name} is a plain script, with no function to call. "
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
         self.begin()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
-        copy = folder.take(workload.view(self.subject, arguments=self.arguments))
+        copy = folder.take(self._view(workload.kind))
         child = Child(self.subject, copy, workload.filename, logs_reads, self.bounds())
         filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
         return Process(child, workload.source, filename, beside, hang_limit)
 
     def begin(self) -> None:
         """What comes before any process of it starts."""
-        if preparing.is_on() and self.workload.sees_files:  # our own probes belong to building
+        if preparing.is_on() and self.workload.kind.sees_files:  # our own probes belong to building
             usage.note_subject(self.subject)
             raise Skipped(preparing.READY)
         self.workload.note_use()
 
     def bounds(self) -> Bounds:
         workload, subject = self.workload, self.subject
-        effects = workload.original_effects if workload.sees_files else frozenset()
+        effects = workload.original_effects if workload.kind.sees_files else frozenset()
         if not self.traces:
             return Bounds(Traces(), None, effects)
         side = [
@@ -297,12 +287,40 @@ class Case:
         return Bounds(self.traces, left, effects)
 
     def view(self) -> View:
-        return self.workload.view(self.subject, self.form, self.arguments)
+        """The files of a run."""
+        return self._view(self.kind)
+
+    def _view(self, kind: Kind) -> View:
+        subject, own = self.subject, self.workload.folder.resolve()
+        working = kind.working_folder(own)
+        if not kind.sees_files:
+            return View(working)
+        code = f"{self.workload.source}\n{_ARGUMENTS.repr(self.arguments)}"
+        code += f"\n{list(subject.env.values())}\n{kind.command}"
+        roots = [working, own, *above.reached(own, code)]
+        roots += above.reached(working, code.replace("__file__", ""))  # that starts from `own`
+        hidden = self._hidden(own, working) if kind.is_script else frozenset()
+        if subject.files:
+            roots.append(subject.files.folder.resolve())
+        return View(working, tuple(dict.fromkeys(roots)), hidden, subject.files)
+
+    def _hidden(self, own: Path, working: Path) -> frozenset[str]:
+        """The script's own file, and any checkout that would hide a package that was installed."""
+        workload, subject = self.workload, self.subject
+        names = [name + end for name in subject.own_modules for end in ("", ".py")]
+        paths = [place / name for place in (own, own.parent, working) for name in names]
+        paths = [path for path in paths if _is_module(path) and not own.is_relative_to(path)]
+        if workload.working:  # its project is installed as it stands, and may hold its own tests
+            paths = [path for path in paths if not _is_installed_as_it_is(path, subject)]
+        paths.append(own / workload.script_name)
+        if workload.path and workload.path.suffix == ".py":
+            paths.append(own / workload.path.name)
+        return frozenset(map(str, paths))
 
     def import_path(self) -> list[Path]:
         """What a plain script can import from, before the installed packages."""
         workload = self.workload
-        first = workload.working if workload.module_name else None
+        first = workload.working if workload.kind.module else None
         checkout = [self.subject.files.folder] if self.subject.files else []
         return [path.resolve() for path in (first or workload.folder, *checkout)]
 
@@ -355,19 +373,6 @@ def _is_installed_as_it_is(module: Path, subject: Subject) -> bool:
             _, differing, lacking = filecmp.cmpfiles(root, module.parent, names)
             return not (differing or lacking)
     return False
-
-
-def _project_of_tests(own: Path) -> Path:
-    """The nearest folder with pytest's settings. That is where the project runs its tests."""
-    for place in (own, *own.parents):
-        if place in (Path.home(), Path(place.anchor)):  # too much to copy, and no project
-            break
-        for name, sign in PYTEST_SETTINGS.items():
-            if (place / name).is_file() and sign in (place / name).read_bytes():
-                return place
-        if (place / ".git").exists():
-            break
-    return own
 
 
 def _locate(path: Path) -> Path:

@@ -52,8 +52,7 @@ class Values(Finding):
             return Weight.LAYOUT
         if found.rounding:
             return Weight.ROUNDING
-        # Only a session shows the value of a bare expression.
-        is_unshown = output.kind == "expression" and self.sides.bad.case.form != "session"
+        is_unshown = output.kind == "expression" and not self.sides.bad.case.kind.shows_expressions
         return Weight.INCIDENTAL if is_unshown or output.kind == "variable" else Weight.FULL
 
     @property

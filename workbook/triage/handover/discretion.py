@@ -28,7 +28,7 @@ class Discretion:
     def of(cls, fault: Finding, cut: Case) -> "Discretion":
         """`fault` is that of the user's own script. `cut` has run, and its reads were heard."""
         workload = fault.sides.bad.case.workload
-        texts = [workload.source, *workload.argv, fault.sentence]
+        texts = [workload.source, *workload.kind.argv, fault.sentence]
         texts += [side.case.traces.shown for side in fault.sides if side.case.traces]
         return cls(frozenset(WORD.findall(" ".join(texts))), _takes_input(cut))
 

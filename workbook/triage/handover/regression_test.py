@@ -6,6 +6,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from workbook.measure.errors import Errors
@@ -69,7 +70,7 @@ def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
     def outcome(case: Case, test: str) -> bool | None:
         """Whether it passes. None if it would touch its reader's files."""
         case = showing.with_source(case, f"{test}\n{NAME}({arguments})")
-        case.workload.argv = ()
+        case.workload.kind = replace(case.workload.kind, argv=())
         failures = showing.bare_run(case, limit).failures
         assert case.traces and case.workload.original_effects is not None
         if case.traces.changes_its_folder or case.traces.beyond(case.workload.original_effects):

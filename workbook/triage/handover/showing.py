@@ -61,9 +61,7 @@ def of(smallest: Smallest, cases: Sides[Case], measure: str, original: Finding) 
 
 
 def with_source(case: Case, source: str) -> Case:
-    workload = case.workload.frozen()
-    workload.rewrite(source)
-    return replace(case, workload=workload, traces=Traces())
+    return replace(case, workload=case.workload.derived(source), traces=Traces())
 
 
 def bare_run(case: Case, limit: HangLimit) -> Run:

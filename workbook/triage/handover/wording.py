@@ -81,8 +81,8 @@ def _as_bisected(found: Explanation, name: str) -> str:
 
 def _reproduction(found: Explanation) -> str:
     case = found.closest.sides.bad.case
-    if not case.workload.has_own_lines:
-        return fenced(shlex.join(_command(found)), "sh")
+    if not case.kind.has_own_lines:
+        return fenced(shlex.join(case.by_hand("repro.py")), "sh")
     lines = (found.shown.source if found.shown else case.workload.source).strip("\n").split("\n")
     if len(lines) > MAX_SCRIPT_LINES:
         code = fenced("\n".join(lines), "python")
@@ -165,7 +165,7 @@ def _after_the_fix(found: Explanation) -> list[str]:
 def _route(found: Explanation) -> list[str]:
     """The report may have come to a project that only depends on the guilty one."""
     imported, guilty = _imported(found), sorted({*found.releases, *found.commits})
-    if not found.closest.sides.bad.case.workload.has_own_lines:  # its imports are not known
+    if not found.closest.sides.bad.case.kind.has_own_lines:  # its imports are not known
         return []
     if not (imported and guilty) or imported & set(guilty) or found.adapted:
         return []
@@ -253,15 +253,6 @@ def _place(found: Explanation) -> list[str]:
     return []
 
 
-def _command(found: Explanation) -> list[str]:
-    case = found.closest.sides.bad.case
-    if case.form == "suite":
-        return ["pytest", *[name for name in case.tests.names if " " not in name][:1]]
-    if not case.workload.has_own_lines:
-        return list(case.workload.command)
-    return ["pytest" if case.form == "tests" else "python", "repro.py", *case.workload.argv]
-
-
 def _running(found: Explanation, bad: Subject) -> list[str]:
     """The versions that played a part, and one command that installs just those."""
     python, owners = bad.environment.python_version, bad.environment.modules()
@@ -282,14 +273,14 @@ def _running(found: Explanation, bad: Subject) -> list[str]:
     machine = f"{platform.system()} {platform.machine()}"
     on_device = f", on {bad.device}" if bad.device else ""
     how = "To reproduce it, save the script as `repro.py` and run this"
-    if not found.closest.sides.bad.case.workload.has_own_lines:
+    if not found.closest.sides.bad.case.kind.has_own_lines:
         how = "To reproduce it, run this"
     where = " in a checkout of that commit" if "." in pins and found.commits else ""
     where = where or (" in the project's folder" if "." in pins else "")
     seen_with = listed([f"Python {python}", *versions])
     return [
         f"Seen with {seen_with} ({machine}{on_device}). {how}{where}:",
-        fenced(shlex.join([*words, *_command(found)]), "sh"),
+        fenced(shlex.join([*words, *found.closest.sides.bad.case.by_hand("repro.py")]), "sh"),
     ]
 
 

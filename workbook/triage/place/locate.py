@@ -103,7 +103,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     cases = fault.sides.map(lambda side: side.case)
     place = fault.place or Place(0, f"{cases.bad.function}()")
     line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
-    has_lines = cases.bad.workload.has_own_lines
+    has_lines = cases.bad.kind.has_own_lines
     divergence = Divergence(
         sides=fault.sides, line=line if has_lines else None, made_by=fault.made_by
     )
@@ -118,7 +118,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
             divergence = _with_partings(divergence, collector, cases.good.workload)
             if fault.sides.bad.is_script:
                 place = Place(divergence.line_beyond_rounding or divergence.line or 0)
-        elif question.measure == TIME.name and profile and cases.bad.form != "command":
+        elif question.measure == TIME.name and profile and cases.bad.kind.can_be_profiled:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
         divergence = replace(divergence, announcement=_announcement(divergence, cases, collector))
         if isinstance(fault, Errors) and fault.fault:
@@ -144,7 +144,7 @@ def _announcement(
         collector.add_pair(MoreRuns())
     for warned in warnings.gone(collector.runs):
         lines = (_line_in_the_script(warned.frames, cases.good), warned.place.line)
-        if (divergence.line and divergence.line in lines) or not cases.good.form:
+        if (divergence.line and divergence.line in lines) or not cases.good.kind.is_script:
             return warned
     return None
 
@@ -158,10 +158,7 @@ def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
 
 def _tracing(cases: Sides[Case], question: Question) -> Collector:
     """It reads the script's variables after every statement."""
-    workload, function = cases.good.workload.frozen(), cases.good.function
-    if not cases.good.form:  # as a script that calls it, with the function's statements as its own
-        workload.rewrite(f"{workload.source}\n{function}(**{cases.good.arguments!r})\n")
-        workload.form, workload.entry = "program", function
+    workload = cases.good.as_script()
     return Collector(
         cases.map(lambda case: workload.on(case.subject)),
         question.for_screening(),

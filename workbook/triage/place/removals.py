@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from workbook.errors import Failure, SubjectError
 from workbook.measure.sides import Sides
+from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 
@@ -56,8 +57,7 @@ def behind(failure: Failure, subjects: Sides[Subject], imports: list[str]) -> Re
     if not match:
         return None
     owner, name = match["owner"], match["name"]
-    finder = Workload(source=FINDER, name="removals")
-    finder.sees_files = False
+    finder = Workload(source=FINDER, name="removals", kind=Probe())
     modules = [module.split(".")[0] for module in imports]
     try:
         good, bad = (

@@ -43,8 +43,8 @@ def _cures(edit: Edit, cases: Sides[Case], oracle: Oracle) -> bool:
         env={"PYTHONPATH": folder, "WORKBOOK_UNDONE": edit.file},
         label=f"{cases.bad.subject.label} with the old {edit.function}",
     )
-    workload = cases.bad.workload.frozen()
-    workload.original_effects = effects_of(cases)  # nobody has ever run this mix of old and new
+    # Nobody has ever run this mix of old and new.
+    workload = cases.bad.workload.derived(cases.bad.workload.source, effects=effects_of(cases))
     undone = Sides(cases.good, replace(cases.bad, workload=workload, subject=subject))
     with progress.step(f"Undoing the change of {edit.function}"):
         return oracle.screen(edit, lambda: undone).judged == "good"

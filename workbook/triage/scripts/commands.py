@@ -6,11 +6,13 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from workbook.environments import modules
 from workbook.errors import InputError
 from workbook.files import read_text
+from workbook.subjects.kinds import Command, Launcher, Script, Suite
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.scripts import reading
@@ -31,42 +33,37 @@ def read_command(command: str | Sequence[str]) -> Workload:
         )
     if PYTHON.fullmatch(words[0]):  # python3.12 would not be the side's own
         words = ["python", *words[1 + (words[1:2] == ["-u"]) :]]
+    typed, here = tuple(words), Path.cwd()
     match words:
         case ["pytest" | "py.test", *arguments] | ["python", "-m", "pytest", *arguments]:
-            workload = Workload(source=f"import pytest\npytest.main({arguments!r})", name="pytest")
-            workload.form = "suite"
+            source = f"import pytest\npytest.main({arguments!r})"
+            return Workload(source=source, name="pytest", kind=Suite(typed, tuple(arguments), here))
         case ["python", "-m", module, *arguments]:
-            workload = _of_module(module)
+            return _of_module(Script(typed, tuple(arguments), here, module))
         case ["python", file, *arguments] if not file.startswith("-"):
-            workload = _of_file(Path(file))
-        case [program, *arguments]:
-            source = f"import subprocess\nsubprocess.run({words!r})"
-            workload = Workload(source=source, name=Path(program).name)
-            workload.form = "command"
-    workload.command, workload.argv, workload.working = tuple(words), tuple(arguments), Path.cwd()
-    return workload
+            return _of_file(Path(file), Script(typed, tuple(arguments), here))
+    source = f"import subprocess\nsubprocess.run({words!r})"
+    return Workload(source=source, name=Path(words[0]).name, kind=Command(typed, typed[1:], here))
 
 
-def _of_file(path: Path) -> Workload:
+def _of_file(path: Path, kind: Script) -> Workload:
     """It runs just as Python would run it: nothing is dropped from it, and nothing supplied."""
     if not path.is_file():
         raise InputError(f"The command names {path}, which is not in {Path.cwd()}. Check the path.")
-    workload = Workload(path, source=read_text(path))
-    workload.form = "program"
+    workload = Workload(path, source=read_text(path), kind=kind)
     reading.add_stated_needs(workload, workload.source)
     return workload
 
 
-def _of_module(module: str) -> Workload:
-    path = Path(*module.split("."))
+def _of_module(kind: Script) -> Workload:
+    path = Path(*kind.module.split("."))
     if (path / "__main__.py").is_file():
-        path, module = path / "__main__", f"{module}.__main__"
+        return _of_file(path / "__main__.py", replace(kind, module=f"{kind.module}.__main__"))
     if path.with_suffix(".py").is_file():
-        workload = _of_file(path.with_suffix(".py"))
-        workload.module_name = module
-        return workload
-    workload = Workload(source=_running_module(module), name="python-m")
-    workload.form, workload.needs = "program", list(filter(None, [modules.requirement(module)]))
+        return _of_file(path.with_suffix(".py"), kind)
+    launcher = Launcher(kind.command, kind.argv, kind.working)
+    workload = Workload(source=_running_module(kind.module), name="python-m", kind=launcher)
+    workload.needs = list(filter(None, [modules.requirement(kind.module)]))
     return workload
 
 
@@ -78,27 +75,29 @@ def _running_module(module: str) -> str:
 
 def follow_commits(workload: Workload) -> None:
     """Have a command run its script as each commit has it. Its lines then differ between sides."""
-    if not (workload.command and workload.path):
+    kind = workload.kind
+    if not (kind.command and kind.has_own_lines):
         return
     needs = filter(None, map(modules.requirement, workload.script.imports))
     workload.needs = list(dict.fromkeys([*workload.needs, *needs]))
-    source = _running_module(workload.module_name)
-    if not workload.module_name:
-        file = workload.command[1]
+    source = _running_module(kind.module)
+    if not kind.module:
+        file = kind.command[1]
         source = (
             f"import runpy, sys; sys.path[0] += {os.sep + os.path.dirname(file)!r}\n"
             f"runpy.run_path({file!r}, run_name='__main__') and None"
         )
     workload.rewrite(source)
-    workload.path, workload.module_name = None, ""
+    workload.path, workload.kind = None, Launcher(kind.command, kind.argv, kind.working)
     workload.filename, workload.folder = "<python-command>", workload.working or Path.cwd()
 
 
 def require_program(workload: Workload, good: Subject) -> None:
     """A program from another Python environment would be the same on both sides."""
-    if workload.form != "command" or (good.files and "/" in workload.command[0]):
+    program = workload.kind.program
+    if not program or (good.files and "/" in program):
         return
-    program, own = workload.command[0], good.environment.python.parent
+    own = good.environment.python.parent
     found = shutil.which(program, path=good.variables()["PATH"])
     if not found and os.path.isfile(program):
         raise InputError(

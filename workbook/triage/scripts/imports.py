@@ -13,6 +13,7 @@ from workbook.records.ipynb import imported_modules
 from workbook.subjects import launch
 from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.hangs import HangLimit
+from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Tests, Workload
 
@@ -70,7 +71,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     if packages := _packages_of(absent):
         # Adding to the current environment means building a new one, which needs the others too.
         return packages if is_built else _packages_of(imports)
-    if is_built or absent or workload.form == "command":
+    if is_built or absent or not workload.kind.has_known_imports:
         return _lacking_at_run_time(workload, good) or _no_longer_brought(workload, good, bad)
     return []
 
@@ -85,7 +86,7 @@ def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in subject.packages else _packages_of([module])
-        is_needed = workload.form != "suite"  # whose files are set aside if they fail on both sides
+        is_needed = not workload.kind.has_parts  # a part that fails on both sides is set aside
         if is_needed and module.isidentifier() and module not in sys.stdlib_module_names:
             raise InputError(
                 f"The script needs the module {module}. workbook does "
@@ -112,7 +113,7 @@ def _failures(workload: Workload, subject: Subject) -> list[Failure]:
 def _supply_names(workload: Workload, subject: Subject) -> None:
     """A snippet often uses a name of the library in question without importing it."""
     names = workload.script.undefined
-    if not names or workload.command:
+    if not names or workload.kind.command:
         return
     package_of_module, suspects = subject.environment.modules(), subject.spec.checked or ()
     homes = [
@@ -123,8 +124,7 @@ def _supply_names(workload: Workload, subject: Subject) -> None:
     homes += [name.split(".")[0] for name in workload.script.imports]
     importable = [name for name in names if name in homes or name in sys.stdlib_module_names]
     with suppress(SubjectError):
-        finder = Workload(source=FINDER, name="imports")
-        finder.sees_files = False
+        finder = Workload(source=FINDER, name="imports", kind=Probe())
         workload.supply(finder.on(subject, names=names, homes=homes, importable=importable).run())
 
 

@@ -11,6 +11,7 @@ from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.records import ipynb
+from workbook.subjects.kinds import Function, Session
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Workload
 from workbook.triage.lists import pyproject
@@ -52,18 +53,14 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     """
     text = text_of(Path(path)) if source is None else source
     code = snippets.to_source(text, str(path))
+    script = ScriptSource(code, Path(path).parent)
+    kind = Function().for_case("case", script)
+    if kind.marks_statements and snippets.is_session(text):
+        kind = Session()
     if source is None or Path(path).is_file():
-        workload = Workload(path, source=code)
+        workload = Workload(path, source=code, kind=kind)
     else:
-        workload = Workload(source=code, name=Path(path).stem.strip("<>"))
-    script = ScriptSource(code, workload.folder)
-    if not script.defines_case:
-        if script.is_tests:
-            workload.form = "tests"
-        elif snippets.is_session(text):
-            workload.form = "session"
-        else:
-            workload.form = "program"
+        workload = Workload(source=code, name=Path(path).stem.strip("<>"), kind=kind)
     workload.supply(customary_imports(script))
     add_stated_needs(workload, text)
     return workload
@@ -78,7 +75,7 @@ def add_stated_needs(workload: Workload, text: str) -> None:
 def stated_origins(workload: Workload) -> list[Origin]:
     """Of its own block, and of that of any script that its command names."""
     texts = {workload.path or workload.folder / workload.name: workload.source}
-    for word in workload.command or ():
+    for word in workload.kind.command:
         if word.endswith(".py") and os.path.isfile(word):
             texts[Path(word)] = read_text(Path(word))
     return [

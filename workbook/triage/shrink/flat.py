@@ -20,7 +20,7 @@ class Flat(NamedTuple):
 
 def of(case: Case, fault: Finding) -> Flat:
     tree = ast.parse(case.workload.source)
-    if case.form:
+    if case.kind.is_script:
         target = _shown_place(tree, fault)
         _inline_main(tree)
     else:

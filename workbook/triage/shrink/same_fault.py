@@ -38,9 +38,8 @@ class SameFault:
         self.runs = 0
 
     def cases(self, source: str) -> Sides[Case]:
-        workload = self._cases.bad.workload.frozen()
-        workload.rewrite(source)
-        workload.form, workload.original_effects = "program", self._effects
+        original = self._cases.bad.workload
+        workload = original.derived(source, original.kind.as_program(), self._effects)
         return self._cases.map(lambda case: Case(workload, case.subject, label=case.label))
 
     def holds(self, script: Flat) -> bool:

@@ -54,7 +54,7 @@ class _OutOfTime(Exception):
 def shrink(fault: Finding, question: Question) -> Smallest | None:
     """None if no flat script shows the fault."""
     case = fault.sides.bad.case
-    if case.form in ("tests", "suite") or not case.workload.has_own_lines or case.arguments:
+    if not case.kind.can_be_shrunk or case.arguments:
         return None
     if reason := sandbox.why_unwatched():
         raise WorkbookError(wording.not_confined(reason))

@@ -51,12 +51,12 @@ class _Dated:
     oldest: Wanted
 
     def with_needs(self, python: str) -> Shared:
-        is_suite = bool(self.workload and self.workload.form == "suite")
-        own = projects.needs_of(self.folder, python, is_suite, self.oldest.day)
+        for_tests = bool(self.workload and self.workload.kind.needs_test_packages)
+        own = projects.needs_of(self.folder, python, for_tests, self.oldest.day)
         shared = self.shared.with_needs(own)
         if self.workload:
             self.workload.project = projects.package_in(own.requirements)
-        if not self.workload or (is_suite and not shared.requirements):  # pytest is no project
+        if not self.workload or (for_tests and not shared.requirements):  # pytest is no project
             return shared
         imported = filter(None, map(modules.requirement, self.workload.script.imports))
         needs = Shared(requirements=list(dict.fromkeys(imported))).beside(shared.requirements)

@@ -117,7 +117,7 @@ def _of_dates(
 def of_own_files(
     sides: Sides[Wanted], workload: Workload | None, shared: Shared
 ) -> tuple[Subject, Subject]:
-    for_tests = bool(workload and workload.form == "suite")
+    for_tests = bool(workload and workload.kind.needs_test_packages)
     needs = sides.map(lambda side: own_files.with_its_needs(side, shared, for_tests))
     make = _maker(needs.map(lambda side: replace(side, files=None)), shared, workload)
     subjects = Sides(*make(shared))

@@ -167,7 +167,7 @@ def with_project(shared: Shared, workload: Workload) -> Shared:
         return shared
     given = shared.python or projects.stated_python(workload.working)
     python = str(given or wheels.python_for([Source(workload.working)]))
-    needs = projects.needs_of(workload.working, python, workload.form == "suite")
+    needs = projects.needs_of(workload.working, python, workload.kind.needs_test_packages)
     workload.project = projects.package_in(needs.requirements)
     is_compiled = any(".whl" in need and "-none-any" not in need for need in needs.requirements)
     return replace(shared, python=python if is_compiled else given).with_needs(needs)

@@ -1,0 +1,229 @@
+"""The kinds of workload. Whatever depends on the kind is asked of it, and answered here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from workbook.errors import Failure
+from workbook.subjects import journal
+from workbook.subjects.run import Place, Run
+from workbook.subjects.script_source import ScriptSource
+
+# The files that can hold pytest's settings, with the text by which they do.
+PYTEST_SETTINGS = {
+    "pytest.ini": b"",
+    ".pytest.ini": b"",
+    "pytest.toml": b"",
+    "pyproject.toml": b"[tool.pytest",
+    "tox.ini": b"[pytest]",
+    "setup.cfg": b"[tool:pytest]",
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What most kinds answer. The fields are set only for a workload that was a typed command."""
+
+    command: tuple[str, ...] = ()
+    argv: tuple[str, ...] = ()  # the arguments of its script, or of pytest
+    working: Path | None = None  # the folder in which it was typed
+    module: str = ""  # if it runs as under `python -m`
+
+    name: ClassVar[str | None]  # as records store it, and as the agent knows it
+    is_script = True  # it runs from top to bottom, and has no function to call
+    runs_its_source = True  # as a file among the user's own
+    has_own_lines = True  # its source is the user's, and not what we wrote to start their command
+    has_places = True  # a failure lies at one of several statements or tests
+    has_parts = False  # a search runs only the tests that fail, so advice needs a whole run
+    marks_statements = False  # the agent sees each of its statements begin
+    shows_expressions = False  # its reader sees the value of a bare expression
+    goes_on_after_failure = False
+    has_known_imports = True  # its source says which packages it needs
+    needs_test_packages = False  # those of its project
+    sees_files = True  # it runs in a copy of the user's folder
+    can_be_profiled = True
+    can_be_shrunk = False
+
+    @property
+    def program(self) -> str | None:
+        """What it starts from the PATH, if that is not the side's own Python."""
+        return None
+
+    def for_case(self, function: str, script: ScriptSource) -> "Kind":
+        """The kind of a case that names this function."""
+        return self
+
+    def benchmarks(self, script: ScriptSource) -> list[str]:
+        """The names of its parts that each get a verdict of their own."""
+        return []
+
+    def as_program(self) -> "Kind":
+        """The kind of a plain script that was cut from it."""
+        return Script()
+
+    def working_folder(self, own: Path) -> Path:
+        """Where it runs, given the folder that holds its source."""
+        return self.working or own
+
+    def request(self) -> dict[str, object]:
+        """What the agent needs to run it."""
+        return {
+            "form": self.name,
+            "entry": "main",
+            "command": list(self.command),
+            "argv": list(self.argv),
+            "module": self.module,
+        }
+
+    def explained(self, failures: Mapping[Place, Failure], errors: str) -> dict[Place, Failure]:
+        """A run's failures, with whatever its standard error adds to them."""
+        return dict(failures)
+
+    def works(self, run: Run, bad: Run) -> bool:
+        """Whether a run is free of the failures of a bad one."""
+        return not run.failures
+
+    def cell_and_line(self, line: int) -> tuple[int | None, int]:
+        """A line of its source, as its user counts it. Only a notebook has cells."""
+        return None, line
+
+    def where(self, place: Place, script: ScriptSource) -> str:
+        """A place, in words that can follow "at"."""
+        if place.name or not place.line:
+            return place.name
+        if not self.has_own_lines:
+            return "the command"
+        return f"line {place.line} (`{script.quote(place.line)}`)"
+
+    def by_hand(self, file: str, tests: Sequence[str]) -> list[str]:
+        """The command that runs it, once any source of its own is saved as `file`."""
+        if not self.has_own_lines:
+            return list(self.command)
+        return ["python", file, *self.argv]
+
+
+class Function(Kind):
+    """Set-up at the top level, and then functions to call. Its source may prove to be a script."""
+
+    name = None
+    is_script = False
+    runs_its_source = False
+    can_be_shrunk = True
+
+    def for_case(self, function: str, script: ScriptSource) -> Kind:
+        if function != "case" or script.defines_case:
+            return self
+        return PytestFile() if script.is_tests else Script()
+
+    def benchmarks(self, script: ScriptSource) -> list[str]:
+        return script.benchmarks
+
+    def working_folder(self, own: Path) -> Path:
+        return Path.cwd()
+
+    def request(self) -> dict[str, object]:
+        return super().request() | {"form": "case"}
+
+
+class Probe(Function):
+    """A question of workbook's own about a subject."""
+
+    sees_files = False
+
+
+@dataclass(frozen=True)
+class Script(Kind):
+    """A program, which runs as `__main__`."""
+
+    entry: str = "main"  # the one function whose statements count as the script's own
+
+    name = "program"
+    marks_statements = True
+    can_be_shrunk = True
+
+    def as_program(self) -> Kind:
+        return Script(self.command, self.argv, self.working, self.module)
+
+    def request(self) -> dict[str, object]:
+        return super().request() | {"entry": self.entry}
+
+
+class Session(Script):
+    """What was typed at a prompt."""
+
+    name = "session"
+    shows_expressions = True
+    goes_on_after_failure = True
+
+
+class Launcher(Script):
+    """Two lines of ours, which run a module or a file that differs between the sides."""
+
+    has_own_lines = False
+    has_places = False
+    can_be_shrunk = False
+
+
+class PytestFile(Kind):
+    """One file of tests, which are known by their lines."""
+
+    name = "tests"
+
+    def working_folder(self, own: Path) -> Path:
+        """The nearest folder with pytest's settings. That is where the project runs its tests."""
+        for place in (own, *own.parents):
+            if place in (Path.home(), Path(place.anchor)):  # too much to copy, and no project
+                break
+            for name, sign in PYTEST_SETTINGS.items():
+                if (place / name).is_file() and sign in (place / name).read_bytes():
+                    return place
+            if (place / ".git").exists():
+                break
+        return own
+
+    def by_hand(self, file: str, tests: Sequence[str]) -> list[str]:
+        return ["pytest", file]
+
+
+class Suite(Kind):
+    """A project's tests, which are known by pytest's ids."""
+
+    name = "suite"
+    runs_its_source = False
+    has_own_lines = False
+    has_parts = True
+    needs_test_packages = True
+
+    def works(self, run: Run, bad: Run) -> bool:
+        """Some of its tests may never have passed, so one that does is enough."""
+        return any(place in run.steps and place not in run.failures for place in bad.failures)
+
+    def where(self, place: Place, script: ScriptSource) -> str:
+        is_an_id = " " not in place.name.partition("::")[0]
+        return f"`{place.name}`" if is_an_id else place.name
+
+    def by_hand(self, file: str, tests: Sequence[str]) -> list[str]:
+        ids = [name for name in tests if " " not in name]
+        return ["pytest", *ids[:1]]
+
+
+class Command(Kind):
+    """Any other program, which is watched only from outside."""
+
+    name = "command"
+    runs_its_source = False
+    has_own_lines = False
+    has_places = False
+    has_known_imports = False
+    can_be_profiled = False
+
+    @property
+    def program(self) -> str:
+        return self.command[0]
+
+    def explained(self, failures: Mapping[Place, Failure], errors: str) -> dict[Place, Failure]:
+        printed = journal.failure_of_command(errors)
+        if not printed:
+            return dict(failures)
+        return {place: printed if one.status > 0 else one for place, one in failures.items()}
