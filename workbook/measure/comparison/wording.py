@@ -11,7 +11,6 @@ from workbook.measure.comparison import suite_wording
 from workbook.measure.comparison.measures import ERROR, MEASURES, TIME
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
-from workbook.measure.profiles.wording import in_torch
 from workbook.measure.result import Brief, Listing, Verdict, Words
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
@@ -213,7 +212,10 @@ def use_the_good_side(comparison: Comparison) -> str:
 def _place(comparison: Comparison, lead: str) -> str:
     if lead == TIME.name and comparison.profiles and comparison.profiles[-1].blamed:
         profile = comparison.profiles[-1]
-        return " ".join(in_torch(profile)) or f"The time goes to `{profile.blamed[0].function}`."
+        return (
+            " ".join(profile.in_torch.sentences())
+            or f"The time goes to `{profile.blamed[0].function}`."
+        )
     frames = comparison.results[lead].frames
     if not frames:
         return ""

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from statistics import median
 
 from workbook.measure.finding import Finding
-from workbook.measure.memory import wording
 from workbook.measure.memory.scripts import IMPORTS_SHARE
 from workbook.measure.quantity import Quantity
 from workbook.measure.result import Figures, Words
 from workbook.measure.sides import Side, Sides
+from workbook.measure.wording import labels
 
 LEAST_GROWTH_MIB = 0.1  # less may be a few pages that an allocator happened to touch
 
@@ -40,9 +40,6 @@ class Memory(Finding):
     keeps_growing: bool
     may_leak: bool  # whether it grows steadily in every process, however little
 
-    def medians(self, attribute: str) -> Sides[float]:
-        return self.traces.map(lambda side: median(getattr(trace, attribute) for trace in side))
-
     @property
     def good_growth(self) -> float:
         return median(trace.readings[-1] for trace in self.traces.good)
@@ -52,7 +49,34 @@ class Memory(Finding):
         return median(trace.readings[-1] for trace in self.traces.bad)
 
     def describe(self) -> Words:
-        return wording.of_calls(self)
+        good, bad = labels(self.sides)
+        growth = (
+            f"Over {self.calls:,} calls after warm-up, {bad} grows by {self.bad_growth:.1f} MiB and"
+            f" {good} by {self.good_growth:.1f} MiB ({len(self.traces.bad)} processes each; the"
+            f" floor is {self.floor_mib:g} MiB)."
+        )
+        if self.keeps_growing:
+            pace = (self.bad_growth - self.good_growth) / self.calls
+            size = f"{pace:.3g} MiB" if pace >= 1 else f"{pace * 1024:.3g} KiB"
+            return Words([growth, f"It keeps growing, by {size} a call."], [self._trimming()])
+        if self.quantity and self.quantity.name == "set_up":
+            good_peak, bad_peak = self.quantity.medians
+            set_up = f"{bad} peaks at {bad_peak:.1f} MiB in set-up and warm-up"
+            return Words([f"{set_up}, and {good} {good_peak:.1f} MiB.", growth])
+        if self.may_leak and not self.is_worse:
+            advice = "have each call do more of the work"
+            return Words([growth, f"That growth is steady, but under the floor: {advice}."])
+        peaks = self.traces.map(lambda side: median(trace.peak for trace in side))
+        return Words([growth, f"Their peaks are {peaks.bad:.1f} and {peaks.good:.1f} MiB."])
+
+    def _trimming(self) -> str:
+        returned = median(trace.returned for trace in self.traces.bad)
+        if returned < self.bad_growth / 2:
+            return "Collecting garbage and trimming the heap do not give that memory back."
+        return (
+            f"Collecting garbage and trimming the heap (malloc_trim) give {returned:.0f} MiB of "
+            "that back, so it is mostly fragmentation or garbage, and not memory in use."
+        )
 
     def record(self) -> Figures:
         sides = []

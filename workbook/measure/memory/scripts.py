@@ -6,12 +6,12 @@ from functools import partial
 from statistics import median
 
 from workbook.measure.finding import Finding, MoreRuns, Weight
-from workbook.measure.memory import wording
 from workbook.measure.quantity import Quantity
 from workbook.measure.question import Question
-from workbook.measure.result import Figures, Words
+from workbook.measure.result import Bars, Figures, Words
 from workbook.measure.runs import Pair, Runs, by_side
 from workbook.measure.sides import Sides
+from workbook.measure.wording import labels, sizes, what_was_cut, where
 from workbook.subjects.run import Place, Run
 
 FLOOR_MIB = 8
@@ -19,6 +19,15 @@ FLOOR_MIB = 8
 BODY_SHARE, IMPORTS_SHARE = 0.1, 0.25
 SLIGHT_MIB = 64
 SLOW_LEAK_MIB = 2  # a loop that always keeps this much more may leak, though it is under the floor
+MAX_BARS = 8
+NAMES = {
+    "held": "most memory held before the run ends or is stopped",
+    "final": "final memory (without imports)",
+    "peak": "peak memory (without imports)",
+    "gpu": "peak memory on the GPU",
+    "children": "peak memory of its child processes",
+    "imports": "memory that its imports take",
+}
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -31,13 +40,35 @@ class Footprint(Finding):
     peaks: Sides[float] | None  # of the whole run, imports included
 
     def describe(self) -> Words:
-        return wording.of_script(self)
+        good, bad = labels(self.sides)
+        if self.is_worse and self.quantity:
+            shown = self.quantities[-MAX_BARS:]
+            added = {self._name(one).replace("`", ""): one.added for one in shown}
+            bars = Bars(f"The memory that {bad} adds to {good}", "Added memory (MiB)", added)
+            return Words(self._sizes(self.quantity), bars=bars)
+        if cut := what_was_cut(self):
+            return Words(cut)
+        if self.unseen or not self.quantities or not self.peaks:
+            return Words(["The script fails, so its memory was not compared."])
+        if self.unsettled:
+            return Words([*self._sizes(self.unsettled), "That is not settled: raise the budget."])
+        if leak := self.slow_leak:
+            advice = f"That is under the floor of {leak.floor:.0f} MiB: make the loop longer."
+            return Words([*self._sizes(leak), advice])
+        peaks = f"{bad} peaks at {self.peaks.bad:.0f} MiB and {good} at {self.peaks.good:.0f} MiB."
+        return Words(["Nothing grows by enough to count.", peaks])
+
+    def _name(self, quantity: Quantity) -> str:
+        if quantity.place:
+            return f"growth over {where(self.sides, quantity.place)}"
+        return NAMES[quantity.name]
+
+    def _sizes(self, quantity: Quantity) -> list[str]:
+        return sizes(quantity, self._name(quantity), self.sides)
 
     def record(self) -> Figures:
         gauges = [
-            {"name": wording.name_of(quantity, self.sides), "good": quantity.good}
-            | {"bad": quantity.bad}
-            for quantity in self.quantities
+            {"name": self._name(one), "good": one.good, "bad": one.bad} for one in self.quantities
         ]
         return super().record() | {"gauges": gauges}
 

@@ -6,11 +6,13 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from workbook.measure.profiles import operators, wording
+from workbook.measure.profiles import operators
 from workbook.measure.profiles.stacks import UNNAMED, Frame, Stack, Stacks
-from workbook.measure.result import Figures, Result, Words
+from workbook.measure.result import Bars, Figures, Listing, Result, Words
 from workbook.measure.sides import Side, Sides, are_scripts
+from workbook.measure.wording import labels
 from workbook.subjects.run import Activity
+from workbook.text import format_time, time_unit
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 # The innermost function that scores this near the best of its stack answers for a sample. The
 # workload's own functions get more room, since they say more than the library under them.
 NEAR_BEST, OWN_NEAR_BEST = 0.85, 0.6
-MAX_RECORDED = 30
+MAX_RECORDED, MAX_ROWS = 30, 6
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,16 @@ class Profile(Result):
     py_spy_error: str | None = None  # if it could not attach
     activities: Sides[Sequence[Activity]] | None = None  # of torch, each a call
 
+    @property
+    def added(self) -> float:
+        """Seconds a call."""
+        return sum(row.added for row in self.rows)
+
     @cached_property
     def in_torch(self) -> operators.Blame:
-        added = sum(row.added for row in self.rows)
-        if not self.activities or added <= 0:
+        if not self.activities or self.added <= 0:
             return operators.Blame()
-        return operators.blame(self.activities, added)
+        return operators.blame(self.activities, self.added)
 
     @property
     def operator(self) -> str | None:
@@ -64,7 +70,12 @@ class Profile(Result):
 
     @property
     def profiler(self) -> str:
-        return wording.profiler(self)
+        if self.native:
+            return "py-spy"
+        reason = "a cold statement is too short to sample"
+        if self.py_spy_error is not None:
+            reason = f"py-spy could not attach ({self.py_spy_error})"
+        return f"cProfile, without native frames, since {reason}"
 
     @cached_property
     def rows(self) -> list[Cost]:
@@ -90,7 +101,28 @@ class Profile(Result):
         return _table(self._costs(_leaf)[:limit]).drop(columns="mostly_in")
 
     def describe(self) -> Words:
-        return wording.of_profile(self)
+        good, bad = labels(self.sides)
+        top, rows = self.rows[0], self.rows[:MAX_ROWS]
+        if self.added > 0:
+            inside = f", most of all in {top.mostly_in}" if top.mostly_in else ""
+            sentences = [
+                f"{bad} adds {format_time(self.added)} a call to {good}.",
+                f"{top.function} adds the most: {format_time(top.added)}{inside}.",
+                *self.in_torch.sentences(),
+            ]
+        else:
+            sentences = [f"{bad} adds no time to {good}."]
+        cells = [
+            [row.function, row.mostly_in, *map(format_time, (row.good, row.bad, row.added))]
+            for row in rows
+        ]
+        scale, unit = time_unit(max(abs(row.added) for row in rows))
+        lengths = {row.function: row.added / scale for row in rows}
+        return Words(
+            [*sentences, f"Profiler: {self.profiler}."],
+            listing=Listing(["Function", "Mostly in", good, bad, "Added"], cells),
+            bars=Bars(f"Where {bad} adds time to {good}", f"Added time a call ({unit})", lengths),
+        )
 
     def record(self) -> Figures:
         functions = [asdict(row) for row in self.rows[:MAX_RECORDED]]

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Activity
+from workbook.text import format_number, format_time, shortened
 
 LEAST_SHARE = 0.2  # of the added time, for anything to be named
+KERNEL_ROOM = 110  # characters
 
 
 class Growth(NamedTuple):
@@ -22,11 +24,34 @@ class Growth(NamedTuple):
     def added(self) -> float:
         return self.seconds.bad - self.seconds.good
 
+    def __str__(self) -> str:
+        good, bad = self.counts.map(format_number)
+        taken = f"{format_time(self.seconds.bad)} in {bad} {'call' if bad == '1' else 'calls'}"
+        if not self.counts.good:
+            return f"{taken}, which the good side does not make"
+        return f"{taken}, against {format_time(self.seconds.good)} in {good}"
+
 
 class Blame(NamedTuple):
     operator: Growth | None = None  # with the time of its kernels, and without its waits
     on_gpu: Growth | None = None  # a kernel or a copy
     wait: Growth | None = None  # that comes more often
+
+    def sentences(self) -> list[str]:
+        operator, on_gpu, wait = self
+        sentences = []
+        if operator:
+            sentences.append(f"The operator that adds most is `{operator.name}`: {operator}.")
+        if on_gpu:
+            name = shortened(on_gpu.name, KERNEL_ROOM)
+            sentences.append(f"On the GPU, the {on_gpu.kind} `{name}` adds most: {on_gpu}.")
+        if wait:
+            good, bad = wait.counts.map(format_number)
+            where = f" in `{wait.operator}`" if wait.operator else ""
+            sentences.append(
+                f"It waits for the GPU{where} (`{wait.name}`) {bad} times, against {good}."
+            )
+        return sentences
 
 
 def blame(activities: Sides[Sequence[Activity]], added: float) -> Blame:

@@ -11,7 +11,7 @@ from workbook.measure.rate import RATE_ERROR, Rate
 from workbook.measure.result import RATIO, Figures, Words
 from workbook.measure.settling import until_next_look
 from workbook.measure.sides import Sides
-from workbook.measure.time import statistics, wording
+from workbook.measure.time import statistics
 from workbook.measure.time.samples import (
     ALL_BLOCKS,
     Reading,
@@ -22,7 +22,9 @@ from workbook.measure.time.samples import (
 )
 from workbook.measure.time.statement import THRESHOLD, Statement
 from workbook.measure.time.statistics import Estimate
+from workbook.measure.wording import how_often, labels
 from workbook.subjects.run import Place
+from workbook.text import format_number, format_ratio, format_time
 
 FIRST_CALL, LATER_CALLS = Place(0, "the first call"), Place(0, "the later calls")
 SLIGHT_RATIO = 1.08
@@ -71,7 +73,7 @@ class Timing(Finding):
     @property
     def times(self) -> str:
         """The ratio and its interval, for a sentence: "2.1× (1.9 to 2.3)"."""
-        return wording.times(self.estimate)
+        return str(self.estimate)
 
     @property
     def good_time(self) -> float:
@@ -82,16 +84,56 @@ class Timing(Finding):
         return self.bad.typical()
 
     @property
-    def ratio_with_spells(self) -> float:
-        return math.exp(fmean(_total_log_ratios(self.sides)))
-
-    @property
     def cpu_ratio(self) -> float:
         good, bad = self.sides.map(lambda side: median(median(one.cpu) for one in side.pairs))
         return bad / good if good else math.nan
 
     def describe(self) -> Words:
-        return wording.of_timing(self)
+        costs = f"{self.written(self.bad_time)} against {self.written(self.good_time)}"
+        if not self.unit:
+            costs += " a call"
+        typical = f"{self.estimate.as_clause(self.sides)}: {costs}, in {self._pairs_used()}."
+        if self.first_call:
+            return Words([*self._of_first_call(self.first_call), f"After that, {typical}"])
+        return Words([typical, *self._reservations()])
+
+    def written(self, cost: float) -> str:
+        return f"{format_number(cost)} {self.unit}" if self.unit else format_time(cost)
+
+    def _pairs_used(self) -> str:
+        used, run = len(self.log_ratios), len(self.good.pairs)
+        if used == run:
+            return f"{used} pairs of processes"
+        return f"the {used} undisturbed of {run} pairs of processes"
+
+    def _of_first_call(self, first: Statement) -> list[str]:
+        good, bad = labels(self.sides)
+        good_time, bad_time = first.typical.map(format_time)
+        sentence = (
+            f"The first call takes {bad_time} with {bad} and {good_time} with {good}:"
+            f" {first.estimate} the time."
+        )
+        if first.is_worse:
+            return [sentence]
+        return [sentence, "That is not settled: raise the budget."]
+
+    def _reservations(self) -> list[str]:
+        if self.is_under_the_bar:
+            return [self.estimate.threshold_advice()]
+        if spells := self.slow_spells:
+            ratio = math.exp(fmean(_total_log_ratios(self.sides)))
+            return [
+                "But that is the typical call.",
+                f"{self.bad.label} has slow spells in {how_often(spells.bad)} pairs, and"
+                f" {self.good.label} in {spells.good.events}; with them it takes"
+                f" {ratio:.2f}× the time.",
+            ]
+        if self.verdict == "inconclusive":
+            return [
+                f"That does not settle a threshold of {self.threshold:g}×: raise the budget or use"
+                " a quieter machine."
+            ]
+        return []
 
     def record(self) -> Figures:
         estimate = self.first_call.estimate if self.first_call else self.estimate
@@ -127,7 +169,18 @@ class Trend(Timing):
         return replace(late, made_by=self.made_by)
 
     def describe(self) -> Words:
-        return wording.of_trend(self)
+        def change(side: TimedSide) -> str:
+            early, late = side.typical(self.first_fifth), side.typical(self.last_fifth)
+            return f"{self.written(early)} to {self.written(late)}"
+
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        samples = self.bad.pairs[0]
+        sentence = (
+            f"Over {samples.calls * len(samples.wall):,} calls, {self.bad.label} goes from"
+            f" {change(self.bad)} a call and {self.good.label} from {change(self.good)}: a relative"
+            f" growth of {ratio} (99% interval {interval}, {self._pairs_used()})."
+        )
+        return Words([sentence, *self._reservations()])
 
 
 def judge(

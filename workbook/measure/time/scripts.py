@@ -6,19 +6,20 @@ from statistics import median
 
 from workbook.measure.finding import Finding, MoreRuns, Weight, rank
 from workbook.measure.question import Question
-from workbook.measure.result import RATIO, Figures, Words
+from workbook.measure.result import RATIO, Bars, Figures, Listing, Words
 from workbook.measure.runs import Pair, Runs, Unseen
 from workbook.measure.settling import until_next_look
 from workbook.measure.sides import Sides
-from workbook.measure.time import wording
-from workbook.measure.time.statement import THRESHOLD, Statement
+from workbook.measure.time.statement import NOTABLE_SECONDS, THRESHOLD, Statement
 from workbook.measure.values.outputs import Outputs, ever_differs
+from workbook.measure.wording import labels, what_was_cut, where
 from workbook.subjects.agent import watcher
 from workbook.subjects.run import Place, Run, StepCost
+from workbook.text import format_time
 
 MIN_PAIRS = 4
 MIN_PAIRS_OF_A_STATEMENT = 3  # some pairs may have failed before it
-MAX_RECORDED = 10
+MAX_RECORDED, MAX_ROWS, MAX_REMARKS = 10, 5, 4
 WHOLE = Place(0, watcher.WHOLE)
 COUNTED = Place(0, "the work that the script counts against the clock")
 
@@ -31,14 +32,45 @@ class ScriptTimes(Finding):
     lead: Statement | None
     pairs: int
 
-    @property
-    def totals(self) -> Sides[float]:
-        own = [one.typical for one in self.statements if one.place not in (WHOLE, COUNTED)]
-        own = own or [one.typical for one in self.statements]
-        return Sides(sum(times.good for times in own), sum(times.bad for times in own))
-
     def describe(self) -> Words:
-        return wording.of_script(self)
+        others = [one for one in self.statements if one is not self.lead]
+        notable = [one for one in others if one.is_worse]
+        notable += [one for one in others if one.is_under_the_bar]
+        remarks = [" ".join(one.sentences(self.sides)) for one in notable[:MAX_REMARKS]]
+        if self.verdict != "reproduced":
+            return Words(self._sentences(), remarks)
+        good, bad = labels(self.sides)
+        rows, added_ms = [], {}
+        for statement in self.statements[:MAX_ROWS]:
+            name, typical = where(self.sides, statement.place).replace("`", ""), statement.typical
+            added_ms[name] = 1e3 * (typical.bad - typical.good)
+            if max(typical) > NOTABLE_SECONDS:
+                rows.append((name, *typical.map(format_time), f"{statement.estimate.ratio:.2f}×"))
+        return Words(
+            self._sentences(),
+            remarks,
+            listing=Listing(["Statement", good, bad, "Ratio"], rows),
+            bars=Bars(f"The time that {bad} adds to {good}", "Added time, cold (ms)", added_ms),
+        )
+
+    def _sentences(self) -> list[str]:
+        if not self.lead:
+            return ["No statement ran through on both sides, so none was timed."]
+        if any(unseen.kind == "device" for unseen in self.unseen):
+            return ["The clock cannot wait for this device.", "Define case() and synchronize()."]
+        if self.blind_to and not self.lead.is_worse:
+            cut = ["The script does not run to its end, so not everything was timed."]
+            return what_was_cut(self) or cut
+        if self.lead.is_worse is not False or self.is_under_the_bar:
+            return self.lead.sentences(self.sides)
+        own = [one for one in self.statements if one.place not in (WHOLE, COUNTED)]
+        good_times, bad_times = zip(*(one.typical for one in own or self.statements), strict=True)
+        good, bad = labels(self.sides)
+        return [
+            "No statement is slower by enough to count.",
+            f"In all, {bad} takes {format_time(sum(bad_times))} and {good}"
+            f" {format_time(sum(good_times))}, cold, in {self.pairs} pairs of runs.",
+        ]
 
     def record(self) -> Figures:
         statements = [

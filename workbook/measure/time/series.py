@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from workbook.errors import InputError, suggest
 from workbook.measure.result import Figures, Result, Words
 from workbook.measure.sides import Sides
-from workbook.measure.time import ratios, wording
+from workbook.measure.time import ratios
 from workbook.measure.time.ratios import Timing
 from workbook.measure.time.samples import TimedSide
+from workbook.text import format_number, format_ratio
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +64,10 @@ class Variants(Result, Mapping[str, Timing]):
         return pd.DataFrame.from_dict(rows, orient="index", columns=columns)
 
     def describe(self) -> Words:
-        return wording.of_variants(self)
+        first = self.first
+        baseline = f"{first.good.label} ({first.written(first.good_time)})"
+        each = "; ".join(f"{label} {timing.times}" for label, timing in self.items())
+        return Words([f"Time relative to {baseline}, with 99% intervals: {each}."])
 
     def record(self) -> Figures:
         return {"sides": [side.record() for side in self.sides.values()]}
@@ -92,7 +96,17 @@ class Sweep(Result):
         return None
 
     def describe(self) -> Words:
-        return wording.of_sweep(self)
+        lowest, highest = min(self.timings), max(self.timings)
+        first, last = self.timings[lowest], self.timings[highest]
+        at_lowest, _ = format_ratio(first.ratio, first.interval)
+        at_highest, _ = format_ratio(last.ratio, last.interval)
+        ends = (
+            f"{first.bad.label} takes {at_lowest} the time of {first.good.label} at {self.argument}"
+            f" = {format_number(lowest)}, and {at_highest} at {format_number(highest)}."
+        )
+        if self.crossover is None:
+            return Words([ends, "They do not clearly cross in this range."])
+        return Words([ends, f"They cross near {format_number(self.crossover)}."])
 
     def record(self) -> Figures:
         points = [{"at": value, **timing.record()} for value, timing in self.timings.items()]

@@ -9,10 +9,12 @@ from statistics import median
 from workbook.measure.finding import Weight
 from workbook.measure.rate import Rate
 from workbook.measure.result import Verdict, verdict_of
-from workbook.measure.sides import Sides
+from workbook.measure.sides import Side, Sides
 from workbook.measure.time import statistics
 from workbook.measure.time.statistics import Estimate
+from workbook.measure.wording import how_often, labels, where
 from workbook.subjects.run import Place, StepCost
+from workbook.text import format_time
 
 # A statement counts from this ratio and from so many seconds more. A lower threshold lowers both.
 THRESHOLD, FLOOR, LOWEST_FLOOR = 1.5, 0.02, 0.001
@@ -112,6 +114,32 @@ class Statement:
     @property
     def verdict(self) -> Verdict:
         return verdict_of(self.is_worse)
+
+    def sentences(self, sides: Sides[Side]) -> list[str]:
+        """What it costs, and what to do if that does not settle it or does not count."""
+        measured = f"At {where(sides, self.place)}, {self._measured(sides)}."
+        if self.is_worse is None:
+            return [measured, "That is not settled: raise the budget or use a quieter machine."]
+        if self.is_worse:
+            return [measured]
+        if self.typical.bad - self.typical.good < self.least_added:
+            advice = "That is too short to count: mark it with %timeit to time it closely."
+            return [measured, advice]
+        return [measured, self.estimate.threshold_advice()]
+
+    def _measured(self, sides: Sides[Side]) -> str:
+        good, bad = labels(sides)
+        good_time, bad_time = self.typical.map(format_time)
+        if self.pauses.bad.is_sometimes and not self.is_slower:
+            slowest = format_time(max(self.walls.bad))
+            return (
+                f"{bad} takes far longer than the usual {good_time} (up to {slowest}) in"
+                f" {how_often(self.pauses.bad)} runs, and {good} in {how_often(self.pauses.good)}"
+            )
+        return (
+            f"{self.estimate.as_clause(sides)}: {bad_time} against {good_time}, cold, in"
+            f" {len(self.costs)} pairs of runs"
+        )
 
     @cached_property
     def _without_waiting(self) -> Times:

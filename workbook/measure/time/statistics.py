@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbook.measure.question import ERROR_RATE
+from workbook.measure.sides import Side, Sides
+from workbook.text import format_ratio
 
 # An effect reproduces when its interval lies above the threshold divided by this.
 MARGIN = 1.02
@@ -28,6 +30,20 @@ class Estimate:
         if self.ratio >= threshold and self.low > max(1, threshold / MARGIN):
             return True
         return False if self.high < threshold else None
+
+    def __str__(self) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        return f"{ratio} ({interval})"
+
+    def as_clause(self, sides: Sides[Side]) -> str:
+        ratio, interval = format_ratio(self.ratio, self.interval)
+        good, bad = sides
+        return f"{bad.label} takes {ratio} the time of {good.label} (99% interval {interval})"
+
+    def threshold_advice(self) -> str:
+        """For a slowdown that is certain, and under the threshold."""
+        threshold = math.floor(1000 * self.low) / 1000
+        return f"That is too little to count, but with `--threshold {threshold:g}` it would."
 
 
 def estimate(

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from workbook.measure.profiles.wording import in_torch
 from workbook.measure.result import Words
 from workbook.measure.values import wording as value_wording
 from workbook.measure.wording import gone_warnings, where
@@ -104,5 +103,5 @@ def short_place(divergence: Divergence) -> list[str]:
         sentences.append(f"{start} at line {divergence.line} of the script.")
     if divergence.module:
         sentences.append(f"The first torch module that differs is `{divergence.module}`.")
-    of_torch = in_torch(divergence.profile) if divergence.profile else []
+    of_torch = divergence.profile.in_torch.sentences() if divergence.profile else []
     return [*sentences, *(of_torch or [_function(divergence)])]
