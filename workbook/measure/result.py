@@ -24,7 +24,7 @@ class Bars(NamedTuple):
 
 
 class Words(NamedTuple):
-    """All that a result says to people. Only a `wording.py` writes them."""
+    """All that a result says to people. No program decides anything by them."""
 
     sentences: Sequence[str]  # the most important first, since a small screen drops the last
     remarks: Sequence[str] = ()  # what was seen or assumed, and is no finding

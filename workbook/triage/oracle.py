@@ -14,7 +14,7 @@ from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
-from workbook.measure.values.judge import Values
+from workbook.measure.values.result import Values
 from workbook.subjects.workload import Case
 from workbook.triage import wording
 

@@ -8,7 +8,6 @@ from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from workbook.credentials import hidden_in_text
-from workbook.measure.comparison import wording as comparison_wording
 from workbook.measure.result import Brief, Listing, Measurement, Words
 from workbook.text import abridged, listed, opening, plural
 from workbook.triage.candidates.changes import Change
@@ -184,7 +183,7 @@ def _fixing_commits(explanation: Explanation) -> list[str]:
 
 
 def _what_to_do(explanation: Explanation) -> str:
-    for_users = explanation.remedy or comparison_wording.use_the_good_side(explanation.comparison)
+    for_users = explanation.remedy or explanation.comparison.use_the_good_side()
     unfixed = [
         f"Review or revert commit {commit.hash[:10]}."
         for name, commit in explanation.guilty_commits.items()
@@ -198,7 +197,7 @@ def _searches(explanation: Explanation) -> list[Bisection]:
 
 
 def explanation_brief(explanation: Explanation) -> Brief:
-    ends = comparison_wording.brief(explanation.comparison, explanation.followed)
+    ends = explanation.comparison.brief(explanation.followed)
     if explanation.verdict != "reproduced":
         return ends
     changes, searches = explanation.changes, _searches(explanation)

@@ -180,7 +180,7 @@ def _other_differences(boundary: Boundary) -> list[str]:
 
 
 def bisection_brief(bisection: Bisection) -> Brief:
-    ends = comparison_wording.brief(bisection.ends, bisection.measure)._replace(quoted_claim=None)
+    ends = bisection.ends.brief(bisection.measure)._replace(quoted_claim=None)
     onset = bisection.onset
     if not onset:
         return ends

@@ -15,8 +15,7 @@ from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.time.scripts import COUNTED
-from workbook.measure.values.judge import Values
-from workbook.measure.values.wording import NOTHING_TO_CHECK, RETURNS_NOTHING
+from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
@@ -178,7 +177,7 @@ def _of_timed_function(collector: Collector) -> Comparison:
     except SubjectError as error:
         unchecked = error.headline
     if agreement and agreement.is_empty:
-        agreement, unchecked = None, NOTHING_TO_CHECK
+        agreement, unchecked = None, "case() returns nothing"
     is_wrong = agreement and agreement.verdict == "reproduced" and agreement.weight is Weight.FULL
     if agreement and is_wrong and not only_time_was_asked:
         findings[VALUE.name] = agreement

@@ -1,22 +1,28 @@
 """What a comparison found: each measure's finding, the gravest first."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
 
-from workbook.measure.comparison import wording
-from workbook.measure.comparison.measures import MEASURES, TIME
+from workbook.measure.comparison import suite_wording, wording
+from workbook.measure.comparison.measures import ERROR, MEASURES, TIME
 from workbook.measure.comparison.survey import Survey
+from workbook.measure.comparison.wording import LINE_ROOM
+from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
-from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
+from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Side, Sides
+from workbook.measure.wording import labels
+from workbook.subjects import labels as case_labels
 from workbook.subjects.subject import differences
 from workbook.subjects.workload import Case
+from workbook.text import as_sentence, listed, opening
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -27,7 +33,7 @@ class OnlyImports(Finding):
     of_imports: Finding
 
     def describe(self) -> Words:
-        return wording.of_only_imports(self.of_imports)
+        return Words(["Only the imports differ.", *self.of_imports.words.sentences])
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -86,15 +92,20 @@ class Comparison(Measurement):
         is_alone = len(self.results) == 1 and not self.untested
         is_spoken_for = self.verdict == "reproduced" or is_alone
         if self.benchmarks or not is_spoken_for:
-            claims.append(("worse", wording.statement(self), self))
+            claims.append(("worse", self._statement(), self))
         for name, benchmark in self.benchmarks.items():
-            claims.append((name, wording.benchmark_statement(name, benchmark), benchmark))
+            title = wording.title(name, benchmark.cases.bad)
+            claims.append((name, f"{title}: {benchmark._statement(benchmark.lead)}", benchmark))
         if not self.benchmarks:
             for name, finding in self.results.items():
-                claims.append(
-                    (name, wording.statement(self, name), self if self.survey else finding)
-                )
+                claims.append((name, self._statement(name), self if self.survey else finding))
         return claims
+
+    def _statement(self, measure: str | None = None) -> str:
+        """What one measure asks, or what they ask together."""
+        good, bad = labels(self.sides)
+        template = MEASURES[measure].statement if measure else wording.STATEMENT
+        return as_sentence(template.format(good=good, bad=bad))
 
     def other_differences(self, named: Sequence[str] = ()) -> list[str]:
         """A remark on the packages that differ between the sides, beyond those named."""
@@ -115,16 +126,189 @@ class Comparison(Measurement):
         self.profiles.append(sampling.of_finding(finding, self.question))
         return self.profiles[-1]
 
-    def describe(self) -> Words:
-        return wording.of_comparison(self)
-
-    def brief(self) -> Brief:
-        return wording.brief(self, self.lead)
-
     def record(self) -> Figures:
-        each = {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
-        own = {"measures": self.measures, "benchmarks": each, "tests": self.tests}
+        own = {"measures": self.measures, "benchmarks": self._by_benchmark, "tests": self.tests}
         return self.results[self.lead].record() | own
+
+    @property
+    def _by_benchmark(self) -> dict[str, Verdict]:
+        return {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
+
+    @property
+    def _is_open_only_for_its_sides(self) -> bool:
+        return self.verdict != self.results[self.lead].verdict
+
+    @property
+    def _under_the_bar(self) -> Finding | None:
+        for comparison in [self, *self.benchmarks.values()]:
+            for finding in comparison.results.values():
+                if finding.is_under_the_bar:
+                    return finding
+        return None
+
+    def describe(self) -> Words:
+        verdicts = self._by_benchmark or self.measures
+        rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
+        header = ["Benchmark" if self.benchmarks else "Measure", "Verdict"]
+        listing = suite_wording.listing(self.survey) if self.survey else Listing(header, rows)
+        return Words(self._sentences(), self._remarks(), self.results[self.lead].details, listing)
+
+    def _sentences(self) -> list[str]:
+        if self.doubts:
+            return self.doubts
+        if self._is_open_only_for_its_sides:
+            return ["Nothing was found, but not on the sides as given.", *self.untested]
+        if self.benchmarks:
+            return self._of_benchmarks()
+        sentences: list[str] = []
+        for finding in self.results.values():
+            if finding.verdict == self.verdict:
+                sentences += finding.words.sentences
+        if not (survey := self.survey):
+            return sentences
+        of_the_suite = suite_wording.sentences(survey, labels(self.sides))
+        has_more = self.verdict != "not_reproduced" or self.lead != ERROR.name
+        if has_more and (survey.passing_on_both or survey.runs.bad.failures):
+            return of_the_suite + sentences
+        return of_the_suite
+
+    def _of_benchmarks(self) -> list[str]:
+        if self.verdict == "not_reproduced":
+            by = " by enough to count" if self._under_the_bar else ""
+            return [f"None of the {len(self.benchmarks)} benchmarks is worse{by}."]
+        sentences = []
+        for name, benchmark in self.benchmarks.items():
+            if benchmark.verdict == self.verdict:
+                first, *rest = benchmark.words.sentences
+                sentences += [f"{wording.title(name, benchmark.cases.bad)}: {first}", *rest]
+        return sentences
+
+    def _remarks(self) -> list[str]:
+        remarks = list(self.cases.bad.workload.remarks)
+        if not self._is_open_only_for_its_sides:
+            remarks += self.untested
+        for finding in self.results.values():
+            remarks += finding.remarks
+        if self.agreement:
+            remarks += self.agreement.remarks
+        if self.survey:
+            remarks += suite_wording.remarks(self.survey, labels(self.sides))
+        if self.runs > 1 and self.verdict == "not_reproduced":
+            remarks.append(wording.rare_faults(self.runs))
+        return list(dict.fromkeys(remarks))
+
+    def brief(self, measure: str | None = None) -> Brief:
+        """Of the measure that leads, unless another is named."""
+        measure = measure or self.lead
+        told = self if self.benchmarks or self.survey else self.results[measure]
+        sentence = opening(told.words.sentences, LINE_ROOM * (2 if self.survey else 1))
+        if self.verdict == "not_reproduced":
+            brief = self._brief_of_swapped_sides(measure) or self._brief_of_no_fault(sentence)
+        elif self.verdict == "inconclusive":
+            brief = self._brief_of_doubt(sentence, measure)
+        else:
+            good, bad = labels(self.sides)
+            brief = Brief(
+                self._statement(measure),
+                sentence,
+                f"{self._place(measure)} The change lies between {good} and {bad}.".strip(),
+                f"{self.use_the_good_side()} `workbook why`, on the same script and sides,"
+                " finds the release and the line.",
+                self._other_verdicts(measure),
+            )
+        if told.sentence in brief.wrong:
+            return brief._replace(quoted_claim="worse" if self.benchmarks else measure)
+        return brief
+
+    def _brief_of_doubt(self, sentence: str, measure: str) -> Brief:
+        good, bad = labels(self.sides)
+        unsettled = Brief(
+            f"Not settled: {bad} against {good}",
+            f"This is not settled. {sentence}",
+            "No fault was shown, and none was ruled out.",
+            "Do not close the report on this run. Mend what is named above, or give a larger"
+            " `--budget`.",
+            self._other_verdicts(measure),
+        )
+        if self.doubts:
+            return unsettled._replace(
+                wrong=f"This is not settled. {self.doubts[0]}",
+                do=" ".join([*self.doubts[1:], "Run it again once that is mended."]),
+                sure="Neither side is blamed.",
+            )
+        if self._is_open_only_for_its_sides:
+            return unsettled._replace(
+                wrong=opening(self.words.sentences, 2 * LINE_ROOM),
+                where="The fault may be in what was not tested.",
+                do="Do not close the report on this run. Ask for the output of"
+                " `pip list --format=freeze`, or give the two environments' interpreters as the"
+                " sides.",
+            )
+        return self._brief_of_swapped_sides(measure) or unsettled
+
+    def _brief_of_swapped_sides(self, measure: str) -> Brief | None:
+        errors = self.results.get(ERROR.name)
+        if not isinstance(errors, Errors) or errors.failed.bad.events:
+            return None
+        if not errors.failed.good.is_always:
+            return None
+        good, bad = labels(self.sides)
+        return Brief(
+            f"{good} is the one that fails",
+            errors.sentence,
+            f"The side that was given as bad, {bad}, is the better one.",
+            "If the sides were given the wrong way round, swap them.",
+            self._other_verdicts(measure),
+        )
+
+    def _brief_of_no_fault(self, sentence: str) -> Brief:
+        good, bad = labels(self.sides)
+        if lesser := self._under_the_bar:
+            return Brief(
+                f"{bad} differs from {good} by too little to count",
+                opening(lesser.words.sentences, LINE_ROOM),
+                f"The change lies between {good} and {bad}.",
+                "Decide whether a difference of that size matters to you.",
+                opening(self.remarks, LINE_ROOM),
+            )
+        nouns = [MEASURES[name].noun for name in self.results]
+        nothing = f"Nothing was found: {bad} is no worse than {good} in {listed(nouns)}."
+        return Brief(
+            f"{bad} is no worse than {good}",
+            nothing if len(nouns) > 1 else f"{nothing} {sentence}",
+            "There is no fault to place.",
+            "If it fails for someone else, ask for their `pip freeze`, variables and device, and"
+            " compare with those.",
+            opening(self.remarks, LINE_ROOM),
+        )
+
+    def use_the_good_side(self) -> str:
+        """With the whole value of any variable, which its label may have cut."""
+        good, _ = case_labels.labels(self.cases, room=sys.maxsize)
+        return f"Use {good} for now."
+
+    def _place(self, measure: str) -> str:
+        if measure == TIME.name and self.profiles and self.profiles[-1].blamed:
+            profile = self.profiles[-1]
+            in_torch = " ".join(profile.in_torch.sentences())
+            return in_torch or f"The time goes to `{profile.blamed[0].function}`."
+        frames = self.results[measure].frames
+        return wording.arises_at(frames[-1]) if frames else ""
+
+    def _other_verdicts(self, measure: str) -> str:
+        if self.benchmarks:
+            others = {name: one for name, one in self._by_benchmark.items() if one != self.verdict}
+            return " ".join(wording.other_verdicts(others, self.verdict))
+        others = {
+            name: finding.verdict
+            for name, finding in self.results.items()
+            if name != measure and not finding.is_under_the_bar
+        }
+        by_noun = {MEASURES[name].noun: verdict for name, verdict in others.items()}
+        sentences = wording.other_verdicts(by_noun, self.verdict)
+        if options := [f"`--measure {name}`" for name in others if others[name] == "reproduced"]:
+            sentences.insert(1, f"To follow that instead, give {' or '.join(options)}.")
+        return " ".join(sentences)
 
 
 def ranked(findings: dict[str, Finding]) -> dict[str, Finding]:

@@ -53,6 +53,10 @@ class Elements:
     def index(self, place: int) -> tuple[int, ...]:
         return tuple(map(int, np.unravel_index(place, self.differs.shape)))
 
+    def name(self, path: str, index: tuple[int, ...]) -> str:
+        """Of one element, as Python would write it."""
+        return f"{path}{list(index)}" if self.differs.size > 1 else path
+
     def sizes(self, places: Array | slice) -> Sizes:
         return sizes.of(self.good.ravel()[places], self.bad.ravel()[places])
 

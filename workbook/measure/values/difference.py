@@ -8,15 +8,19 @@ import numpy as np
 
 from workbook.errors import at_least
 from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
-from workbook.measure.values import arrays, wording
+from workbook.measure.values import arrays, patterns, sizes
 from workbook.measure.values.arrays import Elements
 from workbook.measure.values.excerpts import Quoting
 from workbook.measure.values.printed import Layout, Rewritten
-from workbook.measure.values.walk import Change, Members, Part, PrivateChange, walk
+from workbook.measure.values.walk import Change, Part, PrivateChange, walk
 from workbook.subjects import usage
+from workbook.text import capitalized, listed
 
 ENTRY = re.compile(r"\[(['\"]).*?\1\]")  # the start of a path, such as ['weights']
 MAX_RECORDED_CHANGES, RECORD_ROOM = 100, 200
+MAX_ENTRIES, MAX_CHANGES = 4, 3  # that its sentences name
+FEW_ULPS = 10_000  # more would say nothing that the relative size does not
+ONLY_LAYOUT = "Only the way in which it is written differs."
 
 
 class Worst(NamedTuple):
@@ -37,7 +41,7 @@ class Difference(Measurement):
 
     @property
     def changed_forms(self) -> list[Part]:
-        return [part for part in self.parts if isinstance(part.found, Change | Members | Rewritten)]
+        return [part for part in self.parts if isinstance(part.found, Change | Rewritten)]
 
     @property
     def layouts(self) -> list[Part]:
@@ -58,7 +62,7 @@ class Difference(Measurement):
     @property
     def changes(self) -> list[str]:
         """Changes of shape, dtype, type, length or keys."""
-        return [wording.change(part, self.quoting) for part in self.changed_forms]
+        return list(map(self._change, self.changed_forms))
 
     @property
     def doubts(self) -> list[str]:
@@ -120,18 +124,9 @@ class Difference(Measurement):
             if not isinstance(found, Elements):
                 continue
             for index in map(found.index, found.first(limit - len(rows))):
-                place = wording.element(path, found, index) or "the value"
+                place = found.name(path, index) or "the value"
                 rows.append((place, found.good[index], found.bad[index]))
         return rows
-
-    @property
-    def entries(self) -> dict[str, "Difference"]:
-        """The entries of a dict or the columns of a table, each by itself. "" holds the rest."""
-        groups: dict[str, list[Part]] = {}
-        for part in self.parts:
-            entry = ENTRY.match(part.path)
-            groups.setdefault(entry[0] if entry else "", []).append(part)
-        return {name: replace(self, parts=parts) for name, parts in groups.items()}
 
     @property
     def verdict(self) -> Verdict:
@@ -140,7 +135,93 @@ class Difference(Measurement):
         return verdict_of(not self.identical)
 
     def describe(self) -> Words:
-        return Words(wording.of_difference(self))
+        if self.identical:
+            return Words([self._agreement()])
+        entries = self._entries()
+        if len(entries) == 1:
+            return Words(self.as_one_output())
+        changed = [name for name, entry in entries.items() if not entry.identical]
+        changed.sort(key=lambda name: entries[name].rounding)
+        sentences = []
+        for name in changed[:MAX_ENTRIES]:
+            sentences += entries[name].as_one_output(name)
+        if len(changed) > MAX_ENTRIES:
+            sentences.append(f"{len(changed) - MAX_ENTRIES:,} more entries differ.")
+        same = [name for name, entry in entries.items() if name and entry.identical]
+        if len(same) > MAX_ENTRIES or (same and self.quoting.is_private):
+            sentences.append(f"Unchanged: {len(same):,} {'entries' if len(same) > 1 else 'entry'}.")
+        elif same:
+            sentences.append(f"Unchanged: {listed(same)}.")
+        return Words(sentences)
+
+    def _entries(self) -> dict[str, "Difference"]:
+        """The entries of a dict or the columns of a table, each by itself. "" holds the rest."""
+        groups: dict[str, list[Part]] = {}
+        for part in self.parts:
+            entry = ENTRY.match(part.path)
+            groups.setdefault(entry[0] if entry else "", []).append(part)
+        return {name: replace(self, parts=parts) for name, parts in groups.items()}
+
+    def _agreement(self) -> str:
+        text = f"All {self.total:,} values" if self.total > 1 else "The results"
+        text += " agree within the tolerance" if self.is_tolerant else " are identical, bit for bit"
+        if self.doubts:
+            text += f", but inner state differs at {listed(self.doubts[:MAX_CHANGES])}"
+        return f"{text}."
+
+    def as_one_output(self, entry: str = "") -> list[str]:
+        """Sentences that do not take it entry by entry."""
+        if self.is_only_layout:
+            return [f"{capitalized(self._change(self.layouts[0]))}.", ONLY_LAYOUT]
+        sentences = [f"{capitalized(text)}." for text in self.changes[:MAX_CHANGES]]
+        if not (worst := self.worst):
+            return sentences
+        example, size = self._example(worst), self._size()
+        if self.differing == 1:
+            amount = f" ({size})" if size else ""
+            sentences.append(f"{capitalized(example)}{amount}.")
+        else:
+            within = f" in {entry}" if entry else ""
+            amount = f", by at most {size}" if size else ""
+            sentences.append(f"{self.differing:,} of {self.total:,} values{within} differ{amount}.")
+        if self.rounding and size:
+            return [*sentences, "That is the size of rounding."]
+        if self.rounding:
+            return [*sentences, "Only the signs of zeros or the bits inside NaNs differ."]
+        good, bad = worst.elements.good, worst.elements.bad
+        if self.differing > 1 and not sizes.is_number(good.dtype):
+            sentences.append(f"For one, {example}.")
+        elif self.differing > 1:
+            sentences.append(f"That is more than rounding: at worst, {example}.")
+        elif size and sizes.is_float(good.dtype):
+            sentences.append("That is more than rounding.")
+        return sentences + patterns.describe(good, bad)
+
+    def _change(self, part: Part) -> str:
+        name, found = part.path or "the value", part.found
+        if isinstance(found, Rewritten | Layout):
+            before, after = self.quoting.as_code(found.good, found.bad)
+            return f"{name} goes from {before} to {after}"
+        assert isinstance(found, Change)
+        if self.quoting.is_private and found.discreet:
+            return f"{name} {found.discreet}"
+        return f"{name} {found.words}"
+
+    def _example(self, worst: Worst) -> str:
+        path, elements = worst
+        index = elements.index(elements.summary.worst)
+        place = elements.name(path, index) or "it"
+        if place.startswith("["):
+            place = f"element {place}"
+        good, bad = self.quoting.of(elements.good[index], elements.bad[index])
+        return f"{place} goes from {good} to {bad}"
+
+    def _size(self) -> str:
+        """Nothing where the differences have no size, as between texts."""
+        if not self.max_abs:
+            return ""
+        ulps = f"{self.max_ulp:,} ULP, " if 0 < self.max_ulp <= FEW_ULPS else ""
+        return f"{ulps}{self.max_abs:.2g} absolute, {self.max_rel:.2g} relative"
 
     def record(self) -> Figures:
         places = [

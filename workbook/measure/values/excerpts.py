@@ -6,11 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from workbook.credentials import hidden_in_text
+from workbook.measure.sides import Sides
 from workbook.text import around_difference, common_length
 
 WORD = re.compile(r"<\w+>|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[^\W\d_]+|.", re.S)
 LOOK_AHEAD = 200  # words, in which to find where two texts meet again
 BEFORE, AFTER = 100, 4000  # characters around the place where they part
+VALUE_ROOM = 100  # characters
 
 
 @dataclass(frozen=True)
@@ -18,17 +20,59 @@ class Quoting:
     is_private: bool = False  # the value was never shown, so whatever the sides share stays out
     secrets: Mapping[str, str] = field(default_factory=dict)  # what to show in place of each
 
-    def of(self, good: object, bad: object, room: int) -> list[str]:
+    def of(self, good: object, bad: object, room: int = VALUE_ROOM) -> list[str]:
         # Secrets go first, since nothing could recognise a piece of one.
         texts = [self._hidden(str(good)), self._hidden(str(bad))]
         if self.is_private and isinstance(good, str | bytes):
             texts = _first_difference(*texts)
         return around_difference(texts, room)
 
+    def as_code(self, good: str, bad: str) -> list[str]:
+        return [f"`{_visible(text)}`" for text in self.of(good, bad)]
+
+    def changed_line(self, texts: Sides[list[str]]) -> str:
+        """A line that one side always has and the other never, so that it is no time."""
+        own = Sides(_own_lines(texts.good, texts.bad), _own_lines(texts.bad, texts.good))
+        if not any(own):
+            return ""
+        if len(own.good) != len(own.bad):
+            good, bad = own.map(lambda lines: max(lines, key=_has_words, default=""))
+        else:  # where a column has widened, every line differs. One whose words differ says why
+            good, bad = max(zip(*own, strict=True), key=_words_differ)
+        before, after = self.as_code(good, bad)
+        if not good:
+            return f"The line {after} is new."
+        if not bad:
+            return f"The line {before} is gone."
+        return f"{before} becomes {after}."
+
     def _hidden(self, text: str) -> str:
         for secret, shown in self.secrets.items():
             text = text.replace(secret, shown)
         return hidden_in_text(text)
+
+
+def _visible(text: str) -> str:
+    """With spacing that can be seen, since a page would collapse it."""
+    escaped = repr(text.replace("`", "'"))[1:-1].replace("\\'", "'")
+    if escaped == " ".join(escaped.split()):
+        return escaped
+    return escaped.replace(" ", "·")
+
+
+def _own_lines(side: list[str], other: list[str]) -> list[str]:
+    always = set.intersection(*(set(text.split("\n")) for text in side))
+    own = always.difference(*(text.split("\n") for text in other))
+    return [line for line in side[0].split("\n") if line in own]
+
+
+def _has_words(line: str) -> bool:
+    return any(map(str.isalnum, line))
+
+
+def _words_differ(lines: tuple[str, ...]) -> bool:
+    good, bad = (re.findall(r"\w+", line) for line in lines)
+    return good != bad
 
 
 def _first_difference(good: str, bad: str) -> list[str]:

@@ -1,25 +1,18 @@
 """Judges whether two sides compute different values, beyond what differs from run to run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from workbook.measure import warnings
-from workbook.measure.finding import Finding, MoreRuns, Weight, rank
+from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
 from workbook.measure.rate import Count, Rate
-from workbook.measure.result import Figures, Words
-from workbook.measure.runs import Pair, Runs, Unseen, by_side, runs_in
-from workbook.measure.sides import Sides, are_scripts
-from workbook.measure.values import difference, wording
-from workbook.measure.values.difference import Difference
-from workbook.measure.values.outputs import Outputs, content_of, ever_differs, values_of
+from workbook.measure.runs import Pair, Runs, Unseen, runs_in
+from workbook.measure.values.outputs import Outputs, ever_differs, values_of
+from workbook.measure.values.result import Values
 from workbook.measure.values.variation import Outcome, State
-from workbook.measure.values.walk import bare
-from workbook.subjects.run import Output, Warned
-
-MAX_RECORDED = 20
+from workbook.subjects.run import Output
 
 
 class FollowedOutput(NamedTuple):
@@ -27,94 +20,6 @@ class FollowedOutput(NamedTuple):
 
     output: Output
     is_beyond_rounding: bool  # in which case a side that only rounds otherwise is good
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Values(Finding):
-    kind = "values"
-    repeatable = True
-
-    pairs: Sequence[Pair]  # those of one seed
-    compared: Sequence[Output]
-    outcomes: dict[Output, Outcome]  # of the outputs whose bytes are not always the same
-    reader: Outputs
-    is_tolerant: bool
-    gone_warnings: Sequence[Warned]
-
-    def in_state(self, state: State) -> list[Output]:
-        """In the script's order, but with what it shows first and minor differences last."""
-        chosen = [output for output, outcome in self.outcomes.items() if outcome.state == state]
-        return sorted(chosen, key=lambda output: rank("reproduced", self.weight_of(output)))
-
-    def weight_of(self, output: Output) -> Weight:
-        found = self.outcomes[output].difference
-        if found.is_only_layout or output != values_of(output):
-            return Weight.LAYOUT
-        if found.rounding:
-            return Weight.ROUNDING
-        is_unshown = output.kind == "expression" and not self.sides.bad.case.kind.shows_expressions
-        return Weight.INCIDENTAL if is_unshown or output.kind == "variable" else Weight.FULL
-
-    @property
-    def results(self) -> list[Output]:
-        """Those that were compared, without counting a value's text apart from it."""
-        return [output for output in self.compared if output == values_of(output)]
-
-    @property
-    def differing(self) -> list[Output]:
-        return self.in_state("differs")
-
-    @property
-    def repeats_exactly(self) -> bool:
-        """Whether each side gave the same bytes in every run, for the first output that differs."""
-        first = self.differing[0]
-        sides = by_side(self.pairs)
-        return all(len({content_of(first, run) for run in side}) == 1 for side in sides)
-
-    @cached_property
-    def _first_values(self) -> Sides[Any]:
-        good, bad = {}, {}
-        for output in self.results:
-            name = wording.name_of(output, self.sides)
-            good[name], bad[name] = self.reader.values(output, self.pairs[0]).map(bare)
-        if are_scripts(self.sides):
-            return Sides(good, bad)
-        return Sides(good, bad).map(lambda only: next(iter(only.values()), None))
-
-    @property
-    def good_value(self) -> Any:
-        """What the function returned; for a plain script, each of its outputs by name."""
-        return self._first_values.good
-
-    @property
-    def bad_value(self) -> Any:
-        return self._first_values.bad
-
-    @cached_property
-    def difference(self) -> Difference:
-        """Of the result; for a plain script, of the first output that differs."""
-        if changed := self.differing or self.in_state("unsure"):
-            found = self.outcomes[changed[0]].difference
-        elif are_scripts(self.sides):
-            found = Difference([])
-        elif self.outcomes:
-            (found,) = (outcome.difference for outcome in self.outcomes.values())
-        else:
-            found = difference.between(self.good_value, self.bad_value)
-        return replace(found, made_by=self.made_by)
-
-    def describe(self) -> Words:
-        return wording.of_values(self)
-
-    def record(self) -> Figures:
-        outputs = [
-            {"name": wording.name_of(output, self.sides), "line": output.place.line or None}
-            | self.outcomes[output].difference.record()
-            for output in self.differing[:MAX_RECORDED]
-        ]
-        varies = any(outcome.outliers for outcome in self.outcomes.values())
-        own = {"repeats": len(self.pairs), "varies": varies, "outputs": outputs}
-        return self.difference.record() | own | super().record()
 
 
 def judge(runs: Runs, question: Question) -> Values:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from workbook.errors import InputError
 from workbook.files import digest
 from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
-from workbook.measure.values import sizes, wording
+from workbook.measure.values import sizes
 from workbook.measure.values.sizes import Array
 from workbook.measure.values.walk import bare, plain
 from workbook.subjects import usage
@@ -74,7 +74,16 @@ class Accuracy(Measurement):
         return verdict_of(self.worst <= 1)
 
     def describe(self) -> Words:
-        return wording.of_accuracy(self)
+        beyond, count = int((self.shares > 1).sum()), self.shares.size
+        if beyond:
+            verdict = f"{beyond:,} of {count:,} values exceed the error bound."
+        else:
+            verdict = f"All {count:,} values are within the error bound."
+        largest = (
+            f"The largest error is {self.max_error:.2g}, and the worst is"
+            f" {100 * self.worst:.3g}% of its bound."
+        )
+        return Words([verdict, largest])
 
     def record(self) -> Figures:
         return {"value": 100 * self.worst, "unit": "% of the bound", "max_error": self.max_error}

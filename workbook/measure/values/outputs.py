@@ -6,7 +6,7 @@ from typing import Any
 
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, by_side, runs_in
-from workbook.measure.sides import Sides
+from workbook.measure.sides import Side, Sides
 from workbook.measure.values import difference, readings, variation
 from workbook.measure.values.difference import Difference
 from workbook.measure.values.excerpts import Quoting
@@ -14,6 +14,7 @@ from workbook.measure.values.masks import Masks, ShortVersions
 from workbook.measure.values.printed import Printed
 from workbook.measure.values.readings import Readings
 from workbook.measure.values.variation import Outcome
+from workbook.measure.wording import where
 from workbook.subjects.agent.wire import Labelled
 from workbook.subjects.run import Deleted, Digested, Output, OutputKind, Run
 
@@ -170,6 +171,21 @@ class Outputs:
             # Its numbers may differ by less than the tolerance, which a digest cannot show.
             return Labelled("binary", (), {}, {"bytes": str(content)}, None)
         return Labelled("binary", str(content), {}, {}, None)
+
+
+def name_of(output: Output, sides: Sides[Side]) -> str:
+    match values_of(output).kind:
+        case "result":
+            return "the result"
+        case "stderr":
+            return "standard error"
+        case "file":
+            return f"the file {output.name}"
+        case "shown" | "text":
+            return f"the output of {where(sides, output.place)}"
+        case "expression":
+            return f"the value of {where(sides, output.place)}"
+    return f"`{output.name}`" if output.name.isidentifier() else output.name
 
 
 def values_of(output: Output) -> Output:

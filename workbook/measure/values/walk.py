@@ -4,16 +4,18 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbook.measure.values import arrays, printed
 from workbook.measure.values.arrays import Elements
+from workbook.measure.values.excerpts import VALUE_ROOM
 from workbook.measure.values.printed import Layout, Printed, Rewritten
 from workbook.measure.values.sizes import Array
 from workbook.subjects.agent import read_value, wire
 from workbook.subjects.agent.wire import Labelled
+from workbook.text import plural, shortened
 
 INT64_LIMIT = 2**63
 # The values of these packages are walked as they are. Any other array is first read as in a run.
@@ -35,18 +37,12 @@ SIGNS_OF_AN_ARRAY = ("shape", "__array__", "dims", "magnitude")
 class Change:
     """Of a value's form, and not of its elements."""
 
-    kind: Literal["type", "dtype", "shape", "length", "order", "categories"]
-    good: object = None
-    bad: object = None
+    words: str  # to follow the value's name
+    discreet: str = ""  # in their place where the value was never shown, if they quote it
 
-
-@dataclass(frozen=True)
-class Members:
-    """Keys of a dict, or members of a set, that one side lacks."""
-
-    fate: Literal["lost", "gained"]
-    kind: Literal["key", "member"]
-    items: list[object]
+    @classmethod
+    def of(cls, aspect: str, good: object, bad: object) -> "Change":
+        return cls(f"changed {aspect} from {good} to {bad}")
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class PrivateChange:
 
 class Part(NamedTuple):
     path: str  # as Python would write it, such as ['weights'][3].index
-    found: Elements | Change | Members | Rewritten | Layout | PrivateChange
+    found: Elements | Change | Rewritten | Layout | PrivateChange
 
     @property
     def key(self) -> tuple[str, str]:
@@ -71,7 +67,7 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     if isinstance(good, Labelled) or isinstance(bad, Labelled):
         yield from _walk_labelled(path, _labelled(good), _labelled(bad))
     elif _kind(good) != _kind(bad):
-        yield Part(path, Change("type", _kind(good), _kind(bad)))
+        yield Part(path, Change.of("type", _kind(good), _kind(bad)))
     elif isinstance(good, Printed):
         yield from (Part(path, found) for found in printed.compare(good, bad))
     elif isinstance(good, np.ndarray):
@@ -83,25 +79,28 @@ def walk(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif _kind(good) in ("DataFrame", "Series", "Index"):
         yield from _walk_pandas(path, good, bad)
     elif isinstance(good, set | frozenset) and good != bad:
-        if good - bad:
-            yield Part(path, Members("lost", "member", sorted(good - bad, key=repr)))
-        if bad - good:
-            yield Part(path, Members("gained", "member", sorted(bad - good, key=repr)))
+        lost, gained = sorted(good - bad, key=repr), sorted(bad - good, key=repr)
+        yield from _lost_and_gained(path, "member", lost, gained)
     else:
         differs = np.array([not (good is bad or bool(good == bad))])
         yield Part(path, Elements(np.array([repr(good)]), np.array([repr(bad)]), differs))
 
 
 def _walk_mappings(path: str, good: Mapping[Any, Any], bad: Mapping[Any, Any]) -> Iterator[Part]:
-    if lost := [key for key in good if key not in bad]:
-        yield Part(path, Members("lost", "key", lost))
-    if gained := [key for key in bad if key not in good]:
-        yield Part(path, Members("gained", "key", gained))
+    lost, gained = [key for key in good if key not in bad], [key for key in bad if key not in good]
+    yield from _lost_and_gained(path, "key", lost, gained)
     shared = [key for key in good if key in bad]
     if shared != [key for key in bad if key in good]:
-        yield Part(path, Change("order"))
+        yield Part(path, Change("changed the order of its keys"))
     for key in shared:
         yield from walk(f"{path}[{key!r}]", good[key], bad[key])
+
+
+def _lost_and_gained(path: str, noun: str, lost: list[Any], gained: list[Any]) -> Iterator[Part]:
+    for verb, items in (("lost", lost), ("gained", gained)):
+        if items:
+            words = f"{verb} the {noun}s {shortened(str(items), VALUE_ROOM)}"
+            yield Part(path, Change(words, discreet=f"{verb} {plural(len(items), noun)}"))
 
 
 def _labelled(value: Any) -> Labelled:
@@ -113,7 +112,7 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
     # The entries of sparse arrays can be matched only if there are equally many.
     stored_alike = good.labels.get("nnz") == bad.labels.get("nnz")
     if good.kind != bad.kind and (any(have_data) or "NoneType" in (good.kind, bad.kind)):
-        yield Part(path, Change("type", good.kind, bad.kind))
+        yield Part(path, Change.of("type", good.kind, bad.kind))
     elif all(have_data) and stored_alike:
         yield from walk(path, good.data, bad.data)
     if good.text is not None and bad.text is not None:
@@ -140,7 +139,7 @@ def _walk_items(path: str, good: Any, bad: Any) -> Iterator[Part]:
     types = {type(item) for item in [*good, *bad]}
     are_small_ints = types == {int} and max(map(abs, [*good, *bad])) < INT64_LIMIT
     if len(good) != len(bad):
-        yield Part(path, Change("length", len(good), len(bad)))
+        yield Part(path, Change.of("length", len(good), len(bad)))
     elif are_small_ints or types in ({float}, {bool}):
         yield Part(path, arrays.compare(np.array(list(good)), np.array(list(bad))))
     elif types == {str}:
@@ -154,9 +153,9 @@ def _walk_arrays(path: str, good: Array, bad: Array) -> Iterator[Part]:
     # The dtype of text holds the length of its longest string, which is no change of type.
     are_texts = good.dtype.kind == bad.dtype.kind and good.dtype.kind in "SU"
     if good.dtype.name != bad.dtype.name and not are_texts:
-        yield Part(path, Change("dtype", good.dtype.name, bad.dtype.name))
+        yield Part(path, Change.of("dtype", good.dtype.name, bad.dtype.name))
     if good.shape != bad.shape:
-        yield Part(path, Change("shape", good.shape, bad.shape))
+        yield Part(path, Change.of("shape", good.shape, bad.shape))
     elif "O" in (good.dtype.kind, bad.dtype.kind):
         yield from _walk_items(path, good.ravel().tolist(), bad.ravel().tolist())
     else:
@@ -165,7 +164,7 @@ def _walk_arrays(path: str, good: Array, bad: Array) -> Iterator[Part]:
 
 def _walk_pandas(path: str, good: Any, bad: Any) -> Iterator[Part]:
     if good.shape != bad.shape:
-        yield Part(path, Change("shape", good.shape, bad.shape))
+        yield Part(path, Change.of("shape", good.shape, bad.shape))
         return
     yield from _walk_attributes(path, _pandas_labels(good), _pandas_labels(bad))
     if good.ndim == 1:
@@ -188,9 +187,9 @@ def _walk_column(path: str, good: Any, bad: Any) -> Iterator[Part]:
     if good.dtype.name == bad.dtype.name == "category":
         # Their order decides how they sort and group, though pandas calls such dtypes equal.
         if good.dtype != bad.dtype or not good.dtype.categories.equals(bad.dtype.categories):
-            yield Part(path, Change("categories"))
+            yield Part(path, Change("changed its categories"))
     elif good.dtype != bad.dtype:
-        yield Part(path, Change("dtype", _dtype_text(good), _dtype_text(bad)))
+        yield Part(path, Change.of("dtype", _dtype_text(good), _dtype_text(bad)))
     elif good.dtype.name in NULLABLE_FLOATS:  # as Python's floats, they would lose their width
         yield from _walk_attributes(path, {"isna()": _missing(good)}, {"isna()": _missing(bad)})
         yield from _walk_arrays(path, _filled(good), _filled(bad))

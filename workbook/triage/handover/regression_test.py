@@ -12,7 +12,7 @@ from pathlib import Path
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
-from workbook.measure.values.judge import Values
+from workbook.measure.values.result import Values
 from workbook.measure.warnings import Warnings
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.traces import Traces

@@ -14,8 +14,8 @@ from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
-from workbook.measure.values.judge import Values
-from workbook.measure.values.wording import name_of
+from workbook.measure.values.outputs import name_of
+from workbook.measure.values.result import Values
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run

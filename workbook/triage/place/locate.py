@@ -21,7 +21,7 @@ from workbook.measure.question import Question
 from workbook.measure.result import Figures, Result, Words
 from workbook.measure.sides import Side, Sides
 from workbook.measure.values.difference import Difference
-from workbook.measure.values.judge import Values
+from workbook.measure.values.result import Values
 from workbook.subjects.run import Output, Place, Warned
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from workbook.measure.result import Words
-from workbook.measure.values import wording as value_wording
+from workbook.measure.values.outputs import name_of
 from workbook.measure.wording import gone_warnings, where
 from workbook.subjects.run import Place
 from workbook.text import abridged, plural, uncapitalized
@@ -85,8 +85,8 @@ def _first_differences(divergence: Divergence) -> list[str]:
         sentences.append(f"It shows at {where(sides, Place(divergence.line))}.")
     openings = ("The sides first differ", "They first differ by more than rounding")
     for start, (output, difference) in zip(openings, divergence.partings, strict=False):
-        first, *rest = value_wording.as_one_output(difference)
-        place, name = where(sides, output.place), value_wording.name_of(output, sides)
+        first, *rest = difference.as_one_output()
+        place, name = where(sides, output.place), name_of(output, sides)
         sentences += [f"{start} after {place}, in {name}: {uncapitalized(first)}", *rest]
     for how, module in zip(("", " by more than rounding"), divergence.torch_modules, strict=False):
         sentences.append(

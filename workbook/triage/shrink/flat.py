@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workbook.measure.finding import Finding
 from workbook.measure.memory.growth import Memory
 from workbook.measure.time.ratios import Timing
-from workbook.measure.values.judge import Values
+from workbook.measure.values.result import Values
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import edits
 

@@ -10,7 +10,8 @@ from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Side, Sides
-from workbook.measure.values.judge import FollowedOutput, Values
+from workbook.measure.values.judge import FollowedOutput
+from workbook.measure.values.result import Values
 from workbook.measure.warnings import Warnings
 from workbook.subjects.run import Output, Place, Run
 from workbook.subjects.traces import Effect
