@@ -100,7 +100,7 @@ def _shrinkray(found: Explanation, folder: Path) -> str:
     if found.followed != "error":
         return ""
     good, bad = (side.case.subject.environment.python for side in found.closest.sides)
-    failure = found.closest.fault.failure
+    failure = found.closest.first.failure
     sign = shlex.quote(failure.exception or "Fatal Python error")
     script, runs, test = (folder.absolute() / name for name in ("rayed.py", "runs", "test.sh"))
     is_called = not found.closest.sides.bad.case.kind.is_script

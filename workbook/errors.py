@@ -14,7 +14,6 @@ CHECK_NETWORK = (
     "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
 )
 INSTALLED_AT = re.compile(r"/[^\s()'\"]*-packages/")
-NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")  # the parts of a message that change from run to run
 
 
 class WorkbookError(Exception):
@@ -94,34 +93,6 @@ class Failure:
         if self.kind == "ended":
             return describe_exit(self.status)
         return f"returned a value that cannot be rebuilt here ({self.message}). Return plain arrays"
-
-    def is_like(self, other: "Failure") -> bool:
-        """Whether it is the same fault, though its figures or its wording may have changed."""
-        if (self.kind, self.exception, self.status) != (other.kind, other.exception, other.status):
-            return False
-        if self.kind != "raised":
-            return True
-        if self.exception == "AssertionError":  # its message shows values, if there is one
-            return self._own_line == other._own_line
-        if self._library_function and self._library_function == other._library_function:
-            return True
-        return self._gist == other._gist
-
-    @property
-    def _gist(self) -> list[str]:
-        return NUMBER_OR_PATH.sub("", self.message.strip().partition("\n")[0]).split()
-
-    @property
-    def _own_line(self) -> int | None:
-        """The deepest that is in no library."""
-        lines = [line for file, line, _ in self.frames if "/lib/python" not in file]
-        return lines[-1] if lines else None
-
-    @property
-    def _library_function(self) -> str | None:
-        """The one that raised it. A module's body does too many things to count as one."""
-        file, _, function = self.frames[-1] if self.frames else ("", 0, "")
-        return function if "-packages/" in file and function != "<module>" else None
 
 
 class SubjectError(WorkbookError):

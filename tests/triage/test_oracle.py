@@ -118,27 +118,6 @@ def test_ends_that_agree_blame_nothing(search):
     assert (found.verdict, found.first_bad, found.steps) == ("not_reproduced", None, {})
 
 
-def raised(exception, message, line=1, function=None):
-    frames = [("repro.py", line, "<module>")]
-    frames += [("/lib/python3/site-packages/tiny.py", 9, function)] if function else []
-    return Failure("raised", exception=exception, message=message, frames=tuple(frames))
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "are_alike"),
-    [
-        (raised("ImportError", "no name 'a'"), raised("ImportError", "no name 'b'"), False),
-        (raised("KeyError", "row 3 of /a/b"), raised("KeyError", "row 12 of /c"), True),
-        (raised("KeyError", "old", function="f"), raised("KeyError", "new", function="f"), True),
-        (raised("KeyError", "old", function="f"), raised("KeyError", "new", function="g"), False),
-        (raised("AssertionError", "a"), raised("AssertionError", "b"), True),
-        (raised("AssertionError", ""), raised("AssertionError", "", line=2), False),
-    ],
-)
-def test_two_failures_are_one_fault_only_if_they_fail_alike(one, other, are_alike):
-    assert one.is_like(other) == other.is_like(one) == are_alike
-
-
 def test_the_search_for_a_fix_speaks_only_of_releases_that_ran(search):
     found = search(returning(1, 2, 2, None, None), bad_end=2)
     assert "still bad in 3" in found.sentence and "up to 5, could not be judged" in found.sentence

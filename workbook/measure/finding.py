@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from workbook.errors import Site
 from workbook.measure import interference, wording
+from workbook.measure.fault import Fault, Match
 from workbook.measure.quantity import Quantity
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
-from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
+from workbook.measure.result import Bars, Figures, Measurement, Verdict, Words, verdict_of
 from workbook.measure.runs import Runs, Unseen
 from workbook.measure.sides import Side, Sides
 from workbook.subjects.run import Place
@@ -44,7 +45,7 @@ class MoreRuns(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Finding(Measurement):
-    """A measure with more to show adds fields in a subclass, and words in a `wording.py`."""
+    """A measure with more to show adds its fields and its words in a subclass."""
 
     kind = "quantity"
 
@@ -58,7 +59,8 @@ class Finding(Measurement):
     quantity: Quantity | None = None  # the amount that differs, or that comes nearest to it
 
     # A search needs these, to look for the same fault in other sides and to say where it is.
-    focus: object = None  # which the judge gets back in its question
+    fault: Fault | None = None  # which the judge gets back in its question
+    match: Match = Match.SAME  # of that with the one in the question
     rate: Rate | None = None  # how often the fault came
     slowdown: float | None = None  # the ratio, if the bad side is steadily slower
     place: Place | None = None
@@ -88,7 +90,26 @@ class Finding(Measurement):
         return [unseen for unseen in self.unseen if unseen.may_be_result]
 
     def describe(self) -> Words:
-        return wording.of_quantity(self)
+        good, bad = wording.labels(self.sides)
+        quantity, bars = self.quantity, None
+        if quantity:
+            sentences = wording.sizes(quantity, quantity.name, self.sides)
+            lengths = {good: quantity.medians.good, bad: quantity.medians.bad}
+            bars = Bars(f"The {quantity.name}", f"Median of the runs ({quantity.unit})", lengths)
+        elif self.is_worse:
+            sentences = [f"{bad} is worse than {good}."]
+        else:
+            sentences = [f"{bad} was not shown to be worse than {good}."]
+        failed = [unseen for unseen in self.blind_to if unseen.failure]
+        cut = wording.what_was_cut(self.blind_to)
+        if failed and not self.is_worse:
+            failure = wording.failure_headline(failed[0])
+            sentences.append(f"{failure}, so not everything was measured.")
+        elif cut and not self.is_worse:
+            sentences += cut
+        elif self.verdict == "inconclusive":
+            sentences.append("That is not settled: raise the budget.")
+        return Words(sentences, bars=bars)
 
     def record(self) -> Figures:
         figures: Figures = {"sides": [side.record() for side in self.sides]}

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field, replace
 
 from workbook.errors import at_least
+from workbook.measure.fault import Fault
 from workbook.measure.kept import KeptRuns
 from workbook.subjects.hangs import HANG_AGAIN_SECONDS
+from workbook.subjects.run import Place
 
 ERROR_RATE = 0.01  # the chance that an interval misses the truth
 SURE_RUNS = 5  # always against never in so many runs is chance in under 1 of 1,000 comparisons
@@ -40,7 +42,7 @@ class Question:
     rtol: float = 0
     atol: float = 0
     effort: Effort = field(default_factory=Effort)
-    focus: object = None  # in a search: the `focus` of the finding that it follows
+    fault: Fault | None = None  # in a search: the only one to look for
     error_share: float = ERROR_RATE  # the part of that rate which one look at the runs may spend
     kept: KeptRuns | None = None  # in a search
 
@@ -62,6 +64,10 @@ class Question:
         """The arguments of `from_options`."""
         names = ("measure", "threshold", "budget", "rtol", "atol")
         return {name: getattr(self, name) for name in names}
+
+    def seeks(self, place: Place | None, cost: str = "") -> bool:
+        """Whether this cost in time or memory is to be judged."""
+        return self.fault in (None, Fault(place=place, cost=cost))
 
     def with_effort(self, **changes: float) -> "Question":
         return replace(self, effort=replace(self.effort, **changes))  # type: ignore[arg-type]

@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from workbook.errors import NUMBER_OR_PATH
+from workbook.credentials import without_known
 from workbook.measure import wording
+from workbook.measure.fault import Fault, Match, Symptom, words_of
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
-from workbook.measure.result import Figures, Words
+from workbook.measure.result import Figures, Listing, Words
 from workbook.measure.runs import Runs
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Place, Run, Warned
 
-Gist = tuple[str, str]  # a category, and a message without what changes from run to run
+MAX_ROWS = 10
+Gist = tuple[str, frozenset[str]]  # a category and a message, from whatever function
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -26,7 +28,23 @@ class Warnings(Finding):
     gone: Sequence[Warned]
 
     def describe(self) -> Words:
-        return wording.of_warnings(self)
+        good, bad = wording.labels(self.sides)
+        remarks = wording.gone_warnings(self.sides, list(self.gone))
+        if not (self.first and self.rate):
+            limit = " as far as the script runs" if self.unseen else ""
+            return Words([f"{bad} gives no warning that {good} does not{limit}."], remarks)
+        sentences = [f"{bad} gives {wording.quoted(self.sides, self.first)}."]
+        if self.new and self.rate.is_steady:
+            sentences.append(f"{good} does not.")
+        else:
+            on_good, on_bad = map(wording.how_often, (self.rate.good, self.rate.bad))
+            sentences.append(f"It does so in {on_bad} runs, and {good} in {on_good}.")
+        rows = []
+        for warned in self.new[:MAX_ROWS]:
+            message = without_known(warned.message)[: wording.TABLE_MESSAGE_ROOM]
+            rows.append((wording.where(self.sides, warned.place), warned.category, message))
+        listing = Listing(["Where", "Warning", "Message"], rows) if len(rows) > 1 else None
+        return Words(sentences, remarks, listing=listing)
 
     def record(self) -> Figures:
         new = [
@@ -37,18 +55,22 @@ class Warnings(Finding):
 
 
 def judge(runs: Runs, question: Question) -> Warnings:
-    sides, sure_runs = runs.independent, question.effort.sure_runs
-    suspects = [warned for warned in _suspects(sides) if question.focus in (None, warned.category)]
+    sides, sure_runs, followed = runs.independent, question.effort.sure_runs, question.fault
+    suspects, match = _suspects(sides), Match.SAME
+    if followed and suspects:
+        match = max(map(followed.match, suspects))
+        suspects = [one for one in suspects if followed.match(one) is match is not Match.OTHER]
     new = [warned for warned in suspects if _rate(warned, sides).is_worse(len(suspects), sure_runs)]
     first = next(iter(new or suspects), None)
     is_open = bool(suspects) and not new
     return Warnings(
         sides=runs.sides,
-        is_worse=None if is_open else bool(new),
-        unseen=runs.unseen_beyond_loops() if question.focus else runs.unseen,
+        is_worse=None if is_open else bool(new) and match is Match.SAME,
+        unseen=runs.unseen_beyond_loops() if followed else runs.unseen,
         more_runs=MoreRuns() if is_open else None,
         weight=Weight.INCIDENTAL,
-        focus=first.category if first else None,
+        fault=_fault(first, sides.bad) if first else None,
+        match=match,
         rate=_rate(first, sides) if first else None,
         place=first.place if first else None,
         frames=first.frames if first else (),
@@ -56,6 +78,10 @@ def judge(runs: Runs, question: Question) -> Warnings:
         new=new,
         gone=gone(runs),
     )
+
+
+def _fault(first: Warned, bad: list[Run]) -> Fault:
+    return Fault(Symptom.of(first), besides=frozenset(map(Symptom.of, _distinct(bad).values())))
 
 
 def gone(runs: Runs) -> list[Warned]:
@@ -114,4 +140,4 @@ def _rate(warned: Warned, sides: Sides[list[Run]]) -> Rate:
 
 
 def _gist(warned: Warned) -> Gist:
-    return warned.category, NUMBER_OR_PATH.sub("", warned.message)
+    return warned.category, words_of(warned.message)

@@ -13,6 +13,7 @@ from workbook.environments.repository import Repository
 from workbook.environments.spec import PYTHONS, exact_version, is_direct, package_of
 from workbook.errors import BuildError, Failure, InputError
 from workbook.host import lock
+from workbook.measure.fault import Fault, Match, Symptom
 from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.subjects import launch
 from workbook.subjects.hangs import HangLimit
@@ -104,7 +105,11 @@ def find_good(
                 return "cannot be built"
             if not _works(result, first, is_suite=workload.form == "suite"):
                 failures = result.failures.values()
-                is_alike = any(a.is_like(b) for a in failures for b in first.failures.values())
+                is_alike = any(
+                    Fault(Symptom.of(b)).match(a) >= Match.AKIN
+                    for a in failures
+                    for b in first.failures.values()
+                )
                 return "fails alike" if is_alike else "fails in another way"
         return "works"
 

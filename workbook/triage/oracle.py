@@ -66,7 +66,7 @@ class Oracle:
         if not (self.ends.survey and self.measure is measures.ERROR):
             return self
         wider = copy.copy(self)
-        wider.step_question, wider._steps = replace(self.step_question, focus=None), {}
+        wider.step_question, wider._steps = replace(self.step_question, fault=None), {}
         return wider
 
     def _in_full(self) -> Question:
@@ -150,7 +150,7 @@ def _for_steps(question: Question, fault: Finding) -> Question:
     """The question that looks for this same fault, and for no other."""
     if fault.verdict != "reproduced":
         return question
-    question = replace(question, focus=fault.focus)
+    question = replace(question, fault=fault.fault)
     if fault.slowdown:
         midpoint = math.sqrt(fault.slowdown)
         return replace(question, threshold=midpoint).with_effort(extra_seconds=0)

@@ -92,7 +92,8 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
 def finding_of(cases: Sides[Case], question: Question) -> Finding:
     """Of the one measure that the question names, with no check beside it."""
     # Reading a script's values can take longer than running it, and a search runs it often.
-    needs_values = question.measure == VALUE.name or question.focus in (None, COUNTED)
+    fault = question.fault
+    needs_values = not fault or bool(fault.output) or fault.place == COUNTED
     collector = _collector(cases, question, keeps_values=needs_values)
     return run_and_judge(measures.named(str(question.measure)), collector)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from workbook.errors import Failure
 from workbook.measure import warnings
+from workbook.measure.fault import Fault, Match, Symptom
 from workbook.measure.result import Verdict
 from workbook.measure.sides import Sides
 from workbook.subjects.agent.run_tests import COLLECTING
@@ -16,10 +17,11 @@ from workbook.subjects.run import Output, Place, Run
 COSTLIER_FACTOR, ADDED_SECONDS, ADDED_MIB = 2, 0.5, 64
 
 
-class Fault(NamedTuple):
+class Failing(NamedTuple):
     """Tests that fail alike. A file that cannot be collected counts as one."""
 
-    failure: Failure
+    fault: Fault
+    failure: Failure  # of the first
     places: list[Place]
 
 
@@ -39,26 +41,26 @@ class Survey:
         return [place for place in self.runs.bad.failures if place in self.runs.good.failures]
 
     @cached_property
-    def faults(self) -> list[Fault]:
+    def faults(self) -> list[Failing]:
         """Of what fails on the bad side alone. The one that costs most tests comes first."""
         good, bad = self.runs
-        faults: list[Fault] = []
+        faults: list[Failing] = []
         for place, failure in bad.failures.items():
             is_new = place not in good.failures and (place in good.steps or not good.failures)
             if not is_new or place in self.flaky:
                 continue
-            alike = next((fault for fault in faults if fault.failure.is_like(failure)), None)
+            alike = next((one for one in faults if one.fault.match(failure) >= Match.AKIN), None)
             if alike:
                 alike.places.append(place)
             else:
-                faults.append(Fault(failure, [place]))
+                faults.append(Failing(Fault(Symptom.of(failure)), failure, [place]))
         return sorted(faults, key=lambda fault: -len(self.tests_of(fault)))
 
     @property
-    def confirmed(self) -> list[Fault]:
+    def confirmed(self) -> list[Failing]:
         return [fault for fault in self.faults if set(fault.places) & set(self.steady)]
 
-    def tests_of(self, fault: Fault) -> list[Place]:
+    def tests_of(self, fault: Failing) -> list[Place]:
         """With those that never ran, since their file could not be collected."""
         tests = []
         for place in fault.places:

@@ -66,7 +66,7 @@ def finding_of(
                 pair = trace_both(stride)
             pairs.append(pair)
     traces = Sides([pair.good for pair in pairs], [pair.bad for pair in pairs])
-    memory = growth.judge(sides, traces, stride * READINGS, floor_mib, question.focus)
+    memory = growth.judge(sides, traces, stride * READINGS, floor_mib, question.fault)
     return replace(memory, made_by=code_of(sides))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding
 from workbook.measure.memory.scripts import IMPORTS_SHARE
 from workbook.measure.quantity import Quantity
@@ -97,7 +98,7 @@ def judge(
     traces: Sides[Sequence[Trace]],
     calls: int,
     floor_mib: float,
-    focus: object = None,
+    followed: Fault | None = None,
 ) -> Memory:
     def quantity(name: str, share: float = 0) -> Quantity:
         good, bad = traces.map(lambda side: [getattr(trace, name) for trace in side])
@@ -105,7 +106,7 @@ def judge(
 
     growth = quantity("steady_growth")
     quantities = [growth, quantity("peak"), quantity("set_up", IMPORTS_SHARE)]
-    quantities = [one for one in quantities if focus in (None, one.name)]
+    quantities = [one for one in quantities if not followed or one.name == followed.cost]
     larger = next(filter(_is_always_larger, quantities), None)
     is_worse: bool | None = bool(larger)
     may_leak = growth in quantities and min(growth.bad) > max(*growth.good, 0) + LEAST_GROWTH_MIB
@@ -116,7 +117,7 @@ def judge(
         is_worse=is_worse,
         unseen=(),  # a process that fails raises an error instead
         quantity=None if larger is growth else larger,  # growth is given whole, and not its pace
-        focus=larger.name if larger else None,
+        fault=Fault(cost=larger.name) if larger else None,
         traces=traces,
         calls=calls,
         floor_mib=floor_mib,

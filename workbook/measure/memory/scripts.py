@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
+from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.quantity import Quantity
 from workbook.measure.question import Question
@@ -46,7 +47,7 @@ class Footprint(Finding):
             added = {self._name(one).replace("`", ""): one.added for one in shown}
             bars = Bars(f"The memory that {bad} adds to {good}", "Added memory (MiB)", added)
             return Words(self._sizes(self.quantity), bars=bars)
-        if cut := what_was_cut(self):
+        if cut := what_was_cut(self.blind_to):
             return Words(cut)
         if self.unseen or not self.quantities or not self.peaks:
             return Words(["The script fails, so its memory was not compared."])
@@ -99,7 +100,7 @@ def judge(runs: Runs, question: Question) -> Footprint:
         more_runs=more_runs,
         weight=_weight(larger),
         quantity=lead,
-        focus=(lead.name, lead.place) if lead else None,
+        fault=Fault(place=lead.place, cost=lead.name) if lead else None,
         rate=lead.high if lead else None,
         place=_heaviest_statement(runs, whole) if larger else None,
         quantities=quantities,
@@ -125,7 +126,7 @@ def _quantities(runs: Runs, whole: Sides[list[Run]], question: Question) -> list
 
     quantities = []
     # A run that is stopped for its memory has no end to measure, only what it held.
-    if any(_ran_out(pair.bad) for pair in runs.pairs) or question.focus == ("held", None):
+    if any(_ran_out(pair.bad) for pair in runs.pairs) or question.fault == Fault(cost="held"):
         good, bad = by_side(runs.pairs).map(lambda side: list(map(_most_held, side)))
         quantities.append(Quantity("held", "MiB", good, bad, max(SLIGHT_MIB, median(good))))
     if not whole.good:
@@ -140,7 +141,7 @@ def _quantities(runs: Runs, whole: Sides[list[Run]], question: Question) -> list
         over_floor("children", lambda run: run.children_mib, IMPORTS_SHARE),
         over_floor("imports", _imported, IMPORTS_SHARE),
     ]
-    return [one for one in quantities if question.focus in (None, (one.name, one.place))]
+    return [one for one in quantities if question.seeks(one.place, one.name)]
 
 
 def _shared_loops(runs: list[Run]) -> list[Place]:

@@ -8,6 +8,7 @@ from workbook import progress
 from workbook.errors import InputError, at_least
 from workbook.host import lock
 from workbook.measure.collector import code_of, prepared
+from workbook.measure.fault import Fault
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
@@ -125,8 +126,8 @@ def finding_of(cases: Sides[Case], question: Question) -> Timing:
         sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
     ) -> Timing:
         timing, pairs = ratios.judge(sides, threshold, error, unit, seconds), len(sides.good.pairs)
-        if question.focus is not ratios.LATER_CALLS:
-            timing = ratios.with_first_call(timing, is_followed=question.focus is not None)
+        if question.fault != Fault(place=ratios.LATER_CALLS):
+            timing = ratios.with_first_call(timing, is_followed=question.fault is not None)
         if timing.slow_spells and timing.more_runs:
             return replace(timing, more_runs=timing.more_runs._replace(longer=True))
         if timing.verdict != "not_reproduced" or not question.effort.extra_seconds:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean, median
 
+from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, Weight
 from workbook.measure.rate import RATE_ERROR, Rate
 from workbook.measure.result import RATIO, Figures, Words
@@ -202,7 +203,7 @@ def judge(
         unseen=(),  # a process that fails, or whose clock cannot wait, raises an error instead
         more_runs=until_next_look(pairs) if is_worse is None else None,
         weight=Weight.SLIGHT if estimate.ratio < SLIGHT_RATIO else Weight.FULL,
-        focus=LATER_CALLS,
+        fault=Fault(place=LATER_CALLS),
         is_under_the_bar=is_worse is False and estimate.low > NOTABLE_RATIO,
         slowdown=estimate.ratio if is_slower else None,
         threshold=threshold,
@@ -235,7 +236,7 @@ def with_first_call(timing: Timing, is_followed: bool) -> Timing:
         more_runs=None if first.is_slower else until_next_look(len(pairs) + 1),
         weight=Weight.FULL,
         is_under_the_bar=False,
-        focus=FIRST_CALL,
+        fault=Fault(place=FIRST_CALL),
         slowdown=None,
         first_call=first,
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, MoreRuns, Weight, rank
 from workbook.measure.question import Question
 from workbook.measure.result import RATIO, Bars, Figures, Listing, Words
@@ -60,7 +61,7 @@ class ScriptTimes(Finding):
             return ["The clock cannot wait for this device.", "Define case() and synchronize()."]
         if self.blind_to and not self.lead.is_worse:
             cut = ["The script does not run to its end, so not everything was timed."]
-            return what_was_cut(self) or cut
+            return what_was_cut(self.blind_to) or cut
         if self.lead.is_worse is not False or self.is_under_the_bar:
             return self.lead.sentences(self.sides)
         own = [one for one in self.statements if one.place not in (WHOLE, COUNTED)]
@@ -98,7 +99,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         lead = next((one for one in statements if one.is_under_the_bar), lead)
 
     unseen = runs.unseen
-    if lead and question.focus:  # the one statement that matters was timed
+    if lead and question.fault:  # the one statement that matters was timed
         unseen = [replace(one, may_be_result=False) for one in unseen]
     if not all(pair.bad.clock_waits for pair in pairs):
         is_worse, unseen = None, [*unseen, Unseen("device")]
@@ -110,7 +111,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         more_runs=None if runs.blocked else _more_runs(len(pairs), lead),
         weight=lead.weight if lead else Weight.FULL,
         is_under_the_bar=bool(lead and lead.is_under_the_bar),
-        focus=lead.place if lead else None,
+        fault=Fault(place=lead.place) if lead else None,
         rate=lead.pauses if lead and not lead.is_slower else None,
         slowdown=lead.estimate.ratio if lead and lead.is_slower else None,
         place=lead.place if lead else None,
@@ -162,14 +163,14 @@ def _statements(
     statements = [
         Statement(place, its_costs, threshold, question.error_share, work, not question.threshold)
         for place, its_costs in costs.items()
-        if len(its_costs) >= MIN_PAIRS_OF_A_STATEMENT and question.focus in (None, place)
+        if len(its_costs) >= MIN_PAIRS_OF_A_STATEMENT and question.seeks(place=place)
     ]
     # A statement that never reaches the floor cannot raise a false alarm, and so costs no error.
     tests = max(1, sum(one.longest > one.least_added for one in statements)) * question.effort.tries
     statements = [replace(one, error=question.error_share / tests) for one in statements]
     slower = [one.place for one in statements if one.is_slower and not one.is_import]
     suspects = slower or [one.place for one in statements if one.seems_slower and not one.is_import]
-    if not question.focus and suspects != [WHOLE]:  # it speaks only where no statement does
+    if not question.fault and suspects != [WHOLE]:  # it speaks only where no statement does
         statements = [one for one in statements if one.place != WHOLE]
     return sorted(statements, key=lambda one: one.typical.good - one.typical.bad)
 

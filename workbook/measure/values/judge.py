@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from workbook.measure import warnings
+from workbook.measure.fault import Fault
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
 from workbook.measure.rate import Count, Rate
@@ -13,13 +13,6 @@ from workbook.measure.values.outputs import Outputs, ever_differs, values_of
 from workbook.measure.values.result import Values
 from workbook.measure.values.variation import Outcome, State
 from workbook.subjects.run import Output
-
-
-class FollowedOutput(NamedTuple):
-    """The difference that a search looks for."""
-
-    output: Output
-    is_beyond_rounding: bool  # in which case a side that only rounds otherwise is good
 
 
 def judge(runs: Runs, question: Question) -> Values:
@@ -65,7 +58,7 @@ def _judge_seed(seed: int | None, runs: Runs, question: Question) -> Values:
 
 def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> Values:
     reader = Outputs.of(runs, question)
-    followed = question.focus if isinstance(question.focus, FollowedOutput) else None
+    followed = question.fault
     pairs = [pair for pair in all_pairs if not pair.has_failures] or all_pairs
     compared = [one for one in reader.comparable(pairs) if not followed or one == followed.output]
     changing = [output for output in compared if ever_differs(output, pairs)]
@@ -98,7 +91,7 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     return _with_difference(values, followed) if values.differing else values
 
 
-def _with_difference(values: Values, followed: FollowedOutput | None) -> Values:
+def _with_difference(values: Values, followed: Fault | None) -> Values:
     output = values.differing[0]
     outcome, count = values.outcomes[output], len(values.pairs)
     is_rounding = outcome.difference.rounding
@@ -106,7 +99,7 @@ def _with_difference(values: Values, followed: FollowedOutput | None) -> Values:
         values,
         is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
         weight=values.weight_of(output),
-        focus=FollowedOutput(output, is_beyond_rounding=not is_rounding),
+        fault=Fault(output=output, is_beyond_rounding=not is_rounding),
         rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
     )
 

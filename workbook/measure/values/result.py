@@ -157,7 +157,7 @@ class Values(Finding):
             return sentences
         if not are_scripts(self.sides):
             return self._one_output(self.compared[0]) if self.compared else []
-        if any(unseen.failure for unseen in self.blind_to) or what_was_cut(self):
+        if any(unseen.failure for unseen in self.blind_to) or what_was_cut(self.blind_to):
             return []
         if not self.compared:
             return ["The script prints nothing and leaves no data."]
@@ -200,7 +200,7 @@ class Values(Finding):
             for unseen in self.blind_to
             if unseen.failure
         ]
-        sentences += what_was_cut(self)
+        sentences += what_was_cut(self.blind_to)
         if not_compared := self._not_compared(self.blind_to):
             sentences += [*not_compared, "Return or print the part that matters."]
         return sentences

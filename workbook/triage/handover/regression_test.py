@@ -122,9 +122,9 @@ def _drafts(
             f'    warnings.simplefilter("always")\n{_indented(body)}\n'
             f"assert not [one for one in caught if str(one.message).startswith({start!r})]",
         )
-    elif isinstance(fault, Errors) and fault.fault:
-        failure = fault.fault.failure
-        if failure.kind == "raised" and fault.fault.place.line:
+    elif isinstance(fault, Errors) and fault.first:
+        failure = fault.first.failure
+        if failure.kind == "raised" and fault.first.place.line:
             yield _split(smallest.source, smallest.line)
         # A crash or a hang would take pytest along, and an error in a thread would not fail it.
         script = f"SCRIPT = r'''\n{smallest.source}'''"

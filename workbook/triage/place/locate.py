@@ -121,10 +121,10 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
         elif question.measure == TIME.name and profile and cases.bad.kind.can_be_profiled:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
         divergence = replace(divergence, announcement=_announcement(divergence, cases, collector))
-        if isinstance(fault, Errors) and fault.fault:
+        if isinstance(fault, Errors) and fault.first:
             subjects = cases.map(lambda case: case.subject)
             imports = cases.bad.workload.script.imports
-            if removal := removals.behind(fault.fault.failure, subjects, imports):
+            if removal := removals.behind(fault.first.failure, subjects, imports):
                 return replace(divergence, removal=removal)
         if fault.frames:
             return _with_deepest_frame(divergence, cases, fault)
@@ -243,7 +243,7 @@ def _path_in_library(file: str, subject: Subject) -> str:
 def _is_more_than_a_caller(fault: Finding, good: Subject, bad: Subject) -> bool:
     """Of the last frame. A crash comes from compiled code that it called."""
     file, _, function = fault.frames[-1]
-    if isinstance(fault, Errors) and fault.fault and fault.fault.failure.kind == "ended":
+    if isinstance(fault, Errors) and fault.first and fault.first.failure.kind == "ended":
         return False
     is_a_name = function.rpartition(".")[2].isidentifier()  # which <module> and <lambda> are not
     if not is_a_name or source_diffs.is_inner(fault.frames[-1], bad):

@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from workbook.errors import NUMBER_OR_PATH, SubjectError
+from workbook.errors import SubjectError
 from workbook.measure.collector import Collector
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import MEMORY, TIME
 from workbook.measure.errors import Errors
+from workbook.measure.fault import NUMBER_OR_PATH
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Side, Sides
-from workbook.measure.values.judge import FollowedOutput
 from workbook.measure.values.result import Values
 from workbook.measure.warnings import Warnings
-from workbook.subjects.run import Output, Place, Run
+from workbook.subjects.run import Place, Run
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import permitted
@@ -32,7 +32,7 @@ class SameFault:
 
     def __init__(self, fault: Finding, question: Question) -> None:
         self._fault, self._cases = fault, fault.sides.map(lambda side: side.case)
-        self._question = replace(question, focus=None, kept=None)
+        self._question = replace(question, fault=None, kept=None)
         self._first_cost: Sides[float] | None = None
         self._effects = permitted.effects(self._cases, question.budget)
         self.excess: Effect | None = None  # what the last cut that went too far did
@@ -83,12 +83,8 @@ class SameFault:
 
     def _values(self, script: Flat, question: Question) -> Values | None:
         fault = self._fault
-        assert isinstance(fault, Values) and isinstance(fault.focus, FollowedOutput)
-        output = fault.focus.output
-        if script.line:
-            is_text = output.kind in ("text", "text_of_shown")
-            output = Output(output.kind if is_text else "shown", Place(script.line))
-        question = replace(question, focus=fault.focus._replace(output=output))
+        assert fault.fault
+        question = replace(question, fault=fault.fault.moved_to(script.line))
         try:
             found = compare.finding_of(self.cases(script.source), question)
         except SubjectError:
@@ -102,14 +98,14 @@ class SameFault:
         return None if is_only_layout else found
 
     def _fails_alike(self, run: Run, line: int) -> bool:
-        assert isinstance(self._fault, Errors) and self._fault.fault
-        first = self._fault.fault.failure
+        assert isinstance(self._fault, Errors) and self._fault.first
+        first = self._fault.first.failure
         for place, failure in run.failures.items():
             if (
                 first.exception == "AssertionError"
             ):  # which is known by its line, and that has moved
                 return failure.exception == first.exception and line in (0, place.line)
-            if failure.is_like(first) and failure.at_exit == first.at_exit:
+            if failure.exception == first.exception and failure.at_exit == first.at_exit:
                 return _gist(failure.message) == _gist(first.message)
         return False
 
