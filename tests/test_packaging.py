@@ -71,7 +71,7 @@ def test_a_shipped_investigation_is_whole_when_copied_out(name):
     assert catalog.find(name) == Path("params", f"{name}.yaml")
     plan = params.load(catalog.find(name), full=True)
     expected = {claim for point in plan.points for claim in point.expected}
-    assert expected and expected <= ipynb.declared_claims(plan.notebook).keys()
+    assert expected and expected <= ipynb.declared_claims(*ipynb.code_cells(plan.notebook)).keys()
     named = re.findall(
         r"workloads/[\w./]+",
         json.dumps([cell["source"] for cell in ipynb.code_cells(plan.notebook)]),

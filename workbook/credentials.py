@@ -1,18 +1,16 @@
-"""Taking whatever may be a credential out of addresses and variables."""
+"""Taking credentials out of text: known values anywhere, and patterns in what will be shared.
+
+`named_secrets` finds the values. `records/privacy.py` applies both to a whole record.
+"""
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 HIDDEN, ADDRESS = "<secret>", "<address>"
 SECRET = re.compile(
     r"TOKEN(?!I|S)|(API|ACCESS)_TOKENS|SECRET|PASSW|PASSPHRASE|(^|_)PASS$|_PWD$|CREDENTIAL|COOKIE"
     r"|AUTH(?!OR)|AUTHORI[SZ]ATION|(^|_|API)KEYS?($|_)",
-    re.I,
-)
-# A tokenizer's tokens are no secrets.
-VOCABULARY = re.compile(
-    r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
-    r"|last|next|new|oov)_?token|token_(ids?|type|pattern|count|limit|length)|tokeniz",
     re.I,
 )
 SHORTEST_SECRET = 6  # a shorter value is too likely to stand in ordinary text
@@ -47,11 +45,29 @@ known: dict[str, str] = {}  # the secrets of the workloads that have run here, w
 
 
 def without_known(text: str) -> str:
-    for secret in sorted(known, key=len, reverse=True):
-        text = text.replace(secret, known[secret])
-        if "..." in text and known[secret] == HIDDEN:
+    return without(text, known)
+
+
+def without(text: str, stand_ins: Mapping[str, str]) -> str:
+    """Text with a stand-in in place of each secret, whether that is whole, escaped or cut short."""
+    for secret in sorted(stand_ins, key=len, reverse=True):
+        text = _spellings(secret).sub(stand_ins[secret].replace("\\", r"\\"), text)
+        if "..." in text and stand_ins[secret] == HIDDEN:
             text = _without_ends(text, secret)
     return text
+
+
+@lru_cache(maxsize=4096)
+def _spellings(secret: str) -> re.Pattern[str]:
+    """Matches it as it stands, and as it is escaped for Markdown, HTML, Python or a shell."""
+    escaped = r"&#?\w{1,8};|\\[nrt]|(?:\\u\w{4}){1,2}|'\"'\"'"
+    pattern = ""
+    for character in secret:
+        if character.isascii() and character.isalnum():
+            pattern += character
+        else:
+            pattern += rf"(?:\\{{0,3}}{re.escape(character)}\u2060?|{escaped})"
+    return re.compile(pattern)
 
 
 def _without_ends(text: str, secret: str) -> str:

@@ -1,14 +1,16 @@
-"""The values that the user's code and `.env` files name like secrets."""
+"""The values that the user's variables, parameters, code and `.env` files name like secrets."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from io import StringIO
 from pathlib import Path
+from typing import Literal
 
-from workbook.credentials import HIDDEN, SECRET, SHORTEST_SECRET, VOCABULARY, replacements
+from workbook.credentials import HIDDEN, SECRET, SHORTEST_SECRET, replacements
 
 MAX_BYTES = 5_000_000
 ENV_FILE = re.compile(r"\.envrc|.*\.env|\.env\.(?!example|sample|template|dist).*")
@@ -30,12 +32,19 @@ _WORD = r"""([^\s;&,'"{}%$<\\-][^\s;&,'"{}\\]{5,})"""
 IN_A_STRING = re.compile(rf"(?i)\b(password|pwd|secret|api_?key)={_WORD}")
 # As in a shell or a magic, and in a list of arguments.
 IN_A_COMMAND = re.compile(rf"""(?:%env |\bexport |--)([\w-]+)(?:[= ]["']?|["'], *["']){_WORD}""")
+# A tokenizer's tokens are no secrets.
+VOCABULARY = re.compile(
+    r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
+    r"|last|next|new|oov)_?token|token_(ids?|type|pattern|count|limit|length)|tokeniz",
+    re.I,
+)
 IS_ABOUT_ONE = re.compile(
     r"(?i)_(file|path|dir|url|uri|name|var|env|field|header|type|col\w*|prefix|prompt|label)s?$"
 )
 IS_SHORT_FOR_ONE = re.compile(r"(?i)(^|_)pwd?$")
 # Most keys in code are those of tables, and most tokens those of parsers.
 MAY_BE_DATA = re.compile(r"(?i)(^|_)(keys?|tokens?|pass)($|_)|auth|cookie")
+MAY_BE_AN_OPTION = re.compile("(?<!api_)key|_pass$")  # as sort_key is, among parameters
 IS_NO_DATA = re.compile(
     r"(?i:api|secret|access|private|passw|authori[sz]|(auth|bot|hf|github|slack)_?token)|PASS$"
 )
@@ -45,7 +54,36 @@ HOLDS_A_KEY = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{20}")
 
 logging.getLogger("dotenv.main").setLevel(logging.ERROR)  # of a line that only a shell can read
 
+Place = Literal["variable", "parameter", "code"]
 Secrets = dict[str, str]  # each text to hide, with the name that it has
+
+
+def in_environment() -> dict[str, str]:
+    """What to show in place of each secret among this process's variables."""
+    return replacements({name: value for name, value in os.environ.items() if SECRET.search(name)})
+
+
+def in_settings(settings: object, are_variables: bool = False) -> dict[str, str]:
+    """What to show in place of each secret in a nested mapping of parameters and variables."""
+    if not isinstance(settings, dict):
+        return {}
+    hidden: dict[str, str] = {}
+    for name, value in settings.items():
+        if isinstance(value, str | list):  # it may be a script or a command
+            hidden |= stand_ins(in_code(str(value)))
+        if not isinstance(value, str):
+            hidden |= in_settings(value, are_variables=str(name).endswith("env"))
+            continue
+        is_variable = are_variables or name.isupper()
+        if not _names_a_secret(name, value, "variable" if is_variable else "parameter"):
+            if is_variable:  # its value may still hold a login or a token
+                hidden |= replacements({"": value})
+        elif len(value) >= SHORTEST_SECRET:
+            hidden[value] = HIDDEN
+        elif value and is_variable:  # so short a value can be known only beside its name
+            hidden[f"{name}={value}"] = f"{name}={HIDDEN}"
+            hidden[f'"{name}": "{value}"'] = f'"{name}": "{HIDDEN}"'
+    return hidden
 
 
 def in_code(code: str) -> Secrets:
@@ -84,8 +122,13 @@ def _name_of(string: re.Match[str]) -> str:
     return string["variable"] or string["key"] or string["setting"] or ""
 
 
-def _names_a_secret(name: str, value: str) -> bool:
+def _names_a_secret(name: str, value: str, place: Place = "code") -> bool:
+    """A variable is judged by its name. Elsewhere a name can mislead, so the value counts too."""
     name = name.replace("-", "_")
+    may_be_an_option = place == "parameter" and MAY_BE_AN_OPTION.search(name)
+    name_decides = place != "code" and not may_be_an_option
+    if name_decides and SECRET.search(name) and not VOCABULARY.search(name):
+        return True
     if _is_plainly_none(name, value):
         return False
     if IS_SHORT_FOR_ONE.search(name):

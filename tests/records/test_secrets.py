@@ -10,6 +10,7 @@ import workbook as wb
 from tests.records.test_privacy import MARK, assert_no_mark, shared_texts
 from tests.support import cli, downloads, write_files
 from workbook import credentials, named_secrets
+from workbook.batch.plan import Point
 
 QUICK = ("--good-env", "K=1", "--bad-env", "K=2", "--budget", 3)
 
@@ -57,6 +58,19 @@ def test_a_secret_is_hidden_where_only_its_ends_are_shown(monkeypatch):
     monkeypatch.setattr(credentials, "known", {f"MARK1111{'x' * 30}2222MARK": "<secret>"})
     shown = credentials.without_known("assert 'MARK1111xxxx...xxxxx2222MARK' == 'a...b'")
     assert shown == "assert '<secret>...<secret>' == 'a...b'"
+
+
+def test_a_known_secret_is_hidden_where_it_is_escaped(monkeypatch):
+    monkeypatch.setattr(credentials, "known", {"MARK\\'\"x": "<secret>"})
+    assert credentials.without_known(repr("MARK\\'\"x")) == "'<secret>'"
+
+
+@pytest.mark.parametrize(
+    ("name", "is_secret"),
+    [("secret_key", True), ("hub_token", True), ("sort_key", False), ("pad_token", False)],
+)
+def test_a_secret_parameter_names_no_file(name, is_secret):
+    assert (MARK not in Point({name: "MARKvalue"}, axes=(name,)).id) == is_secret
 
 
 def test_an_env_files_ordinary_words_are_no_secrets_and_its_keys_are():

@@ -67,13 +67,12 @@ def _keep_edits(folder: Path, point: str) -> None:
     if intact(folder, point):
         return
     notebook, record_path = folder / f"{point}.ipynb", folder / f"{point}.json"
-    record = None
+    record: Mapping[str, object] = {}
     with suppress(DamagedFile):
         record = _read_record(record_path)
-    saved_digest = record.get("notebook_digest") if record else None
-    if os.path.lexists(notebook) and (not saved_digest or file_digest(notebook) != saved_digest):
+    if os.path.lexists(notebook) and not _belong_together(record, notebook):
         owned.set_aside(notebook)
-    if os.path.lexists(record_path) and not (record and _checksum_holds(record)):
+    if os.path.lexists(record_path) and not _checksum_holds(record):
         owned.set_aside(record_path)
 
 
@@ -94,23 +93,23 @@ def _holds_a_run(folder: str) -> bool:
 def intact(folder: Path, point: str) -> Stored | None:
     """A stored point, if both of its files are whole and belong together."""
     path = folder / f"{point}.ipynb"
-    try:
+    with suppress(DamagedFile):
         record = _read_record(path.with_suffix(".json"))
-    except DamagedFile:
-        return None
+        if _belong_together(record, path) and _is_unaltered(record, path):
+            return Stored(record, path)
+    return None
+
+
+def _belong_together(record: Mapping[str, object], notebook: Path) -> bool:
     expected = record.get("notebook_digest")
-    if not expected or file_digest(path) != expected:
-        return None
-    return Stored(record, path) if _is_unaltered(record, path) else None
+    return bool(expected) and file_digest(notebook) == expected
 
 
 def _is_unaltered(record: Record, notebook: Path) -> bool:
     """Older records have no checksum, so their claims are checked against the notebook's."""
     if "checksum" in record:
         return _checksum_holds(record)
-    with suppress(DamagedFile):
-        return read_notebook(notebook).record["claims"] == record["claims"]
-    return False
+    return read_notebook(notebook).record["claims"] == record["claims"]
 
 
 def _checksum_holds(content: Mapping[str, object]) -> bool:
@@ -142,7 +141,7 @@ def _is_plan(path: Path) -> bool:
 def read_plan(folder: Path) -> StoredPlan:
     with _reading(folder / PLAN, "Run the investigation again"):
         plan = json.loads((folder / PLAN).read_bytes())
-        extraction.check_format(plan["format"], folder / PLAN)
+        _check_format(plan["format"], folder / PLAN)
         return _PLAN.validate_python(plan)
 
 
@@ -158,24 +157,21 @@ def read_point(folder: Path, point: str) -> tuple[Stored | None, list[str]]:
     """As `intact`, but either file alone will do. Also returns what is damaged."""
     notebook = folder / f"{Path(point).name}.ipynb"
     if stored := intact(folder, notebook.stem):
-        return Stored(upgrade(stored.record), stored.notebook), []
-    record, damage = None, []
+        return stored, []
+    damage = []
     try:
         if notebook.with_suffix(".json").exists():
-            record = upgrade(_read_record(notebook.with_suffix(".json")))
+            stored = Stored(_read_record(notebook.with_suffix(".json")), notebook)
     except DamagedFile as error:
         damage.append(str(error))
+    if stored and _belong_together(stored.record, notebook):
+        damage.append(f"The record of {notebook} was altered, so the notebook is used.")
     try:
         if notebook.exists():
-            from_notebook = read_notebook(notebook)
-            if record and record.get("notebook_digest") == file_digest(notebook):
-                damage.append(f"The record of {notebook} was altered, so the notebook is used.")
-            return from_notebook, damage
+            stored = read_notebook(notebook)
     except DamagedFile as error:
         damage.append(str(error))
-    if record is None:
-        return None, damage
-    return Stored(record, notebook), damage
+    return stored, damage
 
 
 def read_notebook(path: Path) -> Stored:
@@ -183,24 +179,16 @@ def read_notebook(path: Path) -> Stored:
         notebook = open_executed(path)
         source = notebook["metadata"].get("papermill", {}).get("input_path") or path
         name = notebook["metadata"].get(KEY, {}).get("investigation") or Path(source).stem
-        record = _validated(extraction.from_notebook(notebook, name), path)
-        return Stored(upgrade(record), path)
-
-
-def upgrade(record: Record) -> Record:
-    """A copy with what older records lack. A checksum is of the original, so verify that first."""
-    upgraded = record.copy()
-    upgraded["notes"] = [note.copy() for note in record["notes"]]
-    for note in upgraded["notes"]:
-        note.setdefault("origin", note["markdown"])
-    return upgraded
+        return Stored(_validated(extraction.from_notebook(notebook, name)), path)
 
 
 def open_executed(path: Path) -> Notebook:
     """An executed notebook, fit to share. What the runner noted is dropped if it has run since."""
     notebook = ipynb.read(path)
+    for entry in ipynb.entries(*notebook["cells"]):
+        _check_format(entry.get("format"), path)
     if facts := notebook["metadata"].get(KEY):
-        extraction.check_format(facts.get("format"), path)
+        _check_format(facts.get("format"), path)
         if facts.get("outputs_digest") == ipynb.outputs_digest(notebook):
             return notebook
         notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
@@ -211,13 +199,20 @@ def open_executed(path: Path) -> Notebook:
 def _read_record(path: Path) -> Record:
     with _reading(path):
         record = json.loads(path.read_bytes())
-        extraction.check_format(record["format"], path)  # never overwrite a newer record
-        return _validated(record, path)
+        _check_format(record["format"], path)  # never overwrite a newer record
+        return _validated(record)
 
 
-def _validated(record: object, path: Path) -> Record:
-    with _reading(path):
-        _RECORDS.validate_python([record])
+def _check_format(found: object, path: Path) -> None:
+    if found != FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and this workbook reads format {FORMAT}. "
+            "Upgrade workbook to open it."
+        )
+
+
+def _validated(record: object) -> Record:
+    _RECORDS.validate_python([record])
     return cast(Record, record)  # as it came, with the keys that no report reads
 
 

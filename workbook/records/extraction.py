@@ -1,48 +1,26 @@
 """A record: what one point found, read out of its executed notebook. See docs/records.md."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
-from workbook.errors import InputError, WorkbookError
+from workbook.errors import WorkbookError
 from workbook.files import digest
 from workbook.records import ipynb
-from workbook.records.ipynb import Json, Notebook
-from workbook.records.model import (
-    FORMAT,
-    KEY,
-    CellEntry,
-    Ending,
-    FailedCell,
-    Unfinished,
-    jsonable,
-    skipped_claim,
-)
+from workbook.records.ipynb import Json, Notebook, entry_of
+from workbook.records.model import FORMAT, KEY, Ending, FailedCell, jsonable, skipped_claim
 
 # The most characters that a record keeps of each.
 MAX_FAILURE_OUTPUT, MAX_FAILURE_PRINTS, MAX_REASON = 12_000, 2000, 1500
 MAX_CELL_SOURCE, MAX_CELL_TEXT = 400, 1500
 
 
-def check_format(found: object, where: object) -> None:
-    if found != FORMAT:
-        raise InputError(
-            f"{where} has format {found}, and this workbook reads format {FORMAT}. "
-            "Upgrade workbook to open it."
-        )
-
-
-def entries(notebook: Notebook, where: object = "The notebook") -> Iterator[tuple[Json, Json]]:
+def entries(notebook: Notebook) -> list[tuple[Json, Json]]:
     """Each output that carries evidence, with that evidence, in the order that the cells ran."""
-    outputs = []
-    for cell in sorted(notebook["cells"], key=lambda cell: cell.get("execution_count") or 0):
-        for output in cell.get("outputs", []):
-            if entry := _entry_of(output):
-                check_format(entry.get("format"), where)
-                outputs.append(output)
+    cells = sorted(notebook["cells"], key=lambda cell: cell.get("execution_count") or 0)
+    outputs = [output for cell in cells for output in cell.get("outputs", []) if entry_of(output)]
     # Execution counts start again with the kernel, so they only order what has no time.
-    outputs.sort(key=lambda output: _entry_of(output).get("stamp", {}).get("time", 0))
-    for output in outputs:
-        yield output, _entry_of(output)
+    outputs.sort(key=lambda output: entry_of(output).get("stamp", {}).get("time", 0))
+    return [(output, entry_of(output)) for output in outputs]
 
 
 def from_notebook(notebook: Notebook, name: str) -> object:
@@ -50,14 +28,20 @@ def from_notebook(notebook: Notebook, name: str) -> object:
 
     Anyone may have edited it, so the archive validates the result.
     """
-    facts = notebook["metadata"].get(KEY, {"format": FORMAT})
-    check_format(facts.get("format"), f"The notebook {name}")
-    by_kind = _entries_by_kind(notebook, f"The notebook {name}")
+    facts = notebook["metadata"].get(KEY, {})
+    cells = ipynb.code_cells(notebook)
+    by_kind = defaultdict(list)
+    for _, entry in entries(notebook):
+        by_kind[entry["kind"]].append(entry)
+    # The last run of each claim, in the order in which the notebook first has them.
+    claims = {entry["id"]: entry for entry in ipynb.entries(*cells) if entry["kind"] == "claim"}
+    claims |= {claim["id"]: claim for claim in by_kind["claim"]}
+
     title, introduction = ipynb.heading(notebook)
     defaults = ipynb.parameter_defaults(notebook)
     injected = notebook["metadata"].get("papermill", {}).get("parameters", {})
     usage, fingerprints = by_kind["usage"], by_kind["fingerprint"]
-    claims = _latest(by_kind["claim"], notebook)
+    was_interrupted = any("KeyboardInterrupt" in _errors_raised(cell) for cell in cells)
     record = {
         "format": FORMAT,
         "investigation": name,
@@ -70,48 +54,46 @@ def from_notebook(notebook: Notebook, name: str) -> object:
         **ending(notebook),
         **facts,
         "subjects": _subjects([facts, *usage]),
-        "claims": claims,
-        "measurements": by_kind["measurement"],
-        "notes": by_kind["note"],
+        "claims": list(map(_content, claims.values())),
+        "measurements": list(map(_content, by_kind["measurement"])),
+        "notes": list(map(_content, by_kind["note"])),
         "fingerprints": {entry["name"]: entry["digest"] for entry in fingerprints},
-        "reproduction": by_kind["reproduction"][-1] if by_kind["reproduction"] else None,
-        "summary": _summary(by_kind, claims),
-        "attachments": list({file["path"]: file for file in by_kind["attachment"]}.values()),
+        "reproduction": _content(by_kind["reproduction"][-1]) if by_kind["reproduction"] else None,
+        "summary": _summary(by_kind["summary"], list(claims.values()), by_kind["measurement"]),
+        "attachments": list({one["path"]: _content(one) for one in by_kind["attachment"]}.values()),
         "pools": {
             pool: size for entry in fingerprints for pool, size in entry.get("pools", {}).items()
         },
+        "unfinished": {
+            "cells": [number for number, cell in enumerate(cells, 1) if _never_ran(cell)],
+            "main": _unmade_main_claim(cells, claims),
+            "interrupted": _by_hand(notebook) and was_interrupted,
+        },
     }
-    made = [claim["id"] for claim in record["claims"]]
-    record["unfinished"] = _unfinished(notebook, made)
     if record["status"] == "skipped":
         record["claims"] += [
             skipped_claim(id, texts["statement"], texts["basis"], texts["role"], record["reason"])
-            for id, texts in ipynb.declared_claims(notebook).items()
-            if id not in made
+            for id, texts in ipynb.declared_claims(*cells).items()
+            if id not in claims
         ]
     # Where a notebook makes no claims, its outputs are all the evidence there is.
     needs_cells = not record["claims"] or facts.get("kernel")
-    record["cells"] = _cells(notebook) if needs_cells else []
+    record["cells"] = list(_outputs(cells)) if needs_cells else []
     return jsonable(record)
 
 
-def _entries_by_kind(notebook: Notebook, where: str) -> defaultdict[str, list[Json]]:
-    by_kind = defaultdict(list)
-    for _, entry in entries(notebook, where):
-        content = {key: entry[key] for key in entry if key not in ("format", "kind", "stamp")}
-        by_kind[entry["kind"]].append(content)
-    return by_kind
+def _content(entry: Json) -> Json:
+    return {key: entry[key] for key in entry if key not in ("format", "kind", "stamp")}
 
 
-def _summary(by_kind: defaultdict[str, list[Json]], claims: list[Json]) -> Json | None:
+def _summary(own: list[Json], claims: list[Json], results: list[Json]) -> Json | None:
     """The notebook's own, or else that of the last whole answer which bears on its main claim."""
-    if by_kind["summary"]:
-        return by_kind["summary"][-1]
-    main = [claim for claim in claims if claim["role"] == "symptom"][:1]
-    offers = [(claim.get("summary"), claim) for claim in main]
-    for result in by_kind["measurement"]:
-        bears_on_it = main and main[0]["evidence"] and main[0]["sentence"] in result["sentence"]
-        if bears_on_it or not claims:
+    if own:
+        return _content(own[-1])
+    main = next((claim for claim in claims if claim["role"] == "symptom"), {})
+    offers = [(main.get("summary"), main)]
+    for result in results:
+        if not claims or _bears_on(result, main):
             offers.append((result.get("shown", {}).get("summary"), result))
     for summary, entry in reversed(offers):
         if summary:
@@ -119,21 +101,16 @@ def _summary(by_kind: defaultdict[str, list[Json]], claims: list[Json]) -> Json 
     return None
 
 
-def _latest(claims: list[Json], notebook: Notebook) -> list[Json]:
-    """The last run of each claim, in the order in which the notebook first has them."""
-    latest = {claim["id"]: claim for claim in claims}
-    made = (entry for cell in notebook["cells"] for entry in _entries_of(cell))
-    ids = dict.fromkeys(entry["id"] for entry in made if entry.get("kind") == "claim")
-    return [latest[id] for id in ids]
-
-
-def _entry_of(output: Json) -> Json:
-    entry: Json = output.get("metadata", {}).get(KEY, {})
-    return entry
-
-
-def _entries_of(cell: Json) -> list[Json]:
-    return [_entry_of(output) for output in cell.get("outputs", [])]
+def _bears_on(result: Json, claim: Json) -> bool:
+    """Whether both came to the same verdict, on the same code and the same sides."""
+    evidence = claim.get("evidence") or {}
+    if "sides" not in evidence or result.get("verdict") != evidence.get("verdict"):
+        return False
+    if result.get("stamp", {}).get("code") != claim.get("stamp", {}).get("code"):
+        return False
+    # Earlier releases did not record the sides of a search.
+    pairs = zip(result.get("sides", []), evidence["sides"], strict=False)
+    return all(own["subject"] == other["subject"] for own, other in pairs)
 
 
 def _never_ran(cell: Json) -> bool:
@@ -145,35 +122,16 @@ def _errors_raised(cell: Json) -> list[str]:
     return [output["ename"] for output in cell.get("outputs", []) if "ename" in output]
 
 
-def _unfinished(notebook: Notebook, made: list[str]) -> Unfinished:
-    cells = ipynb.code_cells(notebook)
-    interrupted = any("KeyboardInterrupt" in _errors_raised(cell) for cell in cells)
-    return {
-        "cells": [number for number, cell in enumerate(cells, 1) if _never_ran(cell)],
-        "main": _unmade_main_claim(cells, made),
-        "interrupted": _by_hand(notebook) and interrupted,
-    }
-
-
-def _unmade_main_claim(cells: list[Json], made: list[str]) -> str | None:
+def _unmade_main_claim(cells: list[Json], made: Container[str]) -> str | None:
     """The statement of the first symptom, if its cell failed or never ran."""
-    statement = None
     for cell in cells:
-        if statement or any(map(_is_tested_symptom, _entries_of(cell))):
-            break
-        statement = _unmade_symptom(cell, made)
-    return statement
-
-
-def _is_tested_symptom(entry: Json) -> bool:
-    return entry.get("role") == "symptom" and entry["verdict"] != "skipped"
-
-
-def _unmade_symptom(cell: Json, made: list[str]) -> str | None:
-    if _errors_raised(cell) or _never_ran(cell):
-        for id, claim in ipynb.declared_claims({"cells": [cell]}).items():
-            if claim["role"] == "symptom" and id not in made:
-                return str(claim["statement"])
+        for entry in ipynb.entries(cell):
+            if entry.get("role") == "symptom" and entry["verdict"] != "skipped":
+                return None
+        if _errors_raised(cell) or _never_ran(cell):
+            for id, claim in ipynb.declared_claims(cell).items():
+                if claim["role"] == "symptom" and id not in made:
+                    return str(claim["statement"])
     return None
 
 
@@ -185,13 +143,12 @@ def ending(notebook: Notebook) -> Ending:
     """How the run ended, going by the outputs: papermill can mark unrun cells as completed."""
     cells = ipynb.code_cells(notebook)
     # Someone working by hand may leave a cell out, and the claims that they made still stand.
-    may_omit_cells = _by_hand(notebook) and any(
-        entry.get("kind") == "claim" for cell in cells for entry in _entries_of(cell)
-    )
+    has_claims = any(entry["kind"] == "claim" for entry in ipynb.entries(*cells))
+    may_omit_cells = _by_hand(notebook) and has_claims
     for number, cell in enumerate(cells, 1):
         failure: FailedCell = {"cell": number, "source": cell["source"], "output": ""}
         for output in cell.get("outputs", []):
-            entry = _entry_of(output)
+            entry = entry_of(output)
             if entry.get("kind") == "skip":
                 return {"status": "skipped", "reason": entry["reason"], "failure": None}
             if output["output_type"] == "error" and "raises-exception" not in ipynb.tags(cell):
@@ -236,22 +193,18 @@ def _subjects(holders: list[Json]) -> Json:
     return merged
 
 
-def _cells(notebook: Notebook) -> list[CellEntry]:
-    cells = []
-    for number, cell in enumerate(ipynb.code_cells(notebook), 1):
+def _outputs(cells: list[Json]) -> Iterator[Json]:
+    for number, cell in enumerate(cells, 1):
         if cell.get("execution_count") is None:
             continue
         text = "".join(map(_shown, cell["outputs"])).rstrip()
         markdown = [output.get("data", {}).get("text/markdown") for output in cell["outputs"]]
-        cells.append(
-            CellEntry(
-                cell=number,
-                source=cell["source"][:MAX_CELL_SOURCE],
-                text=text[:MAX_CELL_TEXT],
-                digest=digest([text, *filter(None, markdown)]),
-            )
-        )
-    return cells
+        yield {
+            "cell": number,
+            "source": cell["source"][:MAX_CELL_SOURCE],
+            "text": text[:MAX_CELL_TEXT],
+            "digest": digest([text, *filter(None, markdown)]),
+        }
 
 
 def _shown(output: Json) -> str:

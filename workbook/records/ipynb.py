@@ -12,6 +12,7 @@ from typing import Any
 
 from workbook.errors import DamagedFile, InputError
 from workbook.files import digest, read_text
+from workbook.records.model import KEY
 
 Json = dict[str, Any]  # a part of Jupyter's format
 Notebook = Json
@@ -49,6 +50,18 @@ def _join_lines(holder: Json, key: str) -> None:
 
 def tags(cell: Json) -> list[str]:
     return list(cell.get("metadata", {}).get("tags", []))
+
+
+def entry_of(output: Json) -> Json:
+    """The evidence that an output carries. Empty if it has none."""
+    entry: Json = output.get("metadata", {}).get(KEY, {})
+    return entry
+
+
+def entries(*cells: Json) -> list[Json]:
+    """The evidence in some cells' outputs, from the top down."""
+    outputs = [output for cell in cells for output in cell.get("outputs", [])]
+    return list(filter(None, map(entry_of, outputs)))
 
 
 def own_cells(notebook: Notebook) -> list[Json]:
@@ -120,10 +133,10 @@ def _assigned(target: ast.expr, value: ast.expr | None) -> Iterator[tuple[str, o
         yield target.id, default
 
 
-def declared_claims(notebook: Notebook) -> dict[str, Json]:
+def declared_claims(*cells: Json) -> dict[str, Json]:
     """The claims whose id is a literal, so that a skipped point can list what it did not check."""
     declared: dict[str, Json] = {}
-    for cell in code_cells(notebook):
+    for cell in cells:
         for texts in _claim_arguments(cell["source"]):
             if "id" in texts:
                 defaults = {"statement": texts["id"], "basis": "reported", "role": "symptom"}

@@ -12,34 +12,17 @@ from typing import TypeVar, cast
 from urllib.parse import urlsplit
 
 from workbook import named_secrets
-from workbook.credentials import (
-    ADDRESS,
-    HIDDEN,
-    SECRET,
-    SHORTEST_SECRET,
-    VOCABULARY,
-    hidden_in_text,
-    replacements,
-)
+from workbook.credentials import ADDRESS, HIDDEN, hidden_in_text, without
 from workbook.files import cache_folder
 from workbook.named_secrets import Secrets
-from workbook.records.ipynb import Json, Notebook
-from workbook.records.model import KEY
+from workbook.records import ipynb
+from workbook.records.ipynb import Notebook
 from workbook.subjects import folder as folder_copy
 
 T = TypeVar("T")
 # Names that identify nobody, and that ordinary text is full of.
-COMMON_NAMES = {
-    "root",
-    "user",
-    "admin",
-    "runner",
-    "test",
-    "localhost",
-    "ubuntu",
-    "debian",
-    "python",
-}
+COMMON_NAMES = {"root", "user", "admin", "runner", "test"}
+COMMON_NAMES |= {"localhost", "ubuntu", "debian", "python"}
 # Values that programs act on, and that a name must not alter.
 OUR_WORDS = {"kind", "verdict", "basis", "role", "status", "section", "measure"}  # nor a secret
 OUR_WORDS |= {"output_type", "cell_type"}
@@ -66,8 +49,8 @@ def scrub(
     Secrets are sought among this process's variables, and in the nested mapping `settings`.
     Those in `named` were found elsewhere.
     """
-    secrets = _secrets() | _secret_settings(settings) | named_secrets.stand_ins(named or {})
-    hide_secrets = _secret_replacer(secrets)
+    secrets = named_secrets.in_environment() | named_secrets.in_settings(settings)
+    secrets |= named_secrets.stand_ins(named or {})
     hide_paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
     hide_indexes = _replacer(_index_addresses(), "({})")
     hide_names = _replacer(_private_names(hide_paths(public)), r"(?<![^\W_])({})(?![^\W_])")
@@ -83,7 +66,7 @@ def scrub(
             return HIDDEN
         if folder_copy.HOME in text:
             text = RUN_COPY_PATH.sub("", text)
-        text = hide_paths(hide_indexes(hidden_in_text(hide_secrets(text))))
+        text = hide_paths(hide_indexes(hidden_in_text(without(text, secrets))))
         return text if key in STRUCTURAL else hide_names(text)
 
     def clean(item: object, key: str) -> object:
@@ -105,7 +88,8 @@ def scrub(
 def is_private(name: str, value: object) -> bool:
     """Whether a parameter's value must stay out of a file's name."""
     text = str(value)
-    return "://" in text or bool(_secret_settings({name: value})) or text in _secrets()
+    is_secret = named_secrets.in_settings({name: value}) or text in named_secrets.in_environment()
+    return "://" in text or bool(is_secret)
 
 
 def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
@@ -115,27 +99,6 @@ def _replacer(replacements: dict[str, str], form: str) -> Callable[[str], str]:
     longest_first = sorted(replacements, key=len, reverse=True)
     pattern = re.compile(form.format("|".join(map(re.escape, longest_first))))
     return lambda text: pattern.sub(lambda match: replacements[match[1]], text)
-
-
-def _secret_replacer(hidden: dict[str, str]) -> Callable[[str], str]:
-    """A secret is also hidden where it has been escaped for Markdown, HTML, Python or a shell."""
-    if not hidden:
-        return str
-
-    def spellings(character: str) -> str:
-        if character.isascii() and character.isalnum():
-            return character
-        escaped = r"&#?\w{1,8};|\\[nrt]|(?:\\u\w{4}){1,2}|'\"'\"'"
-        return rf"(?:\\{{0,3}}{re.escape(character)}\u2060?|{escaped})"
-
-    secrets = sorted(hidden, key=len, reverse=True)
-    pattern = re.compile("|".join(f"({''.join(map(spellings, secret))})" for secret in secrets))
-
-    def replacement(match: re.Match[str]) -> str:
-        group = match.lastindex or 1  # each secret has its own, counted from 1
-        return hidden[secrets[group - 1]]
-
-    return lambda text: pattern.sub(replacement, text)
 
 
 def _private_paths(folder: Path | None) -> dict[str, str]:
@@ -151,11 +114,6 @@ def _private_paths(folder: Path | None) -> dict[str, str]:
     return placeholders
 
 
-def _secrets() -> dict[str, str]:
-    values = (value for name, value in os.environ.items() if SECRET.search(name))
-    return {value: HIDDEN for value in values if len(value) >= SHORTEST_SECRET}
-
-
 def _index_addresses() -> dict[str, str]:
     hidden = {}
     for name, value in os.environ.items():
@@ -167,36 +125,6 @@ def _index_addresses() -> dict[str, str]:
                     if "." in host:  # a name without one may be an ordinary word
                         hidden[host] = ADDRESS
     return hidden
-
-
-def _secret_settings(settings: object, are_variables: bool = False) -> dict[str, str]:
-    """What to show in place of each secret in a nested mapping."""
-    if not isinstance(settings, dict):
-        return {}
-    hidden: dict[str, str] = {}
-    for name, value in settings.items():
-        if isinstance(value, str | list):  # it may be a script or a command
-            hidden |= named_secrets.stand_ins(named_secrets.in_code(str(value)))
-        if not isinstance(value, str):
-            hidden |= _secret_settings(value, are_variables=str(name).endswith("env"))
-            continue
-        is_variable = are_variables or name.isupper()
-        if not _names_a_secret(name, is_variable):
-            if is_variable:  # its value may still hold a login or a token
-                hidden |= replacements({"": value})
-        elif len(value) >= SHORTEST_SECRET:
-            hidden[value] = HIDDEN
-        elif value and is_variable:  # so short a value can be known only beside its name
-            hidden[f"{name}={value}"] = f"{name}={HIDDEN}"
-            hidden[f'"{name}": "{value}"'] = f'"{name}": "{HIDDEN}"'
-    return hidden
-
-
-def _names_a_secret(name: str, is_variable: bool) -> bool:
-    if not SECRET.search(name) or VOCABULARY.search(name):
-        return False
-    # A variable named X_KEY is a secret, but a parameter named sort_key is not.
-    return is_variable or not re.search("(?<!api_)key|_pass$", name)
 
 
 def _private_names(public: str) -> dict[str, str]:
@@ -215,12 +143,12 @@ def _private_names(public: str) -> dict[str, str]:
 
 def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
     """A copy that is fit to share. It tells which secrets and which attachments that touched."""
-    entries = _entries(notebook)
+    entries = ipynb.entries(*notebook["cells"])
     named = _named_secrets(notebook, folder or Path.cwd())
     sources = "\n".join(str(part.get("source", "")) for part in [*notebook["cells"], *entries])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
     scrubbed = scrub(notebook, folder, sources, notebook["metadata"], named)
-    for before, after in zip(entries, _entries(scrubbed), strict=True):
+    for before, after in zip(entries, ipynb.entries(*scrubbed["cells"]), strict=True):
         if before.get("kind") == "attachment" and before["text"] != after["text"]:
             after["is_altered"] = True
         if before.get("kind") == "reproduction" and named:
@@ -228,14 +156,9 @@ def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
     return scrubbed
 
 
-def _entries(notebook: Notebook) -> list[Json]:
-    outputs = (output for cell in notebook["cells"] for output in cell.get("outputs", []))
-    return [output.get("metadata", {}).get(KEY, {}) for output in outputs]
-
-
 def _named_secrets(notebook: Notebook, folder: Path) -> Secrets:
     """In its cells and scripts, and in the files that its workloads read or had around them."""
-    entries = _entries(notebook)
+    entries = ipynb.entries(*notebook["cells"])
     parameters = notebook["metadata"].get("papermill", {}).get("parameters", {})
     code = [part.get("source", "") for part in [*notebook["cells"], *entries, parameters]]
     files = [file for entry in entries for file in entry.get("files", [])]

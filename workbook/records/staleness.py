@@ -9,7 +9,6 @@ from pathlib import Path
 from workbook.files import digest, file_digest
 from workbook.records import ipynb
 from workbook.records.ipynb import Json, Notebook
-from workbook.records.model import KEY
 from workbook.subjects.usage import code_digest
 
 OUTDATED = math.inf  # in place of a turn: no cell has run after this
@@ -31,7 +30,7 @@ def mark(notebook: Notebook) -> None:
     cells = ipynb.code_cells(notebook)
     workloads = _workloads(cells)
     for cell in cells:
-        for entry in _entries(cell):
+        for entry in ipynb.entries(cell):
             stamp = entry.get("stamp", {})
             if reason := _changed_code(stamp, workloads) or _changed_cells(stamp, cell, notebook):
                 entry["stale"] = reason
@@ -44,15 +43,10 @@ def stamp_as_run_by_hand(notebook: Notebook) -> None:
     ran = []
     for cell in cells:
         ran.append(cell_digest(cell["source"]))
-        for entry in _entries(cell):
+        for entry in ipynb.entries(cell):
             entry["stamp"] |= {"cells": " ".join(ran), "in_cells": list(code)}
             if entry["stamp"]["code"] and code:
                 entry["stamp"]["code"] = list(code.items())
-
-
-def _entries(cell: Json) -> list[Json]:
-    found = (output.get("metadata", {}).get(KEY) for output in cell.get("outputs", []))
-    return list(filter(None, found))
 
 
 def _workloads(cells: list[Json]) -> dict[str, list[str]]:

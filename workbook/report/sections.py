@@ -290,8 +290,9 @@ def _noted_limits(matrix: Matrix) -> list[str]:
     for row in matrix.by_merit:
         from_better_rows = set(by_origin)
         for note in row.record["notes"]:
-            if note["section"] == "limits" and note["origin"] not in from_better_rows:
-                by_origin.setdefault(note["origin"], []).extend(_paragraphs(note["markdown"]))
+            origin = note.get("origin", note["markdown"])
+            if note["section"] == "limits" and origin not in from_better_rows:
+                by_origin.setdefault(origin, []).extend(_paragraphs(note["markdown"]))
     return [paragraph for paragraphs in by_origin.values() for paragraph in paragraphs]
 
 
