@@ -190,7 +190,7 @@ def of_explanation(record: Record) -> Answer:
     results = [result for note in record["notes"] for result in note["results"]]
     explanations = [dict(result) for result in results if result["measure"] == "explanation"]
     found = explanations[-1] if explanations else {}
-    unknown = dict.fromkeys(("line", "module", "function", "file", "operator"))
+    unknown = dict.fromkeys(("cell", "line", "module", "function", "file", "operator"))
     return of_comparison(record) | {
         "culprits": found.get("culprits", []),
         "divergence": found.get("divergence", unknown),

@@ -154,6 +154,8 @@ def reproduction(
     if command := workload.kind.command:
         entry["command"] = list(command)
         entry["source"] = workload.source if workload.path else f"# {shlex.join(command)}"
+    if workload.kind.needs_ipython:
+        entry["ipython"] = True
     if workload.project:
         entry["project"] = workload.project
     outputs.emit({"kind": "reproduction", **entry}, code=usage.code_in_use())

@@ -84,7 +84,7 @@ def workload(line: str, cell: str) -> None:
 
 def _read(file: str, text: str, name: str) -> Workload:
     made: Workload = workbook.read_script(file or f"<{name}>", text)
-    if not file and not made.kind.shows_expressions:
+    if not file and made.kind.is_any_python:
         made.kind = Function()  # each case settles that, by the function it names
     return made
 

@@ -156,6 +156,7 @@ class Reproduction(TypedDict):
     sides: list[CallEntry]
     form: NotRequired[str | None]  # of a plain script
     command: NotRequired[list[str]]  # that runs in the project's folder, in place of the source
+    ipython: NotRequired[bool]  # whether the source calls magics
     project: NotRequired[str]  # the package that this folder is
     files: NotRequired[list[CarriedFile]]
     stale: NotRequired[str]

@@ -25,7 +25,7 @@ if __name__ == "__main__":
     _peak /= 2**20 if _sys.platform == "darwin" else 2**10
     print("(peak memory %.0f MiB)" % _peak)"""
 RUN_TESTS = 'if __name__ == "__main__":\n    _sys.exit(__import__("pytest").main(["-q", __file__]))'
-ENDINGS = {"program": PRINT_PEAK_MEMORY, "session": PRINT_PEAK_MEMORY, "tests": RUN_TESTS}
+ENDINGS = {"tests": RUN_TESTS}  # by the name of the workload's kind
 EXCERPT_LINES, EXCERPT_WIDTH = 25, 300
 SHORT_TEXT = 6000  # characters
 TORCH = re.compile(r"pytorch(-[cg]pu)?(?![\w-])")  # the script takes it from PyPI instead
@@ -176,15 +176,20 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
     command = reproduction.get("command")
     measure = measures.MEASURES.get(reproduction["measure"], measures.VALUE)
     calls = reproduction["calls"]
+    python, file = "python", "workload.py"
+    if reproduction.get("ipython"):  # which runs a file of this suffix as it does a cell
+        python, file = "ipython", "workload.ipy"
     return render(
         "script.py.jinja",
         about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],
         source=_literal(_with_values_printed(source) if form else source),
         sides=pformat(sides, width=96, sort_dicts=False, compact=True),
         plain=bool(form),
+        python=python,
+        file=file,
         command=repr(command) if command else None,
         in_project=bool(command or reproduction.get("project")),
-        ending=ENDINGS.get(form, "") if form else measure.script.strip(),
+        ending=ENDINGS.get(form, PRINT_PEAK_MEMORY) if form else measure.script.strip(),
         calls=int(calls) if calls else calls,
         beside=pformat(sorted(_beside(reproduction)), width=96, compact=True),
         files={
@@ -231,6 +236,8 @@ def _side(side: CallEntry, subject: SubjectEntry, reproduction: Reproduction) ->
     pins = _pins(subject, reproduction.get("project"))
     if subject["conda"] or not subject["built"]:
         pins += _imported_pins(reproduction["source"], subject)
+    if reproduction.get("ipython"):
+        pins.append("ipython")
     return {
         "label": side["label"],
         "python": _minor_version(subject),

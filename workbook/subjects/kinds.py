@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from workbook.errors import Failure
-from workbook.subjects import journal
+from workbook.subjects import ipython, journal
 from workbook.subjects.run import Place, Run
-from workbook.subjects.script_source import ScriptSource
+from workbook.subjects.script_source import ScriptSource, quoted
+from workbook.subjects.subject import Subject
 
+TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 # The files that can hold pytest's settings, with the text by which they do.
 PYTEST_SETTINGS = {
     "pytest.ini": b"",
@@ -23,27 +25,34 @@ PYTEST_SETTINGS = {
 
 @dataclass(frozen=True)
 class Kind:
-    """What most kinds answer. The fields are set only for a workload that was a typed command."""
+    """What most kinds answer."""
 
+    # These four are set only for a workload that was a typed command.
     command: tuple[str, ...] = ()
     argv: tuple[str, ...] = ()  # the arguments of its script, or of pytest
     working: Path | None = None  # the folder in which it was typed
     module: str = ""  # if it runs as under `python -m`
+    needs_ipython: bool = False  # its source calls magics, and so is no plain script
 
     name: ClassVar[str | None]  # as records store it, and as the agent knows it
+    noun = "script"
     is_script = True  # it runs from top to bottom, and has no function to call
     runs_its_source = True  # as a file among the user's own
     has_own_lines = True  # its source is the user's, and not what we wrote to start their command
     has_places = True  # a failure lies at one of several statements or tests
     has_parts = False  # a search runs only the tests that fail, so advice needs a whole run
     marks_statements = False  # the agent sees each of its statements begin
-    shows_expressions = False  # its reader sees the value of a bare expression
+    is_any_python = True  # nothing in its text says how it is to run
     goes_on_after_failure = False
     has_known_imports = True  # its source says which packages it needs
     needs_test_packages = False  # those of its project
     sees_files = True  # it runs in a copy of the user's folder
     can_be_profiled = True
-    can_be_shrunk = False
+    can_be_cut = False
+
+    @property
+    def can_be_shrunk(self) -> bool:
+        return self.can_be_cut and not self.needs_ipython
 
     @property
     def program(self) -> str | None:
@@ -58,13 +67,23 @@ class Kind:
         """The names of its parts that each get a verdict of their own."""
         return []
 
+    def benchmark(self, name: str, script: ScriptSource) -> tuple[str, "Kind"]:
+        """The source and kind of one. A line marked with %timeit sees only what came before it."""
+        if name.startswith(TIMED_LINE):
+            return script.through(name), self
+        return script.source, self
+
     def as_program(self) -> "Kind":
         """The kind of a plain script that was cut from it."""
-        return Script()
+        return Script(needs_ipython=self.needs_ipython)
 
     def working_folder(self, own: Path) -> Path:
         """Where it runs, given the folder that holds its source."""
         return self.working or own
+
+    def lent_ipython(self, subject: Subject) -> str | None:
+        """Where the agent finds IPython. None if it is to start no shell."""
+        return ipython.lent_to(subject) if self.needs_ipython else None
 
     def request(self) -> dict[str, object]:
         """What the agent needs to run it."""
@@ -84,9 +103,16 @@ class Kind:
         """Whether a run is free of the failures of a bad one."""
         return not run.failures
 
+    def shows_expression(self, line: int, script: ScriptSource) -> bool:
+        """Whether its reader sees the value of a bare expression there."""
+        return False
+
     def cell_and_line(self, line: int) -> tuple[int | None, int]:
         """A line of its source, as its user counts it. Only a notebook has cells."""
         return None, line
+
+    def line_words(self, line: int) -> str:
+        return f"line {line}"
 
     def where(self, place: Place, script: ScriptSource) -> str:
         """A place, in words that can follow "at"."""
@@ -94,13 +120,16 @@ class Kind:
             return place.name
         if not self.has_own_lines:
             return "the command"
-        return f"line {place.line} (`{script.quote(place.line)}`)"
+        return f"{self.line_words(place.line)} (`{self._quote(place.line, script)}`)"
+
+    def _quote(self, line: int, script: ScriptSource) -> str:
+        return script.quote(line)
 
     def by_hand(self, file: str, tests: Sequence[str]) -> list[str]:
         """The command that runs it, once any source of its own is saved as `file`."""
         if not self.has_own_lines:
             return list(self.command)
-        return ["python", file, *self.argv]
+        return ["ipython" if self.needs_ipython else "python", file, *self.argv]
 
 
 class Function(Kind):
@@ -109,7 +138,7 @@ class Function(Kind):
     name = None
     is_script = False
     runs_its_source = False
-    can_be_shrunk = True
+    can_be_cut = True
 
     def for_case(self, function: str, script: ScriptSource) -> Kind:
         if function != "case" or script.defines_case:
@@ -140,7 +169,7 @@ class Script(Kind):
 
     name = "program"
     marks_statements = True
-    can_be_shrunk = True
+    can_be_cut = True
 
     def as_program(self) -> Kind:
         return Script(self.command, self.argv, self.working, self.module)
@@ -153,8 +182,11 @@ class Session(Script):
     """What was typed at a prompt."""
 
     name = "session"
-    shows_expressions = True
+    is_any_python = False
     goes_on_after_failure = True
+
+    def shows_expression(self, line: int, script: ScriptSource) -> bool:
+        return True
 
 
 class Launcher(Script):
@@ -162,7 +194,84 @@ class Launcher(Script):
 
     has_own_lines = False
     has_places = False
-    can_be_shrunk = False
+    can_be_cut = False
+
+
+class Cell(NamedTuple):
+    first_line: int  # in the workload's source, which has a heading above each cell
+    typed: str
+    code: str  # as IPython is given it, line for line
+
+
+class Timed(NamedTuple):
+    """The code of one %timeit."""
+
+    name: str
+    lines_before: int
+    function: str  # its source
+
+
+@dataclass(frozen=True)
+class InCells(Kind):
+    """Its source is a notebook's cells as a plain script, in which magics are calls."""
+
+    cells: tuple[Cell, ...] = ()
+    timed: tuple[Timed, ...] = ()
+
+    noun = "notebook"
+    is_any_python = False
+
+    def cell_and_line(self, line: int) -> tuple[int | None, int]:
+        begun = [cell for cell in self.cells if cell.first_line <= line]
+        if not begun:  # the imports that were supplied
+            return 1, 1
+        return len(begun), line - begun[-1].first_line + 1
+
+    def line_words(self, line: int) -> str:
+        return "cell {}, line {}".format(*self.cell_and_line(line))
+
+    def _quote(self, line: int, script: ScriptSource) -> str:
+        for cell in self.cells:
+            for number, typed in enumerate(cell.typed.split("\n"), cell.first_line):
+                if number == line:
+                    return quoted(typed)
+        return script.quote(line)
+
+
+class NotebookFunction(InCells, Function):
+    """A notebook's case(), or one of its timed lines, with the cells as its set-up."""
+
+
+class Notebook(InCells):
+    """IPython runs it cell by cell. What it marks with %timeit is also timed, as a function."""
+
+    name = "notebook"
+    marks_statements = True
+    can_be_cut = True
+
+    def benchmarks(self, script: ScriptSource) -> list[str]:
+        return [self.name, *(timed.name for timed in self.timed)] if self.timed else []
+
+    def benchmark(self, name: str, script: ScriptSource) -> tuple[str, Kind]:
+        for timed in self.timed:
+            if timed.name == name:
+                source = "\n".join([*script.lines[: timed.lines_before], timed.function, ""])
+                needs_ipython = bool(ScriptSource(source, Path()).line_for_ipython)
+                return source, NotebookFunction(cells=self.cells, needs_ipython=needs_ipython)
+        return script.source, self
+
+    def lent_ipython(self, subject: Subject) -> str:
+        return ipython.lent_to(subject)
+
+    def request(self) -> dict[str, object]:
+        return super().request() | {"cells": [[cell.first_line, cell.code] for cell in self.cells]}
+
+    def shows_expression(self, line: int, script: ScriptSource) -> bool:
+        """Only a cell's last one, unless a semicolon follows it."""
+        cell, _ = self.cell_and_line(line)
+        starts = [node.lineno for node in script.tree.body]
+        last = max((one for one in starts if self.cell_and_line(one)[0] == cell), default=0)
+        return line == last and not self.cells[(cell or 1) - 1].typed.rstrip().endswith(";")
 
 
 class PytestFile(Kind):

@@ -108,6 +108,7 @@ def _script_path(child: Child, case: Case) -> Path:
 def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]:
     return {
         **case.kind.request(),
+        "ipython": case.kind.lent_ipython(case.subject),
         "source": case.workload.source,
         "filename": str(_script_path(child, case)),
         "folder": str(child.copy.path(case.workload.folder.resolve())),

@@ -33,7 +33,13 @@ class Process:
     """Any failure to answer, an interrupt included, kills the process and its children."""
 
     def __init__(
-        self, child: Child, source: str, filename: str, folder: Path, hang_limit: HangLimit | None
+        self,
+        child: Child,
+        source: str,
+        filename: str,
+        folder: Path,
+        hang_limit: HangLimit | None,
+        ipython: str | None,
     ) -> None:
         self.subject, self._child = child.subject, child
         self._name, self._hang_limit = Path(filename).name, hang_limit
@@ -53,7 +59,7 @@ class Process:
         self._output, self._printed_before = Capture(), 0
         self._deadline = self._limit = math.inf
         self._next_reading = time.monotonic() + METER_SECONDS
-        self._send("load", source, filename, str(folder), device_facts(self.subject))
+        self._send("load", source, filename, str(folder), device_facts(self.subject), ipython)
 
     def ready(self) -> "Process":
         """Wait for the workload's set-up."""

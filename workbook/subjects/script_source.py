@@ -28,20 +28,25 @@ CONVERSIONS = re.compile(
 
 class ScriptSource:
     def __init__(self, source: str, folder: Path) -> None:
-        self.lines, self._folder = source.split("\n"), folder
+        self.source, self.lines, self._folder = source, source.split("\n"), folder
 
     @cached_property
     def tree(self) -> ast.Module:
         """Empty if it does not parse."""
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-            return ast.parse("\n".join(self.lines))
+            return ast.parse(self.source)
         return ast.Module([], [])
 
     def quote(self, line: int) -> str:
-        text = without_known(self.lines[line - 1].strip()) if 0 < line <= len(self.lines) else ""
-        # Imports that were put in front of a statement are no part of it.
-        text = re.sub(r"^((import|from) [^;]*; *)+(?!import |from )(?=\S)", "", text)
-        return text if len(text) <= MAX_QUOTE_LENGTH else f"{text[: MAX_QUOTE_LENGTH - 1]}…"
+        return quoted("".join(self.lines[line - 1 : line]))
+
+    @property
+    def line_for_ipython(self) -> int | None:
+        """The first that plain Python cannot run: a magic's call, or an `await` at the top."""
+        awaits = ast.Await | ast.AsyncFor | ast.AsyncWith
+        lines = [node.lineno for node in _outside_functions(self.tree) if isinstance(node, awaits)]
+        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        return min(lines + [one.lineno for one in names if one.id == "get_ipython"], default=None)
 
     @property
     def defines_case(self) -> bool:
@@ -214,6 +219,13 @@ class ScriptSource:
             if isinstance(node, ast.stmt) and not isinstance(node, ast.Import | ast.ImportFrom):
                 statements[node.lineno] = node
         return statements
+
+
+def quoted(line: str) -> str:
+    text = without_known(line.strip())
+    # Imports that were put in front of a statement are no part of it.
+    text = re.sub(r"^((import|from) [^;]*; *)+(?!import |from )(?=\S)", "", text)
+    return text if len(text) <= MAX_QUOTE_LENGTH else f"{text[: MAX_QUOTE_LENGTH - 1]}…"
 
 
 def _names_in(node: ast.AST) -> set[str]:

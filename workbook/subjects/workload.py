@@ -31,7 +31,6 @@ from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import Effect, Traces
 
-TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
 _ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
@@ -127,6 +126,8 @@ class Workload:
     ) -> "Workload":
         """Code that workbook made of it, to run in its place. It may have only those `effects`."""
         derived = self.frozen()
+        if not kind and source != self.source and self.kind.is_script:
+            kind = self.kind.as_program()
         derived._source, derived.kind = source, kind or self.kind
         if effects is not None:
             derived.original_effects = effects
@@ -226,7 +227,8 @@ class Case:
         if self.kind.is_script:
             return workload.frozen()
         source = f"{workload.source}\n{self.function}(**{self.arguments!r})\n"
-        return workload.derived(source, Script(entry=self.function))
+        kind = Script(entry=self.function, needs_ipython=self.kind.needs_ipython)
+        return workload.derived(source, kind)
 
     @property
     def call_text(self) -> str:
@@ -234,16 +236,14 @@ class Case:
 
     @property
     def benchmarks(self) -> list[str]:
-        """The `case_*` functions that it stands for, where the workload has no case()."""
+        """What it stands for, if that is several things to compare, such as `case_*` functions."""
         if self.function != "case":
             return []
         return self.workload.kind.benchmarks(self.workload.script)
 
     def benchmark(self, function: str) -> "Case":
-        """One of those. Code marked with %timeit sees only what came before it."""
-        workload = self.workload
-        if function.startswith(TIMED_LINE):
-            workload = workload.derived(workload.script.through(function))
+        """One of those."""
+        workload = self.workload.derived(*self.kind.benchmark(function, self.workload.script))
         return replace(self, workload=workload, function=function)
 
     def frozen(self) -> "Case":
@@ -259,10 +259,11 @@ class Case:
             )
         self.begin()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
+        lent = workload.kind.lent_ipython(self.subject)
         copy = folder.take(self._view(workload.kind))
         child = Child(self.subject, copy, workload.filename, logs_reads, self.bounds())
         filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
-        return Process(child, workload.source, filename, beside, hang_limit)
+        return Process(child, workload.source, filename, beside, hang_limit, lent)
 
     def begin(self) -> None:
         """What comes before any process of it starts."""

@@ -14,7 +14,7 @@ from workbook.subjects.script_source import ScriptSource
 from workbook.text import listed
 from workbook.triage.reports import reading as report_text
 from workbook.triage.reports.reading import Reading
-from workbook.triage.scripts import reading
+from workbook.triage.scripts import notebooks, reading
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
 MAX_UNUSED_SHOWN = 40
@@ -33,8 +33,8 @@ def create(name: str, source: Path | None) -> list[str]:
     if not re.fullmatch(r"\w[\w-]{0,80}", name) or name == "index":
         raise InputError(f"'{name}' cannot name an investigation. Use letters, digits, _ and -.")
     report = report_text.read(reading.text_of(source)) if source else Reading()
-    if source and source.suffix in (".py", ".ipynb"):  # it stays where it is, beside its data
-        reading.read_script(source)
+    if source and (source.suffix == ".py" or notebooks.is_notebook(source)):
+        reading.read_script(source)  # it stays where it is, beside its data
         report.script = os.path.relpath(source, "notebooks")
     package = next(iter(report.pins), "")  # the suspect
     versions = report.pins.get(package, [])

@@ -74,7 +74,9 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
     """`compare`, for a question that is already made."""
     prepare(cases)
     cases = cases.map(Case.frozen)
-    if cases.bad.benchmarks:
+    # A script's own run shows all but the cost of the lines that it marks.
+    is_of_costs = question.measure in (None, ALL, TIME.name, MEMORY.name)
+    if cases.bad.benchmarks and (is_of_costs or not cases.bad.kind.is_script):
         return _of_benchmarks(cases, question)
     if cases.bad.is_whole_suite:
         return suites.comparison(cases, question, comparison_of)
@@ -198,7 +200,12 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
             each[name] = comparison_of(
                 Sides(cases.good.benchmark(name), cases.bad.benchmark(name)), shared
             )
-    worst = min(each.values(), key=lambda comparison: rank(comparison.verdict))
+
+    def gravity(one: Comparison) -> tuple[object, bool]:
+        """A line that is timed warm says more of a slowdown than the cold run around it."""
+        return rank(one.verdict), one.lead == TIME.name and one.cases.bad.kind.is_script
+
+    worst = min(each.values(), key=gravity)
     return replace(worst, benchmarks=each)
 
 

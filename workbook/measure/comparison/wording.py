@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from workbook.errors import Site
 from workbook.measure.result import Verdict
-from workbook.subjects.workload import TIMED_LINE, Case
+from workbook.subjects.kinds import TIMED_LINE
+from workbook.subjects.workload import Case
 from workbook.text import abridged, listed, shortened
 
 STATEMENT = "{bad} behaves worse than {good}"
@@ -18,10 +19,11 @@ FUNCTION_HEAD = re.compile(r"^\s*(def \w+\(\): )?(return )?")  # as put before a
 
 def title(benchmark: str, case: Case) -> str:
     if not benchmark.startswith(TIMED_LINE):
-        return benchmark
+        return f"The {benchmark}" if benchmark == case.kind.name else benchmark
     last_line = case.workload.source.strip().split("\n")[-1]
     code = shortened(FUNCTION_HEAD.sub("", last_line), CODE_ROOM)
-    return f"Line {benchmark.removeprefix(TIMED_LINE)} (`{code}`)"
+    line = case.kind.line_words(int(benchmark.removeprefix(TIMED_LINE)))
+    return f"{line.capitalize()} (`{code}`)"
 
 
 def rare_faults(runs: int) -> str:

@@ -64,7 +64,9 @@ class Values(Finding):
             return Weight.LAYOUT
         if found.rounding:
             return Weight.ROUNDING
-        is_unshown = output.kind == "expression" and not self.sides.bad.case.kind.shows_expressions
+        bad = self.sides.bad
+        is_shown = bad.case.kind.shows_expression(output.place.line, bad.script)
+        is_unshown = output.kind == "expression" and not is_shown
         return Weight.INCIDENTAL if is_unshown or output.kind == "variable" else Weight.FULL
 
     @property

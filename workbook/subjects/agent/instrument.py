@@ -18,8 +18,13 @@ WRITING_METHODS = ("write", "write_text", "write_bytes", "writerow")
 
 
 def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "Any":
-    """The script's code. With `keep_going`, a statement that raises ends only itself."""
-    tree = ast.parse(source, filename)
+    tree = marked(ast.parse(source, filename), keep_going, entry)
+    flags = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
+    return compile(tree, filename, "exec", flags, dont_inherit=True)
+
+
+def marked(tree: "Any", keep_going: bool = False, entry: str = "main") -> "Any":
+    """With `keep_going`, a statement that raises ends only itself."""
     # The docstring and any __future__ imports must stay first.
     start = 1 if ast.get_docstring(tree) is not None else 0
     while start < len(tree.body) and getattr(tree.body[start], "module", "") == "__future__":
@@ -33,17 +38,16 @@ def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "A
             keep = _watcher_statement("try: pass\nfinally: {}.keep(locals())", statement)
             keep.body = _block(statement.body, session=False)
             statement.body = [keep]
-        marked = _block([statement], session=keep_going)
+        block = _block([statement], session=keep_going)
         if keep_going:
             guard = _watcher_statement(
                 "try: pass\nexcept Exception as __error: {}.fail(__error)", statement
             )
-            guard.body = marked
-            marked = [guard]
-        body += marked
+            guard.body = block
+            block = [guard]
+        body += block
     tree.body = body
-    flags = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
-    return compile(ast.fix_missing_locations(tree), filename, "exec", flags, dont_inherit=True)
+    return ast.fix_missing_locations(tree)
 
 
 def _is_undecorated_function(node: "Any", name: str) -> bool:

@@ -18,6 +18,7 @@ MAX_DETAILS_LENGTH = 8000
 MAX_FRAMES = 30
 workload = types.ModuleType("workload")
 device: "Dict[str, Any]" = {}  # what its kind says: needs_gpu and waits
+runners = [HERE + os.sep]  # the folders of the code that only runs the workload's
 _loops: "Dict[int, Any]" = {}  # by process, since a forked child cannot use its parent's
 
 
@@ -159,9 +160,10 @@ def explain(error: BaseException) -> "Dict[str, Any]":
     import traceback
 
     all_frames = traceback.extract_tb(error.__traceback__)
-    frames = [frame for frame in all_frames if os.path.dirname(frame.filename) != HERE]
+    frames = [frame for frame in all_frames if not frame.filename.startswith(tuple(runners))]
     lines = traceback.format_exception(type(error), error, error.__traceback__)
-    text = "".join(line for line in lines if not line.startswith('  File "' + HERE))
+    of_runners = tuple('  File "' + folder for folder in runners)
+    text = "".join(line for line in lines if not line.startswith(of_runners))
     # A library may have an exception named Unavailable too, and that one asks for no skip.
     defined_in = getattr(sys.modules.get(type(error).__module__), "__file__", None) or ""
     is_from_library = os.path.dirname(defined_in) not in (HERE, _workload_folder())

@@ -8,6 +8,7 @@ import sys
 import types
 
 from . import (
+    cells,
     frameworks,
     gauges,
     instrument,
@@ -18,6 +19,7 @@ from . import (
     read_value,
     run_tests,
     seeding,
+    serve,
     wire,
 )
 from .watcher import Watcher
@@ -60,6 +62,7 @@ def main(path: str) -> None:
     if request["trace"]:
         seeding.AfterImport({"torch": lambda torch: layers.Layers(torch, watcher)})
     script, pid = types.ModuleType("__main__"), os.getpid()
+    vars(builtins)[instrument.WATCHER] = watcher
     atexit.register(_at_exit, watcher, script, pid)  # registered first, so it runs last
     try:
         FORMS[request["form"]](watcher, request, script)
@@ -77,7 +80,7 @@ def main(path: str) -> None:
 
 def _run_case(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     watcher.begin(0, "import", "set-up")
-    loading.load(request["source"], request["filename"], request["folder"], request["device"])
+    serve.load(*(request[key] for key in ("source", "filename", "folder", "device", "ipython")))
     watcher.begin(0, "other", request["call"])
     result = loading.finish(loading.bind(request["function"], request["arguments"])())
     watcher.stop()
@@ -90,12 +93,22 @@ def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> 
     if script.__package__:
         watcher.begin(0, "import", "importing " + script.__package__)
         __import__(script.__package__)
-    vars(builtins)[instrument.WATCHER] = watcher
+    if request["ipython"] is not None:
+        cells.start_shell(script, request["ipython"])
     vars(builtins).setdefault("display", print)  # as in a notebook
     code = instrument.instrumented(
         request["source"], script.__file__, request["form"] == "session", request["entry"]
     )
     loading.finish(eval(code, vars(script)))  # a coroutine, if it awaits at the top level
+
+
+def _run_notebook(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
+    _become_main(request, script)
+    shell = cells.start_shell(script, request["ipython"])
+    above_the_cells = request["source"].split("\n")[: request["cells"][0][0] - 1]
+    supplied = instrument.instrumented("\n".join(above_the_cells), script.__file__, False, "main")
+    exec(supplied, vars(script))
+    cells.run(shell, request["cells"], watcher)
 
 
 def _run_tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
@@ -124,6 +137,7 @@ FORMS = {
     "case": _run_case,
     "program": _run_program,
     "session": _run_program,
+    "notebook": _run_notebook,
     "tests": _run_tests,
     "suite": _run_suite,
     "command": _run_command,
@@ -174,7 +188,7 @@ def _store_variables(watcher: Watcher, script: "Any") -> None:
             watcher.store("variable", name, value)
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and watcher.wants(PICTURES):
-        watcher.store("variable", PICTURES, read_value.Pictures(pyplot))
+        watcher.store("variable", PICTURES, read_value.Pictures(pyplot, watcher.figures))
 
 
 def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:

@@ -32,17 +32,17 @@ LABELS = ("dims", "attrs", "name", "names", "columns", "column_names", "unit", "
 
 
 class Pictures:
-    """The open figures. Releases move pixels for many reasons, so these are private state."""
+    """Figures. Releases move pixels for many reasons, so these are private state."""
 
-    def __init__(self, pyplot: "Any") -> None:
-        self._pyplot = pyplot
+    def __init__(self, pyplot: "Any", closed: "List[Any]") -> None:
+        self._pyplot, self._closed = pyplot, closed
 
     def read(self) -> Labelled:
         pixels = {}
-        for number in self._pyplot.get_fignums()[:MAX_FIGURES]:
-            canvas = self._pyplot.figure(number).canvas
-            canvas.draw()
-            pixels["figure {}".format(number)] = bytes(canvas.buffer_rgba())
+        figures = [*self._closed, *map(self._pyplot.figure, self._pyplot.get_fignums())]
+        for number, figure in enumerate(figures[:MAX_FIGURES], 1):
+            figure.canvas.draw()
+            pixels["figure {}".format(number)] = bytes(figure.canvas.buffer_rgba())
         return Labelled("pictures", None, {}, pixels, None)
 
 

@@ -6,13 +6,19 @@ import signal
 import sys
 import time
 
-from . import frameworks, gauges, loading, operators, wire
+from . import cells, frameworks, gauges, loading, operators, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any, Dict, List, Tuple
 
 CORE_FIELD = 36  # in /proc/self/stat, counting from the one after the process's name
+
+
+def load(source: str, filename: str, folder: str, device: "Any", ipython: "Any") -> None:
+    if ipython is not None:
+        cells.start_shell(loading.workload, ipython)
+    loading.load(source, filename, folder, device)
 
 
 def call(function: str, arguments: "Dict[str, Any]") -> "Any":
@@ -119,7 +125,7 @@ def main(request_descriptor: str, reply_descriptor: str) -> None:
             os.killpg(0, signal.SIGKILL)  # our owner is gone; take the workload's children along
         return data
 
-    operations: "Any" = [loading.load, loading.describe, call, gauges.memory, gauges.trim]
+    operations: "Any" = [load, loading.describe, call, gauges.memory, gauges.trim]
     operations += [time_calls, time_turn, profile_calls, profile_operators, allow_profiler]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()

@@ -40,6 +40,7 @@ class Watcher:
         self._has_started_cuda = False
         self.has_failed = False
         self.kept: "Dict[str, Any]" = {}
+        self.figures: "List[Any]" = []  # that a notebook has shown and closed
         self.note("start", gauges.memory()[0])
 
     def note(self, *event: "Any") -> None:
@@ -103,7 +104,7 @@ class Watcher:
             self._start()
         return result
 
-    def value(self, session: bool, value: "Any") -> None:
+    def value(self, session: bool, value: "Any") -> "Any":
         """A bare expression, which a session would have shown."""
         if value is not None and os.getpid() == self._pid:
             self.stop()
@@ -111,6 +112,7 @@ class Watcher:
             if session:
                 vars(builtins)["_"] = value
             self._start()
+        return value
 
     def returned(self, value: "Any") -> "Any":
         if self._request["trace"]:
@@ -229,7 +231,8 @@ def _callers() -> "List[Any]":
     callers = []
     while frame:
         file = frame.f_code.co_filename
-        if os.path.dirname(file) != loading.HERE and os.path.basename(file) not in WARNINGS_FILES:
+        is_a_runner = file.startswith(tuple(loading.runners))
+        if not is_a_runner and os.path.basename(file) not in WARNINGS_FILES:
             callers.append([file, frame.f_lineno, frame.f_code.co_name])
         frame = frame.f_back
     return callers[:MAX_CALLERS][::-1]

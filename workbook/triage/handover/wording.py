@@ -265,6 +265,8 @@ def _running(found: Explanation, bad: Subject) -> list[str]:
     words = [f"{name}={value}" for name, value in bad.shared_env.items()]
     words += ["uv", "run", "--no-project", "--python", minor_version(python)]
     pins = [_public_pin(found, name, bad.pins[name]) for name in sorted(names)]
+    if found.closest.sides.bad.case.kind.needs_ipython:
+        pins.append("ipython")
     words += [word for pin in pins for word in ("--with", pin)]
     named = names & {*_imported(found), *found.releases} - found.commits.keys()
     versions = [

@@ -51,7 +51,7 @@ class Divergence(Result):
     kind = "divergence"
 
     sides: Sides[Side] | None = None
-    line: int | None = None
+    source_line: int | None = None  # in a notebook, this counts through all the cells
     function: str | None = None
     # The first that differs and, if that is only rounding, the first that differs by more.
     partings: Sequence[Parting] = ()
@@ -64,8 +64,24 @@ class Divergence(Result):
     profile: Profile | None = None
 
     @property
+    def cell(self) -> int | None:
+        """Of a notebook, whose code cells count from 1."""
+        return self._cell_and_line(self.source_line)[0]
+
+    @property
+    def line(self) -> int | None:
+        return self._cell_and_line(self.source_line)[1]
+
+    def _cell_and_line(self, line: int | None) -> tuple[int | None, int | None]:
+        if not (line and self.sides):
+            return None, None
+        return self.sides.bad.case.kind.cell_and_line(line)
+
+    @property
     def line_beyond_rounding(self) -> int | None:
-        return self.partings[-1].output.place.line if len(self.partings) > 1 else None
+        if len(self.partings) < 2:
+            return None
+        return self._cell_and_line(self.partings[-1].output.place.line)[1]
 
     @property
     def module(self) -> str | None:
@@ -88,6 +104,7 @@ class Divergence(Result):
 
     def record(self) -> Figures:
         return {
+            "cell": self.cell,
             "line": self.line,
             "module": self.module,
             "function": self.function,
@@ -105,7 +122,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
     has_lines = cases.bad.kind.has_own_lines
     divergence = Divergence(
-        sides=fault.sides, line=line if has_lines else None, made_by=fault.made_by
+        sides=fault.sides, source_line=line if has_lines else None, made_by=fault.made_by
     )
     if isinstance(fault, Errors) and fault.is_hang:
         if not fault.frames:  # a run that never ends gives no profile either
@@ -117,7 +134,8 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
             collector = _tracing(cases, question)
             divergence = _with_partings(divergence, collector, cases.good.workload)
             if fault.sides.bad.is_script:
-                place = Place(divergence.line_beyond_rounding or divergence.line or 0)
+                partings = divergence.partings
+                place = Place(partings[-1].output.place.line if partings else 0)
         elif question.measure == TIME.name and profile and cases.bad.kind.can_be_profiled:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
         divergence = replace(divergence, announcement=_announcement(divergence, cases, collector))
@@ -144,7 +162,8 @@ def _announcement(
         collector.add_pair(MoreRuns())
     for warned in warnings.gone(collector.runs):
         lines = (_line_in_the_script(warned.frames, cases.good), warned.place.line)
-        if (divergence.line and divergence.line in lines) or not cases.good.kind.is_script:
+        is_at_the_line = divergence.source_line and divergence.source_line in lines
+        if is_at_the_line or not cases.good.kind.is_script:
             return warned
     return None
 
@@ -183,7 +202,7 @@ def _with_partings(divergence: Divergence, collector: Collector, workload: Workl
             break
         modules.append(TorchModule(name, class_name))
     line = partings[0].output.place.line if partings else None
-    return replace(divergence, line=line, partings=partings, torch_modules=modules)
+    return replace(divergence, source_line=line, partings=partings, torch_modules=modules)
 
 
 def _firsts(partings: list[Parting]) -> list[Parting]:

@@ -81,8 +81,8 @@ def _first_differences(divergence: Divergence) -> list[str]:
     sides, sentences = divergence.sides, []
     if not sides:
         return []
-    if divergence.line and not divergence.partings:
-        sentences.append(f"It shows at {where(sides, Place(divergence.line))}.")
+    if divergence.source_line and not divergence.partings:
+        sentences.append(f"It shows at {where(sides, Place(divergence.source_line))}.")
     openings = ("The sides first differ", "They first differ by more than rounding")
     for start, (output, difference) in zip(openings, divergence.partings, strict=False):
         first, *rest = difference.as_one_output()
@@ -98,9 +98,11 @@ def _first_differences(divergence: Divergence) -> list[str]:
 
 def short_place(divergence: Divergence) -> list[str]:
     sentences = []
-    if divergence.line:
+    if divergence.source_line and divergence.sides:
         start = "The sides first differ" if divergence.partings else "It shows"
-        sentences.append(f"{start} at line {divergence.line} of the script.")
+        kind = divergence.sides.bad.case.kind
+        line = kind.line_words(divergence.source_line)
+        sentences.append(f"{start} at {line} of the {kind.noun}.")
     if divergence.module:
         sentences.append(f"The first torch module that differs is `{divergence.module}`.")
     of_torch = divergence.profile.in_torch.sentences() if divergence.profile else []

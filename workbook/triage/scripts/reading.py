@@ -10,13 +10,12 @@ from workbook.environments.spec import checked_requirement
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.records import ipynb
 from workbook.subjects.kinds import Function, Session
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Workload
 from workbook.triage.lists import pyproject
 from workbook.triage.lists.freeze import Origin
-from workbook.triage.scripts import snippets
+from workbook.triage.scripts import notebooks, snippets
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
 # Reports so often leave these imports out that every reader supplies them.
@@ -36,14 +35,7 @@ CUSTOMARY = {
 
 def text_of(path: Path) -> str:
     """A file's text; of a notebook, its code cells."""
-    if path.suffix != ".ipynb":
-        return read_text(path)
-    # With the parameters that papermill injected, since the reporter's run had them.
-    cells = [cell["source"] for cell in ipynb.read(path)["cells"] if cell["cell_type"] == "code"]
-    # Under these magics a cell is still Python. Under others, such as %%bash, it is not.
-    code = [re.sub(r"^%%(time|capture|prun)\b.*", "", cell) for cell in cells]
-    python = [cell for cell in code if not cell.startswith("%%") or cell.startswith("%%timeit")]
-    return "".join(f"# %% cell {i}\n{cell}\n" for i, cell in enumerate(python, 1))
+    return notebooks.text_of(path) if notebooks.is_notebook(path) else read_text(path)
 
 
 def read_script(path: str | Path, source: str | None = None) -> Workload:
@@ -52,16 +44,18 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     With `source`, that text stands in for the file's.
     """
     text = text_of(Path(path)) if source is None else source
-    code = snippets.to_source(text, str(path))
+    notebook = notebooks.Reading(text, str(path)) if notebooks.is_its_text(text) else None
+    code = notebook.source if notebook else snippets.to_source(text, str(path))
     script = ScriptSource(code, Path(path).parent)
-    kind = Function().for_case("case", script)
-    if kind.marks_statements and snippets.is_session(text):
+    kind = notebook.kind(script) if notebook else Function().for_case("case", script)
+    if kind.marks_statements and not notebook and snippets.is_session(text):
         kind = Session()
     if source is None or Path(path).is_file():
         workload = Workload(path, source=code, kind=kind)
     else:
         workload = Workload(source=code, name=Path(path).stem.strip("<>"), kind=kind)
     workload.supply(customary_imports(script))
+    workload.remarks += notebook.remarks if notebook else []
     add_stated_needs(workload, text)
     return workload
 

@@ -7,7 +7,7 @@ import textwrap
 from typing import NamedTuple
 
 from workbook.errors import InputError
-from workbook.subjects.workload import TIMED_LINE
+from workbook.subjects.kinds import TIMED_LINE
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 PYTHON_FENCES = (
@@ -16,8 +16,10 @@ PYTHON_FENCES = (
 )
 PROMPT = re.compile(r"\s*(>>>|In ?\[[\d ]*\]:)( |$)")
 CONTINUATION = re.compile(r"\s*\.\.\.+:?( |$)")
-TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b((?:\s+-(?:[nrp]\s*\d+|[oqtc]+\b))*)\s*(.*)")
-RUN_ONCE_MAGIC = re.compile(r"(\s*(?:[\w, ]+=\s*)?)%(?:time|prun|memit)\s+(?=\S)")
+TIMEIT = re.compile(r"(?:\w+\s*=\s*)?(%%?)timeit\b(.*)")
+TIMEIT_OPTIONS = re.compile(r"(\s*-(?:[nrp]\s*\d+|[oqtc]+\b))*")
+RUN_ONCE = ("time", "prun", "memit")
+RUN_ONCE_MAGIC = re.compile(rf"(\s*(?:[\w, ]+=\s*)?)%(?:{'|'.join(RUN_ONCE)})\s+(?=\S)")
 MAGIC_CALL = "magic"
 MAGIC = re.compile(r"(\w+\s*=\s*)?[%!]{1,2}[A-Za-z]|\$ |(pip|conda) install |[\w.]+\?\??$")
 PASTED_OUTPUT = re.compile(
@@ -40,15 +42,24 @@ def to_source(text: str, name: str) -> str:
     if parses(text) and not _is_only_constants(text):
         return text
     source = "\n".join(_with_timeit_as_case(text)) + "\n"
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError) as error:
-        raise InputError(not_python(name, error)) from None
-    if not tree.body:
+    if not require_python(source, name).body:
         raise InputError(
             f"{name} holds no Python code. Put the reporter's script or session in it."
         )
     return source
+
+
+def require_python(source: str, name: str) -> ast.Module:
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError) as error:
+        raise InputError(not_python(name, error)) from None
+
+
+def split_timeit(arguments: str) -> tuple[str, str]:
+    """The options of a %timeit, and its code."""
+    code = TIMEIT_OPTIONS.sub("", arguments, count=1)
+    return arguments.removesuffix(code).strip(), code.strip()
 
 
 def not_python(name: str, error: Exception, lines_before: int = 0) -> str:
@@ -210,7 +221,7 @@ def _with_timeit_as_case(text: str) -> list[str]:
 
 
 def _timed_code(at: int, timeit: re.Match[str], plain: list[str], text: str) -> _Timed:
-    percents, _, code = timeit.groups()
+    percents, (_, code) = timeit[1], split_timeit(timeit[2])
     start = at + 1
     if percents == "%%":  # it times its cell, and the code on its own line is set-up
         after = enumerate(text.split("\n")[start:], start)

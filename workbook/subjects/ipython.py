@@ -1,0 +1,40 @@
+"""The IPython in which a subject runs a notebook.
+
+It is lent from another environment, and never installed in the subject. So it moves no pin, it is
+the same on both sides, and no search can blame it.
+"""
+
+from functools import cache
+from pathlib import Path
+
+from workbook.environments import installed, store
+from workbook.environments.spec import Spec, minor_version, package_of
+from workbook.host import reaper
+from workbook.subjects.subject import Subject
+
+
+def lent_to(subject: Subject) -> str:
+    """The folder from which to import it. Empty if the subject has its own."""
+    if "ipython" in subject.packages:
+        return ""
+    return str(_for_python(minor_version(subject.environment.python_version)))
+
+
+@cache
+def _for_python(version: str) -> Path:
+    """A folder of links to IPython and to what it needs, and to no other package."""
+    lender = installed.existing()
+    if minor_version(lender.python_version) != version:
+        lender = store.ensure(Spec(("ipython",), python=version))
+    needs, packages = lender.needs(), ["ipython"]
+    for package in packages:  # which grows
+        packages += {package_of(need.name) for need in needs.get(package, [])} - set(packages)
+    folder = reaper.scratch_folder() / "site-packages"
+    folder.mkdir()
+    owners, distributions = lender.modules(), lender.distributions()
+    for package in distributions.keys() & packages:
+        for path in distributions[package].parent.iterdir():
+            module = path.name.partition(".")[0]
+            if path == distributions[package] or owners.get(module) == package:
+                (folder / path.name).symlink_to(path)
+    return folder
