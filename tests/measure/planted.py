@@ -152,6 +152,17 @@ FAULTS = {
         "def f(): return 10 + BAD",
         "import datetime, lib\nprint(datetime.time(lib.f(), 30).strftime('%H:%M'))",
     ),
+    "an age": ("value", "def f(): return int(time.time() // 10**6) + BAD", SHOW),
+    "a time tomorrow": (
+        "value",
+        "from datetime import *\ndef f(): return f'{date.today() + timedelta(1)} {9 + 12 * BAD}:00'",
+        SHOW,
+    ),
+    "the day of the skewed clock": (
+        "value",
+        "from datetime import *\ndef f(): return str(date.fromtimestamp(os.stat('data.txt').st_mtime) - timedelta(462 - BAD))",
+        SHOW,
+    ),
     "a lost space": ("value", "def f(): return 'NewYork' if BAD else 'New York'", SHOW),
     "an attribute named version": (
         "value",
@@ -308,6 +319,7 @@ BLIND = {
         "class Fit: pass\ndef f():\n    x = Fit(); x._mode = str(BAD); return x",
         KEEP,
     ),
+    "an age in another unit": ("def f(): return int(time.time() / 10 ** (5 + BAD))", SHOW),
     "no input": ("def f(): return sum(map(float, sys.stdin)) * (1 + BAD)", SHOW),
     "no argument": (
         "def f(): return BAD",
@@ -329,7 +341,9 @@ start = time.perf_counter()
 x = lib.f()
 elapsed = time.perf_counter() - start
 print(f"{x} took {elapsed:.3f}s with lib {lib.__version__}")
-print(round(elapsed, 2))
+print(round(elapsed, 2), f"{elapsed:.2f}s")
+print(datetime.datetime.now(datetime.timezone.utc).isoformat(), time.ctime(), f"{elapsed:.4f}")
+os.system("date '+%Y-%m-%d %H:%M:%S.%N'")
 print("on", datetime.datetime.now(), os.getpid(), object(), hex(id(x)), tempfile.mkdtemp())
 print(x, {"a", "b", "c"})
 """

@@ -1,16 +1,16 @@
-"""Hiding what differs between two sides by construction: paths, addresses, versions and dates."""
+"""Hiding what differs by construction: paths, versions, addresses and the time of each run."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
 from workbook.measure.runs import Pair, SetUp
 from workbook.measure.sides import Sides
-from workbook.measure.values.printed import TIME_OF_DAY
+from workbook.measure.values.printed import MASKED_TIME, TIME_OF_DAY
 from workbook.subjects import folder
 from workbook.subjects.agent import meters
 from workbook.subjects.agent.wire import Labelled
@@ -24,6 +24,7 @@ SKEWED_DAYS = 4  # that a skewed clock may race through
 EVERYONES_FOLDERS = {"/", "/usr"}
 MAX_ITEMS = 10_000  # a longer list is data, and would be slow to go through
 NOTHING = r"(?!)"
+STARTED = datetime.now(UTC)  # before any run
 
 # Where a short version, such as 2.0, is taken for one. It could as well be a result.
 ShortVersions = Literal["after_its_name", "once", "anywhere"]
@@ -45,10 +46,10 @@ class Masks:
         self._named_versions = re.compile(rf"((?i:{names})\W{{1,3}}){_whole(short)}")
 
         days = [day + timedelta(offset) for offset in (-1, 0, 1)]  # for midnight, and other zones
+        dates = "|".join(one.strftime(form) for one in days for form in DATE_FORMATS)
+        self._dated_times = re.compile(rf"((?:{dates})[ T])({TIME_OF_DAY})")
         skewed_day = day - timedelta(seconds=meters.SHIFT)
         days += [skewed_day + timedelta(offset) for offset in range(-1, SKEWED_DAYS)]
-        dates = "|".join(one.strftime(form) for one in days for form in DATE_FORMATS)
-        self._today = re.compile(rf"({dates})(?!\d)([ T]{TIME_OF_DAY})?")
         self._stamps = re.compile("|".join(one.strftime(STAMP_FORMAT) for one in days))
 
     def apply(self, value: Any, short_versions: ShortVersions) -> Any:
@@ -97,7 +98,7 @@ class Masks:
             return text
         text = self._paths.sub("<path>", COPY.sub("", text))
         text = self._long_versions.sub("<version>", text)
-        text = self._today.sub("<date>", text)
+        text = self._dated_times.sub(_without_time_of_a_run, text)
         text = ADDRESS_IN_REPR.sub("<address>", text)
         if short_versions == "anywhere":
             return self._short_versions.sub("<version>", text)
@@ -105,6 +106,17 @@ class Masks:
         if short_versions == "once" and "<version>" not in text:
             return self._short_versions.sub("<version>", text, count=1)
         return text
+
+
+def _without_time_of_a_run(match: re.Match[str]) -> str:
+    """As a log has it, by the local clock or in UTC. Any other time of day may be a result."""
+    day, time_of_day = match.groups()
+    hour, minute = map(int, time_of_day.split(":")[:2])
+    for now in (datetime.now().astimezone(), datetime.now(UTC)):
+        ago = timedelta(hours=now.hour - hour, minutes=now.minute - minute) % timedelta(days=1)
+        if ago <= now - STARTED + timedelta(minutes=1):
+            return day + MASKED_TIME
+    return match[0]
 
 
 def _differing_versions(set_ups: Sides[SetUp], first: Pair) -> Mapping[str, str]:

@@ -93,7 +93,10 @@ class Outputs:
         key = (output, len(pairs))
         if key not in self._readings:
             usual = self._by_side(output, pairs)
-            self._readings[key] = readings.learn(usual, self.values(output, skewed), self._between)
+            learned = readings.learn(usual, self.values(output, skewed), self._between)
+            if self._question.fault:  # a search reuses old runs, whose clocks differ steadily
+                learned = replace(learned, sure_masks=learned.masks)
+            self._readings[key] = learned
         return self._readings[key]
 
     def judge(self, output: Output, pairs: Sequence[Pair], tests: int) -> Outcome:

@@ -13,7 +13,10 @@ from workbook.measure.values.arrays import Elements
 NUMBER = r"(?<![\w.])[-+]?(?:\d{1,15}\.\d*|\.\d+|\d{1,15})(?:[eE][-+]?\d+)?(?![\w.])"
 TIME_OF_DAY = r"\d?\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-TOKEN = re.compile(rf"(\s*)(?:({UUID}|{TIME_OF_DAY})|({NUMBER})|([\w.]*\w|\S))")
+MASKED_TIME = "hh:mm:ss"
+# Each is one word, so that a text has as many words with its times masked as without.
+COMPOUND = rf"{UUID}|{TIME_OF_DAY}|{MASKED_TIME}|\d\dT(?=\w\w:)"
+TOKEN = re.compile(rf"(\s*)(?:({COMPOUND})|({NUMBER})|([\w.]*\w|\S))")
 TIME_UNITS = {"s", "ms", "us", "µs", "μs", "ns", "sec", "secs", "seconds", "milliseconds", "it"}
 NUMPY_REPR = re.compile(r"\bnp\.\w+\(([^()]*)\)|\bnp\.(True|False)_")
 

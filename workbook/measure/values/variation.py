@@ -61,9 +61,12 @@ def judge(
         outcome = _by_distance(distances, usual_index, is_noisy, tests)
     if outcome.state == "differs" and readings.shape_the_output:
         return replace(outcome, state="unsure")
-    if outcome.state == "same" and any(mask.any() for mask in readings.masks.values()):
-        return replace(outcome, state="only_readings")
-    return outcome
+    if outcome.state != "same" or not any(mask.any() for mask in readings.masks.values()):
+        return outcome
+    in_doubt = readings.without_doubts().removed_from(between(usual, bad[0]))
+    if in_doubt.differing > across.differing:
+        return Outcome("unsure", in_doubt, is_open=len(bad) < sure_runs)
+    return replace(outcome, state="only_readings")
 
 
 def _by_steady_part(across: Difference, within: list[Difference], is_sure: bool) -> Outcome:
