@@ -307,12 +307,12 @@ def test_a_pool_that_is_smaller_than_was_asked_is_reported():
     assert "With OPENBLAS_NUM_THREADS=999, OpenBLAS really ran" in cli("run", "demo").stdout
 
 
-def test_two_runs_of_the_release_merge_and_say_what_was_replaced():
+def test_two_runs_of_the_release_merge_into_a_history():
     shutil.copytree(FIXTURES / "format-1", "later")
     (path,) = Path("later/sample").glob("9-*.json")
     record = json.loads(path.read_text())
     path.write_text(json.dumps(record | {"finished": "2030-01-01T00:00:00+00:00"}))
-    printed = cli("report", FIXTURES / "format-1", "later", "--out", "both").stdout
-    assert printed.count("replaces that of") == 1 and "at n 9" in printed
-    with pytest.warns(UserWarning, match="replaces"):
-        assert len(wb.load(FIXTURES / "format-1", "later")) == len(wb.load("later"))
+    assert cli("report", FIXTURES / "format-1", "later", "--out", "both").returncode == 0
+    assert "slower at n 9: reproduced in all 2 runs" in Path("both/sample.md").read_text()
+    runs = wb.load(FIXTURES / "format-1", "later").query("claim == 'slower'")
+    assert sorted(runs.n) == [0, 1, 9, 9, 13]

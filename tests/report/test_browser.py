@@ -39,8 +39,8 @@ SMALLEST_TEXT = """Math.min(...[...document.querySelectorAll('main *')]
     .map(one => parseFloat(getComputedStyle(one).fontSize)))"""
 SCROLLING = """[...document.querySelectorAll('html, main *')].filter(one =>
     one.scrollWidth > one.clientWidth + 1 && one.clientWidth && !one.closest('.scroll')).length"""
-# A plot's smallest label is 11 px at the plot's own size, so the page must not shrink it.
-SHRUNK = "[...document.images].filter(image => image.width < image.naturalWidth - 1).length"
+# A plot's smallest label is 15 px at the plot's own size, and must come to 11 px on the page.
+SHRUNK = "[...document.images].filter(image => image.width < image.naturalWidth * 11 / 15).length"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from uv import find_uv_bin
 
 import workbook as wb
 from tests.support import cli, downloads, investigation, publish_wheels, run_points
-from workbook.notebook import markup, phone_layout
+from workbook.notebook import figures, markup
 
 CELL = """
     import workbook as wb
@@ -117,21 +117,19 @@ def test_a_script_says_what_was_scrubbed_from_its_code():
     assert "replaced by <address>: put it back" in script and "me:pw" not in script
 
 
-def test_a_figure_for_a_phone_keeps_every_label_legible_and_in_view():
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
+def test_a_figure_keeps_every_label_in_view_and_legible_on_a_phone():
     from matplotlib.text import Text
 
-    figure, (left, right) = wb.figure("A long title " * 6, "A long label " * 4, "y", columns=2)
-    left.barh(["a function with a very long name (module.py)", "b"], [1, 2], label="one")
-    right.plot([1, 2], label="two")
-    right.legend(fontsize=5)
-    figure.legend(loc="outside right center")
-    relaid = phone_layout.relaid(figure)
-    FigureCanvasAgg(relaid).draw()
-    assert min(text.get_fontsize() for text in relaid.findobj(Text)) * 100 / 72 >= 11
-    box = relaid.get_tightbbox()
-    assert box.x0 >= 0 and box.x1 <= phone_layout.WIDTH and figure.get_figwidth() == 7.5
-    assert len(relaid.legends) == len(figure.legends) == 1
+    figure, (top, bottom) = wb.figure("A long title " * 6, "A long label " * 4, "y", columns=2)
+    top.barh(["a function", "b"], [1, 2], label="a side with a very long name " * 2)
+    bottom.semilogy([1e-8, 1], label="two")
+    figures.legend_below(figure)
+    figures.png(figure)
+    pixels_in_a_point = 366 / figure.get_figwidth() / 72
+    assert min(text.get_fontsize() for text in figure.findobj(Text)) * pixels_in_a_point >= 11
+    box = figure.get_tightbbox()
+    assert box.x0 >= 0 and box.x1 <= figure.get_figwidth()
+    assert top.get_position().y0 > bottom.get_position().y1
 
 
 def test_good_news_does_not_look_like_a_fault():

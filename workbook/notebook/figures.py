@@ -3,10 +3,9 @@
 import base64
 import io
 import textwrap
-import warnings
 from typing import TYPE_CHECKING, Any
 
-from workbook.notebook import outputs, phone_layout
+from workbook.notebook import outputs
 from workbook.records.privacy import scrub
 
 if TYPE_CHECKING:
@@ -17,7 +16,11 @@ if TYPE_CHECKING:
 # Okabe and Ito's colours, which survive colour blindness.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 GOOD, BAD, GUIDE = COLOURS[0], COLOURS[1], "#666666"
-DPI = 100
+# At this width in inches, a phone shows 9-point text at 11 px. A wider figure is shrunk there.
+WIDTH, PANEL_HEIGHT = 4.1, 2.5
+DPI = 120
+TITLE_CHARACTERS, LABEL_CHARACTERS = 10, 11  # in an inch
+LEGEND_CHARACTERS = 38
 
 
 def figure(
@@ -25,18 +28,23 @@ def figure(
     xlabel: str,
     ylabel: str,
     *,
-    size: tuple[float, float] = (7.5, 3.4),
+    size: tuple[float, float] | None = None,
     columns: int = 1,
 ) -> tuple["Figure", Any]:
-    """A matplotlib figure and its axes (an array of them, with several columns)."""
+    """A matplotlib figure and its axes (an array of them, with several columns).
+
+    By default it suits both a phone and a desk. At that width, the columns are stacked.
+    """
     from matplotlib.figure import Figure
 
-    canvas = Figure(figsize=size, dpi=DPI, layout="constrained")
-    canvas.suptitle(textwrap.fill(plain(title), int(size[0] * 11)), fontsize=11, fontweight="bold")
-    axes = canvas.subplots(1, columns)
+    width, height = size or (WIDTH, 0.6 + PANEL_HEIGHT * columns)
+    canvas = Figure(figsize=(width, height), dpi=DPI, layout="constrained")
+    title = textwrap.fill(plain(title), int(width * TITLE_CHARACTERS))
+    canvas.suptitle(title, fontsize=10.5, fontweight="bold")
+    axes = canvas.subplots(1, columns) if width > WIDTH else canvas.subplots(columns, 1)
     for one in canvas.axes:
         one.set_prop_cycle(color=COLOURS)
-        one.set_xlabel(xlabel)
+        one.set_xlabel(textwrap.fill(xlabel, int(width * LABEL_CHARACTERS)))
         one.spines[["top", "right"]].set_visible(False)
         one.grid(color="#e6e6e6")
         one.set_axisbelow(True)
@@ -53,32 +61,16 @@ def publish(figure: "Figure", owner: str | None) -> None:
     from matplotlib.text import Text
 
     texts = figure.findobj(Text)
-    for text, shared in zip(
-        texts, _private_parts_hidden([x.get_text() for x in texts]), strict=True
-    ):
-        text.set_text(shared)
-    outputs.emit_image(
-        {"title": title_of(figure), "of": owner, "narrow": narrow_png(figure)}, png(figure)
-    )
+    shared = _private_parts_hidden([text.get_text() for text in texts])
+    for text, words in zip(texts, shared, strict=True):
+        text.set_text(words)
+    title = figure.get_suptitle() or next((axes.get_title() for axes in figure.axes), "")
+    outputs.emit_image({"title": " ".join(title.split()), "of": owner}, png(figure))
 
 
 def _private_parts_hidden(texts: list[str]) -> list[str]:
     """Once text is drawn, it cannot be scrubbed. The user's name stays, as it may be a word."""
     return scrub(texts, public=" ".join(texts))
-
-
-def title_of(figure: "Figure") -> str:
-    title = figure.get_suptitle() or next((axes.get_title() for axes in figure.axes), "")
-    return " ".join(title.split())
-
-
-def narrow_png(figure: "Figure") -> str | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            return png(phone_layout.relaid(figure))
-        except Exception:  # an author's figure can hold anything, and its wide form still shows
-            return None
 
 
 def png(figure: "Figure") -> str:
@@ -98,6 +90,18 @@ def plain(label: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
+def legend_below(canvas: "Figure") -> None:
+    """One legend for all its panels, with each label once."""
+    handles = {}
+    for axes in canvas.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            handles[textwrap.fill(label, LEGEND_CHARACTERS)] = handle
+    columns = 2 if max(map(len, handles), default=0) < LEGEND_CHARACTERS / 2 else 1
+    canvas.legend(
+        handles.values(), handles, loc="outside lower center", ncols=columns, frameon=False
+    )
+
+
 def ratio_axis(axes: "Axes", which: str) -> None:
     """A logarithmic axis labelled 0.5, 1, 2, and not in powers of ten. Call it after plotting."""
     from matplotlib import ticker
@@ -107,7 +111,7 @@ def ratio_axis(axes: "Axes", which: str) -> None:
     low, high = sorted(axis.get_view_interval())
     steps = (1, 2, 5) if high / low < 300 else (1,)
     axis.set_major_locator(
-        ticker.MaxNLocator(6) if high / low < 6 else ticker.LogLocator(subs=steps)
+        ticker.MaxNLocator(4) if high / low < 6 else ticker.LogLocator(subs=steps)
     )
     axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axis.set_minor_locator(ticker.NullLocator())

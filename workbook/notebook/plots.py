@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from workbook.measure.result import Bars, Result
-from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, plain, ratio_axis, whole_ticks
+from workbook.notebook import figures
+from workbook.notebook.figures import BAD, GOOD, GUIDE, WIDTH, figure, plain, ratio_axis
 from workbook.text import format_number, shortened, time_unit, uncapitalized
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 MAP_SIDE = 300  # cells
 MIN_MAP_WIDTH = 32  # of a flat array that is folded into rows
-NAME_ROOM = 90  # characters for a bar's name
+NAME_ROOM = 54  # characters for a bar's name
 MAX_ULP_BARS = 30  # beyond which a histogram of logarithms reads better
 
 
@@ -41,7 +42,8 @@ def plot(result: Result) -> Figure | None:
 
 def _timing(timing: Timing) -> Figure:
     title = f"{timing.bad.label} against {timing.good.label}"
-    canvas, (costs, ratios) = figure(title, "", "", size=(8, 2.8), columns=2)
+    canvas, (costs, ratios) = figure(title, "", "", size=(WIDTH, 4.2), columns=2)
+    costs.get_gridspec().set_height_ratios([1, 1.6])
     _costs(costs, [timing.good, timing.bad], timing)
     pairs = range(1, len(timing.log_ratios) + 1)
     ratios.plot(pairs, list(map(math.exp, timing.log_ratios)), "o", color="black", markersize=3.5)
@@ -49,24 +51,23 @@ def _timing(timing: Timing) -> Figure:
     ratios.axhspan(*timing.interval, color=BAD, alpha=0.18, linewidth=0, label="99% interval")
     ratios.axhline(timing.threshold, color=GUIDE, linestyle="--", label="threshold")
     ratios.set(xlabel="Pair of fresh processes", ylabel="Time ratio (×)")
-    whole_ticks(ratios.xaxis)
+    figures.whole_ticks(ratios.xaxis)
     ratio_axis(ratios, "y")
-    ratios.legend(ncols=2, frameon=False, fontsize=9, loc="lower right", bbox_to_anchor=(1, 0.98))
+    figures.legend_below(canvas)
     return canvas
 
 
 def _variants(variants: Variants) -> Figure:
     first, sides = variants.first, list(variants.sides.values())
-    size = (8, 1.4 + 0.4 * len(sides))
-    canvas, (costs, ratios) = figure(
-        f"Variants against {first.good.label}", "", "", size=size, columns=2
-    )
+    title, size = f"Variants against {first.good.label}", (WIDTH, 1.8 + 0.8 * len(sides))
+    canvas, (costs, ratios) = figure(title, "", "", size=size, columns=2)
     _costs(costs, sides, first)
     for row, timing in enumerate(variants.values(), 1):
         ratios.plot(timing.interval, [row, row], color=BAD)
         ratios.plot(timing.ratio, row, "s", color=BAD)
     ratios.axvline(1, color=GUIDE, linestyle="--")
-    ratios.set(xlabel="Time ratio (×), 99% interval", ylim=costs.get_ylim(), yticks=[])
+    ratios.set(xlabel="Time ratio (×),\n99% interval", ylim=costs.get_ylim())
+    ratios.set_yticks(costs.get_yticks(), [name.get_text() for name in costs.get_yticklabels()])
     ratio_axis(ratios, "x")
     return canvas
 
@@ -77,8 +78,8 @@ def _costs(axes: Axes, sides: list[TimedSide], timing: Timing) -> None:
         axes.barh(row, side.typical() / scale, 0.6, color=BAD if row else GOOD, alpha=0.45)
         medians = [cost / scale for cost in side.costs()]
         axes.plot(medians, [row] * len(medians), "|", color="black")
-    axes.set_yticks(range(len(sides)), [textwrap.fill(plain(side.label), 24) for side in sides])
-    axes.set(xlabel=f"{unit}, a tick for each process", ylim=(len(sides) - 0.5, -0.5))
+    axes.set_yticks(range(len(sides)), [textwrap.fill(plain(side.label), 18) for side in sides])
+    axes.set(xlabel=f"{unit},\na tick for each process", ylim=(len(sides) - 0.5, -0.5))
     axes.grid(False, axis="y")
 
 
@@ -93,14 +94,15 @@ def _trend(trend: Trend) -> Figure:
     import numpy as np
 
     scale, unit = _unit(trend, trend.bad_time)
-    canvas, axes = figure("Time a call over one run", "Calls already made in the process", unit)
+    title = "Time a call over one run: the median and quartiles of the processes"
+    canvas, axes = figure(title, "Calls already made in the process", unit)
     for side, colour, style in ((trend.good, GOOD, "--"), (trend.bad, BAD, "-")):
         walls = np.array([blocks.wall for blocks in side.pairs]) / scale
         calls = np.arange(walls.shape[1]) * side.pairs[0].calls
         axes.plot(calls, np.median(walls, 0), style, color=colour, label=plain(side.label))
         axes.fill_between(calls, *np.percentile(walls, [25, 75], 0), color=colour, alpha=0.2, lw=0)
     axes.set_ylim(bottom=0)
-    axes.legend(frameon=False, title="Median and quartiles of the processes", title_fontsize=9)
+    figures.legend_below(canvas)
     return canvas
 
 
@@ -109,12 +111,11 @@ def _sweep(sweep: Sweep) -> Figure:
     first = timings[0]
     scale, unit = _unit(first, min(first.good_time, first.bad_time))
     title = f"{first.bad.label} against {first.good.label}, by {sweep.argument}"
-    canvas, (costs, ratios) = figure(title, plain(sweep.argument), unit, size=(8, 3.2), columns=2)
+    canvas, (costs, ratios) = figure(title, plain(sweep.argument), unit, columns=2)
     good = [timing.good_time / scale for timing in timings]
     bad = [timing.bad_time / scale for timing in timings]
     costs.plot(values, good, "o--", color=GOOD, label=plain(first.good.label))
     costs.plot(values, bad, "s-", color=BAD, label=plain(first.bad.label))
-    costs.legend(frameon=False, fontsize=9)
     ratios.plot(values, [one.ratio for one in timings], "s-", color=BAD)
     bounds = zip(*(one.interval for one in timings), strict=True)
     ratios.fill_between(values, *bounds, color=BAD, alpha=0.18, linewidth=0)
@@ -124,17 +125,17 @@ def _sweep(sweep: Sweep) -> Figure:
         label = f"crossover near {format_number(crossover)}"
         for axes in (costs, ratios):
             axes.axvline(crossover, color="black", linestyle=":", label=label)
-        ratios.legend(frameon=False, fontsize=9)
     for axes in (costs, ratios):
         ratio_axis(axes, "y")
         if values[0] > 0:
             ratio_axis(axes, "x")
+    figures.legend_below(canvas)
     return canvas
 
 
 def _memory(memory: Memory) -> Figure:
     title = "Resident memory, a line for each process"
-    canvas, axes = figure(title, "Calls after warm-up", "Growth (MiB)", size=(7.5, 3))
+    canvas, axes = figure(title, "Calls after warm-up", "Growth (MiB)")
     for side, traces, colour, style in (
         (memory.sides.good, memory.traces.good, GOOD, "--"),
         (memory.sides.bad, memory.traces.bad, BAD, "-"),
@@ -145,17 +146,22 @@ def _memory(memory: Memory) -> Figure:
             (line,) = axes.plot(calls, trace.readings, style, color=colour)
         line.set_label(plain(side.label))
     axes.axhline(memory.floor_mib, color=GUIDE, linestyle=":", label="floor")
-    axes.legend(frameon=False)
+    figures.legend_below(canvas)
     return canvas
 
 
 def _bars(bars: Bars) -> Figure:
     rows = range(len(bars.lengths))
-    canvas, axes = figure(bars.title, bars.axis, "", size=(8, 1.2 + 0.4 * len(rows)))
-    axes.barh(rows, list(bars.lengths.values()), 0.6, color=BAD)
-    names = [shortened(name, NAME_ROOM) for name in bars.lengths]
-    axes.set_yticks(rows, [textwrap.fill(plain(name), 46) for name in names], fontsize=8.5)
-    axes.invert_yaxis()
+    canvas, axes = figure(bars.title, bars.axis, "", size=(WIDTH, 1.3 + 0.55 * len(rows)))
+    axes.barh(rows, list(bars.lengths.values()), 0.4, color=BAD)
+    for row, name in enumerate(bars.lengths):  # above its bar, since a name can be long
+        axes.annotate(
+            plain(shortened(name, NAME_ROOM)),
+            (0.01, row - 0.28),
+            xycoords=("axes fraction", "data"),
+            fontsize=9,
+        )
+    axes.set(yticks=[], ylim=(len(rows) - 0.6, -0.7))
     axes.grid(False, axis="y")
     return canvas
 
@@ -165,9 +171,7 @@ def _difference(difference: Difference) -> Figure | None:
         return None
     path, elements = difference.worst
     what = f"{path} differs" if path else "the values differ"
-    canvas, (where, sizes) = figure(
-        f"Where {what}, and by how much", "", "", size=(8, 3.1), columns=2
-    )
+    canvas, (where, sizes) = figure(f"Where {what}, and by how much", "", "", columns=2)
     _map(where, elements.differs)
     _histogram(sizes, elements)
     return canvas
@@ -182,7 +186,7 @@ def _histogram(axes: Axes, elements: Elements) -> None:
     name = "Difference (ULP)" if in_ulps else "Absolute difference"
     is_complete = errors.size == np.count_nonzero(elements.differs)
     axes.set(xlabel=name, ylabel="Values" if is_complete else "Values sampled")
-    whole_ticks(axes.yaxis)
+    figures.whole_ticks(axes.yaxis)
     errors = errors[np.isfinite(errors)]
     if not errors.size:
         axes.set_axis_off()
@@ -190,7 +194,7 @@ def _histogram(axes: Axes, elements: Elements) -> None:
     elif in_ulps and errors.max() <= MAX_ULP_BARS:
         axes.bar(*np.unique(errors, return_counts=True), color=BAD)
         axes.set_xlim(-0.6, errors.max() + 1)
-        whole_ticks(axes.xaxis)
+        figures.whole_ticks(axes.xaxis)
     else:
         powers = np.log10(errors[errors > 0]) if errors.any() else np.zeros(1)
         axes.hist(powers, 25, range=(powers.min() - 0.3, powers.max() + 0.3), color=BAD)
@@ -215,7 +219,7 @@ def _map(axes: Axes, differs: Array) -> None:
         grid, colours, vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
     )
     axes.grid(False)
-    whole_ticks(axes.xaxis, axes.yaxis)
+    figures.whole_ticks(axes.xaxis, axes.yaxis)
     if not is_flat:
         axes.set(xlabel="Column (coloured: differs)", ylabel="Row")
     elif height > 1:
@@ -229,11 +233,11 @@ def _accuracy(accuracy: Accuracy) -> Figure | None:
     if shares.size < 2 or not shares.any():
         return None
     title = "Error against the reference"
-    canvas, axes = figure(title, "Error (% of its bound)", "Values", size=(7.5, 2.5))
+    canvas, axes = figure(title, "Error (% of its bound)", "Values", size=(WIDTH, 2.5))
     axes.hist(shares, 40, range=(0, shares.max()), color=GOOD)
     if shares.max() > 50:
         axes.axvline(100, color=BAD, linestyle="--", label="bound")
-        axes.legend(frameon=False)
+        figures.legend_below(canvas)
     return canvas
 
 

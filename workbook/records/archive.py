@@ -27,7 +27,7 @@ _RECORDS = TypeAdapter(list[Record], config={"coerce_numbers_to_str": True})
 _PLAN = TypeAdapter(StoredPlan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stored:
     """A record, and the executed notebook that it came from."""
 

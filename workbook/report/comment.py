@@ -4,7 +4,7 @@ from workbook.notebook.markup import fenced, inert, sentence, table
 from workbook.report import grid, script
 from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix
-from workbook.report.sections import Content, Section, as_markdown
+from workbook.report.sections import Content, Section
 
 LIMIT = 60_000  # bytes; GitHub takes 65,536 characters
 MARKUP_BYTES = 2000  # kept free for the folds' own markup
@@ -40,7 +40,7 @@ def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
 
 
 def _block(content: Content) -> str:
-    text = inert(as_markdown(content))
+    text = inert(content) if isinstance(content, str) else ""  # a comment holds no picture
     return f"#{text}" if text.startswith("### ") else text  # a heading goes one level down
 
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from workbook.notebook import markup
 from workbook.records.model import HEADINGS
-from workbook.report import history, what_ran
-from workbook.report.headline_plot import headline_plot
+from workbook.report import history, plots, what_ran
 from workbook.report.matrix import Matrix, Picture, Row
 from workbook.text import listed, opening, plural
 
@@ -150,7 +149,6 @@ def _alerts(matrix: Matrix) -> Iterator[str]:
     elif unfinished and unfinished["interrupted"]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]
-    yield from matrix.found.replaced[:MAX_OF_A_KIND]
     yield from history.news(matrix)[:MAX_OF_A_KIND]
 
 
@@ -173,13 +171,11 @@ def _stale_parts(matrix: Matrix) -> Iterator[str]:
 
 def _plot(matrix: Matrix) -> Picture | None:
     row = matrix.lead
-    notes = [f"note:{note['id']}" for note in row.record["notes"]]
+    if chosen := row.pictures["summary"] or row.pictures[f"claim:{matrix.headline}"]:
+        return chosen[0]
+    owners = [f"claim:{id}" for id in row.claims]
+    owners += [f"note:{note['id']}" for note in row.record["notes"]]
     results = reversed(row.record["measurements"])
-    shown = [f"shown:{result['shown']['id']}" for result in results if "shown" in result]
-    for owner in ("summary", f"claim:{matrix.headline}"):
-        if pictures := matrix.pictures(row, owner):
-            return pictures[0]
-    others = [*(f"claim:{id}" for id in row.claims), *notes, *shown]
-    return headline_plot(matrix) or next(
-        (x for one in others for x in matrix.pictures(row, one)), None
-    )
+    owners += [f"shown:{result['shown']['id']}" for result in results if "shown" in result]
+    others = (picture for owner in owners for picture in row.pictures[owner])
+    return plots.across_matrix(matrix) or next(others, None)

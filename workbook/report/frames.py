@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import warnings
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
@@ -34,8 +33,6 @@ def load(*sources: str | Path, samples: bool = False) -> "pd.DataFrame":
     investigations = gather([Path(source) for source in sources or ["outputs"]], samples)
     lines: list[Line] = []
     for name, gathered in investigations.items():
-        for remark in gathered.replaced:
-            warnings.warn(remark, stacklevel=2)
         lines += _lines(name, gathered, _samples if samples else _claims)
     return pd.DataFrame(lines)
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 from workbook.errors import InputError
@@ -12,7 +11,6 @@ from workbook.records import archive
 from workbook.records.archive import Stored
 from workbook.records.model import Evidence, Parameters, Record
 from workbook.records.privacy import PLACEHOLDER
-from workbook.text import as_text
 
 
 @dataclass
@@ -21,14 +19,13 @@ class Gathered:
     not_run: list[Parameters] = field(default_factory=list)
     damage: list[str] = field(default_factory=list)
     history: list[list[Stored]] = field(default_factory=list)  # the runs of points with several
-    replaced: list[str] = field(default_factory=list)  # remarks on records that were left out
     issue: str | None = None
     reported: str | None = None
 
     @property
     def every_run(self) -> list[Stored]:
-        current = {id(point) for point in self.points}
-        earlier = [run for run in chain.from_iterable(self.history) if id(run) not in current]
+        current = set(self.points)
+        earlier = [run for runs in self.history for run in runs if run not in current]
         return [*earlier, *self.points]
 
 
@@ -86,22 +83,13 @@ def _merged(gathered: Gathered) -> Gathered:
     merged = replace(gathered, points=[])
     for runs in _by_point(gathered.points):
         tried = _tried(runs)
-        question = tried[-1].record["parameters"]  # a script or a baseline may have changed
-        current = [
-            run
-            for run in tried
-            if not is_comparison(run.record) or run.record["parameters"] == question
-        ]
-        latest = {_machine_key(run.record): run for run in current}
-        position = {id(run): index for index, run in enumerate(runs)}
-        merged.points += sorted(latest.values(), key=lambda run: position[id(run)])
-        if len({run.record.get("run") for run in tried}) > 1:
+        first, last = tried[0].record, tried[-1].record
+        if when(first) != when(last):
             merged.history.append(tried)
-            continue
-        for run in current:
-            kept = latest[_machine_key(run.record)]
-            if kept is not run:
-                merged.replaced.append(_replacement(run.record, kept.record))
+        if is_comparison(last):  # its script or its baseline may have changed
+            tried = [run for run in tried if run.record["parameters"] == last["parameters"]]
+        latest = {_machine_key(run.record): run for run in tried}
+        merged.points += [run for run in runs if run in latest.values()]
     present = {digest(point.record["parameters"]) for point in merged.points}
     missing = {digest(parameters): parameters for parameters in gathered.not_run}
     merged.not_run = [parameters for key, parameters in missing.items() if key not in present]
@@ -146,24 +134,6 @@ def _machine_key(record: Record) -> object:
     if machine and "run" in record:
         return machine["processor"], machine["cores"], machine["memory_gib"]
     return machine_id(record)
-
-
-def _replacement(old: Record, new: Record) -> str:
-    new_date = new.get("finished") or "unknown date"
-    old_date = old.get("finished") or "unknown date"
-    remark = f"The run of {new_date} replaces that of {old_date}"
-    point = ", ".join(f"{axis} {as_text(new['parameters'][axis])}" for axis in new.get("axes", []))
-    if point:
-        remark += f" at {point}"
-    now = {claim["id"]: claim["verdict"] for claim in new["claims"]}
-    lost = [
-        f"{claim['id']} was {claim['verdict'].replace('_', ' ')}"
-        for claim in old["claims"]
-        if claim["verdict"] != now.get(claim["id"])
-    ]
-    if lost:
-        remark += f", in which {', '.join(lost)}"
-    return f"{remark}."
 
 
 def axis_digests(record: Record) -> dict[str, str]:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from workbook.notebook.markup import escape, fenced, look, sentence
 from workbook.records.archive import Stored
 from workbook.records.model import CheckoutEntry, ClaimEntry, Record
-from workbook.report import history_plot
+from workbook.report import plots
 from workbook.report.gather import is_comparison
 from workbook.report.matrix import Matrix, Picture, measured
 from workbook.text import listed, shortened, shown
@@ -116,8 +116,8 @@ def blocks(matrix: Matrix, out: Path) -> Iterator[str | Picture]:
         if one.bisection:
             yield fenced(one.bisection, "sh")
         if number < MAX_PLOTS:
-            marks = _marks(one.records)
-            yield from history_plot.of(one.name, one.claims, len(one.records), marks)
+            plot = plots.run_by_run(one.name, one.claims, len(one.records), _marks(one.records))
+            yield from filter(None, [plot])
     for runs in matrix.found.history[:MAX_PLOTS]:
         new_baselines = _marks([run.record for run in runs])["new baseline"]
         lines = [

@@ -1,19 +1,24 @@
 """An investigation's records seen as one matrix, and the sentence that sums it up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from string import ascii_uppercase
 from typing import NamedTuple
 
 from workbook.errors import InputError
-from workbook.host.machine import Machine
 from workbook.measure.result import RATIO
+from workbook.measure.values.numerics import class_letters
 from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
-from workbook.records.model import CarriedFile, ClaimEntry, Evidence, PlannedPoint, Record
+from workbook.records.model import (
+    ClaimEntry,
+    Evidence,
+    Parameters,
+    PlannedPoint,
+    Record,
+)
 from workbook.records.privacy import PLACEHOLDER
 from workbook.report.gather import Gathered, axis_digests, is_comparison, machine_id, when
 from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
@@ -21,6 +26,14 @@ from workbook.text import format_number, format_ratio, listed, plural, shortened
 MACHINE = "machine"  # an axis, where the records come from several
 MAX_LISTED_VALUES, MAX_LISTED_CELLS = 6, 12
 MAX_VALUE_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Picture:
+    png: str
+    title: str
+    narrow: str | None = None  # the same for a phone, which some releases stored
+    stale: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,19 +95,25 @@ class Row:
     def ran(self, id: str) -> bool:
         return self.verdict(id) not in (None, "skipped")
 
+    @cached_property
+    def pictures(self) -> defaultdict[str, list[Picture]]:
+        """By their owner, which is "summary", "claim:ID", "note:ID" or "shown:ID"."""
+        pictures: defaultdict[str, list[Picture]] = defaultdict(list)
+        for output, entry in extraction.entries(self.read_notebook() or {"cells": []}):
+            if entry["kind"] == "claim":  # a claim made again replaces its plot too
+                pictures.pop(f"claim:{entry['id']}", None)
+            elif entry["kind"] == "summary":
+                pictures.pop("summary", None)
+            elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
+                picture = Picture(png, entry["title"], entry.get("narrow"), entry.get("stale", ""))
+                pictures[entry["of"]].append(picture)
+        return pictures
+
     def read_notebook(self) -> ipynb.Notebook | None:
         try:
             return archive.open_executed(self.notebook)
         except InputError:  # missing, or listed as damaged
             return None
-
-
-@dataclass(frozen=True)
-class Picture:
-    png: str
-    title: str
-    narrow: str | None = None  # the same, laid out for a phone
-    stale: str = ""
 
 
 class CellOutput(NamedTuple):
@@ -107,7 +126,8 @@ class Matrix:
         self.name, self.not_run, self.damage = name, found.not_run, found.damage
         self.found = found
         records = [point.record for point in found.points]
-        self.machines = _machines_by_letter(records)
+        by_id = {one["machine"]["id"]: one["machine"] for one in records if one["machine"]}
+        self.machines = dict(zip(class_letters(by_id), by_id.values(), strict=True))  # by letter
         self.axes = _axes(records)
         if len(self.machines) > 1:
             self.axes.append(MACHINE)
@@ -117,11 +137,22 @@ class Matrix:
         for row in sorted(self.rows, key=lambda row: (row.status != "ok", -len(row.claims))):
             for id, claim in row.claims.items():
                 self.claims.setdefault(id, claim)
-        self._pictures: dict[Row, dict[str, list[Picture]]] = {}
 
     def _make_rows(self) -> list[Row]:
         letters = {machine["id"]: letter for letter, machine in self.machines.items()}
-        names = _Names()
+        seen: dict[tuple[str, str], list[object]] = defaultdict(list)  # by axis and short name
+
+        def name(axis: str, values: Parameters, digest: str | None) -> str:
+            """A short name for an axis's value, with a number where two values would share it."""
+            text = shown(values[axis]) if axis in values else ""
+            short = shortened(text, MAX_VALUE_LENGTH)
+            # Scrubbing can make two values look alike, and then only their digests differ.
+            value = (repr(values.get(axis)), digest if PLACEHOLDER.search(text) else None)
+            if value not in seen[axis, short]:
+                seen[axis, short].append(value)
+            number = seen[axis, short].index(value) + 1
+            return f"{short} ({number})" if number > 1 else short
+
         rows = []
         for point in self.found.points:
             record, planned = point.record, point.planned or PlannedPoint(id="", parameters={})
@@ -129,10 +160,7 @@ class Matrix:
             if len(self.machines) > 1:
                 values[MACHINE] = letters.get(machine_id(record) or "", "?")
             labels, digests = planned.get("labels", {}), axis_digests(record)
-            at = {
-                axis: labels.get(axis) or names.of(axis, values, digests.get(axis))
-                for axis in self.axes
-            }
+            at = {one: labels.get(one) or name(one, values, digests.get(one)) for one in self.axes}
             rows.append(Row(record, point.notebook, at, planned))
         return rows
 
@@ -174,16 +202,13 @@ class Matrix:
     @property
     def attachments(self) -> dict[str, str]:
         """The leading row's, by name."""
-        return {file["path"]: file.get("text", "") for file in self._attached}
+        files = self.lead.record.get("attachments", []) if self.rows else []
+        return {file["path"]: file.get("text", "") for file in files}
 
-    @property
-    def altered(self) -> set[str]:
-        """The attachments that private text was taken out of."""
-        return {file["path"] for file in self._attached if file.get("is_altered")}
-
-    @property
-    def _attached(self) -> list[CarriedFile]:
-        return self.lead.record.get("attachments", []) if self.rows else []
+    def is_altered(self, attachment: str) -> bool:
+        """Whether private text was taken out of one of those."""
+        files = self.lead.record["attachments"]
+        return any(file["path"] == attachment and file.get("is_altered") for file in files)
 
     @property
     def lead(self) -> Row:
@@ -213,12 +238,6 @@ class Matrix:
                 best.setdefault((experiment, row.verdict(id)), row)
         kept = set(best.values())
         return [row for row in ran if row in kept]
-
-    def pictures(self, row: Row, owner: str) -> list[Picture]:
-        """`owner` is "summary", "claim:ID" or "note:ID"."""
-        if row not in self._pictures:
-            self._pictures[row] = _pictures_by_owner(row)
-        return self._pictures[row].get(owner, [])
 
     @cached_property
     def differing_cells(self) -> dict[tuple[int, str], list[CellOutput]]:
@@ -310,25 +329,6 @@ class Matrix:
         return f"{plural(total, 'point')}: {', '.join(parts)}"
 
 
-class _Names:
-    """Short names for the axes' values, which differ wherever the values do."""
-
-    def __init__(self) -> None:
-        self._seen: dict[tuple[str, str], list[object]] = {}
-
-    def of(self, axis: str, values: dict[str, object], digest: str | None) -> str:
-        text = shown(values[axis]) if axis in values else ""
-        short = shortened(text, MAX_VALUE_LENGTH)
-        # Scrubbing can make two values look alike, and then only their digests differ.
-        is_scrubbed = PLACEHOLDER.search(text)
-        value = (repr(values.get(axis)), digest if is_scrubbed else None)
-        alike = self._seen.setdefault((axis, short), [])
-        if value not in alike:
-            alike.append(value)
-        number = alike.index(value) + 1
-        return f"{short} ({number})" if number > 1 else short
-
-
 class Measured(NamedTuple):
     value: float
     unit: str
@@ -357,36 +357,11 @@ def measured(claim: ClaimEntry, with_interval: bool = True) -> str:
 
 def _axes(records: list[Record]) -> list[str]:
     """The declared axes, and any other parameter that tells the points apart."""
-    if not records:
-        return []
     axes = [axis for record in records for axis in record.get("axes", [])]
-    first = records[0]["defaults"] | records[0]["parameters"]
     for record in records:
+        first = records[0]["defaults"] | records[0]["parameters"]
         values = record["defaults"] | record["parameters"]
         axes += [name for name in values if values[name] != first.get(name)]
         if "axes" not in record:  # run by hand: show what was changed
             axes += [name for name in values if values[name] != record["defaults"].get(name)]
     return list(dict.fromkeys(axes))
-
-
-def _machines_by_letter(records: list[Record]) -> dict[str, Machine]:
-    """A to Z, then AA to ZZ, and so on."""
-    by_id = {record["machine"]["id"]: record["machine"] for record in records if record["machine"]}
-    by_letter = {}
-    for number, machine in enumerate(by_id.values()):
-        rounds, index = divmod(number, len(ascii_uppercase))
-        by_letter[ascii_uppercase[index] * (rounds + 1)] = machine
-    return by_letter
-
-
-def _pictures_by_owner(row: Row) -> dict[str, list[Picture]]:
-    pictures: dict[str, list[Picture]] = {}
-    for output, entry in extraction.entries(row.read_notebook() or {"cells": []}):
-        if entry["kind"] == "claim":  # a claim made again replaces its plot too
-            pictures.pop(f"claim:{entry['id']}", None)
-        elif entry["kind"] == "summary":
-            pictures.pop("summary", None)
-        elif entry["kind"] == "figure" and (png := output["data"].get("image/png")):
-            picture = Picture(png, entry["title"], entry.get("narrow"), entry.get("stale", ""))
-            pictures.setdefault(entry["of"], []).append(picture)
-    return pictures

@@ -12,11 +12,10 @@ import workbook
 from workbook.notebook import markup
 from workbook.records import owned
 from workbook.records.model import COMMENT, SMALLEST, TEST
-from workbook.report import grid, notebook_view
+from workbook.report import grid, notebook_view, plots
 from workbook.report.first_screen import FirstScreen
-from workbook.report.headline_plot import headline_plot
 from workbook.report.matrix import Matrix, Picture, Row
-from workbook.report.sections import Classes, Content, Section
+from workbook.report.sections import Content, Section
 from workbook.report.templating import render as render_template
 
 # Executed notebooks fill the page up to this many bytes, and are named after that.
@@ -25,8 +24,6 @@ MAX_NOTEBOOKS, MAX_DOWNLOAD = 30, 1_600_000
 NOTEBOOK_MARKUP_BYTES = 500  # of the fold around each
 # The summary must lie within the start of the page, which is all that the index reads.
 MAX_TITLE, MAX_SENTENCE, PAGE_START = 300, 1000, 20_000
-# Degrees. Steps of the golden angle keep any number of hues far apart.
-FIRST_HUE, HUE_STEP = 200, 137.5
 
 
 def render(
@@ -41,17 +38,18 @@ def render(
     }
     finished = max((row.record.get("finished", "") for row in matrix.rows), default="")
     introduction = matrix.rows[0].record["introduction"] if matrix.rows else ""
-    shown = [screen.plot]
+    shown: list[Picture] = []
 
     def once(block: Content) -> str:
         """A block as HTML, unless it is a picture that the page already has."""
-        if isinstance(block, Picture):
-            if block in shown:
-                return ""
-            shown.append(block)
-        return _block(block)
+        if isinstance(block, str):
+            return notebook_view.prose(block)
+        if block in shown:
+            return ""
+        shown.append(block)
+        return render_template("picture.html", picture=block)
 
-    across_matrix = headline_plot(matrix)
+    across_matrix = plots.across_matrix(matrix)
     values = {
         "matrix": matrix,
         "title": _inline(matrix.title),
@@ -61,7 +59,7 @@ def render(
         "lines": {name: _inline(text) for name, text in screen.lines.items()},
         "alerts": list(map(_inline, screen.alerts)),
         "issue": screen.issue if re.match("https?://", screen.issue or "") else None,
-        "plot": _block(screen.plot) if screen.plot else "",
+        "plot": once(screen.plot) if screen.plot else "",
         "downloads": _downloads(matrix, files),
         "roles": {f"{matrix.name}.md": "the comment to post"},
         "introduction": markup.to_html(introduction),
@@ -132,14 +130,3 @@ def _notebooks(matrix: Matrix, room: int) -> list[tuple[Row, str]]:
                 rendered[row] = page
                 room -= size
     return [(row, rendered[row]) for row in matrix.rows if row in rendered]
-
-
-def _block(block: Content) -> str:
-    if isinstance(block, Picture):
-        return render_template("picture.html", picture=block)
-    if isinstance(block, Classes):
-        cells = [cell for _label, *row in block.rows for cell in row]
-        letters = dict.fromkeys(filter(None, cells))
-        hues = {letter: round(FIRST_HUE + HUE_STEP * i) % 360 for i, letter in enumerate(letters)}
-        return render_template("classes.html", classes=block, hues=hues)
-    return notebook_view.prose(block)

@@ -55,7 +55,7 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
 
 def _comment(matrix: Matrix) -> str | None:
     text = matrix.attachments.get(COMMENT)
-    if text and (COMMENT in matrix.altered or PLACEHOLDER.search(text)):
+    if text and (matrix.is_altered(COMMENT) or PLACEHOLDER.search(text)):
         return f"{text}\nPrivate text was replaced above. The script may need it put back.\n"
     return text
 
@@ -64,7 +64,7 @@ def _code(matrix: Matrix, attachment: str) -> dict[str, str | None]:
     """A copy that is no longer the code that ran says so, and leaves the user's own file alone."""
     own = name_beside(matrix.name, attachment)
     shared, text = f"{own.removesuffix('.py')}-shared.py", matrix.attachments.get(attachment)
-    if attachment in matrix.altered:
+    if text and matrix.is_altered(attachment):
         return {shared: f"{NOT_AS_IT_RAN}\n{text}"}
     return {own: text, shared: None}
 

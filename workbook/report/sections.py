@@ -3,28 +3,13 @@
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from workbook.measure.values.numerics import class_letters
-from workbook.notebook.markup import (
-    basis_text,
-    escape,
-    fenced,
-    language_of,
-    sentence,
-    table,
-    verdict_text,
-)
-from workbook.records.model import (
-    COMMENT,
-    SMALLEST,
-    ClaimEntry,
-    Evidence,
-    FailedCell,
-    NoteEntry,
-    Record,
-)
+from workbook.notebook import markup
+from workbook.notebook.markup import basis_text, escape, fenced, sentence, table
+from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, Row, measured
@@ -34,46 +19,17 @@ MAX_LISTED, MAX_OUTPUTS_PER_CELL, MAX_POINTS_PER_TABLE = 20, 6, 400
 MAX_PATCH, MAX_FAILED_SOURCE, MAX_FAILED_OUTPUT = 20_000, 1500, 5000  # characters
 
 
-@dataclass(frozen=True)
-class Classes:
-    """Letters that stand for bitwise classes, which the page also tints."""
-
-    header: list[str]
-    rows: list[list[str]]
+Content = str | Picture
 
 
-Content = str | Picture | Classes
-
-
-@dataclass
-class Section:
+class Section(NamedTuple):
     title: str
-    blocks: list[Content] = field(default_factory=list)
+    blocks: list[Content]
     folded: bool = False
-
-
-def reported_beside_measured(matrix: Matrix) -> list[dict[str, str]]:
-    """Every claim for which the report gave a figure."""
-    rows = []
-    for id in matrix.claims:
-        row = matrix.example(id)
-        claim = row.claims[id]
-        if claim["reported"]:
-            where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
-            rows.append(
-                {
-                    "statement": claim["statement"],
-                    "reported": claim["reported"],
-                    "measured": measured(claim) or claim["sentence"],
-                    "remark": " ".join(filter(None, [claim["size"], where, _basis(claim)])),
-                }
-            )
-    return rows
 
 
 def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
     every_claim = list(_claims(matrix, role=None)) if len(matrix.claims) > 1 else []
-    environments: list[Content] = [*what_ran.describe(matrix), *what_ran.subjects(matrix)]
     all_sections = [
         Section("What failed", list(_failures(matrix))),
         Section("Run by run", list(history.blocks(matrix, out))),
@@ -89,7 +45,7 @@ def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
         Section("Every claim", every_claim, folded=True),
         Section("Which points agree bit for bit", list(_classes(matrix)), folded=True),
         Section("What was skipped", list(_skipped(matrix)), folded=True),
-        Section("Environments", environments, folded=True),
+        Section("Environments", list(what_ran.describe(matrix)), folded=True),
     ]
     return [section for section in all_sections if section.blocks]
 
@@ -99,16 +55,27 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
         yield fenced(source, "python")
     if matrix.headline:
         yield from _evidence(matrix, matrix.headline)
-    rows = [list(row.values()) for row in reported_beside_measured(matrix)]
-    if rows:
+    if rows := list(_reported_beside_measured(matrix)):
         yield table(["Claim", "Reported", "Measured", "Remarks"], rows)
+
+
+def _reported_beside_measured(matrix: Matrix) -> Iterator[list[str]]:
+    """Every claim for which the report gave a figure."""
+    for id in matrix.claims:
+        row = matrix.example(id)
+        claim = row.claims[id]
+        if claim["reported"]:
+            where = f"On {row.label}." if len(matrix.rows) > 1 and row.ran(id) else ""
+            figure = measured(claim) or claim["sentence"]
+            remarks = " ".join(filter(None, [claim["size"], where, _basis(claim)]))
+            yield [claim["statement"], claim["reported"], figure, remarks]
 
 
 def _patches(matrix: Matrix) -> Iterator[Content]:
     for name, text in matrix.attachments.items():
         if name not in (COMMENT, SMALLEST):
             yield f"### {escape(name)}"
-            yield fenced(text[:MAX_PATCH], language_of(name))
+            yield fenced(text[:MAX_PATCH], markup.language_of(name))
 
 
 def _stale(entry: ClaimEntry | NoteEntry | Evidence) -> list[Content]:
@@ -130,7 +97,7 @@ def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
         # The headline's picture is under "The reproduction".
         if claim["role"] != role or id == matrix.headline:
             continue
-        if pictures := matrix.pictures(matrix.lead, f"claim:{id}"):
+        if pictures := matrix.lead.pictures[f"claim:{id}"]:
             return [*blocks, *pictures]
     return blocks
 
@@ -143,7 +110,7 @@ def _notes(matrix: Matrix, section: str) -> Iterator[Content]:
             for note in notes:
                 yield from _stale(note)
                 yield note["markdown"]
-                yield from matrix.pictures(row, f"note:{note['id']}")
+                yield from row.pictures[f"note:{note['id']}"]
             return
 
 
@@ -153,7 +120,7 @@ def _shown(matrix: Matrix) -> Iterator[Content]:
         yield from _stale(result)
         if shown := result.get("shown"):
             yield shown["markdown"]
-            yield from matrix.pictures(matrix.lead, f"shown:{shown['id']}")
+            yield from matrix.lead.pictures[f"shown:{shown['id']}"]
         else:
             yield sentence(result.get("sentence", ""))
 
@@ -173,11 +140,11 @@ def _evidence(matrix: Matrix, id: str, pictured: bool = True) -> Iterator[Conten
     where = f" on {escape(row.label)}" if len(matrix.rows) > 1 else ""
     text = " ".join(filter(None, [claim["sentence"], claim["size"], _basis(claim)]))
     yield from _stale(claim)
-    yield f"**{verdict_text(claim['verdict'], claim['role'])}**{where}. {sentence(text)}"
+    yield f"**{markup.verdict_text(claim['verdict'], claim['role'])}**{where}. {sentence(text)}"
     if claim["details"]:
         yield claim["details"]
     if pictured:
-        yield from matrix.pictures(row, f"claim:{id}")
+        yield from row.pictures[f"claim:{id}"]
 
 
 def _failures(matrix: Matrix) -> Iterator[Content]:
@@ -192,10 +159,7 @@ def _failures(matrix: Matrix) -> Iterator[Content]:
         if failure["output"]:
             yield fenced(failure["output"][-MAX_FAILED_OUTPUT:], "text")
     if len(failed) > MAX_LISTED:
-        yield (
-            f"{len(failed) - MAX_LISTED:,} more points failed. {escape(matrix.name)}.csv gives each"
-            " reason."
-        )
+        yield f"{len(failed) - MAX_LISTED:,} more points failed. The CSV file gives each reason."
 
 
 def _cells(matrix: Matrix) -> Iterator[Content]:
@@ -224,7 +188,7 @@ def _classes(matrix: Matrix) -> Iterator[Content]:
         yield _class_table(matrix, name)
 
 
-def _class_table(matrix: Matrix, fingerprint: str) -> Classes:
+def _class_table(matrix: Matrix, fingerprint: str) -> str:
     """The first axis that varies runs across, and the others run down."""
     rows = [row for row in matrix.rows if fingerprint in row.record["fingerprints"]]
     rows = rows[:MAX_POINTS_PER_TABLE]
@@ -236,7 +200,7 @@ def _class_table(matrix: Matrix, fingerprint: str) -> Classes:
         line = lines.setdefault(", ".join(row.at[axis] for axis in down), {})
         line[row.at.get(across, "")] = letter
     body = [[label, *(line.get(value, "") for value in columns)] for label, line in lines.items()]
-    return Classes([", ".join(down), *(f"{across} {value}" for value in columns)], body)
+    return table([", ".join(down), *(f"{across} {value}" for value in columns)], body)
 
 
 def _skipped(matrix: Matrix) -> Iterator[Content]:
@@ -276,7 +240,7 @@ def _unsettled_claims(matrix: Matrix) -> Iterator[str]:
 
 
 def _limits(matrix: Matrix) -> Iterator[Content]:
-    lines = list(map(escape, [*what_ran.short_pools(matrix), *matrix.found.replaced]))
+    lines = list(map(escape, what_ran.short_pools(matrix)))
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
     lines = lines[:MAX_LISTED] + _noted_limits(matrix)[:MAX_LISTED]
@@ -317,19 +281,14 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
     if commands := [row.record["rerun"] for row in matrix.rows if "rerun" in row.record]:
         yield fenced("\n".join(dict.fromkeys(commands)), "sh")
     elif matrix.rows:
-        yield fenced(_papermill_command(matrix.name, matrix.rows[0].record), "sh")
+        yield fenced(_papermill_command(matrix), "sh")
 
 
-def _papermill_command(investigation: str, record: Record) -> str:
-    words = ["papermill", f"{investigation}.ipynb", "out.ipynb"]
+def _papermill_command(matrix: Matrix) -> str:
+    record = matrix.rows[0].record
+    words = ["papermill", f"{matrix.name}.ipynb", "out.ipynb"]
     for name, value in record["parameters"].items():
         if value != record["defaults"].get(name):
             option = "-r" if isinstance(value, str) else "-p"  # -p would read "1.10" as a number
             words += [option, name, str(value)]
     return shlex.join(words)
-
-
-def as_markdown(block: Content) -> str:
-    if isinstance(block, Classes):
-        return table(block.header, block.rows)
-    return block if isinstance(block, str) else ""

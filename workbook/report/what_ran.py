@@ -32,6 +32,10 @@ def describe(matrix: Matrix) -> Iterator[str]:
     if rows:
         yield "Everything that differs between subjects that were compared:"
         yield _capped_table(["From", "To", "What differs"], rows)
+    rows = [_subject_row(one) for row in matrix.rows for one in row.record["subjects"].values()]
+    if rows:
+        header = ["Subject", "Python", "Pins", "Device", "Variables and facts", "Libraries loaded"]
+        yield _capped_table(header, rows)
 
 
 def _changes(first: SubjectEntry, second: SubjectEntry) -> list[str]:
@@ -46,15 +50,6 @@ def _changes(first: SubjectEntry, second: SubjectEntry) -> list[str]:
     return [
         f"{name} {before.get(name, 'absent')} → {after.get(name, 'absent')}" for name in changed
     ]
-
-
-def subjects(matrix: Matrix) -> Iterator[str]:
-    rows: list[tuple[str, ...]] = []
-    for row in matrix.rows:
-        rows += map(_subject_row, row.record["subjects"].values())
-    if rows:
-        header = ["Subject", "Python", "Pins", "Device", "Variables and facts", "Libraries loaded"]
-        yield _capped_table(header, rows)
 
 
 def _subject_row(subject: SubjectEntry) -> tuple[str, ...]:

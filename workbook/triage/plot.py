@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.result import RATIO
-from workbook.notebook.figures import BAD, GOOD, GUIDE, figure, ratio_axis, whole_ticks
+from workbook.notebook.figures import (
+    BAD,
+    GOOD,
+    GUIDE,
+    figure,
+    legend_below,
+    ratio_axis,
+    whole_ticks,
+)
 from workbook.triage.oracle import Step
 
 if TYPE_CHECKING:
@@ -16,7 +24,7 @@ if TYPE_CHECKING:
     from workbook.triage.bisection import Bisection
 
 MARKS = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black"), "skipped": ("x", GUIDE)}
-MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 36  # past which the names are slanted
+MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 32  # past which the names are slanted
 
 
 def of_bisection(bisection: Bisection) -> Figure:
@@ -27,7 +35,7 @@ def of_bisection(bisection: Bisection) -> Figure:
     names = [candidate.short for candidate in (bisection.candidates[0], *in_order)]
     title = f"{bisection.package}: each {bisection.noun} tried, against {names[0]}"
     axis_label = MEASURES[bisection.measure].axis_label
-    canvas, axes = figure(title, bisection.noun.title(), axis_label, size=(8, 3.6))
+    canvas, axes = figure(title, bisection.noun.title(), axis_label)
 
     is_ratio = bisection.fault.record().get("unit") == RATIO
     no_effect = 1 if is_ratio else 0
@@ -57,7 +65,7 @@ def of_bisection(bisection: Bisection) -> Figure:
     else:
         whole_ticks(axes.yaxis)
     _name_candidates(axes, names)
-    canvas.legend(loc="outside right center", frameon=False)
+    legend_below(canvas)
     return canvas
 
 

@@ -15,7 +15,7 @@ def draw_remapping(
 ) -> None:
     """Put each distinct label above the position that it is sent to, and what lies there."""
     row = audit.centres(batch, sampled)
-    box = {"ha": "center", "va": "center", "color": "white", "size": 8.5}
+    box = {"ha": "center", "va": "center", "color": "white", "size": 9}
     for position, centre in enumerate(row):
         colour = BLUE if centre in batch.labels else GREY
         ax.text(position, 0, str(centre), bbox={"color": colour, "pad": 1}, **box)
@@ -27,11 +27,11 @@ def draw_remapping(
             "", (position, 0.2), (position, 0.8), arrowprops={"arrowstyle": "->", "color": colour}
         )
         if not found:
-            ax.text(position, -0.1, "lost", rotation=90, **box | {"color": VERMILION, "size": 10})
+            ax.text(position, -0.22, "lost", rotation=90, **box | {"color": VERMILION, "size": 10})
     ends = np.cumsum([len(classes) for classes in sampled])
     for rank, end in enumerate(ends):
         ax.axvline(end - 0.5, color=GREY, linestyle=":")
-        ax.text(end - 0.6, -0.4, f"rank {rank}", ha="right", va="center", color=GREY)
+        ax.text(end - 0.6, -0.5, f"rank {rank}", ha="right", va="center", color=GREY)
     width = max(len(row), max(remapped) + 1)
     ax.set(xlim=(-0.6, width - 0.4), ylim=(-0.6, 1.4), xticks=range(width))
     ax.set_yticks([0, 1], ["sampled", "label"])

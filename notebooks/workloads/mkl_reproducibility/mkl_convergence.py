@@ -66,5 +66,5 @@ def draw_changes(ax: Any, changes: Dict[str, Change], reported: float) -> None:
     ax.axvline(0, color="0.5", linewidth=0.8)
     ax.axvline(100 * reported, color="black", linestyle=":", label="reported")
     ax.set_yticks(range(len(changes)), list(changes))
-    ax.set_ylim(len(changes) - 0.5, -0.9)
-    ax.legend(ncols=3, loc="upper center")
+    ax.set_ylim(len(changes) - 0.5, -0.5)
+    ax.figure.legend(ncols=2, loc="outside lower center", frameon=False)

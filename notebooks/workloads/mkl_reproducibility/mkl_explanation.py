@@ -62,4 +62,4 @@ def draw_causes(figure: Any, axes: Sequence[Any], cause: np.ndarray, differs: np
         ax.set_title(name)
         ax.grid(False)
     patches = [Patch(color=colour, label=label) for label, colour in LEGEND.items()]
-    figure.legend(handles=[*patches, dots], loc="outside lower center", ncols=4)
+    figure.legend(handles=[*patches, dots], loc="outside lower center", ncols=2, fontsize=9)

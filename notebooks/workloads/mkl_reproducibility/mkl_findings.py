@@ -75,7 +75,7 @@ def by_length(plain: dict[int, int], padded: dict[int, int]) -> object:
         ms=3,
         label="padded to a multiple of 8",
     )
-    axes.legend()
+    figure.legend(loc="outside lower center", frameon=False)
     return figure
 
 

@@ -1,0 +1,102 @@
+"""The plots that a report draws itself: one claim's figure at every point, or in every run."""
+
+import textwrap
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from workbook.measure.result import RATIO
+from workbook.notebook import figures
+from workbook.notebook.markup import look
+from workbook.records.model import ClaimEntry
+from workbook.report.matrix import Matrix, Picture, Row, quantity
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MAX_NAMED_POINTS = 30  # more are only numbered
+NAME_WIDTH, NAME_LINES, LINE_HEIGHT = 20, 5, 0.18  # characters, lines and inches
+MARKERS = {"reproduced": "s", "not_reproduced": "o"}
+LINES = {"the run failed": (look("error").colour, "--"), "new baseline": ("black", ":")}
+
+
+def across_matrix(matrix: Matrix) -> Picture | None:
+    """What the main claim measured. None unless two points have a figure."""
+    if not (id := matrix.headline):
+        return None
+    by_row = {row: found for row in matrix.tested(id) if (found := quantity(row.claims[id]))}
+    if len(by_row) < 2:
+        return None
+
+    # It is one claim of one notebook, so the first point's unit and guides serve for all.
+    rows = list(by_row)
+    claim, unit = rows[0].claims[id], by_row[rows[0]].unit
+    canvas, axes = figures.figure(claim["statement"], _label(unit), "Point, in the matrix's order")
+    for y, (row, found) in enumerate(by_row.items(), 1):
+        colour = _mark(axes, row.claims[id], found.value, y)
+        if found.interval:
+            axes.hlines(y, *found.interval, color=colour)
+    if (threshold := (claim["evidence"] or {}).get("threshold")) is not None:
+        axes.axvline(threshold, color=figures.GUIDE, linestyle="--", label="threshold")
+    if isinstance(claim["reported_value"], int | float):
+        axes.axvline(claim["reported_value"], color="black", linestyle=":", label="reported")
+    if len(rows) <= MAX_NAMED_POINTS:
+        parameters = matrix.varying_axes(rows)
+        names = [_name(row, parameters) for row in rows]
+        axes.set_yticks(range(1, len(rows) + 1), names)
+        axes.set_ylabel(figures.plain(", ".join(parameters)))
+        lines = max(name.count("\n") for name in names) + 1.5
+        canvas.set_figheight(1.8 + LINE_HEIGHT * lines * len(rows))
+    axes.set_ylim(len(rows) + 0.6, 0.4)  # the first point at the top
+    if unit == RATIO:
+        figures.ratio_axis(axes, "x")
+    figures.legend_below(canvas)
+    return Picture(figures.png(canvas), f"{claim['statement']}, across the matrix")
+
+
+def run_by_run(
+    name: str, claims: dict[int, ClaimEntry], runs: int, marks: dict[str, list[int]]
+) -> Picture | None:
+    """None unless two runs have a figure. `marks` has the runs for each kind of line."""
+    by_run = {run: found for run, claim in claims.items() if (found := quantity(claim))}
+    units = Counter(found.unit for found in by_run.values())
+    if max(units.values(), default=0) < 2:
+        return None
+    unit = RATIO if units[RATIO] > 1 else max(units, key=units.__getitem__)  # an axis has one
+    by_run = {run: found for run, found in by_run.items() if found.unit == unit}
+
+    title = f"{name}, run by run"
+    canvas, axes = figures.figure(title, "Run", _label(unit))
+    axes.plot(list(by_run), [found.value for found in by_run.values()], color=figures.GUIDE, lw=0.8)
+    for run, claim in claims.items():
+        if found := by_run.get(run):
+            colour = _mark(axes, claim, run, found.value)
+            if found.interval:
+                axes.vlines(run, *found.interval, color=colour)
+        else:
+            style = look(claim["verdict"], claim["role"])
+            words = f"{style.word}, by another measure"
+            axes.axvline(run, color=style.colour, lw=5, alpha=0.4, label=words)
+    for words, (colour, line) in LINES.items():
+        for run in marks[words]:
+            axes.axvline(run, color=colour, linestyle=line, label=words)
+    axes.set_xlim(0.5, runs + 0.5)
+    figures.whole_ticks(axes.xaxis)
+    figures.legend_below(canvas)
+    return Picture(figures.png(canvas), title)
+
+
+def _label(unit: str) -> str:
+    return "Ratio (×)" if unit == RATIO else figures.plain(f"Measured ({unit or 'no unit'})")
+
+
+def _name(row: Row, parameters: list[str]) -> str:
+    words = ", ".join(row.at[axis] for axis in parameters)
+    tags = "".join(f" ({tag})" for tag in row.tags)
+    return textwrap.fill(figures.plain(words + tags), NAME_WIDTH, max_lines=NAME_LINES)
+
+
+def _mark(axes: "Axes", claim: ClaimEntry, x: float, y: float) -> str:
+    """Draw a claim's figure in the shape and colour of its verdict. Returns that colour."""
+    style = look(claim["verdict"], claim["role"])
+    axes.plot(x, y, MARKERS.get(claim["verdict"], "D"), color=style.colour, label=style.word)
+    return style.colour
