@@ -61,7 +61,7 @@ class Failure:
     seconds: float = 0  # waited for an answer
     size: int = 0  # the bytes that it held or had printed, when it was stopped for that
     details: str = ""  # the traceback and last output
-    refused: str = ""  # a sentence on the refused write that it may come from
+    refused: str = ""  # a sentence on the refused write, or uncopied file, that it may come from
 
     @property
     def was_stopped(self) -> bool:

@@ -203,6 +203,13 @@ def test_a_parent_is_not_copied_for_code_that_stays_in_its_folder(project):
     assert above.reached(project, code) == []
 
 
+def test_a_file_that_was_not_copied_is_named(project):
+    write_files({"../data.txt": "7", "helper.py": "def case(): open('../data.txt')"})
+    with pytest.raises(wb.WorkbookError) as raised:
+        wb.Workload(source="from helper import case").on(wb.Subject()).run()
+    assert str(project.parent / "data.txt") in raised.value.failure.refused
+
+
 def test_a_run_sees_the_files_as_they_stand():
     work = wb.Workload(source="def case(path): return open(path).read()")
     for text in ("one", "two"):

@@ -12,7 +12,7 @@ def test_nothing_that_happens_after_the_call_changes_the_answer(monkeypatch):
     workload = wb.Workload(source="import os\nassert os.environ['K'] == '1', 'old code'")
     stamp = workload.stamp
     cause = wb.why(workload, *(wb.Subject(env={"K": k}) for k in "12"), measure="error", budget=1)
-    workload.rewrite("x = 1\ny = 2")
+    workload.become(wb.Workload(source="x = 1\ny = 2"))
 
     monkeypatch.setattr(Child, "start", lambda *_: pytest.fail("a process was started"))
     for name in dir(cause):  # as completion with the Tab key does

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+import workbook as wb
 from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.files import read_text
@@ -117,3 +118,14 @@ def test_a_new_investigation_runs_at_once_and_is_never_overwritten():
 
 def test_a_magic_whose_result_is_assigned_is_dropped():
     assert to_source("gpu = !nvidia-smi\nx = 1", "") == "\nx = 1\n"
+
+
+def test_a_docstring_makes_no_session_of_a_script_with_a_magic():
+    text = '%matplotlib inline\ndef g():\n    """\n    >>> g()\n    ```\n    """\n    return 1\nx = g()'
+    workload = wb.read_script("<pasted>", text)
+    assert (workload.form, workload.module().x, workload.remarks) == ("program", 1, [])
+
+
+def test_pasted_code_that_does_not_run_is_named():
+    (remark,) = wb.read_script("<pasted>", "%env A=1\nx = 1\n%timeit x + 1\nprint(x)").remarks
+    assert "`%env A=1` and `print(x)`" in remark

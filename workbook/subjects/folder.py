@@ -6,6 +6,7 @@ are kept between runs, and only what has changed, there or in the original, is c
 
 import errno
 import os
+import re
 import shutil
 import stat
 from collections.abc import Iterable
@@ -24,7 +25,12 @@ from workbook.text import plural
 HOME = "workbook-copy"  # a name by which a copy's paths are known in what a run prints
 MAX_BYTES = 50 * 10**9
 LARGE_FILE = 16 * 10**6  # from here on, starting `cp` costs little beside the copying
+NOT_FOUND = re.compile(r"No such file or directory: '([^']+)'")
 MANY_FILES = 2000  # copying more takes long enough to be announced
+NOT_COPIED = (
+    "Runs work on a copy of your files, and `{}` was not among them. Name it by its absolute path,"
+    " or run a command from a folder that holds it, as in `-- python scripts/job.py`."
+)
 
 
 @dataclass(frozen=True)
@@ -62,8 +68,19 @@ class Copy:
 
     def original_failure(self, failure: Failure) -> Failure:
         frames = [(self.as_original(file), line, name) for file, line, name in failure.frames]
+        if lacking := self._lacking(failure.message):
+            failure = replace(failure, refused=NOT_COPIED.format(lacking))
         message, details = self.as_original(failure.message), self.as_original(failure.details)
         return replace(failure, message=message, details=details, frames=tuple(frames))
+
+    def _lacking(self, message: str) -> str | None:
+        """A file of the user's that a run did not find, since it lies outside what was copied."""
+        named = NOT_FOUND.search(message)
+        path = os.path.normpath(self.working / named[1]) if named else ""
+        original = self.as_original(path)
+        if original != path and original not in self._originals and os.path.exists(original):
+            return original
+        return None
 
     def changed(self) -> list[Path]:
         """The files in it that the run has written or deleted."""

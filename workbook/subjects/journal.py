@@ -58,25 +58,16 @@ class Journal:
     failures: dict[Place, Failure] = field(default_factory=dict)
     # Where in standard output each statement's text begins.
     text_starts: list[tuple[int, Output]] = field(default_factory=list)
-    stacks: Sequence[tuple[Sequence[Site], float]] = ()
-    activities: Sequence[Activity] = ()
-    gpu_peak_mib: float = 0
-    cuda_start: Place | None = None
-    children_mib: float = 0
+    told: dict[str, Any] = field(default_factory=dict)  # the other fields of its Run, by name
     teardown: int | None = None  # the bytes of standard error before Python took itself apart
-    wants_input: bool = False
     tests: int = 0  # that a suite is to run
     tests_begun: int = 0
     bytes_read: int = 0
     # The rest is known once the work is done.
     finished: bool = False
-    clock_waits: bool = True
-    modules: Sequence[str] = ()
     libraries: Sequence[str] = ()
     facts: dict[str, str] = field(default_factory=dict)
     local_modules: Sequence[str] = ()
-    versions: dict[str, str] = field(default_factory=dict)
-    draws: dict[str, float] = field(default_factory=dict)
 
     def read_on(self, path: Path) -> None:
         with path.open("rb") as file:
@@ -115,29 +106,20 @@ class Journal:
                 self.warnings.append(Warned(self.place, *parts))
             case ["failure", reply]:
                 self.failures.setdefault(self.place, raised(reply))
-            case ["stacks", stacks]:
-                self.stacks = stacks
+            case ["told", fields]:
+                self.told |= fields
             case ["activities", rows]:
-                self.activities = [Activity(*row) for row in rows]
-            case ["gpu_peak", mib]:
-                self.gpu_peak_mib = mib
+                self.told["activities"] = [Activity(*row) for row in rows]
             case ["cuda"]:
-                self.cuda_start = self.place
+                self.told["cuda_start"] = self.place
             case ["children", mib]:
                 # The system counts a child from its parent's size on, even across an exec.
                 own_peak = max(cost.mib_peak for cost in self.steps.values())
-                self.children_mib = max(0, mib - own_peak)
-            case ["wants_input"]:
-                self.wants_input = True
-            case ["versions", versions]:
-                self.versions = versions
-            case ["draws", draws]:
-                self.draws = draws
+                self.told["children_mib"] = max(0, mib - own_peak)
             case ["teardown", offset]:
                 self.teardown = offset
-            case ["done", described, clock_waits, libraries, modules]:
-                self.finished, self.clock_waits = True, clock_waits
-                self.libraries, self.modules = libraries, modules
+            case ["done", described, libraries]:
+                self.finished, self.libraries = True, libraries
                 self.facts, self.local_modules = described["facts"], described["files"]
 
     def _add_cost(self, wall: float, waited: float, resident_mib: float, peak_mib: float) -> None:
@@ -183,18 +165,9 @@ class Journal:
             unread=unread,
             opaque=self.opaque,
             slow_to_read=frozenset(self.slow_to_read),
-            children_mib=self.children_mib,
             last_place=self.place,
             finished=self.finished,
-            wants_input=self.wants_input,
-            versions=self.versions,
-            draws=self.draws,
-            clock_waits=self.clock_waits,
-            modules=self.modules,
-            stacks=self.stacks,
-            activities=self.activities,
-            gpu_peak_mib=self.gpu_peak_mib,
-            cuda_start=self.cuda_start,
+            **self.told,
         )
 
 

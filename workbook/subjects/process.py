@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 from workbook.errors import Failure, SubjectError, WorkbookError
 from workbook.host.capture import Capture
 from workbook.subjects import usage
-from workbook.subjects.agent import wire
+from workbook.subjects.agent import pools, wire
 from workbook.subjects.child import (
     NATIVE_LIBRARY,
     Child,
@@ -88,12 +88,7 @@ class Process:
 
     def libraries(self) -> list[str]:
         """The paths of the BLAS and OpenMP libraries that are really loaded. Linux only."""
-        try:
-            lines = Path(f"/proc/{self.pid}/maps").read_text(errors="replace").splitlines()
-        except OSError:
-            return []
-        paths = {line.split(maxsplit=5)[-1] for line in lines if ".so" in line}
-        return sorted(filter(NATIVE_LIBRARY.search, paths))
+        return list(filter(NATIVE_LIBRARY.search, pools.mapped_libraries(self.pid)))
 
     def request(self, operation: str, *arguments: Any) -> Any:
         self._send(operation, *arguments)

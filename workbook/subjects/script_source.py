@@ -14,12 +14,17 @@ from workbook.credentials import without_known
 MAX_QUOTE_LENGTH = 70
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 # These describe the set-up, which is what the sides are known to differ in.
-VERSIONS = re.compile(r"_*(version|VERSION)(_info|_tuple)?_*|get_distribution|python_version")
-PLACES = re.compile(r"__file__|__path__|executable|prefix|platform")
-LISTINGS = re.compile(
-    r"show_(versions|config|runtime)|print_versions|collect_env|get_pretty_env_info|print_environment_info"
+# Each pattern is for the dotted name of something in a module.
+VERSIONS = re.compile(
+    r".*\.(_+version_*|_*VERSION_*|_*version_(info|tuple)_*|get_distribution|python_version)"
+    r"|(sys|platform|.*metadata|.*\.version)\.version"
 )
-SETTINGS = re.compile(r"environ|getenv")
+PLACES = re.compile(r".*\.(__file__|__path__)|(sys|platform)\.(executable|prefix|platform)")
+LISTINGS = re.compile(
+    r".*\.(show_(versions|config|runtime)|print_versions|collect_env|get_pretty_env_info"
+    r"|print_environment_info)"
+)
+SETTINGS = re.compile(r".*\.(environ|getenv)")
 ENDINGS = ("print", "sys", "exit", "quit", "SystemExit")
 CONVERSIONS = re.compile(
     r"print|str|int|float|bool|tuple|list|map|get|split|strip|lower|join|format|parse|\w*Version"
@@ -73,17 +78,21 @@ class ScriptSource:
 
     @property
     def _has_case(self) -> bool:
-        for node in _outside_functions(self.tree):
-            if isinstance(node, FUNCTIONS) and node.name == "case":
-                return True
+        """A script that itself uses a `case` which it imports or assigns means something else."""
+        nodes = list(_outside_functions(self.tree))
+        if any(isinstance(node, FUNCTIONS) and node.name == "case" for node in nodes):
+            return True
+        names = [node for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        if any(name.id == "case" and isinstance(name.ctx, ast.Load) for name in names):
+            return False
+        for node in nodes:
             if isinstance(node, ast.Assign) and "case" in map(ast.unparse, node.targets):
                 return isinstance(node.value, ast.Lambda | ast.Call | ast.Name | ast.Attribute)
             if isinstance(node, ast.ImportFrom):
-                names = {alias.asname or alias.name for alias in node.names}
-                if "case" in names:
+                imported, beside = _bound_in(node), self._folder / f"{node.module}.py"
+                if "case" in imported:
                     return True
-                beside = self._folder / f"{node.module}.py"
-                if "*" in names and beside.is_file() and b"def case(" in beside.read_bytes():
+                if "*" in imported and beside.is_file() and b"def case(" in beside.read_bytes():
                     return True
         return not self.tree.body  # what does not parse is explained where it is loaded
 
@@ -151,7 +160,12 @@ class ScriptSource:
     @property
     def endless(self) -> set[int]:
         """The lines of `while True` loops with no way out, as reports of leaks have them."""
-        return {line for line, node in self._statements.items() if _is_endless(node)}
+        catching = list(filter(_catches_errors, ast.walk(self.tree)))
+        if any("main" in _names_in(node) for node in catching):
+            return set()
+        caught = {part for node in catching for part in ast.walk(node)}
+        loops = {line: node for line, node in self._statements.items() if _is_endless(node)}
+        return {line for line, node in loops.items() if node not in caught}
 
     @property
     def undefined(self) -> list[str]:
@@ -253,7 +267,19 @@ def _is_test(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> boo
 def _is_endless(node: ast.stmt) -> bool:
     if not isinstance(node, ast.While) or getattr(node.test, "value", False) not in (True, 1):
         return False
-    return not any(isinstance(part, ast.Break | ast.Return | ast.Raise) for part in ast.walk(node))
+    ways_out = ast.Break | ast.Return | ast.Raise
+    return not any(
+        isinstance(part, ways_out) or _last_name(part) in ("exit", "_exit", "quit")
+        for part in ast.walk(node)
+    )
+
+
+def _catches_errors(node: ast.AST) -> bool:
+    """An exception may then be the way out of a loop. One that only Ctrl-C ends has none."""
+    if isinstance(node, ast.With):
+        return any("suppress(" in ast.unparse(item) for item in node.items)
+    handlers = getattr(node, "handlers", [])
+    return any(_last_name(handler.type) != "KeyboardInterrupt" for handler in handlers)
 
 
 def _outside_functions(node: ast.AST) -> Iterator[ast.AST]:
@@ -287,7 +313,7 @@ def _statements_after(line: int, node: ast.AST) -> list[ast.stmt]:
     return []
 
 
-def _last_name(node: ast.AST) -> str:
+def _last_name(node: ast.AST | None) -> str:
     """`c` for both `c` and `a.b.c`. Empty for any other expression."""
     return str(getattr(node, "attr", None) or getattr(node, "id", ""))
 
@@ -301,10 +327,9 @@ def _only_reads(
         if isinstance(part, ast.Call):
             return reads(part.func)
         if isinstance(part, ast.Attribute):
-            is_of_module = (
-                ast.unparse(part).split(".")[0] in modules
-            )  # an IP address has a version too
-            return is_of_module and any(source.fullmatch(part.attr) for source in sources)
+            name = ast.unparse(part)
+            is_of_module = name.split(".")[0] in modules  # an IP address has a version too
+            return is_of_module and any(source.fullmatch(name) for source in sources)
         if isinstance(part, ast.Name):
             return part.id in known or part.id in ("__file__", "getenv", "environ")
         return False

@@ -35,6 +35,13 @@ _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
 _ARGUMENTS.maxstring = _ARGUMENTS.maxother = _ARGUMENTS.maxlist = _ARGUMENTS.maxdict = 1000
 
 
+class Stated(NamedTuple):
+    """What a workload itself says that it needs."""
+
+    needs: tuple[str, ...] = ()  # requirements
+    pythons: str = ""  # as a specifier
+
+
 class Workload:
     """Plain Python that runs in a subject: set-up at top level, then functions to call.
 
@@ -49,6 +56,7 @@ class Workload:
         source: str | None = None,
         name: str = "workload",
         kind: Kind | None = None,
+        stated: Stated | None = None,
     ) -> None:
         if path is None and source is None:
             raise InputError("A workload needs the path of a file, or source=.")
@@ -56,14 +64,13 @@ class Workload:
         self._frozen_stamp: dict[str, str] | None = None
         self.kind = kind or Function()
         self.remarks: list[str] = []  # what reading it had to assume
-        self.needs: list[str] = []  # the requirements that it states itself
-        self.pythons = ""  # and the versions of Python, as a specifier
+        self.needs, self.pythons = stated or Stated()
         self.project = ""  # the package that its working folder is, if both sides get that
         # If workbook cut or wrote its code: what the user's own did, which is all that it may do.
         self.original_effects: frozenset[Effect] | None = None
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
-        self.folder = self.path.parent if self.path else Path.cwd()
+        self.folder = self.path.parent if self.path else self.working or Path.cwd()
 
     @property
     def source(self) -> str:
@@ -138,11 +145,8 @@ class Workload:
             return self.filename
         return str(copy.path(self.folder.resolve() / self.path.name))
 
-    def rewrite(self, source: str) -> None:
-        self._source = source
-
-    def become(self, other: "Workload", stamp: dict[str, str]) -> None:
-        """Take the place of what its cell held before, in the cases that were made of that too."""
+    def become(self, other: "Workload", stamp: dict[str, str] | None = None) -> None:
+        """Be that other from now on, also in the cases that were already made of this one."""
         vars(self).update(vars(other))
         self._frozen_stamp = stamp
 

@@ -43,7 +43,7 @@ class EmptyInput(io.FileIO):
         return 0
 
     def readall(self) -> bytes:
-        self._watcher.note("wants_input")
+        self._watcher.tell(wants_input=True)
         return b""
 
 
@@ -163,7 +163,7 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
     try:
         watcher.stop()
         watcher.trace(None)
-        watcher.note("gpu_peak", frameworks.peak() / gauges.MIB)
+        watcher.tell(gpu_peak_mib=frameworks.peak() / gauges.MIB)
         if request["form"] != "case":
             loading.require_device()
     except Exception as error:  # a GPU reports a fault only when it is waited for
@@ -174,9 +174,9 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
     except Exception:  # set-up has failed, and that is in the journal
         described = {"facts": {}, "files": []}
     modules = [name for name in list(sys.modules) if "." not in name]
-    watcher.note("done", described, loading.can_wait(), pools.mapped_libraries(), modules)
-    watcher.note("versions", loading.versions())
-    watcher.note("draws", seeding.draws())
+    watcher.tell(modules=modules, clock_waits=loading.can_wait())
+    watcher.note("done", described, pools.mapped_libraries())
+    watcher.tell(versions=loading.versions(), draws=seeding.draws())
     threading = sys.modules.get("threading")
     script.__threads__ = bool(threading and threading.active_count() > 1)
     watcher.begin(0, "exit", "exit")

@@ -22,9 +22,9 @@ POOLS = {
 }
 
 
-def mapped_libraries() -> "List[str]":
+def mapped_libraries(process: object = "self") -> "List[str]":
     try:
-        with open("/proc/self/maps", errors="replace") as file:
+        with open("/proc/{}/maps".format(process), errors="replace") as file:
             return sorted({line.split(None, 5)[-1].strip() for line in file if ".so" in line})
     except OSError:
         return []

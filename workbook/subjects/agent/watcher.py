@@ -47,6 +47,10 @@ class Watcher:
         if os.getpid() == self._pid:
             os.write(self._journal, json.dumps(event).encode() + b"\n")
 
+    def tell(self, **fields: "Any") -> None:
+        """Facts that go into the run as they are, by the names of its fields."""
+        self.note("told", fields)
+
     def begin(self, line: int, kind: str, name: str = "") -> None:
         self.stop()
         self.trace(sys._getframe(1))
@@ -208,7 +212,7 @@ class Watcher:
         if isinstance(self._profiler, operators.Profiler):
             self.note("activities", self._profiler.rows())
         elif self._profiler:
-            self.note("stacks", gauges.stacks_of(self._profiler))
+            self.tell(stacks=gauges.stacks_of(self._profiler))
 
 
 def _idle() -> float:

@@ -12,9 +12,9 @@ from pathlib import Path
 from workbook.environments import modules
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.subjects.kinds import Command, Launcher, Script, Suite
+from workbook.subjects.kinds import Command, Kind, Launcher, Script, Suite
 from workbook.subjects.subject import Subject
-from workbook.subjects.workload import Workload
+from workbook.subjects.workload import Stated, Workload
 from workbook.triage.scripts import reading
 
 PYTHON = re.compile(r"python(3(\.\d+)?)?")
@@ -50,9 +50,8 @@ def _of_file(path: Path, kind: Script) -> Workload:
     """It runs just as Python would run it: nothing is dropped from it, and nothing supplied."""
     if not path.is_file():
         raise InputError(f"The command names {path}, which is not in {Path.cwd()}. Check the path.")
-    workload = Workload(path, source=read_text(path), kind=kind)
-    reading.add_stated_needs(workload, workload.source)
-    return workload
+    source = read_text(path)
+    return Workload(path, source=source, kind=kind, stated=reading.stated_in(source, path.name))
 
 
 def _of_module(kind: Script) -> Workload:
@@ -61,10 +60,15 @@ def _of_module(kind: Script) -> Workload:
         return _of_file(path / "__main__.py", replace(kind, module=f"{kind.module}.__main__"))
     if path.with_suffix(".py").is_file():
         return _of_file(path.with_suffix(".py"), kind)
+    return _launcher(_running_module(kind.module), "python-m", kind, [kind.module], Stated())
+
+
+def _launcher(source: str, name: str, kind: Kind, imports: list[str], stated: Stated) -> Workload:
+    """Its source names no package, so those of the `imports` count as stated."""
+    needs = [*stated.needs, *filter(None, map(modules.requirement, imports))]
+    stated = stated._replace(needs=tuple(dict.fromkeys(needs)))
     launcher = Launcher(kind.command, kind.argv, kind.working)
-    workload = Workload(source=_running_module(kind.module), name="python-m", kind=launcher)
-    workload.needs = list(filter(None, [modules.requirement(kind.module)]))
-    return workload
+    return Workload(source=source, name=name, kind=launcher, stated=stated)
 
 
 def _running_module(module: str) -> str:
@@ -78,8 +82,6 @@ def follow_commits(workload: Workload) -> None:
     kind = workload.kind
     if not (kind.command and kind.has_own_lines):
         return
-    needs = filter(None, map(modules.requirement, workload.script.imports))
-    workload.needs = list(dict.fromkeys([*workload.needs, *needs]))
     source = _running_module(kind.module)
     if not kind.module:
         file = kind.command[1]
@@ -87,9 +89,8 @@ def follow_commits(workload: Workload) -> None:
             f"import runpy, sys; sys.path[0] += {os.sep + os.path.dirname(file)!r}\n"
             f"runpy.run_path({file!r}, run_name='__main__') and None"
         )
-    workload.rewrite(source)
-    workload.path, workload.kind = None, Launcher(kind.command, kind.argv, kind.working)
-    workload.filename, workload.folder = "<python-command>", workload.working or Path.cwd()
+    stated = Stated(workload.needs, workload.pythons)
+    workload.become(_launcher(source, "python-command", kind, workload.script.imports, stated))
 
 
 def require_program(workload: Workload, good: Subject) -> None:

@@ -63,124 +63,123 @@ def is_its_text(text: str) -> bool:
     return bool(HEADING.match(text.lstrip()))
 
 
-class Reading:
-    """A notebook's text, line by line."""
+def read(text: str, path: Path) -> tuple[str, Kind, list[str]]:
+    """Its plain script, its kind, and remarks on what does not run as it would in Jupyter."""
+    lines = _Lines(text, str(path))
+    script = ScriptSource("\n".join(lines.plain), path.parent)
+    remarks = lines.remarks
+    if line := script.line_for_ipython:
+        remarks.append(
+            f"`{quoted(lines.typed[line - 1])}` needs IPython, so the notebook has no plain script,"
+            " and cannot be shrunk."
+        )
+    cells = tuple(
+        Cell(cell.start + 1, _joined(lines.typed, cell), _joined(lines.to_run, cell))
+        for cell in lines.cells
+    )
+    kind = NotebookFunction if script.defines_case else Notebook
+    timed = tuple(lines.timed.values())
+    return script.source, kind(cells=cells, timed=timed, needs_ipython=bool(line)), remarks
+
+
+class _Lines:
+    """A notebook's lines as they were typed, as IPython is to run them, and as plain Python."""
 
     def __init__(self, text: str, name: str) -> None:
-        self._typed = text.split("\n")
-        self._to_run = CONTINUED_MAGIC.sub(_on_one_line, text).split("\n")
-        self._plain = list(self._typed)
-        self._timed: dict[str, Timed] = {}
+        self.typed = text.split("\n")
+        self.to_run = CONTINUED_MAGIC.sub(_on_one_line, text).split("\n")
+        self.plain = list(self.typed)
+        self.timed: dict[str, Timed] = {}
         self.remarks: list[str] = []
-        headings = [at for at, line in enumerate(self._typed) if HEADING.fullmatch(line)]
-        ends = [*headings[1:], len(self._typed)]
-        self._cells = [range(at + 1, end) for at, end in zip(headings, ends, strict=True)]
-        for number, cell in enumerate(self._cells, 1):
+        headings = [at for at, line in enumerate(self.typed) if HEADING.fullmatch(line)]
+        ends = [*headings[1:], len(self.typed)]
+        self.cells = [range(at + 1, end) for at, end in zip(headings, ends, strict=True)]
+        for number, cell in enumerate(self.cells, 1):
             self._read_cell(cell)
-            snippets.require_python(_joined(self._plain, cell), f"{name}, cell {number}")
-        self.source = "\n".join(self._plain)
-        self._needs_ipython = False
-        if line := ScriptSource(self.source, Path()).line_for_ipython:
-            self._needs_ipython = True
-            self.remarks.append(
-                f"`{quoted(self._typed[line - 1])}` needs IPython, so the notebook has no plain"
-                " script, and cannot be shrunk."
-            )
-
-    def kind(self, script: ScriptSource) -> Kind:
-        cells = [
-            Cell(cell.start + 1, _joined(self._typed, cell), _joined(self._to_run, cell))
-            for cell in self._cells
-        ]
-        kind = NotebookFunction if script.defines_case else Notebook
-        return kind(
-            cells=tuple(cells),
-            timed=tuple(self._timed.values()),
-            needs_ipython=self._needs_ipython,
-        )
+            snippets.require_python(_joined(self.plain, cell), f"{name}, cell {number}")
 
     def _read_cell(self, cell: range) -> None:
-        filled = [at for at in cell if self._to_run[at].strip()]
+        filled = [at for at in cell if self.to_run[at].strip()]
         if not filled:
             return
         first, body = filled[0], range(filled[0] + 1, cell.stop)
-        line = self._to_run[first].strip()
+        line = self.to_run[first].strip()
         if len(filled) == 1 and re.match(r"(pip|conda|cd|ls|cat|env|run) [^=(]", line):
-            self._to_run[first] = f"%{line}"  # alone in its cell, a magic needs no percent sign
+            self.to_run[first] = f"%{line}"  # alone in its cell, a magic needs no percent sign
         if line.startswith("%%"):
             self._read_cell_magic(first, body)
             return
         span = range(first, filled[-1] + 1)
-        for at, python in zip(span, _transformed(_joined(self._to_run, span)), strict=False):
-            self._plain[at] = python
+        for at, python in zip(span, _transformed(_joined(self.to_run, span)), strict=False):
+            self.plain[at] = python
             self._read_line(at)
 
     def _read_cell_magic(self, at: int, body: range) -> None:
-        name, _, arguments = self._to_run[at].strip().removeprefix("%%").partition(" ")
-        self._plain[at] = ""
+        name, _, arguments = self.to_run[at].strip().removeprefix("%%").partition(" ")
+        self.plain[at] = ""
         if name in snippets.RUN_ONCE:  # each statement is timed anyway
-            self._to_run[at] = ""
+            self.to_run[at] = ""
             self._read_cell(body)
         elif name == "capture" and not re.search(r"(^| )\w", arguments):  # it names no variable
             self._read_cell(body)
         elif name == "timeit":
             self._read_cell(body)
-            self._plain[at] = self._run_once(at, "%%", arguments)
-            self._note_timed(at, [self._plain[at]], self._plain[body.start : body.stop])
+            self.plain[at] = self._run_once(at, "%%", arguments)
+            self._note_timed(at, [self.plain[at]], self.plain[body.start : body.stop])
         else:
             for inner in body:
-                self._plain[inner] = ""
-                if name in ("bash", "sh") and INSTALLS.search(self._to_run[inner]):
+                self.plain[inner] = ""
+                if name in ("bash", "sh") and INSTALLS.search(self.to_run[inner]):
                     self._leave_out_install(inner, ":")
-            self._plain[at] = _transformed(_joined(self._to_run, range(at, body.stop)))[0]
+            self.plain[at] = _transformed(_joined(self.to_run, range(at, body.stop)))[0]
 
     def _read_line(self, at: int) -> None:
-        magic = _magic_in(self._plain[at])
+        magic = _magic_in(self.plain[at])
         if not magic:
             return
         start, name, arguments = magic
         is_assigned = bool(start.strip())
         is_literal = not (is_assigned or re.search(r"[${]", arguments))
         if name in snippets.RUN_ONCE:
-            self._to_run[at] = start + arguments
-            self._plain[at] = start + _transformed(arguments)[0]
+            self.to_run[at] = start + arguments
+            self.plain[at] = start + _transformed(arguments)[0]
             self._read_line(at)
         elif name == "timeit":
             statement = self._run_once(at, f"{start}%", arguments)
-            self._plain[at] = start + statement
+            self.plain[at] = start + statement
             if is_assigned:  # what it assigns is a timing
-                self._plain[at] = _transformed(self._to_run[at])[0]
+                self.plain[at] = _transformed(self.to_run[at])[0]
             if start == start.lstrip():  # in a loop or a function, it has no one set-up
                 self._note_timed(at, [], [statement])
         elif INSTALLS.search(f"{name} {arguments}"):
             self._leave_out_install(at, magic.nothing)
-            self._plain[at] = magic.nothing
+            self.plain[at] = magic.nothing
         elif FOR_THE_READER.fullmatch(f"{name} {arguments}"):
-            self._to_run[at] = self._plain[at] = magic.nothing
+            self.to_run[at] = self.plain[at] = magic.nothing
         elif name in FOR_JUPYTER:
-            self._plain[at] = magic.nothing
+            self.plain[at] = magic.nothing
         elif is_literal and (call := _as_call_of_os(name, arguments)):
-            self._plain[at] = f'{start}__import__("os").{call}'
+            self.plain[at] = f'{start}__import__("os").{call}'
 
     def _run_once(self, at: int, start: str, arguments: str) -> str:
         """A count of loops that timeit chose would differ between runs. Returns its code."""
         options, code = snippets.split_timeit(arguments)
         counts = [f"-{letter}1" for letter in "nr" if f"-{letter}" not in options]
-        self._to_run[at] = " ".join([f"{start}timeit", "-q", *counts, options, code])
+        self.to_run[at] = " ".join([f"{start}timeit", "-q", *counts, options, code])
         return code
 
     def _note_timed(self, at: int, set_up: list[str], body: list[str]) -> None:
         """A report often times the same code twice, once on each release. The last one counts."""
-        name, before = f"{TIMED_LINE}{at + 1}", [*self._plain[:at], *filter(None, set_up)]
+        name, before = f"{TIMED_LINE}{at + 1}", [*self.plain[:at], *filter(None, set_up)]
         function = snippets.as_case(body, "\n".join(before), name)
-        self._timed["\n".join(body).strip()] = Timed(name, at, "\n".join(before[at:] + function))
+        self.timed["\n".join(body).strip()] = Timed(name, at, "\n".join(before[at:] + function))
 
     def _leave_out_install(self, at: int, in_its_place: str) -> None:
         self.remarks.append(
-            f"`{quoted(self._typed[at])}` was not run, so that the sides stay as they were given."
+            f"`{quoted(self.typed[at])}` was not run, so that the sides stay as they were given."
             " If they lack a package, add it with --with."
         )
-        self._to_run[at] = in_its_place
+        self.to_run[at] = in_its_place
 
 
 def _joined(lines: list[str], span: range) -> str:

@@ -10,9 +10,9 @@ from workbook.environments.spec import checked_requirement
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.subjects.kinds import Function, Session
+from workbook.subjects.kinds import Function, Kind, Session
 from workbook.subjects.script_source import ScriptSource
-from workbook.subjects.workload import Workload
+from workbook.subjects.workload import Stated, Workload
 from workbook.triage.lists import pyproject
 from workbook.triage.lists.freeze import Origin
 from workbook.triage.scripts import notebooks, snippets
@@ -43,27 +43,31 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
 
     With `source`, that text stands in for the file's.
     """
-    text = text_of(Path(path)) if source is None else source
-    notebook = notebooks.Reading(text, str(path)) if notebooks.is_its_text(text) else None
-    code = notebook.source if notebook else snippets.to_source(text, str(path))
-    script = ScriptSource(code, Path(path).parent)
-    kind = notebook.kind(script) if notebook else Function().for_case("case", script)
-    if kind.marks_statements and not notebook and snippets.is_session(text):
-        kind = Session()
-    if source is None or Path(path).is_file():
-        workload = Workload(path, source=code, kind=kind)
-    else:
-        workload = Workload(source=code, name=Path(path).stem.strip("<>"), kind=kind)
-    workload.supply(customary_imports(script))
-    workload.remarks += notebook.remarks if notebook else []
-    add_stated_needs(workload, text)
+    path = Path(path)
+    text = text_of(path) if source is None else source
+    read = notebooks.read if notebooks.is_its_text(text) else _read_pasted
+    code, kind, remarks = read(text, path)
+    file = path if source is None or path.is_file() else None
+    stated = stated_in(text, path.name)
+    workload = Workload(file, source=code, name=path.stem.strip("<>"), kind=kind, stated=stated)
+    workload.supply(customary_imports(workload.script))
+    workload.remarks += remarks
     return workload
 
 
-def add_stated_needs(workload: Workload, text: str) -> None:
-    stated = _block(text, workload.name)
-    workload.needs = list(map(checked_requirement, stated.get("dependencies", [])))
-    workload.pythons = stated.get("requires-python", "")
+def _read_pasted(text: str, path: Path) -> tuple[str, Kind, list[str]]:
+    """Its source, its kind, and remarks on what was left out."""
+    code = snippets.to_source(text, str(path))
+    kind = Function().for_case("case", ScriptSource(code, path.parent))
+    if kind.marks_statements and snippets.is_session(text):
+        kind = Session()
+    return code, kind, snippets.left_out(text, code)
+
+
+def stated_in(text: str, name: str) -> Stated:
+    block = _block(text, name)
+    needs = tuple(map(checked_requirement, block.get("dependencies", [])))
+    return Stated(needs, block.get("requires-python", ""))
 
 
 def stated_origins(workload: Workload) -> list[Origin]:

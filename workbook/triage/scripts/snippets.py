@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.subjects.kinds import TIMED_LINE
+from workbook.subjects.script_source import quoted
+from workbook.text import abridged
 
 FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([\w+-]*)[^`]*")
 PYTHON_FENCES = (
@@ -26,6 +28,8 @@ PASTED_OUTPUT = re.compile(
     r"\S+:\d+: \w*Warning|Traceback \(most|[\w.]+(Error|Exception)(: |  )|-{20}|(Output|Result)s?:$"
 )
 TIMEIT_OUTPUT = re.compile(r".*\bper loop\b|(CPU times|Wall time):|The slowest run took")
+NO_LOSS = re.compile(r"%(time|prun|memit|matplotlib|.*autoreload)|(pip|conda) install |^\s*#")
+MAX_NAMED = 3
 CLOSING_FENCES = ("`" * 99, "~" * 99)  # long enough to end any block that was left open
 
 
@@ -85,7 +89,19 @@ def _is_only_constants(text: str) -> bool:
 
 
 def is_session(text: str) -> bool:
-    return not parses(text) and any(map(PROMPT.match, text.replace("\u00a0", " ").split("\n")))
+    lines = text.replace("\u00a0", " ").split("\n")
+    return not parses(text) and _first_match(PROMPT, lines) < len(lines)
+
+
+def left_out(text: str, source: str) -> list[str]:
+    """A remark on the lines of a pasted script that do something, and are not in its source."""
+    lines = [] if parses(text) else code_lines(text)
+    lost = [line for line in lines if MAGIC.match(line.lstrip())]
+    lost += [line for line in lines[source.count("\n") :] if line.strip() not in source]
+    named = [f"`{quoted(line)}`" for line in lost if line.strip() and not NO_LOSS.search(line)]
+    if not named:
+        return []
+    return [f"Not run: {abridged(named, MAX_NAMED)}. Give a notebook to have it all run."]
 
 
 def parses(text: str) -> bool:
@@ -117,7 +133,7 @@ def code_lines(text: str) -> list[str]:
     """The text's lines with prompts removed, and with prose, fences and output blanked."""
     lines = text.replace("\u00a0", " ").split("\n")
     blocks = fenced_blocks(lines)
-    if not blocks:
+    if not blocks or _first_match(FENCE, lines) == len(lines):
         return _without_prompts(lines)
     kept = [""] * len(lines)
     for language, span in blocks:
@@ -148,8 +164,17 @@ def _without_prompts(lines: list[str]) -> list[str]:
 
 
 def _first_match(pattern: re.Pattern[str], lines: list[str]) -> int:
-    """The index of the first line that matches, or else the number of lines."""
-    return next((i for i, line in enumerate(lines) if pattern.match(line)), len(lines))
+    """The index of the first line that matches outside a string, or else the number of lines."""
+    in_strings = _inside_strings("\n".join(map(with_magic_as_call, lines)))
+    matching = (at for at, line in enumerate(lines) if pattern.match(line) and at not in in_strings)
+    return next(matching, len(lines))
+
+
+def _inside_strings(source: str) -> set[int]:
+    """The indices of the lines that begin inside one, such as a docstring's examples."""
+    nodes = ast.walk(ast.parse(source)) if parses(source) else ()
+    strings = [node for node in nodes if isinstance(node, ast.Constant | ast.JoinedStr)]
+    return {at for node in strings for at in range(node.lineno, node.end_lineno or 0)}
 
 
 def _unprompted_code(lines: list[str]) -> list[str]:
@@ -256,10 +281,7 @@ def as_case(body: list[str], set_up: str, name: str = "case") -> list[str]:
         lines[last.lineno - 1] = returning.decode()
     if len(lines) == 1 and not any(hasattr(node, "body") for node in tree.body):
         return [f"def {name}(): " + "; ".join([*declarations, *lines])]
-    inside_text: set[int] = set()  # indenting these lines would change a string
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant | ast.JoinedStr):
-            inside_text.update(range(node.lineno, node.end_lineno or 0))
+    inside_text = _inside_strings(source)  # indenting these lines would change a string
     indented = [
         line if i in inside_text or not line else f"    {line}" for i, line in enumerate(lines)
     ]
