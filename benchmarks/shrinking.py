@@ -84,7 +84,7 @@ def _count(source: str) -> int:
 def _test_by_hand(found: Explanation, folder: Path) -> str:
     """Under pytest, in environments that uv makes from the two sides' pins."""
     outcomes = []
-    for side in found.closest.sides:
+    for side in found.answer.blocks[0].closest.sides:
         subject = side.case.subject
         pins = [f"--with={pin}" for pin in ("pytest", *subject.pins.values())]
         python = subject.environment.python.resolve()
@@ -97,13 +97,15 @@ def _test_by_hand(found: Explanation, folder: Path) -> str:
 
 def _shrinkray(found: Explanation, folder: Path) -> str:
     """It needs a test that someone writes, which is short only for an error."""
-    if found.followed != "error":
+    if found.answer.blocks[0].lead.measure != "error":
         return ""
-    good, bad = (side.case.subject.environment.python for side in found.closest.sides)
-    failure = found.closest.first.failure
+    good, bad = (
+        side.case.subject.environment.python for side in found.answer.blocks[0].closest.sides
+    )
+    failure = found.answer.blocks[0].closest.first.failure
     sign = shlex.quote(failure.exception or "Fatal Python error")
     script, runs, test = (folder.absolute() / name for name in ("rayed.py", "runs", "test.sh"))
-    is_called = not found.closest.sides.bad.case.kind.is_script
+    is_called = not found.answer.blocks[0].closest.sides.bad.case.kind.is_script
     script.write_text((folder / "repro.py").read_text() + "case()\n" * is_called)
     test.write_text(
         f"#!/bin/sh\necho >> {runs}\n{bad} -X faulthandler rayed.py 2>&1 |"

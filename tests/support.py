@@ -61,6 +61,25 @@ def cli_json(*arguments, status=0, **options):
     return json.loads(result.stdout)
 
 
+INTERRUPTING = """
+import re, signal, sys
+from workbook.cli import main, terminal
+pattern, show, signals = sys.argv.pop(1), terminal.Activity.update, [signal.SIGINT]
+def update(activity, name, news):
+    show(activity, name, news)
+    if signals and re.search(pattern, news.text):
+        signal.raise_signal(signals.pop())
+terminal.Activity.update = update
+main.main()
+"""
+
+
+def interrupted(progress, *arguments):
+    """The command with --json, which gets Ctrl-C once its progress matches that pattern."""
+    command = [sys.executable, "-c", INTERRUPTING, progress, *map(str, arguments), "--json"]
+    return subprocess.run(command, capture_output=True, text=True, timeout=900)
+
+
 def run_points(*arguments, **options):
     return cli_json("run", "demo", *arguments, **options)["points"]
 

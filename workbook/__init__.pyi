@@ -32,6 +32,7 @@ from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
 from .subjects.writable import allow_write as allow_write
 from .triage.bisect import bisect as bisect
+from .triage.conclusion import conclude as conclude
 from .triage.going_back import find_good as find_good
 from .triage.scripts.commands import read_command as read_command
 from .triage.scripts.reading import read_script as read_script

@@ -1,8 +1,7 @@
 """One line that says what long work is doing. The terminal, notebook or runner shows it."""
 
-import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import NamedTuple
 
 
@@ -50,19 +49,6 @@ def detail(more: str) -> None:
     """Say how far the innermost step has got."""
     if _details:
         _details[-1](more)
-
-
-class Countdown:
-    """Numbers the steps of a search, and estimates from those so far how long the rest take."""
-
-    def __init__(self, expected: int) -> None:
-        self._expected, self._done, self._began = expected, 0, time.monotonic()
-
-    def step(self, text: str) -> AbstractContextManager[Callable[[str], None]]:
-        total = max(self._expected, self._done + 1)
-        left = time_left(time.monotonic() - self._began, self._done, total)
-        self._done += 1
-        return step(f"{text} (step {self._done} of about {total}{left})")
 
 
 def time_left(seconds: float, done: int, total: int) -> str:

@@ -10,12 +10,10 @@ import pytest
 import workbook as wb
 from tests.repositories import Repo
 from tests.support import cli, cli_json, contents_of, write_files
-from workbook import progress
 from workbook.environments import uv
 from workbook.errors import InputError
 from workbook.measure.question import Question
 from workbook.subjects.hangs import HangLimit
-from workbook.triage import strategies
 
 QUICK = ("--budget", 2)
 JOB = """\
@@ -81,17 +79,6 @@ def test_a_job_of_minutes_is_no_hang_unless_the_budget_says_so():
     assert limit.seconds("run") == 1000
 
 
-def test_a_search_counts_its_steps_and_estimates_the_time(monkeypatch):
-    said, clock = [], iter([0, 0, 100])
-    monkeypatch.setattr(progress.time, "monotonic", lambda: next(clock, 100))
-    monkeypatch.setattr(progress, "_listener", lambda update: said.append(update.text))
-    countdown = progress.Countdown(4)
-    for name in "ab":
-        with countdown.step(name):
-            pass
-    assert said[::2] == ["a (step 1 of about 4)", "b (step 2 of about 4, about 5 min left)"]
-
-
 @pytest.mark.parametrize(
     ("words", "message"),
     [
@@ -141,15 +128,6 @@ def test_the_commits_of_a_folder_of_scripts_are_searched(command, monkeypatch):
     opening = re.search(r"good side: workbook (.*)", ran.stderr)[1]
     assert cli(*shlex.split(opening), "--", "python", "train.py").stdout == "7\n"
     assert repo.state() == before
-
-
-@pytest.mark.parametrize(
-    ("outcomes", "found"),
-    [("aaawww", 3), ("aaaaaaaaaw", 9), ("aaaaawoooo", 5), ("aaaaaooooo", None), ("", None)],
-)
-def test_going_back_finds_what_works_even_between_two_strides(outcomes, found):
-    works, fails_alike = (lambda i: outcomes[i] == "w"), (lambda i: outcomes[i] == "a")
-    assert strategies.one_that_works(len(outcomes), works, fails_alike) == found
 
 
 @pytest.mark.heavy

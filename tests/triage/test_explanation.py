@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import workbook as wb
-from tests.support import FIXTURES, cli, cli_json, publish_wheels, write_files
+from tests.support import FIXTURES, cli, cli_json, interrupted, publish_wheels, write_files
 from workbook.environments import uv
 
 QUICK = ("--budget", "2", "--no-shrink")
@@ -21,38 +21,16 @@ def freezes(good, bad):
     return "--good", "good.txt", "--bad", "bad.txt"
 
 
-def blamed(script, index, requires=None):
-    """Four packages go from 1 to 2, and `v` is each one's version."""
-    for name in "abcd":
-        index(name, {"1": "v = 1", "2": "v = 2"}, requires=(requires or {}).get(name))
-    freezes(dict.fromkeys("abcd", 1), dict.fromkeys("abcd", 2))
-    workload = wb.Workload(source=f"import a, b, c, d\n{script}")
-    found = wb.why(
-        workload,
-        *wb.matched_subjects("good.txt", "bad.txt"),
-        measure="error",
-        budget=2,
-        shrink=False,
-    ).changes
-    assert found.verdict == "reproduced", found.sentence
-    return sorted([change.name for change in group] for group in found.groups), found.remedy
-
-
-@pytest.mark.heavy
-def test_two_changes_that_fail_only_together(index):
-    assert blamed("assert a.v + d.v < 4", index)[0] == [["a", "d"]]
-
-
-@pytest.mark.heavy
-def test_two_changes_that_each_fail_alone(index):
-    groups, remedy = blamed("assert b.v == c.v == 1", index)
-    assert groups == [["b"], ["c"]] and "pip install b==1 c==1" in remedy
-
-
 @pytest.mark.heavy
 def test_a_package_that_merely_needs_the_culprit_is_not_blamed_but_is_pinned(index):
-    groups, remedy = blamed("assert d.v == 1", index, {"a": {"2": ["d>=2"]}})
-    assert groups == [["d"]] and "pip install a==1 d==1" in remedy
+    for name in "abcd":
+        index(name, {"1": "v = 1", "2": "v = 2"}, requires={"2": ["d>=2"] * (name == "a")})
+    freezes(dict.fromkeys("abcd", 1), dict.fromkeys("abcd", 2))
+    script = "import a, b, c, d\nassert d.v == 1 and b.v + c.v < 4"
+    found = explained(script, "good.txt", "bad.txt", measure="error")
+    groups = [[one.name for one in block.culprits] for block in found.answer.blocks]
+    assert sorted(groups) == [["b", "c"], ["d"]]
+    assert found.answer.advice.pins == ["a==1", "b==1", "c==1", "d==1"]
 
 
 def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
@@ -71,11 +49,39 @@ def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):
         culprit[key] for key in ("package", "last_good", "first_bad", "first_fixed", "commit")
     ] == ["tiny", "2", "3", "5", None]
     assert (answer["divergence"]["line"], answer["divergence"]["function"]) == (3, "scale")
-    assert result.stderr.index("tiny (1 to 4) brings the fault") < result.stderr.index("[1/1]")
+    assert result.stderr.index("tiny (1 to 4) brings") < result.stderr.index("Report: ")
+    assert answer["advice"] == {"pins": ["tiny==5"], "command": "pip install tiny==5"}
     page = Path("outputs/why-repro.html").read_text()
     assert "+    return x * 3" in page and "pip install tiny==5" in page
     assert "out of date" not in page and "--attach" not in page
     assert "This is fixed in tiny 5," in Path("outputs/why-repro.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("words", "progress", "first_bad"),
+    [
+        ("why repro.py --good tiny==1 --bad tiny==4", "Looking for a fix", "3"),
+        ("why repro.py --good tiny==1 --bad tiny==4", "Trying release", None),
+        ("bisect repro.py tiny --good 1 --bad 4", "Looking for the line", "3"),
+    ],
+)
+def test_a_stopped_command_leaves_all_that_it_found(index, words, progress, first_bad):
+    index("tiny", {str(version): f"ok = {version} < 3" for version in range(1, 5)})
+    Path("repro.py").write_text("import tiny\nassert tiny.ok")
+    ran = interrupted(progress, *words.split(), "--measure", "error", "--budget", 1)
+    answer = json.loads(ran.stdout)
+    assert (ran.returncode, answer["verdict"], answer["status"]) == (130, "reproduced", "error")
+    assert answer.get("culprits", [answer])[0]["first_bad"] == first_bad
+    assert "AssertionError" in Path(answer["report"]).read_text()
+    assert wb.load(answer["notebook"])["verdict"][0] == "reproduced"
+
+
+def test_a_command_starts_no_kernel():
+    Path("repro.py").write_text("print(1)")
+    ran = cli("compare", "repro.py", "--budget", 0.1, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert ran.returncode == 0 and "workbook.report.page" in loaded
+    assert not loaded & {"ipykernel", "jupyter_client", "papermill"}
 
 
 @pytest.mark.heavy
@@ -319,7 +325,7 @@ def test_a_function_that_only_calls_what_fails_is_not_named(index, fault):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(("mended", "named"), [("3", {"user": "3"}), ("9", {})])
+@pytest.mark.parametrize(("mended", "named"), [("3", ("user", "3")), ("9", None)])
 def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named):
     index("base", {"1": "def old(): pass\ndef new(): pass", "2": "def new(): pass"})
     calls = {v: f"import base\ndef f(): base.{'new' if v >= mended else 'old'}()" for v in "12345"}
@@ -327,7 +333,7 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     freezes({"user": 1, "base": 1}, {"user": 2, "base": 2})
     workload = wb.Workload(source="import user\nuser.f()")
     found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
-    assert found.adapted == named and "pip install base==1" in found.remedy
+    assert found.answer.culprits[0].adapted == named and "pip install base==1" in found.remedy
     opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please"
     assert (opening in found.comment) == bool(named)
     assert ("user 1 works with base 1, but not" in found.comment) == bool(named)

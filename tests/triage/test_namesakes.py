@@ -337,7 +337,7 @@ def test_a_typed_release_replaces_a_line_that_was_lost(world):
 def test_a_place_outranks_a_pin_and_stays_in_mixes_and_candidates(world, line):
     for version in "12":
         world.write({f"{version}.txt": f"{line}\nhelper==1\nwrapper==1\ntiny=={version}"})
-    mixes = Mixes(*wb.matched_subjects("1.txt", "2.txt"))
+    mixes = Mixes.of(*wb.matched_subjects("1.txt", "2.txt"))
     candidate = with_releases(mixes.subject([]), {"wrapper": "2"}, [], "candidate")
     assert whose(mixes.good) == whose(candidate) == OURS and candidate.packages["wrapper"] == "2"
     assert not world.namesakes_fetched

@@ -1,33 +1,26 @@
 """How a search judges a step, and what it makes of scripted steps. No process starts."""
 
 import dataclasses
-from types import SimpleNamespace
 
 import pytest
 
 import workbook as wb
-from tests.measure.built import RAISED, judged, run, runs, sides, sometimes
+from tests.measure.built import RAISED, SCRIPT, judged, run, runs, sometimes
+from tests.triage.scripted import world as world
 from workbook.errors import BuildError, Failure
-from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import MEASURES
-from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
 from workbook.notebook.plots import plot
-from workbook.triage import bisect
-from workbook.triage.candidates.releases import Releases
-from workbook.triage.oracle import Oracle, step_of
+from workbook.triage.bisect import Bisector
+from workbook.triage.candidates.history import History
+from workbook.triage.oracle import Lead, compare_ends, step_of
+from workbook.triage.search import row
 
 CRASH = run(fails=Failure("ended", status=-11))
 
 
-def comparison(measure, finding):
-    return Comparison(
-        sides=sides(), question=Question(), results={measure: finding}, runs=6, modules=None
-    )
-
-
-def oracle_for(measure, bad, good=None):
-    return Oracle(comparison(measure, judged(measure, runs(good or run(), bad))), Question())
+def screening(measure, bad, good=None):
+    return Lead.following(judged(measure, runs(good or run(), bad)), Question(measure)).screening
 
 
 @pytest.mark.parametrize(
@@ -48,42 +41,38 @@ def oracle_for(measure, bad, good=None):
 )
 def test_a_step_is_bad_only_for_the_fault_of_the_ends(measure, bad_end, candidate, judgement):
     good = run(x=1.0)
-    question = oracle_for(measure, bad_end, good).step_question
+    question = screening(measure, bad_end, good)
     finding = MEASURES[measure].judge(runs(good, candidate), question)
     assert step_of(finding).judged == judgement
 
 
 def test_a_steady_fault_is_screened_and_a_rare_one_gets_enough_runs_to_show():
-    assert oracle_for("error", run(fails=RAISED)).step_question.effort.min_runs == 1
-    assert oracle_for("error", sometimes(12, run(fails=RAISED))).step_question.effort.min_runs == 15
+    assert screening("error", run(fails=RAISED)).effort.min_runs == 1
+    assert screening("error", sometimes(12, run(fails=RAISED))).effort.min_runs == 15
 
 
 @pytest.fixture
-def search(monkeypatch):
+def search(world):
     """Bisects releases 1, 2 and so on, of which each gives one built run or does not build."""
 
     def searched(releases, bad_end, measure="value", find_fix=True):
-        class Scripted(Releases):
+        class Scripted(History):
+            noun = "release"
+
             def subjects(self, good, bad):
                 if releases[bad] is None:
                     raise BuildError("It does not build.")
                 return wb.Subject(label=str(good)), wb.Subject(label=str(bad))
 
-        def finding_of(cases, question):
-            collected = runs(*(releases[int(case.subject.label)] for case in cases))
-            return MEASURES[measure].judge(collected, question)
+            def day(self, index):
+                return None
 
-        def comparison_of(cases, question):
-            return comparison(measure, finding_of(cases, question))
-
-        monkeypatch.setattr(compare, "finding_of", finding_of)
-        monkeypatch.setattr(compare, "comparison_of", comparison_of)
+        world(lambda subject: releases[int(subject.label)])
         labels = [str(number + 1) for number in range(len(releases))]
-        candidates = Scripted(wb.Workload(source="x = 1"), "tiny", labels, SimpleNamespace())
-        oracle = oracle_for(measure, releases[bad_end - 1], releases[0])
-        return bisect.Bisector(oracle, candidates, bad_end - 1, ends_are_compared=True).run(
-            find_fix
-        )
+        workload, question = wb.Workload(source=SCRIPT), Question(measure)
+        history = Scripted(workload, "tiny", labels, row(len(labels)), bad_end - 1, None)
+        ends = compare_ends(history.cases(0, history.bad_end), question)
+        return Bisector(history, ends, Lead.of(ends, question)).run(find_fix)
 
     return searched
 
@@ -111,6 +100,43 @@ def test_a_release_that_cannot_be_tried_leaves_a_range(search):
 def test_a_release_that_fails_in_another_way_is_skipped(search):
     found = search([run(), run(), CRASH, run(), run(fails=RAISED)], bad_end=5, measure="error")
     assert found.first_bad == "5" and "fails in another way" in found.skipped["3"]
+
+
+def raised(message, function="load"):
+    frames = (("/site-packages/tiny.py", 1, function),)
+    return run(fails=Failure("raised", exception="ValueError", message=message, frames=frames))
+
+
+RUNS = {
+    ".": run(),
+    "x": raised("bad shape"),
+    "m": raised("bad shape", "read"),  # as it was before its code moved
+    "u": raised("no folder"),  # an unrelated fault of the same function
+    "w": run(warns="rows were dropped"),
+    "v": run(warns="the cache is cold"),
+}
+
+
+@pytest.mark.parametrize(
+    ("history", "first_bad", "suspects"),
+    [
+        ("..uu.xxx", "6", None),
+        ("..vv.www", "6", None),
+        ("..mm.xxx", "6", None),
+        ("..mmmxxx", "3", None),
+        ("..uuuxxx", None, ["3", "4", "5", "6"]),
+    ],
+)
+def test_an_earlier_fault_is_blamed_only_if_it_grew_into_the_reported_one(
+    search, history, first_bad, suspects
+):
+    measure = "warning" if "w" in history else "error"
+    found = search([RUNS[letter] for letter in history], len(history), measure)
+    assert (found.first_bad, found.range) == (first_bad, suspects)
+
+
+def test_a_release_in_which_the_failing_code_has_moved_is_no_fix(search):
+    assert search([RUNS[letter] for letter in ".xmm.."], 2, "error").first_fixed == "5"
 
 
 def test_ends_that_agree_blame_nothing(search):

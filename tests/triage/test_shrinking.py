@@ -1,22 +1,20 @@
 """The smallest script, its regression test, and the comment."""
 
-import contextlib
+import json
 import re
-import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-import psutil
 import pytest
 
 import workbook as wb
 from benchmarks.shrinking import padded
 from tests.repositories import Repo, python_project
 from tests.served import served as served
-from tests.support import WORKBOOK, cli_json, wait_for, write_files
+from tests.support import cli_json, interrupted, write_files
 from workbook.environments.commit import described
-from workbook.triage.handover import local_files
 from workbook.triage.shrink import flat, passes
 from workbook.triage.shrink.reducer import smaller_scripts
 
@@ -34,7 +32,9 @@ def reduced(source, needle):
 
     line = source.count("\n") + 1
     ways = [passes.keep_what_feeds_the_line, *passes.PASSES]
-    return flat.tidied([source, *smaller_scripts(source, line, holds, ways)][-1], "").strip()
+    return flat.tidied(
+        [source, *smaller_scripts(source, line, partial(map, holds), ways)][-1], ""
+    ).strip()
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,9 @@ def test_a_padded_script_shrinks_and_its_test_tells_the_sides_apart(fault, index
     else:  # the script computes its rows, and no value is written out that it did not hold
         assert found.smallest.lines <= 8 and "13" not in source and "label" not in source, source
     write_files({"test_it.py": found.test})
-    for side, passes_there in zip(found.closest.sides, (True, is_a_cost), strict=True):
+    for side, passes_there in zip(
+        found.answer.blocks[0].closest.sides, (True, is_a_cost), strict=True
+    ):
         packages = next(side.case.subject.prefix.glob("lib/*/site-packages"))
         variables = {"PYTHONPATH": str(packages), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
         ran = subprocess.run([sys.executable, "-m", "pytest", "-q", "test_it.py"], env=variables)
@@ -125,20 +127,9 @@ def test_an_interrupt_hands_over_the_best_script_so_far():
     slow += "assert os.environ['N'] == '1' or (time.sleep(0.3) or sum(rows)) < 21"
     write_files({"work/repro.py": padded(slow)})
     words = ["why", "work/repro.py", "--good-env", "N=1", "--bad-env", "N=2", "--measure", "error"]
-    with subprocess.Popen([*WORKBOOK, *words], stderr=subprocess.PIPE, text=True) as run:
-        wait_for(lambda: best_so_far(run.pid), 200)
-        run.send_signal(signal.SIGINT)
-        assert "The smallest script so far" in run.stderr.read()
-    assert run.returncode == 130
+    ran = interrupted(r"down to [1-9] lines", *words)
+    assert ran.returncode == 130 and json.loads(ran.stdout)["files"]["test"] is None
     assert "tally" not in Path("outputs/why-repro-smallest.py").read_text()
-
-
-def best_so_far(pid):
-    for child in psutil.Process(pid).children():
-        with contextlib.suppress(psutil.Error):
-            if folder := child.environ().get(local_files.VARIABLE):
-                return Path(folder, "smallest.py").exists()
-    return False
 
 
 @pytest.mark.parametrize(

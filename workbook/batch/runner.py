@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import cast
@@ -12,7 +11,7 @@ from workbook.batch import beside, inputs, reuse
 from workbook.batch.cluster import Cluster
 from workbook.batch.plan import Plan, Point
 from workbook.batch.pool import LocalPool, Report
-from workbook.batch.task import Task
+from workbook.batch.task import Task, new_run
 from workbook.errors import InputError
 from workbook.files import digest
 from workbook.host import machine, memory
@@ -54,7 +53,7 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
         if names.count(name) > 1 or name == "index":
             raise InputError(f"Two reports would be named {name}.html. Rename that params file.")
     memory.limit()  # which checks its variable
-    tasks, run = [], f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
+    tasks, run = [], new_run()
     for plan in plans:
         source = ipynb.source_digest(plan.notebook)
         common = inputs.of_notebook(plan.notebook, plan.folder) | set(plan.files)
@@ -63,7 +62,7 @@ def tasks_of(plans: Sequence[Plan]) -> list[Task]:
             if point.id in plan.passed_over:
                 continue
             files = tuple(sorted(common | inputs.of_parameters(point.parameters, plan.folder)))
-            tasks.append(Task(plan, point, _request(plan, source, point), files, run, snapshot))
+            tasks.append(Task(plan, point, run, _request(plan, source, point), files, snapshot))
     return tasks
 
 

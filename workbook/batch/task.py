@@ -48,14 +48,20 @@ if TYPE_CHECKING:
 class Task:
     plan: Plan
     point: Point
-    request: str  # a digest of the notebook's source, the parameters and the names under `files:`
-    files: tuple[Path, ...]
     run: str  # the same for all the points of one command
+    request: str = (
+        ""  # a digest of the notebook's source, the parameters and the names under `files:`
+    )
+    files: tuple[Path, ...] = ()
     beside: str | None = None  # the digest of the data beside the notebook, before the run
 
     @property
     def label(self) -> str:
         return f"{self.plan.name} {self.point.label}".strip()
+
+
+def new_run() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
 
 
 def execute(
@@ -173,10 +179,14 @@ def _finished(task: Task, notebook: "NotebookNode", ending: Ending, **facts: obj
         state = cell.metadata.setdefault("papermill", {})
         if not state.get("start_time"):
             state["status"] = "pending"
-    notebook.metadata.papermill["parameters"] = jsonable(
-        notebook.metadata.papermill.get("parameters", {})
-    )
-    notebook.metadata[KEY] = {
+    return sealed(task, notebook, ending, **facts)
+
+
+def sealed(task: Task, notebook: Notebook, ending: Ending, **facts: object) -> Notebook:
+    """With all that the runner knows of it, and fit to share."""
+    papermill = notebook["metadata"]["papermill"]
+    papermill["parameters"] = jsonable(papermill.get("parameters", {}))
+    notebook["metadata"][KEY] = {
         "format": FORMAT,
         "workbook": workbook.__version__,
         "investigation": task.plan.name,

@@ -1,202 +1,164 @@
-"""What `compare`, `bisect` and `why` print: their findings, and their JSON."""
+"""How `compare`, `bisect` and `why` end: they print what they found, and write it down."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import cast
+from typing import NoReturn, TypeVar, cast
+
+from typer import Exit
 
 from workbook.batch.plan import Plan
-from workbook.batch.runner import Outcome
 from workbook.cli import running, shell, terminal
-from workbook.cli.options import finish
-from workbook.measure.comparison.measures import MEASURES
+from workbook.errors import InputError
+from workbook.host import memory
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.result import Figures, Measurement
 from workbook.notebook import markup
-from workbook.records import ipynb, owned
-from workbook.records.model import FORMAT, SMALLEST, TEST, ClaimEntry, Record
+from workbook.records import archive, owned
+from workbook.records.model import FORMAT, SMALLEST, TEST, jsonable
+from workbook.records.privacy import scrub
 from workbook.report import publish
-from workbook.triage import going_back, left_notebook
-from workbook.triage.handover import local_files
+from workbook.subjects.writable import allow_write
+from workbook.triage import written_notebooks
+from workbook.triage.bisection import Bisection
+from workbook.triage.conclusion import remarks_on
+from workbook.triage.explanation import Explanation
+from workbook.triage.request import Request
 
-Answer = dict[str, object]
+T = TypeVar("T")
 HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "Regression test"}
 NOT_FOR_SHARING = (
     "Those hold your script's private text, as they ran. To share them, take the copies whose names"
     " end in -shared.py, which have not been run."
 )
-SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
 
 
-def run(
-    plan: Plan, keys: Callable[[Record], Answer], out: Path, quiet: bool, told: bool = False
-) -> Answer:
-    """Run a bundled notebook. `told` says that it has shown its findings as they came."""
-    (outcome,) = running.outcomes([plan], out, force=True)
-    return _told(plan, outcome, keys, out, quiet, told)
+@dataclass
+class Work:
+    """One call of the library, and how it went."""
+
+    request: Request
+    plan: Plan
+    found: Measurement | None = None  # all that is known so far
+    error: BaseException | None = None  # that ended it early
+    has_begun: bool = False  # whether the input was taken in, so that runs could start
+    began: float = field(default_factory=time.monotonic)
+
+    def shareable(self, value: T) -> T:
+        """A log is often public, so it gets what a report would."""
+        parameters = self.plan.points[0].parameters
+        return scrub(value, self.plan.folder, str(parameters["source"]), settings=parameters)
 
 
 @contextmanager
-def handing_over_if_interrupted(plan: Plan, out: Path) -> Iterator[None]:
-    """An interrupt ends the notebook, so shrinking keeps its best script in a file of ours."""
-    local_files.expect()
+def working(request: Request, plan: Plan) -> Iterator[Work]:
+    """Whatever stops the work is kept, for `finish` to tell of beside what was found."""
+    with owned.locked(request.out):  # which also refuses a folder that cannot be written
+        publish.check_names([plan.name], request.out)
+    memory.limit()  # which checks its variable
+    allow_write(*request.allow_write)
+    work = Work(request, plan)
     try:
-        yield
-    except KeyboardInterrupt:
-        if best := local_files.kept(SMALLEST):
-            path = out / publish.name_beside(plan.name, SMALLEST)
-            with owned.locked(out):
-                owned.replace(out, {path: best})
-            terminal.say(f"\nThe smallest script so far, not yet confirmed: {path}", to_stderr=True)
-        raise
+        with terminal.activity():
+            yield work
+    except (Exception, KeyboardInterrupt) as error:
+        work.error = error
 
 
-def good_side(search: Plan, keys: Callable[[Record], Answer], out: Path, quiet: bool) -> list[str]:
-    """What `--find-good` finds. If that is nothing, the command ends with that answer."""
-    (outcome,) = running.outcomes([search], out, force=True)
-    main = next(iter(outcome.stored.record["claims"]), None)
-    label = _figures(main, "good_label")["good_label"]
-    if not (main and label):
-        answer = _told(search, outcome, keys, out, quiet, told=True)
-        finish(answer, answer["status"] != "error", quiet)
-    terminal.say(f"→ {main['sentence']}", to_stderr=True)
-    bad = cast(list[str], search.points[0].parameters["bad"])
-    return going_back.side_at(bad, str(label))  # the record's own copy has been scrubbed
+def finish(
+    work: Work,
+    figures: Callable[[Measurement | None], Figures],
+    expected: str | None = None,
+) -> NoReturn:
+    found, error, as_json = work.found, work.error, work.request.as_json
+    verdict = found.verdict if found else "inconclusive"
+    summary = {
+        "format": FORMAT,
+        "verdict": verdict,
+        **figures(found),
+        "sentence": found.sentence if found else None,
+        "remarks": remarks_on(found) if found else [],
+        "status": "error",
+        "reason": str(error) or "it was interrupted",
+    }
+    is_interrupted = isinstance(error, KeyboardInterrupt)
+    is_refused = isinstance(error, InputError) and not work.has_begun
+    paths: Figures = {"notebook": None, "report": None}
+    paths["files"] = dict.fromkeys(["report", *HEADINGS])
+    if found or not (is_interrupted or is_refused):  # which leave an earlier report as it is
+        for text in _details(found):
+            terminal.say(f"\n{work.shareable(text)}", to_stderr=as_json)
+        paths = _write(work, quiet=as_json)
+    if as_json:
+        print(json.dumps(work.shareable(cast(Figures, jsonable(summary))) | paths))
+    if error and (is_interrupted or is_refused):
+        raise error
+    if expected not in (None, verdict):
+        terminal.say(f"Expected {expected}, and got {verdict}.", to_stderr=True)
+    went_well = paths["status"] != "error" and expected in (None, verdict)
+    raise Exit(0 if went_well else 1)
 
 
-def _told(
-    plan: Plan,
-    outcome: Outcome,
-    keys: Callable[[Record], Answer],
-    out: Path,
-    quiet: bool,
-    told: bool,
-) -> Answer:
-    record = outcome.stored.record
-    if not told:
-        for claim in _claims_to_tell(record):
-            verdict = markup.look(claim["verdict"], claim["role"]).word
-            terminal.say(
-                f"\n{claim['statement']}: {verdict}.\n{claim['sentence']}", to_stderr=quiet
-            )
-    for note in sorted(record["notes"], key=lambda note: note["section"] == "workaround"):
-        if not told or note["section"] == "limits":
-            sentences = " ".join(result["sentence"] for result in note["results"])
-            terminal.say(f"\n{sentences or markup.to_text(note['markdown'])}", to_stderr=quiet)
+def _details(found: Measurement | None) -> list[str]:
+    """What the first screen, which is printed after them, has no room for."""
+    if not found:
+        return []
+    texts = []
+    if isinstance(found, Comparison):
+        brief = found.brief()
+        for _, statement, evidence in found.questions():
+            is_news = evidence.verdict == found.verdict != "not_reproduced"
+            if is_news and evidence.sentence not in brief.wrong:
+                verdict = markup.look(evidence.verdict).word
+                texts.append(f"{statement}: {verdict}.\n{evidence.sentence}")
+        texts += [profile.sentence for profile in found.profiles]
+    elif isinstance(found, Bisection):
+        texts += [result.sentence for result in (found, *found.divergences)]
+    if remarks := remarks_on(found):
+        texts.append("\n".join(remarks))
+    return texts
+
+
+def _write(work: Work, quiet: bool) -> Figures:
+    """The record, the report, the files to hand over and the notebook to carry on in."""
+    plan, out = work.plan, work.request.out
+    seconds = time.monotonic() - work.began
+    executed = written_notebooks.executed(plan, work.found, work.error, seconds)
+    stored = archive.save(out / plan.name, plan.points[0].id, executed)
+    record = stored.record
     if record["failure"] and "\n" in record["failure"]["output"]:  # one line is only the reason
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish_own([plan], out, quiet)
-    main = next(iter(record["claims"]), None)  # a point that failed before it is inconclusive
-    files = {"report": page, "comment": page.with_suffix(".md")} | _handed_over(record, plan, out)
-    for key, heading in HEADINGS.items():
-        if files[key]:
-            terminal.say(f"{heading}: {files[key]}", to_stderr=quiet)
-    altered = [file["path"] for file in record.get("attachments", []) if file.get("is_altered")]
-    if {SMALLEST, TEST} & set(altered):
-        terminal.say(NOT_FOR_SHARING, to_stderr=quiet)
-    if left := _leave_notebook(outcome, out):
-        terminal.say(f"Notebook to carry on in: {left}", to_stderr=quiet)
-    for line in shell.commands_for(record, plan.points[0].parameters):
-        terminal.say(line, to_stderr=quiet)
-    limits = [note["markdown"] for note in record["notes"] if note["section"] == "limits"]
+
+    # The report's copies are fit to share. The user's own are the very bytes that ran.
+    texts = work.found.files if isinstance(work.found, Explanation) else {}
+    files: dict[str, Path | None] = {"report": page, "comment": page.with_suffix(".md")}
+    left = out / f"{plan.name}.ipynb"
+    own = {left: json.dumps(written_notebooks.to_carry_on_in(executed, plan, out), indent=1)}
+    for key, name in (("script", SMALLEST), ("test", TEST)):
+        files[key] = None
+        if name in texts:
+            path = files[key] = out / publish.name_beside(plan.name, name)
+            own[path] = texts[name]
+    with terminal.activity(), owned.locked(out):
+        owned.replace(out, own)
+
+    lines = [f"{heading}: {files[key]}" for key, heading in HEADINGS.items() if files[key]]
+    altered = {file["path"] for file in record.get("attachments", []) if file.get("is_altered")}
+    if altered & {SMALLEST, TEST}:
+        lines.append(NOT_FOR_SHARING)
+    lines += [
+        f"Notebook to carry on in: {left}",
+        *shell.commands_for(record, plan.points[0].parameters),
+    ]
+    terminal.say("\n".join(lines), to_stderr=quiet)
     return {
-        "format": FORMAT,
-        "verdict": main["verdict"] if main else "inconclusive",
-        **keys(record),
-        "sentence": main["sentence"] if main else None,
-        "remarks": [line for text in limits for line in markup.to_text(text).splitlines()],
         "status": record["status"],
         "reason": record["reason"],
-        "notebook": str(outcome.stored.notebook.absolute()),
+        "notebook": str(stored.notebook.absolute()),
         "report": str(page.absolute()),
         "files": {key: str(path.absolute()) if path else None for key, path in files.items()},
     }
-
-
-def _leave_notebook(outcome: Outcome, out: Path) -> Path | None:
-    stored, name = outcome.stored, outcome.task.plan.name
-    if not stored.notebook.exists():
-        return None
-    source = str(outcome.task.point.parameters["source"])  # the record's has been scrubbed
-    values = stored.record["parameters"] | {"source": source}
-    notebook = left_notebook.of(ipynb.read(stored.notebook), values, name, out)
-    path = out / f"{name}.ipynb"
-    with terminal.activity(), owned.locked(out):
-        owned.replace(out, {path: json.dumps(notebook, indent=1)})
-    return path
-
-
-def _handed_over(record: Record, plan: Plan, out: Path) -> dict[str, Path | None]:
-    """The user's own copies are the very bytes that ran."""
-    attached = [file["path"] for file in record.get("attachments", [])]
-    paths: dict[str, Path | None] = {"script": None, "test": None}
-    for key, name in (("script", SMALLEST), ("test", TEST)):
-        if name in attached:
-            path = paths[key] = out / publish.name_beside(plan.name, name)
-            with owned.locked(out):
-                owned.replace(out, {path: local_files.kept(name)})
-    return paths
-
-
-def _claims_to_tell(record: Record) -> list[ClaimEntry]:
-    """Those that say more than the first screen, which is printed after them."""
-    claims = [claim for claim in record["claims"] if claim["verdict"] != "skipped"]
-    if claims and (claims[0]["verdict"] == "reproduced" or claims[0]["id"] == "worse"):
-        # The first screen lists the measures that found nothing.
-        claims = [
-            one for one in claims if one["id"] not in MEASURES or one["verdict"] == "reproduced"
-        ]
-    summary = record.get("summary")
-    quoted = summary.get("quoted_claim") if summary else None
-    return [claim for claim in claims if claim["id"] != quoted]
-
-
-def of_comparison(record: Record) -> Answer:
-    claims = {claim["id"]: claim for claim in record["claims"]}
-    overall, check = claims.get("worse"), claims.get("results_agree")
-    measures = {id: claim["verdict"] for id, claim in claims.items() if id in MEASURES}
-    benchmarks = {
-        id: {"verdict": claim["verdict"], **running.figure(claim)}
-        for id, claim in claims.items()
-        if id.startswith("case_")
-    }
-    return {
-        **_figures(claims.get("time") or overall, "ratio", "interval"),
-        # Benchmarks have no claim for each measure, so the worst one's verdicts stand in.
-        "measures": measures or _figures(overall, "measures")["measures"] or {},
-        "benchmarks": benchmarks,
-        **_figures(claims.get("value") or check, *SIZES),
-        **_figures(next(iter(record["claims"]), None), "tests"),
-        "results_agree": check["verdict"] if check else None,
-    }
-
-
-def of_bisection(record: Record) -> Answer:
-    main = next(iter(record["claims"]), None)
-    keys = (
-        "last_good",
-        "first_bad",
-        "first_fixed",
-        "released",
-        "pull_request",
-        "range",
-        "skipped",
-        "later_changes",
-        "also_differ",
-    )
-    return {"measure": main["id"] if main else None, **_figures(main, *keys)}
-
-
-def of_explanation(record: Record) -> Answer:
-    results = [result for note in record["notes"] for result in note["results"]]
-    explanations = [dict(result) for result in results if result["measure"] == "explanation"]
-    found = explanations[-1] if explanations else {}
-    unknown = dict.fromkeys(("cell", "line", "module", "function", "file", "operator"))
-    return of_comparison(record) | {
-        "culprits": found.get("culprits", []),
-        "divergence": found.get("divergence", unknown),
-    }
-
-
-def _figures(claim: ClaimEntry | None, *keys: str) -> Answer:
-    evidence: Answer = dict(claim["evidence"] or {}) if claim else {}
-    return {key: evidence.get(key) for key in keys}

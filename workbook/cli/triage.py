@@ -1,19 +1,17 @@
-"""The commands that take sides: why, compare, bisect and shell."""
+"""The options of the commands that take sides: why, compare, bisect and shell."""
 
-import re
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, get_args
 
 from typer import Argument, Context, Exit, Option
 
-from workbook.cli.options import OUTPUTS, AllowWrite, Json, Out, finish, many, pairs
+from workbook.cli.options import OUTPUTS, AllowWrite, Json, Out, many, pairs
 from workbook.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from workbook.triage.plans import Ends, Request
+    from workbook.triage.request import Ends, Request
 
 Script = Annotated[
     Path | None,
@@ -90,38 +88,12 @@ def why(
     as_json: Json = False,
 ) -> None:
     """Find the cause: the change, the release, the commit and the line."""
-    from workbook.cli import answers, terminal
-    from workbook.triage import plans
+    from workbook.cli import searching
 
     request, ends = _request(context), _ends(context)
     if find_good and (good or not (bad or script)):
         raise InputError("--find-good stands in place of --good. Give it with --bad alone.")
-    if script and script.suffix.lower() in plans.REPORTS:
-        request, ends = plans.from_report(request, ends, needs_good=not find_good)
-    plan = plans.for_why(request, ends, repo, not no_shrink)
-    if request.source:
-        terminal.say(_understood(request, ends), to_stderr=True)
-        if not (yes or terminal.agrees("It can do whatever you can. Run it?")):
-            raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
-    if find_good and not ends.good:
-        on_the_bad_side = replace(request, env=request.env | ends.bad_env, device=ends.bad_device)
-        search = plans.for_find_good("why", on_the_bad_side, ends.bad)
-        found = answers.good_side(search, answers.of_explanation, out, as_json)
-        ends = replace(ends, good=found, good_env=ends.bad_env, good_device=ends.bad_device)
-        plan = plans.for_why(request, ends, repo, not no_shrink)
-    with answers.handing_over_if_interrupted(plan, out):
-        answer = answers.run(plan, answers.of_explanation, out, as_json, told=True)
-    finish(answer, answer["status"] != "error", as_json)
-
-
-def _understood(request: "Request", ends: "Ends") -> str:
-    sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
-    if request.requirements:
-        sides += f"; both: {' '.join(request.requirements)}"
-    text = f"The report's code ({sides}):\n\n{request.source}\n\n"
-    if request.not_code:
-        text += f"Taken for output, and not run: the blocks at {', '.join(request.not_code)}.\n"
-    return f"{text}If that is wrong, save the code as a script, or give --good and --bad."
+    searching.why(request, ends, repo, find_good, shrink=not no_shrink, has_consent=yes)
 
 
 def compare(
@@ -152,22 +124,15 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Run a script or a command on two subjects, and give one verdict."""
-    from workbook.cli import answers, terminal
+    from workbook.cli import searching
     from workbook.measure.result import Verdict
-    from workbook.triage import plans
 
     expected = expect.replace("-", "_").replace(" ", "_") if expect is not None else None
     if expected not in (None, *get_args(Verdict)):
         raise InputError(
             f"--expect: there is no verdict '{expect}'. {suggest(str(expect), get_args(Verdict))}"
         )
-    answer = answers.run(
-        plans.for_compare(_request(context), _ends(context)), answers.of_comparison, out, as_json
-    )
-    as_expected = expected in (None, answer["verdict"])
-    if not as_expected:
-        terminal.say(f"Expected {expected}, and got {answer['verdict']}.", to_stderr=True)
-    finish(answer, as_expected and answer["status"] != "error", as_json)
+    searching.compare(_request(context), _ends(context), expected)
 
 
 def bisect(
@@ -203,8 +168,7 @@ def bisect(
     as_json: Json = False,
 ) -> None:
     """Find the release or the commit that brought a problem."""
-    from workbook.cli import answers
-    from workbook.triage import plans
+    from workbook.cli import searching
 
     *scripts, package = places
     if len(scripts) > 1 or (not scripts and context.meta["command"] is None):
@@ -217,14 +181,7 @@ def bisect(
     if bool(good) == find_good:
         raise InputError("Give either --good, or --find-good to have one found.")
     context.params["script"] = next(iter(scripts), None)
-    request = _request(context)
-    if not good:
-        search = plans.for_find_good("bisect", request, [plans.as_side(package, bad[0])])
-        (side,) = answers.good_side(search, answers.of_bisection, out, as_json)
-        good = [re.split("==|@", side)[-1]]
-    plan = plans.for_bisect(request, package, good[0], bad[0], find_fix)
-    answer = answers.run(plan, answers.of_bisection, out, as_json)
-    finish(answer, answer["status"] != "error", as_json)
+    searching.bisect(_request(context), package, good[0] if good else None, bad[0], find_fix)
 
 
 def shell(
@@ -245,7 +202,7 @@ def shell(
 
 def _request(context: Context) -> "Request":
     from workbook.measure.question import Question
-    from workbook.triage.plans import Request
+    from workbook.triage.request import Request
 
     given, words = context.params, context.meta["command"]
     script = Path(given["script"]) if given["script"] else None
@@ -269,14 +226,16 @@ def _request(context: Context) -> "Request":
         profile=not given["no_profile"],
         attach=list(given["attach"] or []),
         allow_write=list(given["allow_write"] or []),
-        command=_typed(script),
+        typed=_typed(script),
+        out=Path(given["out"]),
+        as_json=given["as_json"],
         python=given["python"],
         question=Question.from_options(**{name: given[name] for name in Question().options()}),
     )
 
 
 def _ends(context: Context) -> "Ends":
-    from workbook.triage.plans import Ends
+    from workbook.triage.request import Ends
 
     given = context.params
     good, bad = (dict(pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))

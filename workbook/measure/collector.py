@@ -66,7 +66,7 @@ class Collector:
         self.are_scripts = are_scripts(self.sides)
         self._is_seeded = seeds_functions or self.are_scripts
         effort = question.effort
-        self._kept = question.kept if effort.reuses_good_runs else None
+        self._kept = question.kept if effort.reuses_runs else None
         self._values = self._kept.values if self._kept else ValueFolder()
         self._options = RunOptions(
             HangLimit.for_runs(effort.timeout, effort.is_patient),
@@ -130,14 +130,14 @@ class Collector:
         is_first = not self._pairs
         # The good side goes first once, so that its time says what a hang is.
         good_first = is_first or _chance.random() < 0.5
-        bad = self.sides.bad
+        good, bad = self.sides
         is_timed = self.are_scripts and not self._kept
         with lock.exclusive() if is_timed else lock.shared(), progress.step(self._title()):
             began = time.monotonic()
             if good_first:
-                good_run, bad_run = self._run_good(seed), self.run(bad, seed)
+                good_run, bad_run = self._remembered(good, seed), self._remembered(bad, seed)
             else:
-                bad_run, good_run = self.run(bad, seed), self._run_good(seed)
+                bad_run, good_run = self._remembered(bad, seed), self._remembered(good, seed)
         if not is_first:  # which compiles bytecode
             self._seconds += time.monotonic() - began
         runs = _with_cuda_start_as_import(Sides(good_run, bad_run))
@@ -157,23 +157,28 @@ class Collector:
         seconds = sum(run.seconds for run in runs_in(self._pairs))
         return f"{title}: pair {done + 1} of {least}{progress.time_left(seconds, done, least)}"
 
-    def _run_good(self, seed: int | None) -> Run:
-        side = self.sides.good
+    def _remembered(self, side: Side, seed: int | None) -> Run:
+        """A run that a search has made already is not made again. Its content is its key."""
         if not self._kept:
             return self.run(side, seed)
-        case, subject = side.case, side.case.subject
+        case, subject, options = side.case, side.case.subject, self._options
         software = (subject.prefix, tuple(subject.env.items()), subject.device, subject.files)
-        work = (case.workload.source, case.call_text, case.tests, self._options.values_folder)
-        key = (software, work, seed, len(self._pairs))
+        work = (case.workload.source, case.kind, case.call_text, case.tests)
+        watched = (options.values_folder, options.to_exit, self._skipped_variables)
+        key = (software, work, watched, seed, len(self._pairs))
         assert case.traces
-        if key in self._kept.runs:
-            run, traces = self._kept.runs[key]
-            launch.note_times(self._options.hang_limit, run)
+        run, traces = self._kept.runs.get(key, (None, None))
+        if run and traces and not self._was_cut_short(run):
+            launch.note_times(options.hang_limit, run)
             case.traces.become(traces)
-        else:
-            run = self.run(side, seed)
-            self._kept.runs[key] = run, case.traces
+            return run
+        run = self.run(side, seed)
+        self._kept.runs[key] = run, case.traces
         return run
+
+    def _was_cut_short(self, run: Run) -> bool:
+        """Whether it was stopped sooner than this comparison would stop it."""
+        return run.was_stopped and run.seconds < self.question.effort.timeout
 
     def _add_skewed_pair(self, seed: int | None) -> None:
         with lock.shared(), progress.step("Learning which outputs are times"):

@@ -16,6 +16,7 @@ from workbook.measure.result import Bars, Figures, Measurement, Verdict, Words, 
 from workbook.measure.runs import Runs, Unseen
 from workbook.measure.sides import Side, Sides
 from workbook.subjects.run import Place
+from workbook.subjects.workload import Case
 
 GRAVEST_FIRST: list[Verdict] = ["reproduced", "inconclusive", "not_reproduced"]
 
@@ -72,6 +73,10 @@ class Finding(Measurement):
         if self.doubts or (not self.is_worse and self.blind_to):
             return "inconclusive"
         return verdict_of(self.is_worse)
+
+    @property
+    def cases(self) -> Sides[Case]:
+        return self.sides.map(lambda side: side.case)
 
     @property
     def doubts(self) -> list[str]:

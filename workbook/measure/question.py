@@ -25,7 +25,7 @@ class Effort:
     tries: int = 1  # how many measurements share the error
     sure_runs: int = SURE_RUNS  # whole runs, from which always against never is believed
     is_patient: bool = False  # whether the very first run may take an hour
-    reuses_good_runs: bool = False  # from the question's kept ones
+    reuses_runs: bool = False  # from the question's kept ones
     skews_meters: bool = True  # whether one pair runs with wrong clocks, once outputs differ
 
     def __post_init__(self) -> None:
@@ -71,6 +71,10 @@ class Question:
 
     def with_effort(self, **changes: float) -> "Question":
         return replace(self, effort=replace(self.effort, **changes))  # type: ignore[arg-type]
+
+    def for_a_search(self) -> "Question":
+        """With a memory for runs, which all the questions that come from it share."""
+        return replace(self, kept=KeptRuns())
 
     def for_screening(self) -> "Question":
         """Believe two runs that agree: a full comparison will confirm whatever a search ends on."""

@@ -41,7 +41,6 @@ class Brief(NamedTuple):
     where: str = ""
     do: str = ""
     sure: str = ""
-    quoted_claim: str | None = None  # the id of a claim whose whole sentence is in `wrong`
     script: str = ""  # the smallest that shows it
     diff: str = ""  # of the code that brought it
 
@@ -108,3 +107,9 @@ def verdict_of(holds: bool | None) -> Verdict:
     if holds is None:
         return "inconclusive"
     return "reproduced" if holds else "not_reproduced"
+
+
+def opposite(verdict: Verdict) -> Verdict:
+    if verdict in ("inconclusive", "skipped"):
+        return verdict
+    return verdict_of(verdict == "not_reproduced")

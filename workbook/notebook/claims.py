@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, cast, get_args
 
 from workbook import progress
 from workbook.errors import InputError, suggest
-from workbook.measure.result import RATIO, Figures, Measurement, Verdict, Words, verdict_of
+from workbook.measure.result import (
+    RATIO,
+    Figures,
+    Measurement,
+    Verdict,
+    Words,
+    opposite,
+    verdict_of,
+)
 from workbook.notebook import display, markup, outputs
 from workbook.records.model import Basis, ClaimEntry, Role, skipped_claim
 from workbook.subjects import usage
@@ -17,8 +25,6 @@ from workbook.text import with_unit
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
-
-OPPOSITE: dict[Verdict, Verdict] = {"reproduced": "not_reproduced", "not_reproduced": "reproduced"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -164,7 +170,7 @@ def claim(
     if not skipped:
         result = _measurement(id, evidence() if callable(evidence) else evidence)
         record = display.evidence_of(result)
-        verdict = OPPOSITE.get(result.verdict, result.verdict) if negate else result.verdict
+        verdict = opposite(result.verdict) if negate else result.verdict
         entry |= {"verdict": verdict, "reason": None, "sentence": str(result.sentence)}
         entry |= {"details": display.details_of(result), "evidence": record}
         unit = record.get("unit", RATIO) or ""

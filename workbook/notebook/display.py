@@ -67,7 +67,7 @@ def _whole_answer(result: Measurement, brief: Brief) -> str:
 
 
 def show_plot(result: Result, owner: str) -> None:
-    if hasattr(outputs.shell(), "kernel") and (drawn := plot(result)):
+    if outputs.are_kept() and (drawn := plot(result)):
         figures.publish(drawn, owner)
 
 

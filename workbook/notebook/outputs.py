@@ -8,9 +8,11 @@ import os
 import secrets
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+from workbook.records.ipynb import Json
 from workbook.records.model import FORMAT, KEY, jsonable
 from workbook.records.staleness import cell_digest, sets_constants
 from workbook.subjects import usage
@@ -32,11 +34,27 @@ class Shown(NamedTuple):
 _cells: dict[str, str] = {}  # the cells that have run, by digest, with the running one last
 _shown: dict[str, Shown] = {}  # by display id
 _workloads: dict[str, str] = {}  # the digest of each %%workload cell as it last ran
+_recorded: list[Json] | None = None
 
 
 def shell() -> Any:
     """The running IPython shell, or None."""
     return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+
+
+@contextmanager
+def recording() -> Iterator[list[Json]]:
+    """With no kernel: gathers the outputs that a cell would have."""
+    global _recorded
+    _recorded = []
+    try:
+        yield _recorded
+    finally:
+        _recorded = None
+
+
+def are_kept() -> bool:
+    return _recorded is not None or hasattr(shell(), "kernel")
 
 
 def note_cell(source: str) -> None:
@@ -68,7 +86,7 @@ def emit(
 
     `code` holds the digests of the workloads that it rests on.
     """
-    if not hasattr(shell(), "kernel"):
+    if not are_kept():
         if script_text:
             print(script_text)
         return
@@ -83,9 +101,9 @@ def emit(
 
 
 def emit_image(entry: Mapping[str, object], png: str) -> None:
-    if hasattr(shell(), "kernel"):
+    if are_kept():
         metadata = _metadata({"kind": "figure", **entry}, usage.code_in_use())
-        shell().display_pub.publish({"image/png": png}, metadata)
+        _publish(Shown({"image/png": png}, metadata, {}), None)
 
 
 def _metadata(entry: Mapping[str, object], code: Mapping[str, str]) -> dict[str, object]:
@@ -99,7 +117,11 @@ def _metadata(entry: Mapping[str, object], code: Mapping[str, str]) -> dict[str,
 
 def _publish(shown: Shown, id: str | None, update: bool = False) -> None:
     edited = [name for name, was in shown.code.items() if _workloads.get(name, was) != was]
-    warning = STALE.format(edited[0].strip("<>")) if edited and shown.data["text/html"] else ""
-    data = shown.data | {"text/html": warning + shown.data["text/html"]}
-    transient = {"display_id": id} if id else None
-    shell().display_pub.publish(data, shown.metadata, transient=transient, update=update)
+    data = dict(shown.data)
+    if edited and data["text/html"]:
+        data["text/html"] = STALE.format(edited[0].strip("<>")) + data["text/html"]
+    if _recorded is not None:
+        _recorded.append({"output_type": "display_data", "data": data, "metadata": shown.metadata})
+    else:
+        transient = {"display_id": id} if id else None
+        shell().display_pub.publish(data, shown.metadata, transient=transient, update=update)

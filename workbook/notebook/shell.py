@@ -52,7 +52,7 @@ def install() -> None:
     for source in shell.history_manager.input_hist_raw[1:]:
         outputs.note_cell(source)
     shell.events.register("pre_run_cell", lambda cell: outputs.note_cell(cell.raw_cell))
-    shell.events.register("post_run_cell", _record_usage)
+    shell.events.register("post_run_cell", record_usage)
     progress.listen(_tell_runner if STATUS in os.environ else _CellProgress())
 
 
@@ -123,7 +123,7 @@ def _skipped(shell: Any, reason: Skipped) -> None:
     shell.showtraceback((SystemExit, stop, None))
 
 
-def _record_usage(_: object) -> None:
+def record_usage(_: object = None) -> None:
     uses, files = usage.drain()
     if uses or files:
         subjects = {use.subject.identity: subject_entry(use) for use in uses}

@@ -39,8 +39,6 @@ def summary(
         Brief(None, lines["wrong"], lines["where"], lines["do"], lines["sure"])
     )
     entry = {"kind": "summary", **lines, "title": title or brief.title}
-    if brief.quoted_claim and not wrong:
-        entry["quoted_claim"] = brief.quoted_claim
     code = usage.all_code() | dict(found.made_by if found else {})
     outputs.emit(entry, markup.to_html(text), script_text=text, code=code)
     if isinstance(plot, Result):

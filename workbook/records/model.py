@@ -44,7 +44,7 @@ class SummaryEntry(TypedDict):
     do: str
     sure: str
     title: str | None
-    quoted_claim: NotRequired[str]  # the id of a claim whose whole sentence is in `wrong`
+
     stale: NotRequired[str]
 
 

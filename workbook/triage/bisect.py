@@ -1,38 +1,33 @@
 """Finding the release or commit that brought a problem, and the one that mended it."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
 from workbook import progress
-from workbook.environments.commit import Commit
-from workbook.errors import WorkbookError
-from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import VALUE
-from workbook.measure.kept import KeptRuns
+from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import differences
+from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Case, Workload
-from workbook.triage import strategies, wording
-from workbook.triage.bisection import Bisection, Boundary, Candidate, Doubt
-from workbook.triage.candidates import commits
-from workbook.triage.candidates.commits import Commits
-from workbook.triage.candidates.protocol import Candidates
-from workbook.triage.candidates.releases import Releases, releases_from
+from workbook.triage import search
+from workbook.triage.bisection import Bisection, Boundary, Candidate
+from workbook.triage.candidates import commits, releases
+from workbook.triage.candidates.history import History
 from workbook.triage.lists import projects
-from workbook.triage.oracle import Oracle, Step
+from workbook.triage.oracle import Lead, Oracle, Step, compare_ends
 from workbook.triage.scripts import commands, imports
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
 GOOD_END = 0
 MAX_LATER_CHANGES, MAX_DESCRIBED = 3, 10
+NO_DIFFERENCE = "the two do not clearly differ when measured against each other"
 
 
 def bisect(
@@ -57,191 +52,198 @@ def bisect(
     If `package` is the path of a git checkout, the ends are revisions and the search is of commits.
     Nothing is blamed unless the two ends differ, and the final neighbours differ too.
     """
-    question = Question.from_options(measure, threshold, budget, rtol, atol)
-    question = replace(question, kept=KeptRuns())
-    workload, shared = workload.frozen(), Shared(python, requirements, env, device=device)
+    question = Question.from_options(measure, threshold, budget, rtol, atol).for_a_search()
+    shared = Shared(python, requirements, env, device=device)
+    history = history_of(workload.frozen(), package, good, bad, shared)
+    return Bisector.from_the_ends(history, question).run(find_fix)
+
+
+def history_of(
+    workload: Workload, package: str | Path, good: str, bad: str, shared: Shared
+) -> History:
+    """A package's releases, or a checkout's commits, with what the workload says that it needs."""
     if isinstance(package, Path) or "/" in package or package.startswith("."):
         folder = Path(package).expanduser()
         if not projects.is_package(folder):
             commands.follow_commits(workload)
-        shared = replace(pairing.as_stated(shared, workload, [[]]), python=python)
-        shared = pairing.with_project(shared, workload)
-        history = commits.between(workload, folder, good, bad, shared)
-        return from_the_ends(history, history.bad_end, question, find_fix)
-    versions = releases_from(package, good, bad)
+        shared = replace(pairing.as_stated(shared, workload, [[]]), python=shared.python)
+        return commits.between(workload, folder, good, bad, pairing.with_project(shared, workload))
+    history = releases.between(workload, package, good, bad, shared)
     shared = pairing.as_stated(shared, workload, [[f"{package}=={end}"] for end in (good, bad)])
-    shared = pairing.with_project(shared, workload)
-    releases = Releases(workload, package, list(map(str, versions)), shared)
-    return from_the_ends(releases, versions.index(Version(bad)), question, find_fix)
-
-
-def from_the_ends(
-    candidates: Releases | Commits, bad_end: int, question: Question, find_fix: bool
-) -> Bisection:
-    def with_packages(added: list[str]) -> Releases | Commits:
-        requirements = [*candidates.shared.requirements, *added]
-        return replace(candidates, shared=replace(candidates.shared, requirements=requirements))
-
-    workload = candidates.workload
-    with progress.step("Comparing the two ends"):
-        subjects, added = imports.with_imports(
-            workload, lambda added: with_packages(added).subjects(GOOD_END, bad_end)
-        )
-        commands.require_program(workload, subjects[0])
-        oracle = Oracle.of(Sides(*subjects).map(workload.on), question)
-    search = Bisector(oracle, with_packages(added), bad_end, ends_are_compared=True)
-    return replace(search.run(find_fix), added_packages=added)
+    return replace(history, shared=pairing.with_project(shared, workload))
 
 
 class Bisector:
-    """Narrows down from the first candidate, which is good, and the one at `bad_end`."""
+    """Narrows a history down from its good and its bad end. `found` is all that is known so far."""
 
-    def __init__(
-        self, oracle: Oracle, candidates: Candidates, bad_end: int, ends_are_compared: bool
-    ) -> None:
-        """`ends_are_compared` says that the oracle's own ends are these two."""
-        self._oracle, self._candidates, self._bad_end = (
-            oracle.for_any_failure(),
-            candidates,
-            bad_end,
+    def __init__(self, history: History, ends: Comparison, lead: Lead) -> None:
+        """`ends` is the comparison that gave the lead. It need not be of this history's ends."""
+        self._history, self._lead = history, lead
+        self._oracle = Oracle(lead, partial(history.cases, GOOD_END), self._name)
+        self._oracle.steps[history.bad_end] = Step("bad", lead.finding)
+        self._are_ends_compared = False
+        self._named = [Candidate(label, history.short(i)) for i, label in enumerate(history.labels)]
+        self._found = Bisection(
+            package=history.package,
+            noun=history.noun,
+            candidates=self._named,
+            bad_end=self._named[history.bad_end],
+            ends=ends,
+            lead=lead,
+            made_by=ends.made_by,
         )
-        self._ends_are_compared = ends_are_compared
-        self._named = [Candidate(label, candidates.short(label)) for label in candidates.labels]
-        self._steps = {bad_end: Step("bad", oracle.fault)}
-        self._commits: dict[Candidate, Commit] = {}
-        self._package = canonicalize_name(candidates.package.partition("[")[0])
-        self._countdown = progress.Countdown(math.ceil(math.log2(bad_end)) + 1)
+
+    @classmethod
+    def from_the_ends(cls, history: History, question: Question) -> "Bisector":
+        def with_packages(added: list[str]) -> History:
+            requirements = [*history.shared.requirements, *added]
+            return replace(history, shared=replace(history.shared, requirements=requirements))
+
+        def subjects_with(added: list[str]) -> tuple[Subject, Subject]:
+            return with_packages(added).subjects(GOOD_END, history.bad_end)
+
+        workload = history.workload
+        with progress.step("Comparing the two ends"):
+            subjects, added = imports.with_imports(workload, subjects_with)
+            commands.require_program(workload, subjects[0])
+            ends = compare_ends(Sides(*subjects).map(workload.on), question)
+        bisector = cls(with_packages(added), ends, Lead.of(ends, question))
+        bisector._are_ends_compared = True
+        bisector._add(added_packages=added)
+        return bisector
+
+    @property
+    def found(self) -> Bisection:
+        if self._lead.finding.verdict != "reproduced":
+            return self._found
+        steps = {self._named[index]: step for index, step in sorted(self._oracle.steps.items())}
+        return replace(self._found, steps=steps)
 
     def run(self, find_fix: bool) -> Bisection:
-        oracle, candidates = self._oracle, self._candidates
-        result = Bisection(
-            package=candidates.package,
-            noun=candidates.noun,
-            candidates=self._named,
-            bad_end=self._named[self._bad_end],
-            ends=oracle.ends,
-            measure=oracle.measure.name,
-            question=oracle.question,
-            midpoint=oracle.step_question.threshold,
-            made_by=oracle.ends.made_by,
-        )
-        if oracle.fault.verdict != "reproduced":
-            return result
-        with progress.step(f"Bisecting {candidates.package}"):
+        package = self._history.package
+        if self._lead.finding.verdict != "reproduced":
+            return self.found
+        with progress.step(f"Bisecting {package}"):
             onset = self._confirmed(self._onset)
-            assert onset
-            result = replace(result, onset=onset)
-            if result.last_good:
-                first_bad = self._named.index(onset.after)
-                later = self._later_changes(first_bad)
-                result = replace(result, later=later, day=candidates.day(first_bad))
-        if result.last_good and find_fix:
-            progress.tell(wording.blame(result, onset))
-            with progress.step(f"Looking for a fix in {candidates.package}"):
-                later_ones = len(self._named) - self._bad_end
-                self._countdown = progress.Countdown(math.ceil(math.log2(later_ones)) + 1)
-                recovery = self._confirmed(self._recovery)
-                result = replace(result, recovery=recovery, searched_for_fix=True)
-        steps = {self._named[index]: self._steps[index] for index in sorted(self._steps)}
-        return replace(result, steps=steps, commits=self._commits)
+            self._add(onset=onset)
+            if not onset or onset.doubt:
+                return self.found
+            first_bad = self._named.index(onset.after)
+            self._add(day=self._history.day(first_bad))
+            progress.tell(self.found.blame)
+            self._add(later=self._later_changes(first_bad))
+        if find_fix:
+            self._oracle.lead = self._oracle.lead.with_fault(self._lead.screening.fault)
+            with progress.step(f"Looking for a fix in {package}"):
+                self._add(recovery=self._confirmed(self._recovery), searched_for_fix=True)
+        return self.found
 
-    def _confirmed(self, search: Callable[[], Boundary | None]) -> Boundary | None:
+    def _add(self, **facts: Any) -> None:
+        self._found = replace(self._found, **facts)
+
+    def _name(self, index: int) -> str:
+        return f"{self._history.noun} {self._history.short(index)}"
+
+    def _confirmed(self, find: Callable[[], Boundary | None]) -> Boundary | None:
         """A fault that seemed steady may not be, and then a quick step can have been wrong."""
-        boundary = search()
-        is_astray = boundary and boundary.doubt and boundary.doubt.kind == "no_difference"
-        return search() if is_astray and self._oracle.slow_down() else boundary
+        boundary = find()
+        if boundary and boundary.doubt == NO_DIFFERENCE and self._oracle.slow_down():
+            return find()
+        return boundary
 
     def _onset(self) -> Boundary:
-        parents = self._candidates.parents
-        suspects = strategies.narrow_graph(parents, self._bad_end, self._is_bad)
-        *between, first_bad = suspects
-        return self._boundary(parents[min(suspects)][0], first_bad, between)
-
-    def _cases(self, good: int, bad: int) -> Sides[Case]:
-        subjects = Sides(*self._candidates.subjects(good, bad))
-        return self._oracle.aimed(subjects.map(self._candidates.workload.on))
-
-    def _is_bad(self, index: int) -> bool | None:
-        candidate = self._named[index]
-        with self._countdown.step(f"{self._candidates.noun} {candidate.short}"):
-            key = (self._candidates.package, candidate.label)
-            self._steps[index] = self._oracle.screen(key, partial(self._cases, GOOD_END, index))
-        return self._steps[index].is_bad
+        """Where the very fault begins. If the one before has it in an older form, go on back."""
+        parents, oracle, end = self._history.parents, self._oracle, self._history.bad_end
+        oracle.lead = oracle.lead.with_fault(self._lead.screening.fault)
+        while True:
+            suspects = search.boundary(parents, end, oracle.have_fault)
+            before = parents[suspects[0]][0]
+            if before not in oracle.steps or not oracle.steps[before].akin:
+                return self._boundary(before, suspects[-1], between=suspects[:-1])
+            end, oracle.lead = before, oracle.lead.with_fault(oracle.steps[before].akin)
 
     def _recovery(self) -> Boundary | None:
-        neighbours = strategies.first_good_after(self._bad_end, len(self._named), self._is_bad)
-        if not neighbours:
+        history = self._history
+        suspects = search.boundary_ahead(
+            history.bad_end, len(history.labels), self._oracle.are_good
+        )
+        if not suspects:
             return None
-        last_bad, first_fixed = neighbours
-        return self._boundary(first_fixed, last_bad, range(last_bad + 1, first_fixed))
+        last_bad = suspects[0] - 1
+        if akin := self._oracle.steps[last_bad].akin:
+            self._oracle.lead = self._oracle.lead.with_fault(akin)
+        return self._boundary(suspects[-1], last_bad, between=suspects[:-1])
 
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:
         """Measure two neighbours against each other. For a fix, the good one is the later."""
         boundary = self._unconfirmed(min(good, bad), max(good, bad), between)
-        with self._countdown.step(
-            f"confirming {self._named[bad].short} against {self._named[good].short}"
-        ):
-            if self._ends_are_compared and (good, bad) == (GOOD_END, self._bad_end):
-                step = self._steps[bad]
-            else:
-                step = self._oracle.confirm(partial(self._cases, good, bad))
+        steps = self._oracle.steps
+        if self._are_ends_compared and (good, bad) == (GOOD_END, self._history.bad_end):
+            step = steps[bad]
+        else:
+            with progress.step(f"Confirming {self._name(bad)}"):
+                step = self._oracle.confirm(partial(self._history.cases, good, bad))
         if step.judged == "skipped" or not step.result:
-            return replace(boundary, doubt=Doubt("comparison_failed", [step.reason]))
+            return replace(boundary, doubt=f"comparing the two failed ({step.reason})")
 
-        cases = step.result.sides.map(lambda side: side.case)
+        cases = step.result.cases
         others = differences(cases.good.subject, cases.bad.subject)
         others.pop(self._package, None)
-        unclear = [index for index in between if self._steps[index].judged == "unclear"]
-        doubt = None
+        unclear = [self._named[i].short for i in between if steps[i].judged == "unclear"]
+        doubt = ""
         if unclear:
-            doubt = Doubt("unclear_between", [self._named[index].short for index in unclear])
-        elif not step.is_bad:
-            doubt = Doubt("no_difference")
+            doubt = f"{', '.join(unclear)} could not be judged"
+        elif not step.has_fault:
+            doubt = NO_DIFFERENCE
         elif "Python" in others:
-            doubt = Doubt("python")
+            doubt = "no one Python runs both, so Python itself may be the cause"
         elif others and good < bad and self._dependencies_suffice(cases):
-            doubt = Doubt("dependencies", list(others))
+            names = ", ".join(others)
+            doubt = f"the change of {names} that comes with it is enough to bring the fault"
         return replace(boundary, doubt=doubt, confirmation=step.result, other_differences=others)
 
     def _unconfirmed(self, before: int, after: int, between: Sequence[int]) -> Boundary:
         # Not of the one before: a number in its title would be taken for the culprit's.
-        for index in (after, *between[:MAX_DESCRIBED]):
-            if commit := self._candidates.commit(index):
-                self._commits[self._named[index]] = commit
-        unjudged = [self._named[index] for index in between]
-        return Boundary(self._named[before], self._named[after], unjudged)
+        commits = {i: self._history.commit(i) for i in (after, *between[:MAX_DESCRIBED])}
+        return Boundary(
+            before=self._named[before],
+            after=self._named[after],
+            between=[self._named[index] for index in between],
+            commits={self._named[i]: commit for i, commit in commits.items() if commit},
+        )
+
+    @property
+    def _package(self) -> str:
+        return canonicalize_name(self._history.package.partition("[")[0])
 
     def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
         """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
         good, bad = cases.good.subject, cases.bad.subject
-        package = self._package
-        if package not in good.pins:  # a folder of scripts, whose commit itself changed them
+        if self._package not in good.pins:  # a folder of scripts, whose commit itself changed them
             return False
-        pins = good.pins | bad.pins | {package: good.pins[package]}
+        pins = good.pins | bad.pins | {self._package: good.pins[self._package]}
         label = f"{good.label} with newer dependencies"
         crossed = good.with_pins(pins.values(), str(good.spec.python), label)
         step = self._oracle.confirm(lambda: Sides(cases.good, replace(cases.good, subject=crossed)))
         return bool(step.is_bad)
 
-    def _later_changes(self, first_bad: int) -> list[Boundary]:
+    def _later_changes(self, start: int) -> list[Boundary]:
         """Values can change more than once between the first bad one and the bad end."""
+        history, lead = self._history, self._oracle.lead
         changes: list[Boundary] = []
-        if self._oracle.measure is not VALUE:
+        if lead.measure != VALUE.name:
             return changes
-        start = first_bad
-        while start < self._bad_end and len(changes) < MAX_LATER_CHANGES:
-            try:
-                rest = compare.comparison_of(
-                    self._cases(start, self._bad_end), self._oracle.step_question
+        while start < history.bad_end and len(changes) < MAX_LATER_CHANGES:
+            against_start = partial(history.cases, start)
+            with progress.step("Looking for a later change"):
+                (rest,) = Oracle(lead, against_start, self._name).check([history.bad_end])
+                if not (rest.is_bad and rest.result):
+                    break
+                oracle = Oracle(
+                    Lead.following(rest.result, lead.question), against_start, self._name
                 )
-            except WorkbookError:
-                break
-            if rest.verdict != "reproduced":
-                break
-            differs = partial(self._differs, Oracle(rest, self._oracle.question), start)
-            before, start = strategies.narrow(start, self._bad_end, differs, high_is_bad=True)
-            changes.append(self._unconfirmed(before, start, range(before + 1, start)))
+                rest_of_history = search.row(len(history.labels), after=start)
+                suspects = search.boundary(rest_of_history, history.bad_end, oracle.have_fault)
+            start = suspects[-1]
+            changes.append(self._unconfirmed(suspects[0] - 1, start, suspects[:-1]))
         return changes
-
-    def _differs(self, oracle: Oracle, start: int, index: int) -> bool | None:
-        return oracle.screen(index, partial(self._cases, start, index)).is_bad

@@ -1,42 +1,45 @@
-"""What a bisection found."""
+"""What a bisection found, and its words."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from workbook.environments.commit import Commit
+from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.result import Comparison
+from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT, versions
 from workbook.measure.finding import Finding
-from workbook.measure.question import Question
-from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
+from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
-from workbook.triage import plot, wording
-from workbook.triage.oracle import Step
+from workbook.text import abridged, format_ratio, listed, opening
+from workbook.triage import plot
+from workbook.triage.oracle import Lead, Step
 from workbook.triage.place import locate
-from workbook.triage.place.locate import Divergence
+from workbook.triage.place.divergence import Divergence
 
 LEAST_REMAINING = 2  # times the good end's time, for a fix to be called partial
+MAX_UNTRIED, MAX_SKIPPED, MAX_FILES = 10, 5, 8  # that a sentence, or the remarks, name
+TITLE_ROOM = 80  # characters
+OUTCOME = (  # the attributes that a record and the command's JSON hold
+    "last_good",
+    "first_bad",
+    "first_fixed",
+    "released",
+    "pull_request",
+    "range",
+    "skipped",
+    "later_changes",
+    "also_differ",
+)
 
 
 class Candidate(NamedTuple):
     label: str  # a version or a commit's hash
     short: str
-
-
-class Slowdown(NamedTuple):
-    ratio: float
-    interval: Sequence[float]
-
-
-class Doubt(NamedTuple):
-    """Why two neighbours are not blamed."""
-
-    kind: Literal["comparison_failed", "unclear_between", "no_difference", "python", "dependencies"]
-    about: Sequence[str] = ()  # the error, the unclear candidates or the dependencies
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,9 @@ class Boundary:
 
     before: Candidate
     after: Candidate
-    between: Sequence[Candidate] = ()  # those that could not be judged, and may be to blame
-    doubt: Doubt | None = None
+    between: Sequence[Candidate]  # those that could not be judged, and may be to blame
+    commits: Mapping[Candidate, Commit]  # of those that are blamed
+    doubt: str = ""  # why the two are not blamed, to follow "but"
     confirmation: Finding | None = None
     other_differences: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
@@ -57,7 +61,25 @@ class Boundary:
     @property
     def cases(self) -> Sides[Case]:
         assert self.confirmation
-        return self.confirmation.sides.map(lambda side: side.case)
+        return self.confirmation.cases
+
+    def name(self, candidate: Candidate) -> str:
+        if candidate not in self.commits:
+            return candidate.short
+        title = textwrap.shorten(self.commits[candidate].title, TITLE_ROOM, placeholder="…")
+        return f"{candidate.short} (“{title}”)"
+
+    @property
+    def arrival(self) -> str:
+        return f"{'by' if self.between else 'in'} {self.name(self.after)}"
+
+    @property
+    def doubted(self) -> str:
+        return f"between {self.before.short} and {self.name(self.after)}, but {self.doubt}"
+
+    def also_differ(self) -> list[str]:
+        others = versions(self.other_differences)
+        return [f"They also differ in {', '.join(others)}."] if others else []
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -69,13 +91,10 @@ class Bisection(Measurement):
     candidates: Sequence[Candidate]
     bad_end: Candidate
     ends: Comparison
-    measure: str  # the one whose fault it follows
-    question: Question  # as it was asked of the ends
-    midpoint: float | None  # the slowdown from which a step is bad
+    lead: Lead
     steps: Mapping[Candidate, Step] = field(default_factory=dict)  # the oldest first
     onset: Boundary | None = None
     recovery: Boundary | None = None
-    commits: Mapping[Candidate, Commit] = field(default_factory=dict)  # those that are blamed
     day: date | None = None  # on which the first bad one came out, or was committed
     searched_for_fix: bool = False
     later: Sequence[Boundary] = ()  # where the values change again on their way to the bad end's
@@ -83,19 +102,21 @@ class Bisection(Measurement):
     divergences: list[Divergence] = field(default_factory=list)  # kept for the first screen
 
     @property
-    def fault(self) -> Finding:
-        """Between the two ends."""
-        return self.ends.results[self.measure]
+    def measure(self) -> str:
+        return self.lead.measure
 
     @property
     def verdict(self) -> Verdict:
-        if not self.onset:
-            return self.fault.verdict
-        return "reproduced" if self.onset.is_exact else "inconclusive"
+        if not self.steps:
+            return self.lead.finding.verdict
+        return "reproduced" if self.first_bad else "inconclusive"
 
     @property
-    def statement(self) -> str:
-        return wording.bisection_statement(self)
+    def closest(self) -> Finding:
+        """The fault, between the closest two that have shown it."""
+        if self.onset and self.onset.confirmation and not self.onset.doubt:
+            return self.onset.confirmation
+        return self.lead.finding
 
     @property
     def last_good(self) -> str | None:
@@ -107,12 +128,19 @@ class Bisection(Measurement):
 
     @property
     def guilty_commit(self) -> Commit | None:
-        return self.commits.get(self.onset.after) if self.onset and self.first_bad else None
+        return self.onset.commits.get(self.onset.after) if self.onset and self.first_bad else None
 
     @property
-    def newest_bad(self) -> str | None:
-        bad = [candidate.label for candidate, step in self.steps.items() if step.is_bad]
-        return bad[-1] if bad else None
+    def pull_request(self) -> str | None:
+        return self.guilty_commit.pull_request_address if self.guilty_commit else None
+
+    @property
+    def also_differ(self) -> dict[str, tuple[str, str]]:
+        return dict(self.onset.other_differences) if self.onset else {}
+
+    @property
+    def newest_bad(self) -> Candidate:
+        return [candidate for candidate, step in self.steps.items() if step.is_bad][-1]
 
     @property
     def released(self) -> str | None:
@@ -124,32 +152,24 @@ class Bisection(Measurement):
 
     @property
     def good_again(self) -> str | None:
-        """A later candidate that is good, though one that was skipped may be the first such."""
-        return self.recovery.after.label if self.recovery and not self.recovery.doubt else None
+        """A later one that mends it in earnest, though one that was skipped may be the first."""
+        if not self.recovery or self.recovery.doubt or self.is_partly_fixed:
+            return None
+        return self.recovery.after.label
 
     @property
-    def remaining_slowdown(self) -> Slowdown | None:
-        """Of the candidate that is good again, against the good end."""
+    def _after_the_fix(self) -> Mapping[str, Any]:
+        """The figures of the candidate that is good again, against the good end."""
         finding = self.steps[self.recovery.after].result if self.recovery else None
-        figures: Mapping[str, Any] = finding.record() if finding else {}
-        if not figures.get("ratio") or not figures.get("interval"):
-            return None
-        return Slowdown(figures["ratio"], figures["interval"])
+        return finding.record() if finding else {}
 
     @property
     def is_partly_fixed(self) -> bool:
         """Whether that one surely keeps over a quarter of the slowdown, on a log scale."""
-        remaining = self.remaining_slowdown
-        if not (remaining and self.midpoint):
+        interval, midpoint = self._after_the_fix.get("interval"), self.lead.screening.threshold
+        if not (interval and midpoint):
             return False
-        return remaining.interval[0] > max(math.sqrt(self.midpoint), LEAST_REMAINING)
-
-    @property
-    def good_subjects(self) -> list[Subject]:
-        """Those at its boundaries, which a full comparison has shown to be good."""
-        return [
-            one.cases.good.subject for one in (self.onset, self.recovery) if one and not one.doubt
-        ]
+        return bool(interval[0] > max(math.sqrt(midpoint), LEAST_REMAINING))
 
     @property
     def range(self) -> list[str] | None:
@@ -164,49 +184,143 @@ class Bisection(Measurement):
 
     @property
     def skipped(self) -> dict[str, str]:
-        return {
-            candidate.label: step.reason
-            for candidate, step in self.steps.items()
-            if step.judged == "skipped"
-        }
+        return {candidate.label: self.steps[candidate].reason for candidate in self._skipped}
+
+    @property
+    def _skipped(self) -> list[Candidate]:
+        return [candidate for candidate, step in self.steps.items() if step.judged == "skipped"]
 
     def divergence(self, profile: bool = True) -> Divergence:
         """Run the two neighbours again, on the same code, to see where they part."""
         if not (self.onset and self.onset.confirmation):
             return Divergence()
-        self.divergences.append(locate.find(self.onset.confirmation, self.question, profile))
+        self.divergences.append(locate.find(self.onset.confirmation, self.lead.question, profile))
         return self.divergences[-1]
 
-    def describe(self) -> Words:
-        return wording.of_bisection(self)
-
-    def brief(self) -> Brief:
-        return wording.bisection_brief(self)
-
     def drawing(self) -> Any:
-        return plot.of_bisection(self)
+        steps = self.steps or {self.bad_end: Step("unclear", self.lead.finding)}
+        named = {candidate.short: step for candidate, step in steps.items()}
+        return plot.of_steps(self.package, self.noun, self.candidates[0].short, named, self.lead)
 
     def record(self) -> Figures:
         steps = []
         for candidate, step in self.steps.items():
-            row: Figures = {
-                self.noun: candidate.label,
-                "judged": step.judged,
-                "reason": step.reason,
-            }
-            steps.append(row | step.result.whole_record() if step.result else row)
-        closest = self.fault
-        if self.onset and self.onset.confirmation:
-            closest = self.onset.confirmation
-        return closest.record() | {
-            "steps": steps,
-            "also_differ": dict(self.onset.other_differences) if self.onset else {},
-            "last_good": self.last_good,
-            "first_bad": self.first_bad,
-            "first_fixed": self.first_fixed,
-            "released": self.released,
-            "pull_request": self.guilty_commit.pull_request_address if self.guilty_commit else None,
-            "skipped": self.skipped,
-            "range": self.range,
-            "later_changes": self.later_changes,
-        }
+            figures = step.result.whole_record() if step.result else {}
+            row = {self.noun: candidate.label, "judged": step.judged, "reason": step.reason}
+            steps.append(row | figures)
+        outcome = {name: getattr(self, name) for name in OUTCOME}
+        return self.closest.record() | outcome | {"steps": steps}
+
+    @property
+    def statement(self) -> str:
+        good, bad, statement = self.candidates[0], self.bad_end, MEASURES[self.measure].statement
+        if self.onset and self.onset.is_exact:
+            good, bad = self.onset.before, self.onset.after
+        elif not self.steps and len(self.ends.results) > 1:
+            statement = STATEMENT
+        return statement.format(good=good.short, bad=f"{self.package} {bad.short}")
+
+    def describe(self) -> Words:
+        remarks = []
+        if self.added_packages:
+            remarks.append(f"Added, since the script needs them: {listed(self.added_packages)}.")
+        for candidate in self._skipped[:MAX_SKIPPED]:  # the table of steps has them all
+            remarks.append(f"{candidate.short} was skipped. {self.steps[candidate].reason}")
+        rows = [
+            (candidate.short, step.judged, step.reason or step.result)
+            for candidate, step in self.steps.items()
+        ]
+        listing = Listing([self.noun, "judged", "against the good end"], rows) if rows else None
+        return Words(self._sentences(), [*remarks, *self.ends.remarks], listing=listing)
+
+    def _sentences(self) -> list[str]:
+        onset = self.onset
+        if not self.steps:
+            nobody = f"No {self.noun} is blamed, since the two ends were not shown to differ."
+            return [nobody, *self.ends.words.sentences]
+        if not onset or onset.doubt:
+            return [self.blame]
+        sentences = [self.blame]
+        if commit := self.guilty_commit:
+            if files := [f"`{file}`" for file in commit.files]:
+                sentences.append(f"It changes {abridged(files, MAX_FILES)}.")
+            if address := commit.pull_request_address or commit.address:
+                sentences.append(f"See {address} for it.")
+        sentences += [*self.closest.words.sentences, *onset.also_differ()]
+        sentences += [f"The values change again {later.arrival}." for later in self.later]
+        sentences += self.about_the_fix()
+        if skipped := [candidate.short for candidate in self._skipped]:
+            sentences.append(f"Skipped: {abridged(skipped, MAX_UNTRIED)}.")
+        return sentences
+
+    @property
+    def blame(self) -> str:
+        onset = self.onset
+        if not onset:
+            return f"The search of {self.noun}s of {self.package} did not get to its end."
+        if onset.doubt:
+            return f"Unsure: the change seems to lie {onset.doubted}."
+        blamed = f"{self.package} {onset.name(onset.after)}"
+        if onset.between:
+            untried = listed(list(map(onset.name, onset.between[:MAX_UNTRIED])))
+            blamed = f"either {blamed}, or one that could not be tried: {untried}"
+        found = f"The first bad {self.noun} is {blamed}; the last good one is {onset.before.short}."
+        if commit := self.guilty_commit:
+            request = f", in pull request {commit.pull_request}" if commit.pull_request else ""
+            return f"{found} The bad one was committed on {commit.day}{request}."
+        return f"{found} The bad one came out on {self.released}." if self.released else found
+
+    def about_the_fix(self) -> list[str]:
+        """It speaks only of those that ran."""
+        recovery = self.recovery
+        if recovery and recovery.doubt:
+            return [f"It seems mended {recovery.doubted}."]
+        if recovery:
+            how_far = "only partly mended" if self.is_partly_fixed else "good again"
+            text, figures = f"It is {how_far} {recovery.arrival}", self._after_the_fix
+            if figures.get("ratio") and figures.get("interval"):
+                ratio, interval = format_ratio(figures["ratio"], figures["interval"])
+                text += f", which takes {ratio} the time of {self.candidates[0].short} ({interval})"
+            return [f"{text}.", *recovery.also_differ()]
+        if not self.searched_for_fix:
+            return []
+        if self.bad_end == self.candidates[-1]:
+            return [f"There is no later {self.noun}."]
+        if self.newest_bad == self.bad_end:
+            return [f"No later {self.noun} could be judged."]
+        sentences = [f"It is still bad in {self.newest_bad.short}, and no earlier fix was found."]
+        if self.newest_bad != self.candidates[-1]:
+            last = self.candidates[-1].short
+            sentences.append(f"Those after it, up to {last}, could not be judged.")
+        return sentences
+
+    def brief(self) -> Brief:
+        ends, onset = self.ends.brief(self.measure), self.onset
+        if not self.steps:
+            return ends
+        where = [self.blame]
+        for divergence in self.divergences[-1:]:
+            where += [*divergence.in_short(), *divergence.announced()]
+        if not (onset and onset.is_exact):
+            return ends._replace(where=" ".join(where), do="Try those that remain by hand.")
+        sure = ["The two neighbours were measured against each other.", *onset.also_differ()]
+        wrong = opening(self.closest.words.sentences, LINE_ROOM)
+        return Brief(
+            self.statement,
+            wrong,
+            " ".join(where),
+            self._advice(onset),
+            " ".join([*sure, ends.sure]),
+        )
+
+    def _advice(self, onset: Boundary) -> str:
+        stay = f"Stay on {self.package} {onset.before.short}."
+        if self.is_partly_fixed:
+            return f"{stay} {self.about_the_fix()[0]}"
+        if self.recovery and self.good_again:
+            return f"Upgrade to {self.package} {self.recovery.after.short}, which is good again."
+        if self.guilty_commit:
+            return f"Review or revert commit {onset.after.short}. The one before it is good."
+        if self.searched_for_fix:
+            return f"{stay} No later release that was tried is good."
+        return f"{stay} `--find-fix` looks for a later fix."

@@ -1,206 +1,245 @@
-"""Which of the changes between two subjects bring the fault."""
+"""Which of the changes between two subjects bring a fault."""
 
-import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Literal, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import BuildError
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import ERROR
-from workbook.measure.finding import Finding, Weight
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.finding import Weight
 from workbook.measure.question import Question
-from workbook.measure.result import Figures, Measurement, Verdict, Words
+from workbook.measure.result import Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Workload
-from workbook.triage import strategies, why_wording
-from workbook.triage.candidates.changes import PYTHON, Change, Mixes
-from workbook.triage.oracle import Oracle, Step
-from workbook.triage.remedy import Remedy
+from workbook.text import listed, plural
+from workbook.triage import search
+from workbook.triage.candidates.changes import PYTHON, Change, Group, Mixes, names_of
+from workbook.triage.oracle import Lead, Oracle, Step, compare_ends
 
-MAX_GROUPS = 10
+MAX_GROUPS, MAX_ROWS = 10, 30
+NO_CURE = "the bad side without that was not shown to be good"
 
-Group = tuple[Change, ...]
-CulpritDoubt = Literal[
-    "good_side_not_rebuilt",  # made again from its pins, it was not shown to be good
-    "not_among_changes",  # the good side with all of them is not bad
-    "unconfirmed",  # a group that screening chose failed the full comparison
-    "no_cure",  # the bad side without the groups was not shown to be good
-]
+
+class Guilty(NamedTuple):
+    """Changes that bring a fault by themselves, and of which none can be left out."""
+
+    group: Group
+    ends: Comparison  # in which that fault was seen
+    lead: Lead
+
+    @property
+    def brings(self) -> str:
+        changes = listed(list(map(str, self.group)))
+        return f"{changes} together bring" if len(self.group) > 1 else f"{changes} brings"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class Culprits(Measurement):
-    """Each group brings a fault by itself, and no change can be left out of one."""
-
     kind = "culprits"
 
     differences: Sequence[Change]  # all that were searched
     immovable: Sequence[str]  # packages that differ too, but cannot be installed elsewhere
-    groups: Sequence[Group]
-    uncovered: Mapping[Group, Finding]  # the faults that showed only once an earlier one was cured
-    cure: Remedy | None  # undoing the groups, and the changes that cannot stay without them
+    guilty: Sequence[Guilty]
     tried: Mapping[Group, Step]
-    doubt: CulpritDoubt | None
-    unconfirmed: Group
+    doubt: str  # why undoing those is not known to cure the bad side, to follow "but"
 
     @property
     def changes(self) -> list[Change]:
-        return [change for group in self.groups for change in group]
+        return [change for guilty in self.guilty for change in guilty.group]
 
     @property
     def verdict(self) -> Verdict:
-        return "reproduced" if self.groups and not self.doubt else "inconclusive"
-
-    @property
-    def remedy(self) -> str:
-        """What gets the user working again, as it was confirmed."""
-        return self.cure.sentence if self.cure else ""
+        return "inconclusive" if self.doubt else "reproduced"
 
     def describe(self) -> Words:
-        return why_wording.of_culprits(self)
+        remarks = []
+        if self.immovable:
+            immovable = listed(self.immovable)
+            remarks.append(f"These differ too, but cannot be installed elsewhere: {immovable}.")
+        rows = [(names_of(mix), step.judged, step.reason) for mix, step in self.tried.items()]
+        listing = Listing(["The good side, with these changed", "judged", ""], rows[:MAX_ROWS])
+        return Words(self._sentences(), remarks, listing=listing if rows else None)
+
+    def _sentences(self) -> list[str]:
+        among = f"Of {plural(len(self.differences), 'difference')} between the sides"
+        if not self.guilty:
+            return [f"{among}, none is blamed: {self.doubt}."]
+        sentences = [f"{among}, {self.guilty[0].brings} the fault."]
+        for before, guilty in pairwise(self.guilty):
+            if guilty.ends is before.ends:
+                sentences.append(f"Apart from that, {guilty.brings} it too.")
+            else:
+                sentences.append(f"Once that is undone, {guilty.brings} another fault.")
+                sentences.append(guilty.lead.finding.words.sentences[0])
+        if self.doubt:
+            return [*sentences, f"But {self.doubt}."]
+        those = "those" if len(self.guilty) > 1 else "that"
+        return [*sentences, f"Without {those}, the bad side is good."]
 
     def record(self) -> Figures:
-        groups = [list(map(str, group)) for group in self.groups]
+        groups = [list(map(str, guilty.group)) for guilty in self.guilty]
         return {"changes": list(map(str, self.differences)), "groups": groups}
 
 
-class Found(NamedTuple):
-    culprits: Culprits
-    oracles: Mapping[Group, Oracle]  # that follow each group's fault
+class CulpritSearch:
+    """Finds a smallest guilty group, undoes it, and goes on until the bad side is good.
 
+    Invariant: the good side with the remaining changes has the oracle's fault.
+    """
 
-def find(
-    oracle: Oracle, question: Question, workload: Workload, mixes: Mixes, used: Collection[str]
-) -> Found:
-    """`used` names the packages that the workload loads: the others are suspected only last."""
-    search = _GroupSearch(oracle, question, workload, mixes, used)
-    return Found(search.run(), search.oracles)
-
-
-class _GroupSearch:
     def __init__(
         self,
-        oracle: Oracle,
-        question: Question,
         workload: Workload,
         mixes: Mixes,
-        used: Collection[str],
+        ends: Comparison,
+        question: Question,
+        suspects: Collection[str],
     ) -> None:
-        self._first_oracle = self._oracle = oracle
-        self._question, self._workload, self._mixes, self._used = question, workload, mixes, used
-        self.oracles: dict[Group, Oracle] = {}
+        """`suspects` names the packages to try before the others."""
+        self._workload, self._mixes, self._question = workload, mixes, question
+        self._suspects = suspects
+        self._guilty: list[Guilty] = []
         self._tried: dict[Group, Step] = {}
-        self._confirmed: set[tuple[Oracle, Group]] = set()
-        self._is_suite = workload.form == "suite"
-        self._countdown = progress.Countdown(2)
-        # The changes of the side that the oracle's own ends have shown to be bad.
-        self._known_bad = None if mixes.are_rebuilt or mixes.fixed else tuple(mixes.changes)
+        self._doubt = "the search did not get to its end"
+        self._follow(ends, None if mixes.are_rebuilt or mixes.fixed else tuple(mixes.changes))
 
-    def run(self) -> Culprits:
-        remaining = tuple(self._mixes.changes)
-        if self._mixes.are_rebuilt and self._is_bad(()) is not False:
-            return self._result("good_side_not_rebuilt")
-        if not remaining or not self._is_bad(remaining):
-            return self._result("not_among_changes")
-        while len(self.oracles) < MAX_GROUPS:
-            group = self._confirmed_smallest(remaining)
-            if not self._is_confirmed(group):
-                return self._result("unconfirmed", group)
-            progress.tell(why_wording.guilty(self._blamed(group)))
-            with progress.step(f"Trying the bad side without {why_wording.names_of(group)}"):
-                self.oracles[self._blamed(group)] = self._oracle
-                remaining = self._remaining()
-                if not remaining:  # which leaves the good side itself
-                    return self._result()
-                cure = self._oracle.confirm(partial(self._cases, remaining), expects_fault=False)
-                if cure.is_bad:
-                    continue
-                afresh = self._afresh(remaining, cure)
-            if not afresh or not _has_grave_fault(afresh):
-                is_good = cure.judged == "good"
-                if self._is_suite:  # the advice is then only what the whole suite has passed
-                    is_good = afresh is not None and afresh.fault.verdict == "not_reproduced"
-                return self._result(None if is_good else "no_cure")
-            self._oracle, self._known_bad = afresh, remaining
-            progress.tell(why_wording.another_fault(self._blamed(group), afresh.ends))
-        return self._result("no_cure")
+    def _follow(self, ends: Comparison, mix: Group | None) -> None:
+        """`mix` is the one that the bad end is, if it is one."""
+        self._ends, self._bad_end = ends, mix
+        self._oracle = Oracle(Lead.of(ends, self._question), self._cases, names_of)
+        self._oracle.steps = self._tried
 
-    def _afresh(self, remaining: Group, cure: Step) -> Oracle | None:
-        """A failure hides all that comes after it, so the cured side is compared afresh."""
-        if cure.judged == "good" and self._oracle.measure is not ERROR and not self._is_suite:
-            return None
-        is_asked = cure.judged == "good"  # else it fails in another way, whatever was asked
-        question = self._question if is_asked else replace(self._question, measure=ERROR.name)
-        try:
-            undone = why_wording.names_of([change for group in self.oracles for change in group])
-            cured = self._mixes.subject(remaining, f"{self._mixes.bad.label} with the old {undone}")
-            cases = Sides(self._mixes.good, cured).map(self._workload.on)
-            if not self._is_suite:
-                glance = Oracle(compare.comparison_of(cases, question.for_a_glance()), question)
-                if not _has_grave_fault(glance):
-                    return glance
-            return Oracle.of(cases, question)
-        except BuildError:
-            return None
-
-    def _result(self, doubt: CulpritDoubt | None = None, unconfirmed: Group = ()) -> Culprits:
-        uncovered, cure, before = {}, None, self._first_oracle
-        for group, oracle in self.oracles.items():
-            if oracle.ends is not before.ends:
-                uncovered[group], before = oracle.fault, oracle
-        if not doubt:
-            cured = self._mixes.subject(self._remaining())
-            cure = Remedy.between(self._mixes.bad, cured, self._mixes.good.label)
+    @property
+    def found(self) -> Culprits:
+        """All that is known so far."""
         return Culprits(
             differences=self._mixes.changes,
             immovable=self._mixes.fixed,
-            groups=list(self.oracles),
-            uncovered=uncovered,
-            cure=cure,
-            tried=self._tried,
-            doubt=doubt,
-            unconfirmed=unconfirmed,
-            made_by=self._oracle.ends.made_by,
+            guilty=list(self._guilty),
+            tried=dict(self._tried),
+            doubt=self._doubt,
+            made_by=self._ends.made_by,
         )
 
-    def _remaining(self) -> Group:
-        """The changes that can stay without those that are blamed so far."""
-        blamed = [change for group in self.oracles for change in group]
-        return self._in_order(self._mixes.without(blamed))
+    def run(self) -> Culprits:
+        self._doubt = self._why_mixes_cannot_tell() or self._find_all()
+        return self.found
 
-    def _confirmed_smallest(self, among: Group) -> Group:
+    def _why_mixes_cannot_tell(self) -> str:
+        if self._mixes.are_rebuilt:
+            (good,) = self._oracle.check([()])
+            if good.judged == "skipped":
+                return f"the good side does not run when built from its pins ({good.reason})"
+            if good.judged != "good":
+                return "the good side is not good when built from its pins, so it has more in it"
+        everything = tuple(self._mixes.changes)
+        if everything and self._has_fault(everything):
+            return ""
+        if everything and (reason := self._tried[everything].reason):
+            return f"the bad side does not run when built from its pins ({reason})"
+        return "what brings the fault is no package, Python or variable that can be changed here"
+
+    def _find_all(self) -> str:
+        """Returns the doubt that is left, if any."""
+        remaining = tuple(self._mixes.changes)
+        for _ in range(MAX_GROUPS):
+            lead = self._oracle.lead
+            group, is_confirmed = self._confirmed_smallest(remaining)
+            if not is_confirmed:
+                names = names_of(group)
+                return f"{names} seemed guilty, and a full comparison did not confirm that"
+            self._guilty.append(Guilty(self._blamed(group), self._ends, self._oracle.lead))
+            self._oracle.lead = self._oracle.lead.with_fault(lead.screening.fault)
+            progress.tell(f"Found: {self._guilty[-1].brings} the fault.")
+
+            remaining = self._mixes.without(self.found.changes)
+            if not remaining:  # which leaves the good side itself
+                return ""
+            with progress.step(f"Trying the bad side without {names_of(group)}"):
+                cure = self._oracle.clear(remaining)
+                if cure.has_fault:
+                    continue
+                afresh = self._afresh(remaining, cure)
+            if not afresh or not _has_grave_fault(afresh):
+                return "" if self._is_cured(cure, afresh) else NO_CURE
+            self._follow(afresh, remaining)
+            progress.tell(f"With that undone, another fault shows. {afresh.sentence}")
+        return NO_CURE
+
+    def _afresh(self, remaining: Group, cure: Step) -> Comparison | None:
+        """A failure hides all that comes after it, so the cured side is compared afresh."""
+        has_parts, question = self._workload.kind.has_parts, self._question
+        if cure.judged != "good":  # it fails in another way, whatever was asked
+            question = replace(question, measure=ERROR.name)
+        elif self._oracle.lead.measure != ERROR.name and not has_parts:
+            return None
+        label = f"{self._mixes.bad.label} with the old {names_of(self.found.changes)}"
+        try:
+            cases = self._cases(remaining, label)
+            if not has_parts:
+                glance = compare.comparison_of(cases, question.for_a_glance())
+                if not _has_grave_fault(glance):
+                    return glance
+            return compare_ends(cases, question)
+        except BuildError:
+            return None
+
+    def _is_cured(self, cure: Step, afresh: Comparison | None) -> bool:
+        if self._workload.kind.has_parts:  # of which the cure ran only a few
+            return afresh is not None and afresh.verdict == "not_reproduced"
+        return cure.judged == "good"
+
+    def _confirmed_smallest(self, among: Group) -> tuple[Group, bool]:
         """One quick step that was wrong by chance could leave an innocent change in the group."""
+        fault = self._oracle.lead.screening.fault
         group = self._smallest(among)
-        is_plain = len(self._blamed(group)) == 1 and self._is_confirmed(group)
-        return self._smallest(among) if not is_plain and self._oracle.slow_down() else group
+        if len(self._blamed(group)) == 1 and self._confirm(group):
+            return group, True
+        if self._oracle.slow_down():
+            self._oracle.lead = self._oracle.lead.with_fault(fault)
+            group = self._smallest(among)
+        elif len(self._blamed(group)) == 1:
+            return group, False
+        return group, self._confirm(group)
 
     def _smallest(self, among: Group) -> Group:
-        self._countdown = progress.Countdown(2 * math.ceil(math.log2(len(among))) + 1)
+        def have_fault(mixes: Iterable[Group]) -> Iterator[bool | None]:
+            return (self._has_fault(self._mixes.completed(mix)) for mix in mixes)
+
         likely = tuple(filter(self._is_likely, among))
-        if likely and self._is_bad_if_completed(likely):
+        if likely and self._has_fault(self._mixes.completed(likely)):
             among = likely
-        chosen = strategies.smallest(among, self._is_bad_if_completed)
-        group = self._in_order(self._mixes.completed(chosen))
-        # A change may be in the group only because it pulls the culprit in, or pins it.
-        for change in tuple(group):
+        *_, chosen = among, *search.smallest(among, search.subsets, have_fault)
+        group = self._mixes.completed(chosen)
+        # A change may be in the group only because it pulls the culprit in, or pins it, or gives
+        # the fault its present form.
+        for change in group:
             rest = tuple(other for other in group if change not in self._needed_by(other))
-            if change in group and rest and self._is_enough(rest):
+            if change not in group or not rest:
+                continue
+            (step,) = self._oracle.check([rest])
+            if step.is_bad:
                 group = rest
+            if step.akin:
+                self._oracle.lead = self._oracle.lead.with_fault(step.akin)
         return group
 
-    def _is_enough(self, chosen: Group) -> bool:
-        """In a suite, that they fail the same tests is enough, even if in another way."""
-        if self._is_bad(chosen) is not None:
-            return bool(self._is_bad(chosen))
-        wider = self._oracle.for_any_failure()
-        if wider.screen(chosen, partial(self._cases, chosen)).is_bad:
-            self._oracle = wider
-        return self._oracle is wider and bool(self._is_bad(chosen))
+    def _has_fault(self, mix: Group) -> bool | None:
+        return mix == self._bad_end or next(self._oracle.have_fault([mix]))
 
-    def _needed_by(self, change: Change) -> frozenset[Change]:
+    def _confirm(self, group: Group) -> bool:
+        def cases() -> Sides[Case]:
+            subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
+            return subjects.map(self._workload.on)
+
+        with progress.step(f"Confirming {names_of(group)}"):
+            return group == self._bad_end or bool(self._oracle.confirm(cases).has_fault)
+
+    def _needed_by(self, change: Change) -> Group:
         return self._mixes.with_requirements([change])
 
     def _blamed(self, group: Group) -> Group:
@@ -213,38 +252,13 @@ class _GroupSearch:
         return tuple(change for change in group if not is_merely_required(change))
 
     def _is_likely(self, change: Change) -> bool:
-        return change.kind != "package" or change.name == PYTHON or change.name in self._used
+        return change.kind != "package" or change.name in (PYTHON, *self._suspects)
 
-    def _is_bad_if_completed(self, changes: Iterable[Change]) -> bool | None:
-        return self._is_bad(self._in_order(self._mixes.completed(changes)))
-
-    def _is_bad(self, chosen: Group) -> bool | None:
-        if chosen == self._known_bad:
-            return True
-        with self._countdown.step(f"Trying {why_wording.names_of(chosen)}"):
-            self._tried[chosen] = self._oracle.screen(chosen, partial(self._cases, chosen))
-        return self._tried[chosen].is_bad
-
-    def _is_confirmed(self, group: Group) -> bool:
-        def cases() -> Sides[Case]:
-            subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
-            return subjects.map(self._workload.on)
-
-        if group != self._known_bad and (self._oracle, group) not in self._confirmed:
-            with progress.step(f"Confirming {why_wording.names_of(group)}"):
-                if not self._oracle.confirm(cases).is_bad:
-                    return False
-        self._confirmed.add((self._oracle, group))
-        return True
-
-    def _in_order(self, changes: Collection[Change]) -> Group:
-        return tuple(change for change in self._mixes.changes if change in changes)
-
-    def _cases(self, chosen: Group) -> Sides[Case]:
-        return Sides(self._mixes.good, self._mixes.subject(chosen)).map(self._workload.on)
+    def _cases(self, mix: Group, label: str = "") -> Sides[Case]:
+        return Sides(self._mixes.good, self._mixes.subject(mix, label)).map(self._workload.on)
 
 
-def _has_grave_fault(oracle: Oracle) -> bool:
-    is_of_tests = oracle.ends.survey is not None  # where only grave faults are sought
-    is_grave = is_of_tests or oracle.fault.weight is Weight.FULL
-    return oracle.fault.verdict == "reproduced" and is_grave
+def _has_grave_fault(comparison: Comparison) -> bool:
+    is_of_tests = comparison.survey is not None  # where only grave faults are sought
+    is_grave = is_of_tests or comparison.results[comparison.lead].weight is Weight.FULL
+    return comparison.verdict == "reproduced" and is_grave

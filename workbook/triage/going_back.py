@@ -1,7 +1,6 @@
 """Finding a good side, where a report names only the bad one."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -12,14 +11,17 @@ from workbook.environments import listings
 from workbook.environments.repository import Repository
 from workbook.environments.spec import PYTHONS, exact_version, is_direct, package_of
 from workbook.errors import BuildError, Failure, InputError
-from workbook.host import lock
+from workbook.measure.comparison import compare
+from workbook.measure.comparison.measures import ERROR
+from workbook.measure.errors import Errors
 from workbook.measure.fault import Fault, Match, Symptom
-from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
-from workbook.subjects import launch
-from workbook.subjects.hangs import HangLimit
-from workbook.subjects.run import Run
-from workbook.subjects.workload import Tests, Workload
-from workbook.triage import strategies, wording
+from workbook.measure.question import Question
+from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
+from workbook.measure.sides import Sides
+from workbook.subjects.workload import Case, Tests, Workload
+from workbook.text import plural
+from workbook.triage import search
+from workbook.triage.oracle import Lead, Oracle, Step
 from workbook.triage.sides import wanted
 from workbook.triage.sides.matching import matched_subjects
 
@@ -53,10 +55,34 @@ class Lookback(Measurement):
         return "not_reproduced" if could_tell else "inconclusive"
 
     def describe(self) -> Words:
-        return wording.of_lookback(self)
+        fails = f"{self.bad} {self.failure.summary.rstrip('.')}."
+        listing = Listing([self.noun, "outcome"], list(self.tried.items()))
+        return Words([fails, *self._how_far_back()], listing=listing if self.tried else None)
+
+    def _how_far_back(self) -> list[str]:
+        noun, tried = self.noun, self.tried
+        if self.good:
+            return [f"It works on the {noun} {self.good_label}, which is taken as the good side."]
+        if not tried:
+            return [f"There is no earlier {noun} that can be run here, so this is no regression."]
+        looked = f"Of {plural(len(tried), f'earlier {noun}')} tried, back to {list(tried)[-1]}"
+        alike = [label for label, outcome in tried.items() if outcome == "fails alike"]
+        if not alike:
+            return [f"{looked}, none works, and none gets as far as that failure."]
+        return [
+            f"{looked}, none works.",
+            f"It fails in the same way as far back as {alike[-1]}, so this is no regression.",
+        ]
 
     def brief(self) -> Brief:
-        return wording.lookback_brief(self)
+        fails, *how_far = self.words.sentences
+        do = "Report it as a fault that has always been there, and not as a regression."
+        if self.verdict == "inconclusive":
+            do = "Change the script so that earlier ones can run it, or name a good side yourself."
+        elif self.good:
+            do = f"Compare the bad side with {self.good_label}."
+        title = f"{'An' if self.good else 'No'} earlier {self.noun} works"
+        return Brief(title, fails, " ".join(how_far), do, "Not every one between was tried.")
 
     def record(self) -> Figures:
         return {"tried": dict(self.tried), "good_label": self.good_label}
@@ -76,74 +102,108 @@ def find_good(
     words = wanted.as_list(bad)
     noun, earlier = _earlier(words)
 
-    def run(side: list[str], limit: HangLimit, seed: int, tests: Tests) -> tuple[str, Run]:
+    def case_on(side: list[str]) -> Case:
         subject, _ = matched_subjects(
             side, side, python=python, requirements=requirements, env=env, workload=workload
         )
-        case = replace(workload.on(subject.replace(device=device)), tests=tests)
-        options = launch.RunOptions(limit, seed=seed, to_exit=True, compiles_bytecode=True)
-        with lock.shared():
-            return subject.label, launch.run(case, options)
+        return workload.on(subject.replace(device=device))
+
+    def as_the_good_side(index: int) -> Sides[Case]:
+        try:
+            return Sides(case_on(earlier[index].side), bad_case)
+        except InputError as error:  # such as a date before the index had the package
+            raise BuildError(str(error)) from None
 
     with progress.step("Running the bad side"):
-        label, first = run(words, HangLimit.for_runs(budget), 0, Tests())
-    if not first.failures:
-        raise InputError(
-            f"A good side can be found only for a workload that fails, and this one runs on"
-            f" {label}. Say what is right with an `assert`, or name the good side yourself."
-        )
-    failing = Tests(tuple(place.name for place in first.failures))
+        bad_case = case_on(words)
+        lead, failures = _lead(bad_case, budget)
+    oracle = Oracle(lead, as_the_good_side, lambda index: earlier[index].label)
     outcomes: dict[int, Outcome] = {}
-    countdown = progress.Countdown(math.ceil(math.log2(len(earlier) + 1)))
 
-    def outcome_of(side: list[str]) -> Outcome:
-        limit = HangLimit.for_runs(budget, is_patient=not first.was_stopped)
-        for seed in range(SURE_RUNS):
-            try:
-                _, result = run(side, limit, seed, failing)
-            except (BuildError, InputError):
-                return "cannot be built"
-            if not _works(result, first, is_suite=workload.form == "suite"):
-                failures = result.failures.values()
-                is_alike = any(
-                    Fault(Symptom.of(b)).match(a) >= Match.AKIN
-                    for a in failures
-                    for b in first.failures.values()
-                )
-                return "fails alike" if is_alike else "fails in another way"
-        return "works"
+    def outcomes_of(indices: Iterable[int]) -> Iterator[Outcome]:
+        for index in indices:
+            if index not in outcomes:
+                outcomes[index] = _outcome(next(oracle.check([index])), failures)
+                if outcomes[index] == "works":
+                    outcomes[index] = _outcome(oracle.clear(index), failures)
+            yield outcomes[index]
 
-    def judge(index: int) -> Outcome:
-        if index not in outcomes:
-            with countdown.step(f"Going back to {earlier[index].label}"):
-                outcomes[index] = outcome_of(earlier[index].side)
-        return outcomes[index]
-
-    found = strategies.one_that_works(
-        len(earlier), lambda i: judge(i) == "works", lambda i: judge(i) == "fails alike"
-    )
+    found = one_that_works(len(earlier), outcomes_of)
     good = None if found is None else earlier[found]
     return Lookback(
         noun=noun,
-        bad=label,
-        failure=next(iter(first.failures.values())),
+        bad=bad_case.subject.label,
+        failure=failures[0],
         tried={earlier[index].label: outcomes[index] for index in sorted(outcomes)},
         good=good.side if good else None,
         good_label=good.label if good else None,
     )
 
 
-def side_at(bad: list[str], label: str) -> list[str]:
-    """The side that a lookback from `bad` calls by that label."""
-    _, earlier = _earlier(bad)
-    return next(one.side for one in earlier if one.label == label)
+def _lead(bad: Case, budget: float) -> tuple[Lead, list[Failure]]:
+    """With no good side yet, the bad one is compared with itself. That takes one run."""
+    question = Question.from_options(ERROR.name, None, budget, 0, 0).for_a_search()
+    question = question.with_effort(
+        min_runs=SURE_RUNS, sure_runs=SURE_RUNS, extra_seconds=0, reuses_runs=True
+    )
+    once = question.with_effort(min_runs=1, sure_runs=1)
+    errors = compare.finding_of(Sides(bad, bad), once)
+    assert isinstance(errors, Errors)
+    failed = errors.examples.bad
+    if not failed:
+        raise InputError(
+            f"A good side can be found only for a workload that fails, and this one runs on"
+            f" {bad.subject.label}. Say what is right with an `assert`, or name the good side"
+            " yourself."
+        )
+    if bad.kind.has_parts:
+        failing = replace(bad, tests=Tests(tuple(place.name for place, _ in failed)))
+        errors = replace(errors, sides=errors.sides.map(lambda side: replace(side, case=failing)))
+    failures = [failure for _, failure in failed]
+    if any(failure.was_stopped for failure in failures):
+        once = once.with_effort(is_patient=False)
+    return Lead(errors, question, once), failures
 
 
-def _works(run: Run, bad: Run, is_suite: bool) -> bool:
-    """Some of a suite's tests may never have passed, so one that does is enough."""
-    if not is_suite:
-        return not run.failures
-    return any(place in run.steps and place not in run.failures for place in bad.failures)
+def _outcome(step: Step, failures: list[Failure]) -> Outcome:
+    """The step is bad if the bad side fails where this one does not."""
+    errors = step.result
+    if not isinstance(errors, Errors):
+        return "cannot be built"
+    # Some of a suite's tests may never have passed, so one that does is enough.
+    may_fail_too = errors.cases.good.kind.has_parts
+    if not errors.examples.good or (may_fail_too and step.is_bad):
+        return "works"
+    faults = [Fault(Symptom.of(failure)) for failure in failures]
+    for _, failure in errors.examples.good:
+        if any(fault.match(failure) >= Match.AKIN for fault in faults):
+            return "fails alike"
+    return "fails in another way"
+
+
+def one_that_works(
+    count: int, outcomes_of: Callable[[Iterable[int]], Iterator[Outcome]]
+) -> int | None:
+    """Strides double, since faults are mostly new. The last entry is always tried."""
+
+    def work(indices: Iterable[int]) -> Iterator[bool]:
+        return (outcome == "works" for outcome in outcomes_of(indices))
+
+    def lack_the_fault(indices: Iterable[int]) -> Iterator[bool]:
+        return (outcome != "fails alike" for outcome in outcomes_of(indices))
+
+    strides = sorted({min(2**power, count) - 1 for power in range(count.bit_length() + 1)} - {-1})
+    found = search.first(strides, work)
+    if found is not None:
+        return found
+    # Those that work may lie between the fault and the ones that are too old for the workload.
+    alike = [index for index in strides if not next(lack_the_fault([index]))]
+    last_alike = max(alike, default=-1)
+    older = [index for index in strides if index > last_alike]
+    if not (alike and older):
+        return None
+    suspects = search.boundary(search.row(count, after=last_alike), older[0], lack_the_fault)
+    return search.first(suspects, work)
 
 
 def _earlier(words: list[str]) -> tuple[str, list[Earlier]]:

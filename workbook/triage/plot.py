@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from workbook.measure.comparison.measures import MEASURES
@@ -15,36 +16,34 @@ from workbook.notebook.figures import (
     ratio_axis,
     whole_ticks,
 )
-from workbook.triage.oracle import Step
+from workbook.triage.oracle import Lead, Step
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from workbook.triage.bisection import Bisection
-
 MARKS = {"good": ("o", GOOD), "bad": ("s", BAD), "unclear": ("D", "black"), "skipped": ("x", GUIDE)}
 MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 32  # past which the names are slanted
 
 
-def of_bisection(bisection: Bisection) -> Figure:
-    tried = bisection.steps or {bisection.bad_end: Step("unclear", bisection.fault)}
-    # Only those that were tried get a place, since a search ends on neighbours whose names collide.
-    in_order = sorted(tried, key=bisection.candidates.index)
-    steps = {place: tried[candidate] for place, candidate in enumerate(in_order, 1)}
-    names = [candidate.short for candidate in (bisection.candidates[0], *in_order)]
-    title = f"{bisection.package}: each {bisection.noun} tried, against {names[0]}"
-    axis_label = MEASURES[bisection.measure].axis_label
-    canvas, axes = figure(title, bisection.noun.title(), axis_label)
+def of_steps(
+    package: str, noun: str, good_end: str, steps: Mapping[str, Step], lead: Lead
+) -> Figure:
+    """Only those that were tried get a place, or the last neighbours' names would collide."""
+    names = [good_end, *steps]
+    title = f"{package}: each {noun} tried, against {names[0]}"
+    axis_label = MEASURES[lead.measure].axis_label
+    canvas, axes = figure(title, noun.title(), axis_label)
 
-    is_ratio = bisection.fault.record().get("unit") == RATIO
+    is_searched = lead.finding.verdict == "reproduced"
+    is_ratio = lead.finding.record().get("unit") == RATIO
     no_effect = 1 if is_ratio else 0
     # A changed shape or type has no size, so there only the judgement can be drawn.
     has_sizes = all(
         step.result and step.result.record().get("value") for step in steps.values() if step.is_bad
     )
     points: dict[str, list[tuple[int, float]]] = {"good": [(0, no_effect)]}
-    for index, step in steps.items():
+    for index, step in enumerate(steps.values(), 1):
         figures: Any = step.result.record() if step.result and has_sizes else {}
         height = figures.get("value", no_effect + 1 if step.is_bad else no_effect)
         points.setdefault(step.judged, []).append((index, height))
@@ -52,11 +51,11 @@ def of_bisection(bisection: Bisection) -> Figure:
             axes.vlines(index, *figures["interval"], color=GUIDE)
     for judged, its_points in points.items():
         marker, colour = MARKS[judged]
-        label = judged if bisection.onset or judged == "good" else "the other end"
+        label = judged if is_searched or judged == "good" else "the other end"
         axes.plot(*zip(*its_points, strict=True), marker, color=colour, label=label)
 
-    if is_ratio and bisection.onset:
-        axes.axhline(bisection.midpoint or 1, color=GUIDE, linestyle="--", label="midpoint")
+    if is_ratio and is_searched:
+        axes.axhline(lead.screening.threshold or 1, color=GUIDE, linestyle="--", label="midpoint")
     if not has_sizes:
         axes.set_yticks([no_effect, no_effect + 1], ["as before", "worse"])
         axes.set(ylabel="", ylim=(no_effect - 0.3, no_effect + 1.3))

@@ -1,24 +1,15 @@
 """Advice: the steps from the bad side to a subject that was run and found good."""
 
+import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from workbook import progress
+from workbook.credentials import hidden_in_text
 from workbook.environments.spec import minor_version, package_of
-from workbook.errors import BuildError
-from workbook.measure.comparison import compare
-from workbook.measure.comparison.measures import ERROR
-from workbook.measure.comparison.result import Comparison
-from workbook.measure.result import Result, Words
+from workbook.measure.result import Figures, Result, Words
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject, differences
-from workbook.subjects.workload import Workload
-from workbook.triage import why_wording
-from workbook.triage.bisection import Bisection
-from workbook.triage.candidates.changes import Change, Mixes
-from workbook.triage.candidates.releases import with_releases
-from workbook.triage.oracle import Oracle
+from workbook.subjects.subject import Subject
+from workbook.text import listed
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -33,13 +24,14 @@ class Remedy(Result):
     good_label: str
     device: str | None = None  # if it has to be another
     files: str | None = None  # and the commit of a folder of scripts
-    fixed: Mapping[str, str] = field(default_factory=dict)  # later releases that it installs
-    last_good: Mapping[str, str] = field(default_factory=dict)  # and earlier ones
+    releases: Mapping[str, str] = field(default_factory=dict)  # of the culprits, as searches chose
+    fixed: Sequence[str] = ()  # those of them that mend the fault. The others precede it.
     not_enough: Mapping[str, str] = field(default_factory=dict)  # on which other tests suffer
-    partly_fixed: Sequence[Bisection] = ()  # whose fix leaves too much to be advised
+    notes: Sequence[str] = ()  # on fixes that leave too much to be advised
 
     @classmethod
-    def between(cls, bad: Subject, cured: Subject, good_label: str) -> "Remedy":
+    def between(cls, sides: Sides[Subject], cured: Subject) -> "Remedy":
+        bad = sides.bad
         before, after = (subject.environment.python_version for subject in (bad, cured))
         is_same_minor = minor_version(before) == minor_version(after)
         python = after if is_same_minor else minor_version(after)
@@ -54,7 +46,7 @@ class Remedy(Result):
         gone = bad.pins.keys() - cured.pins.keys()
         return cls(
             cured=cured,
-            good_label=good_label,
+            good_label=sides.good.label,
             device=cured.device if cured.device != bad.device else None,
             files=str(cured.files) if cured.files and cured.files != bad.files else None,
             python=None if before == after else python,
@@ -67,71 +59,57 @@ class Remedy(Result):
             },
         )
 
+    @property
+    def pins(self) -> list[str]:
+        """A wheel that was built here is on no other machine, so it is left out."""
+        return [hidden_in_text(pin) for pin in self.to_install.values() if "file://" not in pin]
+
+    @property
+    def command(self) -> str | None:
+        return f"pip install {shlex.join(self.pins)}" if self.pins else None
+
+    def record(self) -> Figures:
+        return {"pins": self.pins, "command": self.command}
+
     def describe(self) -> Words:
-        return why_wording.of_remedy(self)
+        how = listed(self._steps() or [f"use {self.good_label}"])
+        return Words([*self._reasons(), f"To get working again, {how}."])
+
+    def _reasons(self) -> list[str]:
+        reasons = [f"It is fixed in {name} {self.releases[name]}." for name in self.fixed]
+        reasons += self.notes
+        last_good = {name: one for name, one in self.releases.items() if name not in self.fixed}
+        if len(last_good) > 1:
+            reasons.append(f"The last good releases are {_listed(last_good)}.")
+        elif last_good:
+            ((name, version),) = last_good.items()
+            reasons.append(f"The last good release of {name} is {version}.")
+        if self.not_enough:
+            releases = _listed(self.not_enough)
+            reasons.append(f"Going back only as far as {releases} does not mend the whole suite.")
+        return reasons
+
+    def _steps(self) -> list[str]:
+        steps = [f"use Python {self.python}"] if self.python else []
+        if self.device:
+            steps.append(f"run it on {self.device}")
+        if self.files:
+            steps.append(f"go back to the files of {self.files}")
+        if self.command:
+            steps.append(f"run `{self.command}`")
+        if local := [name for name, pin in self.to_install.items() if "file://" in pin]:
+            is_that_package = self.good_label.startswith(f"{listed(local)}@")
+            whose = "" if is_that_package else f"the {listed(local)} of "
+            steps.append(f"go back to {whose}{self.good_label}")
+        if self.to_uninstall:
+            steps.append(f"run `pip uninstall {shlex.join(self.to_uninstall)}`")
+        for name, value in self.variables.items():
+            if value is None:
+                steps.append(f"unset `{name}`")
+            else:
+                steps.append(f"set `{name}={shlex.quote(value)}`")
+        return steps
 
 
-class Adviser:
-    """Looks for something better than going back to the good side's releases."""
-
-    def __init__(
-        self,
-        mixes: Mixes,
-        culprits: Mapping[Change, Oracle],
-        workload: Workload,
-        used: Sequence[str],
-    ) -> None:
-        self._mixes, self._culprits, self._workload, self._used = mixes, culprits, workload, used
-        self.still_failing: Comparison | None = None  # a suite, on the last advice that was tried
-
-    def best(self, undoing: Remedy, searches: Mapping[str, Bisection]) -> Remedy:
-        """The fixed releases if they cure the bad side, else the last good ones, else `undoing`."""
-        fixed = {
-            name: one.good_again
-            for name, one in searches.items()
-            if one.good_again and not one.is_partly_fixed
-        }
-        last_good = {name: one.last_good for name, one in searches.items() if one.last_good}
-        known_good = [undoing.cured]
-        is_suite = self._workload.form == "suite"  # of which a search runs only a few tests
-        if len(self._culprits) == 1 and not is_suite:  # whose search has run its two boundaries
-            known_good += [subject for one in searches.values() for subject in one.good_subjects]
-        for fixes in [fixed, {}] if fixed else [{}]:
-            earlier = {name: version for name, version in last_good.items() if name not in fixes}
-            if not (fixes or earlier):
-                continue
-            with progress.step("Trying the advice"), suppress(BuildError):
-                cured = self._bad_side_with(fixes | earlier, undoing)
-                if any(_are_alike(cured, one) for one in known_good) or self._is_good(cured):
-                    remedy = Remedy.between(self._mixes.bad, cured, undoing.good_label)
-                    partly = [one for one in searches.values() if one.is_partly_fixed]
-                    return replace(remedy, fixed=fixes, last_good=earlier, partly_fixed=partly)
-        return replace(undoing, not_enough=last_good if is_suite else {})
-
-    def _bad_side_with(self, releases: Mapping[str, str], undoing: Remedy) -> Subject:
-        """Any other culprit is undone."""
-        if not undoing.python and releases.items() <= undoing.cured.packages.items():
-            return undoing.cured  # which the good side shows to install, with a wheel or without
-        others = [change for change in self._culprits if change.name not in releases]
-        home = self._mixes.subject(self._mixes.without(others)) if others else self._mixes.bad
-        return with_releases(home, releases, self._used, "the advice")
-
-    def _is_good(self, cured: Subject) -> bool:
-        cases = Sides(self._mixes.good, cured).map(self._workload.on)
-        if cases.bad.is_whole_suite:
-            question = next(iter(self._culprits.values())).ends.question
-            # Whoever came with failing tests is not sent to older releases for a test's cost.
-            if all(oracle.measure is ERROR for oracle in self._culprits.values()):
-                question = replace(question, measure=ERROR.name)
-            whole = compare.comparison_of(cases, question)
-            self.still_failing = whole if whole.verdict == "reproduced" else None
-            return whole.verdict == "not_reproduced"
-        steps = (
-            oracle.confirm(lambda: cases, expects_fault=False)
-            for oracle in dict.fromkeys(self._culprits.values())
-        )
-        return all(step.judged == "good" for step in steps)
-
-
-def _are_alike(one: Subject, other: Subject) -> bool:
-    return one.pins == other.pins and one.env == other.env and not differences(one, other)
+def _listed(releases: Mapping[str, str]) -> str:
+    return listed([f"{name} {version}" for name, version in releases.items()])

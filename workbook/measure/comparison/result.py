@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 
 from workbook.measure.comparison import suite_wording, wording
-from workbook.measure.comparison.measures import ERROR, MEASURES, TIME
+from workbook.measure.comparison.measures import ERROR, MEASURES, TIME, VALUE
 from workbook.measure.comparison.survey import Survey
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
@@ -16,7 +16,7 @@ from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
-from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
+from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words, opposite
 from workbook.measure.sides import Side, Sides
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
@@ -62,6 +62,13 @@ class Comparison(Measurement):
         if self.survey and self.doubts:
             return dict.fromkeys(self.survey.verdicts(), "inconclusive")
         return self.survey.verdicts() if self.survey else None
+
+    @property
+    def results_agree(self) -> Verdict | None:
+        """The check that goes with timing a function, unless values are among the measures."""
+        if VALUE.name in self.results or not (self.agreement or self.unchecked):
+            return None
+        return opposite(self.agreement.verdict) if self.agreement else "skipped"
 
     @property
     def doubts(self) -> list[str]:
@@ -203,22 +210,18 @@ class Comparison(Measurement):
         told = self if self.benchmarks or self.survey else self.results[measure]
         sentence = opening(told.words.sentences, LINE_ROOM * (2 if self.survey else 1))
         if self.verdict == "not_reproduced":
-            brief = self._brief_of_swapped_sides(measure) or self._brief_of_no_fault(sentence)
-        elif self.verdict == "inconclusive":
-            brief = self._brief_of_doubt(sentence, measure)
-        else:
-            good, bad = labels(self.sides)
-            brief = Brief(
-                self._statement(measure),
-                sentence,
-                f"{self._place(measure)} The change lies between {good} and {bad}.".strip(),
-                f"{self.use_the_good_side()} `workbook why`, on the same script and sides,"
-                " finds the release and the line.",
-                self._other_verdicts(measure),
-            )
-        if told.sentence in brief.wrong:
-            return brief._replace(quoted_claim="worse" if self.benchmarks else measure)
-        return brief
+            return self._brief_of_swapped_sides(measure) or self._brief_of_no_fault(sentence)
+        if self.verdict == "inconclusive":
+            return self._brief_of_doubt(sentence, measure)
+        good, bad = labels(self.sides)
+        return Brief(
+            self._statement(measure),
+            sentence,
+            f"{self._place(measure)} The change lies between {good} and {bad}.".strip(),
+            f"{self.use_the_good_side()} `workbook why`, on the same script and sides,"
+            " finds the release and the line.",
+            self._other_verdicts(measure),
+        )
 
     def _brief_of_doubt(self, sentence: str, measure: str) -> Brief:
         good, bad = labels(self.sides)

@@ -24,7 +24,7 @@ Compare = Callable[[Sides[Case], Question], Comparison]
 
 def comparison(cases: Sides[Case], question: Question, compare: Compare) -> Comparison:
     """`compare` is the usual way, which serves for a part of the suite."""
-    once = question.with_effort(min_runs=1, reuses_good_runs=True)
+    once = question.with_effort(min_runs=1, reuses_runs=True)
     collector = Collector(cases, once, keeps_values=False)
     with progress.step("The whole suite"):
         collector.add_pair(MoreRuns())

@@ -1,20 +1,20 @@
 """What differs between two subjects, and the mixes of the two."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from packaging.requirements import Requirement
 
 from workbook.environments.resolve import nearest_pythons, release_of
-from workbook.environments.spec import PYTHONS, minor_version, package_of
+from workbook.environments.spec import PYTHONS, Limits, minor_version, package_of
 from workbook.errors import BuildError
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
 from workbook.triage.sides.whole import limits_within
 
 PYTHON = "python"
-MAX_IN_LABEL = 4  # changes
+MAX_NAMES, MAX_IN_LABEL = 8, 4  # changes
 
 
 @dataclass(frozen=True)
@@ -35,18 +35,41 @@ class Change:
         return value or '""'
 
 
-class _Installed:
-    """One side's packages, read once."""
+Group = tuple[Change, ...]  # in the order of `Mixes.changes`
 
-    def __init__(self, subject: Subject) -> None:
-        self.pins = subject.pins
-        self.versions = subject.packages
-        self.needs = subject.environment.needs()
-        self.limits = limits_within(subject)
-        self.python = minor_version(subject.environment.python_version)
-        self.interpreter = subject.spec.python or str(subject.environment.python)
-        # Whether pins alone made it. Otherwise a mix may lack something that it has.
-        self.is_just_pins = bool(subject.environment.key) and not subject.spec.conda
+
+def names_of(changes: Iterable[Change], room: int = MAX_NAMES) -> str:
+    return abridged([change.name for change in changes] or ["no change"], room)
+
+
+@dataclass(frozen=True)
+class Installed:
+    """One side's packages, as plain data."""
+
+    pins: Mapping[str, str]
+    versions: Mapping[str, str]
+    needs: Mapping[str, Sequence[Requirement]]
+    limits: Limits
+    python_version: str
+    interpreter: str
+    is_just_pins: bool  # whether pins alone made it. If not, a mix may lack something that it has.
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Installed":
+        environment = subject.environment
+        return cls(
+            pins=subject.pins,
+            versions=subject.packages,
+            needs=environment.needs(),
+            limits=limits_within(subject),
+            python_version=environment.python_version,
+            interpreter=subject.spec.python or str(environment.python),
+            is_just_pins=bool(environment.key) and not subject.spec.conda,
+        )
+
+    @property
+    def python(self) -> str:
+        return minor_version(self.python_version)
 
     def runs_on(self, name: str, python: str) -> bool:
         """Whether its release of a package can be installed for that Python."""
@@ -67,10 +90,13 @@ class _Installed:
 class Mixes:
     """The good side, with some of the changes that lead to the bad one."""
 
-    def __init__(self, good: Subject, bad: Subject) -> None:
-        self.good, self.bad = good, bad
-        self._in_good, self._in_bad = _Installed(good), _Installed(bad)
-        self._package_names = sorted(self._in_good.versions | self._in_bad.versions)
+    @classmethod
+    def of(cls, good: Subject, bad: Subject) -> "Mixes":
+        return cls(good, bad, Installed.of(good), Installed.of(bad))
+
+    def __init__(self, good: Subject, bad: Subject, in_good: Installed, in_bad: Installed) -> None:
+        self.good, self.bad, self._in_good, self._in_bad = good, bad, in_good, in_bad
+        self._package_names = sorted({*in_good.versions, *in_bad.versions})
         self.changes: list[Change] = []
         self.fixed: list[str] = []  # packages that differ and have no pin, as conda's libraries
         # What a device swaps in comes and goes with it.
@@ -85,9 +111,9 @@ class Mixes:
                 self.changes.append(Change("package", name, good_version, bad_version))
             else:
                 self.fixed.append(name)
-        good_python, bad_python = good.environment.python_version, bad.environment.python_version
-        if good_python != bad_python:
-            self.changes.append(Change("package", PYTHON, good_python, bad_python))
+        pythons = in_good.python_version, in_bad.python_version
+        if pythons[0] != pythons[1]:
+            self.changes.append(Change("package", PYTHON, *pythons))
         for name in sorted(good.env | bad.env):
             if good.env.get(name) != bad.env.get(name):
                 values = good.shared_env.get(name), bad.shared_env.get(name)
@@ -105,15 +131,15 @@ class Mixes:
         are_just_pins = self._in_good.is_just_pins and self._in_bad.is_just_pins
         return bool(_names(self.changes, "package")) and not are_just_pins
 
-    def completed(self, chosen: Iterable[Change]) -> frozenset[Change]:
+    def completed(self, chosen: Iterable[Change]) -> Group:
         """With the other changes that these cannot do without, since packages pin each other."""
         return self._closed(chosen, with_dependents=True)
 
-    def with_requirements(self, chosen: Iterable[Change]) -> frozenset[Change]:
+    def with_requirements(self, chosen: Iterable[Change]) -> Group:
         """With what these require, even if that breaks the pin of a package that stays."""
         return self._closed(chosen, with_dependents=False)
 
-    def _closed(self, chosen: Iterable[Change], with_dependents: bool) -> frozenset[Change]:
+    def _closed(self, chosen: Iterable[Change], with_dependents: bool) -> Group:
         by_name = {change.name: change for change in self.changes if change.kind == "package"}
         closed = set(chosen)
         while True:
@@ -125,7 +151,7 @@ class Mixes:
                     must_move.add(name)
             more = {by_name[name] for name in must_move if name in by_name} - closed
             if not more:
-                return frozenset(closed)
+                return tuple(change for change in self.changes if change in closed)
             closed |= more
 
     def _broken_needs(self, moved: set[str]) -> Iterator[tuple[str, str]]:
@@ -139,18 +165,15 @@ class Mixes:
             if PYTHON in moved and not side.runs_on(name, self._in_bad.python):
                 yield name, PYTHON
 
-    def _side_of(self, name: str, moved: set[str]) -> _Installed:
+    def _side_of(self, name: str, moved: set[str]) -> Installed:
         return self._in_bad if name in moved else self._in_good
 
-    def without(self, dropped: Collection[Change]) -> frozenset[Change]:
+    def without(self, dropped: Collection[Change]) -> Group:
         """All the changes but these, and but those that need them."""
-        return frozenset(
-            change for change in self.changes if self.completed([change]).isdisjoint(dropped)
-        )
+        return tuple(one for one in self.changes if set(dropped).isdisjoint(self.completed([one])))
 
     def subject(self, chosen: Collection[Change], label: str = "") -> Subject:
-        names = [change.name for change in self.changes if change in chosen] or ["no change"]
-        label = label or f"{self.good.label} with {abridged(names, MAX_IN_LABEL)}"
+        label = label or f"{self.good.label} with {names_of(chosen, MAX_IN_LABEL)}"
         mix = self._with_packages(_names(chosen, "package"), label)
         variables = _names(chosen, "variable")
         mix.env = {name: value for name, value in self.good.env.items() if name not in variables}

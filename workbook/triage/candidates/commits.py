@@ -1,12 +1,9 @@
 """A repository's commits as the candidates of a search."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
 
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
@@ -21,6 +18,7 @@ from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.triage.candidates.history import History
 from workbook.triage.lists import projects
 from workbook.triage.sides import matching, pairing
 from workbook.triage.sides.pairing import Shared
@@ -31,23 +29,14 @@ PLAIN_SERIES = ("", "v")  # of tags
 
 
 @dataclass(frozen=True)
-class Commits:
+class Commits(History):
     """The good end comes first, then the good commits that branches in the range start from."""
 
-    noun: ClassVar[str] = "commit"
-    workload: Workload
+    noun = "commit"
     folder: Path
-    labels: Sequence[str]
-    parents: Sequence[Sequence[int]]
-    bad_end: int
-    shared: Shared
 
-    @cached_property
-    def package(self) -> str:
-        return package_of(self._built(0).requirements[0])
-
-    def short(self, label: str) -> str:
-        return label[:SHORT_HASH]
+    def short(self, index: int) -> str:
+        return self.labels[index][:SHORT_HASH]
 
     def commit(self, index: int) -> Commit:
         return described(self.folder, self.labels[index])
@@ -55,24 +44,17 @@ class Commits:
     def day(self, index: int) -> date:
         return Repository(self.folder).day(self.labels[index])
 
-    def _built(self, index: int) -> projects.Needs:
-        source = Source(self.folder, self.labels[index])
-        return projects.of_sources([source], str(self.shared.python))
-
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
-        days = [Source(self.folder, self.labels[index]).day for index in (good, bad)]
-        subjects = pairing.of_built(self._built(good), self._built(bad), self.shared, days)
+        sources = [Source(self.folder, self.labels[index]) for index in (good, bad)]
+        first, second = (projects.of_sources([one], str(self.shared.python)) for one in sources)
+        subjects = pairing.of_built(first, second, self.shared, [one.day for one in sources])
         for subject, index in zip(subjects, (good, bad), strict=True):
-            subject.label = f"{self.package} {self.short(self.labels[index])}"
+            subject.label = f"{self.package} {self.short(index)}"
         return subjects
 
 
 class OwnCommits(Commits):
     """Of a folder of scripts and settings. Nothing is built: runs see each commit's files."""
-
-    @cached_property
-    def package(self) -> str:
-        return self.folder.resolve().name
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         sides = Sides(good, bad).map(lambda i: Wanted(files=Source(self.folder, self.labels[i])))
@@ -101,11 +83,14 @@ def between(workload: Workload, folder: Path, good: str, bad: str, shared: Share
         parents.append([len(labels) - 1])
         labels.append(commit)
     if not projects.is_package(folder):
-        return OwnCommits(workload, folder.absolute(), labels, parents, bad_end, shared)
+        name = folder.resolve().name
+        return OwnCommits(workload, name, labels, parents, bad_end, shared, folder.absolute())
     if not shared.python:
         ends = [Source(folder, first), Source(folder, last)]
         shared = replace(shared, python=wheels.python_for(ends, workload.pythons))
-    return Commits(workload, folder.absolute(), labels, parents, bad_end, shared)
+    built = projects.of_sources([Source(folder, first)], str(shared.python))
+    package = package_of(built.requirements[0])
+    return Commits(workload, package, labels, parents, bad_end, shared, folder.absolute())
 
 
 def tags_of(folder: Path, package: str, versions: Sides[str], python: str) -> Sides[str]:

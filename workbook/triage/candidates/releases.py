@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import ClassVar
 
 from packaging.version import InvalidVersion, Version
 
@@ -22,30 +21,19 @@ from workbook.environments.spec import is_direct, minor_version, package_of
 from workbook.errors import BuildError, InputError
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
+from workbook.triage import search
+from workbook.triage.candidates.changes import Change
+from workbook.triage.candidates.history import History
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.whole import limits_within
 
 
 @dataclass(frozen=True)
-class Releases:
+class Releases(History):
     """Each keeps the good end's dependencies, as far as they suit it."""
 
-    noun: ClassVar[str] = "release"
-    workload: Workload
-    package: str
-    labels: Sequence[str]
-    shared: Shared
-
-    @property
-    def parents(self) -> list[list[int]]:
-        return [[], *([index - 1] for index in range(1, len(self.labels)))]
-
-    def short(self, label: str) -> str:
-        return label
-
-    def commit(self, index: int) -> None:
-        return None
+    noun = "release"
 
     def day(self, index: int) -> date | None:
         release = release_of(f"{self.package}=={self.labels[index]}")
@@ -84,6 +72,18 @@ class ReleasesAmong(Releases):
         version = self.labels[index]
         label = f"{self.package} {version}"
         return with_releases(self.home, {self.package: version}, self.needed, label, python)
+
+
+def between(workload: Workload, package: str, good: str, bad: str, shared: Shared) -> Releases:
+    versions = releases_from(package, good, bad)
+    labels, bad_end = list(map(str, versions)), versions.index(Version(bad))
+    return Releases(workload, package, labels, search.row(len(labels)), bad_end, shared)
+
+
+def within(workload: Workload, change: Change, home: Subject, needed: Sequence[str]) -> Releases:
+    """Those of one changed package, in an environment that has it."""
+    alone = between(workload, change.name, str(change.good), str(change.bad), Shared())
+    return ReleasesAmong(**vars(alone), home=home, needed=needed)
 
 
 def with_releases(

@@ -17,7 +17,7 @@ from workbook.measure.warnings import Warnings
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case
-from workbook.triage.handover import showing, wording
+from workbook.triage.handover import showing
 from workbook.triage.handover.discretion import Discretion
 from workbook.triage.handover.literals import WRITER
 from workbook.triage.handover.showing import HANG_SECONDS, Showing
@@ -60,7 +60,7 @@ def _probe(result):
 
 def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
     """For a cost it is a benchmark, which passes on both sides: an assertion would be flaky."""
-    cases, limit = fault.sides.map(lambda side: side.case), HangLimit.for_runs(HANG_SECONDS)
+    cases, limit = fault.cases, HangLimit.for_runs(HANG_SECONDS)
 
     parameters, first_lines, arguments = "", "", ""
     if any(case.traces and case.traces.changes_its_folder for case in cases):
@@ -78,13 +78,20 @@ def of(smallest: Smallest, shown: Showing, fault: Finding) -> str | None:
         return not failures
 
     is_benchmark = not isinstance(fault, Errors | Values | Warnings)
-    about = wording.about_the_test(fault, is_benchmark)
+    about = _docstring(fault, is_benchmark)
     for imports, body in _drafts(smallest, shown, fault, cases):
         function = f"def {NAME}({parameters}):\n{_indented(first_lines + body)}\n"
         test = "\n".join([about, "", *imports, "", "", function])
         if outcome(cases.good, test) and outcome(cases.bad, test) == is_benchmark:
             return test
     return None
+
+
+def _docstring(fault: Finding, is_benchmark: bool) -> str:
+    good, bad = fault.sides.map(lambda side: side.label.replace('"', "'").replace("\\", "/"))
+    if is_benchmark:
+        return f'"""A benchmark: run it with `pytest -s`. {bad} costs more than {good}."""'
+    return f'"""It passes with {good}, and fails with {bad}."""'
 
 
 def _moving_apart(traces: Traces, working: Path) -> str:

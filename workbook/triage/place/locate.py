@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import Site, SubjectError
@@ -13,111 +12,25 @@ from workbook.measure.collector import Collector
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import TIME, VALUE
 from workbook.measure.errors import Errors
+from workbook.measure.fault import TEST_HELPERS
 from workbook.measure.finding import Finding, MoreRuns
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.profiles.stacks import frames_of
 from workbook.measure.question import Question
-from workbook.measure.result import Figures, Result, Words
-from workbook.measure.sides import Side, Sides
-from workbook.measure.values.difference import Difference
+from workbook.measure.sides import Sides
 from workbook.measure.values.result import Values
-from workbook.subjects.run import Output, Place, Warned
+from workbook.subjects.run import Place, Warned
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
-from workbook.triage.oracle import Oracle
-from workbook.triage.place import removals, source_diffs, undoing, wording
-from workbook.triage.place.removals import Removal
-from workbook.triage.place.source_diffs import Edit
-
-# These raise when a result is wrong, and say nothing of where it went wrong.
-TEST_HELPERS = re.compile(r"(^|/)(_?testing|_pytest)\b")
-
-
-class Parting(NamedTuple):
-    """An output in which the sides differ."""
-
-    output: Output
-    difference: Difference
-
-
-class TorchModule(NamedTuple):
-    name: str
-    class_name: str
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class Divergence(Result):
-    kind = "divergence"
-
-    sides: Sides[Side] | None = None
-    source_line: int | None = None  # in a notebook, this counts through all the cells
-    function: str | None = None
-    # The first that differs and, if that is only rounding, the first that differs by more.
-    partings: Sequence[Parting] = ()
-    torch_modules: Sequence[TorchModule] = ()
-    deepest_frame: Site | None = None  # of a failure or a warning, in a library
-    edits: Sequence[Edit] = ()  # of the functions that run there
-    guilty_edit: Edit | None = None  # the one without which the bad side is good
-    removal: Removal | None = None
-    announcement: Warned | None = None  # a warning that only the good side gives at that line
-    profile: Profile | None = None
-
-    @property
-    def cell(self) -> int | None:
-        """Of a notebook, whose code cells count from 1."""
-        return self._cell_and_line(self.source_line)[0]
-
-    @property
-    def line(self) -> int | None:
-        return self._cell_and_line(self.source_line)[1]
-
-    def _cell_and_line(self, line: int | None) -> tuple[int | None, int | None]:
-        if not (line and self.sides):
-            return None, None
-        return self.sides.bad.case.kind.cell_and_line(line)
-
-    @property
-    def line_beyond_rounding(self) -> int | None:
-        if len(self.partings) < 2:
-            return None
-        return self._cell_and_line(self.partings[-1].output.place.line)[1]
-
-    @property
-    def module(self) -> str | None:
-        return self.torch_modules[0].name if self.torch_modules else None
-
-    @property
-    def module_beyond_rounding(self) -> str | None:
-        return self.torch_modules[-1].name if len(self.torch_modules) > 1 else None
-
-    @property
-    def file(self) -> str | None:
-        """That holds the function, from the folder of the installed packages."""
-        if self.deepest_frame:
-            return self.deepest_frame[0]
-        edits = [edit for edit in self.edits if edit.bare_name == self.function]
-        return (self.guilty_edit or edits[0]).file if edits else None
-
-    def describe(self) -> Words:
-        return wording.of_divergence(self)
-
-    def record(self) -> Figures:
-        return {
-            "cell": self.cell,
-            "line": self.line,
-            "module": self.module,
-            "function": self.function,
-            "file": self.file,
-            "operator": self.profile.operator if self.profile else None,
-            "line_beyond_rounding": self.line_beyond_rounding,
-            "module_beyond_rounding": self.module_beyond_rounding,
-        }
+from workbook.triage.oracle import Lead
+from workbook.triage.place import removals, source_diffs, undoing
+from workbook.triage.place.divergence import Divergence, Parting, TorchModule
 
 
 def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     """Run the two sides of a finding again, more closely watched. `question` is what gave it."""
-    cases = fault.sides.map(lambda side: side.case)
+    cases = fault.cases
     place = fault.place or Place(0, f"{cases.bad.function}()")
     line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
     has_lines = cases.bad.kind.has_own_lines
@@ -150,7 +63,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
         if divergence.profile:
             return _with_costliest(divergence, divergence.profile, cases, ran)
         edits = source_diffs.edits(ran, cases.good.subject, cases.bad.subject)
-        guilty = undoing.guilty_among(edits, cases, Oracle.following(fault, question))
+        guilty = undoing.guilty_among(edits, Lead.following(fault, question))
         function = guilty.bare_name if guilty else None
         return replace(divergence, edits=edits, guilty_edit=guilty, function=function)
 

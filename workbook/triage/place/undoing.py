@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
-from workbook import progress
 from workbook.files import cache_folder, digest, write_whole
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, effects_of
-from workbook.triage.oracle import Oracle
+from workbook.triage import search
+from workbook.triage.oracle import Lead, Oracle
 from workbook.triage.place.source_diffs import Edit
 
 MAX_TRIED = 8
@@ -26,15 +27,16 @@ SourceFileLoader.get_code = get_code
 """
 
 
-def guilty_among(edits: Sequence[Edit], cases: Sides[Case], oracle: Oracle) -> Edit | None:
+def guilty_among(edits: Sequence[Edit], lead: Lead) -> Edit | None:
     """None if no one of them does, or if there are too many to try."""
-    undoable = [edit for edit in edits if edit.undone]
+    undoable, cases = [edit for edit in edits if edit.undone], lead.finding.cases
     if len(undoable) > MAX_TRIED or "PYTHONPATH" in cases.bad.subject.env:
         return None
-    return next((edit for edit in undoable if _cures(edit, cases, oracle)), None)
+    oracle = Oracle(lead, partial(_undone, cases), lambda edit: f"the old {edit.function}")
+    return search.first(undoable, oracle.are_good)
 
 
-def _cures(edit: Edit, cases: Sides[Case], oracle: Oracle) -> bool:
+def _undone(cases: Sides[Case], edit: Edit) -> Sides[Case]:
     # In the cache, and named like installed code, so that no record takes them for the user's.
     folder = cache_folder() / "wheels" / f"undone-{digest(edit.undone)}" / "site-packages"
     write_whole(folder / "sitecustomize.py", SITECUSTOMIZE)
@@ -45,6 +47,4 @@ def _cures(edit: Edit, cases: Sides[Case], oracle: Oracle) -> bool:
     )
     # Nobody has ever run this mix of old and new.
     workload = cases.bad.workload.derived(cases.bad.workload.source, effects=effects_of(cases))
-    undone = Sides(cases.good, replace(cases.bad, workload=workload, subject=subject))
-    with progress.step(f"Undoing the change of {edit.function}"):
-        return oracle.screen(edit, lambda: undone).judged == "good"
+    return Sides(cases.good, replace(cases.bad, workload=workload, subject=subject))

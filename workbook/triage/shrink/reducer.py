@@ -1,41 +1,39 @@
-"""Cuts a script down for as long as a predicate holds. It knows nothing of what that tests."""
+"""Cuts a script down for as long as something holds. It knows nothing of what that is."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from workbook.subjects.script_source import ScriptSource
+from workbook.triage import search
 from workbook.triage.shrink import edits, passes
 from workbook.triage.shrink.passes import Pass
 
 
 def smaller_scripts(
-    source: str, line: int, holds: Callable[[str], bool], ways: Sequence[Pass]
+    source: str, line: int, ask: search.Ask[str], ways: Sequence[Pass]
 ) -> Iterator[str]:
-    """Each is smaller than the last. The caller may stop at any one."""
+    """Each is smaller than the last. Every way is used up in turn, until none finds a cut."""
     tried: set[str] = set()
     lacking = set(ScriptSource(source, Path()).undefined)
 
-    def first_that_holds(candidates: Iterator[str]) -> str | None:
-        for cut in filter(_parses, candidates):
+    def new_cuts(way: Pass, whole: str) -> Iterator[str]:
+        for cut in filter(_parses, way(whole, line)):
             if not lacking.issuperset(ScriptSource(cut, Path()).undefined):
                 continue
             candidate = passes.without_unused(cut, line)
-            if candidate in tried or edits.size_of(candidate) >= edits.size_of(source):
-                continue
-            tried.add(candidate)
-            if holds(candidate):
-                return candidate
-        return None
+            if candidate not in tried and edits.size_of(candidate) < edits.size_of(whole):
+                tried.add(candidate)
+                yield candidate
 
-    while True:
+    before = None
+    while source != before:
         before = source
         for way in ways:
-            while smaller := first_that_holds(way(source, line)):
+            for smaller in search.smallest(source, partial(new_cuts, way), ask):
                 source = smaller
                 yield source
-        if source == before:
-            return
 
 
 def _parses(source: str) -> bool:

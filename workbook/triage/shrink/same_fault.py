@@ -2,24 +2,21 @@
 
 from dataclasses import replace
 
-from workbook.errors import SubjectError
 from workbook.measure.collector import Collector
-from workbook.measure.comparison import compare
-from workbook.measure.comparison.measures import MEMORY, TIME
+from workbook.measure.comparison.measures import TIME
 from workbook.measure.errors import Errors
-from workbook.measure.fault import NUMBER_OR_PATH
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
-from workbook.measure.sides import Side, Sides
-from workbook.measure.values.result import Values
-from workbook.measure.warnings import Warnings
-from workbook.subjects.run import Place, Run
+from workbook.measure.sides import Sides
+from workbook.subjects.run import Place
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
+from workbook.triage.oracle import Lead, Oracle, Step
 from workbook.triage.shrink import permitted
 from workbook.triage.shrink.flat import Flat
 
 LEAST_HANG_SECONDS = 2
+BUDGET_SHARE = 0.1  # for one cut, if the fault comes only sometimes
 # A slowdown or a leak stays while this much of it is left, or an amount that is plain to see.
 KEPT_SHARE, PLAIN_SECONDS, PLAIN_MIB = 0.7, 0.1, 40
 
@@ -30,112 +27,78 @@ class SameFault:
     A cut must also do nothing to files or the network that the user's own script did not.
     """
 
-    def __init__(self, fault: Finding, question: Question) -> None:
-        self._fault, self._cases = fault, fault.sides.map(lambda side: side.case)
-        self._question = replace(question, fault=None, kept=None)
+    def __init__(self, finding: Finding, question: Question) -> None:
+        self._finding = finding
+        lead = Lead.following(finding, replace(question, kept=None))
+        quick = replace(lead.screening, budget=question.budget * BUDGET_SHARE).with_effort(
+            extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
+        )
+        self._lead = replace(lead, screening=quick)
         self._first_cost: Sides[float] | None = None
-        self._effects = permitted.effects(self._cases, question.budget)
+        self._effects = permitted.effects(finding.cases, question.budget)
         self.excess: Effect | None = None  # what the last cut that went too far did
-        self.runs = 0
-
-    def cases(self, source: str) -> Sides[Case]:
-        original = self._cases.bad.workload
-        workload = original.derived(source, original.kind.as_program(), self._effects)
-        return self._cases.map(lambda case: Case(workload, case.subject, label=case.label))
 
     def holds(self, script: Flat) -> bool:
-        self.runs += 2
-        quick = self._question.with_effort(
-            min_runs=1, sure_runs=1, extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
-        )
-        if isinstance(self._fault, Values):
-            if self._fault.repeats_exactly:
-                return bool(self._values(script, quick.with_effort(skews_meters=False)))
-            return bool(self._values(script, quick.for_screening()))
-        collector = Collector(self.cases(script.source), quick, keeps_values=False)
-        collector.add_pair(MoreRuns())
-        good, bad = runs = collector.runs.pairs[0].runs
-        if not self._is_harmless(collector.sides) or good.failures:
-            return False
-        if isinstance(self._fault, Errors):
-            return self._fails_alike(bad, script.line)
-        if isinstance(self._fault, Warnings):
-            return self._warns_alike(bad) and not self._warns_alike(good) and not bad.failures
-        return not bad.failures and self._costs_alike(runs, Place(script.line))
+        oracle = self._oracle(script)
+        if not oracle.lead.screening.fault:
+            return self._keeps_its_cost(script)
+        return bool(self._accepted(next(oracle.check([script])), script))
 
     def confirmed(self, script: Flat) -> Finding | None:
         """By a full comparison."""
-        question = self._question.with_effort(extra_seconds=0)
-        if isinstance(self._fault, Values):
-            return self._values(script, question)
-        found = compare.finding_of(self.cases(script.source), question)
-        is_of_the_body = found.weight is not Weight.IMPORTS or self._fault.weight is Weight.IMPORTS
-        holds = self._is_harmless(found.sides) and found.verdict == "reproduced"
-        return found if holds and is_of_the_body else None
+        return self._accepted(self._oracle(script).confirm(lambda: self._cases(script)), script)
 
-    def _is_harmless(self, sides: Sides[Side]) -> bool:
-        for side in sides:
-            assert side.case.traces
-            if excess := side.case.traces.beyond(self._effects):
+    def _oracle(self, script: Flat) -> Oracle[Flat]:
+        fault = self._finding.fault and self._finding.fault.moved_to(script.line)
+        return Oracle(self._lead.with_fault(fault), self._cases, lambda _: "a cut")
+
+    def _cases(self, script: Flat) -> Sides[Case]:
+        original = self._finding.cases.bad.workload
+        workload = original.derived(script.source, original.kind.as_program(), self._effects)
+        return self._finding.cases.map(lambda case: Case(workload, case.subject, label=case.label))
+
+    def _accepted(self, step: Step, script: Flat) -> Finding | None:
+        found = step.result
+        if not (found and self._is_harmless(found.cases) and step.has_fault):
+            return None
+        if found.weight in (Weight.LAYOUT, Weight.IMPORTS) and found.weight != self._finding.weight:
+            return None
+        if not isinstance(found, Errors):
+            return None if any(unseen.failure for unseen in found.unseen) else found
+        # An assertion is known only by its place, since its message changes with the data.
+        is_assertion = found.fault and found.fault.symptom and found.fault.symptom.line
+        has_moved = is_assertion and found.place and script.line not in (0, found.place.line)
+        return None if has_moved or found.examples.good else found
+
+    def _is_harmless(self, cases: Sides[Case]) -> bool:
+        for case in cases:
+            assert case.traces
+            if excess := case.traces.beyond(self._effects):
                 self.excess = excess
                 return False
         return True
 
-    def _values(self, script: Flat, question: Question) -> Values | None:
-        fault = self._fault
-        assert fault.fault
-        question = replace(question, fault=fault.fault.moved_to(script.line))
-        try:
-            found = compare.finding_of(self.cases(script.source), question)
-        except SubjectError:
-            return None
-        assert isinstance(found, Values)
-        if not self._is_harmless(found.sides):
-            return None
-        if found.verdict != "reproduced" or any(pair.has_failures for pair in found.pairs):
-            return None
-        is_only_layout = found.weight is Weight.LAYOUT and fault.weight is not Weight.LAYOUT
-        return None if is_only_layout else found
+    def _keeps_its_cost(self, script: Flat) -> bool:
+        """Against the first script that was tried, which is the whole one.
 
-    def _fails_alike(self, run: Run, line: int) -> bool:
-        assert isinstance(self._fault, Errors) and self._fault.first
-        first = self._fault.first.failure
-        for place, failure in run.failures.items():
-            if (
-                first.exception == "AssertionError"
-            ):  # which is known by its line, and that has moved
-                return failure.exception == first.exception and line in (0, place.line)
-            if failure.exception == first.exception and failure.at_exit == first.at_exit:
-                return _gist(failure.message) == _gist(first.message)
-        return False
-
-    def _warns_alike(self, run: Run) -> bool:
-        assert isinstance(self._fault, Warnings) and self._fault.first
-        first = self._fault.first
-        return any(
-            (warned.category, _gist(warned.message)) == (first.category, _gist(first.message))
-            for warned in run.warnings
-        )
-
-    def _costs_alike(self, runs: Sides[Run], place: Place) -> bool:
-        """Against the first script that was tried, which is the whole one."""
-        if not all(place in run.steps for run in runs):
+        No judge could decide on one pair of runs, so this only proposes a cut for confirmation.
+        """
+        collector = Collector(self._cases(script), self._lead.screening, keeps_values=False)
+        collector.add_pair(MoreRuns())
+        runs, place = collector.runs.pairs[0].runs, Place(script.line)
+        if not self._is_harmless(collector.cases):
             return False
-        if self._question.measure == TIME.name:
-            cost, plain = runs.map(lambda run: run.steps[place].wall), PLAIN_SECONDS
+        if any(run.failures or place not in run.steps for run in runs):
+            return False
+        steps, is_time = runs.map(lambda run: run.steps[place]), self._lead.measure == TIME.name
+        if is_time:
+            cost, plain = steps.map(lambda step: step.wall), PLAIN_SECONDS
         else:
-            assert self._question.measure == MEMORY.name
-            steps = runs.map(lambda run: run.steps[place])
             cost, plain = steps.map(lambda step: step.mib_peak - step.mib_before), PLAIN_MIB
         first = self._first_cost = self._first_cost or cost
         if cost.bad - cost.good < min(plain, KEPT_SHARE * (first.bad - first.good)):
             return False
-        if self._question.measure == MEMORY.name:
+        if not is_time:
             return cost.bad > cost.good
-        slowdown = self._fault.slowdown or first.bad / first.good
+        slowdown = self._finding.slowdown or first.bad / first.good
         return bool(cost.bad / cost.good > max(slowdown, 1) ** KEPT_SHARE)
-
-
-def _gist(message: str) -> list[str]:
-    """Its first words without figures. Later ones often quote the very data that is being cut."""
-    return NUMBER_OR_PATH.sub("", message).split()[:3]

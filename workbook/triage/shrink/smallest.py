@@ -1,20 +1,21 @@
 """Shrinking a script on the two closest sides, within a time limit."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from workbook import progress
 from workbook.credentials import without_known
 from workbook.errors import WorkbookError
 from workbook.host import sandbox
-from workbook.measure.comparison.measures import ERROR, VALUE, WARNING
+from workbook.measure.comparison import measures
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Result, Words
-from workbook.records.model import SMALLEST
-from workbook.triage.handover import local_files
-from workbook.triage.shrink import edits, flat, passes, wording
+from workbook.subjects.traces import LEAVE_CHANGED, Effect
+from workbook.text import plural
+from workbook.triage.shrink import edits, flat, passes
 from workbook.triage.shrink.flat import Flat
 from workbook.triage.shrink.reducer import smaller_scripts
 from workbook.triage.shrink.same_fault import SameFault
@@ -40,7 +41,15 @@ class Smallest(Result):
         return edits.size_of(self.source)[0]
 
     def describe(self) -> Words:
-        return wording.of_smallest(self)
+        lines = plural(self.lines, "line")
+        sentences = [f"A script of {lines} shows the same fault."]
+        if self.lines < self.lines_before:
+            sentences = [f"The script shrinks from {self.lines_before:,} to {lines}."]
+        if not self.confirmation:
+            sentences.append("Shrinking was interrupted, so that rests on one run of each side.")
+        elif self.is_out_of_time:
+            sentences.append("A larger budget might shrink it further.")
+        return Words(sentences, details=self.source)
 
     def record(self) -> Figures:
         figures = {name: getattr(self, name) for name in ("lines", "lines_before", "runs")}
@@ -51,91 +60,98 @@ class _OutOfTime(Exception):
     pass
 
 
-def shrink(fault: Finding, question: Question) -> Smallest | None:
-    """None if no flat script shows the fault."""
-    case = fault.sides.bad.case
-    if not case.kind.can_be_shrunk or case.arguments:
-        return None
-    if reason := sandbox.why_unwatched():
-        raise WorkbookError(wording.not_confined(reason))
-    original, began = case.workload.source, time.monotonic()
-    search = _Search(fault, question)
-    confirmation, is_out_of_time = None, False
+class Shrinker:
+    """Invariant: each script in `_found` has shown the fault, and is smaller than the last."""
 
-    def tidy(script: Flat) -> Flat:
-        return flat.moved(script, flat.tidied(script.source, original))
+    def __init__(self, finding: Finding, question: Question) -> None:
+        if reason := sandbox.why_unwatched():
+            raise WorkbookError(
+                f"Nothing was shrunk, since a cut script could harm your files: {reason}."
+            )
+        self._finding, self._question = finding, question
+        self._original = finding.cases.bad.workload.source
+        self._began, self._tries, self._is_out_of_time = time.monotonic(), 0, False
+        self._same = SameFault(finding, question)
+        self._found = [flat.of(finding.cases.bad, finding)]
 
-    try:
-        with progress.step("Shrinking the script"):
-            try:
-                for script in search.run():
-                    local_files.keep(SMALLEST, tidy(script).source)
-            except _OutOfTime:
-                is_out_of_time = True
+    def run(self) -> Smallest | None:
+        """None if no flat script shows the fault."""
+        with suppress(_OutOfTime):
+            if measures.named(str(self._question.measure)).is_noisy:
+                self._holds(self._found[0])  # a cost is judged against that of the whole script
+            self._hide_secrets()
+            self._cut([passes.keep_what_feeds_the_line])
+            self._cut(passes.PASSES)
         with progress.step("Confirming the smallest script"):
-            confirmation = search.confirm(tidy)
-    except KeyboardInterrupt:
-        if len(search.found) == 1:
-            raise
-    else:
-        if not confirmation and search.same.excess:
-            raise WorkbookError(wording.out_of_bounds(search.same.excess))
-        if not confirmation:
-            return None
-    best = tidy(search.found[-1])
-    return Smallest(
-        source=best.source,
-        line=best.line,
-        lines_before=edits.size_of(original)[0],
-        confirmation=confirmation,
-        is_out_of_time=is_out_of_time,
-        runs=search.same.runs,
-        seconds=time.monotonic() - began,
-        made_by=fault.made_by,
-    )
+            confirmation = self._confirm()
+        if not confirmation and self._same.excess:
+            raise WorkbookError(_out_of_bounds(self._same.excess))
+        return self._result(confirmation) if confirmation else None
 
+    def unconfirmed(self) -> Smallest | None:
+        """The best so far, if any cut has held."""
+        return self._result(None) if len(self._found) > 1 else None
 
-class _Search:
-    def __init__(self, fault: Finding, question: Question) -> None:
-        self.same = SameFault(fault, question)
-        self._deadline = time.monotonic() + question.budget
-        self._is_a_cost = question.measure not in (ERROR.name, VALUE.name, WARNING.name)
-        self.found = [flat.of(fault.sides.bad.case, fault)]  # each smaller than the last
-
-    def run(self) -> Iterator[Flat]:
-        if self._is_a_cost:  # which is judged against that of the whole script
-            self._holds(self.found[0])
-        yield from self._without_secrets()
-        yield from self._by([passes.keep_what_feeds_the_line])
-        yield from self._by(passes.PASSES)
-
-    def _by(self, ways: list[passes.Pass]) -> Iterator[Flat]:
-        source, line = self.found[-1]
-        for smaller in smaller_scripts(source, line, lambda s: self._holds(Flat(s, line)), ways):
-            self.found.append(Flat(smaller, line))
-            yield self.found[-1]
-
-    def _without_secrets(self) -> Iterator[Flat]:
+    def _hide_secrets(self) -> None:
         """Most faults show with any password, and what is handed over has then run without it."""
-        script = self.found[0]._replace(source=without_known(self.found[0].source))
-        if script != self.found[0] and self._holds(script):
-            self.found[0] = script
-            yield script
+        script = self._found[0]._replace(source=without_known(self._found[0].source))
+        if script != self._found[0] and self._holds(script):
+            self._found[0] = script
+
+    def _cut(self, ways: list[passes.Pass]) -> None:
+        source, line = self._found[-1]
+
+        def hold(sources: Iterable[str]) -> Iterator[bool]:
+            return (self._holds(Flat(source, line)) for source in sources)
+
+        for smaller in smaller_scripts(source, line, hold, ways):
+            self._found.append(Flat(smaller, line))
 
     def _holds(self, script: Flat) -> bool:
-        left = self._deadline - time.monotonic()
-        if left < 0 and self.same.runs >= 2 * LEAST_TRIES:
+        left = self._began + self._question.budget - time.monotonic()
+        if left < 0 and self._tries >= LEAST_TRIES:
+            self._is_out_of_time = True
             raise _OutOfTime
-        lines = edits.size_of(self.found[-1].source)[0]
+        self._tries += 1
+        lines = edits.size_of(self._found[-1].source)[0]
         progress.detail(f"down to {lines} lines, at most {max(left, 0):.0f} s left")
-        return self.same.holds(script)
+        return self._same.holds(script)
 
-    def confirm(self, tidy: Callable[[Flat], Flat]) -> Finding | None:
-        """One run can mislead, so an earlier script may have to serve. `found` ends with it."""
+    def _confirm(self) -> Finding | None:
+        """One run can mislead, so an earlier script may have to serve. `_found` ends with it."""
         for _ in range(MAX_CONFIRMATIONS):
-            if confirmation := self.same.confirmed(tidy(self.found[-1])):
+            confirmation = self._same.confirmed(self._tidy())
+            if confirmation or len(self._found) == 1:
                 return confirmation
-            if len(self.found) == 1:
-                break
-            del self.found[max(len(self.found) // 2, min(2, len(self.found) - 1)) :]
+            del self._found[max(len(self._found) // 2, min(2, len(self._found) - 1)) :]
         return None
+
+    def _tidy(self) -> Flat:
+        best = self._found[-1]
+        return flat.moved(best, flat.tidied(best.source, self._original))
+
+    def _result(self, confirmation: Finding | None) -> Smallest:
+        source, line = self._tidy()
+        return Smallest(
+            source=source,
+            line=line,
+            lines_before=edits.size_of(self._original)[0],
+            confirmation=confirmation,
+            is_out_of_time=self._is_out_of_time,
+            runs=2 * self._tries,
+            seconds=time.monotonic() - self._began,
+            made_by=self._finding.made_by,
+        )
+
+
+def _out_of_bounds(effect: Effect) -> str:
+    if effect.verb == LEAVE_CHANGED:
+        return (
+            f"Nothing was shrunk, since a cut script could spoil `{effect.path}`. To get a smallest"
+            " script and a test, have yours make such a file itself, under `tempfile.mkdtemp()`."
+        )
+    return (
+        f"Nothing was shrunk. Cut code may do only what your script did inside its own folder, and"
+        f" it tried to {effect.verb} `{effect.path}`. To get a smallest script and a test, have"
+        " yours write under `tempfile.mkdtemp()`."
+    )

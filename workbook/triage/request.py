@@ -1,20 +1,23 @@
-"""`compare`, `bisect` and `why` as plans for their bundled notebooks."""
+"""What `compare`, `bisect` or `why` was asked, checked before anything runs."""
 
-import math
 import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from packaging.version import Version
+
 from workbook.batch.plan import Plan, Point
-from workbook.environments.repository import Repository
+from workbook.environments import listings
 from workbook.environments.spec import checked_spec, package_of
 from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
 from workbook.measure.comparison import measures
 from workbook.measure.question import Question
+from workbook.measure.sides import Sides
 from workbook.notebook import carried_files
 from workbook.records import ipynb
 from workbook.records.model import Parameters
@@ -22,28 +25,15 @@ from workbook.subjects import folder, writable
 from workbook.subjects.subject import Subject, checked_variables
 from workbook.subjects.workload import Workload
 from workbook.text import listed
-from workbook.triage.candidates import commits
-from workbook.triage.candidates.releases import releases_from
 from workbook.triage.reports import ends as report_ends
 from workbook.triage.reports import reading as report_text
-from workbook.triage.scripts import commands, reading
+from workbook.triage.scripts import commands, notebooks, reading
 from workbook.triage.sides import wanted
+from workbook.triage.sides.matching import matched_subjects
 from workbook.triage.sides.pairing import Shared
 
 NOTEBOOKS = Path(__file__).with_name("notebooks")
 SLUG_ROOM = 80
-OF_FIND_GOOD = (
-    "bad",
-    "script",
-    "source",
-    "command",
-    "python",
-    "requirements",
-    "env",
-    "device",
-    "budget",
-    "allow_write",
-)
 REPORTS = (".md", ".markdown", ".txt", ".rst")
 
 
@@ -61,14 +51,54 @@ class Request:
     profile: bool
     attach: list[str]
     allow_write: list[str]
-    command: str  # as it was typed, for the report
+    typed: str  # the whole command, for the report
+    out: Path
+    as_json: bool
     source: str | None = None  # in place of the script's own text
     not_code: Sequence[str] = ()  # the blocks of a report that were taken for output
 
     def workload(self) -> Workload:
         if not self.script:
             return commands.read_command(self.words)
-        return reading.read_script(self.script, self.source or reading.text_of(self.script))
+        return reading.read_script(self.script.absolute(), self._source)
+
+    @cached_property
+    def _source(self) -> str:
+        return self.source or (reading.text_of(self.script) if self.script else "")
+
+    @property
+    def shared(self) -> Shared:
+        return Shared(self.python, self.requirements, self.env, device=_present(self.device))
+
+    def plan(self, command: str, own: Parameters, notebook: str = "") -> Plan:
+        """The bundled notebook that would do the same, with its parameters."""
+        question, workload = self.question, self.workload()
+        if question.measure not in (None, measures.ALL):
+            measures.named(str(question.measure))
+        at_least(0.001, budget=question.budget)
+        spec = checked_spec(self.requirements, (), self.python, None)
+        carried_files.checked_attachments(self.attach)
+        folder.check(workload.on(Subject()).view())
+        parameters = own | {
+            "script": os.path.abspath(self.script) if self.script else "",  # which scrubbing knows
+            "source": self._source,
+            "command": self.words,
+            "python": spec.python,
+            "requirements": list(spec.pip),
+            "env": checked_variables(self.env),
+            **question.options(),
+            "profile": self.profile,
+            "attach": self.attach,
+            "allow_write": writable.checked(self.allow_write),
+        }
+        bundled = ipynb.read(NOTEBOOKS / f"{notebook or command}.ipynb")
+        return Plan(
+            name=f"{command}-{_slug(self.script.stem if self.script else workload.stem)}",
+            notebook=bundled,
+            folder=Path.cwd(),
+            points=[Point({name: parameters[name] for name in ipynb.parameter_defaults(bundled)})],
+            rerun=self.typed,
+        )
 
 
 @dataclass(frozen=True)
@@ -98,6 +128,20 @@ class Ends:
         }
         return {"good": list(self.good), "bad": list(self.bad), **variables, **devices}
 
+    def subjects(self, request: Request, workload: Workload) -> Sides[Subject]:
+        good, bad = matched_subjects(
+            self.good,
+            self.bad,
+            python=request.python,
+            requirements=request.requirements,
+            env=request.env,
+            workload=workload,
+        )
+        return Sides(
+            good.replace(env=self.good_env, device=self.good_device),
+            bad.replace(env=self.bad_env, device=self.bad_device),
+        )
+
 
 def _present(device: str | None) -> str | None:
     if reason := Subject(device=device).unavailable:
@@ -105,28 +149,10 @@ def _present(device: str | None) -> str | None:
     return device
 
 
-def for_compare(request: Request, ends: Ends) -> Plan:
-    return _plan("compare", request, ends.parameters())
-
-
-def for_why(request: Request, ends: Ends, repo: Path | None, shrink: bool) -> Plan:
-    if not (ends.good or ends.bad or ends.differ_in_settings):
-        raise InputError(
-            "Say what differs: give --good and --bad, --good-env and --bad-env, or --good-device"
-            " and --bad-device."
-        )
-    if repo:
-        Repository(repo).commit("HEAD")
-    return _plan("why", request, ends.parameters() | {"repo": repo and str(repo), "shrink": shrink})
-
-
-def for_find_good(command: str, request: Request, bad: Sequence[str]) -> Plan:
-    """It has the name of the command that it comes before, whose report then takes its place."""
-    wanted.read(bad)
-    plan = _plan(command, request, {"bad": list(bad), "device": _present(request.device)})
-    notebook = ipynb.read(NOTEBOOKS / "find_good.ipynb")
-    parameters = {name: plan.points[0].parameters[name] for name in OF_FIND_GOOD}
-    return replace(plan, notebook=notebook, points=[Point(parameters)])
+def is_report(script: Path | None) -> bool:
+    if not script or script.suffix.lower() not in REPORTS:
+        return False
+    return not notebooks.is_notebook(script)  # which people attach as .txt
 
 
 def from_report(request: Request, ends: Ends, needs_good: bool) -> tuple[Request, Ends]:
@@ -161,77 +187,28 @@ def from_report(request: Request, ends: Ends, needs_good: bool) -> tuple[Request
     return request, replace(ends, good=good, bad=bad)
 
 
-def for_bisect(request: Request, package: str, good: str, bad: str, find_fix: bool) -> Plan:
-    workload = request.workload()
-    if _is_checkout(package, good, bad):
-        package = _as_path(package)
-        commits.between(workload, Path(package).expanduser(), good, bad, Shared())
-    else:
-        if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?(\[[\w,-]+\])?", package):
-            raise InputError(
-                f"'{package}' is neither a folder nor a package's name. Give the name alone, such"
-                " as pandas."
-            )
-        good, bad = (version.removeprefix(f"{package}==") for version in (good, bad))
-        releases_from(package, good, bad)
-    own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
-    return _plan("bisect", request, own | {"device": _present(request.device)})
+def history_named(word: str, end: str) -> tuple[str, str]:
+    """What `bisect` is to search, as a path or a name, and its bad end as `why` would be given it.
 
-
-def as_side(package: str, end: str) -> str:
-    """One end of a bisection, as `why` would be given it."""
-    version = end.removeprefix(f"{package}==")
-    is_checkout = "/" in package or package.startswith(".")
-    if is_checkout or (os.path.isdir(package) and not re.fullmatch(r"[\d.]+\w*", version)):
-        return f"{_as_path(package)}@{end}"
-    return f"{package}=={version}"
-
-
-def _as_path(folder: str) -> str:
-    return folder if "/" in folder or folder.startswith(".") else f"./{folder}"
-
-
-def _is_checkout(word: str, good: str, bad: str) -> bool:
-    """A folder that is named like its package does not hide the package's releases."""
+    A folder that is named like its package does not hide the package's releases.
+    """
+    version = end.removeprefix(f"{word}==")
     if "/" in word or word.startswith("."):
-        return True
-    if not os.path.isdir(word):
-        return False
-    with suppress(WorkbookError):
-        releases_from(word, good, bad)
-        return False
-    return True
+        return word, f"{word}@{end}"
+    if os.path.isdir(word) and not _has_release(word, version):
+        return f"./{word}", f"./{word}@{end}"
+    if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?(\[[\w,-]+\])?", word):
+        raise InputError(
+            f"'{word}' is neither a folder nor a package's name. Give the name alone, such as"
+            " pandas."
+        )
+    return word, f"{word}=={version}"
 
 
-def _plan(command: str, request: Request, own: Parameters) -> Plan:
-    question = request.question
-    if question.measure is not None and question.measure != measures.ALL:
-        measures.named(question.measure)
-    at_least(0.001, budget=question.budget)
-    spec = checked_spec(request.requirements, (), request.python, None)
-    script, workload = request.script, request.workload()
-    carried_files.checked_attachments(request.attach)
-    folder.check(workload.on(Subject()).view())
-    parameters = own | {
-        "script": os.path.abspath(script) if script else "",  # so that scrubbing recognises it
-        "source": (request.source or reading.text_of(script)) if script else "",
-        "command": request.words,
-        "python": spec.python,
-        "requirements": list(spec.pip),
-        "env": checked_variables(request.env),
-        **question.options(),
-        "profile": request.profile,
-        "attach": request.attach,
-        "allow_write": writable.checked(request.allow_write),
-    }
-    return Plan(
-        name=f"{command}-{_slug(script.stem if script else workload.stem)}",
-        notebook=ipynb.read(NOTEBOOKS / f"{command}.ipynb"),
-        folder=Path.cwd(),
-        points=[Point(parameters)],
-        rerun=request.command,
-        timeout=math.inf,  # each run has a limit of its own, from the good side's time
-    )
+def _has_release(package: str, version: str) -> bool:
+    with suppress(WorkbookError, ValueError):
+        return Version(version) in listings.releases(package_of(package))
+    return False
 
 
 def _slug(stem: str) -> str:

@@ -1,0 +1,130 @@
+"""`compare`, `bisect` and `why`. Each calls the library, and then reports what it has found."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from workbook import progress
+from workbook.cli import answers, summaries, terminal
+from workbook.environments.repository import Repository
+from workbook.errors import InputError
+from workbook.measure.comparison.compare import comparison_of
+from workbook.measure.comparison.measures import ALL, TIME
+from workbook.measure.result import Figures, Measurement
+from workbook.notebook import markup
+from workbook.records.model import Parameters
+from workbook.triage import going_back
+from workbook.triage.bisect import Bisector, history_of
+from workbook.triage.explanation import Explanation
+from workbook.triage.inquiry import Inquiry
+from workbook.triage.request import Ends, Request, from_report, history_named, is_report
+from workbook.triage.why import find_fault, take_steps
+
+
+def compare(request: Request, ends: Ends, expected: str | None) -> None:
+    with answers.working(request, request.plan("compare", ends.parameters())) as work:
+        workload = request.workload()
+        subjects = ends.subjects(request, workload)
+        work.has_begun = True
+        found = work.found = comparison_of(subjects.map(workload.on), request.question)
+        _, statement, evidence = found.questions()[0]
+        progress.tell(f"{statement}: {markup.look(found.verdict).word}. {evidence.sentence}")
+        is_slower = found.measures.get(TIME.name) == "reproduced"
+        if is_slower and request.profile and workload.kind.can_be_profiled:
+            found.profile()
+    answers.finish(work, summaries.of_compare, expected)
+
+
+def bisect(request: Request, package: str, good: str | None, bad: str, find_fix: bool) -> None:
+    package, bad_side = history_named(package, bad)
+    if good is None:
+        (good_side,) = _good_side("bisect", request, [bad_side], summaries.of_bisect)
+        good = re.split("==|@", good_side)[-1]
+    good, bad = (end.removeprefix(f"{package}==") for end in (good, bad))
+    own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
+    plan = request.plan("bisect", own | {"device": request.shared.device})
+    with answers.working(request, plan) as work:
+        history = history_of(request.workload().frozen(), package, good, bad, request.shared)
+        work.has_begun = True
+        bisector = Bisector.from_the_ends(history, request.question.for_a_search())
+        try:
+            if (found := bisector.run(find_fix)).first_bad:
+                found.divergence(request.profile)
+        finally:
+            work.found = bisector.found
+    answers.finish(work, summaries.of_bisect)
+
+
+def why(
+    request: Request,
+    ends: Ends,
+    repo: Path | None,
+    find_good: bool,
+    shrink: bool,
+    has_consent: bool,
+) -> None:
+    if is_report(request.script):
+        request, ends = from_report(request, ends, needs_good=not find_good)
+    if not (ends.good or ends.bad or ends.differ_in_settings):
+        raise InputError(
+            "Say what differs: give --good and --bad, --good-env and --bad-env, or --good-device"
+            " and --bad-device."
+        )
+    if repo:
+        Repository(repo).commit("HEAD")
+    own: Parameters = {"repo": repo and str(repo), "shrink": shrink}
+    plan = request.plan("why", ends.parameters() | own)
+    if request.source:
+        terminal.say(_understood(request, ends), to_stderr=True)
+        if not (has_consent or terminal.agrees("It can do whatever you can. Run it?")):
+            raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
+    if find_good and not ends.good:
+        on_the_bad_side = replace(request, env=request.env | ends.bad_env, device=ends.bad_device)
+        good = _good_side("why", on_the_bad_side, list(ends.bad), summaries.of_why)
+        ends = replace(ends, good=good, good_env=ends.bad_env, good_device=ends.bad_device)
+        plan = request.plan("why", ends.parameters() | own)
+
+    with answers.working(request, plan) as work:
+        workload = request.workload()
+        subjects = ends.subjects(request, workload)
+        work.has_begun = True
+        question = replace(request.question, measure=request.question.measure or ALL).for_a_search()
+        inquiry = Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
+        answer = find_fault(inquiry)
+        work.found = Explanation.of(answer)
+        take_steps(inquiry, answer)
+    answers.finish(work, summaries.of_why)
+
+
+def _good_side(
+    command: str, request: Request, bad: list[str], summary: Callable[[Measurement | None], Figures]
+) -> list[str]:
+    """What `--find-good` finds. If that is nothing, the command ends with that answer."""
+    device, good = request.shared.device, None
+    plan = request.plan(command, {"bad": bad, "device": device}, notebook="find_good")
+    with answers.working(request, plan) as work:
+        found = work.found = going_back.find_good(
+            request.workload(),
+            bad,
+            python=request.python,
+            requirements=request.requirements,
+            env=request.env,
+            device=device,
+            budget=request.question.budget,
+        )
+        good = found.good
+        progress.tell(found.sentence)
+    if not good:
+        answers.finish(work, summary)
+    return good
+
+
+def _understood(request: Request, ends: Ends) -> str:
+    sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
+    if request.requirements:
+        sides += f"; both: {' '.join(request.requirements)}"
+    text = f"The report's code ({sides}):\n\n{request.source}\n\n"
+    if request.not_code:
+        text += f"Taken for output, and not run: the blocks at {', '.join(request.not_code)}.\n"
+    return f"{text}If that is wrong, save the code as a script, or give --good and --bad."

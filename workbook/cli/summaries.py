@@ -1,0 +1,47 @@
+"""What `--json` says of a comparison, a bisection and an explanation."""
+
+from workbook.measure.comparison.measures import TIME, VALUE
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.result import Figures, Measurement, Result
+from workbook.triage.bisection import OUTCOME, Bisection
+from workbook.triage.explanation import Explanation
+from workbook.triage.place.divergence import Divergence
+
+SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
+
+
+def of_compare(found: Measurement | None) -> Figures:
+    """Every key is there, even if nothing was found."""
+    if not isinstance(found, Comparison):
+        unknown = dict.fromkeys(("ratio", "interval", *SIZES, "tests", "results_agree"))
+        return unknown | {"measures": {}, "benchmarks": {}}
+    benchmarks = {
+        name: {"verdict": one.verdict, **_figures(one, "value", "interval", "unit")}
+        for name, one in found.benchmarks.items()
+    }
+    return {
+        "measures": found.measures,
+        "benchmarks": benchmarks,
+        **_figures(found.results.get(TIME.name), "ratio", "interval"),
+        **_figures(found.results.get(VALUE.name) or found.agreement, *SIZES),
+        "tests": found.tests,
+        "results_agree": found.results_agree,
+    }
+
+
+def of_bisect(found: Measurement | None) -> Figures:
+    if not isinstance(found, Bisection):
+        return dict.fromkeys(("measure", *OUTCOME))
+    return {"measure": found.measure, **_figures(found, *OUTCOME)}
+
+
+def of_why(found: Measurement | None) -> Figures:
+    if not isinstance(found, Explanation):
+        unknown: Figures = {"culprits": [], "divergence": Divergence().record(), "advice": None}
+        return of_compare(None) | unknown
+    return of_compare(found.comparison) | _figures(found, "culprits", "divergence", "advice")
+
+
+def _figures(result: Result | None, *keys: str) -> Figures:
+    record = result.record() if result else {}
+    return {key: record.get(key) for key in keys}

@@ -1,0 +1,249 @@
+"""The comment to post, shaped like a bug report. Its reader has never heard of workbook."""
+
+import platform
+import re
+import shlex
+
+from workbook.credentials import hidden_in_text
+from workbook.environments.commit import Commit
+from workbook.environments.spec import minor_version
+from workbook.measure.comparison.wording import LINE_ROOM
+from workbook.measure.errors import Errors
+from workbook.measure.finding import Finding
+from workbook.measure.sides import Sides
+from workbook.measure.warnings import Warnings
+from workbook.notebook.markup import fenced, sentence
+from workbook.subjects.run import Run
+from workbook.text import abridged, common_length, listed, opening, shortened
+from workbook.triage.answer import Answer, Block, Culprit
+from workbook.triage.handover import showing
+from workbook.triage.scripts import imports
+from workbook.triage.sentences import earlier_faults
+
+MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300
+EFFECTS = {
+    "value": "changes this result",
+    "time": "makes this slower",
+    "memory": "makes this use more memory",
+    "error": "makes this fail",
+    "warning": "adds a warning",
+}
+
+
+def of(answer: Answer) -> str:
+    """It shows the fault that leads, and names the causes of all."""
+    leading = answer.blocks[0]
+    story = [line for culprit in answer.culprits for line in _fix(culprit)]
+    for block in answer.blocks:
+        story += [line for culprit in block.culprits for line in _cause(culprit, block)]
+        story += _place(block)
+    story += [*earlier_faults(answer), *_route(answer)]
+    parts = [f"### {sentence(_title(leading))}", " ".join(story), _reproduction(leading)]
+    parts += _outcomes(leading)
+    parts += [sentence(note) for block in answer.blocks for note in block.notes]
+    parts += _running(answer)
+    text = "\n\n".join(filter(None, parts))
+    return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
+
+
+def _title(block: Block) -> str:
+    guilty, effect = block.closest.sides.bad.label, EFFECTS.get(block.lead.measure)
+    for culprit in block.culprits[:1]:
+        if culprit.releases and culprit.releases.first_bad:
+            guilty = f"{culprit.name} {culprit.releases.first_bad}"
+        elif culprit.guilty_commit:
+            guilty = f"{culprit.name} commit {culprit.guilty_commit.hash[:10]}"
+        if culprit.adapted:
+            effect = f"{effect} with {_as_bisected(culprit.adapted[0], block)}"
+    return f"{guilty} {effect or 'makes this worse'}"
+
+
+def _as_bisected(name: str, block: Block) -> str:
+    """The search of releases may have had another version of it than the bad side has."""
+    return f"{name} {block.closest.cases.bad.subject.packages[name]}"
+
+
+def _fix(culprit: Culprit) -> list[str]:
+    """A known fix, which is what its reader wants first."""
+    sentences = []
+    if culprit.releases and culprit.releases.good_again:
+        sentences.append(_fixed_in(culprit.name, culprit.releases.good_again))
+    if culprit.adapted:
+        sentences.append(_fixed_in(*culprit.adapted))
+        sentences.append(f"That release works with {culprit.name} {culprit.change.bad}.")
+    if culprit.fixing_commit:
+        sentences.append(f"The fix is {_commit(culprit.fixing_commit)}.")
+    return sentences
+
+
+def _fixed_in(name: str, version: str) -> str:
+    return f"**This is fixed in {name} {version}, so please upgrade {name}.**"
+
+
+def _cause(culprit: Culprit, block: Block) -> list[str]:
+    sentences, name, search = [], culprit.name, culprit.releases
+    if search and search.first_bad:
+        day = f" ({search.released})" if search.released else ""
+        first_bad, last_good = f"{name} {search.first_bad}{day}", f"{name} {search.last_good}"
+        if culprit.adapted:
+            user = _as_bisected(culprit.adapted[0], block)
+            sentences.append(f"{user} works with {last_good}, but not with {first_bad}.")
+        else:
+            sentences.append(
+                f"The first bad release is {first_bad}, and the last good one is {last_good}."
+            )
+        if search.recovery and block.lead.finding.slowdown:  # which may be mended only in part
+            sentences += search.about_the_fix()[:1]
+        is_fixed = culprit.adapted or search.good_again
+        if not is_fixed and search.newest_bad.label != search.first_bad:
+            sentences.append(f"It still happens in {name} {search.newest_bad.label}.")
+    if commit := culprit.guilty_commit:
+        sentences.append(f"Bisecting leads to {_commit(commit)}.")
+        if files := [f"`{file}`" for file in commit.files]:
+            sentences.append(f"It changes {abridged(files, MAX_NAMED)}.")
+    return sentences or [sentence(f"It comes with this change: {culprit.change}.")]
+
+
+def _commit(commit: Commit) -> str:
+    name = commit.hash[:10]
+    link = f"[{name}]({commit.address})" if commit.address else name
+    text = f"commit {link} of {commit.day}, “{sentence(commit.title)}”"
+    if not commit.pull_request:
+        return text
+    address = commit.pull_request_address
+    request = f"pull request {commit.pull_request}"
+    return f"{text}, from {f'[{request}]({address})' if address else request}"
+
+
+def _place(block: Block) -> list[str]:
+    place = block.divergence
+    if not place:
+        return []
+    if place.removal:
+        return [place.about_the_function]
+    if edit := place.guilty_edit:
+        return [f"The regression is in `{edit.function}`, in `{edit.file}`."]
+    if place.profile and place.function:
+        if place.profile.operator:
+            return [f"In a profile, `{place.profile.operator}` adds the most time."]
+        file = place.file or place.profile.blamed[0].file
+        where = f" in `{file}`" if file else ""
+        return [f"In a profile, `{place.function}`{where} adds the most time."]
+    if place.function and place.deepest_frame:
+        file, line, _ = place.deepest_frame
+        source = f"`{place.function}`, at line {line} of `{file}`"
+        return [f"The {block.lead.measure} comes from {source}."]
+    return []
+
+
+def _route(answer: Answer) -> list[str]:
+    """The report may have come to a project that only depends on the guilty one."""
+    leading = answer.blocks[0]
+    if not leading.closest.cases.bad.kind.has_own_lines:  # its imports are not known
+        return []
+    imported = _imported(leading)
+    guilty = sorted(one.name for one in answer.culprits if one.searches and not one.adapted)
+    if not (imported and guilty) or imported & set(guilty):
+        return []
+    return [f"The change is in {listed(guilty)}, and not in {listed(sorted(imported))} itself."]
+
+
+def _script(block: Block) -> str:
+    return block.shown.source if block.shown else block.closest.cases.bad.workload.source
+
+
+def _imported(block: Block) -> set[str]:
+    return set(imports.packages_of(_script(block), block.closest.cases.bad.subject))
+
+
+def _reproduction(block: Block) -> str:
+    case = block.closest.cases.bad
+    if not case.kind.has_own_lines:
+        return fenced(shlex.join(case.by_hand("repro.py")), "sh")
+    lines = _script(block).strip("\n").split("\n")
+    code = fenced("\n".join(lines), "python")
+    if len(lines) > MAX_SCRIPT_LINES:
+        return f"<details><summary>repro.py ({len(lines)} lines)</summary>\n\n{code}\n\n</details>"
+    return code
+
+
+def _outcomes(block: Block) -> list[str]:
+    fault, shown = block.closest, block.shown
+    good, bad = fault.sides.map(lambda side: side.label)
+    outputs = _outputs(shown.runs, fault) if shown else None
+    if outputs and shown and all(map(shown.discretion.permits, outputs)):
+        return [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
+    return [sentence(opening(fault.words.sentences, 2 * LINE_ROOM))]
+
+
+def _outputs(runs: Sides[Run], fault: Finding) -> Sides[str] | None:
+    """What the script really shows. None if that does not tell the sides apart."""
+    if isinstance(fault, Errors):
+        failures = [failure.summary for failure in runs.bad.failures.values()]
+        if not failures or runs.good.failures:
+            return None
+        raised = failures[0].removeprefix("raised ")
+        return Sides("", raised if raised != failures[0] else f"The process {raised}.")
+    if isinstance(fault, Warnings) and fault.first:
+        return Sides("", f"{fault.first.category}: {fault.first.message}")
+    good, bad = runs.map(lambda run: showing.printed(run).rstrip("\n").split("\n"))
+    if good == bad:
+        return None
+    start = common_length([good, bad]) if max(len(good), len(bad)) > MAX_OUTPUT_LINES else 0
+    return Sides(_excerpt(good, start), _excerpt(bad, start))
+
+
+def _excerpt(lines: list[str], start: int) -> str:
+    after = ["..."] if len(lines) > start + MAX_OUTPUT_LINES else []
+    shown = ["..."] * bool(start) + lines[start : start + MAX_OUTPUT_LINES] + after
+    return "\n".join(shown) or "(nothing is printed)"
+
+
+def _outcome(heading: str, label: str, output: str) -> str:
+    start = f"**{heading}** ({sentence(label)}):"
+    if not output:
+        return f"{start} it runs cleanly."
+    lines = [shortened(line, OUTPUT_ROOM) for line in output.split("\n")[: MAX_OUTPUT_LINES + 2]]
+    block = fenced("\n".join(lines), "text")
+    return f"{start}\n{block}"
+
+
+def _running(answer: Answer) -> list[str]:
+    """The versions that played a part, and one command that installs just those."""
+    leading = answer.blocks[0]
+    case, bad = leading.closest.cases.bad, leading.closest.cases.bad.subject
+    by_release = {culprit.name for culprit in answer.culprits if culprit.releases}
+    by_commit = {one.name: one.guilty_commit for one in answer.culprits if one.commits}
+    used = set(answer.used)
+    if leading.shown and leading.shown.runs.bad.modules:
+        owners = bad.environment.modules()
+        used = {owners.get(module, "") for module in leading.shown.runs.bad.modules}
+    used -= {"setuptools", "pip"}  # which Python's own start may load
+    names = sorted((used | by_release | by_commit.keys()) & bad.pins.keys())
+    pins = [_public_pin(name, bad.pins[name], by_commit.get(name)) for name in names]
+    if case.kind.needs_ipython:
+        pins.append("ipython")
+
+    python = bad.environment.python_version
+    words = [f"{name}={value}" for name, value in bad.shared_env.items()]
+    words += ["uv", "run", "--no-project", "--python", minor_version(python)]
+    words += [word for pin in pins for word in ("--with", pin)]
+    named = (_imported(leading) | by_release) - by_commit.keys()  # the command has the rest
+    versions = [f"{name} {bad.packages[name]}" for name in names if name in named]
+    machine = f"{platform.system()} {platform.machine()}"
+    if bad.device:
+        machine += f", on {bad.device}"
+    how = "save the script as `repro.py` and run this" if case.kind.has_own_lines else "run this"
+    if "." in pins:
+        how += " in a checkout of that commit" if by_commit else " in the project's folder"
+    return [
+        f"Seen with {listed([f'Python {python}', *versions])} ({machine}). To reproduce it, {how}:",
+        fenced(shlex.join([*words, *case.by_hand("repro.py")]), "sh"),
+    ]
+
+
+def _public_pin(name: str, pin: str, commit: Commit | None) -> str:
+    """A wheel that was built here is on no other machine."""
+    if "file://" not in pin:
+        return pin
+    return f"{name} @ git+{commit.home}@{commit.hash}" if commit and commit.home else "."

@@ -1,0 +1,1 @@
+"""The steps of `why`. `why.py` lists them in order."""

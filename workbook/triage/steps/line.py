@@ -1,0 +1,13 @@
+"""Where each fault shows: the script's line, and the library's function."""
+
+from workbook import progress
+from workbook.triage.answer import Answer
+from workbook.triage.inquiry import Inquiry, looking_for
+from workbook.triage.place import locate
+
+
+def find_line(inquiry: Inquiry, answer: Answer) -> None:
+    for block in answer.blocks:
+        with looking_for("line", answer):
+            block.divergence = locate.find(block.closest, block.lead.question, inquiry.profile)
+            progress.tell(block.divergence.sentence)
