@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import workbook
-from workbook.batch import inputs, kernel, reuse
+from workbook.batch import inputs, reuse
 from workbook.batch.plan import Plan, Point, kernel_subject
 from workbook.errors import WorkbookError
 from workbook.files import digest
@@ -71,6 +71,8 @@ def execute(
     report: Listener = lambda update: None,
 ) -> Notebook:
     """Run the point. Whatever happens to it is in the notebook that comes back."""
+    from workbook.batch import kernel  # which `compare`, `bisect` and `why` need not load
+
     plan, began = task.plan, time.monotonic()
     elsewhere = inputs.absolute(plan.notebook, task.point.parameters)
     named = reuse.NamedFiles([*task.files, *elsewhere], certain=plan.files)

@@ -226,7 +226,7 @@ def main() -> None:
         status = 1
         message = f"Error: {error}. {fix} and run the same command: finished points are kept."
     if status == INTERRUPTED:
-        message = "Interrupted. Finished points are kept, and the same command resumes."
+        message = "Interrupted. All that was finished is kept."
     if message:
         print(message, file=sys.stderr)
     _leave(status)
