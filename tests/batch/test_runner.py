@@ -7,6 +7,7 @@ import pytest
 import workbook
 from tests.support import CLAIM, cli, investigation, record_of, run_points, write_notebook
 from workbook.batch import reuse
+from workbook.batch.plan import Point
 from workbook.host import machine
 from workbook.records.provenance import subject_entry
 from workbook.subjects.usage import Use
@@ -82,13 +83,13 @@ def test_changing_anything_that_a_record_depends_on_runs_it_again(index):
 
 def test_another_machine_or_workbook_or_driver_does_not_reuse(monkeypatch):
     setting = reuse.surroundings([subject_entry(Use(workbook.Subject()))], os.environ)
-    assert reuse.unchanged([setting], os.environ) == [True]
+    assert reuse.is_unchanged(setting, os.environ)
     other_driver = json.loads(json.dumps(setting).replace('"driver": ""', '"driver": "1"'))
-    assert reuse.unchanged([other_driver], os.environ) == [False]
+    assert not reuse.is_unchanged(other_driver, os.environ)
     for target, name, value in ((reuse, "_own_source", str), (machine, "describe", dict)):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, value)
-            assert reuse.unchanged([setting], os.environ) == [False]
+            assert not reuse.is_unchanged(setting, os.environ)
 
 
 @pytest.mark.heavy
@@ -205,3 +206,11 @@ def test_a_check_that_checks_nothing_fails():
         result.returncode == 1
         and "line 2: this expectation of big matches no point" in result.stderr
     )
+
+
+def test_an_expected_claim_that_is_not_made_fails_and_the_others_are_named():
+    point = Point({}, expected={"renamed": "skipped"})
+    claims = [{"id": id, "verdict": "reproduced"} for id in ("slower", "patch_holds")]
+    (mismatch,) = point.mismatches({"status": "ok", "claims": claims})
+    assert all(id in mismatch for id in ("renamed", "slower", "patch_holds"))
+    assert not list(point.mismatches({"status": "skipped", "claims": []}))

@@ -7,7 +7,6 @@ cache.
 import json
 import os
 import stat
-from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,15 +34,15 @@ def snapshot(plan: Plan) -> str | None:
     return None
 
 
-def changes(before: str | None, now: str | None) -> Collection[str] | None:
+def changes(before: str | None, now: str | None) -> set[str] | None:
     """The files that differ between two snapshots, or None if that cannot be known."""
     if not (before and now):
         return None
     if before == now:
-        return []
+        return set()
     with suppress(OSError, ValueError):
         old, new = (json.loads(_listing_path(key).read_bytes()) for key in (before, now))
-        return [name for name in old.keys() | new.keys() if old.get(name) != new.get(name)]
+        return {name for name, _ in old.items() ^ new.items()}
     return None
 
 

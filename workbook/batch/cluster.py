@@ -61,9 +61,8 @@ class Cluster:
                 f"A worker lacks workbook {workbook.__version__}. Install it on every worker."
             )
 
-    def unchanged(self, recorded: list[Surroundings]) -> list[bool]:
-        answers = self._client.run(_unchanged, recorded, on_error="ignore").values()
-        return [any(answer[i] for answer in answers) for i in range(len(recorded))]
+    def is_unchanged(self, recorded: Surroundings) -> bool:
+        return any(self._client.run(_is_unchanged, recorded, on_error="ignore").values())
 
     def run(self, tasks: Sequence[Task], report: Report) -> Iterator[tuple[Task, Notebook]]:
         from distributed import wait
@@ -73,7 +72,7 @@ class Cluster:
         tried: dict[str, set[str]] = defaultdict(set)  # the workers that skipped each request
         worker_seen, gpu_seen = time.monotonic(), NEVER
         while waiting or running:
-            workers = self._workers()
+            workers = self._workers().values()
             if workers:
                 worker_seen = time.monotonic()
             if any("GPU" in worker["resources"] for worker in workers):
@@ -97,7 +96,7 @@ class Cluster:
                 if future.done():
                     del running[future]
                     notebook = _result(future, task)
-                    if others := self._untried(future, task, notebook, tried):
+                    if others := self._untried(future, task, notebook, tried[task.request]):
                         running[self._submit(task, others)] = task
                     else:
                         yield task, notebook
@@ -109,25 +108,19 @@ class Cluster:
     def close(self) -> None:
         self._client.close()
 
-    def _workers(self) -> list[dict[str, Any]]:
+    def _workers(self) -> dict[str, Any]:
         if self._client.status != "running":
             raise WorkbookError("The scheduler has gone. Start it again; the same command resumes.")
-        return list(self._client.scheduler_info(n_workers=-1)["workers"].values())
+        return dict(self._client.scheduler_info(n_workers=-1)["workers"])
 
-    def _untried(
-        self, future: Any, task: Task, notebook: Notebook, tried: dict[str, set[str]]
-    ) -> list[str]:
+    def _untried(self, future: Any, task: Task, notebook: Notebook, tried: set[str]) -> list[str]:
         """One resource stands for every kind of GPU, so a skipped point tries the others."""
         if not task.point.needs_gpu or notebook["metadata"][KEY]["status"] != "skipped":
             return []
         holders = self._client.who_has([future])[future.key]
-        tried[task.request].update(holders)
-        workers = self._client.scheduler_info(n_workers=-1)["workers"]
-        return [
-            address
-            for address, worker in workers.items()
-            if holders and "GPU" in worker["resources"] and address not in tried[task.request]
-        ]
+        tried.update(holders)
+        with_gpu = {name for name, one in self._workers().items() if "GPU" in one["resources"]}
+        return sorted(with_gpu - tried) if holders else []
 
     def _submit(self, task: Task, workers: list[str] | None = None) -> Any:
         folder = task.plan.folder
@@ -177,8 +170,8 @@ def _execute(task: Task, contents: list[tuple[Path, bytes]]) -> Notebook:
         return execute(moved_task, _environment(), lambda: state.state == "cancelled")
 
 
-def _unchanged(recorded: list[Surroundings]) -> list[bool]:
-    return reuse.unchanged(recorded, _environment())
+def _is_unchanged(recorded: Surroundings) -> bool:
+    return reuse.is_unchanged(recorded, _environment())
 
 
 def _environment() -> dict[str, str]:

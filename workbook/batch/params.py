@@ -5,7 +5,7 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -15,7 +15,7 @@ from workbook.batch import catalog, coercion, yaml_tree
 from workbook.batch.plan import DEFAULT_TIMEOUT, Plan, Point, kernel_subject
 from workbook.batch.yaml_tree import Node
 from workbook.errors import InputError, suggest
-from workbook.files import digest
+from workbook.files import digest, read_text
 from workbook.measure.result import Verdict
 from workbook.records import ipynb
 from workbook.records.model import KernelEntry, Parameters
@@ -24,18 +24,8 @@ from workbook.text import as_text
 
 MAX_POINTS = 10_000
 MAX_LISTED_VALUES = 20
-OVERRIDES = (
-    "parameters",
-    "matrix",
-    "include",
-    "exclude",
-    "expect",
-    "timeout",
-    "memory",
-    "kernel",
-    "reported",
-    "controls",
-)
+POINTS = ("parameters", "matrix", "include", "exclude", "kernel", "reported", "controls")
+OVERRIDES = (*POINTS, "expect", "timeout", "memory")
 KEYS = ("notebook", *OVERRIDES, "files", "full", "labels", "issue", "allow_write")
 KERNEL_KEYS = ("python", "pip", "conda", "env")
 PLACEHOLDER = re.compile(r"\{(?!prefix\})([A-Za-z_]\w*)\}")  # a subject fills in {prefix} itself
@@ -47,6 +37,7 @@ class _Expectation(NamedTuple):
     where: Choices
     claim: str
     verdict: str
+    node: Node
 
 
 def load(
@@ -56,7 +47,7 @@ def load(
     allow_write: Sequence[str] = (),
 ) -> Plan:
     """`given` holds the parameters from the command line, which win over the file's."""
-    root = yaml_tree.load(path)
+    root = yaml_tree.parse(read_text(path), path)
     top = root.mapping("A params file", KEYS)
     if "notebook" not in top:
         root.fail("`notebook:` is missing. Give the notebook's path, relative to this file.")
@@ -70,8 +61,7 @@ def load(
     with_full = _Sections(_overridden(top, overrides), defaults, root)
     usual = _Sections(top, defaults, root)
     sections = with_full if full else usual
-    idle_rules = tuple(with_full.idle_rules(usual))
-    with_full.check_reported(usual)
+    idle_rules = tuple(with_full.check_rules(usual))
     sections.override(given)
     options = ["--full"] if full else []
     for name, text in given:
@@ -110,13 +100,11 @@ def select(plans: Sequence[Plan], only: Sequence[tuple[str, str]]) -> list[Plan]
             for key, texts in wanted.items()
         )
 
-    narrowed = [
-        replace(
-            plan, passed_over=frozenset(point.id for point in plan.points if not matches(point))
-        )
-        for plan in plans
-        if any(map(matches, plan.points))
-    ]
+    narrowed = []
+    for plan in plans:
+        others = frozenset(point.id for point in plan.points if not matches(point))
+        if len(others) < len(plan.points):
+            narrowed.append(replace(plan, passed_over=others))
     if not narrowed:
         raise InputError("--only: no one point has all of these values. Leave one out.")
     return narrowed
@@ -148,9 +136,8 @@ def _overridden(top: dict[str, Node], overrides: dict[str, Node]) -> dict[str, N
     merged = top | overrides
     for key in overrides.keys() & top.keys():
         if key in ("parameters", "matrix", "kernel"):
-            merged[key] = replace(
-                merged[key], value=top[key].mapping(key) | overrides[key].mapping(key)
-            )
+            entries = top[key].mapping(key) | overrides[key].mapping(key)
+            merged[key] = replace(merged[key], value=entries)
         elif key == "expect":
             merged[key] = replace(merged[key], value=top[key].items() + overrides[key].items())
     return merged
@@ -200,7 +187,7 @@ class _Sections:
         self._kernel = self._get("kernel").mapping("kernel", KERNEL_KEYS)
         self._defaults = defaults
         # An axis that only fills the kernel's placeholders need not be in the notebook.
-        placeholders = PLACEHOLDER.findall(json.dumps(self._kernel_arguments(None)))
+        placeholders = PLACEHOLDER.findall(json.dumps(self._kernel_entry(_kernel_text)))
         self._types = dict.fromkeys(placeholders, "") | defaults
         self._fixed = self._values(self._get("parameters"), "parameters")
         self._matrix = self._choices(self._get("matrix"), "matrix")
@@ -242,19 +229,22 @@ class _Sections:
         ]
         return ", ".join(words) or None
 
-    def check_reported(self, other: "_Sections") -> None:
-        if not self._reported:
+    def check_rules(self, other: "_Sections") -> Iterator[str]:
+        """Fail if `reported` matches no point, here or in `other`. For `expect`, only warn."""
+        if not (self._reported or self._expect):
             return
-        points = (point for sections in (self, other) for point in sections.points())
-        if not any(point.reported for point in points):
+        points = [*self.points(), *other.points()]
+        if self._reported and not any(point.reported for point in points):
             self._get("reported").fail("this matches no point, even with --full. Add that point.")
+        for where, claim, _, node in self._expect:
+            if not any(self._fits(point.parameters, where) for point in points):
+                yield f"{node.place}: this expectation of {claim} matches no point."
 
     def points(self) -> list[Point]:
         count = math.prod(map(len, self._matrix.values())) + len(self._include)
         if count > MAX_POINTS:
-            self._get("matrix").fail(
-                f"{count:,} points is over the limit of {MAX_POINTS:,}. Split it."
-            )
+            problem = f"{count:,} points is over the limit of {MAX_POINTS:,}. Split it."
+            self._get("matrix").fail(problem)
         included_names = [name for entry in self._include for name in entry]
         axes = tuple(dict.fromkeys([*self._matrix, *included_names]))
         combinations = self._combinations(axes)
@@ -279,34 +269,17 @@ class _Sections:
 
     def _point(self, parameters: Parameters, axes: tuple[str, ...]) -> Point:
         reported = {name: [value] for name, value in self._reported.items()}
+        expected = [rule for rule in self._expect if self._fits(parameters, rule.where)]
+        labels = {name: self._labels.get((name, repr(value))) for name, value in parameters.items()}
         return Point(
             parameters,
             axes=tuple(axis for axis in axes if axis in parameters),
             kernel=self._kernel_for(parameters),
-            expected={
-                claim: verdict
-                for where, claim, verdict in self._expect
-                if self._fits(parameters, where)
-            },
-            labels={
-                name: self._labels[name, repr(value)]
-                for name, value in parameters.items()
-                if (name, repr(value)) in self._labels
-            },
+            expected={rule.claim: rule.verdict for rule in expected},
+            labels={name: label for name, label in labels.items() if label is not None},
             reported=bool(reported) and self._fits(parameters, reported),
             control=any(self._fits(parameters, rule) for rule in self._controls),
         )
-
-    def idle_rules(self, other: "_Sections") -> Iterator[str]:
-        """A warning for each entry of `expect` that matches no point, here or in `other`."""
-        if not self._expect:
-            return
-        points = [*self.points(), *other.points()]
-        for node, (where, claim, _) in zip(self._get("expect").items(), self._expect, strict=True):
-            if not any(self._fits(point.parameters, where) for point in points):
-                yield (
-                    f"{node.path}, line {node.line}: this expectation of {claim} matches no point."
-                )
 
     def _fits(self, point: Parameters, rule: Choices) -> bool:
         """Values are compared by their repr, so that 1 is not True and NaN is NaN."""
@@ -329,15 +302,14 @@ class _Sections:
         return {name: self._typed(name, value) for name, value in node.mapping(what).items()}
 
     def _choices(self, node: Node, what: str) -> Choices:
+        choices = {}
         for name, values in node.mapping(what).items():
             if not (values.value or values.quoted):
                 values.fail(f"{name} has no values. List at least one, or remove it.")
             if not values.quoted and re.fullmatch(r"\d[\w.]*(, +\d[\w.]*)+", str(values.value)):
                 values.fail(f"{name} is one text. For several values, write [{values.value}].")
-        return {
-            name: [self._typed(name, item) for item in values.items() or [values]]
-            for name, values in node.mapping(what).items()
-        }
+            choices[name] = [self._typed(name, item) for item in values.items() or [values]]
+        return choices
 
     def _read_labels(self) -> dict[tuple[str, str], str]:
         """Each label, by its parameter's name and the repr of its value."""
@@ -356,37 +328,35 @@ class _Sections:
         if verdict not in get_args(Verdict):
             node.fail(f"there is no verdict '{verdict}'. {suggest(verdict, get_args(Verdict))}")
         where = self._choices(entry["where"], "where") if "where" in entry else {}
-        return _Expectation(where, entry["claim"].text("claim"), verdict)
+        return _Expectation(where, entry["claim"].text("claim"), verdict, node)
 
     def _kernel_for(self, parameters: Parameters) -> KernelEntry | None:
         if not self._kernel:
             return None
-        arguments = self._kernel_arguments(self._defaults | parameters)
-        try:
-            kernel_subject(arguments)
-        except InputError as error:
-            self._get("kernel").fail(str(error))
-        return arguments
+        values = self._defaults | parameters
 
-    def _kernel_arguments(self, values: Parameters | None) -> KernelEntry:
-        """The `kernel:` section, with its placeholders filled in if there are `values`."""
-
-        def fill(node: Node) -> str:
+        def filled(node: Node) -> str:
             text = _kernel_text(node)
-            if values is None:
-                return text
-            if unknown := set(PLACEHOLDER.findall(text)) - values.keys():
-                name = min(unknown)
-                node.fail(f"{{{name}}} is no axis or parameter. {suggest(name, values)}")
+            for name in PLACEHOLDER.findall(text):
+                if name not in values:
+                    node.fail(f"{{{name}}} is no axis or parameter. {suggest(name, values)}")
             return PLACEHOLDER.sub(lambda match: as_text(values[match[1]]), text)
 
+        entry = self._kernel_entry(filled)
+        try:
+            kernel_subject(entry)
+        except InputError as error:
+            self._get("kernel").fail(str(error))
+        return entry
+
+    def _kernel_entry(self, text_of: Callable[[Node], str]) -> KernelEntry:
         nodes = dict.fromkeys(KERNEL_KEYS, replace(self._root, value="")) | self._kernel
-        python = None if nodes["python"].is_null else fill(nodes["python"])
+        python = None if nodes["python"].is_null else text_of(nodes["python"])
         if python and "/" in python:
             python = str(self._root.path.parent.absolute() / Path(python).expanduser())
         return {
             "python": python,
-            "pip": [fill(item) for item in nodes["pip"].items()],
-            "conda": [fill(item) for item in nodes["conda"].items()],
-            "env": {name: fill(item) for name, item in nodes["env"].mapping("env").items()},
+            "pip": list(map(text_of, nodes["pip"].items())),
+            "conda": list(map(text_of, nodes["conda"].items())),
+            "env": {name: text_of(item) for name, item in nodes["env"].mapping("env").items()},
         }

@@ -1,6 +1,7 @@
 """An investigation ready to run: its points, and what is expected of them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -56,14 +57,18 @@ class Point:
         gpus = [word for word, kind in devices.KINDS.items() if kind.needs_gpu]
         return any(name.partition(":")[0] in gpus for name in names)
 
-    def mismatches(self, record: Record) -> list[str]:
+    def mismatches(self, record: Record) -> Iterator[str]:
         verdicts = {claim["id"]: claim["verdict"] for claim in record["claims"]}
-        absent = "skipped" if record["status"] == "skipped" else "no such claim"
-        return [
-            f"{claim}: expected {expected}, got {verdicts.get(claim, absent)}"
-            for claim, expected in self.expected.items()
-            if verdicts.get(claim, absent) != expected
-        ]
+        for id, expected in self.expected.items():
+            if id in verdicts or record["status"] != "ok":
+                got = verdicts.get(id, record["status"])
+                if got != expected:
+                    yield f"{id}: expected {expected}, got {got}"
+            else:
+                yield (
+                    f"{id}: there is no such claim. Remove it from `expect:`, or name one that the"
+                    f" notebook made: {', '.join(verdicts) or 'it made none'}."
+                )
 
 
 @dataclass(frozen=True)

@@ -37,9 +37,8 @@ def refresh(path: Path) -> None:
     scrubbed = scrub_notebook(json.loads(json.dumps(notebook)), path.parent)
     for cell, executed in zip(original["cells"], scrubbed["cells"], strict=True):
         cell |= {key: executed[key] for key in ("outputs", "execution_count") if key in executed}
-    original["metadata"] = {"kernelspec": KERNEL, "language_info": {"name": "python"}} | original[
-        "metadata"
-    ]
+    original["metadata"].setdefault("kernelspec", KERNEL)
+    original["metadata"].setdefault("language_info", {"name": "python"})
     mode = path.stat().st_mode
     write_whole(path.resolve(), nbformat.writes(nbformat.from_dict(original)) + "\n")
     path.chmod(mode)

@@ -5,6 +5,7 @@ The inputs are checked where the params file is, and the setting where the point
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
@@ -131,32 +132,23 @@ def is_outdated(record: Record, request: str, folder: Path) -> bool:
     )
 
 
-def unchanged(recorded: list[Surroundings], environment: Mapping[str, str]) -> list[bool]:
-    """For each recorded setting, whether a run here would have the same."""
-    now = surroundings([], environment)
-    probe = cache(lambda name: devices.named(name).probe())
+def is_unchanged(recorded: Surroundings, environment: Mapping[str, str]) -> bool:
+    """Whether a run here would have the same setting."""
+    if recorded | {"subjects": []} != surroundings([], environment):
+        return False
+    try:
+        return all(map(_subject_is_unchanged, recorded["subjects"]))
+    except WorkbookError:  # its device or its interpreter has gone
+        return False
 
-    @cache
-    def packages_digest(built: str | None, interpreter: str | None) -> str | None:
-        if built:
-            found = store.lookup(built)
-        elif interpreter:
-            found = installed.existing(Path(interpreter).expanduser())
-        else:
-            found = installed.existing()
-        return digest(found.packages()) if found else None
 
-    def subject_holds(subject: SubjectState) -> bool:
-        try:
-            was, device = subject["device"], probe(subject["device"]["kind"])
-            if (device.name, device.driver) != (was["name"], was["driver"]):
-                return False
-            return packages_digest(subject["built"], subject["interpreter"]) == subject["packages"]
-        except WorkbookError:
-            return False
-
-    def holds(setting: Surroundings) -> bool:
-        without_subjects = setting | {"subjects": []}
-        return without_subjects == now and all(map(subject_holds, setting["subjects"]))
-
-    return [holds(setting) for setting in recorded]
+def _subject_is_unchanged(subject: SubjectState) -> bool:
+    was = subject["device"]
+    device = devices.named(was["kind"]).probe()
+    if (device.name, device.driver) != (was["name"], was["driver"]):
+        return False
+    if subject["built"]:
+        found = store.lookup(subject["built"])
+    else:
+        found = installed.existing(Path(subject["interpreter"] or sys.executable).expanduser())
+    return found is not None and digest(found.packages()) == subject["packages"]

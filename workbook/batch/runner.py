@@ -1,5 +1,6 @@
 """Running plans: reuse what still holds, execute the rest, and save each point as it ends."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -17,14 +18,7 @@ from workbook.files import digest
 from workbook.host import machine, memory
 from workbook.records import archive, ipynb, owned
 from workbook.records.archive import Stored
-from workbook.records.model import (
-    Depends,
-    Parameters,
-    PlannedPoint,
-    StoredPlan,
-    Surroundings,
-    stored_parameters,
-)
+from workbook.records.model import Depends, Parameters, PlannedPoint, StoredPlan, stored_parameters
 from workbook.records.privacy import scrub
 
 
@@ -33,18 +27,6 @@ class Outcome:
     task: Task
     stored: Stored
     cached: bool
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    """A stored record that may be reused."""
-
-    folder: Path
-    depends: Depends
-
-    @property
-    def setting(self) -> Surroundings:
-        return self.depends["setting"]
 
 
 def tasks_of(plans: Sequence[Plan]) -> list[Task]:
@@ -94,24 +76,16 @@ def run(
                 save_plans([task.plan], out)
             return Outcome(task, stored, cached)
 
-        candidates = [None] * len(tasks) if force else _candidates(tasks, out)
-        settings = {
-            digest(candidate.setting): candidate.setting for candidate in candidates if candidate
-        }
-        still_holds = dict(zip(settings, pool.unchanged(list(settings.values())), strict=True))
+        reusable = {} if force else _reusable(tasks, out, pool)
         remaining = []
-        for task, candidate in zip(tasks, candidates, strict=True):
-            folder, stored = out / task.plan.name, None
-            if candidate and still_holds[digest(candidate.setting)]:
-                if candidate.folder != folder:
-                    archive.restore(folder, task.point.id)
-                stored = archive.intact(folder, task.point.id)
-            if stored:
+        for number, task in enumerate(tasks):
+            folder = out / task.plan.name
+            if reusable.get(number) == folder / archive.LAST_GOOD:
+                archive.restore(folder, task.point.id)
+            if number in reusable and (stored := archive.intact(folder, task.point.id)):
                 yield ended(task, stored, cached=True)
             else:
                 remaining.append(task)
-        if not remaining:
-            return
         for task, notebook in pool.run(remaining, report):
             stored = archive.save(out / task.plan.name, task.point.id, notebook)
             yield ended(task, stored, cached=False)
@@ -140,29 +114,25 @@ def _planned(plan: Plan, source: str, point: Point, folder: Path) -> PlannedPoin
     return planned
 
 
-def _candidates(tasks: Sequence[Task], out: Path) -> list[_Candidate | None]:
-    """For each task, a record whose inputs still hold, and the data beside its notebook too."""
-    candidates = [_candidate(task, out / task.plan.name) for task in tasks]
+def _reusable(tasks: Sequence[Task], out: Path, pool: Cluster | LocalPool) -> dict[int, Path]:
+    """By a task's number, the folder of a record whose inputs, data and setting all still hold."""
+    candidates: dict[int, tuple[Path, Depends]] = {}
     # A file that some point only wrote is an output, so a change to it is no reason to run again.
-    written: dict[Path, set[str]] = {task.plan.folder: set() for task in tasks}
-    for task, candidate in zip(tasks, candidates, strict=True):
-        if candidate:
-            written[task.plan.folder].update(candidate.depends.get("written", []))
-    changes = cache(beside.changes)
+    written: dict[Path, set[str]] = defaultdict(set)
+    for number, task in enumerate(tasks):
+        for folder in (out / task.plan.name, out / task.plan.name / archive.LAST_GOOD):
+            stored = archive.intact(folder, task.point.id)
+            if stored and reuse.inputs_hold(stored.record, task.request, task.plan.folder):
+                candidates[number] = folder, stored.record["depends"]
+                written[task.plan.folder].update(stored.record["depends"].get("written", []))
+                break
 
-    def has_same_data(task: Task, candidate: _Candidate) -> bool:
-        changed = changes(candidate.depends.get("beside"), task.beside)
-        return changed is not None and written[task.plan.folder].issuperset(changed)
-
-    return [
-        candidate if candidate and has_same_data(task, candidate) else None
-        for task, candidate in zip(tasks, candidates, strict=True)
-    ]
-
-
-def _candidate(task: Task, folder: Path) -> _Candidate | None:
-    for place in (folder, folder / archive.LAST_GOOD):
-        stored = archive.intact(place, task.point.id)
-        if stored and reuse.inputs_hold(stored.record, task.request, task.plan.folder):
-            return _Candidate(place, stored.record["depends"])
-    return None
+    settings = {digest(one["setting"]): one["setting"] for _, one in candidates.values()}
+    unchanged = [setting for setting in settings.values() if pool.is_unchanged(setting)]
+    changes, reusable = cache(beside.changes), {}
+    for number, (folder, depends) in candidates.items():
+        changed = changes(depends.get("beside"), tasks[number].beside)
+        has_same_data = changed is not None and changed <= written[tasks[number].plan.folder]
+        if has_same_data and depends["setting"] in unchanged:
+            reusable[number] = folder
+    return reusable

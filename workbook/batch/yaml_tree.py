@@ -12,7 +12,6 @@ import yaml
 from yaml.composer import Composer
 
 from workbook.errors import InputError, suggest
-from workbook.files import read_text
 
 MAX_DEPTH = 20
 MAX_VALUES, MAX_CHARACTERS = 200_000, 10_000_000  # with aliases expanded
@@ -27,9 +26,12 @@ class Node:
     line: int
     quoted: bool = False
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}" if self.line else str(self.path)
+
     def fail(self, problem: str) -> NoReturn:
-        where = f"{self.path}, line {self.line}" if self.line else self.path
-        raise InputError(f"{where}: {problem}")
+        raise InputError(f"{self.place}: {problem}")
 
     @property
     def is_null(self) -> bool:
@@ -75,10 +77,6 @@ class _Loader(Composer, yaml.CBaseLoader):
         if isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent) and event.anchor:
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be used again
         return super().compose_node(parent, index)
-
-
-def load(path: Path) -> Node:
-    return parse(read_text(path), path)
 
 
 def parse(text: str, path: Path) -> Node:

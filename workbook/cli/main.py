@@ -23,6 +23,7 @@ from workbook.cli.options import (
     many,
     pairs,
 )
+from workbook.cli.terminal import say
 from workbook.errors import InputError, WorkbookError
 from workbook.host import reaper
 
@@ -120,7 +121,6 @@ def report(
 def refresh(notebooks: Annotated[list[Path], Argument(metavar="NOTEBOOK...")]) -> None:
     """Run notebooks with their defaults, and store the outputs that nbval compares."""
     from workbook.batch.refresh import refresh
-    from workbook.cli.terminal import say
 
     for path in notebooks:
         refresh(path)
@@ -135,7 +135,6 @@ def new(
     ] = None,
 ) -> None:
     """Start an investigation: a notebook and a params file that run at once."""
-    from workbook.cli.terminal import say
     from workbook.triage import starter
 
     say("\n".join([*starter.create(name, source), f"Run it with: workbook run {name}"]))
@@ -144,7 +143,6 @@ def new(
 @app.command()
 def copy(name: str) -> None:
     """Copy a shipped investigation, or the tutorial, into this folder to edit it."""
-    from workbook.cli.terminal import say
     from workbook.triage import starter
 
     say("\n".join(f"Wrote {path}" for path in starter.copy(name)))
@@ -154,7 +152,6 @@ def copy(name: str) -> None:
 def list_investigations() -> None:
     """List this folder's investigations and the shipped ones."""
     from workbook.batch import catalog, params
-    from workbook.cli.terminal import say
     from workbook.records.ipynb import heading
 
     found = catalog.available()
@@ -175,7 +172,6 @@ def envs(
     prune: Annotated[bool, Option("--prune", help="Remove all that are not in use.")] = False,
 ) -> None:
     """List the subjects that have been built."""
-    from workbook.cli.terminal import say
     from workbook.environments import store
     from workbook.files import cache_folder
 
@@ -194,12 +190,12 @@ def envs(
 def doctor(as_json: Json = False) -> None:
     """Say what this machine can run, and what to do about each lack."""
     from workbook.cli.doctor import checks
-    from workbook.cli.terminal import say
 
     found = checks()
-    for name, ok, text in found:
+    for name, (ok, text) in found.items():
         say(f"{'ok' if ok else 'no':3} {name:9} {text}", to_stderr=as_json)
-    finish({"format": 1, "checks": [one._asdict() for one in found]}, True, as_json)
+    listed = [{"name": name, "ok": ok, "text": text} for name, (ok, text) in found.items()]
+    finish({"format": 1, "checks": listed}, True, as_json)
 
 
 def main() -> None:

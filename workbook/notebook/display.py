@@ -1,7 +1,7 @@
 """How results and subjects show themselves in a notebook."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from workbook.measure.result import Brief, Measurement, Result
@@ -29,10 +29,9 @@ def details_of(result: Result) -> str:
     return "\n\n".join(parts)
 
 
-def first_screen(brief: Brief) -> str:
-    lines = {heading: getattr(brief, key) for key, heading in HEADINGS.items()}
+def first_screen(lines: Mapping[str, str]) -> str:
     return "\n\n".join(
-        f"**{heading}:** {markup.sentence(line)}" for heading, line in lines.items() if line
+        f"**{name}:** {markup.sentence(lines[key])}" for key, name in HEADINGS.items() if lines[key]
     )
 
 
@@ -58,7 +57,7 @@ def show_result(result: Result) -> None:
 
 def _whole_answer(result: Measurement, brief: Brief) -> str:
     title = f"{markup.verdict_text(result.verdict)}: {markup.sentence(brief.title or '')}"
-    parts = [f"**{title.strip(': ')}**", first_screen(brief), details_of(result)]
+    parts = [f"**{title.strip(': ')}**", first_screen(brief._asdict()), details_of(result)]
     if brief.script:
         parts += ["The smallest script:", markup.fenced(brief.script, "python")]
     if brief.diff:

@@ -28,16 +28,9 @@ def summary(
     if found is not None and not brief:
         raise InputError("Name each line, as in wb.summary(wrong='…', where='…', do='…').")
     brief = brief or Brief()
-    chosen = {
-        "wrong": wrong or brief.wrong,
-        "where": where or brief.where,
-        "do": do or brief.do,
-        "sure": sure or brief.sure,
-    }
-    lines = {key: " ".join(str(text).split()) for key, text in chosen.items()}
-    text = display.first_screen(
-        Brief(None, lines["wrong"], lines["where"], lines["do"], lines["sure"])
-    )
+    given = {"wrong": wrong, "where": where, "do": do, "sure": sure}
+    lines = {key: " ".join(str(text or getattr(brief, key)).split()) for key, text in given.items()}
+    text = display.first_screen(lines)
     entry = {"kind": "summary", **lines, "title": title or brief.title}
     code = usage.all_code() | dict(found.made_by if found else {})
     outputs.emit(entry, markup.to_html(text), script_text=text, code=code)

@@ -293,25 +293,19 @@ def skipped_claim(id: str, statement: str, basis: Basis, role: Role, reason: str
 
 def stored_parameters(value: object) -> object:
     """As `jsonable`, but a parameter that is NaN must not pass for one that is null."""
-    if isinstance(value, dict):
-        return {str(key): stored_parameters(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(stored_parameters, value))
-    if isinstance(value, float) and math.isnan(value):
-        return "nan"
-    return jsonable(value)
+    return jsonable(value, nan="nan")
 
 
-def jsonable(value: object) -> object:
+def jsonable(value: object, nan: str | None = None) -> object:
     """Strict JSON: NaN becomes null, and infinities become text."""
     if isinstance(value, dict):
-        return {str(key): jsonable(item) for key, item in value.items()}
+        return {str(key): jsonable(item, nan) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [jsonable(item) for item in value]
+        return [jsonable(item, nan) for item in value]
     if isinstance(value, float):
         if math.isnan(value):
-            return None
+            return nan
         return str(value) if math.isinf(value) else float(value)
     if value is None or isinstance(value, str | int):
         return value
-    return jsonable(value.tolist()) if hasattr(value, "tolist") else str(value)
+    return jsonable(value.tolist(), nan) if hasattr(value, "tolist") else str(value)

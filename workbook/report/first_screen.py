@@ -1,7 +1,8 @@
 """What a report opens with: what is wrong, where, what to do, how sure, the link and one plot."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from workbook.notebook import markup
@@ -149,21 +150,19 @@ def _alerts(matrix: Matrix) -> Iterator[str]:
     elif unfinished and unfinished["interrupted"]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]
-    yield from history.news(matrix)[:MAX_OF_A_KIND]
+    yield from list(history.news(matrix))[:MAX_OF_A_KIND]
 
 
 def _stale_parts(matrix: Matrix) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
+    by_reason = defaultdict(list)
     for row in matrix.rows:
-        for id, claim in row.claims.items():
-            if "stale" in claim:
-                by_reason.setdefault(claim["stale"], []).append(f"`{id}`")
-        for result in row.record["measurements"]:
-            if "stale" in result:
-                by_reason.setdefault(result["stale"], []).append("a result that a cell shows")
-        summary = row.record.get("summary")
-        if summary and "stale" in summary:
-            by_reason.setdefault(summary["stale"], []).append("the lines below")
+        parts: list[tuple[str, Mapping[str, object]]]
+        parts = [(f"`{id}`", claim) for id, claim in row.claims.items()]
+        parts += [("a result that a cell shows", result) for result in row.record["measurements"]]
+        parts.append(("the lines below", row.record.get("summary") or {}))
+        for name, part in parts:
+            if "stale" in part:
+                by_reason[part["stale"]].append(name)
     for reason, names in by_reason.items():
         marked = listed(list(dict.fromkeys(names)))
         yield f"Stale: {marked}. For these, {reason}. Run the notebook again."

@@ -75,16 +75,13 @@ def _prefixed(columns: Line, prefix: str, taken: Container[str]) -> Line:
 
 
 def _claims(record: Record) -> Iterator[Line]:
+    ending: Line = {"status": record["status"], "reason": record["reason"]}
     if not record["claims"]:
-        yield dict.fromkeys(CLAIM_COLUMNS) | {
-            "status": record["status"],
-            "reason": record["reason"],
-        }
+        yield dict.fromkeys(CLAIM_COLUMNS) | ending
     for claim in record["claims"]:
         evidence = claim["evidence"] or Evidence()
         low, high = evidence.get("interval") or (None, None)
-        yield {
-            "status": record["status"],
+        yield ending | {
             "reason": claim["reason"] or record["reason"],
             "claim": claim["id"],
             **{key: claim[key] for key in CLAIM_KEYS},

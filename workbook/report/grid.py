@@ -9,8 +9,6 @@ from workbook.report.matrix import Matrix, Row, measured
 
 MAX_POINT_COLUMNS = 8
 MAX_WORDED_COLUMNS = 4
-# A longer grid opens on the points nearest the notebook's defaults, and folds the rest.
-MAX_OPEN_ROWS, OPEN_ROWS = 30, 12
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,6 @@ class Verdicts:
     corner: list[list[str]]  # each heading is a list of lines
     columns: list[list[str]]
     rows: list[tuple[list[str], list[Cell]]]
-    shown: int  # how many rows come before the fold
     legend: dict[str, str]  # where claims are the columns: what their short names stand for
 
     @property
@@ -74,28 +71,22 @@ def _row_for_each_claim(matrix: Matrix, ids: list[str], tried: list[Row]) -> Ver
     columns = [
         [*(_values(group, axis) for axis in matrix.axes), *_tags(group[0])] for group in groups
     ]
-    return Verdicts([matrix.axes], columns, rows, shown=len(rows), legend={})
+    return Verdicts([matrix.axes], columns, rows, legend={})
 
 
 def _row_for_each_point(matrix: Matrix, ids: list[str]) -> Verdicts:
-    ordered, shown = matrix.rows, len(matrix.rows)
-    if shown > MAX_OPEN_ROWS:
-        nearest = set(sorted(ordered, key=lambda row: row.changed)[:OPEN_ROWS])
-        ordered, shown = sorted(ordered, key=lambda row: row not in nearest), OPEN_ROWS
-    if ids:
-        counted = {id: set(matrix.tested(id)) for id in ids}
-        with_interval = len(ids) <= MAX_WORDED_COLUMNS
-        rows = [
-            (_heads(row), [_cell(row, id, counted[id], with_interval) for id in ids])
-            for row in ordered
-        ]
-        columns = [[id.replace("_", " ")] for id in ids]
-        legend = {id.replace("_", " "): matrix.claims[id]["statement"] for id in ids}
-    else:
-        rows = [(_heads(row), [_status_cell(row, if_ok="ran")]) for row in ordered]
-        columns = [["outcome"]]
-        legend = {"outcome": "Whether the notebook ran"}
-    return Verdicts([[axis] for axis in matrix.axes], columns, rows, shown, legend)
+    corner = [[axis] for axis in matrix.axes]
+    if not ids:
+        rows = [(_heads(row), [_status_cell(row, if_ok="ran")]) for row in matrix.rows]
+        return Verdicts(corner, [["outcome"]], rows, {"outcome": "Whether the notebook ran"})
+    counted = {id: set(matrix.tested(id)) for id in ids}
+    with_interval = len(ids) <= MAX_WORDED_COLUMNS
+    rows = [
+        (_heads(row), [_cell(row, id, counted[id], with_interval) for id in ids])
+        for row in matrix.rows
+    ]
+    legend = {id.replace("_", " "): matrix.claims[id]["statement"] for id in ids}
+    return Verdicts(corner, [[id.replace("_", " ")] for id in ids], rows, legend)
 
 
 def _tags(row: Row) -> list[str]:

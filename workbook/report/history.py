@@ -84,14 +84,12 @@ def series(matrix: Matrix) -> list[Series]:
     return sorted(all_series, key=lambda series: (not series.is_news, not series.changes))
 
 
-def news(matrix: Matrix) -> list[str]:
-    return [
-        f"{one.sentence} To find the commit, run `{one.bisection}`."
-        if one.bisection
-        else one.sentence
-        for one in series(matrix)
-        if one.is_news
-    ]
+def news(matrix: Matrix) -> Iterator[str]:
+    for one in series(matrix):
+        if one.is_news and one.bisection:
+            yield f"{one.sentence} To find the commit, run `{one.bisection}`."
+        elif one.is_news:
+            yield one.sentence
 
 
 def _series_of_point(records: list[Record], axes: list[str]) -> list[Series]:

@@ -61,7 +61,6 @@ def render(
         "issue": screen.issue if re.match("https?://", screen.issue or "") else None,
         "plot": once(screen.plot) if screen.plot else "",
         "downloads": _downloads(matrix, files),
-        "roles": {f"{matrix.name}.md": "the comment to post"},
         "introduction": markup.to_html(introduction),
         "sections": [(section, "".join(map(once, section.blocks))) for section in sections],
         "key_plot": once(across_matrix) if across_matrix else "",
@@ -77,11 +76,8 @@ def _inline(text: str) -> str:
 
 def _downloads(matrix: Matrix, files: dict[str, str | None]) -> dict[str, str]:
     """Each file in base64, as far as there is room."""
-    patches = {
-        name: text
-        for name, text in matrix.attachments.items()
-        if name not in (COMMENT, SMALLEST, TEST)  # which are among the files, under other names
-    }
+    renamed = (COMMENT, SMALLEST, TEST)  # which are among the files, under other names
+    patches = {name: text for name, text in matrix.attachments.items() if name not in renamed}
     files = {**patches, **files}
     notebook = matrix.lead.read_notebook() if matrix.rows else None
     if notebook:
