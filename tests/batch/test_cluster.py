@@ -10,7 +10,9 @@ import psutil
 import pytest
 from distributed import Client
 
-from tests.support import CLAIM, WORKBOOK, cli, investigation, record_of, run_points, wait_for
+from tests.support import CLAIM, WORKBOOK, investigation, record_of, run_points, wait_for
+from workbook.batch.cluster import Cluster
+from workbook.errors import InputError
 
 pytestmark = pytest.mark.heavy
 
@@ -115,12 +117,12 @@ def test_killing_the_runner_stops_its_points_on_the_workers(cluster, tmp_path):
     wait_for(lambda: not psutil.pid_exists(pid), 30)
 
 
-def test_no_scheduler_is_a_clear_error():
-    investigation(CLAIM)
+def test_no_scheduler_is_a_clear_error(monkeypatch):
+    monkeypatch.setattr("workbook.batch.cluster.CONNECT_SECONDS", 0.5)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        result = cli("run", "demo", "--scheduler", f"127.0.0.1:{closed.getsockname()[1]}")
-    assert result.returncode == 2 and "No Dask scheduler answers" in result.stderr
+        with pytest.raises(InputError, match="No Dask scheduler"):
+            Cluster(f"127.0.0.1:{closed.getsockname()[1]}")
 
 
 def test_a_point_that_one_gpu_worker_skips_goes_to_another(cluster, tmp_path):

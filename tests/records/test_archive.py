@@ -6,7 +6,7 @@ import pytest
 
 import workbook as wb
 from tests.support import CLAIM, FIXTURES, ROOT, cli, investigation, run_points
-from workbook.records import archive
+from workbook.records import archive, extraction
 
 
 @pytest.fixture
@@ -56,3 +56,21 @@ def test_a_damaged_record_is_run_again():
     edit(Path(first["notebook"]).with_suffix(".json"), claims=None)
     (second,) = run_points()
     assert not second["cached"] and second["claims"] == first["claims"]
+
+
+@pytest.mark.parametrize(
+    ("subject", "code", "leads"), [("a", "1", True), ("b", "1", False), ("a", "2", False)]
+)
+def test_an_answer_leads_only_if_it_is_about_the_main_claims_code_and_sides(subject, code, leads):
+    def output(kind, code, **entry):
+        stamp = {"code": [["<workload>", code]]}
+        metadata = {"workbook": {"kind": kind, "stamp": stamp, **entry}}
+        return {"output_type": "display_data", "data": {}, "metadata": metadata}
+
+    evidence = {"verdict": "reproduced", "sides": [{"subject": "a"}]}
+    claim = output("claim", "1", id="x", role="symptom", verdict="reproduced", evidence=evidence)
+    answer = evidence | {"sides": [{"subject": subject}], "shown": {"summary": {"wrong": "It"}}}
+    outputs = [claim, output("measurement", code, **answer)]
+    cell = {"cell_type": "code", "source": "", "outputs": outputs}
+    record = extraction.from_notebook({"metadata": {}, "cells": [cell]}, "demo")
+    assert (record["summary"] is not None) == leads

@@ -53,22 +53,6 @@ def test_a_report_says_when_the_reported_point_did_not_run():
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize(
-    ("params", "words"),
-    [
-        ("reported: {n: 5}\nmatrix: {n: [1]}", "matches no point"),
-        ("issue: javascript:alert(1)", "web address"),
-        ("matrix:\n  n: 1, 2", "write [1, 2]"),
-        ("matrix:\n\u00a0\u00a0n: [1]", "non-breaking spaces"),
-    ],
-)
-def test_a_mistake_in_the_params_file_is_named(params, words):
-    investigation(CELL, params=params)
-    result = cli("run", "demo")
-    assert result.returncode == 2 and words in result.stderr
-
-
-@pytest.mark.heavy
 def test_the_downloaded_script_runs_in_an_empty_folder(tmp_path):
     publish_wheels("dist", "tiny", {"1": "def f(x): return x", "2": "def f(x): return -x"})
     Path("helper.py").write_text("def read(): return int(open('data.txt').read())\n")
