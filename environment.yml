@@ -22,7 +22,7 @@ dependencies:
   - nbval>=0.11,<0.12
   - nh3>=0.3
   - numpy>=1.26
-  - packaging>=24
+  - packaging>=26.1
   - pandas>=2.2
   - papermill>=2.7,<3
   - pillow>=10

@@ -33,7 +33,7 @@ PLAIN = {
 }
 LOCKED = "".join(f'[[%s]]\nname = "{row["name"]}"\nversion = "{row["version"]}"\n' for row in ROWS)
 WITH_MY_PROJECT = {
-    "editable": "-e git+https://example.invalid/x#egg=mine\nnumpy==1.26.4\nsix==1.16.0",
+    "editable": "-e git+file:///gone#egg=mine\nnumpy==1.26.4\nsix==1.16.0",
     "table": "Package Version Editable project location\nmine 0.1 /projects/mine\nnumpy 1.26.4\nsix 1.16.0",
     "from conda": "mine @ file:///build/mine_1\nnumpy==1.26.4\nsix==1.16.0",
     "odd version": "mine===1.1build1\nnumpy==1.26.4\nsix==1.16.0",
@@ -95,7 +95,7 @@ def test_a_conda_name_is_never_guessed_to_be_the_indexs():
         "unheard ==1 py_0",
     ]
     found = conda.on_the_index(specs)
-    assert found.requirements == ["msgpack==1.0.8", "torch==2.1.*"] and len(found.left_out) == 2
+    assert found.frozen == ["msgpack==1.0.8", "torch==2.1.*"] and len(found.left_out) == 2
 
 
 @pytest.mark.parametrize(
@@ -131,10 +131,25 @@ def test_a_locks_python(stated):
 
 def test_the_options_of_a_requirements_file():
     write_files({"limits.txt": "six<2", "more.txt": "httpx==0.25.0", "mine/setup.py": ""})
-    side = read("-r more.txt\n-c limits.txt\n--extra-index-url https://example.invalid\n-e ./mine")
-    assert (side.frozen, side.constraints) == (["httpx==0.25.0"], ["six<2"])
+    side = read("-r more.txt\n-c limits.txt\n--extra-index-url file:///index\n-e ./mine")
+    assert (side.frozen, side.limits.constraints) == (["httpx==0.25.0"], ("six<2",))
     assert [str(project) for project in side.projects] == ["mine"]
-    assert "set UV_INDEX" in str(side.left_out[0])
+    assert [index.url for index in side.limits.indexes.extra] == ["file:///index"]
+
+
+def test_an_old_poetry_lock_gives_only_the_extra_that_was_asked_for():
+    entry = '[[package]]\nname = "{}"\nversion = "1"\noptional = true\n'
+    text = entry.format("a") + entry.format("b")
+    extras = '[extras]\nfast = ["a (>=1)"]\nbars = ["b"]'
+    side = read(text + extras, word="list.txt[fast]")
+    assert (installed(side), side.limits.constraints) == (["a==1"], ("b==1",))
+    with pytest.raises(InputError, match="several releases of a"):
+        read(text + entry.format("a"))
+
+
+def test_the_variables_of_a_conda_file_are_named_as_untested():
+    side = read("dependencies: [numpy]\nvariables: {OMP_NUM_THREADS: 1}")
+    assert "OMP_NUM_THREADS" in side.untested[0]
 
 
 def test_a_format_that_is_not_read_says_what_to_give():

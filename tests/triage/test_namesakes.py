@@ -1,5 +1,6 @@
 """A stranger has published `helper`. The user's files take their own `helper` from elsewhere."""
 
+import hashlib
 import json
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from workbook.triage.candidates import commits
 from workbook.triage.candidates.changes import Mixes
 from workbook.triage.candidates.releases import releases_from, with_releases
 from workbook.triage.scripts.commands import read_command
+from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
 
 OURS, THEIRS = "WHOSE = 'ours'", "WHOSE = 'theirs'"
@@ -29,6 +31,7 @@ def build_wheel(folder, *_, **__):
 SYSTEM = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 APP = '[project]\nname = "app"\nversion = "1"\ndependencies = ["helper", "wrapper"]\n'
 POETRY = '[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\nwrapper = "*"\n'
+UV = [sys.executable, "-m", "uv", "--quiet"]
 TIED = '[tool.uv.sources]\nhelper = { index = "corp" }\n'
 TIED += '[[tool.uv.index]]\nname = "corp"\nurl = "PRIVATE"\nexplicit = true\n'
 
@@ -145,6 +148,27 @@ FOLLOWED = {
         "limits.txt": "helper @ git+file://HOME/helper",
     },
     "file beside pyproject": {"pyproject.toml": APP, "requirements.txt": "../helper"},
+    "git line without a name": {"requirements.txt": "git+file://HOME/helper\nwrapper"},
+    "uv named index": {"pyproject.toml": APP + TIED},
+    "uv named index of a dependency": {"pyproject.toml": APP.replace('"helper", ', "") + TIED},
+    "uv index": {"pyproject.toml": APP + '[[tool.uv.index]]\nurl = "PRIVATE"'},
+    "uv.toml": {"pyproject.toml": APP, "uv.toml": 'extra-index-url = ["PRIVATE"]'},
+    "uv links": {
+        "pyproject.toml": APP + TIED.replace("PRIVATE", "../private/helper") + 'format = "flat"'
+    },
+    "uv override": {
+        "pyproject.toml": APP
+        + '[tool.uv]\noverride-dependencies = ["helper>=1"]\nsources.helper.path = "../helper"'
+    },
+    "poetry source": {
+        "pyproject.toml": POETRY + 'helper = { version = "*", source = "corp" }\n'
+        '[[tool.poetry.source]]\nname = "corp"\nurl = "PRIVATE"\npriority = "explicit"'
+    },
+    "pdm source": {"pyproject.toml": APP + '[[tool.pdm.source]]\nname = "a"\nurl = "PRIVATE"'},
+    "index of constraints": {
+        "requirements.txt": "-c c.txt\nwrapper",
+        "c.txt": "--extra-index-url PRIVATE",
+    },
 }
 
 
@@ -156,19 +180,10 @@ def test_a_projects_package_comes_from_where_it_says(world, form):
 
 
 REFUSED = {
-    "uv named index": {"pyproject.toml": APP + TIED},
-    "uv index": {"pyproject.toml": APP + '[[tool.uv.index]]\nurl = "PRIVATE"'},
-    "uv.toml": {"pyproject.toml": APP, "uv.toml": 'extra-index-url = ["PRIVATE"]'},
-    "uv links": {"pyproject.toml": APP + '[tool.uv]\nfind-links = ["wheels"]'},
     "uv lost path": {"pyproject.toml": APP + '[tool.uv.sources]\nhelper.path = "../gone"'},
-    "poetry source": {
-        "pyproject.toml": POETRY + 'helper = { version = "*", source = "corp" }\n'
-        '[[tool.poetry.source]]\nname = "corp"\nurl = "PRIVATE"\npriority = "explicit"'
-    },
-    "pdm source": {"pyproject.toml": APP + '[[tool.pdm.source]]\nname = "a"\nurl = "PRIVATE"'},
-    "index": {"requirements.txt": "-i PRIVATE\nhelper"},
-    "index of constraints": {"requirements.txt": "-c c.txt\nhelper", "c.txt": "-i PRIVATE"},
-    "no name": {"requirements.txt": "git+file://HOME/helper\nwrapper"},
+    "uv unknown index": {"pyproject.toml": APP + '[tool.uv.sources]\nhelper.index = "corp"'},
+    "pdm source": {"pyproject.toml": APP + '[[tool.pdm.source]]\nname = "a"'},
+    "no name": {"requirements.txt": "git+file:///gone\nwrapper"},
     "lost dependency": {"requirements.txt": "wrapper\n-c c.txt", "c.txt": "helper @ file:///gone"},
 }
 
@@ -187,6 +202,39 @@ def test_a_projects_constraints_hold_unless_a_side_pins_the_package(world):
     assert of_project()[1].packages == {"helper": "1", "tiny": "2", "wrapper": "2"}
 
 
+def test_a_project_gets_what_uv_would_give_it(world):
+    settings = '[tool.uv]\nconstraint-dependencies = ["wrapper<2"]\n'
+    settings += 'override-dependencies = ["helper==1"]\n'
+    world.write({"pyproject.toml": APP.replace('"helper", ', "") + settings})
+    compiling = [*UV, "pip", "compile", "--no-header", "--no-annotate", "pyproject.toml"]
+    by_uv = subprocess.check_output(compiling, text=True).split()
+    assert by_uv == ["helper==1", "wrapper==1"]
+    assert set(of_project()[0].pins.values()) == {*by_uv, "tiny==1"}
+
+
+def test_a_date_works_with_a_private_index_that_has_no_dates(served):
+    served.publish("dep", "1", "2024-01-01")
+    served.publish("helper", "9", "2024-01-01", THEIRS)
+    private = publish_wheels("private", "helper", {"1": OURS})
+    write_files(
+        {"pyproject.toml": APP.replace("wrapper", "tiny") + TIED.replace("PRIVATE", private)}
+    )
+    good, bad = wb.matched_subjects("2024-02-01", "today")
+    assert whose(good) == whose(bad) == OURS and "helper==1" in good.untested[0]
+
+
+def test_a_named_index_gets_the_credentials_of_its_name(served, index, monkeypatch):
+    served.publish("helper", "1", "2024-01-01", OURS)
+    served.password = b"me:word"
+    index("helper", {"1": THEIRS})
+    monkeypatch.setenv("UV_INDEX_CORP_USERNAME", "me")
+    monkeypatch.setenv("UV_INDEX_CORP_PASSWORD", "word")
+    tied = TIED.replace("PRIVATE", served.address.removeprefix("corp="))
+    for settings in (tied, tied.partition("}\n")[2].replace("explicit", "default")):
+        write_files({"pyproject.toml": APP.replace(', "wrapper"', "") + settings})
+        assert whose(of_project("helper==1", "helper==1")[0]) == OURS
+
+
 def test_a_source_that_nothing_needs_is_no_obstacle(world):
     unused = '[dependency-groups]\ndocs = ["theme", "other"]\n[tool.uv.sources]\n'
     unused += 'theme.git = "file:///gone"\nother.path = "../gone"'
@@ -199,35 +247,48 @@ def test_a_typed_release_does_not_replace_the_projects_own_package(world):
     assert_refused(world, lambda: of_project("helper==1", "helper==2"), "pyproject.toml.*helper")
 
 
-def test_the_index_that_a_project_names_serves_once_it_is_in_use(world, monkeypatch):
+def test_a_tied_package_has_only_the_releases_of_its_index(world, monkeypatch):
     world.write({"pyproject.toml": APP + TIED})
-    monkeypatch.setenv("UV_INDEX", world.private + "/")
-    assert_refused(world, lambda: of_project("helper==1", "helper==9"), "lacks 9")
-    assert list(map(whose, of_project("helper==1", "helper==2"))) == [OURS, OURS]
-    monkeypatch.setenv("UV_INDEX", f"{world.public} {world.private}")
-    with pytest.raises(InputError, match="another index would supply it"):
-        of_project()
-    assert not world.namesakes_fetched
+    monkeypatch.setenv("UV_INDEX", world.public)
+    monkeypatch.setenv("UV_INDEX_STRATEGY", "unsafe-best-match")
+    with pytest.raises(BuildError, match="no release 9"):
+        of_project("helper==1", "helper==9")
+    good, bad = of_project("helper==1", "helper==2")
+    assert whose(good) == whose(bad) == OURS
+    assert whose(with_releases(good, {"helper": "2"}, ["wrapper"], "candidate")) == OURS
+    assert not any(path.startswith("/public/helper") for path in world.server.asked)
 
 
-@pytest.mark.parametrize("line", ["-i PRIVATE", "-r{toxinidir}/ci.txt"])
+@pytest.mark.parametrize("line", ["--extra-index-url PRIVATE", "-r{toxinidir}/ci.txt"])
 def test_the_lines_of_tox_count_too(world, line):
     tox = f"[testenv]\ndeps =\n  {line}\n  helper\n  py27: old"
-    world.write({"tox.ini": tox, "ci.txt": "-i PRIVATE", "requirements.txt": "tiny"})
-    suite = read_command("pytest")
-    assert_refused(
-        world, lambda: wb.matched_subjects("tiny==1", "tiny==2", workload=suite), "DEFAULT_INDEX"
-    )
+    world.write({"tox.ini": tox, "ci.txt": "--extra-index-url PRIVATE", "requirements.txt": "tiny"})
+    shared = pairing.with_project(Shared(), read_command("pytest"))
+    assert whose(pairing.pair(["tiny==1"], ["tiny==1"], shared)[0]) == OURS
 
 
-def test_a_scripts_block_is_followed_or_refused(world):
-    def sides(settings):
-        block = "".join(f"# {line}\n" for line in settings.splitlines())
-        world.write({"a.py": f'# /// script\n# dependencies = ["helper"]\n{block}# ///\npass'})
-        return wb.matched_subjects("tiny==1", "tiny==2", workload=wb.read_script("a.py"))
+@pytest.mark.parametrize("settings", [TIED, '[tool.uv.sources]\nhelper.path = "../helper"'])
+def test_a_scripts_block_is_followed(world, settings):
+    block = "".join(f"# {line}\n" for line in settings.splitlines())
+    world.write({"a.py": f'# /// script\n# dependencies = ["helper"]\n{block}# ///\npass'})
+    good, _ = wb.matched_subjects("tiny==1", "tiny==2", workload=wb.read_script("a.py"))
+    assert whose(good) == OURS and not world.namesakes_fetched
 
-    assert_refused(world, lambda: sides(TIED), r"a\.py takes helper.*UV_INDEX")
-    assert whose(sides('[tool.uv.sources]\nhelper.path = "../helper"')[0]) == OURS
+
+def test_a_typed_pin_for_a_script_heeds_the_project_around_it(world):
+    def sides():
+        return wb.matched_subjects("helper==1", "helper==2", workload=wb.read_script("sub/a.py"))
+
+    world.write({"sub/a.py": "pass", **FOLLOWED["uv path"]})
+    assert_refused(world, sides, "pyproject.toml takes helper")
+    world.write(FOLLOWED["uv named index"])
+    assert list(map(whose, sides())) == [OURS, OURS]
+
+
+def test_a_folder_side_heeds_its_requirements_file(world):
+    package(world.home / "library", "library", "", ["helper"])
+    world.write({"../library/requirements.txt": "--extra-index-url PRIVATE\nsome prose"})
+    assert whose(wb.matched_subjects("../library", "../library")[0]) == OURS
 
 
 def test_a_folder_and_its_commits_keep_the_sources_that_their_wheels_lose(world):
@@ -244,10 +305,13 @@ def test_a_folder_and_its_commits_keep_the_sources_that_their_wheels_lose(world)
     assert not world.namesakes_fetched
 
 
-def test_a_build_tool_is_not_taken_from_the_index_in_place_of_its_source(world):
-    settings = SYSTEM.replace("[]", '["helper"]') + '[tool.uv.sources]\nhelper.path = "../helper"'
-    world.write({"pyproject.toml": settings})
-    assert_refused(world, lambda: wb.matched_subjects("./", "./"), "takes helper")
+def test_a_build_tool_comes_from_its_source(world):
+    package(world.home / "app", "app", settings='[tool.uv.sources]\nhelper.path = "../helper"')
+    project = world.home / "app" / "pyproject.toml"
+    project.write_text(project.read_text().replace("requires = []", 'requires = ["helper"]'))
+    world.write({"backend.py": f"import helper\nassert helper.WHOSE == 'ours'\n{BACKEND}"})
+    assert wb.matched_subjects("./", "./")[0].packages == {"app": "1"}
+    assert not world.namesakes_fetched
 
 
 PINNED = 'name = "helper"\nversion = "1"\n'
@@ -263,8 +327,9 @@ NAMING_AN_INDEX = {
     "extra index": "--extra-index-url=PRIVATE\nhelper==1",
     "uv.lock": UV_LOCK,
     "pylock": f'[[packages]]\n{PINNED}index = "PRIVATE"',
-    "pylock's files": f'[[packages]]\n{PINNED}wheels = [{{ url = "PRIVATE/helper/a.whl" }}]',
+    "pylock's files": f'[[packages]]\n{PINNED}wheels = [{{ url = "PRIVATE/helper/helper-1-py3-none-any.whl" }}]',
     "poetry": f'[[package]]\n{PINNED}[package.source]\ntype = "legacy"\nurl = "PRIVATE"',
+    "conda": "dependencies:\n  - pip:\n    - -i PRIVATE\n    - helper==1",
     "Pipfile": json.dumps(
         {
             "_meta": {"sources": [{"name": "corp", "url": "PRIVATE"}]},
@@ -274,13 +339,63 @@ NAMING_AN_INDEX = {
 }
 
 
-@pytest.mark.parametrize("form", NAMING_AN_INDEX)
-def test_a_list_is_refused_until_its_index_is_in_use(world, form, monkeypatch):
-    world.write({"list.txt": NAMING_AN_INDEX[form]})
-    assert_refused(world, lambda: wb.matched_subjects("tiny==1", "list.txt"), "list.txt")
-    monkeypatch.setenv("UV_DEFAULT_INDEX", world.private)
-    side, _ = wb.matched_subjects("list.txt", "list.txt")
-    assert whose(side) == OURS and not side.remarks
+PDM = f'[metadata]\nlock_version = "4.5.0"\n[[package]]\n{PINNED}'
+NAMING_A_PLACE = {
+    "links": "--no-index\n-f ../private/helper\nhelper==1",
+    "editable": "-e git+file://HOME/helper#egg=helper",
+    "pdm's index": PDM,
+    "pdm's folder": PDM + 'path = "../helper"',
+    "poetry's git": f'[[package]]\n{PINNED}[package.source]\ntype = "git"\n'
+    'url = "file://HOME/helper"',
+    "pylock's folder": f'[[packages]]\n{PINNED}directory.path = "../helper"',
+    "uv.lock's folder": UV_LOCK.partition("registry")[0] + 'directory = "../helper" }',
+}
+
+
+@pytest.mark.parametrize("form", NAMING_AN_INDEX | NAMING_A_PLACE)
+def test_a_lists_package_comes_from_where_it_says(world, form):
+    world.write({"list.txt": (NAMING_AN_INDEX | NAMING_A_PLACE)[form]})
+    if "pdm" in form:
+        world.write(FOLLOWED["pdm source"])
+    side, _ = wb.matched_subjects("list.txt", "tiny==1")
+    assert whose(side) == OURS and not side.untested and not world.namesakes_fetched
+
+
+@pytest.mark.parametrize("form", ["extra index", "uv.lock"])
+def test_in_a_mix_each_package_keeps_the_index_of_its_side(world, form):
+    publish_wheels(world.home / "private", "tiny", {"1": THEIRS})
+    world.write({"a.txt": "tiny==1", "b.txt": NAMING_AN_INDEX[form]})
+    mixes = Mixes.of(*wb.matched_subjects("a.txt", "b.txt"))
+    mix = mixes.subject([change for change in mixes.changes if change.name == "helper"])
+    assert mix.packages == {"helper": "1", "tiny": "1"} and whose(mix) == OURS
+    assert whose(with_releases(mix, {"helper": "2"}, ["tiny"], "candidate")) == OURS
+    assert not any(path.startswith("/private/tiny/tiny") for path in world.server.asked)
+
+
+HASHED = {
+    "requirements": "tiny==1 \\\n    --hash=sha256:HASH",
+    "uv.lock": UV_LOCK.replace('.whl"', '.whl", hash = "sha256:HASH"'),
+    "pylock's files": NAMING_AN_INDEX["pylock's files"].replace(" }", ', hashes.sha256 = "HASH" }'),
+    "poetry": '[[package]]\nname = "tiny"\nversion = "1"\nfiles = [{ hash = "sha256:HASH" }]',
+}
+
+
+@pytest.mark.parametrize("form", HASHED)
+def test_a_file_must_have_the_hash_that_was_locked(world, form):
+    wheel = "public/tiny/tiny-1" if "tiny" in HASHED[form] else "private/helper/helper-1"
+    right = hashlib.sha256((world.home / f"{wheel}-py3-none-any.whl").read_bytes()).hexdigest()
+    world.write({"list.txt": HASHED[form].replace("HASH", right)})
+    assert wb.matched_subjects("list.txt", "list.txt")[0].packages
+    world.write({"list.txt": HASHED[form].replace("HASH", "0" * 64)})
+    with pytest.raises(BuildError, match="Hash mismatch"):
+        _ = wb.matched_subjects("list.txt", "list.txt")[0].packages
+
+
+def test_what_conda_forge_built_may_come_from_the_index(world):
+    built = "file:///home/conda/feedstock_root/build_artifacts/helper_1695290862901/work"
+    world.write({"list.txt": f"wrapper==1\nhelper @ {built}"})
+    side, _ = wb.matched_subjects("list.txt", "tiny==1")
+    assert "helper" in side.packages and built in side.untested[0]
 
 
 @pytest.mark.parametrize("form", sorted(NAMING_AN_INDEX.keys() - {"pylock's files"}))
@@ -291,7 +406,7 @@ def test_a_mirror_stands_for_the_public_index(world, form):
 
 LOST = {
     "address": "wrapper==1\nhelper @ file:///gone",
-    "editable": "wrapper==1\n-e git+https://example.invalid/helper#egg=helper",
+    "editable": "wrapper==1\n-e git+file:///gone#egg=helper",
     "also pinned": "helper==1\n-e /gone#egg=helper",
     "freeze": "# Editable install with no version control (helper==1)\n-e /gone\nwrapper==1",
     "table": "Package Version Editable project location\nhelper 1 /gone\nwrapper 1",
@@ -299,9 +414,6 @@ LOST = {
     ' {"name": "wrapper", "version": "1"}]',
     "wheel": "wrapper==1\nwheels/helper-1-py3-none-any.whl",
     "no name": "wrapper\n-e /gone",
-    "links": "-f wheels\nhelper==1",
-    "no index": "--no-index\nhelper==1",
-    "conda": "dependencies:\n  - pip:\n    - -i PRIVATE\n    - helper==1",
     "pdm": f'[metadata]\nlock_version = "4.5.0"\n[[package]]\n{PINNED}path = "./helper"',
     "poetry": f'[[package]]\n{PINNED}[package.source]\ntype = "git"\n'
     '[[package]]\nname = "wrapper"\nversion = "1"',
@@ -314,10 +426,15 @@ def test_what_a_list_lost_does_not_come_back_from_the_index(world, form):
     assert_refused(world, lambda: wb.matched_subjects("list.txt", "list.txt"), "list.txt")
 
 
-def test_a_refusal_shows_no_credentials(world):
-    world.write({"list.txt": "-i https://me:hunter2@example.invalid/t0ken/all?key=k3y\nhelper==1"})
-    said = assert_refused(world, lambda: wb.matched_subjects("list.txt", "tiny"), "example.invalid")
-    assert not any(secret in said for secret in ("hunter2", "t0ken", "k3y"))
+def test_an_index_that_fails_is_not_named_and_not_replaced(world, monkeypatch):
+    monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+    world.server.forbidden = ("/t0ken",)
+    address = world.private.replace("//", "//me:hunter2@").replace("private", "t0ken")
+    world.write({"list.txt": f"--extra-index-url {address}\nhelper==1"})
+    with pytest.raises(BuildError) as failure:
+        _ = wb.matched_subjects("list.txt", "tiny")[0].packages
+    assert not any(secret in str(failure.value) for secret in ("hunter2", "t0ken", "127.0.0.1"))
+    assert not world.namesakes_fetched
 
 
 def test_what_one_side_lost_is_not_borrowed_from_the_index(world):
@@ -352,10 +469,9 @@ def test_a_line_without_a_name_lets_no_dependency_in(world):
 
 
 def test_an_interpreters_package_from_a_folder_stays_in_candidates(world):
-    uv = [sys.executable, "-m", "uv", "--quiet"]
-    subprocess.run([*uv, "venv", "--python", sys.executable, "env"], check=True)
+    subprocess.run([*UV, "venv", "--python", sys.executable, "env"], check=True)
     install = ["pip", "install", "--python", "env", "../helper", "wrapper==1"]
-    subprocess.run([*uv, *install], check=True)
+    subprocess.run([*UV, *install], check=True)
     home = wb.Subject(python="env/bin/python")
     assert whose(with_releases(home, {"wrapper": "2"}, ["wrapper"], "candidate")) == OURS
     assert not world.namesakes_fetched
@@ -416,6 +532,33 @@ def test_an_index_that_forbids_everything_may_have_the_project(world, monkeypatc
     world.server.forbidden = ("/private",)
     with pytest.raises(BuildError, match="answered 403"):
         listings.releases("helper")
+
+
+@pytest.mark.parametrize("is_package", [False, True])
+def test_each_revision_has_its_own_lock(world, is_package):
+    world.write({"pyproject.toml": APP.replace("wrapper", "tiny") + TIED, "job.py": "pass"})
+    if is_package:
+        package(
+            world.home / "app",
+            "app",
+            "",
+            ["helper", "tiny"],
+            TIED.replace("PRIVATE", world.private),
+        )
+    for version in "12":
+        subprocess.run([*UV, "lock", "-P", f"helper=={version}", "-P", "tiny==1"], check=True)
+        commit(".")
+    workload = read_command("python job.py")
+    history = commits.between(
+        workload, world.home / "app", "HEAD~", "HEAD", pairing.with_project(Shared(), workload)
+    )
+    for sides in (of_project(".@HEAD~", ".@HEAD"), history.subjects(0, 1)):
+        assert [(side.packages["helper"], side.packages["tiny"]) for side in sides] == [
+            ("1", "1"),
+            ("2", "1"),
+        ]
+        assert all(("app" in side.packages) == is_package for side in sides)
+    assert not world.namesakes_fetched
 
 
 @pytest.mark.heavy

@@ -9,6 +9,7 @@ import pytest
 import workbook as wb
 from tests.served import served as served
 from tests.support import cli, contents_of, write_files
+from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.triage.lists import projects
 
@@ -103,7 +104,7 @@ def test_every_way_for_a_test_to_get_worse(name, source, failing):
     [
         ({"requirements.txt": "a>1", "requirements-dev.txt": "-r requirements.txt\nb"}, "a>1 b"),
         ({"requirements/tests.in": "b", "requirements/tests.txt": "b==1"}, "b"),
-        ({"tox.ini": "[testenv]\ndeps =\n  b  # why\n  old: c\n  -r more.txt"}, "b"),
+        ({"tox.ini": "[testenv]\ndeps =\n  b  # why\n  old: c\n  -rci.txt", "ci.txt": "d"}, "b d"),
         (
             {
                 "pyproject.toml": '[project]\nname = "p"\ndependencies = ["a"]\n'
@@ -117,13 +118,32 @@ def test_every_way_for_a_test_to_get_worse(name, source, failing):
                 "pyproject.toml": '[tool.poetry.dependencies]\npython = "^3.9"\na = "^0.2.1"\n'
                 '[tool.poetry.group.dev.dependencies]\nb = {version = "~1.2"}\nc = "*"'
             },
-            "a==0.2.*,>=0.2.1 b==1.2.*,>=1.2 c",
+            "a<0.3,>=0.2.1 b<1.3,>=1.2 c",
+        ),
+        (
+            {
+                "pyproject.toml": "[tool.poetry.dependencies]\n"
+                'a = [{version = "<2", python = "^3.9"}, {version = "<1", python = "<3.9"}]\n'
+                'b = {version = "^1.5 || ^2.0", extras = ["x"]}\n'
+                'c = {version = "*", optional = true}\nd = {version = "*", platform = "win32"}\n'
+                '[tool.poetry.dev-dependencies]\ne = "3"'
+            },
+            "a<2 b[x]<3,>=1.5 e==3",
+        ),
+        (
+            {
+                "pyproject.toml": '[project]\nname = "p"\ndependencies = ["a==1", "b"]\n[tool.uv]\n'
+                'override-dependencies = ["a==2"]\nexclude-dependencies = ["b"]\n'
+                'dev-dependencies = ["c"]'
+            },
+            "a==2 c",
         ),
     ],
 )
 def test_what_a_project_and_its_tests_need(files, needs):
     write_files(files)
-    assert projects.requirements(Path.cwd(), "3.11", for_tests=True) == needs.split()
+    found = projects.needs_of(Source(Path.cwd()), "3.11", for_tests=True)
+    assert [text.partition(";")[0] for text in found.requirements] == needs.split()
 
 
 def test_a_date_needs_dependencies_that_the_index_had(served):

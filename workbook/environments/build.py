@@ -1,10 +1,8 @@
 """Installing a specification into a folder: uv for wheels, py-rattler for conda-forge."""
 
 import os
-import re
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,7 +56,7 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
     if not spec.pip:
         yield Resolution(version or CURRENT_PYTHON, {}, conda_day)
     elif spec.exact and version:  # these very pins, with nothing to resolve
-        yield replace(as_given(spec.pip, version), python=version)
+        yield replace(as_given(spec.pip, version, spec.limits), python=version)
     else:
         as_of = spec.as_of
         # A conda package's date is that of its latest rebuild, so a pip pin's is the better.
@@ -81,12 +79,12 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
         return
 
     def attempt(as_of: str | None) -> None:
-        # The pins are complete, and a user's own settings may ask for hashes that they lack.
-        options = ["--python", str(python), "--no-deps", "--no-require-hashes"]
+        # A user's own settings may ask for hashes that the pins lack.
+        options = ["--python", str(python), "--no-require-hashes"]
         options += date_options(pins, as_of)
-        namesakes.run_uv(["pip", "install", *options], pins, spec.limits, f"install {spec}", locks)
+        namesakes.install(options, pins, spec.limits, f"install {spec}", locks)
 
-    listings.require_no_stall()
+    listings.require_no_stall(spec.limits.indexes)
     try:
         attempt(resolution.as_of)  # what comes as source is built with the tools of its time
     except Unsolvable:
@@ -115,9 +113,7 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
     command = [sys.executable, "-P", str(Path(__file__).with_name("conda_install.py")), str(prefix)]
     result = reaper.run([*command, *specs], os.environ, prefix.parent, locks)
     if result.returncode:
-        # The address of a mirror may hold a token, and this message goes into the record.
-        cause = re.sub(r"\w+://[^\s)]+", "<address>", " ".join(result.stderr.split()))
-        cause = cause[:MAX_CAUSE_LENGTH]
+        cause = uv.without_addresses(" ".join(result.stderr.split()))[:MAX_CAUSE_LENGTH]
         raise BuildError(
             f"Cannot install {abridged(specs, MAX_NAMED)} from conda-forge:"
             f" {cause.rstrip('.') or describe_exit(result.returncode)}. Check the names and"
@@ -129,15 +125,11 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
 
 def local_python(version: str) -> Path | None:
     """An interpreter of that version on this machine."""
-    name = "python" + minor_version(version)
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
     folders = [Path(sys.base_prefix) / "bin", *sorted(pyenv.glob("versions/*/bin"), reverse=True)]
     # What one of pyenv's shims runs depends on the working folder, so they are passed over.
     folders += [Path(entry) for entry in os.get_exec_path() if not entry.endswith("shims")]
-    for candidate in (folder / name for folder in folders):
-        with suppress(BuildError, OSError):
-            if candidate.is_file():
-                environment = installed.existing(candidate.resolve())
-                if f"{environment.python_version}.".startswith(f"{version}."):
-                    return environment.python
-    return None
+    options = ["--system", "--no-project", "--no-config", "--python-preference=system"]
+    path = os.pathsep.join(map(str, folders))
+    found = uv.call(["python", "find", *options, f"cpython@{version}"], variables={"PATH": path})
+    return None if found.returncode else Path(found.stdout.strip()).resolve()

@@ -18,8 +18,7 @@ from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
-from workbook.environments import indexes
-from workbook.environments.indexes import Address
+from workbook.environments.indexes import USUAL, Address, Indexes, is_offline, plain
 from workbook.environments.spec import PYTHONS, latest_patch
 from workbook.errors import CHECK_NETWORK, BuildError, IndexDown
 from workbook.files import cache_folder, digest, write_whole
@@ -85,28 +84,28 @@ class Release:
 Listing = Mapping[Version, Release]
 
 
-def releases(project: str) -> Listing:
+def releases(project: str, indexes: Indexes = USUAL) -> Listing:
     """Those on the first index that has the project, yanked ones too, oldest first.
 
     On a later index, the name may be someone else's.
     """
-    return _merged(list(_offered(project, None).values()))
+    return _merged(list(_offered(project, None, indexes).values()))
 
 
-def places_of(project: str, wanted: Version | None) -> list[Address]:
+def places_of(project: str, wanted: Version | None, indexes: Indexes = USUAL) -> list[Address]:
     """Where its releases come from. A stored listing serves if it holds `wanted`."""
-    return list(_offered(project, wanted))
+    return list(_offered(project, wanted, indexes))
 
 
-def _offered(project: str, wanted: Version | None) -> dict[Address, Listing]:
-    found = list(_by_index(project, wanted).items())
+def _offered(project: str, wanted: Version | None, indexes: Indexes) -> dict[Address, Listing]:
+    found = list(_by_index(project, wanted, indexes).items())
     return dict(found if indexes.are_merged() else found[:1])
 
 
-def find(project: str, version: Version) -> Release | None:
+def find(project: str, version: Version, indexes: Indexes = USUAL) -> Release | None:
     """What `==version` means. None if the indexes lack it, or refuse to list it."""
     try:
-        by_index = _by_index(project, version)
+        by_index = _by_index(project, version, indexes)
     except BuildError:
         return None  # uv may have credentials that we lack
     for known in by_index.values():
@@ -123,16 +122,16 @@ def _matches(release: Version, pin: Version) -> bool:
 
 def fresh(project: str) -> list[File]:
     """A project's files on the default index, asked for now."""
-    return _fetch(project, indexes.addresses()[-1])
+    return _fetch(project, USUAL.addresses()[-1], USUAL)
 
 
-def require_no_stall() -> None:
+def require_no_stall(indexes: Indexes) -> None:
     """uv waits minutes for an index that stalls, since a large download may need that long."""
     import requests
 
     for address in indexes.addresses():
         url = address.location
-        if indexes.is_offline() or not url.startswith("http") or _is_recent(_answered.get(address)):
+        if is_offline() or not url.startswith("http") or _is_recent(_answered.get(address)):
             continue
         try:
             requests.head(f"{url.rstrip('/')}/pip/", timeout=STALL_SECONDS)
@@ -149,13 +148,15 @@ def _is_recent(moment: float | None) -> bool:
     return moment is not None and time.monotonic() - moment < ANSWER_LASTS_SECONDS
 
 
-def later_index_with(project: str, version: Version) -> Address | None:
+def later_index_with(project: str, version: Version, indexes: Indexes = USUAL) -> Address | None:
     """Where a release is, if uv would stop at an earlier index that has only others."""
-    if len(indexes.addresses()) == 1 or "UV_INDEX_STRATEGY" in os.environ or indexes.are_merged():
+    if len(indexes.addresses()) <= 1 or "UV_INDEX_STRATEGY" in os.environ or indexes.are_merged():
         return None
     with suppress(BuildError):
-        if _later_index(_by_index(project, version), version):  # or the first has it by now
-            return _later_index(_by_index(project, version, is_fresh=True), version)
+        if _later_index(
+            _by_index(project, version, indexes), version
+        ):  # or the first has it by now
+            return _later_index(_by_index(project, version, indexes, is_fresh=True), version)
     return None
 
 
@@ -170,7 +171,7 @@ def _holds(known: Iterable[Version], version: Version | None) -> bool:
 
 
 def _by_index(
-    project: str, wanted: Version | None, is_fresh: bool = False
+    project: str, wanted: Version | None, indexes: Indexes, is_fresh: bool = False
 ) -> dict[Address, Listing]:
     """The places that have a project: the folders of links, and then each index in turn.
 
@@ -183,7 +184,7 @@ def _by_index(
     with suppress(OSError, ValueError, TypeError):
         known = _read(stored, stored.stat().st_mtime_ns)
     if is_fresh or not any(_holds(listing, wanted) for listing in [*known, linked]):
-        fetched = _fetch_in_turn(project, wanted)
+        fetched = _fetch_in_turn(project, wanted, indexes)
         write_whole(stored, json.dumps([list(map(astuple, files)) for files in fetched]))
         known = list(map(_group, fetched))
     by_index = {LINKS: linked}
@@ -192,11 +193,11 @@ def _by_index(
     return {address: listing for address, listing in by_index.items() if listing}
 
 
-def _fetch_in_turn(project: str, wanted: Version | None) -> list[list[File]]:
+def _fetch_in_turn(project: str, wanted: Version | None, indexes: Indexes) -> list[list[File]]:
     """No later index is asked for a private name without need."""
     fetched = []
     for address in indexes.addresses():
-        fetched.append(_fetch(project, address))
+        fetched.append(_fetch(project, address, indexes))
         listing = _group(fetched[-1]) or _on_disk(project, address)
         if listing and (not wanted or _holds(listing, wanted)) and not indexes.are_merged():
             break
@@ -234,12 +235,12 @@ def client_for(address: Address) -> "pypi_simple.PyPISimple":
     return client
 
 
-def _fetch(project: str, address: Address) -> list[File]:
+def _fetch(project: str, address: Address, indexes: Indexes) -> list[File]:
     import pypi_simple
 
     if not address.location.startswith("http"):
         return []
-    if indexes.is_offline():
+    if is_offline():
         raise IndexDown(f"Cannot look up {project}, since UV_OFFLINE is set. Unset it.")
     failed_at, cause = _outages.get(address, (None, ""))
     if _is_recent(failed_at):  # or the time-outs of many lookups would add up
@@ -256,6 +257,8 @@ def _fetch(project: str, address: Address) -> list[File]:
         if refusal := _refusal(error, status):
             raise BuildError(f"Cannot look up {project}: {refusal}") from None
         cause = _cause_of_outage(error)
+        if address not in USUAL.addresses():
+            cause = f"that your files name {cause}"
         _outages[address] = time.monotonic(), cause
         raise _outage(project, cause) from None
     _answered[address] = time.monotonic()
@@ -304,7 +307,7 @@ def _refusal(error: Exception, status: int | None) -> str | None:
 
 
 def _local_files(project: str, folders: list[str]) -> list[File]:
-    paths = [path for folder in folders for path in Path(folder.removeprefix("file://")).glob("*")]
+    paths = [path for folder in folders for path in Path(plain(folder)).glob("*")]
     matching = [path for path in paths if canonicalize_name(path.name.split("-")[0]) == project]
     return [File(path.name, None, None) for path in matching]
 

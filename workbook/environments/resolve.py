@@ -11,7 +11,8 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments import listings, namesakes
+from workbook.environments import listings, namesakes, uv
+from workbook.environments.indexes import USUAL
 from workbook.environments.spec import (
     NO_LIMITS,
     PYTHONS,
@@ -19,11 +20,12 @@ from workbook.environments.spec import (
     applies,
     changeable,
     exact_version,
+    is_direct,
     latest_patch,
     minor_version,
     package_of,
 )
-from workbook.errors import BuildError, Unsolvable
+from workbook.errors import BuildError, IndexDown, Unsolvable
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import reaper
 
@@ -33,6 +35,7 @@ WHEELS_LAG = timedelta(days=180)
 MAX_PYTHONS_TRIED = 3
 LATER_DAYS = (30, 365)  # how far to move the date when the packages of the time do not work
 NEIGHBOURS_SHOWN = 3  # releases on each side of one that does not exist
+EXEMPT = "--exclude-newer-package={}=false"
 # Whatever the user's uv.toml asks for, the output is to hold pins alone.
 BARE_PINS = [
     f"--no-{what}"
@@ -64,9 +67,9 @@ class _Asked:
     limits: Limits
 
 
-def suitable_pythons(requirements: Sequence[str]) -> list[str]:
+def suitable_pythons(requirements: Sequence[str], limits: Limits = NO_LIMITS) -> list[str]:
     """The Pythons that have wheels for every exact pin, the likeliest to work first."""
-    looked_up = {text: release_of(text) for text in requirements}
+    looked_up = {text: release_of(text, limits) for text in requirements}
     known = {text: release for text, release in looked_up.items() if release}
     suitable, days = [], []
     for python in PYTHONS:
@@ -124,20 +127,29 @@ def resolutions(
             yield new
 
 
-def as_given(pins: Sequence[str], python: str) -> Resolution:
+def as_given(pins: Sequence[str], python: str, limits: Limits) -> Resolution:
     """Exact pins, unresolved. As under pip, one that lacks a wheel is built from source."""
     python = minor_version(python)
-    pinned = pinned_releases(pins, python)
+    pinned = pinned_releases(pins, python, limits)
     if not all(one.has_wheel(python) or one.has_source(python) for one in pinned.values()):
         raise Unsolvable(_no_wheels(pinned, python))
     return Resolution(python, {package_of(pin): pin for pin in pins}, None)
 
 
+def found_at(address: str, limits: Limits) -> str | None:
+    """What an address holds, as NAME @ ADDRESS. None if uv cannot fetch or read it."""
+    with reaper.scratch() as folder:
+        (folder / "in.txt").write_text(address)
+        arguments = ["pip", "compile", "--no-deps", "--python", sys.executable, *BARE_PINS]
+        result = uv.call([*arguments, str(folder / "in.txt")], (), None, limits.indexes.variables())
+    return None if result.returncode else result.stdout.strip()
+
+
 def _search(asked: _Asked, python: str | None, as_of: str | None) -> Iterator[Resolution]:
     requirements = asked.requirements
-    pythons = [minor_version(python)] if python else suitable_pythons(requirements)
+    pythons = [minor_version(python)] if python else suitable_pythons(requirements, asked.limits)
     best = pythons[0] if pythons else CURRENT_PYTHON
-    pinned = pinned_releases(requirements, best)
+    pinned = pinned_releases(requirements, best, asked.limits)
     if not pythons or not all(release.suits(best) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
 
@@ -175,7 +187,7 @@ def _from_wheels(asked: _Asked, python: str, as_of: str | None) -> Resolution:
         return _compile(asked, python, as_of, wheels_only=True)
     except Unsolvable:
         resolution = _compile(asked, python, as_of, wheels_only=False)
-        pinned = pinned_releases(list(resolution.pins.values()), python)
+        pinned = pinned_releases(list(resolution.pins.values()), python, asked.limits)
         if all(release.suits(python) for release in pinned.values()):
             return resolution
         raise
@@ -188,8 +200,8 @@ def _compile_or_explain(asked: _Asked, python: str, as_of: str | None) -> Resolu
     except Unsolvable:
         for text in asked.requirements:
             name, version = Requirement(text).name, exact_version(text)
-            if version and not release_of(text):
-                known = listings.releases(name)
+            if version and not release_of(text, asked.limits):
+                known = listings.releases(name, asked.limits.indexes_for(text))
                 if known:
                     raise BuildError(no_such_release(name, version, list(known))) from None
         raise
@@ -200,13 +212,15 @@ def _compile(asked: _Asked, python: str, as_of: str | None, wheels_only: bool) -
     options = ["--python", sys.executable, "--python-version", latest_patch(python)]
     if wheels_only:
         options += ["--only-binary", ":all:"]
-    listings.require_no_stall()
+    if as_of:
+        options += map(EXEMPT.format, undated(requirements, asked.limits))
+    listings.require_no_stall(asked.limits.indexes)
     with reaper.scratch() as folder:
         # uv keeps the pins that it finds in its output file, wherever they fit.
         (folder / "out.txt").write_text("\n".join(asked.prefer.values()))
         options += [*date_options(requirements, as_of), "-o", str(folder / "out.txt")]
-        namesakes.run_uv(
-            ["pip", "compile", *BARE_PINS, *options],
+        namesakes.compile_pins(
+            [*BARE_PINS, *options],
             requirements,
             asked.limits,
             goal=f"resolve {', '.join(requirements)} for Python {python}",
@@ -220,23 +234,42 @@ def date_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
     if not as_of:
         return []
     pinned = dict.fromkeys(package_of(text) for text in requirements if exact_version(text))
-    exempt = [f"--exclude-newer-package={name}=false" for name in pinned]
-    return ["--exclude-newer", f"{as_of}T23:59:59Z", *exempt]
+    return ["--exclude-newer", f"{as_of}T23:59:59Z", *map(EXEMPT.format, pinned)]
 
 
-def pinned_releases(requirements: Sequence[str], python: str) -> dict[str, listings.Release]:
+def undated(requirements: Sequence[str], limits: Limits) -> list[str]:
+    """The packages of the files' own indexes that have no upload times. A date would hide them."""
+    settled = {package_of(text) for text in requirements if exact_version(text) or is_direct(text)}
+    tied = [package_of(origin.need) for origin in limits.origins if "==" not in origin.need]
+    found = []
+    for name in dict.fromkeys([*map(package_of, requirements), *tied]):
+        indexes = limits.indexes_for(name)
+        if name in settled or indexes == USUAL:
+            continue
+        with suppress(BuildError, IndexDown):  # uv says so, if it needs the package
+            releases = listings.releases(name, indexes).values()
+            if releases and not any(release.released() for release in releases):
+                found.append(name)
+    return found
+
+
+def pinned_releases(
+    requirements: Sequence[str], python: str, limits: Limits = NO_LIMITS
+) -> dict[str, listings.Release]:
     """Of the exact pins that apply. Whether one that no listing has exists is for uv to say."""
     releases = {}
     for text in requirements:
-        release = release_of(text) if applies(text, python) else None
+        release = release_of(text, limits) if applies(text, python) else None
         if release:
             releases[package_of(text)] = release
     return releases
 
 
-def release_of(requirement: str) -> listings.Release | None:
+def release_of(requirement: str, limits: Limits = NO_LIMITS) -> listings.Release | None:
     version = exact_version(requirement)
-    return listings.find(package_of(requirement), version) if version else None
+    if not version:
+        return None
+    return listings.find(package_of(requirement), version, limits.indexes_for(requirement))
 
 
 def no_such_release(name: str, version: Version, known: list[Version]) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments import indexes, listings
+from workbook.environments import listings
+from workbook.environments.indexes import USUAL
 from workbook.environments.spec import checked_requirement, exact_version, package_of
 from workbook.errors import BuildError, InputError
 from workbook.files import cache_folder
@@ -35,7 +36,7 @@ def source_file(release: str, path: str) -> str:
 def _download(package: str, version: Version, archive: Path) -> None:
     partial = archive.with_name(f".{secrets.token_hex(6)}.partial")
     places = [one for one in listings.places_of(package, version) if one != listings.LINKS]
-    index = listings.later_index_with(package, version) or [*places, indexes.addresses()[-1]][0]
+    index = listings.later_index_with(package, version) or [*places, USUAL.addresses()[-1]][0]
     try:
         with listings.client_for(index) as client:
             for file in client.get_project_page(package, timeout=listings.PAGE_TIMEOUT).packages:

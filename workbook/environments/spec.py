@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import date
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from workbook.credentials import hidden_in_text
-from workbook.environments import indexes
+from workbook.environments.indexes import USUAL, Indexes
 from workbook.errors import InputError
 from workbook.files import digest, file_digest
 
@@ -24,33 +24,61 @@ PYTHONS = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)} | {
     f"3.{minor}": date(2011 + minor, 10, 15) for minor in range(8, 16)
 }
 MAX_NAMED = 4  # packages in a specification's description
-EVERY_PACKAGE = "*"
 
 
 class Reserved(NamedTuple):
-    """A package that the user's files take from another place than the indexes in use."""
+    """A package that the user's files take from another place than an index."""
 
     package: str
     refusal: str
     address: str = ""  # from which uv can take it instead
 
 
+class Origin(NamedTuple):
+    """The indexes of one package, whatever those of the others are."""
+
+    need: str  # its name, or one release as name==1.0
+    indexes: Indexes
+
+
 @dataclass(frozen=True)
 class Limits:
     """What the user's files say of packages, besides which to install."""
 
-    constraints: tuple[str, ...] = ()
+    indexes: Indexes = USUAL
+    origins: tuple[Origin, ...] = ()
     reserved: tuple[Reserved, ...] = ()
-    on_first_index: tuple[str, ...] = ()  # names and pins that no later index may supply
+    on_first_index: tuple[str, ...] = ()  # pins that no later index may supply
+    hashed: tuple[str, ...] = ()  # pins with their hashes, as a requirements file has them
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
     excluded: tuple[str, ...] = ()  # packages to leave out, whatever requires them
+    settings: tuple[tuple[str, str], ...] = ()  # of uv's, each with its value in TOML
 
     def __or__(self, other: "Limits") -> "Limits":
-        return Limits(
-            tuple(dict.fromkeys(self.constraints + other.constraints)),
-            tuple(dict.fromkeys(self.reserved + other.reserved)),
-            tuple(dict.fromkeys(self.on_first_index + other.on_first_index)),
-            tuple(dict.fromkeys(self.excluded + other.excluded)),
-        )
+        """Where the two disagree, this one counts."""
+        joined = {}
+        for name in (field.name for field in fields(self) if field.name != "indexes"):
+            joined[name] = tuple(dict.fromkeys(getattr(self, name) + getattr(other, name)))
+        return Limits(self.indexes | other.indexes, **joined)
+
+    def indexes_for(self, requirement: str) -> Indexes:
+        """Those of that very release, or else of its package, or else of all."""
+        if not self.origins:
+            return self.indexes
+        name, release = package_of(requirement), exact_pins([requirement])
+        same_release = [one for one in self.origins if one.need in release]
+        same_package = [one for one in self.origins if one.need.partition("==")[0] == name]
+        same_package.sort(key=lambda one: not one.indexes.only)
+        return next((one.indexes for one in same_release + same_package), self.indexes)
+
+    def hashes_for(self, pin: str) -> list[str]:
+        release = exact_pins([pin])
+        return [line for line in self.hashed if line.partition(" ")[0] in release][:1]
+
+    def of_places(self) -> "Limits":
+        """Only where packages come from, and not which releases."""
+        return Limits(self.indexes, self.origins, self.reserved)
 
     def but_for(self, packages: Collection[str]) -> "Limits":
         """For when it is settled where these come from."""
@@ -60,8 +88,11 @@ class Limits:
             excluded=tuple(name for name in self.excluded if name not in packages),
         )
 
-    def but_for_direct(self, requirements: Sequence[str]) -> "Limits":
-        return self.but_for([package_of(text) for text in requirements if is_direct(text)])
+    def but_for_settled(self, requirements: Sequence[str]) -> "Limits":
+        """These name their own file or address, or a lock names the index of that release."""
+        locked = {origin.need for origin in self.origins}.intersection(exact_pins(requirements))
+        direct = [text for text in requirements if is_direct(text)]
+        return self.but_for(set(map(package_of, [*locked, *direct])))
 
     def but_for_typed(self, requirements: Sequence[str]) -> "Limits":
         """A pin that the user typed may be on a later index, even if a file has it too."""
@@ -87,10 +118,13 @@ class Spec:
 
     @property
     def key(self) -> str:
-        fields = asdict(self) | {"pip": sorted(self.pip), "conda": sorted(self.conda)}
-        if self.exact:  # they then change nothing that is installed
-            del fields["limits"]
-        return digest([fields, changeable(self.pip)])
+        parts = asdict(self) | {"pip": sorted(self.pip), "conda": sorted(self.conda)}
+        if self.exact:  # little of them then bears on what is installed
+            limits = self.limits
+            parts["limits"] = [
+                (asdict(limits.indexes_for(pin)), limits.hashes_for(pin)) for pin in parts["pip"]
+            ]
+        return digest([parts, changeable(self.pip)])
 
     @property
     def interpreter(self) -> Path | None:
@@ -210,7 +244,7 @@ def changeable(requirements: Sequence[str]) -> list[object]:
             f"{folder} is a folder, whose changes a cached subject would miss. Build a wheel, or "
             "install it yourself and give that interpreter as the Python."
         )
-    return [indexes.identity(), day, *map(file_digest, paths)]
+    return [USUAL.identity(), day, *map(file_digest, paths)]
 
 
 def _checked_python(python: str | Path | None) -> str | None:

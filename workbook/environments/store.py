@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, bytecode, installed, listings, soundness
+from workbook.environments import build, bytecode, installed, soundness
 from workbook.environments.installed import Environment
-from workbook.environments.resolve import Resolution
+from workbook.environments.resolve import Resolution, release_of
 from workbook.environments.soundness import Breakage
 from workbook.environments.spec import Spec, exact_version, package_of
 from workbook.errors import BuildError
@@ -186,8 +186,9 @@ def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
 def _with_lacking(spec: Spec, resolution: Resolution, package: str, lacking: str) -> Spec:
     """A companion, such as jax's jaxlib, is released in step: it gets the same version."""
     version = exact_version(resolution.pins.get(package, package))
-    if version and lacking.startswith(package) and listings.find(package_of(lacking), version):
-        return replace(spec, pip=(*spec.pip, f"{lacking}=={version}"), as_of=resolution.as_of)
+    in_step = f"{package_of(lacking)}=={version}"
+    if version and lacking.startswith(package) and release_of(in_step, spec.limits):
+        return replace(spec, pip=(*spec.pip, in_step), as_of=resolution.as_of)
     return replace(spec, pip=(*spec.pip, lacking))
 
 

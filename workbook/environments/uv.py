@@ -3,17 +3,19 @@
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from uv import find_uv_bin
 
 from workbook.errors import CHECK_NETWORK, BuildError, IndexDown, Unsolvable, describe_exit
 from workbook.host import reaper
 
+LOG_IN = "Give uv the index's credentials."
 FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
     r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
-    r"\b40[13]\b": "Give uv the index's credentials.",
+    r"Hash mismatch": "That is not the file that was locked. Check the index, or lock again.",
+    r"\b40[13]\b": LOG_IN,
     r"Failed to (fetch|download)(?! and build)|error sending|\b[Nn]etwork\b|offline": (
         CHECK_NETWORK
     ),
@@ -34,11 +36,15 @@ NOT_PASSED_ON = re.compile(
 
 
 def call(
-    arguments: Sequence[str], locks: tuple[int, ...] = (), timeout: float | None = None
+    arguments: Sequence[str],
+    locks: tuple[int, ...] = (),
+    timeout: float | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> subprocess.CompletedProcess[str]:
     environment = {
         name: value for name, value in os.environ.items() if not NOT_PASSED_ON.fullmatch(name)
     }
+    environment |= variables or {}
     has_index = "UV_INDEX_URL" in environment or "UV_DEFAULT_INDEX" in environment
     if not has_index and environment.get("PIP_INDEX_URL"):  # uv does not read pip's variable
         environment["UV_DEFAULT_INDEX"] = environment["PIP_INDEX_URL"]
@@ -57,7 +63,7 @@ def require_success(result: subprocess.CompletedProcess[str], goal: str) -> None
         cause = " ".join(re.sub(r"[×╰─▶├│]|error:", " ", result.stderr).split())
         cause = cause or f"uv {describe_exit(result.returncode)}"
         fix = next((fix for sign, fix in FIXES.items() if re.search(sign, cause)), CONFLICT)
-        cause = re.sub(r"\w+://[^\s`)]+", "<address>", cause)
+        cause = without_addresses(cause)
         if len(cause) > MAX_CAUSE_LENGTH:
             half = MAX_CAUSE_LENGTH // 2
             cause = f"{cause[:half]} … {cause[-half:]}"
@@ -67,3 +73,8 @@ def require_success(result: subprocess.CompletedProcess[str], goal: str) -> None
         if OUTAGE.search(cause):
             raise IndexDown(message)
         raise BuildError(message)
+
+
+def without_addresses(text: str) -> str:
+    """One may name a private host or hold a token, and errors go into the record."""
+    return re.sub(r"\w+://[^\s`)]+", "<address>", text)

@@ -8,20 +8,29 @@ import subprocess
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import cached_property
 from pathlib import Path
 
 from workbook import progress
 from workbook.environments import modules, store, uv
 from workbook.environments.repository import Repository, git
 from workbook.environments.resolve import pythons_of
-from workbook.environments.spec import PYTHONS, Spec, pythons_within, specifier_or_none
+from workbook.environments.spec import (
+    NO_LIMITS,
+    PYTHONS,
+    Limits,
+    Spec,
+    pythons_within,
+    specifier_or_none,
+)
 from workbook.errors import BuildError, InputError, describe_exit
-from workbook.files import cache_folder, digest, file_digest, write_whole
+from workbook.files import cache_folder, digest, file_digest, read_text, write_whole
 from workbook.host import lock, reaper
 
 BUILD_SECONDS = 7200
+MAX_FILE_BYTES = 20_000_000  # of a list or a lock
 MAX_CAUSE_LENGTH = 300
 NOT_SOURCE = shutil.ignore_patterns(
     ".*venv", "venv", "__pycache__", "*.egg-info", ".*_cache", ".tox", "node_modules"
@@ -48,23 +57,57 @@ class Source:
         name = self.folder.resolve().name
         return f"{name}@{self.commit[:10]}" if self.commit else name
 
+    def at(self, folder: Path) -> "Source":
+        """Another folder, as of the same commit if it lies in the same repository."""
+        folder = folder.resolve()
+        return replace(self, folder=folder, commit=self.commit if self._holds(folder) else None)
+
+    def read(self, path: Path) -> str | None:
+        """A file as its commit has it, or as it stands if it lies elsewhere. None if absent."""
+        if not self._holds(path.resolve()):
+            return read_text(path, MAX_FILE_BYTES) if os.path.isfile(path) else None
+        name = os.path.relpath(path.resolve(), self.folder.resolve())
+        with suppress(BuildError):
+            return git(self.folder, "cat-file", "blob", f"{self.commit}:./{name}")
+        return None
+
+    def archive(self, path: Path) -> Path | None:
+        """A wheel or an sdist, likewise. One that git does not track is taken as it stands."""
+        path = path.resolve()
+        if self._holds(path):
+            name = path.relative_to(self._top)
+            if git(self._top, "ls-tree", str(self.commit), "--", str(name)):
+                kept = cache_folder() / "wheels" / digest([self.commit, str(name)]) / path.name
+                if not kept.exists():
+                    with reaper.scratch() as scratch:
+                        self.copy_to(scratch / "source")
+                        write_whole(kept, (scratch / "source" / name).read_bytes())
+                return kept
+        return path if os.path.isfile(path) else None
+
+    def _holds(self, path: Path) -> bool:
+        return bool(self.commit) and path.is_relative_to(self._top)
+
+    @cached_property
+    def _top(self) -> Path:
+        return Repository(self.folder).top().resolve()
+
     def pythons(self) -> str:
         """The versions of Python that it states it needs."""
         text = ""
         for name in ("pyproject.toml", "setup.cfg", "setup.py"):
-            with suppress(BuildError, OSError):
-                if self.commit:
-                    path = Repository(self.folder).place() + name
-                    text += git(self.folder, "show", f"{self.commit}:{path}")
-                else:
-                    text += (self.folder / name).read_text(errors="replace")
+            with suppress(InputError):  # an old setup.py may not be UTF-8
+                text += self.read(self.folder / name) or ""
         stated = re.search(
             r"""(?:requires-python|python_requires)\s*=\s*["']?([<>=!~][<>=!~\d.*, ]+)""", text
         )
         return specifier_or_none(stated[1].strip(", ")) if stated else ""
 
-    def wheel(self, python: str) -> Path:
-        """`python` is a version or an interpreter's path. Raises BuildError, and keeps the log."""
+    def wheel(self, python: str, tools: Sequence[str] = (), limits: Limits = NO_LIMITS) -> Path:
+        """`python` is a version or an interpreter's path. Raises BuildError, and keeps the log.
+
+        `tools` take the place of those that it names, if some are not to be had by their names.
+        """
         state: list[object]
         if self.commit:
             state = [self.commit, Repository(self.folder).place()]
@@ -72,6 +115,7 @@ class Source:
             state = [[name, file_digest(self.folder / name)] for name in _files(self.folder)]
             state += self._state_of_the_rest()
         flags = [os.environ.get(name) for name in COMPILER_VARIABLES]
+        state += tools
         home = cache_folder() / "wheels" / digest([state, python, platform.machine(), flags])
         if not any(home.glob("*.whl")):
             with (
@@ -79,7 +123,8 @@ class Source:
                 progress.step(f"Building {self}", off_clock=True),
                 reaper.scratch() as scratch,
             ):
-                built = _build(self, python, scratch, home / "build.log")
+                builder = Spec(tuple(tools), python=python, limits=limits)
+                built = _build(self, builder, scratch, home / "build.log")
                 write_whole(home / built.name, built.read_bytes())
         return next(home.glob("*.whl"))
 
@@ -142,7 +187,7 @@ def _files(folder: Path) -> list[str]:
     return sorted(names)
 
 
-def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
+def _build(source: Source, tools: Spec, scratch: Path, log: Path) -> Path:
     """With the tools of its day, or else today's. Tools that it forgets to name are added."""
     output = ""
     days = [str(source.day), None] if source.commit else [None]
@@ -151,7 +196,7 @@ def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
         forgotten: list[str] = []
         while True:
             project = source.copy_to(scratch / "source")
-            result = _run_build(project, python, day, forgotten, scratch / "dist")
+            result = _run_build(project, tools, day, forgotten, scratch / "dist")
             output += result.stdout + result.stderr
             write_whole(log, output)
             if not result.returncode:
@@ -164,22 +209,24 @@ def _build(source: Source, python: str, scratch: Path, log: Path) -> Path:
     errors = re.findall(r"(?m)^.*(?:\berror\b:|Error:).*$", output)
     last_lines = output.strip().splitlines()[-1:]
     line = next(iter(errors or last_lines), f"uv {describe_exit(result.returncode)}")
-    cause = " ".join(line.split())[:MAX_CAUSE_LENGTH]
+    cause = uv.without_addresses(" ".join(line.split()))[:MAX_CAUSE_LENGTH]
     raise BuildError(f"{source} does not build: {cause}. Its log is {log}.")
 
 
 def _run_build(
-    project: Path, python: str, day: str | None, forgotten: list[str], target: Path
+    project: Path, tools: Spec, day: str | None, forgotten: list[str], target: Path
 ) -> subprocess.CompletedProcess[str]:
     options = ["--exclude-newer", f"{day}T23:59:59Z"] if day else []
-    builder = Spec(python=python)
-    if forgotten:  # an isolated build would get only the tools that the project names
-        builder = Spec((*_stated_tools(project), *forgotten), python=python, as_of=day)
+    builder = Spec(python=tools.python)
+    if forgotten or tools.pip:  # an isolated build would get only the names that the project has
+        stated = tools.pip or _stated_tools(project)
+        builder = replace(tools, pip=(*stated, *forgotten), as_of=day)
         options.append("--no-build-isolation")
     interpreter = store.ensure(builder).python
     arguments = ["build", "--wheel", "--no-sources", "--python", str(interpreter)]
     arguments += ["--out-dir", str(target), *options, str(project)]
-    return uv.call(arguments, timeout=BUILD_SECONDS)
+    arguments += ["--no-index"] if tools.limits.indexes.are_off else []
+    return uv.call(arguments, timeout=BUILD_SECONDS, variables=tools.limits.indexes.variables())
 
 
 def _stated_tools(project: Path) -> list[str]:

@@ -82,7 +82,9 @@ class Subject:
     def with_pins(self, pins: Iterable[str], python: str, label: str) -> "Subject":
         """A copy that holds exactly these packages, whether or not they suit each other."""
         changed = self.replace(label=label)
-        changed.spec = Spec(tuple(pins), python=python, exact=True)
+        held = tuple(pins)
+        limits = self.spec.limits.but_for(list(map(package_of, held)))
+        changed.spec = Spec(held, python=python, exact=True, limits=limits)
         changed.remarks, changed.untested = [], []
         return changed
 

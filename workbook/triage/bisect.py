@@ -68,9 +68,8 @@ def history_of(
             commands.follow_commits(workload)
         shared = replace(pairing.as_stated(shared, workload, [[]]), python=shared.python)
         return commits.between(workload, folder, good, bad, pairing.with_project(shared, workload))
-    history = releases.between(workload, package, good, bad, shared)
     shared = pairing.as_stated(shared, workload, [[f"{package}=={end}"] for end in (good, bad)])
-    return replace(history, shared=pairing.with_project(shared, workload))
+    return releases.between(workload, package, good, bad, pairing.with_project(shared, workload))
 
 
 class Bisector:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from workbook import progress
 from workbook.environments import listings
 from workbook.environments.repository import Repository
-from workbook.environments.spec import PYTHONS, exact_version, is_direct, package_of
+from workbook.environments.spec import PYTHONS, Limits, exact_version, is_direct, package_of
 from workbook.errors import BuildError, Failure, InputError
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import ERROR
@@ -22,7 +22,7 @@ from workbook.subjects.workload import Case, Tests, Workload
 from workbook.text import plural
 from workbook.triage import search
 from workbook.triage.oracle import Lead, Oracle, Step
-from workbook.triage.sides import wanted
+from workbook.triage.sides import pairing, wanted
 from workbook.triage.sides.matching import matched_subjects
 
 DAYS_APART = 30
@@ -100,7 +100,9 @@ def find_good(
 ) -> Lookback:
     """Go back from `bad` in growing strides, to a release, commit or date on which it works."""
     words = wanted.as_list(bad)
-    noun, earlier = _earlier(words)
+    noun, earlier = _earlier(
+        words, pairing.as_stated(pairing.Shared(python), workload, [[]]).limits
+    )
 
     def case_on(side: list[str]) -> Case:
         subject, _ = matched_subjects(
@@ -206,10 +208,10 @@ def one_that_works(
     return search.first(suspects, work)
 
 
-def _earlier(words: list[str]) -> tuple[str, list[Earlier]]:
+def _earlier(words: list[str], limits: Limits) -> tuple[str, list[Earlier]]:
     """By the first word that has a past. The newest comes first."""
     for index, word in enumerate(words):
-        if past := _past_of(wanted.read(word), word):
+        if past := _past_of(wanted.read(word), word, limits):
             noun, others = past
             return noun, [
                 Earlier(label, [*words[:index], other, *words[index + 1 :]])
@@ -221,7 +223,7 @@ def _earlier(words: list[str]) -> tuple[str, list[Earlier]]:
     )
 
 
-def _past_of(side: wanted.Wanted, word: str) -> tuple[str, dict[str, str]] | None:
+def _past_of(side: wanted.Wanted, word: str, limits: Limits) -> tuple[str, dict[str, str]] | None:
     if side.day:
         steps = range(1, (side.day - min(PYTHONS.values())).days // DAYS_APART)
         days = [str(side.day - timedelta(days=DAYS_APART * step)) for step in steps]
@@ -232,7 +234,8 @@ def _past_of(side: wanted.Wanted, word: str) -> tuple[str, dict[str, str]] | Non
         return "commit", {commit[:10]: f"{folder}@{commit}" for commit in commits}
     if not side.requirements or is_direct(word):
         return None
-    package, releases = word.partition("==")[0], listings.releases(package_of(word))
+    package = word.partition("==")[0]
+    releases = listings.releases(package_of(word), limits.indexes_for(word))
     final = [version for version in releases if not version.is_prerelease]
     if not final:
         raise InputError(f"The package index has no project '{package}'. Check its name.")

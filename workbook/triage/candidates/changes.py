@@ -75,7 +75,7 @@ class Installed:
         """Whether its release of a package can be installed for that Python."""
         if python == self.python or name not in self.pins:
             return True
-        release = release_of(self.pins[name])
+        release = release_of(self.pins[name], self.limits)
         return not release or release.suits(python)
 
     def can_move(self, name: str) -> bool:

@@ -20,7 +20,7 @@ from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.candidates.history import History
 from workbook.triage.lists import projects
-from workbook.triage.sides import matching, pairing
+from workbook.triage.sides import matching
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
 
@@ -45,9 +45,9 @@ class Commits(History):
         return Repository(self.folder).day(self.labels[index])
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
-        sources = [Source(self.folder, self.labels[index]) for index in (good, bad)]
-        first, second = (projects.of_sources([one], str(self.shared.python)) for one in sources)
-        subjects = pairing.of_built(first, second, self.shared, [one.day for one in sources])
+        sources = Sides(good, bad).map(lambda index: Source(self.folder, self.labels[index]))
+        sides = sources.map(lambda source: Wanted(sources=[source]))
+        subjects = matching.of_own_files(sides, self.workload, self.shared)
         for subject, index in zip(subjects, (good, bad), strict=True):
             subject.label = f"{self.package} {self.short(index)}"
         return subjects

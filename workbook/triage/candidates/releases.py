@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from packaging.version import InvalidVersion, Version
 
 from workbook.environments import listings
+from workbook.environments.indexes import USUAL, Indexes
 from workbook.environments.resolve import (
     MAX_PYTHONS_TRIED,
     nearest_pythons,
@@ -17,7 +18,7 @@ from workbook.environments.resolve import (
     resolve,
     suitable_pythons,
 )
-from workbook.environments.spec import is_direct, minor_version, package_of
+from workbook.environments.spec import Limits, is_direct, minor_version, package_of
 from workbook.errors import BuildError, InputError
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
@@ -36,7 +37,7 @@ class Releases(History):
     noun = "release"
 
     def day(self, index: int) -> date | None:
-        release = release_of(f"{self.package}=={self.labels[index]}")
+        release = release_of(f"{self.package}=={self.labels[index]}", self.shared.limits)
         return release.released() if release else None
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
@@ -75,14 +76,15 @@ class ReleasesAmong(Releases):
 
 
 def between(workload: Workload, package: str, good: str, bad: str, shared: Shared) -> Releases:
-    versions = releases_from(package, good, bad)
+    versions = releases_from(package, good, bad, shared.limits.indexes_for(package))
     labels, bad_end = list(map(str, versions)), versions.index(Version(bad))
     return Releases(workload, package, labels, search.row(len(labels)), bad_end, shared)
 
 
 def within(workload: Workload, change: Change, home: Subject, needed: Sequence[str]) -> Releases:
     """Those of one changed package, in an environment that has it."""
-    alone = between(workload, change.name, str(change.good), str(change.bad), Shared())
+    shared = Shared(limits=home.spec.limits)
+    alone = between(workload, change.name, str(change.good), str(change.bad), shared)
     return ReleasesAmong(**vars(alone), home=home, needed=needed)
 
 
@@ -105,13 +107,15 @@ def with_releases(
     # The others go by name, so that they can move if a release does not accept them.
     others = [name for name in needed if name in pins and name not in wanted]
     by_name = [pins[name] if is_direct(pins[name]) else name for name in others]
-    as_of = _day_after_newest(list((pins | wanted).values()), python)  # so that none has to go back
     limits = limits_within(home).but_for(wanted)
+    as_of = _day_after_newest(list((pins | wanted).values()), python, limits)  # so none goes back
     resolved = resolve([*wanted.values(), *by_name], python, as_of, pins, limits).pins
     if python == own_python:
         python = home.spec.python or str(home.environment.python)
     else:
-        pins = {name: pin for name, pin in pins.items() if python in suitable_pythons([pin])}
+        pins = {
+            name: pin for name, pin in pins.items() if python in suitable_pythons([pin], limits)
+        }
     subject = home.with_pins((pins | resolved).values(), python, label)
     subject.spec = replace(subject.spec, limits=limits)
     return subject
@@ -120,19 +124,20 @@ def with_releases(
 def _pythons_for(pins: list[str], home: Subject) -> list[str]:
     """Those that suit them, the nearest to the home's first. What it holds suits its own."""
     own_python = minor_version(home.environment.python_version)
-    suitable = suitable_pythons(pins)
-    if own_python in suitable_pythons([pin for pin in pins if pin not in home.pins.values()]):
+    suitable = suitable_pythons(pins, home.spec.limits)
+    new = [pin for pin in pins if pin not in home.pins.values()]
+    if own_python in suitable_pythons(new, home.spec.limits):
         suitable = [own_python, *suitable]
     return nearest_pythons(own_python, dict.fromkeys(suitable))
 
 
-def _day_after_newest(pins: list[str], python: str) -> str | None:
-    days = [release.released(python) for release in pinned_releases(pins, python).values()]
+def _day_after_newest(pins: list[str], python: str, limits: Limits) -> str | None:
+    days = [release.released(python) for release in pinned_releases(pins, python, limits).values()]
     newest = max(filter(None, days), default=None)
     return str(newest + timedelta(days=1)) if newest else None
 
 
-def releases_from(package: str, good: str, bad: str) -> list[Version]:
+def releases_from(package: str, good: str, bad: str, indexes: Indexes = USUAL) -> list[Version]:
     """The good end and every later release, yanked ones too. Only an end may be a pre-release."""
     try:
         first, last = Version(good), Version(bad)
@@ -142,11 +147,11 @@ def releases_from(package: str, good: str, bad: str) -> list[Version]:
         raise InputError(
             f"The good release, {good}, must come before the bad one, {bad}. Swap them."
         )
-    known = listings.releases(package_of(package))
+    known = listings.releases(package_of(package), indexes)
     if not known:
         raise InputError(f"The package index has no project '{package}'. Check its name.")
     for end in (first, last):
-        release = None if end in known else listings.find(package_of(package), end)
+        release = None if end in known else listings.find(package_of(package), end, indexes)
         if release and release.version not in known:
             raise InputError(
                 f"{package} {end} is not on the first index that has {package}, and a later"

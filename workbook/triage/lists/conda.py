@@ -82,7 +82,13 @@ def add_row(name: str, version: str, build: str, freeze: Freeze) -> None:
 
 
 def add_environment_file(document: dict[str, Any], path: Path, freeze: Freeze) -> None:
-    freeze.other_channels += [one for one in document.get("channels") or [] if one not in CHANNELS]
+    for channel in document.get("channels") or []:
+        _note_channel(channel, freeze)
+    if variables := document.get("variables"):
+        freeze.untested.append(
+            f"{path.name} sets {', '.join(variables)}, which workbook does not take from there."
+            " Give them with --good-env and --bad-env, and remove them from the file."
+        )
     for entry in document["dependencies"]:
         if isinstance(entry, dict):
             pip.add_lines("\n".join(entry["pip"]), path, freeze)
@@ -94,9 +100,17 @@ def _add(text: str, freeze: Freeze) -> None:
     wish = _parsed(text)
     if wish.name == "python":
         freeze.pythons = wish.specifier
-    if wish.channel and wish.channel not in CHANNELS:
-        freeze.other_channels.append(wish.channel)
+    _note_channel(wish.channel, freeze)
     freeze.conda.append(f"{wish.name} {wish.version} {wish.build}".strip())
+
+
+def _note_channel(channel: str, freeze: Freeze) -> None:
+    sentence = (
+        f"The builds of the channel {channel} were not tested: workbook takes conda's packages from"
+        " conda-forge alone."
+    )
+    if channel and channel not in CHANNELS and sentence not in freeze.untested:
+        freeze.untested.append(sentence)
 
 
 def _parsed(text: str) -> Wish:
@@ -117,7 +131,7 @@ def on_the_index(specs: Sequence[str]) -> Freeze:
     for wish in map(_parsed, specs):
         same_name = wish.name if canonicalize_name(wish.name) in known else None
         if project := NAME_ON_THE_INDEX.get(wish.name, same_name):
-            freeze.requirements.append(project + wish.specifier)
+            freeze.frozen.append(project + wish.specifier)
         elif wish.name not in ("python", "pip"):
             freeze.leave_out("", f"{wish.name} {wish.version.lstrip('=')}", "conda's own")
     return freeze

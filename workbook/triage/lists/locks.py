@@ -4,33 +4,21 @@ import json
 import re
 import tomllib
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from workbook.environments import indexes, uv
-from workbook.environments.spec import exact_version, package_of, specifier_or_none
+from workbook.environments import uv
+from workbook.environments.indexes import Address, plain
+from workbook.environments.listings import File
+from workbook.environments.spec import PYTHONS, Limits, specifier_or_none
 from workbook.errors import InputError, suggest
 from workbook.host import reaper
-from workbook.triage.lists import origins, pip
-from workbook.triage.lists.freeze import Freeze, Origin
+from workbook.triage.lists import pip, poetry, pyproject
+from workbook.triage.lists.freeze import NOT_HERE, Freeze, Table, index_at, names_a_place
 
-Table = dict[str, Any]
-NOT_FROM_AN_INDEX = {
-    "directory",
-    "file",
-    "git",
-    "url",
-    "vcs",
-    "archive",
-    "path",
-    "hg",
-    "svn",
-    "bzr",
-}
 # The public index, and its mirrors, keep each file in folders that spell out its hash.
 PUBLIC_FILE = re.compile(r"/packages/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}/")
 CHOICE = re.compile(
@@ -39,158 +27,218 @@ CHOICE = re.compile(
 ALWAYS, NEVER = "python_version >= '0'", "python_version < '0'"
 
 
-def add(text: str, path: Path, extras: Sequence[str], freeze: Freeze) -> None:
-    document = tomllib.loads(text)
-    freeze.pythons = specifier_or_none(document.get("requires-python", ""))
-    if "packages" in document:
-        _add_pylock(document, path, extras, freeze)
-    elif "version" in document:
-        _add_uv_lock(document, text, path, extras, freeze)
-    elif "lock_version" in document.get("metadata", {}):
-        raise InputError(
-            f"{path} is PDM's lock file, which does not say which index each package is from. Give"
-            " what `pdm export` prints."
-        )
-    else:
-        _add_poetry_lock(document, path, extras, freeze)
+class Lock:
+    """`extras` must be extras or groups of the lock. Those `if_known` count too if it has them."""
 
+    def __init__(
+        self, path: Path, freeze: Freeze, extras: Sequence[str], if_known: Sequence[str] = ()
+    ) -> None:
+        self._path, self._freeze = path, freeze
+        self._extras, self._if_known = extras, if_known
+        self._beside = pyproject.read(freeze.home, path.with_name("pyproject.toml"))
 
-def _add_uv_lock(
-    document: Table, text: str, path: Path, extras: Sequence[str], freeze: Freeze
-) -> None:
-    roots = [one for one in document["package"] if "." in one.get("source", {}).values()]
-    root = roots[0] if roots else {}
-    groups = root.get("dev-dependencies", {})
-    _require_known(extras, [*root.get("optional-dependencies", {}), *groups], path)
-    options = [f"--group={name}" if name in groups else f"--extra={name}" for name in extras]
-    project = _project_beside(path, root.get("name", ""))
-    if root and not project:  # any folder that the file lies in is then someone else's
-        options.append("--no-emit-project")
-        if "editable" in root["source"]:
-            freeze.lose(root["name"], root["name"], "the project's own folder is not here", path)
-    if default_groups := project.get("tool", {}).get("uv", {}).get("default-groups"):
-        options.append("--no-default-groups")
-        chosen = groups if default_groups == "all" else default_groups
-        options += [f"--group={name}" for name in chosen]
-    pip.add_lines(_exported(text, root.get("name"), options, path), path, freeze)
-    _add_uv_origins(document["package"], path, freeze)
+    def add(self, text: str, member: str = "") -> None:
+        """`member` names the project to install, if it is not the root of its workspace."""
+        if text.lstrip().startswith("{"):
+            self._add_pipenvs(json.loads(text))
+            return
+        document = tomllib.loads(text)
+        self._freeze.pythons = specifier_or_none(document.get("requires-python", ""))
+        if "packages" in document:
+            self._add_standard(document)
+        elif "version" in document:
+            self._add_uvs(document, text, member)
+        elif "lock_version" in document.get("metadata", {}):
+            self._add_pdms(document)
+        else:
+            self._add_poetrys(document)
 
+    def _chosen(self, known: Collection[str]) -> list[str]:
+        for name in self._extras:
+            if name not in known:
+                hint = suggest(name, known)
+                raise InputError(f"{self._path} has no extra or group '{name}'. {hint}")
+        return [*self._extras, *(name for name in self._if_known if name in known)]
 
-def _add_uv_origins(packages: list[Table], path: Path, freeze: Freeze) -> None:
-    """What uv exports has neither the indexes, nor the names of what is in a folder."""
-    pins = [text for text in freeze.requirements if "==" in text and exact_version(text)]
-    exported = {(package_of(pin), exact_version(pin)): pin for pin in pins}
-    for package in packages:
-        name, source = package["name"], package.get("source", {})
-        folder = source.get("editable") or source.get("directory") or source.get("path")
-        if folder and not (path.parent / folder).exists():
-            freeze.origins.append(Origin(name, path, folder, "lost"))
-        elif "registry" in source and (pin := exported.get((name, Version(package["version"])))):
-            freeze.origins.append(origins.of_index(pin, path, source["registry"]))
+    def _add_uvs(self, document: Table, text: str, member: str) -> None:
+        """uv says which packages, with their hashes. The lock has the index of each."""
+        packages = document["package"]
+        roots = [one for one in packages if one["name"] == member]
+        roots += [one for one in packages if "." in one.get("source", {}).values()]
+        root = roots[0] if roots else {}
+        options = self._uv_options(root)
+        if root and not member and pyproject.name_in(self._beside) != root["name"]:
+            options.append("--no-emit-project")  # any folder that it lies in is someone else's
+            if "editable" in root["source"]:
+                reason = "the project's own folder is not here"
+                self._freeze.lose(root["name"], root["name"], reason, self._path)
+        exported = self._exported(text, root.get("name"), options)
+        for package in packages:
+            name, source = package["name"], package.get("source", {})
+            if folder := source.get("editable") or source.get("directory") or source.get("path"):
+                line = rf"(?m)^(-e )?(\./)?{re.escape(folder)}(?=$| ;| \\)"  # which has no name
+                exported = re.sub(line, rf"\g<0>#egg={name}", exported)
+            elif "registry" in source:
+                index = self._index(source["registry"], name)
+                self._freeze.tie(f"{name}=={Version(package['version'])}", index)
+        pip.add_lines(exported, self._path, self._freeze)
 
+    def _uv_options(self, root: Table) -> list[str]:
+        groups = root.get("dev-dependencies", {})
+        chosen = self._chosen([*root.get("optional-dependencies", {}), *groups])
+        options = [f"--group={name}" if name in groups else f"--extra={name}" for name in chosen]
+        stated = pyproject.tool(self._beside, "uv").get("default-groups", ["dev"])
+        defaults = [name for name in groups if stated == "all" or name in stated]
+        return [*options, "--no-default-groups", *(f"--group={name}" for name in defaults)]
 
-def _project_beside(path: Path, name: str) -> Table:
-    with suppress(OSError, KeyError, ValueError):
-        project = tomllib.loads(path.with_name("pyproject.toml").read_text())
-        if canonicalize_name(project["project"]["name"]) == name:
-            return project
-    return {}
+    def _exported(self, lock: str, project: str | None, options: list[str]) -> str:
+        """uv wants a project beside the lock file, and takes nothing from it but the name."""
+        stub = "[tool.uv.workspace]"
+        if project:
+            stub = f'[project]\nname = {json.dumps(project)}\nversion = "0"'
+        else:
+            options = ["--all-packages"]
+        with reaper.scratch() as folder:
+            (folder / "uv.lock").write_text(lock)
+            (folder / "pyproject.toml").write_text(stub)
+            bare = ["--frozen", "--offline", "--no-header", "--no-annotate"]
+            result = uv.call(["export", "--project", str(folder), *bare, *options])
+        if result.returncode:
+            cause = " ".join(result.stderr.removeprefix("error:").split())
+            raise InputError(
+                f"uv cannot read {self._path}: {cause}. Give what `uv export` prints for it."
+            )
+        return result.stdout
 
+    def _index(self, url: str, package: str) -> Address:
+        """A lock lacks an index's name, by which its credentials go, and its format."""
+        index = index_at(url, self._path)
+        for named in pyproject.indexes_in(self._beside, self._path):
+            if plain(named.url) == plain(index.url):
+                return named
+        if index.url.startswith("file:"):
+            return replace(index, is_flat=not Path(plain(index.url), package).is_dir())
+        return replace(index, is_flat=url.endswith(".html"))
 
-def _exported(lock: str, project: str | None, options: list[str], path: Path) -> str:
-    """uv wants a project beside the lock file, and takes nothing from it but the name."""
-    stub = "[tool.uv.workspace]"
-    if project:
-        stub = f'[project]\nname = {json.dumps(project)}\nversion = "0"'
-    else:
-        options = [*options, "--all-packages"]
-    with reaper.scratch() as folder:
-        (folder / "uv.lock").write_text(lock)
-        (folder / "pyproject.toml").write_text(stub)
-        plain = ["--frozen", "--offline", "--no-hashes", "--no-header", "--no-annotate"]
-        result = uv.call(["export", "--project", str(folder), *plain, *options])
-    if result.returncode:
-        cause = " ".join(result.stderr.removeprefix("error:").split())
-        raise InputError(f"uv cannot read {path}: {cause}. Give what `uv export` prints for it.")
-    return result.stdout
+    def _add_standard(self, document: Table) -> None:
+        chosen = self._chosen(document.get("extras", []) + document.get("dependency-groups", []))
+        chosen += document.get("default-groups", [])
+        for package in document["packages"]:
+            marker = _with_choices(package.get("marker", ""), chosen)
+            files = [*package.get("wheels", []), *filter(None, [package.get("sdist")])]
+            if vcs := package.get("vcs"):
+                address = f"{vcs['type']}+{vcs.get('url', '')}@{vcs['commit-id']}"
+                self._add_placed(package, vcs | {"url": address}, marker)
+            elif entry := package.get("directory") or package.get("archive"):
+                self._add_placed(package, entry, marker)
+            elif "index" in package or all(PUBLIC_FILE.search(one.get("url", "")) for one in files):
+                hashes = [":".join(pair) for one in files for pair in one.get("hashes", {}).items()]
+                self._add_release(package, package.get("index", ""), marker, hashes)
+            else:
+                self._add_files(package, files, marker)
 
+    def _add_files(self, package: Table, files: list[Table], marker: str) -> None:
+        """A package that names no index is taken from its own file for each Python."""
+        for python in PYTHONS:
+            for file in files:
+                name = (file.get("url") or file["path"]).rpartition("/")[2].replace("%2B", "+")
+                if not name.endswith(".whl") or File(name, None, None).suits(python):
+                    condition = f"python_version == '{python}' and ({marker or ALWAYS})"
+                    self._add_placed(package, file, condition)
+                    break
+        self._freeze.reserve(package["name"], None, self._path)
 
-def _add_pylock(document: Table, path: Path, extras: Sequence[str], freeze: Freeze) -> None:
-    _require_known(extras, document.get("extras", []) + document.get("dependency-groups", []), path)
-    chosen = [*extras, *document.get("default-groups", [])]
-    for package in document["packages"]:
-        is_on_an_index = NOT_FROM_AN_INDEX.isdisjoint(package)
-        index = _index_in_pylock(package) if is_on_an_index else None
-        _add_package(package, index, package.get("marker", ""), chosen, path, freeze)
+    def _add_poetrys(self, document: Table) -> None:
+        metadata = document.get("metadata", {})
+        self._freeze.pythons = poetry.specifier_of("Python", metadata.get("python-versions", "*"))
+        extras = document.get("extras", {})
+        chosen = self._chosen(extras)
+        wanted = {canonicalize_name(text.split()[0]) for name in chosen for text in extras[name]}
+        unmarked = [one["name"] for one in document["package"] if "markers" not in one]
+        for package in document["package"]:
+            name, marker = package["name"], package.get("markers", "")
+            if unmarked.count(name) > 1:
+                raise InputError(
+                    f"{self._path} has several releases of {name}, and does not say which is for"
+                    " which Python. Give what `poetry export` prints, or lock with Poetry 2."
+                )
+            if isinstance(marker, dict):  # by group. A group that has none always needs it.
+                by_group = [marker.get(group, ALWAYS) for group in package.get("groups", marker)]
+                marker = " or ".join(f"({one})" for one in by_group)
+            if package.get("optional") and not marker and canonicalize_name(name) not in wanted:
+                marker = NEVER  # an old lock does not say which extra needs it, so uv finds out
+                self._freeze.limits |= Limits(constraints=(f"{name}=={package['version']}",))
+            self._add_poetry_package(package, _with_choices(marker, chosen), metadata)
 
-
-def _index_in_pylock(package: Table) -> str | None:
-    """It need not name one. The addresses of the files then have to tell."""
-    files = [*package.get("wheels", []), *filter(None, [package.get("sdist")])]
-    places = [file.get("url", "") for file in files]
-    if "index" in package or all(map(PUBLIC_FILE.search, places)):
-        return str(package.get("index", ""))
-    for index in indexes.addresses():
-        if all(
-            indexes.plain(one).startswith(f"{indexes.plain(index.location)}/") for one in places
-        ):
-            return index.location
-    return None
-
-
-def _add_poetry_lock(document: Table, path: Path, extras: Sequence[str], freeze: Freeze) -> None:
-    _require_known(extras, document.get("extras", {}), path)
-    stated = document.get("metadata", {}).get("python-versions", "")
-    freeze.pythons = specifier_or_none(re.sub(r"^(?=\d)", "==", stated.replace("^", ">=")))
-    for package in document["package"]:
-        marker = package.get("markers", "")
-        if isinstance(marker, dict):  # by group. A group that has none always needs the package.
-            by_group = [marker.get(group, ALWAYS) for group in package.get("groups", marker)]
-            marker = " or ".join(f"({one})" for one in by_group)
-        if package.get("optional") and not extras:
-            continue
+    def _add_poetry_package(self, package: Table, marker: str, metadata: Table) -> None:
         source = package.get("source", {})
-        index = None if source.get("type") in NOT_FROM_AN_INDEX else source.get("url", "")
-        _add_package(package, index, marker, extras, path, freeze)
+        if source.get("type", "legacy") == "legacy":
+            files = package.get("files") or metadata.get("files", {}).get(package["name"], [])
+            hashes = [file["hash"] for file in files]
+            self._add_release(package, source.get("url", ""), marker, hashes)
+        elif source["type"] == "git":
+            commit = source.get("resolved_reference") or source.get("reference")
+            self._add_placed(package, source | {"git": source["url"], "rev": commit}, marker)
+        else:
+            self._add_placed(package, source, marker)
+
+    def _add_pdms(self, document: Table) -> None:
+        """As `pdm sync` installs it, but for the groups for development."""
+        if not self._beside:
+            raise InputError(
+                f"{self._path} is PDM's lock file, which leaves its indexes to pyproject.toml. Put"
+                " that beside it, or give what `pdm export` prints."
+            )
+        pyproject.add_indexes_of_pdm(self._beside, self._path, self._freeze)
+        chosen = {"default", *self._chosen(document["metadata"].get("groups", []))}
+        targets = document["metadata"].get("targets", [])
+        if len(targets) == 1:
+            self._freeze.pythons = specifier_or_none(targets[0].get("requires_python", ""))
+        for package in document["package"]:
+            marker = package.get("marker", "")
+            if chosen.isdisjoint(package.get("groups", chosen)):
+                continue
+            if names_a_place(package):
+                self._add_placed(package, package, marker)
+            else:
+                hashes = [file["hash"] for file in package.get("files", [])]
+                self._add_release(package, None, marker, hashes)
+
+    def _add_pipenvs(self, document: Table) -> None:
+        """As `pipenv sync` installs it: without the packages for development."""
+        if python := document["_meta"].get("requires", {}).get("python_version"):
+            self._freeze.pin("python", python)
+        urls = {source["name"]: source["url"] for source in document["_meta"].get("sources", [])}
+        for name, entry in document["default"].items():
+            package = {"name": name, "version": entry.get("version", "").lstrip("=")}
+            marker = entry.get("markers", "")
+            if names_a_place(entry):
+                self._add_placed(package, entry, marker)
+            else:
+                url = urls.get(entry.get("index"), next(iter(urls.values()), ""))
+                self._add_release(package, url, marker, entry.get("hashes", []))
+
+    def _add_release(self, package: Table, url: str | None, marker: str, hashes: list[str]) -> None:
+        """`url` is that of its index: empty for the public one, and None if it is not known."""
+        name = canonicalize_name(package["name"])
+        if not package.get("version"):
+            self._freeze.lose(name, name, NOT_HERE, self._path)
+            return
+        pin = f"{name}=={Version(package['version'])}"
+        self._freeze.require(pin, marker)
+        self._freeze.expect(pin, hashes)
+        if url is not None:
+            self._freeze.tie(pin, self._index(url, name) if url else Address(""))
+
+    def _add_placed(self, package: Table, entry: Table, marker: str) -> None:
+        name, place = package["name"], self._freeze.place_in(entry, self._path.parent)
+        sha256 = entry.get("hashes", {}).get("sha256") if "url" in entry else None
+        if isinstance(place, str) and place.startswith("http") and sha256:
+            place += f"{'&' if '#' in place else '#'}sha256={sha256}"
+        line = f"{name} {package.get('version', '')}".strip()
+        self._freeze.take(name, place, marker, line, self._path)
 
 
-def _add_package(
-    package: Table,
-    index: str | None,
-    marker: str,
-    chosen: Collection[str],
-    path: Path,
-    freeze: Freeze,
-) -> None:
-    """`index` is empty for the public one, and None for a package that is on none."""
-    name = package["name"]
-    if index is None or "version" not in package:
-        source = package.get("source") or package.get("vcs") or {}
-        state = source.get("resolved_reference") or source.get("commit-id") or ""
-        line = " ".join(filter(None, [name, package.get("version"), state]))
-        freeze.lose(name, line, "it is not from an index", path)
-        return
-    marker = CHOICE.sub(lambda one: ALWAYS if (one[1] or one[2]) in chosen else NEVER, marker)
-    pin = f"{name}=={package['version']}"
-    freeze.requirements.append(f"{pin} ; {marker}" if marker else pin)
-    if index:
-        freeze.origins.append(origins.of_index(freeze.requirements[-1], path, index))
-
-
-def add_pipfile(document: Table, path: Path, freeze: Freeze) -> None:
-    """As `pipenv sync` installs it: without the packages for development."""
-    if python := document["_meta"].get("requires", {}).get("python_version"):
-        freeze.pin("python", python)
-    urls = {source["name"]: source["url"] for source in document["_meta"].get("sources", [])}
-    for name, entry in document["default"].items():
-        package = {"name": name, "version": entry.get("version", "").lstrip("=")}
-        index = urls.get(entry.get("index"), next(iter(urls.values()), ""))
-        if "version" not in entry or not NOT_FROM_AN_INDEX.isdisjoint(entry):
-            index = None
-        _add_package(package, index, entry.get("markers", ""), (), path, freeze)
-
-
-def _require_known(extras: Sequence[str], known: Collection[str], path: Path) -> None:
-    for name in extras:
-        if name not in known:
-            raise InputError(f"{path} has no extra or group '{name}'. {suggest(name, known)}")
+def _with_choices(marker: str, chosen: Collection[str]) -> str:
+    """What it asks of extras and groups is settled now, and the rest once the Python is known."""
+    return CHOICE.sub(lambda one: ALWAYS if (one[1] or one[2]) in chosen else NEVER, marker)

@@ -1,20 +1,18 @@
 """Requirements files, and the tables that pip, uv and poetry print."""
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from workbook.environments.spec import EVERY_PACKAGE, checked_requirement, is_direct
+from workbook.environments import resolve
+from workbook.environments.indexes import Indexes
+from workbook.environments.spec import Limits, is_direct, may_apply
 from workbook.errors import InputError
-from workbook.files import read_text
-from workbook.triage.lists import origins
-from workbook.triage.lists.freeze import Freeze, Kind, Origin, is_project
+from workbook.triage.lists.freeze import Freeze, index_at
 
-MAX_BYTES = 20_000_000
 MAX_INCLUDES = 10
 MAX_QUOTE_LENGTH = 80
 NAME, VERSION = r"[A-Za-z0-9][\w.-]*", r"\d[\w.+!~-]*"
@@ -26,23 +24,22 @@ DECORATION = re.compile(
     r"|Using Python .*|`{3}.*|(\(\S+\) )?\S*[$>%!] ?(\S+ ){0,3}(freeze|list|show)\b.*"
 )
 PATH = re.compile(r"(?:^|\s)(?:[/~]|\.\.?/|[A-Z]:\\)")
-KIND_OF_OPTION: dict[str, Kind] = {
-    "-i": "default index",
-    "--index-url": "default index",
-    "--extra-index-url": "index",
-    "-f": "links",
-    "--find-links": "links",
-    "--no-index": "no index",
-}
 # `pip freeze` names an editable package only in a comment above its folder.
 EDITABLE = re.compile(rf"(?m)^# Editable .*\(({NAME})==.*\)\s*\n(?:#.*\n)*(-e [^#\n]*?)\s*$")
-NOT_HERE = "it is a path on another machine"
+EGG, WHEEL = re.compile(r"[#&]egg=([\w.-]+)"), re.compile(r"(\w+)-\d[^/]*\.whl")
+HASHED = re.compile(rf"(?m)^\s*({NAME})(?:\[.*\])?(=={VERSION})((?:.*\\\n)*.*--hash.*)")
+# Where conda-forge and Anaconda build their public packages. `pip freeze` shows that as the origin.
+CONDA_BUILD = re.compile(
+    r"file:///.*(feedstock_root|/croot/|/80754af9/|/concourse/|/runner/m\w+forge|[CD]:/(b|bld|ci\w*)/)"
+)
 
 
 def add_lines(text: str, path: Path, freeze: Freeze, depth: int = 0) -> None:
     # `pip list -v` gives each package's place, and an editable one's folder besides.
     usual_paths = 1 if re.search(r"Location\s+Installer", text) else 0
     text = EDITABLE.sub(r"\n\2#egg=\1", text)
+    for name, version, rest in HASHED.findall(text):
+        freeze.expect(name + version, re.findall(r"--hash[= ](\w+:\w+)", rest))
     for number, line in lines_of(_with_a_row_to_a_line(text)):
         if option := re.fullmatch(r"(-[a-z]|--[a-z-]+)[=\s]*(.*)", line):
             _add_option(option[1], option[2].strip("\"'"), path, freeze, depth)
@@ -56,6 +53,19 @@ def add_lines(text: str, path: Path, freeze: Freeze, depth: int = 0) -> None:
             _add_place(line, line, path, freeze)
         else:
             _add_requirement(line, number, path, freeze)
+
+
+def add_places(path: Path, freeze: Freeze) -> None:
+    """Only where a requirements file takes packages from, if there is such a file."""
+    lines = (freeze.home.read(path) or "").split("\n")
+    placing = [line if re.match(r"\s*([-.]|[^#]*[/@])", line) else "" for line in lines]
+    _add_constraints("\n".join(placing), path, freeze, depth=0, keep_pins=False)
+
+
+def reserve_direct(requirements: Sequence[str], file: Path, freeze: Freeze) -> None:
+    for need in map(Requirement, filter(may_apply, requirements)):
+        if need.url:
+            freeze.reserve(need.name, freeze.place_at(need.url, file.parent), file)
 
 
 def lines_of(text: str) -> Iterator[tuple[int, str]]:
@@ -87,51 +97,65 @@ def _add_option(option: str, value: str, path: Path, freeze: Freeze, depth: int)
     if option in ("-r", "--requirement", "-c", "--constraint"):
         if depth > MAX_INCLUDES:
             raise InputError(f"{path} includes files over {MAX_INCLUDES} deep. Merge them.")
-        file, is_constraint = path.parent / value, option in ("-c", "--constraint")
-        included = Freeze(root=freeze.root) if is_constraint else freeze
-        add_lines(read_text(file, MAX_BYTES), file, included, depth + 1)
-        if is_constraint:
-            _add_constraints(included, file, freeze)
+        file = path.parent / value
+        text = freeze.home.read(file)
+        if text is None:
+            raise InputError(f"{path} includes {file}, which is not there. Check the path.")
+        if option in ("-r", "--requirement"):
+            add_lines(text, file, freeze, depth + 1)
+        else:
+            _add_constraints(text, file, freeze, depth + 1)
     elif option in ("-e", "--editable"):
         _add_place(value, line, path, freeze)
-    elif option in KIND_OF_OPTION:
-        origin = origins.of_index(EVERY_PACKAGE, path, value, KIND_OF_OPTION[option])
-        freeze.origins.append(origin)
-        if not origins.is_in_use(origin):
-            freeze.leave_out("", line, origins.FIXES[origin.kind])
+    elif option in ("-i", "--index-url"):
+        freeze.look_in(index_at(value, path), is_default=True)
+    elif option == "--extra-index-url":
+        freeze.look_in(index_at(value, path))
+    elif option in ("-f", "--find-links"):
+        freeze.look_in(index_at(value, path, is_flat=True))
+    elif option == "--no-index":
+        freeze.limits |= Limits(Indexes(are_off=True))
+    elif option == "--pre":
+        freeze.limits |= Limits(settings=(("prerelease", '"allow"'),))
     else:
         freeze.leave_out("", line, "an option of pip's")
 
 
-def _add_constraints(included: Freeze, file: Path, freeze: Freeze) -> None:
-    stated = list(map(checked_requirement, included.requirements))
-    freeze.constraints += [text for text in stated if not is_direct(text)] + included.constraints
-    freeze.origins += included.origins + origins.of_direct(stated, file)
-    freeze.folders += included.folders  # only a build tells whose name each has
+def _add_constraints(
+    text: str, file: Path, freeze: Freeze, depth: int, keep_pins: bool = True
+) -> None:
+    included = Freeze(home=freeze.home)
+    add_lines(text, file, included, depth)
+    reserve_direct(included.frozen, file, included)
+    pins = tuple(one for one in included.frozen if keep_pins and not is_direct(one))
+    freeze.limits |= replace(included.limits, on_first_index=()) | Limits(constraints=pins)
+    freeze.places = included.places | freeze.places
+    freeze.projects += included.projects  # only a build tells whose name each has
 
 
-def _add_place(place: str, line: str, path: Path, freeze: Freeze, package: str = "") -> None:
-    """A wheel or a project's folder counts if it is on this machine too."""
-    place = re.sub(r"\s+;.*", "", place)
-    if named := re.fullmatch(rf"({NAME})(?:\[.*\])?\s*@\s*(\S+:\S+)", place):
-        package, place = named.groups()
-    bare = unquote(re.sub(r"^file:(//)?|[#\[].*", "", place))
-    if named := re.search(r"[#&]egg=([\w.-]+)", place) or re.search(r"(\w+)-\d[^/]*\.whl$", bare):
-        package = package or named[1]
-    local = path.parent / os.path.expanduser(bare)
-    if not (local.is_file() or is_project(local)):
-        local = freeze.root / bare
-    if local.suffix == ".whl" and local.is_file():
-        freeze.requirements.append(str(local))
-    elif is_project(local):
-        freeze.folders.append(local.resolve())
-    elif "://" not in place or place.startswith("file:"):
-        freeze.lose(package, line, NOT_HERE, path)
-    elif package and not line.startswith("-"):
-        freeze.requirements.append(f"{package} @ {place}")
-    else:  # a freeze gives the remote of an editable checkout, which may lack its state
-        freeze.leave_out(package, line, "to install it, write it as NAME @ ADDRESS")
-        freeze.origins.append(Origin(package, path, place, "address" if package else "lost"))
+def _add_place(text: str, line: str, path: Path, freeze: Freeze) -> None:
+    """A folder, a file or an address, with or without its package's name."""
+    location, _, marker = text.partition(" ;")
+    name, extras = "", ""
+    if named := re.fullmatch(rf"({NAME})(\[.*\])?\s*@\s*(\S+:\S+)", location.strip()):
+        name, extras, location = named.groups("")
+    elif named := EGG.search(location) or WHEEL.search(location):
+        name = named[1]
+    if CONDA_BUILD.match(location) and name:
+        freeze.leave_out(name, line, "conda built it, and the line gives no version")
+        return
+    location = re.sub(r"\[[\w, .-]*\]$", "", location.strip())
+    place = freeze.place_at(location, path.parent) or freeze.place_at(location, freeze.home.folder)
+    # A freeze gives the remote of an editable checkout, which may be out of our reach.
+    if isinstance(place, str) and (not name or line.startswith("-")):
+        if requirement := resolve.found_at(place, freeze.limits):
+            freeze.require(requirement, marker)
+        else:
+            freeze.lose(name, line, "it cannot be fetched from there", path)
+    elif isinstance(place, str):
+        freeze.take(name + extras, place, marker, line, path)
+    else:
+        freeze.take(name, place, marker, line, path)
 
 
 def _add_requirement(line: str, number: int, path: Path, freeze: Freeze) -> None:
@@ -144,8 +168,8 @@ def _add_requirement(line: str, number: int, path: Path, freeze: Freeze) -> None
         freeze.pin(*odd.groups())
         return
     if requirement.url and requirement.url.startswith("file:"):
-        _add_place(requirement.url, line, path, freeze, requirement.name)
+        _add_place(line, line, path, freeze)
     elif requirement.name.lower() == "python":
         freeze.pythons = str(requirement.specifier)
     else:
-        freeze.requirements.append(str(requirement))
+        freeze.require(str(requirement))

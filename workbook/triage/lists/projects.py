@@ -3,21 +3,22 @@
 import configparser
 import os
 import re
-import tomllib
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import date
+from dataclasses import replace
 from importlib.metadata import PathDistribution
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from packaging.dependency_groups import resolve_dependency_groups
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from workbook.environments import installed, namesakes
+from workbook.environments import installed
 from workbook.environments.spec import (
+    NO_LIMITS,
     Limits,
     applies,
     checked_requirement,
@@ -28,9 +29,8 @@ from workbook.environments.spec import (
 )
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
-from workbook.files import read_text
-from workbook.triage.lists import origins, pip, pyproject
-from workbook.triage.lists.freeze import UNNAMED, Freeze, Origin, is_project
+from workbook.triage.lists import pip, poetry, pyproject
+from workbook.triage.lists.freeze import UNNAMED, Freeze, is_project
 
 # What projects call the extra, group or file for their tests. `dev` serves where there is none.
 FOR_TESTS, FOR_DEVELOPMENT = ("test", "tests", "testing"), ("dev",)
@@ -38,17 +38,21 @@ FILE_NAMES = ["requirements-{}", "requirements_{}", "{}-requirements", "{}_requi
 FILE_NAMES += ["requirements/{}", "{}/requirements"]
 
 
+class Needs(NamedTuple):
+    requirements: list[str]
+    limits: Limits = NO_LIMITS
+
+
 def is_package(folder: Path) -> bool:
     """A pyproject.toml may also hold only settings, or the dependencies of some scripts."""
-    document = _pyproject(folder)
-    tools = document.get("tool", {})
-    if tools.get("uv", {}).get("package") is False:
+    document = pyproject.read(Source(folder))
+    if pyproject.tool(document, "uv").get("package") is False:
         return False
-    if tools.get("poetry", {}).get("package-mode") is False:
+    if pyproject.tool(document, "poetry").get("package-mode") is False:
         return False
     if "build-system" in document or os.path.isfile(folder / "setup.py"):
         return True
-    module = canonicalize_name(document.get("project", {}).get("name", "")).replace("-", "_")
+    module = pyproject.name_in(document).replace("-", "_")
     return bool(module) and any((folder / one).exists() for one in ("src", module, f"{module}.py"))
 
 
@@ -63,179 +67,196 @@ def stated_python(folder: Path) -> str | None:
     return None
 
 
-class Needs(NamedTuple):
-    requirements: list[str]
-    limits: Limits
-
-
-def needs_of(folder: Path, python: str, for_tests: bool, day: date | None = None) -> Needs:
-    """Its requirements, each from where its files say."""
-    files = Freeze(root=folder)
-    stated = requirements(folder, python, for_tests, day, files)
-    built = of_sources([Source(one) for one in files.folders if one != folder.resolve()], python)
-    others = [*(stated[1:] if is_package(folder) else stated), *built.requirements]
-    found = pyproject.origins_of(Source(folder, tools_of=day)) + files.origins
-    found += origins.of_direct(others, folder)
-    followed = from_their_origins(stated + built.requirements, found, python)
-    constraints = Limits(tuple(map(checked_requirement, files.constraints)))
-    return Needs(followed.requirements, followed.limits | built.limits | constraints)
-
-
-def requirements(
-    folder: Path, python: str, for_tests: bool, day: date | None = None, files: Freeze | None = None
-) -> list[str]:
-    """A package comes first, as a wheel. If today's tools cannot build it, those of `day` try.
-
-    `files` is given all that its requirements files say besides.
-    """
-    wheel = wheel_of(Source(folder, tools_of=day), python) if is_package(folder) else None
-    stated = _Stated(folder, wheel, installed.minor_of(python), files)
-    needs = stated.dependencies()
-    if needs:  # a requirements file may still say where they come from
-        with suppress(InputError):
-            stated.listed(folder / "requirements.txt")
-    else:
-        needs = stated.listed(folder / "requirements.txt")
-    if for_tests:
-        needs += stated.group(FOR_TESTS) or stated.of_tox() or stated.group(FOR_DEVELOPMENT)
-    itself = [str(wheel)] if wheel else []
-    return list(dict.fromkeys(map(checked_requirement, [*itself, *needs])))
-
-
-def wheel_of(source: Source, python: str) -> Path:
-    """The tools of a build come from the indexes, whatever the project says."""
-    limits = origins.limits_of(pyproject.origins_of(source))
-    namesakes.require_none(pyproject.build_tools(source), limits)
-    return source.wheel(python)
-
-
-def of_sources(sources: Sequence[Source], python: str, seen: Sequence[Path] = ()) -> Needs:
-    """A wheel of each, and then what it takes from elsewhere: a wheel does not say that."""
-    wheels, others, limits = [], [], Limits()
-    for source in sources:
-        wheel = wheel_of(source, python)
-        wheels.append(checked_requirement(str(wheel)))
-        needs = _Stated(source.folder, wheel, installed.minor_of(python)).dependencies()
-        found, above = pyproject.origins_of(source), [*seen, source.folder.resolve()]
-        followed = from_their_origins(needs, found, python, above)
-        others += [text for text in followed.requirements if is_direct(text) and text not in needs]
-        limits |= followed.limits
-    others = [text for text in others if package_of(text) not in map(package_of, wheels)]
-    return Needs(wheels + others, limits.but_for_direct(wheels + others))
-
-
-def from_their_origins(
-    needs: Sequence[str], found: Sequence[Origin], python: str, seen: Sequence[Path] = ()
-) -> Needs:
-    """Each need that has a folder or an address is taken from there."""
-    minor, limits = installed.minor_of(python), origins.limits_of(found)
-    followed, others = [], []
-    for text in needs:
-        need, origin = Requirement(text), origins.find(package_of(text), found, minor)
-        if origin and not need.url and applies(text, minor):
-            if origin.kind == "address":
-                need.url = origin.place
-            elif origin.folder and origin.folder.folder.resolve() not in seen:
-                built = of_sources([origin.folder], python, seen)
-                need.url = Requirement(built.requirements[0]).url
-                others += built.requirements[1:]
-                limits |= built.limits
-        if need.url:
-            need.specifier = SpecifierSet()
-        followed.append(checked_requirement(str(need)))
-    limits |= Limits(on_first_index=exact_pins(followed))
-    return Needs(list(dict.fromkeys(followed + others)), limits)
-
-
 def package_in(needs: list[str]) -> str:
     """The project's own name, given what it needs. Empty if it is no package."""
     return package_of(needs[0]) if needs and "file://" in needs[0] else ""
 
 
+def needs_of(project: Source, python: str, for_tests: bool) -> Needs:
+    """Its requirements, each from where its files say. A package comes first, as a wheel."""
+    wheel = wheel_of(project, python) if is_package(project.folder) else None
+    stated = _Stated(project, wheel, python)
+    needs = stated.dependencies()
+    if needs:
+        pip.add_places(project.folder / "requirements.txt", stated.files)
+    else:
+        needs = stated.listed(project.folder / "requirements.txt")
+    if for_tests:
+        needs += stated.groups(FOR_TESTS) or stated.of_tox() or stated.groups(stated.default_groups)
+    pyproject.add_settings(stated.files, stated.python, stated.chosen)
+    pip.reserve_direct(needs, project.folder / "pyproject.toml", stated.files)
+    found = followed(needs, stated.files, python, [project.folder.resolve()])
+    itself = [checked_requirement(str(wheel))] if wheel else []
+    return Needs(itself + found.requirements, found.limits)
+
+
+def wheel_of(source: Source, python: str) -> Path:
+    """Its build tools come from where it says, too."""
+    files, document = Freeze(home=source), pyproject.read(source)
+    pyproject.add_settings(files, installed.minor_of(python))
+    tools = list(map(checked_requirement, document.get("build-system", {}).get("requires", [])))
+    placed = {*files.places, *(origin.need for origin in files.limits.origins)}
+    if placed.isdisjoint(map(package_of, tools)):
+        return source.wheel(python, limits=files.limits)
+    return source.wheel(python, *followed(tools, files, python, [source.folder.resolve()]))
+
+
+def of_sources(sources: Sequence[Source], python: str, seen: Sequence[Path] = ()) -> Needs:
+    """A wheel of each, and then what it takes from elsewhere: a wheel does not say that."""
+    wheels, others, limits = [], [], NO_LIMITS
+    for source in sources:
+        wheel = wheel_of(source, python)
+        wheels.append(checked_requirement(str(wheel)))
+        stated = _Stated(source, wheel, python)
+        if not seen:  # the requirements file of a dependency is for its own developers
+            pip.add_places(source.folder / "requirements.txt", stated.files)
+        pyproject.add_settings(stated.files, stated.python)
+        needs = stated.dependencies()
+        found = followed(needs, stated.files, python, [*seen, source.folder.resolve()])
+        others += [text for text in found.requirements if is_direct(text) and text not in needs]
+        limits |= found.limits
+    others = [text for text in others if package_of(text) not in map(package_of, wheels)]
+    return Needs(wheels + others, limits.but_for_settled(wheels + others))
+
+
+def places_around(folder: Path, python: str) -> Limits:
+    """Where the nearest project at or above a folder takes its packages from."""
+    folder = folder.resolve()
+    homes = (one for one in (folder, *folder.parents) if os.path.isfile(one / "pyproject.toml"))
+    files = Freeze(home=Source(next(homes, folder)))
+    pyproject.add_settings(files, installed.minor_of(python))
+    return files.limits.of_places()
+
+
+def followed(needs: Sequence[str], files: Freeze, python: str, seen: Sequence[Path] = ()) -> Needs:
+    """The needs as the files amend them. Each that has a folder or an address is taken from there.
+
+    `seen` are the folders that are being built, which may need each other.
+    """
+    for reserved in files.limits.reserved:
+        if reserved.package == UNNAMED:
+            raise InputError(reserved.refusal)
+    minor, limits = installed.minor_of(python), files.limits
+    unbuilt = [one for one in files.projects if one.folder.resolve() not in seen]
+    built = [of_sources(unbuilt, python, seen)]
+    overrides = {package_of(text): text for text in limits.overrides if applies(text, minor)}
+    taken = []
+    for text in needs:
+        name = package_of(text)
+        need, place = Requirement(overrides.get(name, text)), files.places.get(name)
+        if name in limits.excluded or not applies(text, minor):
+            continue
+        if place and (need.url or "").startswith("file:"):  # Poetry's wheels name the build's copy
+            limits |= Limits(overrides=(name,))
+        if isinstance(place, str):
+            need.url = place
+        elif place and place.folder.resolve() not in seen:
+            built.append(of_sources([place], python, seen))
+            need.url = Requirement(built[-1].requirements.pop(0)).url
+        elif place:
+            continue
+        if need.url:
+            need.specifier = SpecifierSet()
+        taken.append(checked_requirement(str(need)))
+    limits |= Limits(on_first_index=exact_pins(taken))
+    for more in built:
+        taken += more.requirements
+        limits |= replace(more.limits, constraints=())  # as under uv, only the root's count
+    return Needs(list(dict.fromkeys(taken)), limits)
+
+
 class _Stated:
     """In the wheel's metadata, which is right whatever built it, or else in pyproject.toml."""
 
-    def __init__(
-        self, folder: Path, wheel: Path | None, python: str, files: Freeze | None = None
-    ) -> None:
-        self._folder, self._document = folder, _pyproject(folder)
-        self._files = files or Freeze(root=folder)
-        self._markers = {"python_version": python, "python_full_version": latest_patch(python)}
-        self._poetry = self._document.get("tool", {}).get("poetry", {})
+    def __init__(self, project: Source, wheel: Path | None, python: str) -> None:
+        self.python = installed.minor_of(python)
+        self.files = Freeze(home=project)  # all that its files say besides requirements
+        self.chosen: list[str] = []  # the extras and groups that were read
+        self._folder, self._document = project.folder, pyproject.read(project)
+        self._uv = pyproject.tool(self._document, "uv")
+        self._poetry = pyproject.tool(self._document, "poetry")
+        stated_groups = self._uv.get("default-groups", FOR_DEVELOPMENT)
+        self._groups = self._document.get("dependency-groups", {})
+        self.default_groups = list(self._groups if stated_groups == "all" else stated_groups)
         table = self._document.get("project", {})
-        self._name, self._texts = table.get("name", ""), list(table.get("dependencies", []))
+        self._name, self._texts = table.get("name", ""), table.get("dependencies", [])
         self._extras = table.get("optional-dependencies", {})
         if wheel:
             info = next(one for one in zipfile.Path(wheel).iterdir() if ".dist-info" in one.name)
             built = PathDistribution(info)
             self._name, self._texts, self._extras = built.name, built.requires or [], {}
-        elif not self._texts:
-            self._texts = _of_poetry(self._poetry)
+        elif not self._texts and self._poetry:
+            self._texts = poetry.dependencies(self._poetry)
+            extras = self._poetry.get("extras", {})
+            self._extras = {name: poetry.dependencies(self._poetry, name) for name in extras}
 
     def dependencies(self) -> list[str]:
         return list(self._applying(self._texts, extra=""))
 
-    def group(self, names: tuple[str, ...]) -> list[str]:
+    def groups(self, names: Sequence[str]) -> list[str]:
+        """Of the extras, groups and requirements files that have one of these names."""
         needs = []
         for name in names:
             needs += self._extra(name, seen=set())
-            needs += self._applying(self._dependency_group(name, seen=set()), extra="")
-            needs += _of_poetry(self._poetry.get("group", {}).get(name, {}))
+            needs += self._applying(self._group(name), extra="")
             for stem in (pattern.format(name) for pattern in FILE_NAMES):
                 # A .txt beside a .in is compiled from it, and would hold every date to one.
                 written, compiled = self._folder / f"{stem}.in", self._folder / f"{stem}.txt"
                 needs += self.listed(written) or self.listed(compiled)
-        return [need for need in needs if need not in self.dependencies()]
+        own = self.dependencies()
+        return [need for need in needs if need not in own]
 
     def listed(self, path: Path) -> list[str]:
-        return self._of_lines(read_text(path, pip.MAX_BYTES), path) if path.is_file() else []
+        return self._of_lines(self.files.home.read(path) or "", path)
 
     def of_tox(self) -> list[str]:
         """The lines that hold for all of its environments."""
-        settings, path = configparser.ConfigParser(interpolation=None, strict=False), "tox.ini"
+        path = self._folder / "tox.ini"
+        settings = configparser.ConfigParser(interpolation=None, strict=False)
         with suppress(configparser.Error):
-            settings.read(self._folder / path)
+            settings.read_string(self.files.home.read(path) or "")
         text = settings.get("testenv", "deps", fallback="")
         lines = re.sub(r"\{tox(inidir|_root)\}", ".", text).replace("{/}", "/").splitlines()
-        needs = []
-        for line in lines:
-            if not re.match(r".*\{|[\w!,. -]+:(?!//)", line):
-                with suppress(InputError):
-                    needs += self._of_lines(line, self._folder / path)
-        return needs
+        unconditional = [line for line in lines if not re.match(r".*\{|[\w!,. -]+:(?!//)", line)]
+        return self._of_lines("\n".join(unconditional), path)
 
     def _of_lines(self, text: str, path: Path) -> list[str]:
-        freeze = Freeze(root=self._folder)
-        pip.add_lines(text, path, freeze)
-        needs = list(map(checked_requirement, freeze.requirements))
-        self._files.constraints += freeze.constraints
-        self._files.folders += freeze.folders
-        self._files.origins += freeze.origins + origins.of_direct(needs, path)
-        placed = {origin.need for origin in freeze.origins} - {UNNAMED}
-        return needs + [line.package for line in freeze.left_out if line.package in placed]
+        """A package that is lost is still needed, so that the command stops for want of it."""
+        files = self.files
+        files.frozen, files.left_out = [], []
+        pip.add_lines(text, path, files)
+        pip.reserve_direct(files.frozen, path, files)
+        return files.frozen + [one.package for one in files.left_out if one.package in files.places]
+
+    def _group(self, name: str) -> list[str]:
+        texts = poetry.group(self._poetry, name)
+        if name == "dev":
+            texts += self._uv.get("dev-dependencies", [])
+        lines = pyproject.tool(self._document, "pdm").get("dev-dependencies", {}).get(name, [])
+        texts += self._of_lines("\n".join(lines), self._folder / "pyproject.toml")
+        if name in self._groups:
+            try:
+                texts += resolve_dependency_groups(self._groups, name)
+            except (ExceptionGroup, ValueError) as error:
+                raise InputError(
+                    f"The group {name} of {self._folder} cannot be read ({error}). Mend it."
+                ) from None
+        return texts
 
     def _extra(self, name: str, seen: set[str]) -> list[str]:
         if name in seen:
             return []
-        return list(
-            self._applying([*self._texts, *self._extras.get(name, [])], name, seen | {name})
-        )
-
-    def _dependency_group(self, name: str, seen: set[str]) -> list[str]:
-        texts = []
-        for entry in self._document.get("dependency-groups", {}).get(name, []):
-            if isinstance(entry, str):
-                texts.append(entry)
-            elif name not in seen:
-                texts += self._dependency_group(entry["include-group"], seen | {name})
-        return texts
+        self.chosen.append(name)
+        texts = [*self._texts, *self._extras.get(name, [])]
+        return list(self._applying(texts, name, seen | {name}))
 
     def _applying(
         self, texts: list[str], extra: str, seen: set[str] | None = None
     ) -> Iterator[str]:
+        markers = {"python_version": self.python, "python_full_version": latest_patch(self.python)}
         for text in texts:
             need = Requirement(checked_requirement(text))
-            if need.marker and not need.marker.evaluate(self._markers | {"extra": extra}):
+            if need.marker and not need.marker.evaluate(markers | {"extra": extra}):
                 continue
             if need.marker and "extra" in str(need.marker):
                 need.marker = None
@@ -244,29 +265,3 @@ class _Stated:
                 continue
             for other in need.extras:  # one extra may name others
                 yield from self._extra(other, seen or set())
-
-
-def _pyproject(folder: Path) -> dict[str, Any]:
-    path = folder / "pyproject.toml"
-    try:
-        return tomllib.loads(read_text(path)) if os.path.isfile(path) else {}
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not TOML ({error}). Mend it.") from None
-
-
-def _of_poetry(table: dict[str, Any]) -> list[str]:
-    needs = []
-    for name, stated in table.get("dependencies", {}).items():
-        version = str(stated.get("version", "") if isinstance(stated, dict) else stated)
-        if name != "python":
-            needs.append(name + _as_specifier(version))
-    return needs
-
-
-def _as_specifier(version: str) -> str:
-    """Poetry's ^1.2 allows any later 1.x, its ^0.2 any 0.2.x, and its ~1.2 any 1.2.x."""
-    if loose := re.fullmatch(r"\^((0\.)*\d+)[\d.]*|~(\d+(\.\d+)?)[\d.]*", version):
-        return f">={version[1:]},=={loose[1] or loose[3]}.*"
-    if version[:1].isdigit():
-        return f"=={version}"
-    return version if re.fullmatch(r"[<>=!~][<>=!~\w.*, ]+", version) else ""

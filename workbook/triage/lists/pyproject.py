@@ -1,174 +1,215 @@
-"""Where a project's settings for uv, Poetry and PDM take its packages from."""
+"""What a project's settings for uv, Poetry and PDM say of its packages, but for which it needs.
 
-import os
+uv could read its own, but it would build a folder that they name inside that folder.
+"""
+
+import json
 import re
 import tomllib
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Collection
 from glob import glob
 from pathlib import Path
 from typing import Any
 
 from packaging.utils import canonicalize_name
 
-from workbook.environments.repository import Repository, git
-from workbook.environments.spec import EVERY_PACKAGE, checked_requirement
+from workbook.environments.indexes import Address, Indexes
+from workbook.environments.spec import Limits, applies, checked_requirement
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
-from workbook.triage.lists import origins
-from workbook.triage.lists.freeze import Kind, Origin, is_project
+from workbook.triage.lists import poetry
+from workbook.triage.lists.freeze import Freeze, Place, Table, index_at, names_a_place
 
-Table = dict[str, Any]
-KIND_OF_SETTING: dict[str, Kind] = {
-    "index-url": "default index",
-    "extra-index-url": "index",
-    "find-links": "links",
-}
-
-
-def origins_of(project: Source) -> list[Origin]:
-    """Its own, then those of its workspace and of any uv.toml in or above it."""
-    found, folder = [], project.folder.resolve()
-    own = _document(project, folder / "pyproject.toml")
-    for place in (folder, *folder.parents):
-        document = _document(project, place / "pyproject.toml")
-        if place == folder or "workspace" in document.get("tool", {}).get("uv", {}):
-            found += origins_in(document, place / "pyproject.toml", project)
-        found += _of_uv_indexes(_document(project, place / "uv.toml"), place / "uv.toml")
-    itself = canonicalize_name(own.get("project", {}).get("name", ""))
-    return [one for one in found if canonicalize_name(one.need) != itself or not itself]
+# uv gets these as they are. The sides decide the date, and which releases count as best.
+PASSED_ON = (
+    "allow-insecure-host",
+    "build-constraint-dependencies",
+    "config-settings",
+    "dependency-metadata",
+    "extra-build-dependencies",
+    "extra-build-variables",
+    "keyring-provider",
+    "native-tls",
+    "prerelease",
+)
 
 
-def build_tools(project: Source) -> list[str]:
-    document = _document(project, project.folder.resolve() / "pyproject.toml")
-    return list(map(checked_requirement, document.get("build-system", {}).get("requires", [])))
-
-
-def origins_in(document: Table, file: Path, project: Source) -> list[Origin]:
-    """Of a pyproject.toml, or of a script's block."""
-    tools = document.get("tool", {})
-    uv, poetry, pdm = (tools.get(name, {}) for name in ("uv", "poetry", "pdm"))
-    named = [*uv.get("index", []), *poetry.get("source", [])]
-    urls = {index.get("name"): index.get("url", "") for index in named}
-    groups = [group.get("dependencies", {}) for group in poetry.get("group", {}).values()]
-    tables = [uv.get("sources", {}), poetry.get("dependencies", {}), *groups]
-    found = [*_of_uv_indexes(uv, file), *_of_poetry_indexes(poetry, file), *_of_pdm(pdm, file)]
-    for table in [*tables, poetry.get("dev-dependencies", {})]:
-        for name, stated in table.items():
-            for entry in _as_list(stated):
-                if isinstance(entry, dict):
-                    found += _of_entry(name, entry, urls, file, project)
-    return found
-
-
-def _of_uv_indexes(settings: Table, file: Path) -> Iterator[Origin]:
-    for index in settings.get("index", []):
-        if not index.get("explicit"):
-            yield origins.of_index(EVERY_PACKAGE, file, index["url"], _kind_of(index))
-    for table in (settings, settings.get("pip", {})):
-        for name, kind in KIND_OF_SETTING.items():
-            for url in _as_list(table.get(name, [])):
-                yield origins.of_index(EVERY_PACKAGE, file, url, kind)
-        if table.get("no-index"):
-            yield Origin(EVERY_PACKAGE, file, "", "no index")
-
-
-def _kind_of(index: Table) -> Kind:
-    if index.get("format") == "flat" or index.get("type") == "find_links":
-        return "links"
-    return "default index" if index.get("default") else "index"
-
-
-def _of_poetry_indexes(poetry: Table, file: Path) -> Iterator[Origin]:
-    for index in poetry.get("source", []):
-        if "url" in index and index.get("priority") != "explicit":
-            yield origins.of_index(EVERY_PACKAGE, file, index["url"])
-
-
-def _of_pdm(pdm: Table, file: Path) -> Iterator[Origin]:
-    for index in pdm.get("source", []):
-        url = index.get("url", index["name"])  # it may be in the user's own settings
-        yield origins.of_index(EVERY_PACKAGE, file, url, _kind_of(index))
-        for name in index.get("include_packages", []):
-            if "*" not in name:
-                yield origins.of_index(name, file, url, _kind_of(index))
-    for lines in pdm.get("dev-dependencies", {}).values():
-        for line in lines:  # as in "-e name @ file:///${PROJECT_ROOT}/folder"
-            if named := re.search(r"([\w.-]+)(?:\[.*\])? *@ *\S+:", line) or re.search(
-                r"egg=([\w.-]+)", line
-            ):
-                yield Origin(named[1], file, line, "lost")
-
-
-def _of_entry(name: str, entry: Table, urls: Table, file: Path, project: Source) -> list[Origin]:
-    """uv's sources and Poetry's dependencies have much the same keys."""
-    need = f"{name} ; {entry['marker']}" if "marker" in entry else name
-    if index := entry.get("index") or entry.get("source"):
-        url = urls.get(index, "" if index.lower() == "pypi" else index)
-        return [origins.of_index(need, file, url)] if url else []
-    if "git" in entry or "url" in entry:
-        return [Origin(need, file, _address(entry), "address")]
-    if entry.get("workspace"):
-        return [_of_path(need, _member(name, file.parent), file, project)]
-    if path := entry.get("path") or entry.get("file"):
-        return [_of_path(need, (file.parent / path).resolve(), file, project)]
-    return []
-
-
-def _address(entry: Table) -> str:
-    address: str = entry.get("url", "")
-    if "git" in entry:
-        remote = re.sub(r"^([\w.-]+@[\w.-]+):", r"ssh://\1/", entry["git"])
-        revision = entry.get("rev") or entry.get("tag") or entry.get("branch")
-        address = f"git+{remote.removeprefix('git+')}" + (f"@{revision}" if revision else "")
-    if "subdirectory" in entry:
-        address += f"#subdirectory={entry['subdirectory']}"
-    return address
-
-
-def _of_path(need: str, path: Path | None, file: Path, project: Source) -> Origin:
-    if path and path.is_file():
-        return Origin(need, file, path.as_uri(), "address")
-    if not path or not is_project(path):
-        return Origin(need, file, str(path or "its workspace"), "lost")
-    commit = project.commit if _is_in_repository(path, project) else None
-    return Origin(need, file, str(path), "folder", replace(project, folder=path, commit=commit))
-
-
-def _member(name: str, folder: Path) -> Path | None:
-    for root in (folder, *folder.parents):
-        settings = _document(Source(root), root / "pyproject.toml").get("tool", {}).get("uv", {})
-        patterns = settings.get("workspace", {}).get("members", [])
-        for member in [
-            root,
-            *(root / one for text in patterns for one in glob(text, root_dir=root)),
-        ]:
-            table = _document(Source(member), member / "pyproject.toml").get("project", {})
-            if canonicalize_name(table.get("name", "")) == canonicalize_name(name):
-                return member
-    return None
-
-
-def _document(project: Source, file: Path) -> Table:
-    """As the project's commit has it. Empty if there is no such file."""
-    text = ""
-    with suppress(BuildError, OSError):
-        if _is_in_repository(file, project):
-            name = os.path.relpath(file, project.folder.resolve())
-            text = git(project.folder, "show", f"{project.commit}:./{name}")
-        else:
-            text = file.read_text()
+def read(project: Source, file: Path | None = None) -> Table:
+    """Its pyproject.toml or another file, as its commit has it. Empty if there is none."""
+    file = file or project.folder / "pyproject.toml"
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(project.read(file) or "")
     except tomllib.TOMLDecodeError as error:
         kind = BuildError if project.commit else InputError  # a search skips such a commit
         raise kind(f"{file} is not TOML ({error}). Mend it.") from None
 
 
-def _is_in_repository(path: Path, project: Source) -> bool:
-    return bool(project.commit) and path.is_relative_to(Repository(project.folder).top().resolve())
+def tool(document: Table, name: str) -> Table:
+    return dict(document.get("tool", {}).get(name, {}))
 
 
-def _as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+def name_in(document: Table) -> str:
+    return canonicalize_name(document.get("project", {}).get("name", ""))
+
+
+def workspace_of(project: Source) -> Path | None:
+    """The root of the workspace that it belongs to."""
+    folder = project.folder.resolve()
+    for root in (folder, *folder.parents):
+        if folder in _members(project, root):
+            return root
+    return None
+
+
+def add_settings(freeze: Freeze, python: str, chosen: Collection[str] = ()) -> None:
+    """Those of its home, then of its workspace, and of any uv.toml in or above it.
+
+    `chosen` are the extras and groups that get installed.
+    """
+    project, folder = freeze.home, freeze.home.folder.resolve()
+    owners = dict.fromkeys([folder, workspace_of(project) or folder])
+    files = [owner / "pyproject.toml" for owner in owners]
+    add_documents({file: read(project, file) for file in files}, freeze, python, chosen)
+    for place in (folder, *folder.parents):
+        _add_uv_settings(read(project, place / "uv.toml"), place / "uv.toml", freeze)
+    if itself := name_in(read(project)):  # its workspace has a source for it too
+        freeze.limits = freeze.limits.but_for([itself])
+
+
+def add_documents(
+    documents: dict[Path, Table], freeze: Freeze, python: str, chosen: Collection[str] = ()
+) -> None:
+    """Each is a pyproject.toml or a script's block. The first that places a package counts."""
+    named = {"pypi": Address("")}
+    for file, document in reversed(documents.items()):
+        named |= {index.name.lower(): index for index in indexes_in(document, file)}
+    placed: set[str] = set()
+    for file, document in documents.items():
+        _add_uv_settings(tool(document, "uv"), file, freeze)
+        _add_poetry_indexes(tool(document, "poetry"), file, freeze)
+        add_indexes_of_pdm(document, file, freeze)
+        _add_places_of_pdm(tool(document, "pdm"), file, freeze)
+        for name, entry in _sources(document, python, chosen):
+            if name not in placed:
+                placed.add(name)
+                _add_source(name, entry, named, file, freeze)
+
+
+def indexes_in(document: Table, file: Path) -> list[Address]:
+    tables = tool(document, "uv").get("index", []) + tool(document, "poetry").get("source", [])
+    return [_index(table, file) for table in tables if "url" in table]
+
+
+def _index(table: Table, file: Path) -> Address:
+    is_flat = table.get("format") == "flat" or table.get("type") == "find_links"
+    return index_at(table["url"], file, table.get("name", ""), is_flat)
+
+
+def _add_uv_settings(settings: Table, file: Path, freeze: Freeze) -> None:
+    for table in settings.get("index", []):
+        if not table.get("explicit"):
+            freeze.look_in(_index(table, file), is_default=bool(table.get("default")))
+    for table in (settings, settings.get("pip", {})):
+        for url in table.get("extra-index-url", []):
+            freeze.look_in(index_at(url, file))
+        for url in table.get("find-links", []):
+            freeze.look_in(index_at(url, file, is_flat=True))
+        if "index-url" in table:
+            freeze.look_in(index_at(table["index-url"], file), is_default=True)
+        are_off, strategy = bool(table.get("no-index")), table.get("index-strategy", "")
+        freeze.limits |= Limits(Indexes(are_off=are_off, strategy=strategy))
+    freeze.limits |= Limits(
+        constraints=tuple(map(checked_requirement, settings.get("constraint-dependencies", []))),
+        overrides=tuple(map(checked_requirement, settings.get("override-dependencies", []))),
+        excluded=tuple(map(canonicalize_name, settings.get("exclude-dependencies", []))),
+        settings=tuple((name, _as_toml(settings[name])) for name in PASSED_ON if name in settings),
+    )
+
+
+def _as_toml(value: Any) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{json.dumps(key)} = {_as_toml(one)}" for key, one in value.items())
+        return "{" + ", ".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_as_toml, value)) + "]"
+    return json.dumps(value)
+
+
+def _add_poetry_indexes(settings: Table, file: Path, freeze: Freeze) -> None:
+    """A primary source takes the place of the public index, unless that is named too."""
+    for table in settings.get("source", []):
+        priority = table.get("priority", "supplemental" if table.get("secondary") else "primary")
+        if priority != "explicit":
+            index = _index(table, file) if "url" in table else Address("")
+            freeze.look_in(index, is_default="url" in table and priority in ("primary", "default"))
+
+
+def add_indexes_of_pdm(document: Table, file: Path, freeze: Freeze) -> None:
+    for table in tool(document, "pdm").get("source", []):
+        if "url" not in table:
+            raise InputError(
+                f"{file} has a source, {table['name']}, whose address only PDM's own settings hold."
+                " Give it a url there."
+            )
+        freeze.look_in(_index(table, file), is_default=table.get("name") == "pypi")
+        for name in table.get("include_packages", []):
+            if "*" not in name:
+                freeze.tie(canonicalize_name(name), _index(table, file))
+
+
+def _add_places_of_pdm(settings: Table, file: Path, freeze: Freeze) -> None:
+    for lines in settings.get("dev-dependencies", {}).values():
+        for line in lines:  # as in "-e name @ file:///${PROJECT_ROOT}/folder"
+            before = re.search(r"([\w.-]+)(?:\[.*\])? *@ *(\S+:\S+)", line)
+            after = re.search(r"(\S+)#egg=([\w.-]+)", line)
+            if before:
+                freeze.reserve(before[1], freeze.place_at(before[2], file.parent), file)
+            elif after:
+                freeze.reserve(after[2], freeze.place_at(after[1], file.parent), file)
+
+
+def _sources(document: Table, python: str, chosen: Collection[str]) -> list[tuple[str, Table]]:
+    """The entries that hold here, of uv's sources and of Poetry's dependencies."""
+    found = []
+    for name, stated in tool(document, "uv").get("sources", {}).items():
+        for entry in stated if isinstance(stated, list) else [stated]:
+            only_in = entry.get("extra") or entry.get("group")
+            if not only_in or only_in in chosen:
+                found.append((name, entry, entry.get("marker", "")))
+    for name, entry in poetry.all_entries(tool(document, "poetry")):
+        if "source" in entry or names_a_place(entry):
+            found.append((name, entry, poetry.marker_of(name, entry)))
+    return [
+        (canonicalize_name(name), entry)
+        for name, entry, marker in found
+        if not marker or applies(f"{name} ; {marker}", python)
+    ]
+
+
+def _add_source(
+    name: str, entry: Table, named: dict[str, Address], file: Path, freeze: Freeze
+) -> None:
+    index = entry.get("index") or entry.get("source")
+    if index and index.lower() in named:
+        freeze.tie(name, named[index.lower()])
+    elif entry.get("workspace"):
+        freeze.reserve(name, _member(name, freeze.home), file)
+    else:
+        freeze.reserve(name, freeze.place_in(entry, file.parent), file)
+
+
+def _member(name: str, project: Source) -> Place:
+    root = workspace_of(project)
+    for member in _members(project, root) if root else []:
+        if name_in(read(project, member / "pyproject.toml")) == name:
+            return project.at(member)
+    return None
+
+
+def _members(project: Source, root: Path) -> list[Path]:
+    """With the root itself. Empty if there is no workspace there."""
+    workspace = tool(read(project, root / "pyproject.toml"), "uv").get("workspace")
+    if workspace is None:
+        return []
+    names = [name for text in workspace.get("members", []) for name in glob(text, root_dir=root)]
+    return [root, *((root / name).resolve() for name in names)]

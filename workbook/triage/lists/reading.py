@@ -2,43 +2,69 @@
 
 import json
 import re
-import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
 
-from workbook.errors import InputError
+from workbook.environments.wheels import MAX_FILE_BYTES, Source
+from workbook.errors import BuildError, InputError
 from workbook.files import read_text
-from workbook.triage.lists import conda, locks, pip
+from workbook.triage.lists import conda, pip, pyproject
 from workbook.triage.lists.freeze import Freeze
+from workbook.triage.lists.locks import Lock
 
 MAX_CAUSE_LENGTH = 200
-BROKEN = (yaml.YAMLError, tomllib.TOMLDecodeError, json.JSONDecodeError, KeyError, TypeError)
+BROKEN = (yaml.YAMLError, ValueError, KeyError, TypeError)
+LOCK_NAMES = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock")
 
 
-def read(path: Path, extras: Sequence[str] = ()) -> Freeze:
+def add(path: Path, freeze: Freeze, extras: Sequence[str] = ()) -> None:
     """`extras` names the extras and groups of a lock file to install, beyond its default ones."""
-    freeze, text = Freeze(), read_text(path, pip.MAX_BYTES).replace("\u00a0", " ")
-    is_lock = bool(re.search(r"(?m)^\[\[packages?\]\]", text))
+    text = read_text(path, MAX_FILE_BYTES).replace("\u00a0", " ")
+    is_lock = bool(re.search(r'(?m)^\[\[packages?\]\]|\A\s*\{\s*"_meta"', text))
     if extras and not is_lock:
         raise InputError(f"{path} is no lock file, so it has no extras. Give its name alone.")
-    try:
+    before = len([*freeze.frozen, *freeze.conda, *freeze.projects])
+    with _naming_if_broken(path):
         if is_lock:
-            locks.add(text, path, extras, freeze)
+            Lock(path, freeze, extras).add(text)
         else:
             _add_list(text, path, freeze)
+    if len([*freeze.frozen, *freeze.conda, *freeze.projects]) == before:
+        raise InputError(
+            f"{path} names no package that can be installed. Give what"
+            " `pip list --format=freeze` prints."
+        )
+
+
+def lock_of(project: Source, groups: Sequence[str]) -> Freeze | None:
+    """Its own lock or its workspace's, as of its commit, with any of these groups that it has."""
+    root = pyproject.workspace_of(project) or project.folder
+    for path in (root / name for name in LOCK_NAMES):
+        if text := project.read(path):
+            freeze, member = Freeze(home=project), pyproject.name_in(pyproject.read(project))
+            try:
+                with _naming_if_broken(path):
+                    Lock(path, freeze, (), if_known=groups).add(text, member)
+            except InputError as error:  # a search skips such a commit
+                raise BuildError(f"{project}: {error}") from None
+            return freeze
+    return None
+
+
+@contextmanager
+def _naming_if_broken(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
     except BROKEN as error:
         cause = " ".join(str(error).split())[:MAX_CAUSE_LENGTH]
         raise InputError(
             f"{path} is not a whole list of packages ({cause}). Export it again."
         ) from None
-    if not (freeze.requirements or freeze.conda or freeze.folders):
-        raise InputError(
-            f"{path} names no package that can be installed. Give what"
-            " `pip list --format=freeze` prints."
-        )
-    return freeze
 
 
 def _add_list(text: str, path: Path, freeze: Freeze) -> None:
@@ -51,8 +77,6 @@ def _add_list(text: str, path: Path, freeze: Freeze) -> None:
                 freeze.lose(name, f"{name} {version}", "it was installed from a folder", path)
             else:
                 conda.add_row(name, version, row.get("build_string", "pypi"), freeze)
-    elif re.match(r'\s*\{\s*"_meta"', text):
-        locks.add_pipfile(json.loads(text), path, freeze)
     elif re.search(r"(?m)^(\[(project|packages|tool\.\w+)\]|package:$|environments:$)", text):
         raise InputError(
             f"{path} is in a format that workbook does not read. Give the project's folder, or what"

@@ -7,14 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from workbook.environments.spec import checked_requirement
-from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.files import read_text
 from workbook.subjects.kinds import Function, Kind, Session
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Stated, Workload
-from workbook.triage.lists import pyproject
-from workbook.triage.lists.freeze import Origin
 from workbook.triage.scripts import notebooks, snippets
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
@@ -70,17 +67,13 @@ def stated_in(text: str, name: str) -> Stated:
     return Stated(needs, block.get("requires-python", ""))
 
 
-def stated_origins(workload: Workload) -> list[Origin]:
-    """Of its own block, and of that of any script that its command names."""
+def stated_blocks(workload: Workload) -> dict[Path, dict[str, Any]]:
+    """Its own block, and that of any script that its command names."""
     texts = {workload.path or workload.folder / workload.name: workload.source}
     for word in workload.kind.command:
         if word.endswith(".py") and os.path.isfile(word):
             texts[Path(word)] = read_text(Path(word))
-    return [
-        origin
-        for path, text in texts.items()
-        for origin in pyproject.origins_in(_block(text, path.name), path, Source(path.parent))
-    ]
+    return {path: _block(text, path.name) for path, text in texts.items()}
 
 
 def _block(text: str, name: str) -> dict[str, Any]:

@@ -13,13 +13,14 @@ from workbook.environments.resolve import (
     pinned_releases,
     pythons_of,
     resolve,
+    undated,
 )
-from workbook.environments.spec import PYTHONS, is_direct, package_of, pythons_within
+from workbook.environments.spec import PYTHONS, Limits, is_direct, package_of, pythons_within
 from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Workload
 from workbook.text import abridged
-from workbook.triage.lists import origins, projects
+from workbook.triage.lists import projects
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
 
@@ -39,7 +40,7 @@ def pinned(
         python = installed.minor_of(str(given)) if given else dated.best_python()
         good, bad = sides.map(lambda side: dated.as_pins(side, python) if side.day else side)
         if not given and PYTHONS[python] < PYTHONS[CURRENT_PYTHON] and bad.day:
-            bad = replace(bad, untested=dated.held_back(sides.bad, python))
+            bad = replace(bad, untested=bad.untested + dated.held_back(sides.bad, python))
     return Sides(good, bad), replace(dated.with_needs(python), python=shared.python or python)
 
 
@@ -52,7 +53,9 @@ class _Dated:
 
     def with_needs(self, python: str) -> Shared:
         for_tests = bool(self.workload and self.workload.kind.needs_test_packages)
-        own = projects.needs_of(self.folder, python, for_tests, self.oldest.day)
+        own = projects.needs_of(
+            wheels.Source(self.folder, tools_of=self.oldest.day), python, for_tests
+        )
         shared = self.shared.with_needs(own)
         if self.workload:
             self.workload.project = projects.package_in(own.requirements)
@@ -71,7 +74,8 @@ class _Dated:
             order = list(dict.fromkeys([CURRENT_PYTHON, *order]))
         for python in order[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
-                releases = pinned_releases(list(self.pins(self.oldest, python).values()), python)
+                pins = list(self.pins(self.oldest, python).values())
+                releases = pinned_releases(pins, python, self.with_needs(python).limits)
                 if all(release.suits(python) for release in releases.values()):
                     return python
         return order[0]
@@ -79,7 +83,7 @@ class _Dated:
     def pins(self, side: Wanted, python: str) -> dict[str, str]:
         shared, own = self.with_needs(python), side.built(python)
         asked = shared.beside([*own.requirements, *side.frozen])
-        limits = shared.limits | own.limits | origins.limits_of(side.origins)
+        limits = shared.limits | own.limits
         if not asked:
             raise InputError(
                 f"A date stands for a project's dependencies, and {self.folder} states none: it has"
@@ -91,12 +95,20 @@ class _Dated:
                 asked, python, str(side.day), limits=limits.but_for_typed(side.requirements)
             ).pins
         except BuildError:
-            _require_all_released(asked, side.day or date.today())
+            _require_all_released(asked, side.day or date.today(), limits)
             raise
 
     def as_pins(self, side: Wanted, python: str) -> Wanted:
         frozen = list(self.pins(side, python).values())
-        return replace(side, frozen=frozen, requirements=[], name=f"the environment of {side.day}")
+        shared, untested = self.with_needs(python), list(side.untested)
+        timeless = undated(shared.beside(side.pins), shared.limits)
+        if side is self.oldest and (used := [pin for pin in frozen if package_of(pin) in timeless]):
+            untested.append(
+                f"The index has no dates for {abridged(used, MAX_NAMED)}, which is the newest"
+                " release. To test an earlier one, add it to the side."
+            )
+        name = f"the environment of {side.day}"
+        return replace(side, frozen=frozen, requirements=[], name=name, untested=untested)
 
     def held_back(self, side: Wanted, python: str) -> list[str]:
         """An old Python gets no new releases, and the fault may be in those."""
@@ -111,9 +123,10 @@ class _Dated:
         return []
 
 
-def _require_all_released(requirements: list[str], day: date) -> None:
+def _require_all_released(requirements: list[str], day: date, limits: Limits) -> None:
     for name in (package_of(text) for text in requirements if not is_direct(text)):
-        days = (release.released() for release in listings.releases(name).values())
+        releases = listings.releases(name, limits.indexes_for(name))
+        days = (release.released() for release in releases.values())
         first = min(filter(None, days), default=None)
         if first and first > day:
             raise InputError(

@@ -8,12 +8,15 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from workbook.environments import modules, wheels
+from workbook.environments.resolve import CURRENT_PYTHON
 from workbook.environments.spec import package_of
 from workbook.errors import InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.text import listed
+from workbook.triage.lists import projects
+from workbook.triage.lists.projects import Needs
 from workbook.triage.scripts import commands, imports
 from workbook.triage.sides import dates, own_files, pairing, wanted, whole
 from workbook.triage.sides.pairing import Shared
@@ -38,7 +41,8 @@ def matched_subjects(
     current environment. Given a `workload`, the packages that it imports are added.
     """
     sides = Sides(wanted.read(good), wanted.read(bad))
-    shared = Shared(python, requirements, env)
+    shared = Shared(python, requirements, env, follows_locks=True)
+    sides = own_files.with_locks(sides, shared, workload)
     if workload is None:
         return _maker(sides, shared, None)(shared)
     if any(side.files for side in sides):
@@ -75,6 +79,10 @@ def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> S
     """An environment that is someone's own is used as it is, if it has what the project needs."""
     if all(side.interpreter and not side.pins for side in sides):
         return shared
+    if workload.kind.working and all(side.locked for side in sides):  # each has its own needs
+        return replace(
+            shared, python=shared.python or projects.stated_python(workload.kind.working)
+        )
     fuller = pairing.with_project(shared, workload)
     is_current = sides.good == sides.bad == Wanted() and not (shared.requirements or shared.python)
     if is_current and set(map(package_of, fuller.requirements)) <= Subject().packages.keys():
@@ -90,8 +98,12 @@ def _maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> M
     """Subjects are made again for each package that the script turns out to need."""
     if any(side.day for side in sides):
         return partial(_of_dates, sides, workload)
-    if any(side.files for side in sides):
+    if any(side.files or side.locked for side in sides):
         return partial(of_own_files, sides, workload)
+    return _plain_maker(sides, shared, workload)
+
+
+def _plain_maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> Make:
     if any(side.is_whole for side in sides):
         imported = set(map(_package_of_module, workload.script.imports if workload else ()))
         here, pythons = whole.on_this_machine(sides, shared, imported)
@@ -102,9 +114,7 @@ def _maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> M
         )
     if any(side.sources for side in sides):
         return lambda shared: _named(sides, *_from_sources(*sides, shared))
-    good, bad = sides
-    limits = good.limits | bad.limits
-    return lambda shared: pairing.pair(good.requirements, bad.requirements, shared.within(limits))
+    return lambda shared: pairing.of_built(*_needs(sides, CURRENT_PYTHON), shared, days=[])
 
 
 def _of_dates(
@@ -117,10 +127,10 @@ def _of_dates(
 def of_own_files(
     sides: Sides[Wanted], workload: Workload | None, shared: Shared
 ) -> tuple[Subject, Subject]:
-    for_tests = bool(workload and workload.kind.needs_test_packages)
-    needs = sides.map(lambda side: own_files.with_its_needs(side, shared, for_tests))
-    make = _maker(needs.map(lambda side: replace(side, files=None)), shared, workload)
-    subjects = Sides(*make(shared))
+    """Each side with its own lock or requirements, if it is a project that has any."""
+    sides = own_files.with_locks(sides, shared, workload)
+    sides = sides.map(lambda side: own_files.with_its_needs(side, shared, workload))
+    subjects = Sides(*_plain_maker(sides, shared, workload)(shared))
     own_files.give(subjects, sides.map(lambda side: side.files), workload)
     return subjects
 
@@ -137,16 +147,27 @@ def _from_sources(good: Wanted, bad: Wanted, shared: Shared) -> tuple[Subject, S
     python = str(shared.python or wheels.python_for(sources))
     # Where one side is a release, the date comes from that.
     days = [source.day for source in sources] if good.sources and bad.sources else []
-    return pairing.of_built(
-        good.built(python), bad.built(python), replace(shared, python=python), days
+    return pairing.of_built(*_needs(Sides(good, bad), python), replace(shared, python=python), days)
+
+
+def _needs(sides: Sides[Wanted], python: str) -> Sides[Needs]:
+    """A side that has no files of its own takes packages from where the other's say."""
+    needs = sides.map(lambda side: side.built(python))
+    places = (needs.good.limits | needs.bad.limits).of_places()
+    good, bad = (
+        own if side.sources or side.files else own._replace(limits=places)
+        for side, own in zip(sides, needs, strict=True)
     )
+    return Sides(good, bad)
 
 
 def _came_out_alike(sides: Sides[Wanted], good: Subject, bad: Subject) -> bool:
     """Equal versions prove that only of packages from an index."""
     if any(side.interpreter or side.conda or not (side.pins or side.day) for side in sides):
         return False
-    if sides.good.files != sides.bad.files:
+    if sides.good.files != sides.bad.files or sides.good.locked or sides.bad.locked:
         return False
-    asked_of_good, asked_of_bad = sides.map(lambda side: {*side.pins, *side.constraints, side.day})
+    asked_of_good, asked_of_bad = sides.map(
+        lambda side: {*side.pins, *side.limits.constraints, side.day}
+    )
     return asked_of_good != asked_of_bad and good.pins == bad.pins and not differences(good, bad)

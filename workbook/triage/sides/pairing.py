@@ -21,6 +21,7 @@ from workbook.environments.resolve import (
 from workbook.environments.spec import (
     NO_LIMITS,
     Limits,
+    Reserved,
     checked_requirement,
     checked_spec,
     exact_version,
@@ -32,7 +33,9 @@ from workbook.errors import BuildError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage.lists import origins, projects
+from workbook.triage.lists import pip, projects, pyproject
+from workbook.triage.lists.freeze import Freeze
+from workbook.triage.lists.projects import Needs
 from workbook.triage.scripts import reading
 
 MAX_IN_LABEL = 3  # packages
@@ -48,11 +51,12 @@ class Shared:
     as_of: str | None = None
     device: str | None = None
     limits: Limits = NO_LIMITS
+    follows_locks: bool = False  # whether a package's folder or revision brings its own lock
 
     def within(self, limits: Limits) -> "Shared":
-        return replace(self, limits=self.limits | limits)
+        return replace(self, limits=limits | self.limits)
 
-    def with_needs(self, needs: projects.Needs) -> "Shared":
+    def with_needs(self, needs: Needs) -> "Shared":
         """Those of a file, which give way to what is already here."""
         requirements = Shared(requirements=needs.requirements).beside(self.requirements)
         typed = list(map(checked_requirement, self.requirements))
@@ -116,8 +120,24 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
 
     The older side gets dependencies of its time, and the newer one keeps those that suit it.
     """
+    return _pair(Needs(list(good)), Needs(list(bad)), shared)
+
+
+def of_built(
+    good: Needs, bad: Needs, shared: Shared, days: Sequence[date]
+) -> tuple[Subject, Subject]:
+    """Wheels built from source have no release date: the first of `days` that suits both."""
+    for day in sorted(set(days)):
+        with suppress(BuildError):
+            subjects = _pair(good, bad, replace(shared, as_of=str(day)))
+            if not any(subject.environment.broken for subject in subjects) or day == max(days):
+                return subjects
+    return _pair(good, bad, shared)
+
+
+def _pair(good: Needs, bad: Needs, shared: Shared) -> tuple[Subject, Subject]:
     good_side, bad_side = _side(good, shared), _side(bad, shared)
-    if not good or not bad:
+    if not good.requirements or not bad.requirements:
         return _unmatched(good_side), _unmatched(bad_side)
     if _is_older(bad_side, than=good_side):
         older, newer = _matched(bad_side, good_side, shared)
@@ -125,40 +145,35 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
     return _matched(good_side, bad_side, shared)
 
 
-def of_their_time(
-    good: Sequence[str], bad: Sequence[str], shared: Shared, days: Sequence[date]
-) -> tuple[Subject, Subject]:
-    """For wheels built from source, which have no release date: the first day that suits both."""
-    for day in sorted(set(days)):
-        with suppress(BuildError):
-            subjects = pair(good, bad, replace(shared, as_of=str(day)))
-            if not any(subject.environment.broken for subject in subjects) or day == max(days):
-                return subjects
-    return pair(good, bad, shared)
-
-
-def of_built(
-    good: projects.Needs, bad: projects.Needs, shared: Shared, days: Sequence[date]
-) -> tuple[Subject, Subject]:
-    shared = shared.within(good.limits | bad.limits)
-    return of_their_time(good.requirements, bad.requirements, shared, days)
-
-
 def as_stated(shared: Shared, workload: Workload, sides: Sequence[Sequence[str]]) -> Shared:
     """With the packages and the Python that a script's own metadata asks for."""
-    python = shared.python
+    typed = [list(map(checked_requirement, side)) for side in sides]
+    python, around = shared.python, _around(workload, [text for side in typed for text in side])
     if workload.pythons and not python:
-        fitting = [suitable_pythons(list(map(checked_requirement, side))) for side in sides]
+        fitting = [suitable_pythons(side, around) for side in typed]
         common = [version for version in fitting[0] if version in fitting[-1]]
         stated = SpecifierSet(workload.pythons)
         allowed = [
             version for version in common if latest_patch(version) in stated or version in stated
         ]
         python = allowed[0] if allowed else None
-    found = reading.stated_origins(workload)
-    found += origins.of_direct(workload.needs, Path(workload.name))
-    needs = projects.from_their_origins(workload.needs, found, str(python or CURRENT_PYTHON))
-    return replace(shared, python=python).with_needs(needs)
+    files, minor = Freeze(), installed.minor_of(str(python or CURRENT_PYTHON))
+    pyproject.add_documents(reading.stated_blocks(workload), files, minor)
+    pip.reserve_direct(workload.needs, Path(workload.name), files)
+    needs = projects.followed(workload.needs, files, str(python or CURRENT_PYTHON))
+    return replace(shared, python=python, limits=shared.limits | around).with_needs(needs)
+
+
+def _around(workload: Workload, typed: Sequence[str]) -> Limits:
+    """A script gets none of the packages of the project that it lies in, but shares its indexes."""
+    limits = projects.places_around(workload.kind.working or workload.folder, CURRENT_PYTHON)
+    if workload.kind.working:  # its project has its say in `with_project`
+        return replace(limits, reserved=())
+    way_out = " Or move the script out of that project."
+    named = [one for one in limits.reserved if one.package in map(package_of, typed)]
+    return replace(
+        limits, reserved=tuple(Reserved(one.package, one.refusal + way_out) for one in named)
+    )
 
 
 def with_project(shared: Shared, workload: Workload) -> Shared:
@@ -167,18 +182,18 @@ def with_project(shared: Shared, workload: Workload) -> Shared:
         return shared
     given = shared.python or projects.stated_python(workload.working)
     python = str(given or wheels.python_for([Source(workload.working)]))
-    needs = projects.needs_of(workload.working, python, workload.kind.needs_test_packages)
+    needs = projects.needs_of(Source(workload.working), python, workload.kind.needs_test_packages)
     workload.project = projects.package_in(needs.requirements)
     is_compiled = any(".whl" in need and "-none-any" not in need for need in needs.requirements)
-    return replace(shared, python=python if is_compiled else given).with_needs(needs)
+    shared = replace(shared, python=python if is_compiled else given, follows_locks=True)
+    return shared.with_needs(needs)
 
 
-def _side(own: Sequence[str], shared: Shared) -> _Side:
-    requirements = shared.beside(own)
-    own = requirements[: len(own)]
-    shared = replace(shared, limits=shared.limits.but_for_typed(own))
-    if requirements:  # before the other side is built
-        namesakes.require_none(requirements, shared.limits)
+def _side(needs: Needs, shared: Shared) -> _Side:
+    requirements = shared.beside(needs.requirements)
+    own = requirements[: len(needs.requirements)]
+    shared = replace(shared, limits=needs.limits | shared.limits.but_for_typed(own))
+    namesakes.require_none(requirements, shared.limits)  # before the other side is built
     return _Side(requirements, list(map(package_of, own)), shared)
 
 
@@ -225,10 +240,9 @@ def _resolve_on_one_python(
 ) -> tuple[Resolution, Resolution]:
     """If no Python is given and none suits both, each side gets its own."""
     if not python:
-        fits_newer = suitable_pythons(newer.requirements)
-        common = [
-            version for version in suitable_pythons(older.requirements) if version in fits_newer
-        ]
+        fits_older = suitable_pythons(older.requirements, older.shared.limits)
+        fits_newer = suitable_pythons(newer.requirements, newer.shared.limits)
+        common = [version for version in fits_older if version in fits_newer]
         for version in common[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
                 return _resolve_on_one_python(older, newer, version, as_of, compared)

@@ -20,11 +20,12 @@ LOOKUP_THREADS = 8
 def choose(sides: Sides[Wanted], shared: Shared) -> Sides[str]:
     """The same for both, unless they state different ones. It is the one that loses fewest pins."""
     pins = [*sides.good.pins, *sides.bad.pins]
+    limits = [side.limits for side in sides for _ in side.pins]
     with (
         progress.step("Looking up the pins on the package index", off_clock=True),
         ThreadPoolExecutor(LOOKUP_THREADS) as pool,
     ):
-        looked_up = zip(pins, pool.map(release_of, pins), strict=True)
+        looked_up = zip(pins, pool.map(release_of, pins, limits), strict=True)
         releases = {pin: release for pin, release in looked_up if release}
     if shared.python:
         return sides.map(lambda side: str(side.interpreter or shared.python))

@@ -8,18 +8,12 @@ from datetime import date
 from pathlib import Path
 
 from workbook.environments.repository import Repository
-from workbook.environments.spec import (
-    NO_LIMITS,
-    Limits,
-    checked_requirement,
-    exact_pins,
-    package_of,
-)
+from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.subjects.subject import Subject
 from workbook.triage.lists import projects, reading
-from workbook.triage.lists.freeze import Freeze, LeftOut, Origin
+from workbook.triage.lists.freeze import Freeze
 from workbook.triage.lists.projects import Needs
 
 Words = str | Path | Sequence[str | Path] | None
@@ -28,23 +22,16 @@ LIST_SUFFIXES = (".txt", ".lock", ".toml", ".yml", ".yaml", ".json", ".in")
 
 
 @dataclass
-class Wanted:
+class Wanted(Freeze):
+    """What was typed, over what its files ask for."""
+
     requirements: list[str] = field(default_factory=list)
     sources: list[Source] = field(default_factory=list)
     interpreter: Path | None = None
     name: str = ""  # of the file or environment
     day: date | None = None
     files: Source | None = None  # a folder of scripts, which is no package
-    # The rest come from files, which describe a whole environment.
-    frozen: list[str] = field(default_factory=list)
-    constraints: list[str] = field(default_factory=list)
-    projects: list[Source] = field(default_factory=list)
-    conda: list[str] = field(default_factory=list)
-    pythons: str = ""  # as a specifier
-    left_out: list[LeftOut] = field(default_factory=list)
-    origins: list[Origin] = field(default_factory=list)
-    limits: Limits = NO_LIMITS
-    untested: list[str] = field(default_factory=list)
+    locked: Source | None = None  # the project whose own lock it follows
 
     @property
     def pins(self) -> list[str]:
@@ -64,21 +51,6 @@ class Wanted:
         )
         others = [text for text in others if package_of(text) not in typed]
         return Needs([*wheels, *self.requirements, *others], needs.limits | self.limits)
-
-    def add(self, freeze: Freeze) -> None:
-        self.frozen += map(checked_requirement, freeze.requirements)
-        self.origins += freeze.origins
-        self.limits |= Limits(on_first_index=exact_pins(self.frozen))
-        self.constraints += map(checked_requirement, freeze.constraints)
-        self.projects += map(Source, freeze.folders)
-        self.conda += freeze.conda
-        self.left_out += freeze.left_out
-        self.pythons = freeze.pythons or self.pythons
-        if freeze.other_channels:
-            self.untested.append(
-                f"The builds of {', '.join(freeze.other_channels)}, which {self.name} names, were"
-                " not tested: workbook takes conda's packages from conda-forge alone."
-            )
 
 
 def as_list(words: Words) -> list[str]:
@@ -112,10 +84,10 @@ def _add_word(side: Wanted, word: str) -> None:
         side.name = Subject(python=side.interpreter).label
     elif os.path.isfile(path):
         side.name = word
-        side.add(reading.read(path))
+        reading.add(path, side)
     elif file.endswith(LIST_SUFFIXES) and os.path.isfile(file):
         side.name = word
-        side.add(reading.read(Path(file), re.findall(r"[\w.-]+", extras)))
+        reading.add(Path(file), side, re.findall(r"[\w.-]+", extras))
     elif projects.is_package(path):
         side.sources.append(Source(path.absolute()))
     elif folder and os.path.isdir(Path(folder).expanduser()):

@@ -4,12 +4,13 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from packaging.requirements import Requirement
-from packaging.utils import canonicalize_name
 
-from workbook.environments import installed, namesakes, store
+from workbook.environments import installed, namesakes, store, uv
+from workbook.environments.indexes import USUAL
 from workbook.environments.resolve import release_of, resolve
 from workbook.environments.spec import (
     Limits,
+    Origin,
     Spec,
     applies,
     exact_pins,
@@ -22,7 +23,7 @@ from workbook.errors import BuildError, InputError, Unsolvable
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
-from workbook.triage.lists import conda, origins, projects
+from workbook.triage.lists import conda, projects
 from workbook.triage.lists.freeze import UNNAMED, LeftOut
 from workbook.triage.sides import pythons
 from workbook.triage.sides.pairing import Shared
@@ -36,7 +37,7 @@ def on_this_machine(
     sides: Sides[Wanted], shared: Shared, imported: Collection[str]
 ) -> tuple[Sides[Wanted], Sides[str]]:
     """The sides with only what can be installed here, and the Python of each."""
-    sides = sides.map(_with_limits)
+    sides = sides.map(lambda side: _with_limits(side, shared))
     for side in sides:  # before conda installs anything, and any index is asked for a name
         _require_no_namesakes(side, shared, imported)
     sides = _with_conda_if_it_builds(sides, shared)
@@ -52,19 +53,11 @@ def on_this_machine(
     return Sides(_with_gaps(good, bad, imported), _with_gaps(bad, good, imported)), chosen
 
 
-def _with_limits(side: Wanted) -> Wanted:
+def _with_limits(side: Wanted, shared: Shared) -> Wanted:
     """A word that was typed beside a file replaces a line that cannot be followed."""
-    typed = list(map(package_of, side.requirements))
     lost = {line.package for line in side.left_out}
-    kept = []
-    for origin in side.origins:
-        name = canonicalize_name(origin.need)
-        if name not in lost:
-            kept.append(origin)
-        elif name not in typed:
-            kept.append(replace(origin, kind="lost"))
-    named = [one for one in kept if one.need != UNNAMED]  # `_built_from` sees to the others
-    return replace(side, origins=kept, limits=side.limits | origins.limits_of(named))
+    own = side.limits.but_for(lost.intersection(map(package_of, side.requirements)))
+    return replace(side, limits=(own | shared.limits).but_for_typed(side.requirements))
 
 
 def _require_no_namesakes(side: Wanted, shared: Shared, imported: Collection[str]) -> None:
@@ -73,10 +66,9 @@ def _require_no_namesakes(side: Wanted, shared: Shared, imported: Collection[str
         return
     frozen = list(filter(may_apply, side.frozen))
     asked = shared.beside(Shared(requirements=frozen).beside(side.requirements))
-    limits = (side.limits | shared.limits).but_for_typed(side.requirements)
     if side.projects or side.sources:  # whose names are not known until they are built
         imported, asked = [], [pin for pin in asked if exact_version(pin) or is_direct(pin)]
-    namesakes.require_none([*asked, *filter(None, imported)], limits)
+    namesakes.require_none([*asked, *filter(None, imported)], side.limits)
 
 
 def _without_lost(side: Wanted, other: Wanted) -> Wanted:
@@ -121,7 +113,7 @@ def _from_the_index(side: Wanted, reason: str) -> Wanted:
         f"Conda's builds of {side.name}, with their BLAS, were not tested: its packages came from"
         f" the package index, since {reason.rstrip('.')}."
     ]
-    frozen, left_out = [*stand_ins.requirements, *side.frozen], stand_ins.left_out + side.left_out
+    frozen, left_out = [*stand_ins.frozen, *side.frozen], stand_ins.left_out + side.left_out
     return replace(side, conda=[], frozen=frozen, left_out=left_out, untested=untested)
 
 
@@ -129,6 +121,7 @@ def _installable(side: Wanted, python: str) -> Wanted:
     kept: dict[str, str] = {}
     left_out, minor = list(side.left_out), installed.minor_of(python)
     built = projects.of_sources(side.projects, python)
+    limits = side.limits | built.limits
     direct = {
         package_of(pin)
         for pin in [*built.requirements, *side.frozen]
@@ -139,13 +132,13 @@ def _installable(side: Wanted, python: str) -> Wanted:
             continue
         requirement = Requirement(pin)
         requirement.marker = None
-        if reason := _obstacle(str(requirement), minor):
+        if reason := _obstacle(str(requirement), minor, limits):
             left_out.append(LeftOut(package_of(pin), str(requirement), reason))
         else:
             kept[package_of(pin)] = _joined(kept.get(package_of(pin)), requirement)
     supplied = {*kept, *direct, *map(package_of, side.built(python).requirements)}
     left_out = [line for line in left_out if line.package not in supplied]
-    return replace(side, frozen=list(kept.values()), left_out=left_out)
+    return replace(side, frozen=list(kept.values()), left_out=left_out, limits=limits)
 
 
 def _joined(earlier: str | None, requirement: Requirement) -> str:
@@ -156,14 +149,16 @@ def _joined(earlier: str | None, requirement: Requirement) -> str:
     return str(requirement)
 
 
-def _obstacle(pin: str, python: str) -> str | None:
+def _obstacle(pin: str, python: str, limits: Limits) -> str | None:
     """Why a pin cannot be installed here. Unless it has a wheel, uv gets to try."""
-    version, release = exact_version(pin), release_of(pin)
+    version, release = exact_version(pin), release_of(pin, limits)
     if not version or (release and release.has_wheel(python)):
         return None
     try:
-        store.ensure(Spec((pin,), python=python, exact=True))
-    except Unsolvable:
+        store.ensure(Spec((pin,), python=python, exact=True, limits=limits.but_for([UNNAMED])))
+    except Unsolvable as error:
+        if uv.LOG_IN in str(error) and limits.indexes_for(pin) != USUAL:
+            raise
         if release:
             return f"no wheel for this platform and Python {python}, and no source that builds"
         return OTHER_INDEX if version.local else "not on the index"
@@ -177,6 +172,7 @@ def _with_gaps(side: Wanted, other: Wanted, imported: Collection[str]) -> Wanted
     if unknown and other.interpreter:
         theirs = [*Subject(python=other.interpreter).pins.values(), *theirs]
     borrowed = {package_of(pin): pin for pin in theirs if package_of(pin) in unknown}
+    origins = tuple(Origin(name, other.limits.indexes_for(pin)) for name, pin in borrowed.items())
     may_matter = [
         str(line)
         for line in side.left_out
@@ -187,14 +183,17 @@ def _with_gaps(side: Wanted, other: Wanted, imported: Collection[str]) -> Wanted
         untested.append(
             f"These lines of {side.name} were not tested: {abridged(may_matter, MAX_LINES_NAMED)}."
         )
-    return replace(side, frozen=[*side.frozen, *borrowed.values()], untested=untested)
+    frozen, limits = [*side.frozen, *borrowed.values()], Limits(origins=origins) | side.limits
+    return replace(side, frozen=frozen, limits=limits, untested=untested)
 
 
 def subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     """What a file or an interpreter describes, with any other words laid over it."""
     own, limits = side.built(python)
     if side.interpreter and not (own or side.frozen):
-        return Subject(python=side.interpreter, env=shared.env)
+        subject = Subject(python=side.interpreter, env=shared.env)
+        subject.spec = replace(subject.spec, limits=limits.of_places())  # for what is made from it
+        return subject
     if not (own or side.is_whole or shared.requirements or shared.python):
         return Subject(env=shared.env)
     frozen = side.frozen
@@ -207,12 +206,16 @@ def subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     pins = own
     for lower in (frozen, built.requirements, shared.requirements):
         pins = Shared(requirements=lower).beside(pins)
-    limits = (limits | built.limits | shared.limits).but_for_typed(side.requirements)
+    limits = limits.but_for_typed(side.requirements)
     subject = _built_from(side, pins, python, replace(shared, limits=limits))
     subject.untested = side.untested
-    subject.remarks += [
-        f"{project} was built for {side.name}, which names it." for project in side.projects
-    ]
+    if side.locked:
+        subject.remarks.append(f"{side.name} has the packages of its own lock file.")
+        ours = tuple(map(package_of, built.requirements[: len(side.projects)]))
+        subject.spec = replace(subject.spec, checked=ours)
+    else:
+        for project in side.projects:
+            subject.remarks.append(f"{project} was built for {side.name}, which names it.")
     if side.left_out:
         lines = "; ".join(map(str, side.left_out))
         subject.remarks.append(
@@ -229,18 +232,22 @@ def limits_within(home: Subject) -> Limits:
     needs = [need for needs in home.environment.needs().values() for need in needs]
     lacking = {package_of(need.name) for need in needs} - home.packages.keys()
     direct = {name for name, pin in home.pins.items() if is_direct(pin)}
-    is_ours = bool(home.environment.key)
-    installed_pins = () if is_ours else exact_pins(list(home.pins.values()))
     own = replace(home.spec.limits, constraints=()).but_for(home.pins)
-    return own | Limits(on_first_index=installed_pins, excluded=tuple(sorted(lacking | direct)))
+    pins = exact_pins(list(home.pins.values()))
+    if home.environment.key:  # in a mix with another side, each package keeps its own indexes
+        own = replace(
+            own, origins=(*(Origin(pin, own.indexes_for(pin)) for pin in pins), *own.origins)
+        )
+    else:
+        own |= Limits(on_first_index=pins)
+    return own | Limits(excluded=tuple(sorted(lacking | direct)))
 
 
 def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> Subject:
-    unnamed = [origin for origin in side.origins if origin.need == UNNAMED]
+    unnamed = [one for one in shared.limits.reserved if one.package == UNNAMED]
     if unnamed and not all(exact_version(pin) or is_direct(pin) for pin in pins):
-        raise InputError(origins.refusal(unnamed[0]))
-    if not unnamed:
-        pins = _constrained(pins, side.constraints, python, shared.limits)
+        raise InputError(unnamed[0].refusal)
+    shared = replace(shared, limits=shared.limits.but_for([UNNAMED]))
     if side.conda:
         subject = _from_conda(side, pins, shared)
     else:
@@ -265,15 +272,3 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
             f"The pins of {side.name} conflict or lack wheels, so they were installed as they are."
         )
     return subject
-
-
-def _constrained(pins: list[str], constraints: list[str], python: str, limits: Limits) -> list[str]:
-    """With each constraint whose package gets installed. One may bring in another's package."""
-    python, added = installed.minor_of(python), list[str]()
-    while constraints:
-        resolved = resolve([*pins, *added], python, limits=limits).pins
-        applying = [one for one in constraints if package_of(one) in resolved]
-        if set(applying) <= set(added):
-            break
-        added = list(dict.fromkeys([*added, *applying]))
-    return [*pins, *added]

@@ -55,7 +55,8 @@ def _first_adapted(
     """The first later release of `user` that works with the bad side's release of the culprit."""
     good, bad = inquiry.subjects
     own = Version(bad.packages[user])
-    later = [one for one in listings.releases(user) if one > own and not one.is_prerelease]
+    known = listings.releases(user, bad.spec.limits.indexes_for(user))
+    later = [one for one in known if one > own and not one.is_prerelease]
     versions = list(map(str, [own, *later]))
 
     def name(index: int) -> str:
