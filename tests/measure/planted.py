@@ -163,6 +163,11 @@ FAULTS = {
         "from datetime import *\ndef f(): return str(date.fromtimestamp(os.stat('data.txt').st_mtime) - timedelta(462 - BAD))",
         SHOW,
     ),
+    "a path in a folder that both sides have": (
+        "value",
+        "def f(): return os.path.join(sys.prefix, 'ab'[BAD])",
+        SHOW,
+    ),
     "a lost space": ("value", "def f(): return 'NewYork' if BAD else 'New York'", SHOW),
     "an attribute named version": (
         "value",

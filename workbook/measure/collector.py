@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from datetime import date
 from typing import Any
 
 from workbook import credentials, progress
@@ -188,7 +187,7 @@ class Collector:
 
     def _with_masked_names(self, pair: Pair) -> Pair:
         """A file that is named after a release, a day or a process is the same file in each run."""
-        masks = Masks(self._set_ups, pair, date.today())
+        masks = Masks(self._set_ups, pair)
         good, bad = pair.runs.map(masks.in_file_names)
         return pair._replace(good=good, bad=bad)
 
@@ -233,8 +232,9 @@ class Collector:
     def _set_up(self, subject: Subject, other: Subject) -> SetUp:
         scratch = self._values.path.parent
         versions = {name: own for name, (own, _) in differences(subject, other).items()}
+        ours, theirs = ({str(one.prefix), *one.environment.import_path} for one in (subject, other))
         return SetUp(
-            frozenset({str(subject.prefix), str(scratch), *subject.environment.import_path}),
+            frozenset({str(scratch), *(ours - theirs)}),
             {name: version for name, version in versions.items() if version != ABSENT},
             credentials.replacements(subject.env),
         )

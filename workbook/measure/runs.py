@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Any, Literal, NamedTuple
 
 from workbook.errors import Failure
@@ -65,7 +64,6 @@ class Runs:
     pairs: Sequence[Pair]
     load: Callable[[str], Any]  # gives the value that a digest in `Run.values` stands for
     set_ups: Sides[SetUp] = field(default_factory=lambda: Sides(SetUp(), SetUp()))
-    day: date = field(default_factory=date.today)
     # Modules that a run failed to import, from packages that the bad side was simply not given.
     unprovided_modules: frozenset[str] = frozenset()
     # One more pair, whose clocks and memory gauges read wrong. It is run once any output differs.

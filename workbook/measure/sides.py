@@ -1,11 +1,12 @@
 """The good and the bad side of a comparison."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic, NamedTuple, TypeVar
 
 from workbook.measure.result import Figures
+from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Case
 
@@ -23,6 +24,10 @@ class Sides(NamedTuple, Generic[T]):
         return Sides(function(self.good), function(self.bad))
 
 
+def unzipped(pairs: Sequence[Sides[U]]) -> Sides[list[U]]:
+    return Sides([pair.good for pair in pairs], [pair.bad for pair in pairs])
+
+
 @dataclass(frozen=True)
 class Side:
     """What ran, and what people call it."""
@@ -38,6 +43,13 @@ class Side:
     def is_script(self) -> bool:
         """Whether it runs from top to bottom, and has no function to call."""
         return self.case.kind.is_script
+
+    def locate(self, place: Place) -> Figures:
+        """For a record: its line as the user counts it, and in a notebook its cell."""
+        cell, line = self.case.kind.cell_and_line(place.line)
+        if cell and place.line:
+            return {"line": line, "cell": cell}
+        return {"line": place.line}
 
     def record(self) -> Figures:
         subject = self.case.subject.identity

@@ -11,7 +11,7 @@ from workbook.measure.memory import growth
 from workbook.measure.memory.growth import Memory, Trace
 from workbook.measure.memory.scripts import FLOOR_MIB
 from workbook.measure.question import Question
-from workbook.measure.sides import Sides
+from workbook.measure.sides import Sides, unzipped
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.limits import children_of, private_mib
 from workbook.subjects.process import Process
@@ -65,8 +65,7 @@ def finding_of(
                 stride *= min(math.ceil(2 * floor_mib / excess), MAX_STRETCH)
                 pair = trace_both(stride)
             pairs.append(pair)
-    traces = Sides([pair.good for pair in pairs], [pair.bad for pair in pairs])
-    memory = growth.judge(sides, traces, stride * READINGS, floor_mib, question.fault)
+    memory = growth.judge(sides, unzipped(pairs), stride * READINGS, floor_mib, question.fault)
     return replace(memory, made_by=code_of(sides))
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import InputError, at_least
 from workbook.host import lock
 from workbook.measure.collector import code_of, prepared
-from workbook.measure.fault import Fault
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
@@ -16,16 +16,12 @@ from workbook.measure.sides import Sides
 from workbook.measure.time import ratios, statistics
 from workbook.measure.time.collector import CallCollector
 from workbook.measure.time.ratios import Timing, Trend
-from workbook.measure.time.samples import TimedSide
 from workbook.measure.time.series import Sweep, Variants
 from workbook.measure.time.turns import Work
 from workbook.subjects import folder
 from workbook.subjects.workload import Case
 
 TREND_BLOCKS = 100
-THOROUGH_PAIRS, LONG_PAIRS = 12, 4  # before `compare` says no
-
-Judge = Callable[[Sides[TimedSide], float, float, str | None, float], Timing]
 
 
 class Timings(NamedTuple):
@@ -114,30 +110,14 @@ def compare_trend(
     at_least(8, steps=steps)
     calls = max(1, steps // TREND_BLOCKS)
     question, work = _question(threshold, budget, min_pairs), Work(calls, rounds=steps // calls)
-    (trend,) = _time([good, bad], question, work, judge=ratios.judge_trend)
+    (trend,) = _time([good, bad], question, work, refine=ratios.as_trend)
     assert isinstance(trend, Trend)
     return trend
 
 
 def finding_of(cases: Sides[Case], question: Question) -> Timing:
-    """For `compare`, which says no only after more and longer pairs: a slow spell may be rare."""
-
-    def judge_thoroughly(
-        sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
-    ) -> Timing:
-        timing, pairs = ratios.judge(sides, threshold, error, unit, seconds), len(sides.good.pairs)
-        if question.fault != Fault(place=ratios.LATER_CALLS):
-            timing = ratios.with_first_call(timing, is_followed=question.fault is not None)
-        if timing.slow_spells and timing.more_runs:
-            return replace(timing, more_runs=timing.more_runs._replace(longer=True))
-        if timing.verdict != "not_reproduced" or not question.effort.extra_seconds:
-            return timing
-        lacking = max(THOROUGH_PAIRS - pairs, LONG_PAIRS - len(ratios.long_pairs(sides.good).pairs))
-        if lacking > 0:
-            return replace(timing, more_runs=MoreRuns(pairs=lacking, longer=True))
-        return timing
-
-    (timing,) = _time(cases, question, Work(), judge=judge_thoroughly)
+    """For `compare`."""
+    (timing,) = _time(cases, question, Work(), refine=partial(ratios.thoroughly, question))
     return timing
 
 
@@ -150,7 +130,7 @@ def _time(
     question: Question,
     work: Work,
     argument_sets: Sequence[Mapping[str, float]] = ({},),
-    judge: Judge = ratios.judge,
+    refine: Callable[[Timing], Timing] = lambda timing: timing,
 ) -> list[Timing]:
     """For each set of arguments, every later case against the first."""
     sides = prepared(cases)
@@ -159,13 +139,13 @@ def _time(
 
     def judge_all(error: float) -> Timings:
         error /= question.effort.tries
-        timings = []
+        threshold, timings = collector.threshold, []
         for index in range(len(argument_sets)):
             baseline, *others = collector.timed_sides(index)
             for other in others:
                 both = Sides(baseline, other)
-                timing = judge(both, collector.threshold, error, work.unit, collector.seconds)
-                timings.append(replace(timing, made_by=code_of(both)))
+                timing = ratios.judge(both, threshold, error, work.unit, collector.seconds)
+                timings.append(replace(refine(timing), made_by=code_of(both)))
         return Timings(timings)
 
     compared = sides[1].label if len(sides) == 2 else f"{len(sides) - 1} variants"

@@ -7,7 +7,8 @@ from functools import cached_property
 from statistics import fmean, median
 
 from workbook.measure.fault import Fault
-from workbook.measure.finding import Finding, Weight
+from workbook.measure.finding import Finding, MoreRuns, Weight
+from workbook.measure.question import Question
 from workbook.measure.rate import RATE_ERROR, Rate
 from workbook.measure.result import RATIO, Figures, Words
 from workbook.measure.settling import until_next_look
@@ -36,6 +37,7 @@ SPELL_RATIO = 1.3
 # the bad side has over this many times the good side's.
 MIN_SPELLS, SPELL_SHARE, SPELL_FACTOR = 2, 1 / 8, 3
 UNIT_OF_TIME = re.compile(r"([mµμun]?s|(milli|micro|nano)?sec(ond)?s?|min(ute)?s?)\b")
+THOROUGH_PAIRS, LONG_PAIRS = 12, 4  # before `compare` says no
 LEAST_WORKING_SHARE = 0.1  # the waits of several threads can add up to more than a block's time
 
 
@@ -194,7 +196,7 @@ def judge(
     if not is_slower:
         spells = _slow_spells(sides, estimate.ratio, threshold)
         if not _are_suspect(spells):  # short processes may all have ended before a pause
-            spells = _slow_spells(sides.map(long_pairs), estimate.ratio, threshold)
+            spells = _slow_spells(sides.map(_long_pairs), estimate.ratio, threshold)
         if _are_suspect(spells):
             is_worse = True if _sign_test(spells) <= RATE_ERROR else None
     return Timing(
@@ -216,7 +218,22 @@ def judge(
     )
 
 
-def with_first_call(timing: Timing, is_followed: bool) -> Timing:
+def thoroughly(question: Question, timing: Timing) -> Timing:
+    """`compare` says no only after more and longer pairs, since a slow spell may be rare."""
+    if question.fault != Fault(place=LATER_CALLS):
+        timing = _with_first_call(timing, is_followed=question.fault is not None)
+    if timing.slow_spells and timing.more_runs:
+        return replace(timing, more_runs=timing.more_runs._replace(longer=True))
+    if timing.verdict != "not_reproduced" or not question.effort.extra_seconds:
+        return timing
+    pairs, long = len(timing.good.pairs), len(_long_pairs(timing.good).pairs)
+    lacking = max(THOROUGH_PAIRS - pairs, LONG_PAIRS - long)
+    if lacking > 0:
+        return replace(timing, more_runs=MoreRuns(pairs=lacking, longer=True))
+    return timing
+
+
+def _with_first_call(timing: Timing, is_followed: bool) -> Timing:
     """It is judged as a plain script's statement is, and speaks where the later calls do not."""
     if timing.is_worse and not is_followed:
         return timing
@@ -242,10 +259,9 @@ def with_first_call(timing: Timing, is_followed: bool) -> Timing:
     )
 
 
-def judge_trend(
-    sides: Sides[TimedSide], threshold: float, error: float, unit: str | None, seconds: float
-) -> Trend:
-    pairs = len(sides.good.pairs)
+def as_trend(timing: Timing) -> Trend:
+    """From the same samples."""
+    sides, pairs = timing.sides, len(timing.good.pairs)
     fifth = max(1, len(sides.good.pairs[0].wall) // 5)
     first_fifth, last_fifth = slice(fifth), slice(-fifth, None)
     growths = []
@@ -253,17 +269,17 @@ def judge_trend(
         early, late = _log_ratio(sides, pair, first_fifth), _log_ratio(sides, pair, last_fifth)
         growths.append(Reading(late.value - early.value, early.is_calm and late.is_calm))
     log_ratios = counted(growths)
-    estimate = statistics.estimate(log_ratios, error)
-    is_worse = estimate.reaches(threshold)
+    estimate = statistics.estimate(log_ratios, timing.error)
+    is_worse = estimate.reaches(timing.threshold)
     return Trend(
         sides=sides,
         is_worse=is_worse,
         unseen=(),
         more_runs=until_next_look(pairs) if is_worse is None else None,
-        threshold=threshold,
-        error=error,
-        unit=unit,
-        seconds=seconds,
+        threshold=timing.threshold,
+        error=timing.error,
+        unit=timing.unit,
+        seconds=timing.seconds,
         log_ratios=log_ratios,
         estimate=estimate,
         first_fifth=first_fifth,
@@ -271,7 +287,7 @@ def judge_trend(
     )
 
 
-def long_pairs(side: TimedSide) -> TimedSide:
+def _long_pairs(side: TimedSide) -> TimedSide:
     return replace(side, pairs=[samples for samples in side.pairs if samples.is_long])
 
 

@@ -75,8 +75,8 @@ class ScriptTimes(Finding):
 
     def record(self) -> Figures:
         statements = [
-            {"line": one.place.line, "name": one.place.name, "verdict": one.verdict}
-            | one.walls._asdict()
+            self.sides.bad.locate(one.place)
+            | {"name": one.place.name, "verdict": one.verdict, **one.walls._asdict()}
             for one in self.statements[:MAX_RECORDED]
         ]
         figures = super().record() | {"statements": statements}
@@ -86,7 +86,7 @@ class ScriptTimes(Finding):
         if lead and (is_notable or max(lead.typical) > lead.floor):
             ratio, interval = lead.estimate.ratio, list(lead.estimate.interval)
             figures |= {"value": ratio, "ratio": ratio, "interval": interval, "unit": RATIO}
-            figures |= {"threshold": lead.threshold, "line": lead.place.line}
+            figures |= {"threshold": lead.threshold, **self.sides.bad.locate(lead.place)}
         return figures
 
 

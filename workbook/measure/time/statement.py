@@ -9,7 +9,7 @@ from statistics import median
 from workbook.measure.finding import Weight
 from workbook.measure.rate import Rate
 from workbook.measure.result import Verdict, verdict_of
-from workbook.measure.sides import Side, Sides
+from workbook.measure.sides import Side, Sides, unzipped
 from workbook.measure.time import statistics
 from workbook.measure.time.statistics import Estimate
 from workbook.measure.wording import how_often, labels, where
@@ -62,7 +62,7 @@ class Statement:
 
     @property
     def walls(self) -> Sides[list[float]]:
-        return _by_side([pair.map(lambda cost: cost.wall) for pair in self.costs])
+        return unzipped([pair.map(lambda cost: cost.wall) for pair in self.costs])
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -70,7 +70,7 @@ class Statement:
 
     @cached_property
     def typical(self) -> Sides[float]:
-        return _by_side(self._counted).map(median)
+        return unzipped(self._counted).map(median)
 
     @cached_property
     def is_slower(self) -> bool:
@@ -80,7 +80,7 @@ class Statement:
     @cached_property
     def pauses(self) -> Rate:
         """The runs that took far longer than the good side usually does."""
-        good, bad = _by_side(self._without_waiting)
+        good, bad = unzipped(self._without_waiting)
         usual = median(good)
         bar = max(self._bar(usual), PAUSE_FACTOR * usual, usual + PAUSE_FACTOR * self.floor)
         return Rate.of((seconds > bar for seconds in good), (seconds > bar for seconds in bad))
@@ -92,10 +92,8 @@ class Statement:
             return True
         if pauses.is_suspect and pauses.bad.events > RARE_PAUSES * pauses.runs:
             return None
-        quickest = _by_side(self._with_waiting).map(min)
-        if quickest.bad > self._bar(quickest.good):
-            return None
-        if self.seems_slower:
+        quickest = unzipped(self._with_waiting).map(min)
+        if quickest.bad > self._bar(quickest.good) or self.seems_slower:
             return None
         return False if self._over(self._bar, self._without_waiting).high < 1 else None
 
@@ -155,11 +153,8 @@ class Statement:
     @cached_property
     def _counted(self) -> Times:
         """Waiting counts where it alone shows a slowdown: a side can start too many threads."""
-        if self._shows_slowdown(self._without_waiting):
-            return self._without_waiting
-        if self._shows_slowdown(self._with_waiting):
-            return self._with_waiting
-        return self._without_waiting
+        either = [self._without_waiting, self._with_waiting]
+        return next(filter(self._shows_slowdown, either), self._without_waiting)
 
     def _shows_slowdown(self, times: Times) -> bool:
         usual = median(pair.good for pair in times)
@@ -193,7 +188,3 @@ class Statement:
         floor = self.floor
         logs = [math.log((bad + floor) / (bar(good) + floor)) for good, bad in times]
         return statistics.estimate(logs, self.error / ESTIMATES)
-
-
-def _by_side(times: Times) -> Sides[list[float]]:
-    return Sides([pair.good for pair in times], [pair.bad for pair in times])

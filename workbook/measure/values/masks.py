@@ -33,7 +33,7 @@ ShortVersions = Literal["after_its_name", "once", "anywhere"]
 class Masks:
     """Both sides get the same masks, so that masking can never make equal texts differ."""
 
-    def __init__(self, set_ups: Sides[SetUp], first: Pair, day: date) -> None:
+    def __init__(self, set_ups: Sides[SetUp], first: Pair) -> None:
         folders = (set_ups.good.folders | set_ups.bad.folders) - EVERYONES_FOLDERS
         self._paths = re.compile(rf"({_any_of(folders)})[\w./+@-]*")
 
@@ -45,6 +45,7 @@ class Masks:
         names = _any_of({"version", *(versions[version] for version in short)})
         self._named_versions = re.compile(rf"((?i:{names})\W{{1,3}}){_whole(short)}")
 
+        day = date.today()
         days = [day + timedelta(offset) for offset in (-1, 0, 1)]  # for midnight, and other zones
         dates = "|".join(one.strftime(form) for one in days for form in DATE_FORMATS)
         self._dated_times = re.compile(rf"((?:{dates})[ T])({TIME_OF_DAY})")

@@ -32,7 +32,7 @@ class Outputs:
 
     def __init__(self, runs: Runs, question: Question) -> None:
         self._runs, self._question, self._script = runs, question, runs.sides.bad.script
-        self._masks = Masks(runs.set_ups, runs.pairs[0], runs.day)
+        self._masks = Masks(runs.set_ups, runs.pairs[0])
         self._values: dict[tuple[Output, object], Any] = {}
         self._differences: dict[tuple[int, int], Difference] = {}
         self._readings: dict[tuple[Output, int], Readings] = {}

@@ -119,7 +119,8 @@ class Values(Finding):
 
     def record(self) -> Figures:
         outputs = [
-            {"name": self._name(output), "line": output.place.line or None}
+            {"name": self._name(output), "line": None}
+            | (self.sides.bad.locate(output.place) if output.place.line else {})
             | self.outcomes[output].difference.record()
             for output in self.differing[:MAX_RECORDED]
         ]
