@@ -12,8 +12,7 @@ from tests.support import cli, cli_json
 def test_a_script_without_results_says_nothing_about_values(script):
     cases = sides("__version__ = '1.%d.0' % BAD\ndef f(): pass", script)
     alone = wb.compare(*cases, measure="value", budget=2)
-    assert alone.verdict == "inconclusive"
-    assert "no result to compare" in alone.sentence
+    assert alone.verdict == "inconclusive" and alone.results["value"].is_empty
     assert "value" not in wb.compare(*cases, budget=2).measures
 
 
@@ -49,7 +48,7 @@ def test_slower_imports_beside_a_finding_are_a_remark():
         *sides("spin(0.2 * BAD)\ndef f(): BAD and warnings.warn('new')", KEEP), budget=6
     )
     assert (found.lead, found.measures["time"]) == ("warning", "not_reproduced")
-    assert "Only the imports differ" in found.results["time"].sentence
+    assert found.results["time"].of_imports.verdict == "reproduced"
 
 
 def test_a_warning_that_has_gone_is_a_remark():

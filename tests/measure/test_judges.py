@@ -102,7 +102,7 @@ def test_a_missing_package_is_no_fault_of_the_release_but_a_dropped_module_is():
     lacking = run(fails=Failure("raised", exception="ModuleNotFoundError", missing_module="lib"))
     assert judged("error", runs(run(), lacking)).verdict == "reproduced"
     finding = judged("error", runs(run(), lacking, unprovided_modules={"lib"}))
-    assert finding.verdict == "inconclusive" and "a missing requirement" in finding.sentence
+    assert finding.verdict == "inconclusive" and finding.lacks_package
 
 
 def test_a_crash_is_worse_than_an_exception_at_the_same_place():

@@ -23,18 +23,18 @@ def work():
 
 
 @pytest.mark.parametrize(
-    ("function", "verdict", "words"),
+    ("function", "verdict", "keeps_growing"),
     [
-        ("leak", "reproduced", "keeps growing"),
-        ("spike", "reproduced", "peaks"),
-        ("steady", "not_reproduced", "peaks"),
+        ("leak", "reproduced", True),
+        ("spike", "reproduced", False),
+        ("steady", "not_reproduced", False),
     ],
 )
-def test_memory(function, verdict, words):
+def test_memory(function, verdict, keeps_growing):
     memory = wb.compare_memory(
         work().on(HERE, "steady"), work().on(HERE, function), calls=20, repeats=2
     )
-    assert memory.verdict == verdict and words in memory.sentence
+    assert (memory.verdict, memory.keeps_growing) == (verdict, keeps_growing)
 
 
 @pytest.mark.heavy
@@ -58,7 +58,7 @@ def test_run_to_run_variation_is_not_a_versions_effect(arguments, verdict):
     values = wb.compare_values(
         work().on(HERE, "noisy", centre=0), work().on(HERE, "noisy", **arguments)
     )
-    assert values.verdict == verdict and "differs from itself" in values.sentence
+    assert values.verdict == verdict and values.record()["varies"]
 
 
 @pytest.mark.heavy

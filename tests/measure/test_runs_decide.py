@@ -172,7 +172,7 @@ def test_a_function_may_use_a_later_import():
 def test_a_statements_own_time_is_not_charged_to_what_it_calls():
     script = "import lib\nx = b'x' * lib.f() < b''"
     found = wb.compare(*sides("def f(): return 1 + BAD * 300_000_000", script), measure="time")
-    assert "The statement itself adds the most" in found.profile().sentence
+    assert found.profile().rows[0].function == "The statement itself"
 
 
 def test_a_notebook_keeps_the_parameters_that_it_ran_with():
@@ -210,4 +210,4 @@ def test_one_disturbed_run_does_not_make_a_time_a_result():
 def test_steady_growth_under_the_floor_is_not_a_no():
     library = "def f(): BAD and kept.append(bytes([1]) * 1000)"
     found = wb.compare_memory(*sides(library, CASE), calls=3000)
-    assert found.verdict == "inconclusive" and "steady" in found.sentence
+    assert found.verdict == "inconclusive" and found.may_leak
