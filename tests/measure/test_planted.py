@@ -50,8 +50,10 @@ def test_the_run_of_a_function_holds_its_files_too():
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_planted_fault_is_found(name):
     measure, library, script = FAULTS[name]
-    if shows_in_one_run(name):
-        budget = 6 if measure == "time" else 2
+    if shows_in_one_run(name) and measure == "time":
+        budget = 6
+    elif shows_in_one_run(name):
+        budget = 2
     else:  # a rate needs many runs for an exact test, and they end as soon as it is shown
         budget = 60
     only = measure if "def case" in script or budget == 60 else None

@@ -153,8 +153,7 @@ class Collector:
             return title
         if done >= least:
             return f"{title}: pair {done + 1}"
-        seconds = sum(run.seconds for run in runs_in(self._pairs))
-        return f"{title}: pair {done + 1} of {least}{progress.time_left(seconds, done, least)}"
+        return f"{title}: pair {done + 1} of {least}"
 
     def _remembered(self, side: Side, seed: int | None) -> Run:
         """A run that a search has made already is not made again. Its content is its key."""
