@@ -11,7 +11,7 @@ from pathlib import Path
 import workbook as wb
 from benchmarks.common import Rows, module, timed
 from tests.support import FIXTURES
-from workbook.triage.explanation import Explanation
+from workbook.triage.telling.explanation import Explanation
 
 REPORTS = [
     "numexpr-exponent-literal",

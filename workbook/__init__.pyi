@@ -32,11 +32,11 @@ from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
 from .subjects.writable import allow_write as allow_write
 from .triage.bisect import bisect as bisect
-from .triage.conclusion import conclude as conclude
 from .triage.going_back import find_good as find_good
 from .triage.scripts.commands import read_command as read_command
 from .triage.scripts.reading import read_script as read_script
 from .triage.sides.matching import matched_subjects as matched_subjects
+from .triage.telling.conclusion import conclude as conclude
 from .triage.why import why as why
 
 __version__: str

@@ -66,9 +66,9 @@ def tell_first(finding: str) -> None:
 
 
 def tell(finding: str) -> None:
-    _told.append(finding)
-    if _listener:
+    if _listener and finding not in _told:
         _listener(Update(finding, lasting=True))
+    _told.append(finding)
 
 
 def _refresh() -> None:

@@ -50,6 +50,7 @@ def asserted(message, site=None, **where):
         (lambda: (raised(LONG), raised(f"{LONG}. Add one")), Match.AKIN),
         (lambda: (raised(f"'a': {LONG}"), raised(f"'b': {LONG}")), Match.PARTLY),
         (lambda: (raised("no folder"), raised("bad shape")), Match.PARTLY),
+        (lambda: (raised("no name 'int32'"), raised("no name 'int64'")), Match.PARTLY),
         (lambda: (asserted("a"), asserted("b")), Match.SAME),
         (lambda: (asserted(""), asserted("", line=2)), Match.OTHER),
         (lambda: (asserted("", "Cache"), asserted("", "Table")), Match.OTHER),

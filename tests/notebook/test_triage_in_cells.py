@@ -82,7 +82,7 @@ def test_the_left_notebook_runs_from_its_own_folder(command):
         assert "stale" not in live.record()["claims"][0]
         live.edit(2, "+ helper.x", "- helper.x")
         assert "has changed" in live.record()["claims"][0]["stale"]
-        live.edit(0, "'K': '2'", "'K': '3'")
+        live.edit(0, '"K": "2"', '"K": "3"')
         live.run()
         live.run()
         live.record()

@@ -141,6 +141,9 @@ def test_a_good_release_is_found_or_it_is_no_regression(index):
     answer = cli_json("why", "old.py", "--bad", "tiny==8", "--find-good", *QUICK)
     assert answer["verdict"] == "not_reproduced" and not answer["culprits"]
     assert "back to 1, none works" in answer["sentence"] and "no regression" in answer["sentence"]
+    assert wb.find_good(wb.read_script("new.py"), "tiny<7").good == ["tiny==4"]
+    lacks_data = wb.Workload(source="import tiny\nopen('data.csv')")
+    assert wb.find_good(lacks_data, "tiny==3").verdict == "inconclusive"
     with pytest.raises(InputError, match="with an `assert`"):
         wb.find_good(wb.read_script("new.py"), "tiny==4")
 

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 import workbook as wb
-from tests.support import FIXTURES, cli, cli_json, interrupted, publish_wheels, write_files
+from tests.support import (
+    FIXTURES,
+    cli,
+    cli_json,
+    contents_of,
+    interrupted,
+    publish_wheels,
+    write_files,
+)
 from workbook.environments import uv
 
 QUICK = ("--budget", "2", "--no-shrink")
@@ -342,12 +350,7 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("result", "said"),
-    [
-        (1.0, "are the same"),
-        (1.001, "to only 3 significant digits."),
-        (1 + 2e-8, "to 7 significant digits."),
-        ("1e999 * 0", "example change too."),
-    ],
+    [(1.0, "are the same"), (1.001, "results change too")],
 )
 def test_the_comment_on_a_warning_says_whether_results_change(index, result, said):
     warns = f"import warnings\ndef f():\n    warnings.warn('odd')\n    return {result}"
@@ -366,3 +369,14 @@ def test_a_leak_that_an_error_hid_gets_its_culprit(index):
     workload = wb.Workload(source=script)
     found = wb.why(workload, "good.txt", "bad.txt", budget=4, shrink=False, profile=False)
     assert names(found) == ["a", "b"], found.sentence
+
+
+def test_a_mistyped_release_leaves_the_last_answer_and_no_secret_is_printed(index):
+    index("tiny", {"1": "def f(key): pass", "2": "def f(key): raise ValueError(f'no {key}')"})
+    Path("repro.py").write_text("import os, tiny\ntiny.f(os.environ['API_TOKEN'])")
+    words = ("why", "repro.py", "--env", "API_TOKEN=hunterXyzzy", *QUICK, "--good", "tiny==1")
+    ran, before = cli(*words, "--bad", "tiny==2"), contents_of("outputs")
+    assert "ValueError" in ran.stderr and "API_TOKEN" in ran.stdout
+    assert "hunterXyzzy" not in ran.stdout + ran.stderr + str(before)
+    assert cli_json(*words, "--bad", "tiny==40", status=1)["verdict"] == "inconclusive"
+    assert contents_of("outputs") == before

@@ -13,7 +13,7 @@ from workbook.measure.question import Question
 from workbook.notebook.plots import plot
 from workbook.triage.bisect import Bisector
 from workbook.triage.candidates.history import History
-from workbook.triage.oracle import Lead, compare_ends, step_of
+from workbook.triage.oracle import Lead, compare_ends, trial_of
 from workbook.triage.search import row
 
 CRASH = run(fails=Failure("ended", status=-11))
@@ -43,7 +43,7 @@ def test_a_step_is_bad_only_for_the_fault_of_the_ends(measure, bad_end, candidat
     good = run(x=1.0)
     question = screening(measure, bad_end, good)
     finding = MEASURES[measure].judge(runs(good, candidate), question)
-    assert step_of(finding).judged == judgement
+    assert trial_of(finding).judged == judgement
 
 
 def test_a_steady_fault_is_screened_and_a_rare_one_gets_enough_runs_to_show():
@@ -90,6 +90,11 @@ def test_the_first_bad_release_its_later_changes_and_its_fix(search):
     assert plot(found).axes[0].get_xlabel() == "Release"
     with pytest.raises(dataclasses.FrozenInstanceError):
         found.onset = None
+
+
+def test_a_change_of_values_that_was_undone_is_not_blamed(search):
+    found = search(returning(1, 2, 1, 5), bad_end=4)
+    assert (found.last_good, found.first_bad, found.later_changes) == ("3", "4", [])
 
 
 def test_a_release_that_cannot_be_tried_leaves_a_range(search):

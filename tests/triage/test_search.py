@@ -51,7 +51,14 @@ def test_no_candidate_is_run_after_the_one_that_decides():
 
 @pytest.mark.parametrize(
     ("outcomes", "found"),
-    [("aaawww", 3), ("aaaaaaaaaw", 9), ("aaaaawoooo", 5), ("aaaaaooooo", None), ("", None)],
+    [
+        ("aaawww", 3),
+        ("aaaaaaaaaw", 9),
+        ("aaaaawoooo", 5),
+        ("aaaaaowoo", 6),
+        ("aaaaaooooo", None),
+        ("", None),
+    ],
 )
 def test_going_back_finds_what_works_even_between_two_strides(outcomes, found):
     words = {"w": "works", "a": "fails alike", "o": "fails in another way"}

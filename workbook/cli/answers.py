@@ -10,9 +10,10 @@ from typing import NoReturn, TypeVar, cast
 
 from typer import Exit
 
+from workbook import credentials, named_secrets
 from workbook.batch.plan import Plan
 from workbook.cli import running, shell, terminal
-from workbook.errors import InputError
+from workbook.errors import WorkbookError
 from workbook.host import memory
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
@@ -22,11 +23,11 @@ from workbook.records.model import FORMAT, SMALLEST, TEST, jsonable
 from workbook.records.privacy import scrub
 from workbook.report import publish
 from workbook.subjects.writable import allow_write
-from workbook.triage import written_notebooks
 from workbook.triage.bisection import Bisection
-from workbook.triage.conclusion import remarks_on
-from workbook.triage.explanation import Explanation
 from workbook.triage.request import Request
+from workbook.triage.telling import written_notebooks
+from workbook.triage.telling.conclusion import remarks_on
+from workbook.triage.telling.explanation import Explanation
 
 T = TypeVar("T")
 HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "Regression test"}
@@ -60,6 +61,7 @@ def working(request: Request, plan: Plan) -> Iterator[Work]:
         publish.check_names([plan.name], request.out)
     memory.limit()  # which checks its variable
     allow_write(*request.allow_write)
+    credentials.known.update(named_secrets.in_settings(plan.points[0].parameters))
     work = Work(request, plan)
     try:
         with terminal.activity():
@@ -85,7 +87,7 @@ def finish(
         "reason": str(error) or "it was interrupted",
     }
     is_interrupted = isinstance(error, KeyboardInterrupt)
-    is_refused = isinstance(error, InputError) and not work.has_begun
+    is_refused = isinstance(error, WorkbookError) and not work.has_begun
     paths: Figures = {"notebook": None, "report": None}
     paths["files"] = dict.fromkeys(["report", *HEADINGS])
     if found or not (is_interrupted or is_refused):  # which leave an earlier report as it is
@@ -123,7 +125,11 @@ def _details(found: Measurement | None) -> list[str]:
 
 
 def _write(work: Work, quiet: bool) -> Figures:
-    """The record, the report, the files to hand over and the notebook to carry on in."""
+    """The record, the report, the files to hand over and the notebook to carry on in.
+
+    Every page is made from a record, and every record from a notebook's outputs. So the result
+    first becomes such outputs, through `conclude`. Publishing also prints the first screen.
+    """
     plan, out = work.plan, work.request.out
     seconds = time.monotonic() - work.began
     executed = written_notebooks.executed(plan, work.found, work.error, seconds)

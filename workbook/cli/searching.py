@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from workbook import progress
+from workbook import named_secrets, progress
 from workbook.cli import answers, summaries, terminal
+from workbook.credentials import without
 from workbook.environments.repository import Repository
 from workbook.errors import InputError
 from workbook.measure.comparison.compare import comparison_of
@@ -16,16 +17,16 @@ from workbook.notebook import markup
 from workbook.records.model import Parameters
 from workbook.triage import going_back
 from workbook.triage.bisect import Bisector, history_of
-from workbook.triage.explanation import Explanation
 from workbook.triage.inquiry import Inquiry
-from workbook.triage.request import Ends, Request, from_report, history_named, is_report
+from workbook.triage.request import GivenSides, Request, from_report, history_named, is_report
+from workbook.triage.telling.explanation import Explanation
 from workbook.triage.why import find_fault, take_steps
 
 
-def compare(request: Request, ends: Ends, expected: str | None) -> None:
-    with answers.working(request, request.plan("compare", ends.parameters())) as work:
+def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
+    with answers.working(request, request.plan("compare", sides.parameters())) as work:
         workload = request.workload()
-        subjects = ends.subjects(request, workload)
+        subjects = sides.subjects(request, workload)
         work.has_begun = True
         found = work.found = comparison_of(subjects.map(workload.on), request.question)
         _, statement, evidence = found.questions()[0]
@@ -58,15 +59,15 @@ def bisect(request: Request, package: str, good: str | None, bad: str, find_fix:
 
 def why(
     request: Request,
-    ends: Ends,
+    sides: GivenSides,
     repo: Path | None,
     find_good: bool,
     shrink: bool,
     has_consent: bool,
 ) -> None:
     if is_report(request.script):
-        request, ends = from_report(request, ends, needs_good=not find_good)
-    if not (ends.good or ends.bad or ends.differ_in_settings):
+        request, sides = from_report(request, sides, needs_good=not find_good)
+    if not (sides.good or sides.bad or sides.differ_in_settings):
         raise InputError(
             "Say what differs: give --good and --bad, --good-env and --bad-env, or --good-device"
             " and --bad-device."
@@ -74,20 +75,21 @@ def why(
     if repo:
         Repository(repo).commit("HEAD")
     own: Parameters = {"repo": repo and str(repo), "shrink": shrink}
-    plan = request.plan("why", ends.parameters() | own)
+    plan = request.plan("why", sides.parameters() | own)
     if request.source:
-        terminal.say(_understood(request, ends), to_stderr=True)
+        secrets = named_secrets.stand_ins(named_secrets.in_code(request.source))
+        terminal.say(without(_understood(request, sides), secrets), to_stderr=True)
         if not (has_consent or terminal.agrees("It can do whatever you can. Run it?")):
             raise InputError("The report's code was not run. Read it, and answer y or give --yes.")
-    if find_good and not ends.good:
-        on_the_bad_side = replace(request, env=request.env | ends.bad_env, device=ends.bad_device)
-        good = _good_side("why", on_the_bad_side, list(ends.bad), summaries.of_why)
-        ends = replace(ends, good=good, good_env=ends.bad_env, good_device=ends.bad_device)
-        plan = request.plan("why", ends.parameters() | own)
+    if find_good and not sides.good:
+        on_the_bad_side = replace(request, env=request.env | sides.bad_env, device=sides.bad_device)
+        good = _good_side("why", on_the_bad_side, list(sides.bad), summaries.of_why)
+        sides = replace(sides, good=good, good_env=sides.bad_env, good_device=sides.bad_device)
+        plan = request.plan("why", sides.parameters() | own)
 
     with answers.working(request, plan) as work:
         workload = request.workload()
-        subjects = ends.subjects(request, workload)
+        subjects = sides.subjects(request, workload)
         work.has_begun = True
         question = replace(request.question, measure=request.question.measure or ALL).for_a_search()
         inquiry = Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
@@ -104,6 +106,7 @@ def _good_side(
     device, good = request.shared.device, None
     plan = request.plan(command, {"bad": bad, "device": device}, notebook="find_good")
     with answers.working(request, plan) as work:
+        work.has_begun = True
         found = work.found = going_back.find_good(
             request.workload(),
             bad,
@@ -120,11 +123,11 @@ def _good_side(
     return good
 
 
-def _understood(request: Request, ends: Ends) -> str:
-    sides = f"good: {' '.join(ends.good)}; bad: {' '.join(ends.bad)}"
+def _understood(request: Request, sides: GivenSides) -> str:
+    pins = f"good: {' '.join(sides.good)}; bad: {' '.join(sides.bad)}"
     if request.requirements:
-        sides += f"; both: {' '.join(request.requirements)}"
-    text = f"The report's code ({sides}):\n\n{request.source}\n\n"
+        pins += f"; both: {' '.join(request.requirements)}"
+    text = f"The report's code ({pins}):\n\n{request.source}\n\n"
     if request.not_code:
         text += f"Taken for output, and not run: the blocks at {', '.join(request.not_code)}.\n"
     return f"{text}If that is wrong, save the code as a script, or give --good and --bad."

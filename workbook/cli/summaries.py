@@ -4,8 +4,8 @@ from workbook.measure.comparison.measures import TIME, VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement, Result
 from workbook.triage.bisection import OUTCOME, Bisection
-from workbook.triage.explanation import Explanation
 from workbook.triage.place.divergence import Divergence
+from workbook.triage.telling.explanation import Explanation
 
 SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "outputs")
 

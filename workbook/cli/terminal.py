@@ -11,8 +11,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from workbook import progress
-from workbook.credentials import hidden_in_text, without_known
+from workbook import credentials, named_secrets, progress
+from workbook.credentials import hidden_in_text, without
 
 QUIET_SECONDS = 20  # without a terminal, the longest that work goes on in silence
 WAIT_NOTICE_SECONDS = 2  # a new build or wait is told sooner, since it may be long
@@ -37,7 +37,8 @@ class Activity:
 
     def update(self, name: str, update: progress.Update) -> None:
         text, off_clock, lasting = update
-        text = hidden_in_text(without_known(text))  # a log of this is often public
+        # A log of this is often public.
+        text = hidden_in_text(without(text, credentials.known | named_secrets.in_environment()))
         if lasting:
             is_one_of_several = "=" in name  # a point of a matrix is named by its parameters
             say(f"→ {name}: {text}" if is_one_of_several else f"→ {text}", to_stderr=True)

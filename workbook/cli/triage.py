@@ -11,7 +11,7 @@ from workbook.cli.options import OUTPUTS, AllowWrite, Json, Out, many, pairs
 from workbook.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from workbook.triage.request import Ends, Request
+    from workbook.triage.request import GivenSides, Request
 
 Script = Annotated[
     Path | None,
@@ -90,10 +90,10 @@ def why(
     """Find the cause: the change, the release, the commit and the line."""
     from workbook.cli import searching
 
-    request, ends = _request(context), _ends(context)
+    request, sides = _request(context), _sides(context)
     if find_good and (good or not (bad or script)):
         raise InputError("--find-good stands in place of --good. Give it with --bad alone.")
-    searching.why(request, ends, repo, find_good, shrink=not no_shrink, has_consent=yes)
+    searching.why(request, sides, repo, find_good, shrink=not no_shrink, has_consent=yes)
 
 
 def compare(
@@ -132,7 +132,7 @@ def compare(
         raise InputError(
             f"--expect: there is no verdict '{expect}'. {suggest(str(expect), get_args(Verdict))}"
         )
-    searching.compare(_request(context), _ends(context), expected)
+    searching.compare(_request(context), _sides(context), expected)
 
 
 def bisect(
@@ -201,6 +201,7 @@ def shell(
 
 
 def _request(context: Context) -> "Request":
+    """From the options that the commands share, which typer has put in the context by name."""
     from workbook.measure.question import Question
     from workbook.triage.request import Request
 
@@ -234,13 +235,13 @@ def _request(context: Context) -> "Request":
     )
 
 
-def _ends(context: Context) -> "Ends":
-    from workbook.triage.request import Ends
+def _sides(context: Context) -> "GivenSides":
+    from workbook.triage.request import GivenSides
 
     given = context.params
     good, bad = (dict(pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))
     devices = (given[f"{side}_device"] or given["device"] for side in ("good", "bad"))
-    return Ends(given["good"] or [], given["bad"] or [], good, bad, *devices)
+    return GivenSides(given["good"] or [], given["bad"] or [], good, bad, *devices)
 
 
 def _typed(script: Path | None) -> str:

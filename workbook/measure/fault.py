@@ -13,7 +13,7 @@ from workbook.subjects.run import Output, Place, Warned
 # These raise when a result is wrong, and say nothing of where it went wrong.
 TEST_HELPERS = re.compile(r"(^|/)(_?testing|_pytest|unittest)\b")
 NUMBER_OR_PATH = re.compile(r"\S*[\d/]\S*")  # the parts of a message that change from run to run
-WORD = re.compile(r"'[^'\s]+'|\w+")  # a quoted name keeps its quotes
+QUOTED_NAME = re.compile(r"(['\"`])([^\W\d][\w.]*)\1")  # which counts even with a digit in it
 REWORDED = 0.8  # the share of the shorter message's words that an edit leaves
 
 
@@ -105,7 +105,8 @@ class Fault:
 
 def words_of(message: str) -> frozenset[str]:
     """In no order, since many messages list the members of a set."""
-    return frozenset(WORD.findall(NUMBER_OR_PATH.sub("", message)))
+    names = [f"'{name}'" for _, name in QUOTED_NAME.findall(message)]
+    return frozenset([*names, *re.findall(r"\w+", NUMBER_OR_PATH.sub("", message))])
 
 
 def _is_reworded(one: frozenset[str], other: frozenset[str]) -> bool:

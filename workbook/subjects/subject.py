@@ -12,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.requirements import Requirement
 
 from workbook.credentials import ARCHIVE, hidden_in_variable
-from workbook.environments import installed, modules, repacking, store
+from workbook.environments import indexes, installed, modules, repacking, store
 from workbook.environments.spec import (
     Spec,
     checked_requirement,
@@ -102,6 +102,10 @@ class Subject:
             if name not in pins and all((dist_info / one).exists() for one in ("RECORD", "WHEEL")):
                 pins[name] = checked_requirement(str(repacking.wheel_of(dist_info)))
         return pins
+
+    def has_own_index(self, name: str) -> bool:
+        """Whether a package comes from an index that the user's files name."""
+        return self.spec.limits.indexes_for(self.pins[name]) != indexes.USUAL
 
     @property
     def local_wheels(self) -> dict[str, Path]:

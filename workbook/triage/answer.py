@@ -1,4 +1,4 @@
-"""All that `why` has found, as plain data. Each step adds to it, and every output is made of it."""
+"""All that `why` has found. Each step fills in fields, and every output is made from them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from workbook.measure.finding import Finding
 from workbook.subjects.subject import Subject
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import PYTHON, Change
-from workbook.triage.culprits import Culprits
+from workbook.triage.culprits import GuiltyChanges
 from workbook.triage.handover.showing import Showing
 from workbook.triage.oracle import Lead
 from workbook.triage.place.divergence import Divergence
@@ -90,7 +90,7 @@ class Block:
 class Answer:
     comparison: Comparison
     blocks: list[Block] = field(default_factory=list)  # the fault that leads comes first
-    changes: Culprits | None = None
+    changes: GuiltyChanges | None = None
     used: list[str] = field(default_factory=list)  # the packages that the workload loads
     advice: Remedy | None = None
     earlier: list[Block] = field(default_factory=list)  # of tests that the last good releases fail

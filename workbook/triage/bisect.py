@@ -20,7 +20,7 @@ from workbook.triage.bisection import Bisection, Boundary, Candidate
 from workbook.triage.candidates import commits, releases
 from workbook.triage.candidates.history import History
 from workbook.triage.lists import projects
-from workbook.triage.oracle import Lead, Oracle, Step, compare_ends
+from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
 from workbook.triage.scripts import commands, imports
 from workbook.triage.sides import pairing
 from workbook.triage.sides.pairing import Shared
@@ -79,7 +79,7 @@ class Bisector:
         """`ends` is the comparison that gave the lead. It need not be of this history's ends."""
         self._history, self._lead = history, lead
         self._oracle = Oracle(lead, partial(history.cases, GOOD_END), self._name)
-        self._oracle.steps[history.bad_end] = Step("bad", lead.finding)
+        self._oracle.steps[history.bad_end] = Trial("bad", lead.finding)
         self._are_ends_compared = False
         self._named = [Candidate(label, history.short(i)) for i, label in enumerate(history.labels)]
         self._found = Bisection(
@@ -123,19 +123,33 @@ class Bisector:
         if self._lead.finding.verdict != "reproduced":
             return self.found
         with progress.step(f"Bisecting {package}"):
-            onset = self._confirmed(self._onset)
-            self._add(onset=onset)
-            if not onset or onset.doubt:
-                return self.found
-            first_bad = self._named.index(onset.after)
-            self._add(day=self._history.day(first_bad))
-            progress.tell(self.found.blame)
-            self._add(later=self._later_changes(first_bad))
+            self._find_onset()
+        if not self.found.last_good:
+            return self.found
+        progress.tell(" ".join([self.found.blame, *self.found.about_later_changes()]))
         if find_fix:
-            self._oracle.lead = self._oracle.lead.with_fault(self._lead.screening.fault)
+            self._oracle.follow(None)
             with progress.step(f"Looking for a fix in {package}"):
                 self._add(recovery=self._confirmed(self._recovery), searched_for_fix=True)
         return self.found
+
+    def _find_onset(self) -> None:
+        """A change of values that a later one undoes is not the bad end's, so go on past it."""
+        parents = list(self._history.parents)
+        while True:
+            onset = self._confirmed(partial(self._onset, parents))
+            self._add(onset=onset, day=None, later=())
+            if not onset or onset.doubt:
+                return
+            first_bad = self._named.index(onset.after)
+            later = self._later_changes(first_bad)
+            self._add(day=self._history.day(first_bad), later=later)
+            newest_first = [self._named.index(change.after) for change in reversed(later)]
+            before_the_end = [index for index in newest_first if index != self._history.bad_end]
+            good_again = search.first(before_the_end, self._oracle.are_good)
+            if good_again is None:
+                return
+            parents[good_again] = []  # which marks it, and all before it, as good
 
     def _add(self, **facts: Any) -> None:
         self._found = replace(self._found, **facts)
@@ -150,16 +164,17 @@ class Bisector:
             return find()
         return boundary
 
-    def _onset(self) -> Boundary:
+    def _onset(self, parents: search.Parents) -> Boundary:
         """Where the very fault begins. If the one before has it in an older form, go on back."""
-        parents, oracle, end = self._history.parents, self._oracle, self._history.bad_end
-        oracle.lead = oracle.lead.with_fault(self._lead.screening.fault)
+        oracle, end = self._oracle, self._history.bad_end
+        oracle.follow(None)
         while True:
             suspects = search.boundary(parents, end, oracle.have_fault)
             before = parents[suspects[0]][0]
             if before not in oracle.steps or not oracle.steps[before].akin:
                 return self._boundary(before, suspects[-1], between=suspects[:-1])
-            end, oracle.lead = before, oracle.lead.with_fault(oracle.steps[before].akin)
+            end = before
+            oracle.follow(oracle.steps[before].akin)
 
     def _recovery(self) -> Boundary | None:
         history = self._history
@@ -169,8 +184,7 @@ class Bisector:
         if not suspects:
             return None
         last_bad = suspects[0] - 1
-        if akin := self._oracle.steps[last_bad].akin:
-            self._oracle.lead = self._oracle.lead.with_fault(akin)
+        self._oracle.follow(self._oracle.steps[last_bad].akin)
         return self._boundary(suspects[-1], last_bad, between=suspects[:-1])
 
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:

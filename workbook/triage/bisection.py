@@ -17,7 +17,7 @@ from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case
 from workbook.text import abridged, format_ratio, listed, opening
 from workbook.triage import plot
-from workbook.triage.oracle import Lead, Step
+from workbook.triage.oracle import Lead, Trial
 from workbook.triage.place import locate
 from workbook.triage.place.divergence import Divergence
 
@@ -92,7 +92,7 @@ class Bisection(Measurement):
     bad_end: Candidate
     ends: Comparison
     lead: Lead
-    steps: Mapping[Candidate, Step] = field(default_factory=dict)  # the oldest first
+    steps: Mapping[Candidate, Trial] = field(default_factory=dict)  # the oldest first
     onset: Boundary | None = None
     recovery: Boundary | None = None
     day: date | None = None  # on which the first bad one came out, or was committed
@@ -198,7 +198,7 @@ class Bisection(Measurement):
         return self.divergences[-1]
 
     def drawing(self) -> Any:
-        steps = self.steps or {self.bad_end: Step("unclear", self.lead.finding)}
+        steps = self.steps or {self.bad_end: Trial("unclear", self.lead.finding)}
         named = {candidate.short: step for candidate, step in steps.items()}
         return plot.of_steps(self.package, self.noun, self.candidates[0].short, named, self.lead)
 
@@ -247,8 +247,7 @@ class Bisection(Measurement):
             if address := commit.pull_request_address or commit.address:
                 sentences.append(f"See {address} for it.")
         sentences += [*self.closest.words.sentences, *onset.also_differ()]
-        sentences += [f"The values change again {later.arrival}." for later in self.later]
-        sentences += self.about_the_fix()
+        sentences += [*self.about_later_changes(), *self.about_the_fix()]
         if skipped := [candidate.short for candidate in self._skipped]:
             sentences.append(f"Skipped: {abridged(skipped, MAX_UNTRIED)}.")
         return sentences
@@ -270,8 +269,11 @@ class Bisection(Measurement):
             return f"{found} The bad one was committed on {commit.day}{request}."
         return f"{found} The bad one came out on {self.released}." if self.released else found
 
+    def about_later_changes(self) -> list[str]:
+        return [f"The values change again {later.arrival}." for later in self.later]
+
     def about_the_fix(self) -> list[str]:
-        """It speaks only of those that ran."""
+        """Where it is mended or, if nowhere, how far the candidates that ran reach."""
         recovery = self.recovery
         if recovery and recovery.doubt:
             return [f"It seems mended {recovery.doubted}."]
@@ -298,7 +300,7 @@ class Bisection(Measurement):
         ends, onset = self.ends.brief(self.measure), self.onset
         if not self.steps:
             return ends
-        where = [self.blame]
+        where = [self.blame, *self.about_later_changes()]
         for divergence in self.divergences[-1:]:
             where += [*divergence.in_short(), *divergence.announced()]
         if not (onset and onset.is_exact):

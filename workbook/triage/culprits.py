@@ -18,7 +18,7 @@ from workbook.subjects.workload import Case, Workload
 from workbook.text import listed, plural
 from workbook.triage import search
 from workbook.triage.candidates.changes import PYTHON, Change, Group, Mixes, names_of
-from workbook.triage.oracle import Lead, Oracle, Step, compare_ends
+from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
 
 MAX_GROUPS, MAX_ROWS = 10, 30
 NO_CURE = "the bad side without that was not shown to be good"
@@ -38,13 +38,13 @@ class Guilty(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class Culprits(Measurement):
+class GuiltyChanges(Measurement):
     kind = "culprits"
 
     differences: Sequence[Change]  # all that were searched
     immovable: Sequence[str]  # packages that differ too, but cannot be installed elsewhere
     guilty: Sequence[Guilty]
-    tried: Mapping[Group, Step]
+    tried: Mapping[Group, Trial]
     doubt: str  # why undoing those is not known to cure the bad side, to follow "but"
 
     @property
@@ -103,29 +103,29 @@ class CulpritSearch:
         self._workload, self._mixes, self._question = workload, mixes, question
         self._suspects = suspects
         self._guilty: list[Guilty] = []
-        self._tried: dict[Group, Step] = {}
+        self._oracles: list[Oracle[Group]] = []  # one for each fault
         self._doubt = "the search did not get to its end"
-        self._follow(ends, None if mixes.are_rebuilt or mixes.fixed else tuple(mixes.changes))
+        self._follow(ends, None if mixes.are_rebuilt or mixes.immovable else tuple(mixes.changes))
 
     def _follow(self, ends: Comparison, mix: Group | None) -> None:
         """`mix` is the one that the bad end is, if it is one."""
         self._ends, self._bad_end = ends, mix
         self._oracle = Oracle(Lead.of(ends, self._question), self._cases, names_of)
-        self._oracle.steps = self._tried
+        self._oracles.append(self._oracle)
 
     @property
-    def found(self) -> Culprits:
+    def found(self) -> GuiltyChanges:
         """All that is known so far."""
-        return Culprits(
+        return GuiltyChanges(
             differences=self._mixes.changes,
-            immovable=self._mixes.fixed,
+            immovable=self._mixes.immovable,
             guilty=list(self._guilty),
-            tried=dict(self._tried),
+            tried={mix: one for oracle in self._oracles for mix, one in oracle.steps.items()},
             doubt=self._doubt,
             made_by=self._ends.made_by,
         )
 
-    def run(self) -> Culprits:
+    def run(self) -> GuiltyChanges:
         self._doubt = self._why_mixes_cannot_tell() or self._find_all()
         return self.found
 
@@ -139,7 +139,7 @@ class CulpritSearch:
         everything = tuple(self._mixes.changes)
         if everything and self._has_fault(everything):
             return ""
-        if everything and (reason := self._tried[everything].reason):
+        if everything and (reason := self._oracle.steps[everything].reason):
             return f"the bad side does not run when built from its pins ({reason})"
         return "what brings the fault is no package, Python or variable that can be changed here"
 
@@ -147,20 +147,19 @@ class CulpritSearch:
         """Returns the doubt that is left, if any."""
         remaining = tuple(self._mixes.changes)
         for _ in range(MAX_GROUPS):
-            lead = self._oracle.lead
             group, is_confirmed = self._confirmed_smallest(remaining)
             if not is_confirmed:
                 names = names_of(group)
                 return f"{names} seemed guilty, and a full comparison did not confirm that"
             self._guilty.append(Guilty(self._blamed(group), self._ends, self._oracle.lead))
-            self._oracle.lead = self._oracle.lead.with_fault(lead.screening.fault)
+            self._oracle.follow(None)
             progress.tell(f"Found: {self._guilty[-1].brings} the fault.")
 
             remaining = self._mixes.without(self.found.changes)
             if not remaining:  # which leaves the good side itself
                 return ""
             with progress.step(f"Trying the bad side without {names_of(group)}"):
-                cure = self._oracle.clear(remaining)
+                cure = self._oracle.confirm_good(remaining)
                 if cure.has_fault:
                     continue
                 afresh = self._afresh(remaining, cure)
@@ -170,7 +169,7 @@ class CulpritSearch:
             progress.tell(f"With that undone, another fault shows. {afresh.sentence}")
         return NO_CURE
 
-    def _afresh(self, remaining: Group, cure: Step) -> Comparison | None:
+    def _afresh(self, remaining: Group, cure: Trial) -> Comparison | None:
         """A failure hides all that comes after it, so the cured side is compared afresh."""
         has_parts, question = self._workload.kind.has_parts, self._question
         if cure.judged != "good":  # it fails in another way, whatever was asked
@@ -188,19 +187,18 @@ class CulpritSearch:
         except BuildError:
             return None
 
-    def _is_cured(self, cure: Step, afresh: Comparison | None) -> bool:
+    def _is_cured(self, cure: Trial, afresh: Comparison | None) -> bool:
         if self._workload.kind.has_parts:  # of which the cure ran only a few
             return afresh is not None and afresh.verdict == "not_reproduced"
         return cure.judged == "good"
 
     def _confirmed_smallest(self, among: Group) -> tuple[Group, bool]:
         """One quick step that was wrong by chance could leave an innocent change in the group."""
-        fault = self._oracle.lead.screening.fault
         group = self._smallest(among)
         if len(self._blamed(group)) == 1 and self._confirm(group):
             return group, True
         if self._oracle.slow_down():
-            self._oracle.lead = self._oracle.lead.with_fault(fault)
+            self._oracle.follow(None)
             group = self._smallest(among)
         elif len(self._blamed(group)) == 1:
             return group, False
@@ -225,7 +223,7 @@ class CulpritSearch:
             if step.is_bad:
                 group = rest
             if step.akin:
-                self._oracle.lead = self._oracle.lead.with_fault(step.akin)
+                self._oracle.follow(step.akin)
         return group
 
     def _has_fault(self, mix: Group) -> bool | None:

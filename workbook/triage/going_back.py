@@ -6,6 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from packaging.requirements import Requirement
+
 from workbook import progress
 from workbook.environments import listings
 from workbook.environments.repository import Repository
@@ -21,11 +23,11 @@ from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Tests, Workload
 from workbook.text import plural
 from workbook.triage import search
-from workbook.triage.oracle import Lead, Oracle, Step
+from workbook.triage.oracle import Lead, Oracle, Trial
 from workbook.triage.sides import pairing, wanted
 from workbook.triage.sides.matching import matched_subjects
 
-DAYS_APART = 30
+DAYS_APART, MAX_BROKEN = 30, 2
 SURE_RUNS = 3  # without a failure, before a candidate is taken to work
 
 Outcome = Literal["works", "fails alike", "fails in another way", "cannot be built"]
@@ -52,7 +54,16 @@ class Lookback(Measurement):
         if self.good:
             return "reproduced"
         could_tell = not self.tried or "fails alike" in self.tried.values()
+        could_tell = could_tell and not self._is_the_scripts_own
         return "not_reproduced" if could_tell else "inconclusive"
+
+    @property
+    def _is_the_scripts_own(self) -> bool:
+        """An exception that says nothing of any release, as when a data file is missing."""
+        failure = self.failure
+        if failure.kind != "raised" or failure.exception == "AssertionError":
+            return False
+        return failure.exception == "FileNotFoundError" or not Symptom.of(failure).function
 
     def describe(self) -> Words:
         fails = f"{self.bad} {self.failure.summary.rstrip('.')}."
@@ -63,6 +74,8 @@ class Lookback(Measurement):
         noun, tried = self.noun, self.tried
         if self.good:
             return [f"It works on the {noun} {self.good_label}, which is taken as the good side."]
+        if self._is_the_scripts_own:
+            return [f"No earlier {noun} works, but the script itself or its data may be at fault."]
         if not tried:
             return [f"There is no earlier {noun} that can be run here, so this is no regression."]
         looked = f"Of {plural(len(tried), f'earlier {noun}')} tried, back to {list(tried)[-1]}"
@@ -78,7 +91,7 @@ class Lookback(Measurement):
         fails, *how_far = self.words.sentences
         do = "Report it as a fault that has always been there, and not as a regression."
         if self.verdict == "inconclusive":
-            do = "Change the script so that earlier ones can run it, or name a good side yourself."
+            do = "Mend the script so that earlier ones can run it, or name a good side yourself."
         elif self.good:
             do = f"Compare the bad side with {self.good_label}."
         title = f"{'An' if self.good else 'No'} earlier {self.noun} works"
@@ -127,7 +140,7 @@ def find_good(
             if index not in outcomes:
                 outcomes[index] = _outcome(next(oracle.check([index])), failures)
                 if outcomes[index] == "works":
-                    outcomes[index] = _outcome(oracle.clear(index), failures)
+                    outcomes[index] = _outcome(oracle.confirm_good(index), failures)
             yield outcomes[index]
 
     found = one_that_works(len(earlier), outcomes_of)
@@ -167,7 +180,7 @@ def _lead(bad: Case, budget: float) -> tuple[Lead, list[Failure]]:
     return Lead(errors, question, once), failures
 
 
-def _outcome(step: Step, failures: list[Failure]) -> Outcome:
+def _outcome(step: Trial, failures: list[Failure]) -> Outcome:
     """The step is bad if the bad side fails where this one does not."""
     errors = step.result
     if not isinstance(errors, Errors):
@@ -205,7 +218,8 @@ def one_that_works(
     if not (alike and older):
         return None
     suspects = search.boundary(search.row(count, after=last_alike), older[0], lack_the_fault)
-    return search.first(suspects, work)
+    # The one before the fault may merely be a broken release.
+    return search.first(range(suspects[0], min(suspects[0] + MAX_BROKEN + 1, count)), work)
 
 
 def _earlier(words: list[str], limits: Limits) -> tuple[str, list[Earlier]]:
@@ -239,7 +253,7 @@ def _past_of(side: wanted.Wanted, word: str, limits: Limits) -> tuple[str, dict[
     final = [version for version in releases if not version.is_prerelease]
     if not final:
         raise InputError(f"The package index has no project '{package}'. Check its name.")
-    bad = exact_version(word) or final[-1]
+    bad = exact_version(word) or max(Requirement(word).specifier.filter(final), default=final[-1])
     usable = [one for one in final if one < bad and any(map(releases[one].suits, PYTHONS))]
     name = package if "==" in word else package_of(word)
     return "release", {str(version): f"{name}=={version}" for version in reversed(usable)}

@@ -79,7 +79,7 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Step:
+class Trial:
     """One side of a search, measured against a good one."""
 
     judged: Literal["good", "bad", "unclear", "skipped"]
@@ -106,11 +106,12 @@ class Oracle(Generic[T]):
     def __init__(
         self, lead: Lead, cases: Callable[[T], Sides[Case]], name: Callable[[T], str] = str
     ) -> None:
+        self._first_fault = lead.screening.fault
         self.lead, self._cases, self._name = lead, cases, name
-        self.steps: dict[T, Step] = {}  # the last word on each candidate
+        self.steps: dict[T, Trial] = {}  # the last word on each candidate
         self._judged: set[tuple[T, Question]] = set()
 
-    def check(self, candidates: Iterable[T]) -> Iterator[Step]:
+    def check(self, candidates: Iterable[T]) -> Iterator[Trial]:
         """Screen each in turn, as its step is asked for."""
         for candidate in candidates:
             asked = candidate, self.lead.screening
@@ -127,14 +128,18 @@ class Oracle(Generic[T]):
     def are_good(self, candidates: Iterable[T]) -> Iterator[bool | None]:
         return (None if step.is_bad is None else not step.is_bad for step in self.check(candidates))
 
-    def confirm(self, cases: Callable[[], Sides[Case]]) -> Step:
+    def confirm(self, cases: Callable[[], Sides[Case]]) -> Trial:
         """A full comparison, of fresh runs: or whatever broke meanwhile would be blamed."""
         question = replace(self.lead.in_full, threshold=self.lead.question.threshold)
         return self._step(cases, question.with_effort(reuses_runs=False))
 
-    def clear(self, candidate: T) -> Step:
+    def confirm_good(self, candidate: T) -> Trial:
         """A full comparison of one that should be good. For time, that is under the midpoint."""
         return self._step(partial(self._cases, candidate), self.lead.in_full)
+
+    def follow(self, akin: Fault | None) -> None:
+        """Seek this other form of the fault from now on. With None, seek the first form again."""
+        self.lead = self.lead.with_fault(akin or self._first_fault)
 
     def slow_down(self) -> bool:
         """After a search has gone astray: screen with full comparisons. False if it already did."""
@@ -150,41 +155,41 @@ class Oracle(Generic[T]):
             return cases.map(lambda case: case.benchmark(followed.function))
         return cases.map(lambda case: replace(case, tests=followed.tests))
 
-    def _step(self, cases: Callable[[], Sides[Case]], question: Question) -> Step:
+    def _step(self, cases: Callable[[], Sides[Case]], question: Question) -> Trial:
         try:
             built = self.aimed(cases())
             for _ in range(question.effort.tries):
-                step = step_of(compare.finding_of(built, question))
+                step = trial_of(compare.finding_of(built, question))
                 if step.judged != "unclear":
                     break
         except (BuildError, SubjectError) as error:
-            return Step("skipped", reason=error.headline)
+            return Trial("skipped", reason=error.headline)
         return step
 
 
-def step_of(finding: Finding) -> Step:
+def trial_of(finding: Finding) -> Trial:
     if finding.verdict == "reproduced":
-        return Step("bad", finding)
+        return Trial("bad", finding)
     if shared := interference.sharing(finding.sides):
-        return Step("skipped", finding, shared[0])
+        return Trial("skipped", finding, shared[0])
     if finding.fault and finding.match is not Match.SAME:
         # Tests that passed stand for the fault, in whatever way they now fail.
         if finding.match is Match.AKIN or finding.sides.bad.case.tests.names:
-            return Step("bad", finding, akin=finding.fault)
+            return Trial("bad", finding, akin=finding.fault)
         if not finding.blind_to:
-            return Step("skipped", finding, "that function warns of something else")
+            return Trial("skipped", finding, "that function warns of something else")
     # The ends showed the fault despite any refused write, so that hides nothing.
     if finding.is_worse is False and not finding.blind_to:
-        return Step("good", finding)
+        return Trial("good", finding)
     if finding.is_worse and finding.doubts:
-        return Step("skipped", finding, finding.doubts[0])
+        return Trial("skipped", finding, finding.doubts[0])
     for unseen in finding.unseen:
         if unseen.failure and unseen.kind == "other_failure":
             reason = f"it fails in another way: it {unseen.failure.summary}"
-            return Step("skipped", finding, reason)
+            return Trial("skipped", finding, reason)
         if unseen.failure:
-            return Step("skipped", finding, failure_headline(unseen))
-    return Step("unclear", finding)
+            return Trial("skipped", finding, failure_headline(unseen))
+    return Trial("unclear", finding)
 
 
 def _screening(question: Question, finding: Finding) -> Question:

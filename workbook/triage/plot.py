@@ -16,7 +16,7 @@ from workbook.notebook.figures import (
     ratio_axis,
     whole_ticks,
 )
-from workbook.triage.oracle import Lead, Step
+from workbook.triage.oracle import Lead, Trial
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,7 +27,7 @@ MAX_LEVEL_TICKS, MAX_LEVEL_CHARACTERS = 6, 32  # past which the names are slante
 
 
 def of_steps(
-    package: str, noun: str, good_end: str, steps: Mapping[str, Step], lead: Lead
+    package: str, noun: str, good_end: str, steps: Mapping[str, Trial], lead: Lead
 ) -> Figure:
     """Only those that were tried get a place, or the last neighbours' names would collide."""
     names = [good_end, *steps]

@@ -22,6 +22,7 @@ class Remedy(Result):
     to_uninstall: Sequence[str]
     variables: Mapping[str, str | None]  # None for one to unset
     good_label: str
+    own_index: Sequence[str]  # the pins that the user's files take from an index of their own
     device: str | None = None  # if it has to be another
     files: str | None = None  # and the commit of a folder of scripts
     releases: Mapping[str, str] = field(default_factory=dict)  # of the culprits, as searches chose
@@ -51,6 +52,7 @@ class Remedy(Result):
             files=str(cured.files) if cured.files and cured.files != bad.files else None,
             python=None if before == after else python,
             to_install={name: changed[name] for name in to_install},
+            own_index=[changed[name] for name in to_install if cured.has_own_index(name)],
             to_uninstall=sorted(gone) if is_same_minor and cured.spec != bad.spec else [],
             variables={
                 name: cured.shared_env.get(name)
@@ -66,7 +68,9 @@ class Remedy(Result):
 
     @property
     def command(self) -> str | None:
-        return f"pip install {shlex.join(self.pins)}" if self.pins else None
+        """Without the pins for which it could fetch someone else's package of that name."""
+        usual = [pin for pin in self.pins if pin not in self.own_index]
+        return f"pip install {shlex.join(usual)}" if usual else None
 
     def record(self) -> Figures:
         return {"pins": self.pins, "command": self.command}
@@ -97,6 +101,8 @@ class Remedy(Result):
             steps.append(f"go back to the files of {self.files}")
         if self.command:
             steps.append(f"run `{self.command}`")
+        if self.own_index:
+            steps.append(f"install {listed(self.own_index)} from the index that your files name")
         if local := [name for name, pin in self.to_install.items() if "file://" in pin]:
             is_that_package = self.good_label.startswith(f"{listed(local)}@")
             whose = "" if is_that_package else f"the {listed(local)} of "

@@ -102,7 +102,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Ends:
+class GivenSides:
     good: Sequence[str]
     bad: Sequence[str]
     good_env: dict[str, str]
@@ -155,7 +155,9 @@ def is_report(script: Path | None) -> bool:
     return not notebooks.is_notebook(script)  # which people attach as .txt
 
 
-def from_report(request: Request, ends: Ends, needs_good: bool) -> tuple[Request, Ends]:
+def from_report(
+    request: Request, sides: GivenSides, needs_good: bool
+) -> tuple[Request, GivenSides]:
     """The code of a report's text, and its versions for any side that was not given."""
     assert request.script
     found = report_text.read(reading.text_of(request.script))
@@ -164,27 +166,27 @@ def from_report(request: Request, ends: Ends, needs_good: bool) -> tuple[Request
     if not found.code:
         raise InputError(f"{request.script} holds no Python code. Put the code in a fenced block.")
     request = replace(request, source=found.code, not_code=found.output)
-    if (ends.bad and (ends.good or not needs_good)) or ends.differ_in_settings:
-        return request, ends
+    if (sides.bad and (sides.good or not needs_good)) or sides.differ_in_settings:
+        return request, sides
     understood = report_ends.of(found)
     package = understood.package
-    good = ends.good or ([f"{package}=={understood.good}"] if understood.good else [])
-    bad = ends.bad or ([f"{package}=={understood.bad}"] if understood.bad else [])
+    good = sides.good or ([f"{package}=={understood.good}"] if understood.good else [])
+    bad = sides.bad or ([f"{package}=={understood.bad}"] if understood.bad else [])
     if not bad or (needs_good and not good):
         seen = listed(understood.mentioned) if understood.mentioned else "no release"
-        sides = {"good": good, "bad": bad}
-        flags = " ".join(f"--{side} {package}==1.2.3" for side in sides if not sides[side])
+        named = {"good": good, "bad": bad}
+        flags = " ".join(f"--{side} {package}==1.2.3" for side in named if not named[side])
         raise InputError(
             f"{request.script} does not make clear both a good and a bad release: of {package} it"
             f" names {seen}. Give what it lacks, as in {flags}."
         )
-    if not (ends.good or ends.bad):
+    if not (sides.good or sides.bad):
         given = set(map(package_of, checked_spec(request.requirements, (), None, None).pip))
         pins = [
             pin for pin in report_ends.companions(found, understood) if package_of(pin) not in given
         ]
         request = replace(request, requirements=[*request.requirements, *pins])
-    return request, replace(ends, good=good, bad=bad)
+    return request, replace(sides, good=good, bad=bad)
 
 
 def history_named(word: str, end: str) -> tuple[str, str]:

@@ -8,14 +8,15 @@ from workbook.measure.question import Question
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
-from workbook.triage.explanation import Explanation
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.oracle import Lead, compare_ends
 from workbook.triage.sides import matching
 from workbook.triage.sides.wanted import Words
 from workbook.triage.steps import advice, changes, commits, line, releases, results, script
+from workbook.triage.telling.explanation import Explanation
 
-# Each takes the inquiry and the answer so far, and adds to the answer.
+# Each takes the inquiry and the answer so far, and adds to the answer. A sentence that one puts in
+# a block's `notes` reaches the terminal, the JSON, the page and the comment.
 STEPS = [
     changes.find_culprits,
     releases.find_first_bad,

@@ -98,7 +98,7 @@ class Mixes:
         self.good, self.bad, self._in_good, self._in_bad = good, bad, in_good, in_bad
         self._package_names = sorted({*in_good.versions, *in_bad.versions})
         self.changes: list[Change] = []
-        self.fixed: list[str] = []  # packages that differ and have no pin, as conda's libraries
+        self.immovable: list[str] = []  # packages that differ and have no pin, as conda's libraries
         # What a device swaps in comes and goes with it.
         only_the_device = good.spec == bad.spec and good.device != bad.device
         for name in [] if only_the_device else self._package_names:
@@ -110,7 +110,7 @@ class Mixes:
             if self._in_good.can_move(name) and self._in_bad.can_move(name):
                 self.changes.append(Change("package", name, good_version, bad_version))
             else:
-                self.fixed.append(name)
+                self.immovable.append(name)
         pythons = in_good.python_version, in_bad.python_version
         if pythons[0] != pythons[1]:
             self.changes.append(Change("package", PYTHON, *pythons))

@@ -11,7 +11,7 @@ from workbook.measure.sides import Sides
 from workbook.subjects.run import Place
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
-from workbook.triage.oracle import Lead, Oracle, Step
+from workbook.triage.oracle import Lead, Oracle, Trial
 from workbook.triage.shrink import permitted
 from workbook.triage.shrink.flat import Flat
 
@@ -57,7 +57,7 @@ class SameFault:
         workload = original.derived(script.source, original.kind.as_program(), self._effects)
         return self._finding.cases.map(lambda case: Case(workload, case.subject, label=case.label))
 
-    def _accepted(self, step: Step, script: Flat) -> Finding | None:
+    def _accepted(self, step: Trial, script: Flat) -> Finding | None:
         found = step.result
         if not (found and self._is_harmless(found.cases) and step.has_fault):
             return None

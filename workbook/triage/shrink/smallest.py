@@ -12,7 +12,7 @@ from workbook.host import sandbox
 from workbook.measure.comparison import measures
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
-from workbook.measure.result import Figures, Result, Words
+from workbook.measure.result import Result, Words
 from workbook.subjects.traces import LEAVE_CHANGED, Effect
 from workbook.text import plural
 from workbook.triage.shrink import edits, flat, passes
@@ -50,10 +50,6 @@ class Smallest(Result):
         elif self.is_out_of_time:
             sentences.append("A larger budget might shrink it further.")
         return Words(sentences, details=self.source)
-
-    def record(self) -> Figures:
-        figures = {name: getattr(self, name) for name in ("lines", "lines_before", "runs")}
-        return figures | {"seconds": self.seconds}
 
 
 class _OutOfTime(Exception):

@@ -78,7 +78,7 @@ def _try(
     if any(_are_alike(cured, subject) for subject in _confirmed_good(answer)):
         return True, None
     oracles = (Oracle[str](block.lead, lambda _: cases) for block in answer.blocks)
-    return all(oracle.clear("the advice").judged == "good" for oracle in oracles), None
+    return all(oracle.confirm_good("the advice").judged == "good" for oracle in oracles), None
 
 
 def _confirmed_good(answer: Answer) -> list[Subject]:

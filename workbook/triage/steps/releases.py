@@ -74,6 +74,6 @@ def _first_adapted(
 
     oracle = Oracle(block.lead, with_release, name)
     suspects = search.boundary_ahead(0, len(versions), work)
-    if suspects and oracle.clear(suspects[-1]).judged == "good":
+    if suspects and oracle.confirm_good(suspects[-1]).judged == "good":
         return user, versions[suspects[-1]]
     return None

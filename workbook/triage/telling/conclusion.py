@@ -11,8 +11,8 @@ from workbook.notebook import notes
 from workbook.notebook.claims import claim
 from workbook.notebook.summary import summary
 from workbook.triage.bisection import Bisection
-from workbook.triage.explanation import Explanation
 from workbook.triage.going_back import Lookback
+from workbook.triage.telling.explanation import Explanation
 
 Files = Sequence[str | Path]
 
@@ -40,7 +40,7 @@ def conclude(found: Measurement, attach: Files = ()) -> None:
 
 
 def remarks_on(found: Measurement) -> list[str]:
-    """With what was added to its sides, or left out of them."""
+    """Its own remarks, after those on what was added to its sides or left out of them."""
     comparison = found.comparison if isinstance(found, Explanation) else found
     if not isinstance(comparison, Comparison):
         return found.remarks

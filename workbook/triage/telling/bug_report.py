@@ -18,7 +18,7 @@ from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
 from workbook.triage.scripts import imports
-from workbook.triage.sentences import earlier_faults
+from workbook.triage.telling.sentences import earlier_faults
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300
 EFFECTS = {
@@ -35,6 +35,9 @@ def of(answer: Answer) -> str:
     leading = answer.blocks[0]
     story = [line for culprit in answer.culprits for line in _fix(culprit)]
     for block in answer.blocks:
+        if len(block.culprits) > 1:
+            names = listed([culprit.name for culprit in block.culprits])
+            story.append(f"It takes the changes of {names} together.")
         story += [line for culprit in block.culprits for line in _cause(culprit, block)]
         story += _place(block)
     story += [*earlier_faults(answer), *_route(answer)]
@@ -47,15 +50,20 @@ def of(answer: Answer) -> str:
 
 
 def _title(block: Block) -> str:
-    guilty, effect = block.closest.sides.bad.label, EFFECTS.get(block.lead.measure)
-    for culprit in block.culprits[:1]:
-        if culprit.releases and culprit.releases.first_bad:
-            guilty = f"{culprit.name} {culprit.releases.first_bad}"
-        elif culprit.guilty_commit:
-            guilty = f"{culprit.name} commit {culprit.guilty_commit.hash[:10]}"
-        if culprit.adapted:
-            effect = f"{effect} with {_as_bisected(culprit.adapted[0], block)}"
-    return f"{guilty} {effect or 'makes this worse'}"
+    names = [_first_bad(culprit) for culprit in block.culprits]
+    guilty = " with ".join(names) if names and all(names) else block.closest.sides.bad.label
+    users = [
+        f" with {_as_bisected(one.adapted[0], block)}" for one in block.culprits if one.adapted
+    ]
+    return f"{guilty} {EFFECTS.get(block.lead.measure, 'makes this worse')}{''.join(users)}"
+
+
+def _first_bad(culprit: Culprit) -> str:
+    if culprit.releases and culprit.releases.first_bad:
+        return f"{culprit.name} {culprit.releases.first_bad}"
+    if culprit.guilty_commit:
+        return f"{culprit.name} commit {culprit.guilty_commit.hash[:10]}"
+    return ""
 
 
 def _as_bisected(name: str, block: Block) -> str:
@@ -92,6 +100,7 @@ def _cause(culprit: Culprit, block: Block) -> list[str]:
             sentences.append(
                 f"The first bad release is {first_bad}, and the last good one is {last_good}."
             )
+        sentences += search.about_later_changes()
         if search.recovery and block.lead.finding.slowdown:  # which may be mended only in part
             sentences += search.about_the_fix()[:1]
         is_fixed = culprit.adapted or search.good_again
@@ -227,6 +236,8 @@ def _running(answer: Answer) -> list[str]:
     python = bad.environment.python_version
     words = [f"{name}={value}" for name, value in bad.shared_env.items()]
     words += ["uv", "run", "--no-project", "--python", minor_version(python)]
+    if any(map(bad.has_own_index, names)):  # which must be filled in, or nothing is fetched
+        words += ["--index", "https://YOUR-INDEX.invalid"]
     words += [word for pin in pins for word in ("--with", pin)]
     named = (_imported(leading) | by_release) - by_commit.keys()  # the command has the rest
     versions = [f"{name} {bad.packages[name]}" for name in names if name in named]

@@ -1,5 +1,6 @@
 """The notebooks that a command writes once it has its answer. No kernel runs them."""
 
+import json
 import os
 import platform
 import re
@@ -11,15 +12,15 @@ from typing import cast
 from workbook import named_secrets
 from workbook.batch import task
 from workbook.batch.plan import Plan
+from workbook.credentials import without
 from workbook.errors import Skipped, WorkbookError
 from workbook.measure.result import Measurement
 from workbook.notebook import outputs, shell
 from workbook.records import extraction, ipynb, staleness
 from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import KEY
-from workbook.records.privacy import scrub
-from workbook.triage.conclusion import conclude
 from workbook.triage.request import is_report
+from workbook.triage.telling.conclusion import conclude
 
 READING = re.compile(r"(?m)^workload = .*\n")  # the line of each bundled notebook
 CLOSING = """## Carry on
@@ -50,7 +51,7 @@ def executed(
             shown.append(_error_output(error))
     cells = notebook["cells"]
     cells[-1]["outputs"] = shown
-    injected = _code("injected", _assignments(scrub(point.parameters, settings=point.parameters)))
+    injected = _code("injected", _assignments(point.parameters))
     injected["metadata"]["tags"] = ["injected-parameters"]
     cells.insert(cells.index(ipynb.parameters_cell(notebook)) + 1, injected)
     for count, cell in enumerate((cell for cell in cells if cell["cell_type"] == "code"), 1):
@@ -70,7 +71,12 @@ def _error_output(error: BaseException) -> Json:
 
 
 def _assignments(values: Json) -> str:
-    return "\n".join(f"{key} = {value!r}" for key, value in values.items())
+    """Variables are written as papermill has them, since scrubbing knows a short secret so."""
+    lines = []
+    for key, value in values.items():
+        literal = json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else repr(value)
+        lines.append(f"{key} = {literal}")
+    return "\n".join(lines)
 
 
 def to_carry_on_in(executed: Notebook, plan: Plan, out: Path) -> Notebook:
@@ -92,7 +98,8 @@ def to_carry_on_in(executed: Notebook, plan: Plan, out: Path) -> Notebook:
     ):
         workload = f"workload = wb.read_script({script!r})  # it holds a secret, so it stays there"
     else:
-        workload = f"%%workload workload {script}\n{source.rstrip()}"
+        code = without(source, named_secrets.stand_ins(named_secrets.in_code(source)))
+        workload = f"%%workload workload {script}\n{code.rstrip()}"
     position = cells.index(first)
     cells[position:position] = [_code("start", _start(out)), _code("workload", workload)]
     closing = CLOSING.format(plan.name)

@@ -1,4 +1,7 @@
-"""An answer in words: the whole of it, and the four lines that open its report."""
+"""An answer in words: the whole of it, and the four lines that open its report.
+
+Each step's result words itself, as `Bisection.blame` does. This puts those sentences in order.
+"""
 
 from workbook.measure.result import Brief, Result, Words
 from workbook.text import listed, opening
@@ -29,17 +32,20 @@ def whole(answer: Answer) -> Words:
     return Words([*sentences, *_adapted(answer)], list(dict.fromkeys(remarks)))
 
 
-def first_screen(answer: Answer) -> Brief:
+def brief(answer: Answer) -> Brief:
     leading, changes = answer.blocks[0], answer.changes
     ends = answer.comparison.brief(leading.lead.measure)
     if answer.comparison.verdict != "reproduced":
         return ends
     where = [sentence for block in answer.blocks for sentence in _where(block)]
     # A search names its culprit, so the changes may need no sentence of their own.
-    if changes and not (answer.culprits and all(one.searches for one in answer.culprits)):
+    are_named = all(len(one.culprits) == 1 and one.culprits[0].searches for one in answer.blocks)
+    if changes and not are_named:
         where.insert(0, opening(changes.words.sentences, CHANGES_ROOM))
     sure = ends.sure
-    if answer.comparison.survey and answer.advice:
+    if changes and changes.guilty and changes.doubt:
+        sure = f"There may be more to it: {changes.doubt}. {sure}"
+    elif answer.comparison.survey and answer.advice:
         sure = f"With this advice the whole suite was run, and is as good as before. {sure}"
     elif changes and not changes.doubt and len(changes.differences) > 1:
         sure = f"Of {len(changes.differences)} differences, undoing this alone cures it. {sure}"
@@ -53,7 +59,9 @@ def first_screen(answer: Answer) -> Brief:
 
 
 def _where(block: Block) -> list[str]:
-    blames = [search.blame for culprit in block.culprits for search in culprit.searches]
+    blames = []
+    for search in (search for culprit in block.culprits for search in culprit.searches):
+        blames += [search.blame, *search.about_later_changes()]
     if not block.divergence:
         return blames + block.notes
     room = WHERE_ROOM * max(1, len(blames))

@@ -6,13 +6,12 @@ from typing import Any
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.records.model import COMMENT, SMALLEST, TEST
-from workbook.triage import sentences
 from workbook.triage.answer import Answer
 from workbook.triage.bisection import Bisection
-from workbook.triage.culprits import Culprits
-from workbook.triage.handover import comment
+from workbook.triage.culprits import GuiltyChanges
 from workbook.triage.place.divergence import Divergence
 from workbook.triage.shrink.smallest import Smallest
+from workbook.triage.telling import bug_report, sentences
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -34,7 +33,7 @@ class Explanation(Measurement):
         return self.answer.comparison
 
     @property
-    def changes(self) -> Culprits | None:
+    def changes(self) -> GuiltyChanges | None:
         return self.answer.changes
 
     @property
@@ -69,7 +68,7 @@ class Explanation(Measurement):
     @property
     def comment(self) -> str | None:
         """Markdown to post on the guilty project's tracker."""
-        return comment.of(self.answer) if self.verdict == "reproduced" else None
+        return bug_report.of(self.answer) if self.verdict == "reproduced" else None
 
     @property
     def files(self) -> dict[str, str]:
@@ -82,7 +81,7 @@ class Explanation(Measurement):
         return sentences.whole(self.answer)
 
     def brief(self) -> Brief:
-        return sentences.first_screen(self.answer)
+        return sentences.brief(self.answer)
 
     def drawing(self) -> Any:
         """The last search's."""
