@@ -60,7 +60,8 @@ def check_the_magics(subject):
     assert "total=3" in printed(result) and "from bash" in printed(result)
     assert "never" not in printed(result) and not Path("data/made.py").exists()
     assert sum("pip install" in remark for remark in workload.remarks) == 2
-    assert not workload.kind.can_be_shrunk
+    with pytest.raises(wb.WorkbookError, match="cell 2, line 4"):
+        workload.kind.require_plain_script(workload.script)
 
 
 def test_magics_do_what_they_do_in_jupyter():
@@ -102,7 +103,7 @@ def test_common_magics_leave_a_plain_script():
         "%matplotlib inline\n%env A=1\n%cd data\n!touch made\nimport os",
         "%%time\n%timeit os.getcwd()\nprint(os.environ['A'], os.listdir())",
     )
-    assert workload.kind.can_be_shrunk and not workload.remarks
+    assert not workload.kind.needs_ipython and not workload.remarks
     assert subprocess.check_output([sys.executable, "-c", workload.source]) == b"1 ['made']\n"
 
 
@@ -124,6 +125,16 @@ def test_a_slowdown_that_is_marked_with_timeit_is_found():
     notebook("import os\nn = int(os.environ.get('N', 1000))", "%timeit sum(range(n)) * 0")
     answer = cli_json("compare", "nb.ipynb", "--bad-env", "N=3000", "--budget", "2")
     assert answer["measures"]["time"] == "reproduced"
+
+
+@pytest.mark.heavy
+def test_the_standalone_script_runs_magics_and_holds_no_copy_of_the_notebook():
+    write_files({"helpers.py": "n = 41"})
+    notebook("%run helpers.py\nimport asyncio", "%timeit n\nawait asyncio.sleep(0)\nprint(n + 1)")
+    cli_json("compare", "nb.ipynb", "--bad-env", "N=2", "--budget", "1")
+    script = Path("outputs/compare-nb-repro.py")
+    assert "Prose." not in script.read_text()
+    assert subprocess.check_output([sys.executable, script], text=True).count(": 42") == 2
 
 
 @pytest.mark.heavy

@@ -71,8 +71,8 @@ def _is_the_project(path: Path, case: Case) -> bool:
 
 
 def _is_the_script(path: Path, case: Case) -> bool:
-    own = case.workload.script_name if case.kind.is_script else case.workload.name
-    return _name(path, case) == own
+    """A notebook's own file would bring its outputs and its prose along."""
+    return _name(path, case) in (case.workload.script_name, case.workload.name)
 
 
 def _name(path: Path, case: Case) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from workbook.errors import Failure
+from workbook.errors import Failure, WorkbookError
 from workbook.subjects import ipython, journal
 from workbook.subjects.run import Place, Run
 from workbook.subjects.script_source import ScriptSource, quoted
@@ -48,11 +48,7 @@ class Kind:
     needs_test_packages = False  # those of its project
     sees_files = True  # it runs in a copy of the user's folder
     can_be_profiled = True
-    can_be_cut = False
-
-    @property
-    def can_be_shrunk(self) -> bool:
-        return self.can_be_cut and not self.needs_ipython
+    can_be_shrunk = False
 
     @property
     def program(self) -> str | None:
@@ -76,6 +72,15 @@ class Kind:
     def as_program(self) -> "Kind":
         """The kind of a plain script that was cut from it."""
         return Script(needs_ipython=self.needs_ipython)
+
+    def require_plain_script(self, script: ScriptSource) -> None:
+        """Cutting it down needs a source that Python alone can run."""
+        if self.needs_ipython:
+            where = self.where(Place(script.line_for_ipython or 0), script)
+            raise WorkbookError(
+                f"The notebook has no plain script, since it needs IPython at {where}. Write that"
+                " line as plain Python to have it shrunk."
+            )
 
     def working_folder(self, own: Path) -> Path:
         """Where it runs, given the folder that holds its source."""
@@ -129,7 +134,9 @@ class Kind:
         """The command that runs it, once any source of its own is saved as `file`."""
         if not self.has_own_lines:
             return list(self.command)
-        return ["ipython" if self.needs_ipython else "python", file, *self.argv]
+        if self.needs_ipython:  # only in a cell can `await` stand at the top
+            return ["ipython", "-c", f'get_ipython().run_cell(open("{file}").read()).raise_error()']
+        return ["python", file, *self.argv]
 
 
 class Function(Kind):
@@ -138,7 +145,7 @@ class Function(Kind):
     name = None
     is_script = False
     runs_its_source = False
-    can_be_cut = True
+    can_be_shrunk = True
 
     def for_case(self, function: str, script: ScriptSource) -> Kind:
         if function != "case" or script.defines_case:
@@ -169,7 +176,7 @@ class Script(Kind):
 
     name = "program"
     marks_statements = True
-    can_be_cut = True
+    can_be_shrunk = True
 
     def as_program(self) -> Kind:
         return Script(self.command, self.argv, self.working, self.module)
@@ -194,7 +201,7 @@ class Launcher(Script):
 
     has_own_lines = False
     has_places = False
-    can_be_cut = False
+    can_be_shrunk = False
 
 
 class Cell(NamedTuple):
@@ -247,7 +254,7 @@ class Notebook(InCells):
 
     name = "notebook"
     marks_statements = True
-    can_be_cut = True
+    can_be_shrunk = True
 
     def benchmarks(self, script: ScriptSource) -> list[str]:
         return [self.name, *(timed.name for timed in self.timed)] if self.timed else []

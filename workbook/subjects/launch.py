@@ -11,7 +11,7 @@ import psutil
 
 from workbook import progress
 from workbook.errors import Failure
-from workbook.subjects import folder, journal, usage, written
+from workbook.subjects import journal, usage, written
 from workbook.subjects.child import (
     NATIVE_LIBRARY,
     Child,
@@ -56,11 +56,7 @@ class Ending(NamedTuple):
 
 
 def run(case: Case, options: RunOptions) -> Run:
-    case.begin()
-    logs_reads = usage.is_first(case.subject, case.workload.source + case.call_text)
-    bounds = replace(case, traces=case.traces or Traces()).bounds()
-    copy = folder.take(case.view())
-    child = Child(case.subject, copy, case.workload.filename, logs_reads, bounds)
+    child = replace(case, traces=case.traces or Traces()).child(case.kind)
     try:
         events = Journal()
         ending = _run_to_the_end(child, case, options, events)

@@ -150,10 +150,6 @@ class Workload:
         vars(self).update(vars(other))
         self._frozen_stamp = stamp
 
-    def note_use(self) -> None:
-        usage.note_code(self.stamp)
-        usage.note_secrets(named_secrets.in_code(self.source) | named_secrets.around(self.folder))
-
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""
         if imports:
@@ -261,22 +257,27 @@ class Case:
                 f"{workload.name} is a plain script, with no function to call. "
                 "Measure it with wb.compare(), or put the code to measure in `def case():`."
             )
-        self.begin()
-        logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
         lent = workload.kind.lent_ipython(self.subject)
-        copy = folder.take(self._view(workload.kind))
-        child = Child(self.subject, copy, workload.filename, logs_reads, self.bounds())
-        filename, beside = workload.filename_in(copy), copy.path(workload.folder.resolve())
+        child = self.child(workload.kind)
+        filename = workload.filename_in(child.copy)
+        beside = child.copy.path(workload.folder.resolve())
         return Process(child, workload.source, filename, beside, hang_limit, lent)
 
-    def begin(self) -> None:
-        """What comes before any process of it starts."""
-        if preparing.is_on() and self.workload.kind.sees_files:  # our own probes belong to building
+    def child(self, kind: Kind) -> Child:
+        """A process in a copy of the user's files, which is yet to be started."""
+        workload = self.workload
+        if preparing.is_on() and kind.sees_files:  # our own probes belong to building
             usage.note_subject(self.subject)
             raise Skipped(preparing.READY)
-        self.workload.note_use()
+        usage.note_code(workload.stamp)
+        secrets = named_secrets.in_code(workload.source) | named_secrets.around(workload.folder)
+        usage.note_secrets(secrets)
+        logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
+        bounds = self._bounds()
+        copy = folder.take(self._view(kind))
+        return Child(self.subject, copy, workload.filename, logs_reads, bounds)
 
-    def bounds(self) -> Bounds:
+    def _bounds(self) -> Bounds:
         workload, subject = self.workload, self.subject
         effects = workload.original_effects if workload.kind.sees_files else frozenset()
         if not self.traces:

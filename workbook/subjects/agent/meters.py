@@ -57,8 +57,18 @@ def _skew_clocks(time: "Any") -> None:
                 real = getattr(time, name + suffix)
                 setattr(time, name + suffix, Clock(real, shift * per_second))
     localtime, strftime, now = time.localtime, time.strftime, time.time
-    time.localtime = lambda seconds=None: localtime(now() if seconds is None else seconds)
-    time.strftime = lambda form, when=None: strftime(form, when or time.localtime())
+    time.localtime = Plain(lambda seconds=None: localtime(now() if seconds is None else seconds))
+    time.strftime = Plain(lambda form, when=None: strftime(form, when or time.localtime()))
+
+
+class Plain:
+    """A function that stays one where a class keeps it as an attribute, as logging's do."""
+
+    def __init__(self, function: "Any") -> None:
+        self._function = function
+
+    def __call__(self, *arguments: "Any") -> "Any":
+        return self._function(*arguments)
 
 
 class Clock:

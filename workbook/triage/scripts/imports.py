@@ -113,7 +113,7 @@ def _failures(workload: Workload, subject: Subject) -> list[Failure]:
 def _supply_names(workload: Workload, subject: Subject) -> None:
     """A snippet often uses a name of the library in question without importing it."""
     names = workload.script.undefined
-    if not names or workload.kind.command:
+    if not names or workload.kind.command or workload.kind.needs_ipython:  # as %run defines names
         return
     package_of_module, suspects = subject.environment.modules(), subject.spec.checked or ()
     homes = [

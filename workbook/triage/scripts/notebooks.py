@@ -52,7 +52,10 @@ def is_notebook(path: Path) -> bool:
 
 def text_of(path: Path) -> str:
     """With the parameters that papermill injected, since the reporter's run had them."""
-    cells = [cell["source"] for cell in ipynb.read(path)["cells"] if cell["cell_type"] == "code"]
+    every_cell = ipynb.read(path)["cells"]
+    if any(cell.get("cell_type") not in ("code", "markdown", "raw") for cell in every_cell):
+        raise InputError(f"{path} has a cell of no known type. Save it again from JupyterLab.")
+    cells = [cell["source"] for cell in every_cell if cell["cell_type"] == "code"]
     if not any(cell.strip() for cell in cells):
         raise InputError(f"{path} holds no code. Put the reporter's code in a code cell.")
     cells = [HEADING.sub(r"\g<0> ", cell.replace("\r\n", "\n")) for cell in cells]
@@ -67,19 +70,14 @@ def read(text: str, path: Path) -> tuple[str, Kind, list[str]]:
     """Its plain script, its kind, and remarks on what does not run as it would in Jupyter."""
     lines = _Lines(text, str(path))
     script = ScriptSource("\n".join(lines.plain), path.parent)
-    remarks = lines.remarks
-    if line := script.line_for_ipython:
-        remarks.append(
-            f"`{quoted(lines.typed[line - 1])}` needs IPython, so the notebook has no plain script,"
-            " and cannot be shrunk."
-        )
     cells = tuple(
         Cell(cell.start + 1, _joined(lines.typed, cell), _joined(lines.to_run, cell))
         for cell in lines.cells
     )
     kind = NotebookFunction if script.defines_case else Notebook
     timed = tuple(lines.timed.values())
-    return script.source, kind(cells=cells, timed=timed, needs_ipython=bool(line)), remarks
+    needs_ipython = bool(script.line_for_ipython)
+    return script.source, kind(cells=cells, timed=timed, needs_ipython=needs_ipython), lines.remarks
 
 
 class _Lines:

@@ -13,6 +13,7 @@ def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
     if not (inquiry.shrink and case.kind.can_be_shrunk) or case.arguments:
         return
     with looking_for("smallest script", answer):
+        case.kind.require_plain_script(case.workload.script)
         shrinker = Shrinker(block.closest, block.lead.question)
         try:
             block.smallest = shrinker.run()
