@@ -129,12 +129,15 @@ def test_a_slowdown_that_is_marked_with_timeit_is_found():
 
 @pytest.mark.heavy
 def test_the_standalone_script_runs_magics_and_holds_no_copy_of_the_notebook():
-    write_files({"helpers.py": "n = 41"})
-    notebook("%run helpers.py\nimport asyncio", "%timeit n\nawait asyncio.sleep(0)\nprint(n + 1)")
+    write_files({"helpers.py": "import os\nn = 41 + ('N' in os.environ)"})
+    notebook(
+        "%run helpers.py\nimport asyncio", "%timeit len('a')\nawait asyncio.sleep(0)\nprint(n + 1)"
+    )
     cli_json("compare", "nb.ipynb", "--bad-env", "N=2", "--budget", "1")
     script = Path("outputs/compare-nb-repro.py")
     assert "Prose." not in script.read_text()
-    assert subprocess.check_output([sys.executable, script], text=True).count(": 42") == 2
+    said = subprocess.check_output([sys.executable, script], text=True)
+    assert "N unset: 42" in said and "N=2: 43" in said
 
 
 @pytest.mark.heavy

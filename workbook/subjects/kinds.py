@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from workbook.errors import Failure, WorkbookError
 from workbook.subjects import ipython, journal
-from workbook.subjects.run import Place, Run
+from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.subjects.subject import Subject
 
@@ -103,10 +103,6 @@ class Kind:
     def explained(self, failures: Mapping[Place, Failure], errors: str) -> dict[Place, Failure]:
         """A run's failures, with whatever its standard error adds to them."""
         return dict(failures)
-
-    def works(self, run: Run, bad: Run) -> bool:
-        """Whether a run is free of the failures of a bad one."""
-        return not run.failures
 
     def shows_expression(self, line: int, script: ScriptSource) -> bool:
         """Whether its reader sees the value of a bare expression there."""
@@ -310,10 +306,6 @@ class Suite(Kind):
     has_own_lines = False
     has_parts = True
     needs_test_packages = True
-
-    def works(self, run: Run, bad: Run) -> bool:
-        """Some of its tests may never have passed, so one that does is enough."""
-        return any(place in run.steps and place not in run.failures for place in bad.failures)
 
     def where(self, place: Place, script: ScriptSource) -> str:
         is_an_id = " " not in place.name.partition("::")[0]

@@ -110,10 +110,6 @@ class Workload:
         return f"{self.stem}_script.py" if imports_itself else f"{self.stem}.py"
 
     @property
-    def has_own_lines(self) -> bool:
-        return self.kind.has_own_lines
-
-    @property
     def stamp(self) -> dict[str, str]:
         """Its file's name and the digest of its code, which tell when a result is out of date."""
         if self._frozen_stamp:

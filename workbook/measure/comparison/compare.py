@@ -204,7 +204,8 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
     def gravity(one: Comparison) -> tuple[object, bool]:
         """A line that is timed warm says more of a slowdown than the cold run around it."""
         is_cold = one.lead == TIME.name and one.cases.bad.kind.is_script
-        return rank(one.verdict), is_cold and one.verdict == "reproduced"
+        weight = one.results[one.lead].weight
+        return rank(one.verdict, weight), is_cold and one.verdict == "reproduced"
 
     worst = min(each.values(), key=gravity)
     return replace(worst, benchmarks=each)
