@@ -137,7 +137,7 @@ def test_the_standalone_script_runs_magics_and_holds_no_copy_of_the_notebook():
     script = Path("outputs/compare-nb-repro.py")
     assert "Prose." not in script.read_text()
     said = subprocess.check_output([sys.executable, script], text=True)
-    assert "N unset: 42" in said and "N=2: 43" in said
+    assert [line for line in said.splitlines() if line.isdigit()] == ["42", "43"]
 
 
 @pytest.mark.heavy
