@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import shutil
 import subprocess
 import sys
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from pypi_simple import PYPI_SIMPLE_ENDPOINT
@@ -559,6 +561,29 @@ def test_each_revision_has_its_own_lock(world, is_package):
         ]
         assert all(("app" in side.packages) == is_package for side in sides)
     assert not world.namesakes_fetched
+
+
+def test_a_lock_that_its_project_has_outgrown_is_named_as_untested(world):
+    project = APP.replace('"helper", "wrapper"', '"tiny<2"')
+    world.write({"pyproject.toml": project})
+    subprocess.run([*UV, "lock"], check=True)
+    commit(".")
+    world.write({"pyproject.toml": project.replace("<", ">=")})
+    good, bad = of_project(".@HEAD", "./")
+    assert not good.untested and "tiny>=2" in bad.untested[0]
+
+
+@pytest.mark.parametrize("line", ["-e vendor", "helper-1-py3-none-any.whl"])
+def test_a_revision_has_its_own_submodule_and_wheel(world, line):
+    adding = ["-c", "protocol.file.allow=always", "submodule", "add", "../helper", "vendor"]
+    world.write({"requirements.txt": line})
+    wheel = Path(shutil.copy("../private/helper/helper-1-py3-none-any.whl", "."))
+    commit(".")
+    subprocess.run(["git", *adding], check=True, capture_output=True)
+    commit(".")
+    wheel.unlink()
+    package(Path("vendor"), "helper", THEIRS)
+    assert whose(wb.matched_subjects(".@HEAD", ".@HEAD")[0]) == OURS
 
 
 @pytest.mark.heavy

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from workbook import progress
@@ -60,30 +60,39 @@ class Source:
     def at(self, folder: Path) -> "Source":
         """Another folder, as of the same commit if it lies in the same repository."""
         folder = folder.resolve()
-        return replace(self, folder=folder, commit=self.commit if self._holds(folder) else None)
+        if not self._holds(folder):
+            return replace(self, folder=folder, commit=None)
+        if self._is_in_submodule(folder):
+            return Source(self._checked_out(folder))
+        return replace(self, folder=folder)
 
     def read(self, path: Path) -> str | None:
         """A file as its commit has it, or as it stands if it lies elsewhere. None if absent."""
-        if not self._holds(path.resolve()):
-            return read_text(path, MAX_FILE_BYTES) if os.path.isfile(path) else None
-        name = os.path.relpath(path.resolve(), self.folder.resolve())
-        with suppress(BuildError):
-            return git(self.folder, "cat-file", "blob", f"{self.commit}:./{name}")
-        return None
+        path = path.resolve()
+        if self._holds(path):
+            name = str(path.relative_to(self._top))
+            with suppress(BuildError):  # a partial clone lacks it, and a checkout fetches it
+                if git(self._top, "ls-tree", str(self.commit), "--", name):
+                    return git(self._top, "cat-file", "blob", f"{self.commit}:{name}")
+                if not self._is_in_submodule(path):
+                    return None
+            path = self._checked_out(path)
+        return read_text(path, MAX_FILE_BYTES) if os.path.isfile(path) else None
 
     def archive(self, path: Path) -> Path | None:
         """A wheel or an sdist, likewise. One that git does not track is taken as it stands."""
         path = path.resolve()
-        if self._holds(path):
-            name = path.relative_to(self._top)
-            if git(self._top, "ls-tree", str(self.commit), "--", str(name)):
-                kept = cache_folder() / "wheels" / digest([self.commit, str(name)]) / path.name
-                if not kept.exists():
-                    with reaper.scratch() as scratch:
-                        self.copy_to(scratch / "source")
-                        write_whole(kept, (scratch / "source" / name).read_bytes())
-                return kept
+        if self._holds(path) and os.path.isfile(then := self._checked_out(path)):
+            path = cache_folder() / "wheels" / digest(file_digest(then)) / path.name
+            write_whole(path, then.read_bytes())
         return path if os.path.isfile(path) else None
+
+    def _checked_out(self, path: Path) -> Path:
+        return _checkout(self._top, str(self.commit)) / path.relative_to(self._top)
+
+    def _is_in_submodule(self, path: Path) -> bool:
+        inner = (one for one in (path, *path.parents) if self._top in one.parents)
+        return any(os.path.exists(folder / ".git") for folder in inner)
 
     def _holds(self, path: Path) -> bool:
         return bool(self.commit) and path.is_relative_to(self._top)
@@ -149,6 +158,11 @@ class Source:
             _copy_files(repository.edited(), repository.top(), top)
         _copy_files(_files(self.folder), self.folder, target)
         return target
+
+
+@cache
+def _checkout(top: Path, commit: str) -> Path:
+    return Repository(top).check_out(commit, reaper.scratch_folder() / "checkout")
 
 
 def _copy_files(names: list[str], folder: Path, target: Path) -> None:

@@ -1,14 +1,12 @@
 """The two sides as people have them, made into subjects that differ only as they were asked to."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from workbook.environments import modules, wheels
-from workbook.environments.resolve import CURRENT_PYTHON
 from workbook.environments.spec import package_of
 from workbook.errors import InputError
 from workbook.measure.sides import Sides
@@ -16,13 +14,10 @@ from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.text import listed
 from workbook.triage.lists import projects
-from workbook.triage.lists.projects import Needs
 from workbook.triage.scripts import commands, imports
 from workbook.triage.sides import dates, own_files, pairing, wanted, whole
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted, Words
-
-Make = Callable[[Shared], tuple[Subject, Subject]]
 
 
 def matched_subjects(
@@ -44,16 +39,18 @@ def matched_subjects(
     shared = Shared(python, requirements, env, follows_locks=True)
     sides = own_files.with_locks(sides, shared, workload)
     if workload is None:
-        return _maker(sides, shared, None)(shared)
+        return _subjects(sides, None, shared)
     if any(side.files for side in sides):
         commands.follow_commits(workload)
     shared = pairing.as_stated(shared, workload, [side.requirements for side in sides])
     if not any(side.day for side in sides):
         shared = _with_project(sides, shared, workload)
-    make = _maker(sides, shared, workload)
-    (good_subject, bad_subject), added = imports.with_imports(
-        workload, lambda more: make(replace(shared, requirements=[*shared.requirements, *more]))
-    )
+
+    def with_more(more: list[str]) -> tuple[Subject, Subject]:
+        fuller = replace(shared, requirements=[*shared.requirements, *more])
+        return _subjects(sides, workload, fuller)
+
+    (good_subject, bad_subject), added = imports.with_imports(workload, with_more)
     if added:
         names = map(package_of, added)
         versions = [f"{name} {bad_subject.packages.get(name, '')}".strip() for name in names]
@@ -80,9 +77,8 @@ def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> S
     if all(side.interpreter and not side.pins for side in sides):
         return shared
     if workload.kind.working and all(side.locked for side in sides):  # each has its own needs
-        return replace(
-            shared, python=shared.python or projects.stated_python(workload.kind.working)
-        )
+        python = shared.python or projects.stated_python(workload.kind.working)
+        return replace(shared, python=python)
     fuller = pairing.with_project(shared, workload)
     is_current = sides.good == sides.bad == Wanted() and not (shared.requirements or shared.python)
     if is_current and set(map(package_of, fuller.requirements)) <= Subject().packages.keys():
@@ -94,71 +90,50 @@ def _package_of_module(name: str) -> str:
     return modules.provider(name) or canonicalize_name(name.split(".")[0])
 
 
-def _maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> Make:
-    """Subjects are made again for each package that the script turns out to need."""
-    if any(side.day for side in sides):
-        return partial(_of_dates, sides, workload)
-    if any(side.files or side.locked for side in sides):
-        return partial(of_own_files, sides, workload)
-    return _plain_maker(sides, shared, workload)
-
-
-def _plain_maker(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> Make:
-    if any(side.is_whole for side in sides):
-        imported = set(map(_package_of_module, workload.script.imports if workload else ()))
-        here, pythons = whole.on_this_machine(sides, shared, imported)
-        return lambda shared: _named(
-            sides,
-            whole.subject_of(here.good, pythons.good, shared),
-            whole.subject_of(here.bad, pythons.bad, shared),
-        )
-    if any(side.sources for side in sides):
-        return lambda shared: _named(sides, *_from_sources(*sides, shared))
-    return lambda shared: pairing.of_built(*_needs(sides, CURRENT_PYTHON), shared, days=[])
-
-
-def _of_dates(
+def _subjects(
     sides: Sides[Wanted], workload: Workload | None, shared: Shared
 ) -> tuple[Subject, Subject]:
-    pinned, shared = dates.pinned(sides, shared, workload)
-    return _maker(pinned.map(lambda side: replace(side, day=None)), shared, workload)(shared)
+    if any(side.day for side in sides):
+        sides, shared = dates.pinned(sides, shared, workload)
+    return of_own_files(sides, workload, shared)
 
 
 def of_own_files(
     sides: Sides[Wanted], workload: Workload | None, shared: Shared
 ) -> tuple[Subject, Subject]:
-    """Each side with its own lock or requirements, if it is a project that has any."""
+    """Each side with its own lock or requirements, if it is a project that has any.
+
+    If either side then lists a whole environment, it is built as listed. Otherwise both are
+    resolved together.
+    """
     sides = own_files.with_locks(sides, shared, workload)
     sides = sides.map(lambda side: own_files.with_its_needs(side, shared, workload))
-    subjects = Sides(*_plain_maker(sides, shared, workload)(shared))
+    if any(side.is_whole for side in sides):
+        imported = set(map(_package_of_module, workload.script.imports if workload else ()))
+        subjects = whole.subjects_of(sides, shared, imported)
+    else:
+        subjects = _paired(sides, shared)
+    for side, subject in zip(sides, subjects, strict=True):
+        subject.label = side.name or ", ".join(map(str, side.sources)) or subject.label
+        subject.sources = [*side.sources, *side.projects]
     own_files.give(subjects, sides.map(lambda side: side.files), workload)
     return subjects
 
 
-def _named(sides: Sides[Wanted], good: Subject, bad: Subject) -> tuple[Subject, Subject]:
-    for side, subject in zip(sides, (good, bad), strict=True):
-        subject.label = side.name or ", ".join(map(str, side.sources)) or subject.label
-        subject.sources = [*side.sources, *side.projects]
-    return good, bad
-
-
-def _from_sources(good: Wanted, bad: Wanted, shared: Shared) -> tuple[Subject, Subject]:
-    sources = [*good.sources, *bad.sources]
-    python = str(shared.python or wheels.python_for(sources))
-    # Where one side is a release, the date comes from that.
-    days = [source.day for source in sources] if good.sources and bad.sources else []
-    return pairing.of_built(*_needs(Sides(good, bad), python), replace(shared, python=python), days)
-
-
-def _needs(sides: Sides[Wanted], python: str) -> Sides[Needs]:
+def _paired(sides: Sides[Wanted], shared: Shared) -> Sides[Subject]:
     """A side that has no files of its own takes packages from where the other's say."""
-    needs = sides.map(lambda side: side.built(python))
+    sources = [*sides.good.sources, *sides.bad.sources]
+    if sources and not shared.python:
+        shared = replace(shared, python=wheels.python_for(sources))
+    needs = sides.map(lambda side: side.built(str(shared.python)))
     places = (needs.good.limits | needs.bad.limits).of_places()
     good, bad = (
         own if side.sources or side.files else own._replace(limits=places)
         for side, own in zip(sides, needs, strict=True)
     )
-    return Sides(good, bad)
+    # Where one side is a release, the date comes from that.
+    days = [source.day for source in sources] if all(side.sources for side in sides) else []
+    return Sides(*pairing.of_built(good, bad, shared, days))
 
 
 def _came_out_alike(sides: Sides[Wanted], good: Subject, bad: Subject) -> bool:

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from packaging.requirements import Requirement
+
 from workbook.environments import wheels
-from workbook.environments.spec import package_of
+from workbook.environments.spec import exact_version, package_of
 from workbook.environments.wheels import Source
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.text import listed
 from workbook.triage.lists import projects, reading
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
@@ -57,9 +60,23 @@ def with_its_needs(side: Wanted, shared: Shared, workload: Workload | None) -> W
     if side.locked:
         own = needs.requirements[0 if side.files else 1 :]
         lacking = [text for text in own if package_of(text) not in in_lock]
-        return replace(side, frozen=side.frozen + lacking, limits=side.limits | needs.limits)
+        frozen, limits = side.frozen + lacking, side.limits | needs.limits
+        return replace(side, frozen=frozen, limits=limits, untested=_if_stale(side, own))
     stated = Shared(requirements=side.requirements).with_needs(needs)
     return replace(side, requirements=list(stated.requirements), limits=side.limits | stated.limits)
+
+
+def _if_stale(side: Wanted, needs: list[str]) -> list[str]:
+    """The lock's own tool would renew it first, and so install other releases."""
+    unmet = []
+    for text in needs:
+        locked = [exact_version(pin) for pin in side.frozen if package_of(pin) == package_of(text)]
+        versions = list(filter(None, locked))
+        if versions and not list(Requirement(text).specifier.filter(versions, prereleases=True)):
+            unmet.append(text)
+    if not unmet:
+        return []
+    return [f"The lock file of {side.name} does not meet {listed(unmet)}. Renew it."]
 
 
 def give(subjects: Sides[Subject], files: Sides[Source | None], workload: Workload | None) -> None:

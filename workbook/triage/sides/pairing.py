@@ -53,14 +53,12 @@ class Shared:
     limits: Limits = NO_LIMITS
     follows_locks: bool = False  # whether a package's folder or revision brings its own lock
 
-    def within(self, limits: Limits) -> "Shared":
-        return replace(self, limits=limits | self.limits)
-
     def with_needs(self, needs: Needs) -> "Shared":
         """Those of a file, which give way to what is already here."""
         requirements = Shared(requirements=needs.requirements).beside(self.requirements)
         typed = list(map(checked_requirement, self.requirements))
-        return replace(self, requirements=requirements).within(needs.limits.but_for_typed(typed))
+        limits = needs.limits.but_for_typed(typed) | self.limits
+        return replace(self, requirements=requirements, limits=limits)
 
     def beside(self, own: Sequence[str]) -> list[str]:
         """A side's own requirements, and those shared ones that they do not override."""
@@ -171,9 +169,8 @@ def _around(workload: Workload, typed: Sequence[str]) -> Limits:
         return replace(limits, reserved=())
     way_out = " Or move the script out of that project."
     named = [one for one in limits.reserved if one.package in map(package_of, typed)]
-    return replace(
-        limits, reserved=tuple(Reserved(one.package, one.refusal + way_out) for one in named)
-    )
+    reserved = tuple(Reserved(one.package, one.refusal + way_out) for one in named)
+    return replace(limits, reserved=reserved)
 
 
 def with_project(shared: Shared, workload: Workload) -> Shared:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
-from workbook.environments import installed, namesakes, store, uv
+from workbook.environments import installed, store, uv
 from workbook.environments.indexes import USUAL
 from workbook.environments.resolve import release_of, resolve
 from workbook.environments.spec import (
@@ -16,7 +16,6 @@ from workbook.environments.spec import (
     exact_pins,
     exact_version,
     is_direct,
-    may_apply,
     package_of,
 )
 from workbook.errors import BuildError, InputError, Unsolvable
@@ -33,13 +32,9 @@ MAX_LINES_NAMED = 8
 OTHER_INDEX = "no index that is set has that build: name its index in UV_INDEX"
 
 
-def on_this_machine(
-    sides: Sides[Wanted], shared: Shared, imported: Collection[str]
-) -> tuple[Sides[Wanted], Sides[str]]:
-    """The sides with only what can be installed here, and the Python of each."""
+def subjects_of(sides: Sides[Wanted], shared: Shared, imported: Collection[str]) -> Sides[Subject]:
+    """Each with all of its packages that can be installed here."""
     sides = sides.map(lambda side: _with_limits(side, shared))
-    for side in sides:  # before conda installs anything, and any index is asked for a name
-        _require_no_namesakes(side, shared, imported)
     sides = _with_conda_if_it_builds(sides, shared)
     chosen = pythons.choose(sides, shared)
     good, bad = map(_installable, sides, chosen)
@@ -50,7 +45,8 @@ def on_this_machine(
                 f"The script imports {line.line}, but {OTHER_INDEX}. To compare the usual build"
                 " instead, remove the label after the +."
             )
-    return Sides(_with_gaps(good, bad, imported), _with_gaps(bad, good, imported)), chosen
+    good, bad = _with_gaps(good, bad, imported), _with_gaps(bad, good, imported)
+    return Sides(_subject_of(good, chosen.good, shared), _subject_of(bad, chosen.bad, shared))
 
 
 def _with_limits(side: Wanted, shared: Shared) -> Wanted:
@@ -58,17 +54,6 @@ def _with_limits(side: Wanted, shared: Shared) -> Wanted:
     lost = {line.package for line in side.left_out}
     own = side.limits.but_for(lost.intersection(map(package_of, side.requirements)))
     return replace(side, limits=(own | shared.limits).but_for_typed(side.requirements))
-
-
-def _require_no_namesakes(side: Wanted, shared: Shared, imported: Collection[str]) -> None:
-    """Of the packages that are asked for by name. uv meets the others as it resolves."""
-    if side.interpreter and not side.pins:
-        return
-    frozen = list(filter(may_apply, side.frozen))
-    asked = shared.beside(Shared(requirements=frozen).beside(side.requirements))
-    if side.projects or side.sources:  # whose names are not known until they are built
-        imported, asked = [], [pin for pin in asked if exact_version(pin) or is_direct(pin)]
-    namesakes.require_none([*asked, *filter(None, imported)], side.limits)
 
 
 def _without_lost(side: Wanted, other: Wanted) -> Wanted:
@@ -114,11 +99,13 @@ def _from_the_index(side: Wanted, reason: str) -> Wanted:
         f" the package index, since {reason.rstrip('.')}."
     ]
     frozen, left_out = [*stand_ins.frozen, *side.frozen], stand_ins.left_out + side.left_out
-    return replace(side, conda=[], frozen=frozen, left_out=left_out, untested=untested)
+    return replace(
+        side, conda=[], frozen=frozen, left_out=left_out, untested=side.untested + untested
+    )
 
 
 def _installable(side: Wanted, python: str) -> Wanted:
-    kept: dict[str, str] = {}
+    kept = []
     left_out, minor = list(side.left_out), installed.minor_of(python)
     built = projects.of_sources(side.projects, python)
     limits = side.limits | built.limits
@@ -135,18 +122,10 @@ def _installable(side: Wanted, python: str) -> Wanted:
         if reason := _obstacle(str(requirement), minor, limits):
             left_out.append(LeftOut(package_of(pin), str(requirement), reason))
         else:
-            kept[package_of(pin)] = _joined(kept.get(package_of(pin)), requirement)
-    supplied = {*kept, *direct, *map(package_of, side.built(python).requirements)}
+            kept.append(str(requirement))
+    supplied = direct.union(map(package_of, kept + side.built(python).requirements))
     left_out = [line for line in left_out if line.package not in supplied]
-    return replace(side, frozen=list(kept.values()), left_out=left_out, limits=limits)
-
-
-def _joined(earlier: str | None, requirement: Requirement) -> str:
-    """A package that is named twice has to meet both lines. Of two pins, the last counts."""
-    if earlier and not (requirement.url or exact_version(str(requirement))):
-        requirement.specifier &= Requirement(earlier).specifier
-        requirement.extras |= Requirement(earlier).extras
-    return str(requirement)
+    return replace(side, frozen=list(dict.fromkeys(kept)), left_out=left_out, limits=limits)
 
 
 def _obstacle(pin: str, python: str, limits: Limits) -> str | None:
@@ -187,7 +166,7 @@ def _with_gaps(side: Wanted, other: Wanted, imported: Collection[str]) -> Wanted
     return replace(side, frozen=frozen, limits=limits, untested=untested)
 
 
-def subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
+def _subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     """What a file or an interpreter describes, with any other words laid over it."""
     own, limits = side.built(python)
     if side.interpreter and not (own or side.frozen):
@@ -235,9 +214,8 @@ def limits_within(home: Subject) -> Limits:
     own = replace(home.spec.limits, constraints=()).but_for(home.pins)
     pins = exact_pins(list(home.pins.values()))
     if home.environment.key:  # in a mix with another side, each package keeps its own indexes
-        own = replace(
-            own, origins=(*(Origin(pin, own.indexes_for(pin)) for pin in pins), *own.origins)
-        )
+        origins = tuple(Origin(pin, own.indexes_for(pin)) for pin in pins)
+        own = Limits(origins=origins) | own
     else:
         own |= Limits(on_first_index=pins)
     return own | Limits(excluded=tuple(sorted(lacking | direct)))
@@ -255,7 +233,6 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
     # It is to be as it was, even if broken.
     subject.spec = replace(subject.spec, checked=(), limits=shared.limits, exact=bool(unnamed))
     if unnamed:
-        namesakes.require_none(pins, shared.limits)
         subject.remarks.append(
             f"The pins of {side.name} were installed as they are, even if they conflict, and"
             " nothing else: any other dependency may be the package of a line that names none."
