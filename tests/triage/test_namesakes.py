@@ -559,7 +559,7 @@ def test_each_revision_has_its_own_lock(world, is_package):
             ("1", "1"),
             ("2", "1"),
         ]
-        assert all(("app" in side.packages) == is_package for side in sides)
+        assert all(side.has_own_lock and ("app" in side.packages) == is_package for side in sides)
     assert not world.namesakes_fetched
 
 

@@ -59,6 +59,7 @@ class Subject:
         self.label = label or _default_label(self.spec)
         self.sources: list[Source] = []  # the folders and commits that its wheels came from
         self.files: Source | None = None  # the commit that its runs see in a folder of scripts
+        self.has_own_lock = False  # its commit then decides its dependencies too
         self.remarks: list[str] = []  # what was added to it, or left out
         # How it is not what was asked for, where that could hide a fault.
         self.untested: list[str] = []

@@ -232,7 +232,7 @@ class Bisector:
     def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
         """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
         good, bad = cases.good.subject, cases.bad.subject
-        if self._package not in good.pins:  # a folder of scripts, whose commit itself changed them
+        if self._package not in good.pins or bad.has_own_lock:  # the commit itself changed them
             return False
         pins = good.pins | bad.pins | {self._package: good.pins[self._package]}
         label = f"{good.label} with newer dependencies"
