@@ -124,11 +124,14 @@ def test_no_planted_marker_reaches_any_output(command, server):
 
 
 @pytest.mark.heavy
-def test_the_refusal_of_a_files_index_does_not_give_its_address_away():
-    links = "six==1.15.0\n--find-links https://example.invalid/MARKlinks/\n"
-    write_files({"good.txt": links, "repro.py": "import six"})
-    result = cli("compare", "repro.py", "--good", "good.txt", "--bad", "six==1.16.0")
-    assert "UV_FIND_LINKS" in result.stdout
+def test_an_index_that_a_file_names_keeps_its_address_to_itself(server):
+    publish_wheels("served/MARKlinks", "tiny", {v: f"n = {v}" for v in "12"})
+    links = f"--find-links http://{server}/MARKlinks/tiny/\n"
+    write_files({f"{v}.txt": f"tiny=={v}\n{links}" for v in "12"})
+    write_files({"repro.py": "import tiny\nprint(tiny.n)"})
+    options = ("--good", "1.txt", "--bad", "2.txt", "--measure", "value", "--budget", 2)
+    result = cli("compare", "repro.py", *options, env={"NO_PROXY": "127.0.0.1"})
+    assert result.returncode == 0, result.stderr
     assert_no_mark(result.stdout, result.stderr)
 
 

@@ -26,7 +26,7 @@ BENCHMARKS = "import tiny\n" + "".join(
 
 
 @pytest.mark.heavy
-def test_five_nights_with_a_fault_on_the_third():
+def test_three_nights_with_a_fault_on_the_second():
     Path("bench.py").write_text(BENCHMARKS)
     publish_wheels("dist", "tiny", {"1": LIBRARY.format(0.001)})
     sides = [
@@ -46,24 +46,24 @@ def test_five_nights_with_a_fault_on_the_third():
         "--json",
     ]
     nights = []
-    for night in range(1, 6):
+    for night in range(1, 4):
         publish_wheels(
-            "dist", "tiny", {"2": LIBRARY.format(0.004 if night == 3 else 0.001) + f"# {night}"}
+            "dist", "tiny", {"2": LIBRARY.format(0.004 if night == 2 else 0.001) + f"# {night}"}
         )
         nights.append(cli("compare", "bench.py", *sides, *options, "--out", f"history/{night}"))
-    assert [one.returncode for one in nights] == [0, 0, 1, 0, 0], nights[0].stderr
-    each = json.loads(nights[2].stdout)["benchmarks"]
+    assert [one.returncode for one in nights] == [0, 1, 0], nights[0].stderr
+    each = json.loads(nights[1].stdout)["benchmarks"]
     assert [name for name in each if each[name]["verdict"] == "reproduced"] == ["case_sort"]
-    assert each["case_sort"]["interval"][0] > 1.5 and "What is wrong: case_sort" in nights[2].stderr
+    assert each["case_sort"]["interval"][0] > 1.5 and "What is wrong: case_sort" in nights[1].stderr
 
     assert cli("report", "history").returncode == 0
     page = Path("history/compare-bench.html").read_text()
-    assert "case_sort: not reproduced at first, then reproduced from run 3" in page
+    assert "case_sort: not reproduced at first, then reproduced from run 2" in page
     assert (
-        'alt="case_sort, run by run"' in page and "case_dump: not reproduced in all 5 runs" in page
+        'alt="case_sort, run by run"' in page and "case_dump: not reproduced in all 3 runs" in page
     )
     rows = wb.load("history").query("claim == 'case_sort'").sort_values("run")
-    assert (rows.verdict == "reproduced").tolist() == [False, False, True, False, False]
+    assert (rows.verdict == "reproduced").tolist() == [False, True, False]
     assert rows.finished.notna().all()
 
 

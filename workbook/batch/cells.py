@@ -18,7 +18,7 @@ from papermill.parameterize import parameterize_notebook
 from workbook.batch.kernel import Kernel, Limits, Watch, silent
 from workbook.errors import describe_exit
 from workbook.host import reaper
-from workbook.progress import Listener, Update
+from workbook.progress import Listener
 from workbook.records import ipynb
 
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -57,7 +57,7 @@ def execute(
     execution = NotebookExecutionManager(notebook, progress_bar=False, autosave_cell_every=0)
     execution.notebook_start()
     client = PapermillNotebookClient(execution, km=kernel.manager, log=silent, timeout=None)
-    watch = Watch(kernel, limits, lambda update: report(_with_cell_number(notebook, update)))
+    watch = Watch(kernel, limits, report)
     watch.start()
     died = False
     try:
@@ -105,14 +105,3 @@ async def _connect(client: PapermillNotebookClient) -> None:
             await channels.iopub_channel.get_msg(timeout=0.05)
             return
     raise DeadKernelError("The kernel did not start")
-
-
-def _with_cell_number(notebook: NotebookNode, update: Update) -> Update:
-    if update.lasting:
-        return update
-    code = ipynb.code_cells(notebook)
-    running = sum(cell["metadata"]["papermill"]["start_time"] is not None for cell in code)
-    text = f"cell {running} of {len(code)}"
-    if update.text:
-        text += f" · {update.text}"
-    return update._replace(text=text)

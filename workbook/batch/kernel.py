@@ -150,7 +150,8 @@ class Watch(threading.Thread):
             self._report(Update(line.decode(), lasting=True))
             self._lines_reported += 1
         off_clock = content.startswith(b"1")
-        self._report(Update(content[1:STATUS_BYTES].decode(errors="ignore").strip(), off_clock))
+        doing = content[1:STATUS_BYTES].decode(errors="ignore").strip()
+        self._report(Update(doing or "running", off_clock))
         return off_clock
 
     def _wait(self, seconds: float) -> bool:

@@ -17,16 +17,14 @@ def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
     sections = [*sections, Section("Every point", [f"{matrix.tally}.", _grid(matrix)])]
     if standalone := script.standalone(matrix, whole=False):
         sections.append(Section("The standalone script", [fenced(standalone, "python")]))
-    folds = {section.title: list(map(_block, section.blocks)) for section in sections}
-
     parts = _opening(matrix, screen)
-    room = LIMIT - MARKUP_BYTES - _size("".join(parts))
-    largest = _largest_block_kept([block for blocks in folds.values() for block in blocks], room)
-    for title, blocks in folds.items():
-        kept = [block for block in blocks if _size(block) <= largest]
-        if len(kept) < len(blocks):
-            kept.append("*Left out for length: see the HTML report.*")
-        parts += [f"<details><summary>{title}</summary>", *kept, "</details>"]
+    room = LIMIT - MARKUP_BYTES - len(SEPARATOR.join(parts).encode())
+    for section in sections:
+        text = SEPARATOR.join(filter(None, map(_block, section.blocks)))
+        if len(text.encode()) > room:  # all of it, so that no table or fence is cut in two
+            text = "*Left out for length: see the HTML report.*"
+        room -= len(text.encode())
+        parts += [f"<details><summary>{section.title}</summary>", text, "</details>"]
     return SEPARATOR.join(filter(None, parts)) + "\n"
 
 
@@ -42,19 +40,6 @@ def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
 def _block(content: Content) -> str:
     text = inert(content) if isinstance(content, str) else ""  # a comment holds no picture
     return f"#{text}" if text.startswith("### ") else text  # a heading goes one level down
-
-
-def _size(text: str) -> int:
-    return len(text.encode())
-
-
-def _largest_block_kept(blocks: list[str], room: int) -> int:
-    """Whole blocks are left out, the largest first, so that no table or fence is cut in two."""
-    sizes = sorted(map(_size, blocks))
-    largest = LIMIT
-    while sizes and sum(sizes) + len(SEPARATOR) * len(sizes) > room:
-        largest = sizes.pop() - 1
-    return largest
 
 
 def _grid(matrix: Matrix) -> str:

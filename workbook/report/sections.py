@@ -1,7 +1,7 @@
 """The report's content, in Markdown and pictures. The page and the comment both show it."""
 
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from workbook.notebook.markup import basis_text, escape, fenced, sentence, table
 from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
-from workbook.report.matrix import Matrix, Picture, Row, measured
-from workbook.text import as_text, listed, shortened
+from workbook.report.matrix import Matrix, Picture, measured
+from workbook.text import as_text, shortened
 
 MAX_LISTED, MAX_OUTPUTS_PER_CELL, MAX_POINTS_PER_TABLE = 20, 6, 400
 MAX_PATCH, MAX_FAILED_SOURCE, MAX_FAILED_OUTPUT = 20_000, 1500, 5000  # characters
@@ -204,39 +204,24 @@ def _class_table(matrix: Matrix, fingerprint: str) -> str:
 
 
 def _skipped(matrix: Matrix) -> Iterator[Content]:
-    lines = [*_skipped_points(matrix), *_unsettled_claims(matrix)]
+    points = defaultdict(list)  # by what was skipped, and why
+    for row in matrix.rows:
+        if row.status == "skipped":
+            points["everything", row.reason].append(row)
+            continue
+        for id, claim in row.claims.items():
+            if claim["verdict"] == "skipped":
+                points[f"`{id}`", claim["reason"] or ""].append(row)
+    lines = [
+        [what, matrix.describe(rows, matrix.rows), reason]
+        for (what, reason), rows in points.items()
+    ]
+    if lines:
+        yield table(["What", "Where", "Why"], lines[:MAX_LISTED])
     if matrix.not_run:
         values = matrix.not_run[0].items()
         first = ", ".join(f"{name} {shortened(as_text(value), 40)}" for name, value in values)
-        lines.append(escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}."))
-    if lines:
-        yield _bullets(lines[:MAX_LISTED])
-
-
-def _skipped_points(matrix: Matrix) -> Iterator[str]:
-    by_reason: dict[str, list[Row]] = {}
-    for row in matrix.rows:
-        if row.status == "skipped":
-            by_reason.setdefault(row.reason, []).append(row)
-    for reason, rows in by_reason.items():
-        yield escape(f"Skipped {matrix.describe(rows, matrix.rows)}: {reason}.")
-
-
-def _unsettled_claims(matrix: Matrix) -> Iterator[str]:
-    """Claims share a line if they were left open at the same points, and for the same reason."""
-    ran = [row for row in matrix.rows if row.status != "skipped"]
-    unsettled: dict[tuple[str, str], list[Row]] = {}
-    for row in ran:
-        for id, claim in row.claims.items():
-            if claim["verdict"] in ("skipped", "inconclusive"):
-                unsettled.setdefault((id, claim["reason"] or ""), []).append(row)
-    alike: dict[tuple[str, str], list[str]] = {}
-    for (id, reason), rows in unsettled.items():
-        alike.setdefault((matrix.describe(rows, ran), reason), []).append(f"`{id}`")
-    for (where, reason), ids in alike.items():
-        what = f"{'Skipped' if reason else 'Inconclusive'} {where}".strip()
-        because = f": {escape(reason.rstrip('.'))}" if reason else ""
-        yield f"{escape(what)}, {listed(ids)}{because}."
+        yield escape(f"Points not yet run: {len(matrix.not_run):,}. The first has {first}.")
 
 
 def _limits(matrix: Matrix) -> Iterator[Content]:
@@ -245,7 +230,7 @@ def _limits(matrix: Matrix) -> Iterator[Content]:
         lines.append("These points did not all run the same revision of the notebook.")
     lines = lines[:MAX_LISTED] + _noted_limits(matrix)[:MAX_LISTED]
     if lines:
-        yield _bullets(lines)
+        yield "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
 
 
 def _noted_limits(matrix: Matrix) -> list[str]:
@@ -262,10 +247,6 @@ def _noted_limits(matrix: Matrix) -> list[str]:
 
 def _paragraphs(markdown: str) -> list[str]:
     return [markdown] if "```" in markdown else markdown.split("\n\n")
-
-
-def _bullets(lines: list[str]) -> str:
-    return "\n".join("- " + line.replace("\n", "\n  ") for line in lines)
 
 
 def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:

@@ -7,15 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.result import RATIO
-from workbook.notebook.figures import (
-    BAD,
-    GOOD,
-    GUIDE,
-    figure,
-    legend_below,
-    ratio_axis,
-    whole_ticks,
-)
+from workbook.notebook import figures
+from workbook.notebook.figures import BAD, GOOD, GUIDE
 from workbook.triage.oracle import Lead, Trial
 
 if TYPE_CHECKING:
@@ -33,7 +26,7 @@ def of_steps(
     names = [good_end, *steps]
     title = f"{package}: each {noun} tried, against {names[0]}"
     axis_label = MEASURES[lead.measure].axis_label
-    canvas, axes = figure(title, noun.title(), axis_label)
+    canvas, axes = figures.figure(title, noun.title(), axis_label)
 
     is_searched = lead.finding.verdict == "reproduced"
     is_ratio = lead.finding.record().get("unit") == RATIO
@@ -42,17 +35,15 @@ def of_steps(
     has_sizes = all(
         step.result and step.result.record().get("value") for step in steps.values() if step.is_bad
     )
-    points: dict[str, list[tuple[int, float]]] = {"good": [(0, no_effect)]}
+    axes.plot(0, no_effect, "o", color=GOOD, label="good")
     for index, step in enumerate(steps.values(), 1):
-        figures: Any = step.result.record() if step.result and has_sizes else {}
-        height = figures.get("value", no_effect + 1 if step.is_bad else no_effect)
-        points.setdefault(step.judged, []).append((index, height))
-        if "interval" in figures:
-            axes.vlines(index, *figures["interval"], color=GUIDE)
-    for judged, its_points in points.items():
-        marker, colour = MARKS[judged]
-        label = judged if is_searched or judged == "good" else "the other end"
-        axes.plot(*zip(*its_points, strict=True), marker, color=colour, label=label)
+        measured: Any = step.result.record() if step.result and has_sizes else {}
+        height = measured.get("value", no_effect + 1 if step.is_bad else no_effect)
+        if "interval" in measured:
+            axes.vlines(index, *measured["interval"], color=GUIDE)
+        marker, colour = MARKS[step.judged]
+        label = step.judged if is_searched or step.judged == "good" else "the other end"
+        axes.plot(index, height, marker, color=colour, label=label)
 
     if is_ratio and is_searched:
         axes.axhline(lead.screening.threshold or 1, color=GUIDE, linestyle="--", label="midpoint")
@@ -60,11 +51,11 @@ def of_steps(
         axes.set_yticks([no_effect, no_effect + 1], ["as before", "worse"])
         axes.set(ylabel="", ylim=(no_effect - 0.3, no_effect + 1.3))
     elif is_ratio:
-        ratio_axis(axes, "y")
+        figures.ratio_axis(axes, "y")
     else:
-        whole_ticks(axes.yaxis)
+        figures.whole_ticks(axes.yaxis)
     _name_candidates(axes, names)
-    legend_below(canvas)
+    figures.legend_below(canvas)
     return canvas
 
 
