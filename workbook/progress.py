@@ -51,14 +51,6 @@ def detail(more: str) -> None:
         _details[-1](more)
 
 
-def time_left(seconds: float, done: int, total: int) -> str:
-    """To follow a count. Empty while there is nothing to go by."""
-    if not 0 < done < total:
-        return ""
-    left = seconds / done * (total - done)
-    return f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left"
-
-
 def tell_first(finding: str) -> None:
     """So that nobody waits for the end of a long notebook to hear its main verdict."""
     if not _told:

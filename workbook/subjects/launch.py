@@ -162,8 +162,7 @@ def _wait(child: Child, case: Case, options: RunOptions, events: Journal) -> End
 def _how_far(events: Journal, seconds: float) -> str:
     if not (events.tests and events.tests_begun):
         return f"{seconds:.0f} s so far"
-    left = progress.time_left(seconds, events.tests_begun, events.tests)
-    return f"test {events.tests_begun:,} of {events.tests:,}{left}"
+    return f"test {events.tests_begun:,} of {events.tests:,}"
 
 
 def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending: Ending) -> Run:
