@@ -148,3 +148,7 @@ def test_why_names_the_cell_and_its_line_after_a_timeit(index):
     answer = cli_json("why", "nb.ipynb", *sides, "--measure", "value", "--budget", "4")
     assert (answer["divergence"]["cell"], answer["divergence"]["line"]) == (3, 2)
     assert "tiny.f()" in next(Path("outputs").glob("*smallest.py")).read_text()
+
+
+def test_tests_that_it_only_defines_are_run_by_pytest():
+    assert run(notebook("x = 1", "def test_it(): assert x == 2")).failures

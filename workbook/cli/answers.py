@@ -46,6 +46,7 @@ class Work:
     found: Measurement | None = None  # all that is known so far
     error: BaseException | None = None  # that ended it early
     has_begun: bool = False  # whether the input was taken in, so that runs could start
+    is_history: bool = False  # whether even a failure to begin is worth a record, as of a night
     began: float = field(default_factory=time.monotonic)
 
     def shareable(self, value: T) -> T:
@@ -90,7 +91,8 @@ def finish(
     is_refused = isinstance(error, WorkbookError) and not work.has_begun
     paths: Figures = {"notebook": None, "report": None}
     paths["files"] = dict.fromkeys(["report", *HEADINGS])
-    if found or not (is_interrupted or is_refused):  # which leave an earlier report as it is
+    keeps_earlier_report = is_interrupted or (is_refused and not work.is_history)
+    if found or not keeps_earlier_report:
         for text in _details(found):
             terminal.say(f"\n{work.shareable(text)}", to_stderr=as_json)
         paths = _write(work, quiet=as_json)

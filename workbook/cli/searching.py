@@ -25,6 +25,7 @@ from workbook.triage.why import find_fault, take_steps
 
 def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
     with answers.working(request, request.plan("compare", sides.parameters())) as work:
+        work.is_history = True
         workload = request.workload()
         subjects = sides.subjects(request, workload)
         work.has_begun = True

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.records import ipynb
-from workbook.subjects.kinds import TIMED_LINE, Cell, Kind, Notebook, NotebookFunction, Timed
+from workbook.subjects.kinds import TIMED_LINE, Cell, Kind, Notebook, NotebookFunction, PytestFile, Timed
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.triage.scripts import snippets
 
@@ -74,9 +74,11 @@ def read(text: str, path: Path) -> tuple[str, Kind, list[str]]:
         Cell(cell.start + 1, _joined(lines.typed, cell), _joined(lines.to_run, cell))
         for cell in lines.cells
     )
-    kind = NotebookFunction if script.defines_case else Notebook
     timed = tuple(lines.timed.values())
     needs_ipython = bool(script.line_for_ipython)
+    if script.is_tests and not (script.defines_case or timed or needs_ipython):
+        return script.source, PytestFile(), lines.remarks  # or its tests would never run
+    kind = NotebookFunction if script.defines_case else Notebook
     return script.source, kind(cells=cells, timed=timed, needs_ipython=needs_ipython), lines.remarks
 
 
