@@ -48,7 +48,8 @@ class Warnings(Finding):
 
     def record(self) -> Figures:
         new = [
-            {"category": warned.category, "message": warned.message, "line": warned.place.line}
+            {"category": warned.category, "message": warned.message}
+            | self.sides.bad.locate(warned.place)
             for warned in self.new
         ]
         return super().record() | {"value": len(new), "unit": "new warnings", "warnings": new}

@@ -12,7 +12,15 @@ from typing import NamedTuple
 
 from workbook.errors import InputError
 from workbook.records import ipynb
-from workbook.subjects.kinds import TIMED_LINE, Cell, Kind, Notebook, NotebookFunction, PytestFile, Timed
+from workbook.subjects.kinds import (
+    TIMED_LINE,
+    Cell,
+    Kind,
+    Notebook,
+    NotebookFunction,
+    PytestFile,
+    Timed,
+)
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.triage.scripts import snippets
 
