@@ -135,7 +135,8 @@ def _write(work: Work, quiet: bool) -> Figures:
     plan, out = work.plan, work.request.out
     seconds = time.monotonic() - work.began
     executed = written_notebooks.executed(plan, work.found, work.error, seconds)
-    stored = archive.save(out / plan.name, plan.points[0].id, executed)
+    with terminal.activity():  # which tells of any edited file that is set aside
+        stored = archive.save(out / plan.name, plan.points[0].id, executed)
     record = stored.record
     if record["failure"] and "\n" in record["failure"]["output"]:  # one line is only the reason
         terminal.say(record["failure"]["output"], to_stderr=quiet)
