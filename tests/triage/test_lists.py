@@ -123,7 +123,9 @@ def test_the_markers_of_other_lock_files_hold_whole():
         read(text, word="list.txt[fats]")
 
 
-@pytest.mark.parametrize("stated", ["==3.11.*", "==3.11.7", "3.11.7", ">=3.11,<3.12"])
+@pytest.mark.parametrize(
+    "stated", ["==3.11.*", "==3.11.7", "3.11.7", ">=3.11,<3.12", "~2.7 || ~3.11"]
+)
 def test_a_locks_python(stated):
     text = LOCKED.replace("%s", "package") + f'[metadata]\npython-versions = "{stated}"'
     assert pythons_within(read(text).pythons) == ["3.11"]

@@ -150,7 +150,8 @@ class Lock:
 
     def _add_poetrys(self, document: Table) -> None:
         metadata = document.get("metadata", {})
-        self._freeze.pythons = poetry.specifier_of("Python", metadata.get("python-versions", "*"))
+        latest = poetry.choices(metadata.get("python-versions", "*"))[-1]
+        self._freeze.pythons = poetry.specifier_of("Python", latest)
         extras = document.get("extras", {})
         chosen = self._chosen(extras)
         wanted = {canonicalize_name(text.split()[0]) for name in chosen for text in extras[name]}

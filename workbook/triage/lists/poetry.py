@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterator
 
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -61,18 +60,29 @@ def marker_of(name: str, entry: Table) -> str:
     conditions = [entry["markers"]] if "markers" in entry else []
     if "platform" in entry:
         conditions.append(f"sys_platform == '{entry['platform']}'")
-    for clause in SpecifierSet(specifier_of(name, entry.get("python", "*"))):
-        has_patch = clause.version.removesuffix(".*").count(".") > 1
+    pythons = [_python_marker(choice) for choice in choices(entry.get("python", "*"))]
+    if all(pythons):
+        conditions.append(" or ".join(pythons))
+    return " and ".join(f"({condition})" for condition in conditions)
+
+
+def _python_marker(choice: str) -> str:
+    conditions = []
+    for operator, version in _clauses(choice):
+        has_patch = version.removesuffix(".*").count(".") > 1
         variable = "python_full_version" if has_patch else "python_version"
-        conditions.append(f"{variable} {clause.operator} '{clause.version}'")
-    return " and ".join(f"({condition})" for condition in sorted(conditions))
+        conditions.append(f"{variable} {operator} '{version}'")
+    return " and ".join(conditions)
+
+
+def choices(constraint: str) -> list[str]:
+    return re.split(r"\|+", constraint)
 
 
 def specifier_of(name: str, constraint: str) -> str:
     """The standard has no "or", so choices must be ranges that join, as in ^1.5 || ^2.0."""
-    choices = [_clauses(choice) for choice in re.split(r"\|+", constraint)]
-    clauses = choices[0]
-    for later in choices[1:]:
+    clauses, *others = map(_clauses, choices(constraint))
+    for later in others:
         if not clauses or not later or not _join(clauses[-1], later[0]):
             raise InputError(
                 f"Poetry's constraint '{constraint}' on {name} has no standard form. Write it as"
