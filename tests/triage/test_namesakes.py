@@ -393,6 +393,13 @@ def test_a_file_must_have_the_hash_that_was_locked(world, form):
         _ = wb.matched_subjects("list.txt", "list.txt")[0].packages
 
 
+def test_a_locks_hashes_do_not_bind_a_python_that_it_is_not_for(world):
+    lock = HASHED["poetry"].replace("HASH", "0" * 64)
+    world.write({"list.txt": f'{lock}\n[metadata]\npython-versions = "~3.8"'})
+    side, _ = wb.matched_subjects("list.txt", "list.txt", python=sys.executable)
+    assert side.packages == {"tiny": "1"}
+
+
 def test_what_conda_forge_built_may_come_from_the_index(world):
     built = "file:///home/conda/feedstock_root/build_artifacts/helper_1695290862901/work"
     world.write({"list.txt": f"wrapper==1\nhelper @ {built}"})

@@ -22,6 +22,7 @@ from workbook.environments.spec import (
     exact_pins,
     may_apply,
     minor_version,
+    pythons_within,
     specifier_or_none,
 )
 from workbook.environments.wheels import Source
@@ -92,8 +93,12 @@ class Freeze:
             self.limits |= Limits(indexes)
 
     def expect(self, pin: str, hashes: Iterable[str]) -> None:
-        if options := " ".join(f"--hash={value}" for value in hashes):
-            self.limits |= Limits(hashed=tuple(f"{one} {options}" for one in exact_pins([pin])))
+        """A lock has the files only of its own Pythons, and a search may need another."""
+        options = " ".join(f"--hash={value}" for value in hashes)
+        marker = " or ".join(f"python_version == '{one}'" for one in pythons_within(self.pythons))
+        if options and marker:
+            lines = tuple(f"{release} ; {marker} {options}" for release in exact_pins([pin]))
+            self.limits |= Limits(hashed=lines)
 
     def leave_out(self, package: str, line: str, reason: str) -> None:
         shown = hidden_in_variable("", line)
