@@ -570,14 +570,15 @@ def test_each_revision_has_its_own_lock(world, is_package):
     assert not world.namesakes_fetched
 
 
-def test_a_lock_that_its_project_has_outgrown_is_named_as_untested(world):
-    project = APP.replace('"helper", "wrapper"', '"tiny<2"')
-    world.write({"pyproject.toml": project})
-    subprocess.run([*UV, "lock"], check=True)
+def test_a_lock_that_its_project_has_outgrown_keeps_the_pins_that_fit(world):
+    project = APP.replace('"helper", "wrapper"', '"tiny<2", "helper"')
+    world.write({"pyproject.toml": project + TIED})
+    subprocess.run([*UV, "lock", "-P", "helper==1"], check=True)
     commit(".")
-    world.write({"pyproject.toml": project.replace("<", ">=")})
+    world.write({"pyproject.toml": project.replace("<", ">=") + TIED})
     good, bad = of_project(".@HEAD", "./")
-    assert not good.untested and "tiny>=2" in bad.untested[0]
+    assert good.packages == {"helper": "1", "tiny": "1"}
+    assert bad.packages == {"helper": "1", "tiny": "2"} and whose(bad) == OURS
 
 
 @pytest.mark.parametrize("line", ["-e vendor", "helper-1-py3-none-any.whl"])

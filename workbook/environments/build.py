@@ -80,7 +80,7 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
 
     def attempt(as_of: str | None) -> None:
         # A user's own settings may ask for hashes that the pins lack.
-        options = ["--python", str(python), "--no-require-hashes"]
+        options = ["--python", str(python), "--no-require-hashes", "--verify-hashes"]
         options += date_options(pins, as_of)
         namesakes.install(options, pins, spec.limits, f"install {spec}", locks)
 

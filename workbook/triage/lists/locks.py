@@ -28,7 +28,7 @@ ALWAYS, NEVER = "python_version >= '0'", "python_version < '0'"
 
 
 class Lock:
-    """`extras` must be extras or groups of the lock. Those `if_known` count too if it has them."""
+    """It installs the extras and groups in `extras`, and the first that it has of `if_known`."""
 
     def __init__(
         self, path: Path, freeze: Freeze, extras: Sequence[str], if_known: Sequence[str] = ()
@@ -58,7 +58,8 @@ class Lock:
             if name not in known:
                 hint = suggest(name, known)
                 raise InputError(f"{self._path} has no extra or group '{name}'. {hint}")
-        return [*self._extras, *(name for name in self._if_known if name in known)]
+        optional = [name for name in self._if_known if name in known]
+        return [*self._extras, *optional[:1]]
 
     def _add_uvs(self, document: Table, text: str, member: str) -> None:
         """uv says which packages, with their hashes. The lock has the index of each."""
@@ -210,7 +211,8 @@ class Lock:
         if python := document["_meta"].get("requires", {}).get("python_version"):
             self._freeze.pin("python", python)
         urls = {source["name"]: source["url"] for source in document["_meta"].get("sources", [])}
-        for name, entry in document["default"].items():
+        develop = document.get("develop", {}) if self._chosen(["dev"]) else {}
+        for name, entry in (develop | document["default"]).items():
             package = {"name": name, "version": entry.get("version", "").lstrip("=")}
             marker = entry.get("markers", "")
             if names_a_place(entry):

@@ -17,7 +17,7 @@ from workbook.triage.lists.locks import Lock
 
 MAX_CAUSE_LENGTH = 200
 BROKEN = (yaml.YAMLError, ValueError, KeyError, TypeError)
-LOCK_NAMES = ("uv.lock", "pylock.toml", "poetry.lock", "pdm.lock", "Pipfile.lock")
+LOCK_NAMES = ("uv.lock", "pylock.toml", "pdm.lock", "poetry.lock", "Pipfile.lock")
 
 
 def add(path: Path, freeze: Freeze, extras: Sequence[str] = ()) -> None:
@@ -40,7 +40,7 @@ def add(path: Path, freeze: Freeze, extras: Sequence[str] = ()) -> None:
 
 
 def lock_of(project: Source, groups: Sequence[str]) -> Freeze | None:
-    """Its own lock or its workspace's, as of its commit, with any of these groups that it has."""
+    """Its own lock or its workspace's, as of its commit, and the first of these groups it has."""
     root = pyproject.workspace_of(project) or project.folder
     for path in (root / name for name in LOCK_NAMES):
         if text := project.read(path):

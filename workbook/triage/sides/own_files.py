@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from packaging.requirements import Requirement
 
-from workbook.environments import wheels
-from workbook.environments.spec import exact_version, package_of
+from workbook.environments import installed, wheels
+from workbook.environments.resolve import resolve
+from workbook.environments.spec import applies, exact_version, package_of
 from workbook.environments.wheels import Source
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.text import listed
 from workbook.triage.lists import projects, reading
 from workbook.triage.sides.pairing import Shared
 from workbook.triage.sides.wanted import Wanted
@@ -28,7 +28,8 @@ def _with_lock(side: Wanted, other: Wanted, shared: Shared, workload: Workload |
         return side
     if not side.files and not _is_the_subject(project, other, shared, workload):
         return side
-    lock = reading.lock_of(project, projects.FOR_TESTS if _is_for_tests(workload) else ())
+    groups = projects.FOR_TESTS + projects.FOR_DEVELOPMENT if _is_for_tests(workload) else ()
+    lock = reading.lock_of(project, groups)
     if not lock:
         return side
     locked = replace(side, **vars(lock), name=str(project), locked=project)
@@ -50,33 +51,38 @@ def _is_the_subject(
 
 
 def with_its_needs(side: Wanted, shared: Shared, workload: Workload | None) -> Wanted:
-    """What its files ask for. Beside a lock, that adds only what the lock lacks."""
+    """What its files ask for. A commit's own requirements are among its changes."""
     project = side.locked or side.files
     if not project:
         return side
     python = str(shared.python or wheels.python_for([project], side.pythons))
-    in_lock = set(map(package_of, side.frozen))
-    needs = projects.needs_of(project, python, _is_for_tests(workload) and "pytest" not in in_lock)
+    for_tests = _is_for_tests(workload)
     if side.locked:
-        own = needs.requirements[0 if side.files else 1 :]
-        lacking = [text for text in own if package_of(text) not in in_lock]
-        frozen, limits = side.frozen + lacking, side.limits | needs.limits
-        return replace(side, frozen=frozen, limits=limits, untested=_if_stale(side, own))
+        return _completed(side, project, python, for_tests)
+    needs = projects.needs_of(project, python, for_tests)
     stated = Shared(requirements=side.requirements).with_needs(needs)
     return replace(side, requirements=list(stated.requirements), limits=side.limits | stated.limits)
 
 
-def _if_stale(side: Wanted, needs: list[str]) -> list[str]:
-    """The lock's own tool would renew it first, and so install other releases."""
-    unmet = []
-    for text in needs:
-        locked = [exact_version(pin) for pin in side.frozen if package_of(pin) == package_of(text)]
-        versions = list(filter(None, locked))
-        if versions and not list(Requirement(text).specifier.filter(versions, prereleases=True)):
-            unmet.append(text)
-    if not unmet:
-        return []
-    return [f"The lock file of {side.name} does not meet {listed(unmet)}. Renew it."]
+def _completed(side: Wanted, project: Source, python: str, for_tests: bool) -> Wanted:
+    """A lock that the project has outgrown is renewed as its tool would: pins stay if they fit."""
+    minor = installed.minor_of(python)
+    locked = {package_of(pin): pin for pin in side.frozen if applies(pin, minor)}
+    needs = projects.needs_of(project, python, for_tests and "pytest" not in locked)
+    own = needs.requirements if side.files else needs.requirements[1:]
+    if all(_allows(text, locked.get(package_of(text), text)) for text in own):
+        lacking = [text for text in own if package_of(text) not in locked]
+        return replace(side, frozen=side.frozen + lacking, limits=side.limits | needs.limits)
+    needs = projects.needs_of(project, python, for_tests)
+    pins = resolve(needs.requirements, minor, prefer=locked, limits=side.limits | needs.limits).pins
+    itself = "" if side.files else projects.package_in(needs.requirements)
+    frozen = [pin for name, pin in pins.items() if name != itself]
+    return replace(side, frozen=frozen, limits=side.limits | needs.limits)
+
+
+def _allows(need: str, pin: str) -> bool:
+    version = exact_version(pin)
+    return not version or Requirement(need).specifier.contains(version, prereleases=True)
 
 
 def give(subjects: Sides[Subject], files: Sides[Source | None], workload: Workload | None) -> None:

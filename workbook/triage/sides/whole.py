@@ -190,7 +190,7 @@ def _subject_of(side: Wanted, python: str, shared: Shared) -> Subject:
     subject.untested = side.untested
     if side.locked:
         subject.has_own_lock = True
-        subject.remarks.append(f"{side.name} has the packages of its own lock file.")
+        subject.remarks.append(f"{side.name} follows its own lock file.")
         ours = tuple(map(package_of, built.requirements[: len(side.projects)]))
         subject.spec = replace(subject.spec, checked=ours)
     else:
