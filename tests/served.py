@@ -32,6 +32,7 @@ class Index(BaseHTTPRequestHandler):
                 "filename": one.name,
                 "url": one.name,
                 "hashes": {},
+                "yanked": one.name.split("-")[1] in state.yanked,
                 "upload-time": f"{state.days[one.name]}T00:00:00Z",
             }
             for one in path.glob("*.whl")
@@ -64,7 +65,7 @@ def served(index, monkeypatch):
             publish_wheels("served", project, {version: source}, {version: needs})
             server.days[f"{project}-{version}-py3-none-any.whl"] = day
 
-        vars(server).update(days={}, hiccups=0, password=None, publish=publish)
+        vars(server).update(days={}, yanked=[], hiccups=0, password=None, publish=publish)
         server.stall = threading.Event()  # it answers while this is set
         server.stall.set()
         server.address = f"corp=http://127.0.0.1:{server.server_port}"

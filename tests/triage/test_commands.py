@@ -40,6 +40,23 @@ def test_a_script_gets_its_arguments_and_works_in_the_working_folder(start):
     assert contents_of("jobs") == before and not Path("metrics.json").exists()
 
 
+def test_a_tool_with_an_environment_of_its_own_is_dropped_or_refused():
+    write_files({"job.py": "x = 1"})
+    assert wb.read_command("uv run pytest -x").kind.command == ("pytest", "-x")
+    assert wb.read_command("poetry run job.py").kind.command == ("python", "job.py")
+    for command in ("uv run --group test pytest", "tox -e py", "python -m nox"):
+        with pytest.raises(InputError, match="environment of its own"):
+            wb.read_command(command)
+
+
+def test_a_checkout_under_src_hides_no_side(index):
+    index("tiny", {"1": "v = 1", "2": "v = 2"})
+    job = "import sys\nsys.path.insert(0, 'src')\nimport tiny\nassert tiny.v == 1"
+    write_files({"src/tiny.py": "v = 1", "job.py": job})
+    sides = map(wb.read_command("python job.py").on, wb.matched_subjects("tiny==1", "tiny==2"))
+    assert wb.compare(*sides, measure="error", budget=0).verdict == "reproduced"
+
+
 def test_a_parser_of_arguments_leaves_nothing_unsettled():
     write_files({"train.py": JOB, "data.txt": "3"})
     found = compared("python train.py --data data.txt", bad=1, measure="value", budget=0)

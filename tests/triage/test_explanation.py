@@ -38,7 +38,7 @@ def test_a_package_that_merely_needs_the_culprit_is_not_blamed_but_is_pinned(ind
     found = explained(script, "good.txt", "bad.txt", measure="error")
     groups = [[one.name for one in block.culprits] for block in found.answer.blocks]
     assert sorted(groups) == [["b", "c"], ["d"]]
-    assert found.answer.advice.pins == ["a==1", "b==1", "c==1", "d==1"]
+    assert found.answer.advice.pins == ["a==1", "b==1", "d==1"]
 
 
 def test_from_two_freeze_files_to_the_release_and_the_changed_lines(index):

@@ -59,6 +59,20 @@ def test_skipped():
     assert re.search("flaky: `tests/test_a.py::test_flaky`.*both sides: .*test_always", remarks)
 
 
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): assert not n", "reproduced"),
+        ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): pass", "not_reproduced"),
+        ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): assert False", "not_reproduced"),
+        ("if BAD: pytest.importorskip('gone')\ndef test_b(): pass", "inconclusive"),
+    ],
+)
+def test_tests_whose_ids_change_count_and_tests_that_no_longer_run_leave_it_open(test, verdict):
+    found = compared({"test_a.py": f"{PLAIN}def test_no(): assert False", "test_b.py": test})
+    assert found.verdict == found.questions()[0][2].verdict == verdict
+
+
 def test_a_suite_that_is_no_worse_passes_though_some_tests_always_fail():
     found = compared({"test_a.py": f"{PLAIN}def test_no(): assert False", "test_b.py": "import no"})
     assert (found.verdict, found.tests) == ("not_reproduced", {})

@@ -40,6 +40,7 @@ class File:
     name: str
     uploaded: str | None
     requires_python: str | None
+    is_yanked: bool = False
 
     @property
     def is_wheel(self) -> bool:
@@ -61,6 +62,10 @@ class File:
 class Release:
     version: Version
     files: tuple[File, ...]
+
+    @property
+    def is_yanked(self) -> bool:
+        return all(file.is_yanked for file in self.files)
 
     def has_wheel(self, python: str) -> bool:
         return any(file.suits(python) for file in self.files)
@@ -267,6 +272,7 @@ def _fetch(project: str, address: Address, indexes: Indexes) -> list[File]:
             file.filename,
             file.upload_time.isoformat() if file.upload_time else None,
             file.requires_python,
+            file.is_yanked,
         )
         for file in page.packages
     ]

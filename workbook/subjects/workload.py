@@ -310,7 +310,9 @@ class Case:
         """The script's own file, and any checkout that would hide a package that was installed."""
         workload, subject = self.workload, self.subject
         names = [name + end for name in subject.own_modules for end in ("", ".py")]
-        paths = [place / name for place in (own, own.parent, working) for name in names]
+        paths = [
+            place / name for place in (own, own.parent, working, working / "src") for name in names
+        ]
         paths = [path for path in paths if _is_module(path) and not own.is_relative_to(path)]
         if workload.working:  # its project is installed as it stands, and may hold its own tests
             paths = [path for path in paths if not _is_installed_as_it_is(path, subject)]

@@ -81,7 +81,10 @@ class Bisector:
         self._oracle = Oracle(lead, partial(history.cases, GOOD_END), self._name)
         self._oracle.steps[history.bad_end] = Trial("bad", lead.finding)
         self._are_ends_compared = False
-        self._named = [Candidate(label, history.short(i)) for i, label in enumerate(history.labels)]
+        self._named = [
+            Candidate(label, history.short(index), history.is_yanked(index))
+            for index, label in enumerate(history.labels)
+        ]
         self._found = Bisection(
             package=history.package,
             noun=history.noun,

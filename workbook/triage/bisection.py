@@ -40,6 +40,7 @@ OUTCOME = (  # the attributes that a record and the command's JSON hold
 class Candidate(NamedTuple):
     label: str  # a version or a commit's hash
     short: str
+    is_yanked: bool
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,20 @@ class Bisection(Measurement):
         if not self.recovery or self.recovery.doubt or self.is_partly_fixed:
             return None
         return self.recovery.after.label
+
+    @property
+    def upgrade_to(self) -> str | None:
+        """That one or, if it was yanked, the next that was not."""
+        if not (self.recovery and self.good_again):
+            return None
+        return _first_unyanked(self.candidates[self.candidates.index(self.recovery.after) :])
+
+    @property
+    def stay_on(self) -> str | None:
+        """The last good one or, if that was yanked, the last before it that was not."""
+        if not (self.onset and self.last_good):
+            return None
+        return _first_unyanked(self.candidates[self.candidates.index(self.onset.before) :: -1])
 
     @property
     def _after_the_fix(self) -> Mapping[str, Any]:
@@ -283,7 +298,8 @@ class Bisection(Measurement):
             if figures.get("ratio") and figures.get("interval"):
                 ratio, interval = format_ratio(figures["ratio"], figures["interval"])
                 text += f", which takes {ratio} the time of {self.candidates[0].short} ({interval})"
-            return [f"{text}.", *recovery.also_differ()]
+            yanked = ["That release was yanked."] if recovery.after.is_yanked else []
+            return [f"{text}.", *yanked, *recovery.also_differ()]
         if not self.searched_for_fix:
             return []
         if self.bad_end == self.candidates[-1]:
@@ -317,6 +333,10 @@ class Bisection(Measurement):
 
     def _advice(self, onset: Boundary) -> str:
         stay = f"Stay on {self.package} {onset.before.short}."
+        if onset.before.is_yanked:
+            stay = f"The last good release was yanked, so try {self.stay_on or 'an earlier one'}."
+        if self.recovery and self.good_again and self.recovery.after.is_yanked:
+            return f"It is mended in a yanked release, so try {self.upgrade_to or 'the next'}."
         if self.is_partly_fixed:
             return f"{stay} {self.about_the_fix()[0]}"
         if self.recovery and self.good_again:
@@ -326,3 +346,7 @@ class Bisection(Measurement):
         if self.searched_for_fix:
             return f"{stay} No later release that was tried is good."
         return f"{stay} `--find-fix` looks for a later fix."
+
+
+def _first_unyanked(candidates: Sequence[Candidate]) -> str | None:
+    return next((candidate.label for candidate in candidates if not candidate.is_yanked), None)

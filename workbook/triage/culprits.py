@@ -189,7 +189,7 @@ class CulpritSearch:
 
     def _is_cured(self, cure: Trial, afresh: Comparison | None) -> bool:
         if self._workload.kind.has_parts:  # of which the cure ran only a few
-            return afresh is not None and afresh.verdict == "not_reproduced"
+            return afresh is not None and afresh.measures[afresh.lead] == "not_reproduced"
         return cure.judged == "good"
 
     def _confirmed_smallest(self, among: Group) -> tuple[Group, bool]:

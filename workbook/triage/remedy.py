@@ -28,7 +28,7 @@ class Remedy(Result):
     releases: Mapping[str, str] = field(default_factory=dict)  # of the culprits, as searches chose
     fixed: Sequence[str] = ()  # those of them that mend the fault. The others precede it.
     not_enough: Mapping[str, str] = field(default_factory=dict)  # on which other tests suffer
-    notes: Sequence[str] = ()  # on fixes that leave too much to be advised
+    notes: Sequence[str] = ()  # on what was passed over, and what still differs
 
     @classmethod
     def between(cls, sides: Sides[Subject], cured: Subject) -> "Remedy":
@@ -60,6 +60,10 @@ class Remedy(Result):
                 if bad.env.get(name) != cured.env.get(name)
             },
         )
+
+    @property
+    def choice(self) -> str:
+        return _listed(self.releases)
 
     @property
     def pins(self) -> list[str]:

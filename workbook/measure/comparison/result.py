@@ -81,7 +81,15 @@ class Comparison(Measurement):
     @property
     def verdict(self) -> Verdict:
         found = self.results[self.lead].verdict
-        return "inconclusive" if found == "not_reproduced" and self.untested else found
+        is_partial = self.untested or self.lost_tests
+        return "inconclusive" if found == "not_reproduced" and is_partial else found
+
+    @property
+    def lost_tests(self) -> list[str]:
+        """A sentence on the tests that no longer run, if there are any. They could hide a fault."""
+        if not (self.survey and self.survey.lost):
+            return []
+        return [suite_wording.lost(self.survey, labels(self.sides))]
 
     @property
     def untested(self) -> list[str]:
@@ -96,7 +104,7 @@ class Comparison(Measurement):
         """The id, statement and evidence of each claim that it supports, the main one first."""
         claims: list[tuple[str, str, Measurement]] = []
         # Where one measure has found a fault, that is the main claim.
-        is_alone = len(self.results) == 1 and not self.untested
+        is_alone = len(self.results) == 1 and self.verdict == self.measures[self.lead]
         is_spoken_for = self.verdict == "reproduced" or is_alone
         if self.benchmarks or not is_spoken_for:
             claims.append(("worse", self._statement(), self))
@@ -143,7 +151,7 @@ class Comparison(Measurement):
 
     @property
     def _is_open_only_for_its_sides(self) -> bool:
-        return self.verdict != self.results[self.lead].verdict
+        return bool(self.untested) and self.measures[self.lead] == "not_reproduced"
 
     @property
     def _under_the_bar(self) -> Finding | None:
@@ -175,6 +183,8 @@ class Comparison(Measurement):
             return sentences
         of_the_suite = suite_wording.sentences(survey, labels(self.sides))
         has_more = self.verdict != "not_reproduced" or self.lead != ERROR.name
+        if self.measures[self.lead] == "not_reproduced" and self.lost_tests:
+            return [*self.lost_tests, "Find out why with `pytest -rs`, or deselect them."]
         if has_more and (survey.passing_on_both or survey.runs.bad.failures):
             return of_the_suite + sentences
         return of_the_suite

@@ -34,14 +34,20 @@ def remarks(survey: Survey, labels: Sides[str]) -> list[str]:
         "Set aside as flaky": survey.flaky,
         "Set aside, since they fail on both sides": survey.always_failing,
         f"Failed once with {labels.bad}, and not confirmed": unconfirmed,
-        f"Passed with {labels.good}, and skipped or not run with {labels.bad}": survey.lost,
     }
     said = [f"{heading}: {_names(places)}." for heading, places in lists.items() if places]
+    if survey.lost:
+        said.append(lost(survey, labels))
     said += [one.refused for one in survey.runs.good.failures.values() if one.refused][:1]
     if survey.new_warnings and not survey.confirmed:
         warnings = plural(survey.new_warnings, "new warning")
         said.append(f"The tests give {warnings}, which `--measure warning` would follow.")
     return said
+
+
+def lost(survey: Survey, labels: Sides[str]) -> str:
+    good, bad = labels
+    return f"Passed with {good}, and skipped or not run with {bad}: {_names(survey.lost)}."
 
 
 def listing(survey: Survey) -> Listing | None:

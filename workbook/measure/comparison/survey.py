@@ -1,5 +1,6 @@
 """What one run of a whole suite on each side shows, test by test."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,11 +44,9 @@ class Survey:
     @cached_property
     def faults(self) -> list[Failing]:
         """Of what fails on the bad side alone. The one that costs most tests comes first."""
-        good, bad = self.runs
         faults: list[Failing] = []
-        for place, failure in bad.failures.items():
-            is_new = place not in good.failures and (place in good.steps or not good.failures)
-            if not is_new or place in self.flaky:
+        for place, failure in self.runs.bad.failures.items():
+            if not self._is_new(place) or place in self.flaky:
                 continue
             alike = next((one for one in faults if one.fault.match(failure) >= Match.AKIN), None)
             if alike:
@@ -55,6 +54,17 @@ class Survey:
             else:
                 faults.append(Failing(Fault(Symptom.of(failure)), failure, [place]))
         return sorted(faults, key=lambda fault: -len(self.tests_of(fault)))
+
+    def _is_new(self, place: Place) -> bool:
+        """A test's id holds its parameters, so it can be another on the good side."""
+        good = self.runs.good
+        if place in good.steps or not good.failures:
+            return place not in good.failures
+        return _function(place) in self._passing_functions - set(map(_function, good.failures))
+
+    @cached_property
+    def _passing_functions(self) -> set[str]:
+        return set(map(_function, self.passed.good))
 
     @property
     def confirmed(self) -> list[Failing]:
@@ -77,7 +87,13 @@ class Survey:
         """Those that pass on the good side, and that the bad one skips or never gets to."""
         failing = {test for fault in self.faults for test in self.tests_of(fault)}
         told = {*failing, *self.runs.bad.failures, *self.passed.bad}
-        return [test for test in self.passed.good if test not in told]
+        on_good = self.runs.good.steps
+        renamed = Counter(_function(test) for test in told if test not in on_good)
+        missing = [test for test in self.passed.good if test not in told]
+        per_function = Counter(map(_function, missing))
+        return [
+            test for test in missing if per_function[_function(test)] > renamed[_function(test)]
+        ]
 
     @property
     def passing_on_both(self) -> list[Place]:
@@ -105,6 +121,10 @@ class Survey:
             verdicts |= dict.fromkeys(self.tests_of(fault), verdict)
         verdicts |= dict.fromkeys(self.costlier, "reproduced")
         return {place.name: verdict for place, verdict in verdicts.items()}
+
+
+def _function(test: Place) -> str:
+    return test.name.partition("[")[0]
 
 
 def _passed(run: Run) -> list[Place]:

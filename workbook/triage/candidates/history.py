@@ -32,6 +32,9 @@ class History:
         """What its repository tells of it, if it is one."""
         return None
 
+    def is_yanked(self, index: int) -> bool:
+        return False
+
     def day(self, index: int) -> date | None:
         """When it came out, or was committed."""
         raise NotImplementedError

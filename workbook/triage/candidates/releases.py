@@ -9,6 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from workbook.environments import listings
 from workbook.environments.indexes import USUAL, Indexes
+from workbook.environments.listings import Release
 from workbook.environments.resolve import (
     MAX_PYTHONS_TRIED,
     nearest_pythons,
@@ -36,9 +37,16 @@ class Releases(History):
 
     noun = "release"
 
+    def _release(self, index: int) -> Release | None:
+        return release_of(f"{self.package}=={self.labels[index]}", self.shared.limits)
+
     def day(self, index: int) -> date | None:
-        release = release_of(f"{self.package}=={self.labels[index]}", self.shared.limits)
+        release = self._release(index)
         return release.released() if release else None
+
+    def is_yanked(self, index: int) -> bool:
+        release = self._release(index)
+        return bool(release and release.is_yanked)
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         """Two that are alike as they were beside the good end need not be built again."""

@@ -18,6 +18,8 @@ from workbook.subjects.workload import Stated, Workload
 from workbook.triage.scripts import reading
 
 PYTHON = re.compile(r"python(3(\.\d+)?)?")
+RUNNERS = ("uv", "poetry", "pdm", "pipenv", "pixi", "conda")
+OWN_ENVIRONMENTS = ("tox", "nox", "hatch", "uvx", "pipx")
 FIRST_LINE_BYTES = 300
 
 
@@ -31,6 +33,7 @@ def read_command(command: str | Sequence[str]) -> Workload:
         raise InputError(
             "Give the whole command after `--`, program first, as in `-- python train.py --fast`."
         )
+    words = _without_runner(words)
     if PYTHON.fullmatch(words[0]):  # python3.12 would not be the side's own
         words = ["python", *words[1 + (words[1:2] == ["-u"]) :]]
     typed, here = tuple(words), Path.cwd()
@@ -44,6 +47,20 @@ def read_command(command: str | Sequence[str]) -> Workload:
             return _of_file(Path(file), Script(typed, tuple(arguments), here))
     source = f"import subprocess\nsubprocess.run({words!r})"
     return Workload(source=source, name=Path(words[0]).name, kind=Command(typed, typed[1:], here))
+
+
+def _without_runner(words: list[str]) -> list[str]:
+    """Those tools run a command in an environment of their own, the same for both sides."""
+    tool = words[2] if words[1:2] == ["-m"] and words[2:] else words[0]
+    is_run = tool in RUNNERS and "run" in words[1:]
+    if is_run and words[1] == "run" and words[2:] and not words[2].startswith("-"):
+        return ["python", *words[2:]] if words[2].endswith(".py") else words[2:]
+    if is_run or tool in OWN_ENVIRONMENTS:
+        raise InputError(
+            f"{tool} would make an environment of its own, and ignore both sides. Give the command"
+            " that it runs, as in `-- pytest tests`, and any packages with --with."
+        )
+    return words
 
 
 def _of_file(path: Path, kind: Script) -> Workload:

@@ -17,6 +17,7 @@ from workbook.subjects.run import Run
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
+from workbook.triage.remedy import Remedy
 from workbook.triage.scripts import imports
 from workbook.triage.telling.sentences import earlier_faults
 
@@ -33,7 +34,7 @@ EFFECTS = {
 def of(answer: Answer) -> str:
     """It shows the fault that leads, and names the causes of all."""
     leading = answer.blocks[0]
-    story = [line for culprit in answer.culprits for line in _fix(culprit)]
+    story = [line for culprit in answer.culprits for line in _fix(culprit, answer.advice)]
     for block in answer.blocks:
         if len(block.culprits) > 1:
             names = listed([culprit.name for culprit in block.culprits])
@@ -71,11 +72,13 @@ def _as_bisected(name: str, block: Block) -> str:
     return f"{name} {block.closest.cases.bad.subject.packages[name]}"
 
 
-def _fix(culprit: Culprit) -> list[str]:
+def _fix(culprit: Culprit, advice: Remedy | None) -> list[str]:
     """A known fix, which is what its reader wants first."""
     sentences = []
-    if culprit.releases and culprit.releases.good_again:
-        sentences.append(_fixed_in(culprit.name, culprit.releases.good_again))
+    if advice and culprit.name in advice.fixed:
+        sentences.append(_fixed_in(culprit.name, advice.releases[culprit.name]))
+    elif culprit.releases and culprit.releases.good_again:
+        sentences.append(f"It no longer happens in {culprit.name} {culprit.releases.good_again}.")
     if culprit.adapted:
         sentences.append(_fixed_in(*culprit.adapted))
         sentences.append(f"That release works with {culprit.name} {culprit.change.bad}.")

@@ -1,0 +1,44 @@
+"""What `why` advises, among releases that cure the fault and have flaws of their own."""
+
+import pytest
+
+import workbook as wb
+from tests.served import served as served
+
+FAILS = "def f(): 1 / 0"
+
+
+def advised(script, good, bad):
+    found = wb.why(wb.Workload(source=script), good, bad, measure="error", budget=1, shrink=False)
+    return found.answer.advice, found
+
+
+@pytest.mark.parametrize(
+    ("results", "pin"), [([1, 1, None, 2], "tiny==2"), ([1, 2, None], "tiny==1")]
+)
+def test_a_release_that_cures_the_error_and_changes_the_result_is_passed_over(index, results, pin):
+    index(
+        "tiny", {str(v): f"def f(): return {x}" if x else FAILS for v, x in enumerate(results, 1)}
+    )
+    advice, found = advised("import tiny\nprint(tiny.f())", "tiny==1", "tiny==3")
+    assert (advice.pins, len(advice.fixed), len(advice.notes)) == ([pin], 0, 1)
+    assert "upgrade" not in found.comment
+
+
+@pytest.mark.parametrize(("working", "pin"), [("12356", "tiny==6"), ("1235", "tiny==2")])
+def test_a_yanked_release_is_found_and_never_advised(served, working, pin):
+    served.yanked = ["3", "5"]
+    for version in ["4", *working]:
+        source = "def f(): pass" if version in working else FAILS
+        served.publish("tiny", version, f"2024-0{version}-01", source)
+    advice, found = advised("import tiny\ntiny.f()", "tiny==1", "tiny==4")
+    assert advice.pins == [pin]
+    assert (found.culprits[0]["last_good"], found.culprits[0]["first_fixed"]) == ("3", "5")
+
+
+def test_of_two_that_fail_only_together_the_one_with_a_fix_is_changed(index):
+    index("a", {"1": "v = 0", "2": "v = 1"})
+    index("b", {"1": "v = 0", "2": "v = 1", "3": "v = 0"})
+    advice, found = advised("import a, b\nassert a.v + b.v < 2", ["a==1", "b==1"], ["a==2", "b==2"])
+    assert advice.pins == ["b==3"]
+    assert "together" in found.comment and "together" in found.brief().where
