@@ -33,9 +33,9 @@ from .subjects.workload import Workload as Workload
 from .subjects.writable import allow_write as allow_write
 from .triage.bisect import bisect as bisect
 from .triage.going_back import find_good as find_good
-from .triage.scripts.commands import read_command as read_command
-from .triage.scripts.reading import read_script as read_script
-from .triage.sides.matching import matched_subjects as matched_subjects
+from .triage.intake.scripts.commands import read_command as read_command
+from .triage.intake.scripts.reading import read_script as read_script
+from .triage.intake.sides.matching import matched_subjects as matched_subjects
 from .triage.telling.conclusion import conclude as conclude
 from .triage.why import why as why
 

@@ -4,7 +4,7 @@ import workbook as wb
 from tests.support import descendants_of_test
 from workbook.environments import store
 from workbook.errors import BuildError
-from workbook.triage.sides import pairing
+from workbook.triage.intake.sides import pairing
 
 MEETING = """
 import glob, sys, time

@@ -8,8 +8,8 @@ import pytest
 from tests.support import FIXTURES, write_files
 from workbook.environments.spec import applies, pythons_within
 from workbook.errors import InputError
-from workbook.triage.lists import conda
-from workbook.triage.sides import wanted
+from workbook.triage.intake.lists import conda
+from workbook.triage.intake.sides import wanted
 
 PINS = ["numpy==1.26.4", "six==1.16.0"]
 ROWS = [{"name": "numpy", "version": "1.26.4"}, {"name": "six", "version": "1.16.0"}]

@@ -20,9 +20,9 @@ from workbook.errors import BuildError, InputError
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.changes import Mixes
 from workbook.triage.candidates.releases import releases_from, with_releases
-from workbook.triage.scripts.commands import read_command
-from workbook.triage.sides import pairing
-from workbook.triage.sides.pairing import Shared
+from workbook.triage.intake.scripts.commands import read_command
+from workbook.triage.intake.sides import pairing
+from workbook.triage.intake.sides.pairing import Shared
 
 OURS, THEIRS = "WHOSE = 'ours'", "WHOSE = 'theirs'"
 BACKEND = """\
@@ -602,3 +602,16 @@ def test_the_advice_is_never_a_release_of_the_namesake(world, monkeypatch):
     ran = cli("why", "repro.py", "--good", "helper==1", "--bad", "helper==2", "--budget", "1")
     assert "pip install helper==1" in ran.stdout, ran.stderr
     assert not world.namesakes_fetched
+
+
+def test_nothing_that_is_handed_over_leads_to_the_namesake(index):
+    index("helper", {"1": THEIRS, "2": THEIRS})
+    private = publish_wheels("private", "helper", {"1": "ok = True", "2": "ok = False"})
+    lists = {f"{n}.txt": f"--extra-index-url {private}\nhelper=={n}" for n in "12"}
+    write_files(lists | {"repro.py": "import helper\nassert helper.ok"})
+    words = ("--good", "1.txt", "--bad", "2.txt", "--budget", 1, "--no-shrink", "--json")
+    answer = json.loads(cli("why", "repro.py", *words).stdout)
+    assert answer["advice"] == {"pins": ["helper==1"], "command": None}
+    assert "--index" in Path(answer["files"]["comment"]).read_text()
+    script = [sys.executable, "outputs/why-repro-repro.py"]
+    assert "UV_INDEX" in subprocess.run(script, capture_output=True, text=True).stderr

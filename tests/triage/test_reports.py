@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import FIXTURES, cli
-from workbook.triage.reports import ends, reading
+from workbook.triage.intake.reports import ends, reading
 
 RELEASES = ["1.9.0", "2.0.0", "2.0.3", "2.1.0", "2.1.4", "2.2.0", "2.3.0"]
 CODE = "import tiny\nprint(tiny.f())"

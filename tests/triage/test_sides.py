@@ -9,7 +9,7 @@ import workbook as wb
 from tests.support import cli, cli_json, publish_wheels, write_files
 from workbook.environments import modules
 from workbook.errors import BuildError, InputError
-from workbook.triage.sides import wanted
+from workbook.triage.intake.sides import wanted
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ import workbook as wb
 from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.files import read_text
-from workbook.triage.reports import reading as report_text
-from workbook.triage.scripts.snippets import to_source
+from workbook.triage.intake.reports import reading as report_text
+from workbook.triage.intake.scripts.snippets import to_source
 
 AS_PASTED = {
     "plain": "x = [3, 1]\ndef case():\n    return sorted(x)",

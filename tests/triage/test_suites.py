@@ -11,7 +11,7 @@ from tests.served import served as served
 from tests.support import cli, contents_of, write_files
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
-from workbook.triage.lists import projects
+from workbook.triage.intake.lists import projects
 
 HEAD = "import os, random, time, warnings, pytest\nBAD = os.environ['SIDE'] == 'bad'\n"
 PLAIN = "def test_plain(): pass\n"

@@ -24,7 +24,7 @@ from workbook.records.privacy import scrub
 from workbook.report import publish
 from workbook.subjects.writable import allow_write
 from workbook.triage.bisection import Bisection
-from workbook.triage.request import Request
+from workbook.triage.intake.request import Request
 from workbook.triage.telling import written_notebooks
 from workbook.triage.telling.conclusion import remarks_on
 from workbook.triage.telling.explanation import Explanation

@@ -18,7 +18,13 @@ from workbook.records.model import Parameters
 from workbook.triage import going_back
 from workbook.triage.bisect import Bisector, history_of
 from workbook.triage.inquiry import Inquiry
-from workbook.triage.request import GivenSides, Request, from_report, history_named, is_report
+from workbook.triage.intake.request import (
+    GivenSides,
+    Request,
+    from_report,
+    history_named,
+    is_report,
+)
 from workbook.triage.telling.explanation import Explanation
 from workbook.triage.why import find_fault, take_steps
 

@@ -16,10 +16,10 @@ from workbook.host import reaper
 from workbook.records.model import Parameters, Record
 from workbook.subjects import folder
 from workbook.subjects.subject import Subject
-from workbook.triage.lists import projects
-from workbook.triage.scripts.commands import read_command
-from workbook.triage.sides.matching import matched_subjects
-from workbook.triage.sides.pairing import Shared
+from workbook.triage.intake.lists import projects
+from workbook.triage.intake.scripts.commands import read_command
+from workbook.triage.intake.sides.matching import matched_subjects
+from workbook.triage.intake.sides.pairing import Shared
 
 
 def commands_for(record: Record, parameters: Parameters) -> list[str]:

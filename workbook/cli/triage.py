@@ -11,7 +11,7 @@ from workbook.cli.options import OUTPUTS, AllowWrite, Json, Out, many, pairs
 from workbook.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from workbook.triage.request import GivenSides, Request
+    from workbook.triage.intake.request import GivenSides, Request
 
 Script = Annotated[
     Path | None,
@@ -194,7 +194,7 @@ def shell(
 ) -> None:
     """Open a side's environment, or run one command in it, for debugging by hand."""
     from workbook.cli.shell import open_side
-    from workbook.triage.sides.pairing import Shared
+    from workbook.triage.intake.sides.pairing import Shared
 
     shared = Shared(python, requirements or [], dict(pairs(env, "--env")), device=device)
     raise Exit(open_side(side, shared, context.meta["command"] or []))
@@ -203,7 +203,7 @@ def shell(
 def _request(context: Context) -> "Request":
     """From the options that the commands share, which typer has put in the context by name."""
     from workbook.measure.question import Question
-    from workbook.triage.request import Request
+    from workbook.triage.intake.request import Request
 
     given, words = context.params, context.meta["command"]
     script = Path(given["script"]) if given["script"] else None
@@ -236,7 +236,7 @@ def _request(context: Context) -> "Request":
 
 
 def _sides(context: Context) -> "GivenSides":
-    from workbook.triage.request import GivenSides
+    from workbook.triage.intake.request import GivenSides
 
     given = context.params
     good, bad = (dict(pairs(given[f"{side}_env"], f"--{side}-env")) for side in ("good", "bad"))

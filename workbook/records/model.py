@@ -126,6 +126,7 @@ class SubjectEntry(TypedDict):
     built: str | None
     interpreter: str | None
     files: NotRequired[str]  # the FOLDER@REVISION that its runs saw
+    own_index: NotRequired[list[str]]  # the packages from an index that the user's files name
     checkout: NotRequired[CheckoutEntry]  # that it was built from
     workloads: list[str]
     facts: dict[str, str]

@@ -33,6 +33,8 @@ def subject_entry(use: Use) -> SubjectEntry:
         "facts": use.facts,
         "libraries": sorted(use.libraries),
     }
+    if subject.environment.key:
+        entry["own_index"] = list(filter(subject.has_own_index, subject.pins))
     if subject.files and subject.files.commit:
         entry["files"] = f"{os.path.relpath(subject.files.folder)}@{subject.files.commit}"
     for source in subject.sources:

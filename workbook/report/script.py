@@ -184,6 +184,7 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
         about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],
         source=_literal(_with_values_printed(source) if form else source),
         sides=pformat(sides, width=96, sort_dicts=False, compact=True),
+        own_index=sorted({name for one in subjects.values() for name in one.get("own_index", [])}),
         plain=bool(form),
         python=python,
         file=file,

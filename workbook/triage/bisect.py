@@ -19,11 +19,11 @@ from workbook.triage import search
 from workbook.triage.bisection import Bisection, Boundary, Candidate
 from workbook.triage.candidates import commits, releases
 from workbook.triage.candidates.history import History
-from workbook.triage.lists import projects
+from workbook.triage.intake.lists import projects
+from workbook.triage.intake.scripts import commands, imports
+from workbook.triage.intake.sides import pairing
+from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
-from workbook.triage.scripts import commands, imports
-from workbook.triage.sides import pairing
-from workbook.triage.sides.pairing import Shared
 
 GOOD_END = 0
 MAX_LATER_CHANGES, MAX_DESCRIBED = 3, 10

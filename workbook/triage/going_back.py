@@ -23,9 +23,9 @@ from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Tests, Workload
 from workbook.text import plural
 from workbook.triage import search
+from workbook.triage.intake.sides import pairing, wanted
+from workbook.triage.intake.sides.matching import matched_subjects
 from workbook.triage.oracle import Lead, Oracle, Trial
-from workbook.triage.sides import pairing, wanted
-from workbook.triage.sides.matching import matched_subjects
 
 DAYS_APART, MAX_BROKEN = 30, 2
 SURE_RUNS = 3  # without a failure, before a candidate is taken to work

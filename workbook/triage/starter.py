@@ -12,9 +12,9 @@ from workbook.notebook import markup
 from workbook.records import ipynb
 from workbook.subjects.script_source import ScriptSource
 from workbook.text import listed
-from workbook.triage.reports import reading as report_text
-from workbook.triage.reports.reading import Reading
-from workbook.triage.scripts import notebooks, reading
+from workbook.triage.intake.reports import reading as report_text
+from workbook.triage.intake.reports.reading import Reading
+from workbook.triage.intake.scripts import notebooks, reading
 
 TEMPLATE = Path(__file__).with_name("notebooks") / "starter.ipynb"
 MAX_UNUSED_SHOWN = 40

@@ -9,9 +9,9 @@ from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
 from workbook.triage.inquiry import Inquiry
+from workbook.triage.intake.sides import matching
+from workbook.triage.intake.sides.wanted import Words
 from workbook.triage.oracle import Lead, compare_ends
-from workbook.triage.sides import matching
-from workbook.triage.sides.wanted import Words
 from workbook.triage.steps import advice, changes, commits, line, releases, results, script
 from workbook.triage.telling.explanation import Explanation
 

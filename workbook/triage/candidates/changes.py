@@ -11,7 +11,7 @@ from workbook.environments.spec import PYTHONS, Limits, minor_version, package_o
 from workbook.errors import BuildError
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
-from workbook.triage.sides.whole import limits_within
+from workbook.triage.intake.sides.whole import limits_within
 
 PYTHON = "python"
 MAX_NAMES, MAX_IN_LABEL = 8, 4  # changes

@@ -19,10 +19,10 @@ from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.candidates.history import History
-from workbook.triage.lists import projects
-from workbook.triage.sides import matching
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted
+from workbook.triage.intake.lists import projects
+from workbook.triage.intake.sides import matching
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted
 
 SHORT_HASH = 10
 PLAIN_SERIES = ("", "v")  # of tags

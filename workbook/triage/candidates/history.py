@@ -9,8 +9,8 @@ from workbook.environments.commit import Commit
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
+from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.search import Parents
-from workbook.triage.sides.pairing import Shared
 
 
 @dataclass(frozen=True)

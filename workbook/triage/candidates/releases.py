@@ -26,9 +26,9 @@ from workbook.subjects.workload import Workload
 from workbook.triage import search
 from workbook.triage.candidates.changes import Change
 from workbook.triage.candidates.history import History
-from workbook.triage.sides import pairing
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.whole import limits_within
+from workbook.triage.intake.sides import pairing
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.whole import limits_within
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from workbook.triage.bisect import Bisector
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.history import History
 from workbook.triage.inquiry import Inquiry, looking_for
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.whole import limits_within
 from workbook.triage.oracle import Oracle
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.whole import limits_within
 
 
 def find_first_bad(inquiry: Inquiry, answer: Answer) -> None:

@@ -14,8 +14,8 @@ from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.bisect import Bisector
 from workbook.triage.candidates import releases
 from workbook.triage.inquiry import Inquiry, looking_for
+from workbook.triage.intake.scripts import imports
 from workbook.triage.oracle import Oracle
-from workbook.triage.scripts import imports
 
 
 def find_first_bad(inquiry: Inquiry, answer: Answer, find_fix: bool = True) -> None:

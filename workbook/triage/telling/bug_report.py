@@ -17,8 +17,8 @@ from workbook.subjects.run import Run
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
+from workbook.triage.intake.scripts import imports
 from workbook.triage.remedy import Remedy
-from workbook.triage.scripts import imports
 from workbook.triage.telling.sentences import earlier_faults
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300

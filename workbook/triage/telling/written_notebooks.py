@@ -19,7 +19,7 @@ from workbook.notebook import outputs, shell
 from workbook.records import extraction, ipynb, staleness
 from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import KEY
-from workbook.triage.request import is_report
+from workbook.triage.intake.request import is_report
 from workbook.triage.telling.conclusion import conclude
 
 READING = re.compile(r"(?m)^workload = .*\n")  # the line of each bundled notebook

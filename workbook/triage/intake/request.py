@@ -25,14 +25,14 @@ from workbook.subjects import folder, writable
 from workbook.subjects.subject import Subject, checked_variables
 from workbook.subjects.workload import Workload
 from workbook.text import listed
-from workbook.triage.reports import ends as report_ends
-from workbook.triage.reports import reading as report_text
-from workbook.triage.scripts import commands, notebooks, reading
-from workbook.triage.sides import wanted
-from workbook.triage.sides.matching import matched_subjects
-from workbook.triage.sides.pairing import Shared
+from workbook.triage.intake.reports import ends as report_ends
+from workbook.triage.intake.reports import reading as report_text
+from workbook.triage.intake.scripts import commands, notebooks, reading
+from workbook.triage.intake.sides import wanted
+from workbook.triage.intake.sides.matching import matched_subjects
+from workbook.triage.intake.sides.pairing import Shared
 
-NOTEBOOKS = Path(__file__).with_name("notebooks")
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SLUG_ROOM = 80
 REPORTS = (".md", ".markdown", ".txt", ".rst")
 

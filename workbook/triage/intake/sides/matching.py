@@ -13,11 +13,11 @@ from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.text import listed
-from workbook.triage.lists import projects
-from workbook.triage.scripts import commands, imports
-from workbook.triage.sides import dates, own_files, pairing, wanted, whole
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted, Words
+from workbook.triage.intake.lists import projects
+from workbook.triage.intake.scripts import commands, imports
+from workbook.triage.intake.sides import dates, own_files, pairing, wanted, whole
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted, Words
 
 
 def matched_subjects(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbook.errors import InputError
 from workbook.subjects.script_source import ScriptSource
-from workbook.triage.scripts import reading, snippets
+from workbook.triage.intake.scripts import reading, snippets
 
 MAX_UNFENCED_LINES = 2000
 MAX_QUOTE_LENGTH = 40

@@ -16,8 +16,8 @@ from workbook.environments.listings import File
 from workbook.environments.spec import PYTHONS, Limits, specifier_or_none
 from workbook.errors import InputError, suggest
 from workbook.host import reaper
-from workbook.triage.lists import pip, poetry, pyproject
-from workbook.triage.lists.freeze import NOT_HERE, Freeze, Table, index_at, names_a_place
+from workbook.triage.intake.lists import pip, poetry, pyproject
+from workbook.triage.intake.lists.freeze import NOT_HERE, Freeze, Table, index_at, names_a_place
 
 # The public index, and its mirrors, keep each file in folders that spell out its hash.
 PUBLIC_FILE = re.compile(r"/packages/[0-9a-f]{2}/[0-9a-f]{2}/[0-9a-f]{60}/")

@@ -17,8 +17,8 @@ from workbook.environments.indexes import Address, Indexes
 from workbook.environments.spec import Limits, applies, checked_requirement
 from workbook.environments.wheels import Source
 from workbook.errors import BuildError, InputError
-from workbook.triage.lists import poetry
-from workbook.triage.lists.freeze import Freeze, Place, Table, index_at, names_a_place
+from workbook.triage.intake.lists import poetry
+from workbook.triage.intake.lists.freeze import Freeze, Place, Table, index_at, names_a_place
 
 # uv gets these as they are. The sides decide the date, and which releases count as best.
 PASSED_ON = (

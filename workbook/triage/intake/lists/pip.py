@@ -11,7 +11,7 @@ from workbook.environments import resolve
 from workbook.environments.indexes import Indexes
 from workbook.environments.spec import Limits, is_direct, may_apply
 from workbook.errors import InputError
-from workbook.triage.lists.freeze import Freeze, index_at
+from workbook.triage.intake.lists.freeze import Freeze, index_at
 
 MAX_INCLUDES = 10
 MAX_QUOTE_LENGTH = 80

@@ -11,9 +11,9 @@ from workbook.environments.wheels import Source
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage.lists import projects, reading
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted
+from workbook.triage.intake.lists import projects, reading
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted
 
 
 def with_locks(sides: Sides[Wanted], shared: Shared, workload: Workload | None) -> Sides[Wanted]:

@@ -9,8 +9,8 @@ from packaging.utils import canonicalize_name
 
 from workbook.environments import modules
 from workbook.environments.spec import specifier_or_none
-from workbook.triage.lists import pip
-from workbook.triage.lists.freeze import Freeze
+from workbook.triage.intake.lists import pip
+from workbook.triage.intake.lists.freeze import Freeze
 
 CHANNELS = ("conda-forge", "nodefaults")
 HEADING = re.compile(r"(?im)^(@EXPLICIT|#? *(list of )?packages in environment.*|# platform: .*)$")

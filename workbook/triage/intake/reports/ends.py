@@ -9,8 +9,8 @@ from packaging.version import Version
 from workbook.environments import listings
 from workbook.environments.resolve import resolve
 from workbook.errors import BuildError
-from workbook.triage.reports.mentions import Mention
-from workbook.triage.reports.reading import Reading
+from workbook.triage.intake.reports.mentions import Mention
+from workbook.triage.intake.reports.reading import Reading
 
 
 class Understood(NamedTuple):

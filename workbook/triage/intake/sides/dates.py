@@ -20,9 +20,9 @@ from workbook.errors import BuildError, InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Workload
 from workbook.text import abridged
-from workbook.triage.lists import projects
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted
+from workbook.triage.intake.lists import projects
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted
 
 MAX_NAMED = 4
 

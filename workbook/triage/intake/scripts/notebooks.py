@@ -22,7 +22,7 @@ from workbook.subjects.kinds import (
     Timed,
 )
 from workbook.subjects.script_source import ScriptSource, quoted
-from workbook.triage.scripts import snippets
+from workbook.triage.intake.scripts import snippets
 
 JSON_START = re.compile(rb'\W*\{\s*"(cells|metadata|nbformat|nbformat_minor)"\s*:')
 HEADING = re.compile(r"(?m)^# %% cell \d+$")

@@ -12,7 +12,7 @@ from workbook.files import read_text
 from workbook.subjects.kinds import Function, Kind, Session
 from workbook.subjects.script_source import ScriptSource
 from workbook.subjects.workload import Stated, Workload
-from workbook.triage.scripts import notebooks, snippets
+from workbook.triage.intake.scripts import notebooks, snippets
 
 METADATA = re.compile(r"(?m)^# /// script\s*$\n((?:^#(?: .*)?$\n)+?)^# ///\s*$")
 # Reports so often leave these imports out that every reader supplies them.

@@ -29,8 +29,8 @@ from workbook.environments.spec import (
 )
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
-from workbook.triage.lists import pip, poetry, pyproject
-from workbook.triage.lists.freeze import UNNAMED, Freeze, is_project
+from workbook.triage.intake.lists import pip, poetry, pyproject
+from workbook.triage.intake.lists.freeze import UNNAMED, Freeze, is_project
 
 # What projects call the extra, group or file for their tests. `dev` serves where there is none.
 FOR_TESTS, FOR_DEVELOPMENT = ("test", "tests", "testing"), ("dev",)

@@ -33,10 +33,10 @@ from workbook.errors import BuildError
 from workbook.host import lock
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
-from workbook.triage.lists import pip, projects, pyproject
-from workbook.triage.lists.freeze import Freeze
-from workbook.triage.lists.projects import Needs
-from workbook.triage.scripts import reading
+from workbook.triage.intake.lists import pip, projects, pyproject
+from workbook.triage.intake.lists.freeze import Freeze
+from workbook.triage.intake.lists.projects import Needs
+from workbook.triage.intake.scripts import reading
 
 MAX_IN_LABEL = 3  # packages
 

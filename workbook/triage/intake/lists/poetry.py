@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from workbook.errors import InputError
-from workbook.triage.lists.freeze import Table
+from workbook.triage.intake.lists.freeze import Table
 
 CLAUSE = re.compile(r"(\^|~=|~|[<>=!]=|[<>=])?\s*(\d[\w.*+!-]*)")
 

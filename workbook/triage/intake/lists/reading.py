@@ -11,9 +11,9 @@ import yaml
 from workbook.environments.wheels import MAX_FILE_BYTES, Source
 from workbook.errors import BuildError, InputError
 from workbook.files import read_text
-from workbook.triage.lists import conda, pip, pyproject
-from workbook.triage.lists.freeze import Freeze
-from workbook.triage.lists.locks import Lock
+from workbook.triage.intake.lists import conda, pip, pyproject
+from workbook.triage.intake.lists.freeze import Freeze
+from workbook.triage.intake.lists.locks import Lock
 
 MAX_CAUSE_LENGTH = 200
 BROKEN = (yaml.YAMLError, ValueError, KeyError, TypeError)

@@ -22,11 +22,11 @@ from workbook.errors import BuildError, InputError, Unsolvable
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
-from workbook.triage.lists import conda, projects
-from workbook.triage.lists.freeze import UNNAMED, LeftOut
-from workbook.triage.sides import pythons
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted
+from workbook.triage.intake.lists import conda, projects
+from workbook.triage.intake.lists.freeze import UNNAMED, LeftOut
+from workbook.triage.intake.sides import pythons
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted
 
 MAX_LINES_NAMED = 8
 OTHER_INDEX = "no index that is set has that build: name its index in UV_INDEX"

@@ -11,8 +11,8 @@ from workbook.environments.spec import PYTHONS, applies, minor_version, pythons_
 from workbook.errors import InputError
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
-from workbook.triage.sides.pairing import Shared
-from workbook.triage.sides.wanted import Wanted
+from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.intake.sides.wanted import Wanted
 
 LOOKUP_THREADS = 8
 

@@ -12,9 +12,9 @@ from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.subjects.subject import Subject
-from workbook.triage.lists import projects, reading
-from workbook.triage.lists.freeze import Freeze
-from workbook.triage.lists.projects import Needs
+from workbook.triage.intake.lists import projects, reading
+from workbook.triage.intake.lists.freeze import Freeze
+from workbook.triage.intake.lists.projects import Needs
 
 Words = str | Path | Sequence[str | Path] | None
 DATE = re.compile(r"\d{4}-\d+(-\d+)?|\d+([/-])\d+\2\d+")

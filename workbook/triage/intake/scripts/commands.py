@@ -15,7 +15,7 @@ from workbook.files import read_text
 from workbook.subjects.kinds import Command, Kind, Launcher, Script, Suite
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Stated, Workload
-from workbook.triage.scripts import reading
+from workbook.triage.intake.scripts import reading
 
 PYTHON = re.compile(r"python(3(\.\d+)?)?")
 RUNNERS = ("uv", "poetry", "pdm", "pipenv", "pixi", "conda")

@@ -9,8 +9,8 @@ from packaging.version import InvalidVersion, Version
 from workbook.environments import modules
 from workbook.environments.spec import PYTHON_VERSION, minor_version
 from workbook.records.ipynb import imported_modules
-from workbook.triage.reports import code, mentions
-from workbook.triage.reports.mentions import Mention
+from workbook.triage.intake.reports import code, mentions
+from workbook.triage.intake.reports.mentions import Mention
 
 MAX_LINE_LENGTH = 500  # searched for versions
 ALIASES = {"pil": "pillow", "pytorch": "torch"}  # as prose has them

@@ -1,0 +1,1 @@
+"""Taking in what people bring: scripts, commands, reports, lists of packages and sides."""
