@@ -42,3 +42,12 @@ def test_of_two_that_fail_only_together_the_one_with_a_fix_is_changed(index):
     advice, found = advised("import a, b\nassert a.v + b.v < 2", ["a==1", "b==1"], ["a==2", "b==2"])
     assert advice.pins == ["b==3"]
     assert "together" in found.comment and "together" in found.brief().where
+
+
+def test_the_smallest_script_is_good_on_the_fix_that_is_advised(index):
+    code = "def f(*points): return {}"
+    results = ["len(points)", "-len(points)", "len(points) if len(points) > 2 else -1"]
+    index("tiny", {str(v): code.format(result) for v, result in enumerate(results, 1)})
+    script = wb.Workload(source="import tiny\nprint(tiny.f(*[1, 2, 3, 4]))")
+    found = wb.why(script, "tiny==1", "tiny==2", measure="value", budget=5)
+    assert found.answer.advice.pins == ["tiny==3"] and found.smallest.source.count(",") == 2

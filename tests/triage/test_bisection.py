@@ -117,7 +117,7 @@ def test_a_release_is_not_blamed_for_the_dependency_that_came_with_it(index):
         requires={"1": ["dep==1"], "2": ["dep==2"]},
     )
     found = wb.bisect(wb.Workload(source=CALL), "tiny", "1", "2", measure="value", budget=1)
-    assert found.first_bad is None and "the change of dep" in found.sentence
+    assert (found.first_bad, found.also_differ) == (None, {"dep": ("1", "2")})
 
 
 @pytest.mark.heavy

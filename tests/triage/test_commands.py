@@ -9,7 +9,7 @@ import pytest
 
 import workbook as wb
 from tests.repositories import Repo
-from tests.support import cli, cli_json, contents_of, write_files
+from tests.support import cli, cli_json, contents_of, publish_wheels, write_files
 from workbook.environments import uv
 from workbook.errors import InputError
 from workbook.measure.question import Question
@@ -182,3 +182,30 @@ def test_an_answer_opens_its_sides_and_what_is_done_there_changes_no_subject(ind
     monkeypatch.setenv("UV", uv.find_uv_bin())
     printed = subprocess.run(script, capture_output=True, text=True, check=True).stdout
     assert "tiny 1: 1 x" in printed and "tiny 2: 2 x" in printed
+
+
+@pytest.mark.heavy
+def test_the_standalone_script_runs_each_of_two_builds_of_one_version(monkeypatch):
+    for value in "12":
+        publish_wheels(value, "tiny", {"1": f"v = {value}"})
+    block = "# /// script\n# dependencies = []\n# ///\n"
+    write_files({"show.py": f"{block}import tiny\nprint('v is', tiny.v)", "empty/x": ""})
+    good, bad = (f"{value}/tiny/tiny-1-py3-none-any.whl" for value in "12")
+    cli("compare", "show.py", "--good", good, "--bad", bad, "--measure", "value", *QUICK)
+    monkeypatch.setenv("UV", uv.find_uv_bin())
+    script = [uv.find_uv_bin(), "run", "--no-project", "../outputs/compare-show-repro.py"]
+    ran = subprocess.run(script, capture_output=True, text=True, cwd="empty")
+    assert re.findall(r"v is (\d)", ran.stdout) == ["1", "2"], ran.stderr
+
+
+@pytest.mark.heavy
+def test_a_merge_base_that_is_bad_is_named(monkeypatch):
+    repo = Repo("project")
+    guilty = repo.commit({"job.py": "1 / 0"})
+    repo.git("checkout", "-qb", "maintenance")
+    mended = repo.commit({"job.py": "pass"})
+    repo.git("checkout", "-q", "-")
+    repo.commit({"notes.txt": "innocent"})
+    monkeypatch.chdir(repo.folder)
+    found = wb.bisect(wb.read_command("python job.py"), ".", mended, "HEAD", budget=1)
+    assert found.first_bad is None and found.onset.doubt.startswith(guilty[:10])

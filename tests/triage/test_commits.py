@@ -195,6 +195,15 @@ def test_of_several_series_of_tags_the_one_that_builds_the_release_counts(bindin
     assert tags == ("python-v1", "python-v2")
 
 
+def test_a_tag_may_have_leading_zeros():
+    repo = Repo("calendar")
+    for tag in ("v2024.01.0", "v2024.02.0", "v2024.10.0"):
+        repo.commit({"version.txt": tag})
+        repo.git("tag", tag)
+    tags = tags_of(repo.folder, "tiny", Sides("2024.1.0", "2024.2.0"), sys.executable)
+    assert tags == ("v2024.01.0", "v2024.02.0")
+
+
 def test_a_computed_python_requirement_is_taken_as_not_stated():
     Path("setup.py").write_text("setup(python_requires='>={}'.format(oldest))")
     assert Source(Path.cwd()).pythons() == ""

@@ -165,6 +165,10 @@ def explained(script, good, bad, **options):
     return wb.why(workload, *sides, budget=1, shrink=False, **options)
 
 
+def pins(found):
+    return found.answer.advice.pins
+
+
 def names(found):
     return [culprit["package"] for culprit in found.culprits]
 
@@ -178,7 +182,7 @@ def test_what_a_culprit_requires_is_not_blamed_and_the_advice_is_its_last_good_r
     freezes({"tiny": 1, "dep": 1}, {"tiny": 3, "dep": 2, "new": 1})
     found = explained("import tiny\nprint(tiny.x)", "good.txt", "bad.txt", measure="value")
     assert names(found) == ["tiny"]
-    assert found.remedy.endswith("To get working again, run `pip install tiny==2`.")
+    assert pins(found) == ["tiny==2"]
 
 
 @pytest.mark.heavy
@@ -189,7 +193,7 @@ def test_an_optional_package_is_blamed_without_all_that_it_brings(index):
     freezes({"tiny": 1}, {"tiny": 1, "fast": 1, "dep": 1})
     found = explained("import tiny\nprint(tiny.x)", "good.txt", "bad.txt", measure="value")
     assert names(found) == ["fast"]
-    assert found.remedy == "To get working again, run `pip uninstall fast`."
+    assert (pins(found), found.answer.advice.to_uninstall) == ([], ["fast"])
 
 
 @pytest.mark.heavy
@@ -200,7 +204,7 @@ def test_a_dependency_that_is_pinned_in_step_is_blamed_if_it_is_guilty(index):
     )
     found = explained("import tiny\nprint(tiny.x)", "tiny==1", "tiny==2", measure="value")
     assert names(found) == ["dep"]
-    assert "pip install dep==1 tiny==1" in found.remedy
+    assert pins(found) == ["dep==1", "tiny==1"]
 
 
 @pytest.mark.heavy
@@ -214,8 +218,8 @@ def test_curing_one_fault_uncovers_another(index):
         ("a", "2"),
         ("b", "3"),
     ]
-    assert "brings another fault" in found.sentence and "pip install a==1 b==2" in found.remedy
-    assert found.divergence.function is None and "`f` was removed from `a`" in found.brief().where
+    assert pins(found) == ["a==1", "b==2"]
+    assert [block.divergence.removal.name for block in found.answer.blocks] == ["f", "g"]
 
 
 def environment(name, *requirements):
@@ -234,7 +238,7 @@ def test_the_users_own_project_is_in_every_mix(index):
     sides = [environment(f"env{v}", mine, f"tiny=={v}", f"other=={v}") for v in "12"]
     Path(mine).unlink()
     found = explained("import mine, other", *sides, measure="error")
-    assert names(found) == ["tiny"] and found.remedy.endswith("`pip install tiny==1`.")
+    assert names(found) == ["tiny"] and pins(found) == ["tiny==1"]
 
 
 @pytest.mark.heavy
@@ -250,8 +254,8 @@ def test_an_editable_project_and_its_tests_on_the_real_packages():
     assert [(one["package"], one["first_bad"]) for one in found.culprits] == [
         ("markupsafe", "2.1.0")
     ]
-    assert found.remedy.endswith("run `pip install markupsafe==2.0.1`.")
-    assert "`soft_unicode` was removed from `markupsafe`" in found.brief().where
+    assert pins(found) == ["markupsafe==2.0.1"]
+    assert found.divergence.removal[:2] == ("markupsafe", "soft_unicode")
 
 
 @pytest.mark.heavy
@@ -265,7 +269,7 @@ def test_nothing_is_blamed_if_the_good_side_cannot_be_built_again(index):
         write_files({f"{folder}/mine.py": "from tiny import x"})
     found = explained("import mine, other", *sides, measure="error")
     assert not found.culprits and not found.remedy
-    assert "the good side does not run when built from its pins" in found.sentence
+    assert found.changes.tried[()].judged == "skipped"
 
 
 LIBRARY = """\
@@ -317,7 +321,7 @@ def test_a_fix_that_needs_another_python_is_found_and_advised(index):
     other = own + 1 if own < 13 else own - 1
     index("tiny", {"1": "x = 1", "2": "x = 2", "3": "x = 1"}, tags={"3": f"cp3{other}-none-any"})
     found = explained("import tiny\nprint(tiny.x)", "tiny==1", "tiny==2", measure="value")
-    assert found.remedy.endswith(f"use Python 3.{other} and run `pip install tiny==3`.")
+    assert (found.answer.advice.python, pins(found)) == (f"3.{other}", ["tiny==3"])
 
 
 @pytest.mark.heavy
@@ -341,7 +345,7 @@ def test_a_release_that_has_adapted_to_the_culprit_is_named(index, mended, named
     freezes({"user": 1, "base": 1}, {"user": 2, "base": 2})
     workload = wb.Workload(source="import user\nuser.f()")
     found = wb.why(workload, "good.txt", "bad.txt", budget=2, shrink=False)
-    assert found.answer.culprits[0].adapted == named and "pip install base==1" in found.remedy
+    assert found.answer.culprits[0].adapted == named and pins(found) == ["base==1"]
     opening = "base 2 makes this fail with user 1\n\n**This is fixed in user 3, so please"
     assert (opening in found.comment) == bool(named)
     assert ("user 1 works with base 1, but not" in found.comment) == bool(named)

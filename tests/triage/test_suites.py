@@ -218,7 +218,7 @@ def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_su
     }, ran.stderr
     assert "Other tests already fail with tinyone 2 (2024-05-01)." in ran.stderr
     assert set(answer["tests"]) == {"tests/test_a.py::test_first", "tests/test_a.py::test_third"}
-    assert "pip install tinyone==1 tinytwo==2" in ran.stderr
+    assert answer["advice"]["pins"] == ["tinyone==1", "tinytwo==2"]
     assert "Going back only as far as tinyone 2 does not mend" in ran.stderr
     assert contents_of(folder) == before
 

@@ -65,8 +65,8 @@ class Repository:
             ) from None
 
     def tags_of(self, version: str) -> dict[str, str]:
-        """Those that end in a version, as v1.2 and rel_1_2 do, by what comes before it."""
-        spelled = re.escape(version).replace(r"\.", "[._]")
+        """Those that end in a version, as v1.2, v1.02 and rel_1_2 do, by what comes before it."""
+        spelled = re.escape(version).replace(r"\.", "[._]0*")
         pattern = re.compile(rf"(.*)(?<![\d.])(?<!\d_){spelled}")
         matches = map(pattern.fullmatch, git(self.folder, "tag").split())
         return {match[1]: match[0] for match in matches if match}

@@ -2,6 +2,7 @@
 
 import base64
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -48,7 +49,7 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
     if case.kind.command:  # its reader runs it in their own copy of the project
         return list(found.values())
     code = {_name(path, case): path for path in read.modules if path.is_file()}
-    code |= {path.name: path for one in cases for path in one.subject.local_wheels.values()}
+    code |= _wheels(cases)
     code = {name: path for name, path in code.items() if not _is_the_project(path, case)}
     for name, path in sorted(code.items(), key=lambda pair: pair[1].stat().st_size):
         private = any(part.startswith(".") or SECRET.search(part) for part in Path(name).parts)
@@ -63,6 +64,17 @@ def of(cases: Sequence[Case], attach: Sequence[str | Path]) -> list[CarriedFile]
         if not _is_the_script(path, case):
             found.setdefault(_name(path, case), {"path": _name(path, case)})
     return list(found.values())
+
+
+def _wheels(cases: Sequence[Case]) -> dict[str, Path]:
+    """Two builds of one version have one name, so each of those gets a folder for its side."""
+    everyones = {path for case in cases for path in case.subject.local_wheels.values()}
+    names = Counter(path.name for path in everyones)
+    wheels = {}
+    for number, case in enumerate(cases):
+        for path in case.subject.local_wheels.values():
+            wheels[f"side-{number}/{path.name}" if names[path.name] > 1 else path.name] = path
+    return wheels
 
 
 def _is_the_project(path: Path, case: Case) -> bool:

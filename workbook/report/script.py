@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.measure.comparison import measures
 from workbook.records import ipynb
-from workbook.records.model import CallEntry, Reproduction, SubjectEntry
+from workbook.records.model import Reproduction, SubjectEntry
 from workbook.records.privacy import PLACEHOLDER
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
@@ -109,7 +109,7 @@ def needs(matrix: Matrix, whole: bool = True) -> list[str]:
     sentences = [f"It needs {need}." for need in sorted(needed)]
 
     texts = [reproduction["source"], repr(reproduction["sides"]), *map(str, carried.values())]
-    texts += [repr([subject["env"], _pins(subject)]) for subject in subjects]
+    texts += [repr([subject["env"], _pins(subject, reproduction, 0)]) for subject in subjects]
     hidden = sorted({match[0] for match in PLACEHOLDER.finditer("\n".join(texts))})
     if hidden:
         sentences.append(
@@ -130,10 +130,8 @@ def _needs_of_subject(subject: SubjectEntry) -> Iterator[str]:
 
 def _files_used(reproduction: Reproduction, subjects: list[SubjectEntry]) -> set[str]:
     files = {file["path"] for file in reproduction.get("files", [])}
-    for subject in subjects:
-        files |= {
-            pin for pin in _pins(subject, reproduction.get("project")) if pin.endswith(".whl")
-        }
+    for number, subject in enumerate(subjects):
+        files |= {pin for pin in _pins(subject, reproduction, number) if pin.endswith(".whl")}
     return files
 
 
@@ -155,14 +153,17 @@ def _carried(reproduction: Reproduction, whole: bool) -> dict[str, str | bytes]:
     return carried
 
 
-def _pins(subject: SubjectEntry, project: str | None = None) -> list[str]:
+def _pins(subject: SubjectEntry, reproduction: Reproduction, number: int) -> list[str]:
     """Its pip requirements. A local wheel goes by its file's name, and the project by `.`."""
-    pins = []
+    pins, project = [], reproduction.get("project")
+    files = {file["path"] for file in reproduction.get("files", [])}
     for pin in subject["pip"]:
         if "file:" in pin and canonicalize_name(pin.partition("@")[0].strip()) == project:
             pin = "."
         elif "file:" in pin:
             pin = unquote(re.sub(r"^.*@ *file:.*/|#.*", "", pin))
+            if f"side-{number}/{pin}" in files:
+                pin = f"side-{number}/{pin}"
         pins.append(pin)
     return pins
 
@@ -172,7 +173,10 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
     if not reproduction:
         return None
     source, form = reproduction["source"].strip("\n"), reproduction.get("form")
-    sides = [_side(side, subjects[side["subject"]], reproduction) for side in reproduction["sides"]]
+    source = source.replace(
+        "# /// script", "# Its own needs:"
+    )  # a file may have only one such block
+    sides = [_side(number, subjects, reproduction) for number in range(len(reproduction["sides"]))]
     command = reproduction.get("command")
     measure = measures.MEASURES.get(reproduction["measure"], measures.VALUE)
     calls = reproduction["calls"]
@@ -232,9 +236,13 @@ def _with_values_printed(source: str) -> str:
     return "\n".join(lines)
 
 
-def _side(side: CallEntry, subject: SubjectEntry, reproduction: Reproduction) -> dict[str, object]:
+def _side(
+    number: int, subjects: dict[str, SubjectEntry], reproduction: Reproduction
+) -> dict[str, object]:
+    side = reproduction["sides"][number]
+    subject = subjects[side["subject"]]
     device = {"WORKBOOK_DEVICE": subject["device"]["kind"]} if subject["device"]["kind"] else {}
-    pins = _pins(subject, reproduction.get("project"))
+    pins = _pins(subject, reproduction, number)
     if subject["conda"] or not subject["built"]:
         pins += _imported_pins(reproduction["source"], subject)
     if reproduction.get("ipython"):

@@ -199,6 +199,10 @@ class Bisector:
         else:
             with progress.step(f"Confirming {self._name(bad)}"):
                 step = self._oracle.confirm(partial(self._history.cases, good, bad))
+        if not step.has_fault and self._is_bad_merge_base(good):
+            base = f"{self._history.short(good)} has the fault too"
+            mended = "it was mended on the good end's own branch: give a good end from before it"
+            return replace(boundary, doubt=f"{base}, so {mended}")
         if step.judged == "skipped" or not step.result:
             return replace(boundary, doubt=f"comparing the two failed ({step.reason})")
 
@@ -217,6 +221,12 @@ class Bisector:
             names = ", ".join(others)
             doubt = f"the change of {names} that comes with it is enough to bring the fault"
         return replace(boundary, doubt=doubt, confirmation=step.result, other_differences=others)
+
+    def _is_bad_merge_base(self, index: int) -> bool:
+        """Those that the good end descends from are taken for good, until a search ends there."""
+        if index == GOOD_END or self._history.parents[index]:
+            return False
+        return bool(next(self._oracle.have_fault([index])))
 
     def _unconfirmed(self, before: int, after: int, between: Sequence[int]) -> Boundary:
         # Not of the one before: a number in its title would be taken for the culprit's.

@@ -9,6 +9,7 @@ from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Place
+from workbook.subjects.subject import Subject
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
 from workbook.triage.oracle import Lead, Oracle, Trial
@@ -22,13 +23,13 @@ KEPT_SHARE, PLAIN_SECONDS, PLAIN_MIB = 0.7, 0.1, 40
 
 
 class SameFault:
-    """The good side must stay good, so an error that cutting has caused is never the fault.
+    """The good side must stay good, and so must a `fixed` one, or a cut has found another fault.
 
     A cut must also do nothing to files or the network that the user's own script did not.
     """
 
-    def __init__(self, finding: Finding, question: Question) -> None:
-        self._finding = finding
+    def __init__(self, finding: Finding, question: Question, fixed: Subject | None) -> None:
+        self._finding, self._fixed = finding, fixed
         lead = Lead.following(finding, replace(question, kept=None))
         quick = replace(lead.screening, budget=question.budget * BUDGET_SHARE).with_effort(
             extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
@@ -42,7 +43,15 @@ class SameFault:
         oracle = self._oracle(script)
         if not oracle.lead.screening.fault:
             return self._keeps_its_cost(script)
-        return bool(self._accepted(next(oracle.check([script])), script))
+        return bool(self._accepted(next(oracle.check([script])), script)) and self._is_fixed(script)
+
+    def _is_fixed(self, script: Flat) -> bool:
+        if not self._fixed:
+            return True
+        good, bad = self._cases(script)
+        cases = Sides(good, replace(bad, subject=self._fixed, label=None))
+        oracle = Oracle[str](self._oracle(script).lead, lambda _: cases)
+        return bool(next(oracle.are_good(["the cut on the fixed release"])))
 
     def confirmed(self, script: Flat) -> Finding | None:
         """By a full comparison."""

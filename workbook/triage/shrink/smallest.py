@@ -13,6 +13,7 @@ from workbook.measure.comparison import measures
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Result, Words
+from workbook.subjects.subject import Subject
 from workbook.subjects.traces import LEAVE_CHANGED, Effect
 from workbook.text import plural
 from workbook.triage.shrink import edits, flat, passes
@@ -59,7 +60,7 @@ class _OutOfTime(Exception):
 class Shrinker:
     """Invariant: each script in `_found` has shown the fault, and is smaller than the last."""
 
-    def __init__(self, finding: Finding, question: Question) -> None:
+    def __init__(self, finding: Finding, question: Question, fixed: Subject | None) -> None:
         if reason := sandbox.why_unwatched():
             raise WorkbookError(
                 f"Nothing was shrunk, since a cut script could harm your files: {reason}."
@@ -67,7 +68,7 @@ class Shrinker:
         self._finding, self._question = finding, question
         self._original = finding.cases.bad.workload.source
         self._began, self._tries, self._is_out_of_time = time.monotonic(), 0, False
-        self._same = SameFault(finding, question)
+        self._same = SameFault(finding, question, fixed)
         self._found = [flat.of(finding.cases.bad, finding)]
 
     def run(self) -> Smallest | None:

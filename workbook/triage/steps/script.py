@@ -14,7 +14,8 @@ def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
         return
     with looking_for("smallest script", answer):
         case.kind.require_plain_script(case.workload.script)
-        shrinker = Shrinker(block.closest, block.lead.question)
+        fixed = answer.advice.cured if answer.advice and answer.advice.fixed else None
+        shrinker = Shrinker(block.closest, block.lead.question, fixed)
         try:
             block.smallest = shrinker.run()
         except KeyboardInterrupt:
