@@ -185,6 +185,14 @@ def test_what_a_culprit_requires_is_not_blamed_and_the_advice_is_its_last_good_r
     assert pins(found) == ["tiny==2"]
 
 
+def test_a_package_that_only_the_bad_side_asks_for_by_name_is_added(index):
+    index("numpy", {"1": ""})
+    index("tiny", {"1": "def f(): raise RuntimeError('needs numpy')", "2": "def f(): import numpy"})
+    script = wb.Workload(source="import tiny\ntiny.f()")
+    sides = wb.matched_subjects("tiny==1", "tiny==2", workload=script)
+    assert all("numpy" in side.packages for side in sides)
+
+
 @pytest.mark.heavy
 def test_an_optional_package_is_blamed_without_all_that_it_brings(index):
     index("dep", {"1": ""})

@@ -72,7 +72,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
         # Adding to the current environment means building a new one, which needs the others too.
         return packages if is_built else _packages_of(imports)
     if is_built or absent or not workload.kind.has_known_imports:
-        return _lacking_at_run_time(workload, good) or _no_longer_brought(workload, good, bad)
+        return _lacking_at_run_time(workload, good, bad) or _no_longer_brought(workload, good, bad)
     return []
 
 
@@ -80,19 +80,23 @@ def _packages_of(imports: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(modules.requirement, imports))))
 
 
-def _lacking_at_run_time(workload: Workload, subject: Subject) -> list[str]:
+def _lacking_at_run_time(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
-    failures = _failures(workload, subject)
+    failures = _failures(workload, good)
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
-            return [] if package in subject.packages else _packages_of([module])
+            return [] if package in good.packages else _packages_of([module])
         is_needed = not workload.kind.has_parts  # a part that fails on both sides is set aside
         if is_needed and module.isidentifier() and module not in sys.stdlib_module_names:
             raise InputError(
                 f"The script needs the module {module}. workbook does "
                 f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
             )
-    return []
+    # Where both fail at one line, the good side may ask only in words for what the bad one names.
+    lines = {failure.frames[0][1] for failure in failures if failure.frames}
+    on_bad = _failures(workload, bad) if lines else []
+    missed = [one.missing_module for one in on_bad if one.frames and one.frames[0][1] in lines]
+    return _packages_of([name for name in missed if modules.provider(name) not in good.packages])
 
 
 def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[str]:
