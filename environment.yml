@@ -8,6 +8,7 @@ dependencies:
   - pip
   - distributed>=2025.1,<2027
   - ipykernel>=6.29,<8
+  - ipython>=8
   - jinja2>=3.1
   - jsonschema>=4,<5
   - jupyter_client>=8.6,<9
