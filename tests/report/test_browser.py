@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support import FIXTURES, ROOT, cli, publish_wheels
 
-pytestmark = pytest.mark.heavy
+pytestmark = [pytest.mark.heavy, pytest.mark.xdist_group("browser")]  # so the pages are made once
 PUBLISHED = sorted(
     set((ROOT / "outputs/published").glob("*.html")) - {ROOT / "outputs/published/index.html"}
 )

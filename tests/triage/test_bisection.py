@@ -165,4 +165,4 @@ def test_a_release_that_is_only_slow_is_not_blamed_for_a_hang(index):
     waits = {"1": 0, "2": 0, "3": 2.5, "4": 0, "5": 999}
     index("tiny", {v: f"import time\ndef f(): time.sleep({wait})" for v, wait in waits.items()})
     work = wb.Workload(source="import tiny\ntiny.f()")
-    assert wb.bisect(work, "tiny", "1", "5", measure="error", budget=5).first_bad == "5"
+    assert wb.bisect(work, "tiny", "1", "5", measure="error", budget=4).first_bad == "5"

@@ -228,6 +228,7 @@ def test_curing_one_fault_uncovers_another(index):
     ]
     assert pins(found) == ["a==1", "b==2"]
     assert [block.divergence.removal.name for block in found.answer.blocks] == ["f", "g"]
+    assert "no attribute 'g'" in found.brief().where and "another fault" in found.comment
 
 
 def environment(name, *requirements):

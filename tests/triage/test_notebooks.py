@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 import workbook as wb
 from tests.support import cli_json, write_files
@@ -128,7 +129,8 @@ def test_a_slowdown_that_is_marked_with_timeit_is_found():
 
 
 @pytest.mark.heavy
-def test_the_standalone_script_runs_magics_and_holds_no_copy_of_the_notebook():
+def test_the_standalone_script_runs_magics_and_holds_no_copy_of_the_notebook(monkeypatch):
+    monkeypatch.setenv("UV", find_uv_bin())
     write_files({"helpers.py": "import os\nn = 41 + ('N' in os.environ)"})
     notebook(
         "%run helpers.py\nimport asyncio", "%timeit len('a')\nawait asyncio.sleep(0)\nprint(n + 1)"

@@ -19,7 +19,7 @@ from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
 from workbook.triage.intake.scripts import imports
 from workbook.triage.remedy import Remedy
-from workbook.triage.telling.sentences import earlier_faults
+from workbook.triage.telling.sentences import another_cause, earlier_faults
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300
 EFFECTS = {
@@ -36,6 +36,8 @@ def of(answer: Answer) -> str:
     leading = answer.blocks[0]
     story = [line for culprit in answer.culprits for line in _fix(culprit, answer.advice)]
     for block in answer.blocks:
+        if block is not leading:
+            story.append(sentence(another_cause(block, leading)))
         if len(block.culprits) > 1:
             names = listed([culprit.name for culprit in block.culprits])
             story.append(f"It takes the changes of {names} together.")

@@ -37,7 +37,9 @@ def brief(answer: Answer) -> Brief:
     ends = answer.comparison.brief(leading.lead.measure)
     if answer.comparison.verdict != "reproduced":
         return ends
-    where = [sentence for block in answer.blocks for sentence in _where(block)]
+    where = _where(leading)
+    for block in answer.blocks[1:]:
+        where += [another_cause(block, leading), *_where(block)]
     # A search names its culprit, so the changes may need no sentence of their own.
     are_named = all(len(one.culprits) == 1 and one.culprits[0].searches for one in answer.blocks)
     if changes and not are_named:
@@ -48,7 +50,8 @@ def brief(answer: Answer) -> Brief:
     elif answer.comparison.survey and answer.advice:
         sure = f"With this advice the whole suite was run, and is as good as before. {sure}"
     elif changes and not changes.doubt and len(changes.differences) > 1:
-        sure = f"Of {len(changes.differences)} differences, undoing this alone cures it. {sure}"
+        blamed = "these" if len(answer.culprits) > 1 else "this"
+        sure = f"Of {len(changes.differences)} differences, undoing {blamed} alone cures it. {sure}"
     return ends._replace(
         where=" ".join([*(where or [ends.where]), *earlier_faults(answer)]),
         do=_what_to_do(answer),
@@ -67,6 +70,12 @@ def _where(block: Block) -> list[str]:
     room = WHERE_ROOM * max(1, len(blames))
     place = opening([*blames, *block.divergence.in_short()], room)
     return [place, *block.divergence.announced(), *block.notes]
+
+
+def another_cause(block: Block, leading: Block) -> str:
+    if block.ends is leading.ends:
+        return "Another change brings it too."
+    return f"There is another fault: {block.closest.words.sentences[0]}"
 
 
 def _what_to_do(answer: Answer) -> str:
