@@ -107,5 +107,5 @@ def long_script() -> Rows:
         lines[count * 3 // 4] = "total += int(os.environ['K'])"
         Path("long.py").write_text("\n".join([*lines, "print(total)"]))
         seconds[count], answer = _workbook("why", "long.py", "--good-env=K=1", "--bad-env=K=2")
-        assert answer["divergence"]["line"] == count * 3 // 4 + 1
+        assert answer["divergence"]["line"] == count * 3 // 4 + 1, answer
     yield _row("why on 2,000 statements", seconds[2000], "on 200", seconds[200])

@@ -74,7 +74,7 @@ class Values(Finding):
         """Those that were compared, without counting a value's text apart from it."""
         return [output for output in self.compared if output == values_of(output)]
 
-    @property
+    @cached_property
     def differing(self) -> list[Output]:
         return self.in_state("differs")
 

@@ -102,10 +102,11 @@ def _with_partings(divergence: Divergence, collector: Collector, workload: Workl
     own_lines = range(1, len(workload.script.lines) + 1)
     values = compare.run_and_judge(VALUE, collector)
     assert isinstance(values, Values)
+    changed = set(values.differing)
     differing = [
         Parting(output, values.outcomes[output].difference)
         for output in values.compared
-        if output in values.differing and output.place.line in own_lines
+        if output in changed and output.place.line in own_lines
     ]
     partings = _firsts([parting for parting in differing if parting.output.kind != "layer"])
     modules = []
