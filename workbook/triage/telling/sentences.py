@@ -48,7 +48,7 @@ def brief(answer: Answer) -> Brief:
     if changes and changes.guilty and changes.doubt:
         sure = f"There may be more to it: {changes.doubt}. {sure}"
     elif answer.comparison.survey and answer.advice:
-        sure = f"With this advice the whole suite was run, and is as good as before. {sure}"
+        sure = f"With this advice the whole suite was run, and no test newly fails. {sure}"
     elif changes and not changes.doubt and len(changes.differences) > 1:
         blamed = "these" if len(answer.culprits) > 1 else "this"
         sure = f"Of {len(changes.differences)} differences, undoing {blamed} alone cures it. {sure}"
