@@ -1,14 +1,18 @@
 """Choosing builds for a GPU is tested against a stand-in for nvidia-smi. No kernel runs here."""
 
 import os
+from collections import namedtuple
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import workbook as wb
 from tests.support import cli_json
 from workbook.errors import InputError, Skipped
+from workbook.host import machine
 from workbook.subjects import devices
+from workbook.subjects.agent import cuda_driver, operators
 
 
 @pytest.fixture
@@ -137,3 +141,36 @@ def test_doctor_names_each_lack_and_its_fix(gpus, index):
 def test_an_unknown_device_is_an_error():
     with pytest.raises(InputError, match="Did you mean 'cuda'"):
         wb.Subject(device="cudaa")
+
+
+@pytest.mark.parametrize("context", [None, 7])
+def test_a_context_that_is_not_the_primary_one_is_waited_for(monkeypatch, context):
+    waits = []
+    driver = SimpleNamespace(
+        cuDeviceGetCount=lambda count: 0,
+        cuCtxGetCurrent=lambda pointer: setattr(pointer._obj, "value", context),
+        cuCtxSynchronize=lambda: waits.append(context),
+    )
+    monkeypatch.setattr(cuda_driver, "_loaded", lambda: driver)
+    cuda_driver.wait()
+    assert waits == ([7] if context else [])
+    assert cuda_driver.has_started() == bool(context)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("duration", 250), ("interval", SimpleNamespace(elapsed_us=lambda: 250))]
+)
+def test_a_kernel_is_timed_as_torch_1_8_and_later_releases_give_it(field, value):
+    kernel = namedtuple("Kernel", ["name", "device", field])("gemm", 0, value)
+    event = SimpleNamespace(
+        name="aten::mm", device_type="CPU", cpu_parent=None, self_cpu_time_total=1, kernels=[kernel]
+    )
+    profiler = operators.Profiler()
+    profiler._add(event)
+    assert ["kernel", "gemm", "aten::mm", 1, 250e-6] in profiler.rows()
+
+
+def test_records_name_the_variables_that_change_what_torch_computes():
+    recorded = {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1", "TORCHDYNAMO_DISABLE": "1"}
+    folders = {"TORCH_HOME": "/data/models", "TORCHINDUCTOR_CACHE_DIR": "/data/cache"}
+    assert machine.relevant_variables(recorded | folders) == recorded

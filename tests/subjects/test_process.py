@@ -1,5 +1,7 @@
 import os
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -118,3 +120,16 @@ def test_facts_come_from_the_workload_or_a_file_beside_it(source, facts):
     Path("work.py").write_text(source)
     with wb.Workload("work.py").start(wb.Subject()) as process:
         assert process.request("describe")["facts"] == facts
+
+
+def test_a_long_temporary_folder_leaves_a_workload_room_for_a_socket():
+    source = "import multiprocessing\ndef case(): return multiprocessing.Manager().list([1])[0]"
+    code = f"import workbook as wb; print(wb.Workload(source={source!r}).on(wb.Subject()).run())"
+    with tempfile.TemporaryDirectory(prefix="x" * 43, dir="/tmp") as folder:
+        ran = subprocess.run(
+            [sys.executable, "-c", code],
+            env=os.environ | {"TMPDIR": folder},
+            capture_output=True,
+            text=True,
+        )
+    assert ran.stdout == "1\n", ran.stderr

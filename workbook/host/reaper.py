@@ -23,8 +23,9 @@ MARKS = "WORKBOOK_MARKS"
 SCRATCH = "WORKBOOK_SCRATCH"  # a folder that our owner removes, in case it kills our watcher too
 SCRATCH_SIGN = ".workbook-scratch"  # a file that marks our temporary folders
 KILL_WAIT_SECONDS = 5
-# Kernels keep their sockets in the scratch folder, and a socket's path holds about 100 bytes.
-MAX_SCRATCH_PARENT_BYTES = 64
+# A socket's path holds 103 bytes on macOS. Our folders add 24, and multiprocessing's names 32.
+MAX_TMPDIR_BYTES = 47
+MAX_OWNERS_FOLDER_BYTES = MAX_TMPDIR_BYTES + 20  # what one owner makes of that
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
 
@@ -148,8 +149,10 @@ def _watch() -> Path:
 
 
 def _start_watcher() -> _Watcher:
-    parent = os.environ.get(SCRATCH) or tempfile.gettempdir()
-    if len(os.fsencode(parent)) > MAX_SCRATCH_PARENT_BYTES or not os.path.isdir(parent):
+    parent, room = tempfile.gettempdir(), MAX_TMPDIR_BYTES
+    if os.environ.get(SCRATCH):
+        parent, room = os.environ[SCRATCH], MAX_OWNERS_FOLDER_BYTES
+    if len(os.fsencode(parent)) > room or not os.path.isdir(parent):
         parent = "/tmp"
     folder = tempfile.mkdtemp(prefix="wb", dir=parent)
     Path(folder, SCRATCH_SIGN).touch()

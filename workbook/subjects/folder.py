@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import stat
+import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -223,7 +224,8 @@ def _require_room(view: View, files: Listing, home: str) -> int:
 def _clone(path: str, copy: str) -> None:
     """`cp` shares a file's blocks where the disk can, and keeps its holes."""
     cp = shutil.which("cp", path=os.defpath) or "cp"
-    result = reaper.run([cp, "-p", path, copy], {}, Path("/"))
+    options = "-cp" if sys.platform == "darwin" else "-p"  # Apple's shares them only if asked
+    result = reaper.run([cp, options, path, copy], {}, Path("/"))
     if result.returncode:
         os.stat(path)  # it may just have been deleted
         raise OSError(errno.EIO, result.stderr.strip())

@@ -22,7 +22,7 @@ def _loaded() -> "Any":
 
 
 def in_use() -> "List[int]":
-    """The GPUs on which this process has started CUDA."""
+    """The GPUs on which this process has started CUDA's primary context, as most libraries do."""
     driver = _loaded()
     if not driver:
         return []
@@ -37,7 +37,25 @@ def in_use() -> "List[int]":
     return numbers
 
 
+def _has_current_context() -> bool:
+    """It need not be a primary one: PyCUDA, for one, makes its own."""
+    driver = _loaded()
+    if not driver:
+        return False
+    from ctypes import byref, c_void_p
+
+    context = c_void_p()
+    driver.cuCtxGetCurrent(byref(context))
+    return bool(context.value)
+
+
+def has_started() -> bool:
+    return bool(in_use()) or _has_current_context()
+
+
 def wait() -> None:
+    if _has_current_context():
+        _loaded().cuCtxSynchronize()
     for number in in_use():
         from ctypes import byref, c_void_p
 

@@ -52,11 +52,8 @@ class Torch(Framework):
         return bool(self._gpus()) and is_capturing()
 
     def wait(self) -> None:
-        if (
-            DEVICE != "cpu"
-            and hasattr(self.module, "mps")
-            and self.module.backends.mps.is_available()
-        ):
+        # Even with the device `cpu`, since nothing hides Apple's GPU.
+        if hasattr(self.module, "mps") and self.module.backends.mps.is_available():
             self.module.mps.synchronize()
 
     def held(self) -> int:

@@ -43,12 +43,18 @@ class Profiler:
             self._count("operator", operator, operator, seconds, int(event is outermost))
         for kernel in event.kernels:
             kind = "copy" if kernel.name.startswith("Memcpy") else "kernel"
-            self._count(kind, kernel.name, operator, kernel.duration / 1e6)
+            self._count(kind, kernel.name, operator, _microseconds(kernel) / 1e6)
 
     def _count(self, kind: str, name: str, operator: str, seconds: float, count: int = 1) -> None:
         totals = self._totals.setdefault((kind, name, operator), [0, 0.0])
         totals[0] += count
         totals[1] += seconds
+
+
+def _microseconds(kernel: "Any") -> float:
+    if hasattr(kernel, "interval"):  # torch 1.8
+        return float(kernel.interval.elapsed_us())
+    return float(kernel.duration)
 
 
 def _outermost_operator(event: "Any") -> "Any":

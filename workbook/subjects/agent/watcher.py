@@ -89,7 +89,7 @@ class Watcher:
         if self._profiler:
             self._profiler.disable()
         self.note("cost", wall, min(max(waited, 0), wall), *gauges.memory())
-        if not self._has_started_cuda and cuda_driver.in_use():
+        if not self._has_started_cuda and cuda_driver.has_started():
             self._has_started_cuda = True
             self.note("cuda")
 
