@@ -1,4 +1,4 @@
-"""Every CUDA path, in pieces that each end within ten minutes. `make gpu` runs it."""
+"""Every CUDA path, and the investigations' points that need a GPU. `make gpu` runs it."""
 
 import json
 import os
@@ -20,6 +20,8 @@ from workbook.notebook.markup import table
 
 PIECE_SECONDS = 570
 OUT = Path("outputs/gpu")
+WORKBOOK = [sys.executable, "-m", "workbook"]
+KERNEL_SOURCE = ["-p", "kernel_source", os.getenv("KERNEL_SOURCE", "")]
 CUDA = wb.Subject(device="cuda")
 PRODUCT = "\ndef case(n=1):\n    for _ in range(n):\n        y = x @ x\n    return y"
 SET_UP = {
@@ -77,6 +79,14 @@ def case(n=1):
     for _ in range(n):
         cupy.matmul(x, x, out=y)
 """
+OWN_CONTEXT = """from ctypes import CDLL, byref, c_size_t, c_void_p
+driver, context, memory = CDLL("libcuda.so.1"), c_void_p(), c_void_p()
+assert driver.cuInit(0) == driver.cuCtxCreate_v2(byref(context), 0, 0) == 0
+assert driver.cuMemAlloc_v2(byref(memory), c_size_t(2**30)) == 0
+def case(n=1):
+    for _ in range(8 * n):
+        driver.cuMemsetD8Async(memory, 1, c_size_t(2**30), None)
+"""
 PLANTED = ["--device", "cuda", "--good-env", "BAD=0", "--bad-env", "BAD=1"]
 ACROSS = ["--good-device", "cpu", "--bad-device", "cuda"]
 # A check gives whether it passed, and what it saw.
@@ -102,14 +112,19 @@ def frameworks() -> Checks:
     for name in SET_UP:
         yield f"{name} is waited for, and its result comes back", partial(_waits, name)
 
-    def another_allocator() -> tuple[bool, str]:
-        if not find_spec("cupy"):
-            raise Skipped("cupy is not installed")
-        cases = (wb.Workload(source=ANOTHER_ALLOCATOR).on(wb.Subject(), n=n) for n in (1, 4))
+    def untold(source: str, module: str) -> tuple[bool, str]:
+        if not find_spec(module):
+            raise Skipped(f"{module} is not installed")
+        cases = (wb.Workload(source=source).on(wb.Subject(), n=n) for n in (1, 4))
         timing = wb.compare_time(*cases, budget=10, min_pairs=3)
-        return 3 < timing.ratio < 5, timing.sentence
+        # Launches alone would grow fourfold too, but would take microseconds.
+        with wb.Workload(source=source).start(wb.Subject()) as process:
+            is_waited_for = min(process.time(n=4)[0] for _ in range(3)) > 0.002
+        return is_waited_for and 3 < timing.ratio < 5, timing.sentence
 
-    yield "work that no framework tells of is waited for, with no device named", another_allocator
+    title = "work that no framework tells of is waited for, with no device named"
+    yield title, partial(untold, ANOTHER_ALLOCATOR, "cupy")
+    yield "work in a context of its own is waited for", partial(untold, OWN_CONTEXT, "ctypes")
 
 
 def devices() -> Checks:
@@ -149,7 +164,7 @@ def _answer(source: str, words: list[str], *expected: str) -> tuple[bool, str]:
     """Whether the command's first screen says all that is expected."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "repro.py").write_text(source)
-        command = [sys.executable, "-m", "workbook", words[0], "repro.py", *words[1:], "--budget=8"]
+        command = [*WORKBOOK, words[0], "repro.py", *words[1:], "--budget=8"]
         ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     said = " ".join(re.findall(r"(?m)^(?:What is wrong|Where|What to do): (.*)", ran.stdout))
     return all(one in said for one in expected), said or ran.stderr[-500:]
@@ -186,16 +201,13 @@ def investigation(name: str, *options: str, downloads: bool = True) -> Checks:
     def check() -> tuple[bool, str]:
         if downloads and "UV_FIND_LINKS" not in os.environ:
             _require_index()
-        command = ["-m", "workbook", "run", name, *options, "--out", str(OUT), "--json"]
-        points = json.loads(
-            subprocess.run([sys.executable, *command], stdout=subprocess.PIPE).stdout
-        )["points"]
+        command = [*WORKBOOK, "run", name, "--full", *options, "--out", str(OUT), "--json"]
+        points = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)["points"]
         if all(point["status"] == "skipped" for point in points):
             raise Skipped(points[0]["reason"])
         claims = [f"{one['id']}: {one['verdict']}" for point in points for one in point["claims"]]
-        return all(point["status"] != "error" for point in points), points[0][
-            "reason"
-        ] or ", ".join(claims)
+        errors = [point["reason"] for point in points if point["status"] == "error"]
+        return not errors, ", ".join(errors or claims)
 
     yield name, check
 
@@ -207,23 +219,26 @@ def _require_index() -> None:
         raise Skipped("it needs downloads, and no package index answers") from None
 
 
+MVN = partial(investigation, "mvn_construction", "--only=device=cuda")
+PADDLE = partial(investigation, "class_center_sample", "--only=device=cuda", *KERNEL_SOURCE)
+# These take as long as they need, since each point has a timeout of its own.
+INVESTIGATIONS: dict[str, Callable[[], Checks]] = {
+    "mvn": partial(MVN, "--only=version=current", downloads=False),
+    "class_center": partial(PADDLE, "--only=version=none", downloads=False),
+    "wgpu": partial(investigation, "wgpu_regression", "--only=device=gpu", "--jobs=1"),
+    "deepmd": partial(investigation, "deepmd_gelu", "--only=device=cuda"),
+    "mvn_reported": partial(MVN, "--only=version=1.1.0"),
+    "paddle": partial(PADDLE, "--only=version=2.6.2"),
+}
 PIECES: dict[str, Callable[[], Checks]] = {
     "frameworks": frameworks,
     "devices": devices,
     "planted": planted,
     "across": across,
-    "mvn": partial(investigation, "mvn_construction", "--only=device=cuda", downloads=False),
     "torch": partial(build, "torch", "torch==2.5.1"),
     "tensorflow": partial(build, "tensorflow", "tensorflow-cpu==2.17.0"),
     "jax": partial(build, "jax", "jax==0.4.35"),
-    "deepmd": partial(investigation, "deepmd_gelu", "--only=device=cuda"),
-    "class_center": partial(
-        investigation,
-        "class_center_sample",
-        *("--full", "--only=version=none", "-p", "kernel_source", os.getenv("KERNEL_SOURCE", "")),
-        downloads=False,
-    ),
-    "wgpu": partial(investigation, "wgpu_regression", "--only=device=gpu"),
+    **INVESTIGATIONS,
 }
 
 
@@ -247,20 +262,23 @@ def main(names: list[str]) -> int:
     for name in names or PIECES:
         print(f"Running {name}", file=sys.stderr)
         code = f"from benchmarks.gpu import run_piece; run_piece({name!r})"
+        limit = None if name in INVESTIGATIONS else PIECE_SECONDS
         try:
             ran = subprocess.run(
-                [sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=PIECE_SECONDS
+                [sys.executable, "-c", code], stdout=subprocess.PIPE, timeout=limit
             )
             printed, ending = ran.stdout, ran.returncode and ["FAILED", "", "It crashed."]
         except subprocess.TimeoutExpired as stop:
             printed, ending = (
                 stop.stdout or b"",
-                ["unfinished", PIECE_SECONDS, "Run it again: builds and finished points are kept."],
+                ["unfinished", PIECE_SECONDS, "Run it again: builds are kept."],
             )
         rows += [json.loads(line) for line in printed.splitlines() if line.startswith(b"[")]
         rows += [[name, "", *ending]] if ending else []
     text = table(["Piece", "Check", "Outcome", "Seconds", "What was seen"], rows)
     write_whole(OUT / "table.md", text + "\n")
+    if any(row[0] in INVESTIGATIONS and row[2] != "skipped" for row in rows):
+        subprocess.run([*WORKBOOK, "report", str(OUT), "--zip"], stdout=sys.stderr)
     print(text)
     return any(row[2] == "FAILED" for row in rows)
 

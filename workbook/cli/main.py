@@ -105,6 +105,9 @@ def report(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default the one DIR given, or outputs.")
     ] = None,
+    as_zip: Annotated[
+        bool, Option("--zip", help="Also write records.zip, for another machine to merge.")
+    ] = False,
 ) -> None:
     """Write reports from earlier runs, merging runs of the same investigation."""
     from workbook.cli import running
@@ -113,6 +116,8 @@ def report(
     if not out and len(sources) == 1 and sources[0].is_dir():
         out = sources[0].resolve().parent if (sources[0] / PLAN).exists() else sources[0]
     reported = running.publish(sources, out or OUTPUTS, quiet=False).values()
+    if as_zip:
+        running.zip_records(sources, out or OUTPUTS)
     states = (row.record.get("unfinished") for matrix in reported for row in matrix.rows)
     raise typer.Exit(1 if any(one and one["interrupted"] for one in states) else 0)
 

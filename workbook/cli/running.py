@@ -12,12 +12,13 @@ from workbook.batch.task import execute
 from workbook.cli import terminal
 from workbook.notebook.markup import look
 from workbook.progress import Update
-from workbook.records import owned
+from workbook.records import bundle, owned
 from workbook.records.model import FORMAT, KEY, ClaimEntry, stored_parameters
 from workbook.report import script
 from workbook.report.matrix import Matrix, quantity
 from workbook.report.publish import check_names, write_reports
 from workbook.subjects import preparing
+from workbook.text import plural
 
 
 def outcomes(
@@ -140,6 +141,14 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
         lines += [*script.travelling(matrix), f"Report: {path}"]
         terminal.say("\n".join(["", *lines]), to_stderr=quiet)
     return {path: matrix for path, (matrix, _) in reports.items()}
+
+
+def zip_records(sources: Sequence[Path], out: Path) -> None:
+    path, count = bundle.write(sources, out)
+    terminal.say(
+        f"\nWrote {path}, with {plural(count, 'point')}. To merge it on another machine, unzip it"
+        " and give its folder to `workbook report` too."
+    )
 
 
 def _line(outcome: Outcome) -> str:

@@ -1,6 +1,7 @@
 """Taking paths, names, index addresses and secrets out of what will be shared."""
 
 import getpass
+import json
 import os
 import platform
 import re
@@ -33,7 +34,12 @@ SHORTEST_NAME = 3  # a shorter user or host name is too likely to stand in ordin
 POINT_ID = re.compile(r"[\w.-]+-[0-9a-f]{10}")
 # What leads up to a run's private copy of the project.
 RUN_COPY_PATH = re.compile(rf"(/[\w.\\-]+){{1,20}}?/{folder_copy.HOME}(?=/)")
-PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook)>")
+PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|workbook|folder)>")
+# A whole path, and not the end of an address or of one that has a placeholder already.
+WHOLE_PATH = re.compile(
+    r"<(?:python|environment|cache|workbook)>[^\s\"]*|(?<![\w./~-])((?:/[\w.+@-]+){2,})"
+)
+ALIKE_EVERYWHERE = ("/proc/", "/sys/", "/dev/", "/bin/", "/usr/bin/")
 
 
 def scrub(
@@ -42,16 +48,18 @@ def scrub(
     public: str = "",
     settings: object = None,
     named: Secrets | None = None,
+    paths: dict[str, str] | None = None,
 ) -> T:
     """A copy of some JSON, fit to share. Paths under `folder` become relative.
 
     A user or host name that is also a word of `public`, such as a notebook's code, is left alone.
     Secrets are sought among this process's variables, and in the nested mapping `settings`.
-    Those in `named` were found elsewhere.
+    Those in `named` were found elsewhere. `paths` says what to show for which paths, if not the
+    usual.
     """
     secrets = named_secrets.in_environment() | named_secrets.in_settings(settings)
     secrets |= named_secrets.stand_ins(named or {})
-    hide_paths = _replacer(_private_paths(folder), r"(?<![\w.])({})(?![\w-])")
+    hide_paths = _replacer(paths or _private_paths(folder), r"(?<![\w.])({})(?![\w-])")
     hide_indexes = _replacer(_index_addresses(), "({})")
     hide_names = _replacer(_private_names(hide_paths(public)), r"(?<![^\W_])({})(?![^\W_])")
 
@@ -141,13 +149,25 @@ def _private_names(public: str) -> dict[str, str]:
     }
 
 
-def scrub_notebook(notebook: Notebook, folder: Path | None = None) -> Notebook:
+def whole_paths(notebook: Notebook) -> dict[str, str]:
+    """Each path of this machine that it still holds, and what to show for it."""
+    text = re.sub(r"\\.", " ", json.dumps(notebook))  # a path may follow an escaped newline
+    return {
+        path: f"<folder>/{os.path.basename(path)}"
+        for path in set(WHOLE_PATH.findall(text))
+        if path and not path.startswith(ALIKE_EVERYWHERE) and os.path.isdir(Path(path).parents[-2])
+    }
+
+
+def scrub_notebook(
+    notebook: Notebook, folder: Path | None = None, paths: dict[str, str] | None = None
+) -> Notebook:
     """A copy that is fit to share. It tells which secrets and which attachments that touched."""
     entries = ipynb.entries(*notebook["cells"])
     named = _named_secrets(notebook, folder or Path.cwd())
     sources = "\n".join(str(part.get("source", "")) for part in [*notebook["cells"], *entries])
     sources = re.sub(r"(?<!\S)\S*/\S*", "", sources)  # a name inside a path is no word of the code
-    scrubbed = scrub(notebook, folder, sources, notebook["metadata"], named)
+    scrubbed = scrub(notebook, folder, sources, notebook["metadata"], named, paths)
     for before, after in zip(entries, ipynb.entries(*scrubbed["cells"]), strict=True):
         if before.get("kind") == "attachment" and before["text"] != after["text"]:
             after["is_altered"] = True
