@@ -1,6 +1,6 @@
 notebook: ../notebooks/wgpu_regression.ipynb
 issue: https://github.com/tracel-ai/burn/pull/1221
-reported: {version: 0.14.1}
+reported: {version: 0.14.1, device: gpu}
 labels:  # `version` is that of the Python binding, and the reader wants the native library's.
   version:
     0.14.1: wgpu 0.19.1
