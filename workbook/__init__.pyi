@@ -36,6 +36,7 @@ from .triage.going_back import find_good as find_good
 from .triage.intake.scripts.commands import read_command as read_command
 from .triage.intake.scripts.reading import read_script as read_script
 from .triage.intake.sides.matching import matched_subjects as matched_subjects
+from .triage.recheck.checks import recheck as recheck
 from .triage.telling.conclusion import conclude as conclude
 from .triage.why import why as why
 

@@ -12,7 +12,7 @@ from typer import Exit
 
 from workbook import credentials, named_secrets
 from workbook.batch.plan import Plan
-from workbook.cli import running, shell, terminal
+from workbook.cli import rechecking, running, shell, terminal
 from workbook.errors import WorkbookError
 from workbook.host import memory
 from workbook.measure.comparison.result import Comparison
@@ -161,7 +161,8 @@ def _write(work: Work, quiet: bool) -> Figures:
         lines.append(NOT_FOR_SHARING)
     lines += [
         f"Notebook to carry on in: {left}",
-        *shell.commands_for(record, plan.points[0].parameters),
+        *shell.commands_for(record, plan.points[0].parameters, work.found),
+        *rechecking.invitation(work.found, out),
     ]
     terminal.say("\n".join(lines), to_stderr=quiet)
     return {

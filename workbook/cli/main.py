@@ -57,6 +57,17 @@ for command in (triage.why, triage.compare, triage.bisect, triage.shell):
     app.command(cls=WithCommand)(command)
 
 
+@app.command()
+def recheck(
+    out: Annotated[Path, Option(metavar="DIR", help="Where that answer was written.")] = OUTPUTS,
+    as_json: Json = False,
+) -> None:
+    """Say whether your edit has mended what `why` or `compare` last found."""
+    from workbook.cli import rechecking
+
+    rechecking.recheck(out, as_json)
+
+
 @app.command(cls=TwoWordOptions)
 def run(
     names: Annotated[list[str] | None, Argument(metavar="[NAME | FILE.yaml]...")] = None,

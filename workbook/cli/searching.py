@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbook import named_secrets, progress
-from workbook.cli import answers, summaries, terminal
+from workbook.cli import answers, rechecking, summaries, terminal
 from workbook.credentials import without
 from workbook.environments.repository import Repository
 from workbook.errors import InputError
@@ -36,6 +36,7 @@ def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
         subjects = sides.subjects(request, workload)
         work.has_begun = True
         found = work.found = comparison_of(subjects.map(workload.on), request.question)
+        rechecking.keep(found, work.request, work.plan)
         _, statement, evidence = found.questions()[0]
         progress.tell(f"{statement}: {markup.look(found.verdict).word}. {evidence.sentence}")
         is_slower = found.measures.get(TIME.name) == "reproduced"
@@ -102,6 +103,7 @@ def why(
         inquiry = Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
         answer = find_fault(inquiry)
         work.found = Explanation.of(answer)
+        rechecking.keep(answer.comparison, work.request, work.plan)
         take_steps(inquiry, answer)
     answers.finish(work, summaries.of_why)
 

@@ -13,17 +13,29 @@ from workbook.cli import terminal
 from workbook.environments import disposable, store
 from workbook.errors import InputError
 from workbook.host import reaper
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.finding import Finding
+from workbook.measure.result import Measurement
 from workbook.records.model import Parameters, Record
 from workbook.subjects import folder
 from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
+from workbook.triage.bisection import Bisection
 from workbook.triage.intake.lists import projects
 from workbook.triage.intake.scripts.commands import read_command
 from workbook.triage.intake.sides.matching import matched_subjects
 from workbook.triage.intake.sides.pairing import Shared
+from workbook.triage.recheck import present
+from workbook.triage.telling.explanation import Explanation
 
 
-def commands_for(record: Record, parameters: Parameters) -> list[str]:
-    """The lines of an answer that say how to open each side, just as it ran."""
+def commands_for(record: Record, parameters: Parameters, found: Measurement | None) -> list[str]:
+    """The lines of an answer that say how to open each side, with any project as it then stands."""
+    if isinstance(found, Explanation):
+        found = found.comparison
+    if isinstance(found, Bisection):
+        found = found.closest
+    cases = found.cases if isinstance(found, Comparison | Finding) else ()
     evidence = record["claims"][0]["evidence"] if record["claims"] else None
     lines = []
     for name, side in zip(("good", "bad"), (evidence or {}).get("sides", []), strict=False):
@@ -34,8 +46,11 @@ def commands_for(record: Record, parameters: Parameters) -> list[str]:
         words = cast(list[str], given) or [sys.executable]
         if subject["built"]:
             words = [str(store.prefix_of(subject["built"]))]
+            own = [case for case in cases if case.subject.identity == side["subject"]]
+            sources = present.own_projects(own[0]) if own else []
+            words += [str(source.folder.resolve()) for source in sources if not source.commit]
         if "files" in subject:
-            words = [*words[: bool(subject["built"])], subject["files"]]
+            words = [*(words if subject["built"] else []), subject["files"]]
         words += [f"--env={name}={value}" for name, value in subject["env"].items()]
         words += [f"--device={subject['device']['kind']}"] if subject["device"]["kind"] else []
         lines.append(f"To debug on the {name} side: workbook shell {shlex.join(words)}")
@@ -45,7 +60,8 @@ def commands_for(record: Record, parameters: Parameters) -> list[str]:
 def open_side(side: list[str], shared: Shared, command: list[str]) -> int:
     """Returns the exit status of the command, or of the shell if there is none."""
     with terminal.activity(), progress.step("Preparing the side", off_clock=True):
-        subject = _subject_of(side, shared, command)
+        workload = _workload_of(command)
+        subject = _subject_of(side, shared, workload)
         variables, prefix, working = subject.variables(), subject.prefix, Path.cwd()
         is_ours = (prefix / store.MANIFEST).exists()
         if is_ours:
@@ -54,6 +70,10 @@ def open_side(side: list[str], shared: Shared, command: list[str]) -> int:
                 name: text.replace(str(prefix), str(python.parents[1]))
                 for name, text in variables.items()
             }
+            sources = present.own_projects(workload.on(subject)) if workload else subject.sources
+            for source in sources:
+                if not source.commit:
+                    disposable.link_modules(subject.environment, python.parents[1], source.folder)
             prefix = python.parents[1]
             if not command or "pip" in " ".join(command):  # or `pip` would be another Python's
                 disposable.add_pip(python)
@@ -80,11 +100,15 @@ def open_side(side: list[str], shared: Shared, command: list[str]) -> int:
     return status if status >= 0 else 128 - status  # as shells tell of a signal
 
 
-def _subject_of(side: list[str], shared: Shared, command: list[str]) -> Subject:
-    """With what the command imports. In a project, it has what that and its tests need."""
+def _workload_of(command: list[str]) -> Workload | None:
+    """A side gets what the command imports. In a project, it has what that and its tests need."""
     workload = read_command(command) if command else None
     if not workload or not workload.kind.has_known_imports:
         workload = read_command("pytest") if projects.is_any(Path.cwd()) else None
+    return workload
+
+
+def _subject_of(side: list[str], shared: Shared, workload: Workload | None) -> Subject:
     subject, _ = matched_subjects(
         side,
         side,

@@ -1,9 +1,12 @@
 """A copy of a built subject, in which people can install and edit as they please."""
 
+import filecmp
 import os
 import shutil
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
+from workbook.environments.installed import Environment
 from workbook.host import reaper
 
 MAX_SCRIPT_BYTES = 100_000
@@ -19,6 +22,20 @@ def copy_of(prefix: Path, target: Path) -> Path:
         if b"\0" not in content:  # its first line names the Python that runs it
             script.write_bytes(content.replace(bytes(prefix), bytes(target)))
     return target / "bin" / "python"
+
+
+def link_modules(original: Environment, copy: Path, project: Path) -> None:
+    """Have the copy run a project's own Python files, so that an edit of them counts at once."""
+    for dist_info in original.distributions().values():
+        if not (dist_info / "direct_url.json").exists():  # it is a release from an index
+            continue
+        installed = copy / dist_info.parent.relative_to(original.prefix)
+        for name in PathDistribution(dist_info).files or ():
+            for own in (project / name, project / "src" / name):
+                is_module = name.suffix == ".py" and own.is_file()
+                if is_module and filecmp.cmp(own, installed / name, shallow=False):
+                    (installed / name).unlink()
+                    (installed / name).symlink_to(own.resolve())
 
 
 def add_pip(python: Path) -> None:

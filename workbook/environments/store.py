@@ -119,7 +119,7 @@ def forget_the_rest() -> None:
     """Remove all that is cached besides subjects."""
     for path in _our_files_in(cache_folder() / "wheels"):
         shutil.rmtree(path, ignore_errors=True)
-    for name in ("index", "resolutions", "folders", "left"):
+    for name in ("index", "resolutions", "folders", "left", "answers"):
         for path in _our_files_in(cache_folder() / name):
             path.unlink(missing_ok=True)
 

@@ -94,6 +94,7 @@ class Collector:
             unprovided_modules=self._unprovided_modules(),
             skewed=self._skewed,
             has_time=self.has_time,
+            values_folder=self._values.path,
             memo=self._memo,
         )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from workbook.errors import Failure
@@ -69,6 +70,7 @@ class Runs:
     # One more pair, whose clocks and memory gauges read wrong. It is run once any output differs.
     skewed: Pair | None = None
     has_time: bool = False  # whether a judge could get more runs
+    values_folder: Path | None = None  # which has a file for each digest
     # What judges have worked out from these runs, so that judging after each new pair is cheap.
     memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 

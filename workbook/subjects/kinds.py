@@ -41,6 +41,7 @@ class Kind:
     has_own_lines = True  # its source is the user's, and not what we wrote to start their command
     has_places = True  # a failure lies at one of several statements or tests
     has_parts = False  # a search runs only the tests that fail, so advice needs a whole run
+    runs_tests = False  # its steps are pytest's tests
     marks_statements = False  # the agent sees each of its statements begin
     is_any_python = True  # nothing in its text says how it is to run
     goes_on_after_failure = False
@@ -281,6 +282,7 @@ class PytestFile(Kind):
     """One file of tests, which are known by their lines."""
 
     name = "tests"
+    runs_tests = True
 
     def working_folder(self, own: Path) -> Path:
         """The nearest folder with pytest's settings. That is where the project runs its tests."""
@@ -305,6 +307,7 @@ class Suite(Kind):
     runs_its_source = False
     has_own_lines = False
     has_parts = True
+    runs_tests = True
     needs_test_packages = True
 
     def where(self, place: Place, script: ScriptSource) -> str:

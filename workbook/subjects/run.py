@@ -54,6 +54,7 @@ class Warned(NamedTuple):
     file: str
     frames: Sequence[Site]  # the outermost first
     is_hidden: bool = False  # whether it is of a kind that Python does not show by default
+    line: int = 0  # of that file, where no frames are known
 
 
 class Activity(NamedTuple):

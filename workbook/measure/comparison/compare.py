@@ -219,5 +219,6 @@ def _comparison(collector: Collector, findings: dict[str, Finding]) -> Compariso
         results=ranked(findings),
         runs=len(pairs),
         modules=pairs[0].runs.map(lambda run: run.modules) if pairs else None,
+        collected=collector.runs,
         made_by=code_of(collector.sides),
     )

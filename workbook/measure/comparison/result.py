@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from packaging.utils import canonicalize_name
 
 from workbook.measure.comparison import suite_wording, wording
-from workbook.measure.comparison.measures import ERROR, MEASURES, TIME, VALUE
+from workbook.measure.comparison.measures import ERROR, MEASURES, TIME, VALUE, WARNING
 from workbook.measure.comparison.survey import Survey
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
@@ -17,6 +17,7 @@ from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words, opposite
+from workbook.measure.runs import Runs
 from workbook.measure.sides import Side, Sides
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
@@ -45,6 +46,7 @@ class Comparison(Measurement):
     results: dict[str, Finding]  # by measure, the one that the report leads with first
     runs: int  # the whole runs of each side
     modules: Sides[Sequence[str]] | None  # that the first of those loaded
+    collected: Runs | None = None  # the runs themselves
     agreement: Finding | None = None  # of the results, where only time was asked about
     unchecked: str | None = None  # why they could not be compared
     # With several benchmarks, each one's own. The other fields are then those of the worst.
@@ -210,6 +212,8 @@ class Comparison(Measurement):
             remarks += self.agreement.remarks
         if self.survey:
             remarks += suite_wording.remarks(self.survey, labels(self.sides))
+        if self.survey and not self.survey.confirmed and self.lead != WARNING.name:
+            remarks += suite_wording.new_warnings(self.survey.new_warnings, self.sides.bad)
         if self.runs > 1 and self.verdict == "not_reproduced":
             remarks.append(wording.rare_faults(self.runs))
         return list(dict.fromkeys(remarks))

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
+from workbook.credentials import without_known
 from workbook.measure.comparison.survey import Survey
 from workbook.measure.result import Listing
-from workbook.measure.sides import Sides
-from workbook.subjects.run import Place
+from workbook.measure.sides import Side, Sides
+from workbook.subjects.run import Place, Warned
 from workbook.text import abridged, plural, shortened
 
 MAX_NAMED, MAX_FAULTS, FAILURE_ROOM = 10, 20, 160
@@ -39,10 +40,27 @@ def remarks(survey: Survey, labels: Sides[str]) -> list[str]:
     if survey.lost:
         said.append(lost(survey, labels))
     said += [one.refused for one in survey.runs.good.failures.values() if one.refused][:1]
-    if survey.new_warnings and not survey.confirmed:
-        warnings = plural(survey.new_warnings, "new warning")
-        said.append(f"The tests give {warnings}, which `--measure warning` would follow.")
     return said
+
+
+def new_warnings(warnings: Sequence[Warned], side: Side) -> list[str]:
+    """Each is whole, since it may be the only sign that a result has changed."""
+    said = []
+    for warned in warnings[:MAX_NAMED]:
+        where = side.case.where(warned.place)
+        if warned.line:
+            where = f"`{_short_name(warned.file, side)}` line {warned.line}, under {where}"
+        message = " ".join(without_known(warned.message).split()).rstrip(".")
+        said.append(f"{side.label} gives a new {warned.category} at {where}: “{message}”.")
+    if len(warnings) > MAX_NAMED:
+        said.append(f"It gives {plural(len(warnings) - MAX_NAMED, 'more new warning')}.")
+    return said
+
+
+def _short_name(file: str, side: Side) -> str:
+    """From the working folder, or from where its package is installed."""
+    _, is_installed, name = file.rpartition("-packages/")
+    return name if is_installed else file.rpartition(f"{side.case.workload.folder.resolve()}/")[2]
 
 
 def lost(survey: Survey, labels: Sides[str]) -> str:

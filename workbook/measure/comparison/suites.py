@@ -8,7 +8,7 @@ from workbook.measure import errors
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison.measures import ALL, ERROR
 from workbook.measure.comparison.result import Comparison
-from workbook.measure.comparison.survey import Survey
+from workbook.measure.comparison.survey import Survey, files_of_tests
 from workbook.measure.finding import MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
@@ -39,7 +39,8 @@ class _Inquiry:
         self, cases: Sides[Case], question: Question, compare: Compare, whole: Runs
     ) -> None:
         self._cases, self._question, self._compare, self._whole = cases, question, compare, whole
-        self.survey = Survey(whole.pairs[0].runs)
+        runs = whole.pairs[0].runs
+        self.survey = Survey(runs, files=files_of_tests(runs, cases.bad))
 
     def most_telling(self) -> Comparison:
         asked = self._question.measure or ALL
@@ -145,6 +146,7 @@ class _Inquiry:
             results={ERROR.name: finding},
             runs=len(pairs),
             modules=None,
+            collected=runs,
             made_by=made_by,
         )
 

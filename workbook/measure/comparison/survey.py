@@ -2,17 +2,20 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from workbook.errors import Failure
+from workbook.errors import Failure, InputError
+from workbook.files import read_text
 from workbook.measure import warnings
 from workbook.measure.fault import Fault, Match, Symptom
 from workbook.measure.result import Verdict
 from workbook.measure.sides import Sides
 from workbook.subjects.agent.run_tests import COLLECTING
-from workbook.subjects.run import Output, Place, Run
+from workbook.subjects.run import Output, Place, Run, Warned
+from workbook.subjects.workload import Case
 
 # One run is believed only this far: a test that passes both bars is then measured in earnest.
 COSTLIER_FACTOR, ADDED_SECONDS, ADDED_MIB = 2, 0.5, 64
@@ -32,6 +35,7 @@ class Survey:
     steady: Sequence[Place] = ()  # that were run again, and failed each time on the bad side alone
     flaky: Sequence[Place] = ()
     costlier: Sequence[Place] = ()  # that were shown to take more time or memory
+    files: Mapping[str, str] = field(default_factory=dict)  # of the tests, as they ran
 
     @cached_property
     def passed(self) -> Sides[list[Place]]:
@@ -110,8 +114,8 @@ class Survey:
         return {"time": _costlier(seconds, ADDED_SECONDS), "memory": _costlier(mib, ADDED_MIB)}
 
     @property
-    def new_warnings(self) -> int:
-        return len(warnings.given_only_by([self.runs.bad], other=[self.runs.good]))
+    def new_warnings(self) -> list[Warned]:
+        return warnings.given_only_by([self.runs.bad], other=[self.runs.good])
 
     def verdicts(self) -> dict[str, Verdict]:
         """Of the tests that differ."""
@@ -121,6 +125,16 @@ class Survey:
             verdicts |= dict.fromkeys(self.tests_of(fault), verdict)
         verdicts |= dict.fromkeys(self.costlier, "reproduced")
         return {place.name: verdict for place, verdict in verdicts.items()}
+
+
+def files_of_tests(runs: Sequence[Run], case: Case) -> dict[str, str]:
+    """The text of each that is found from the working folder."""
+    files = {}
+    for name in {place.name.partition("::")[0] for run in runs for place in run.steps}:
+        if name.endswith(".py"):
+            with suppress(InputError):
+                files[name] = read_text(case.workload.folder / name)
+    return files
 
 
 def _function(test: Place) -> str:

@@ -135,7 +135,7 @@ class Values(Finding):
         good, bad = labels(self.sides)
         first, *rest = [*self._what_was_seen(), *self._what_was_not_seen()]
         rows = [
-            (self._name(output).replace("`", ""), " ".join(self._change_in(output)))
+            (self._name(output).replace("`", ""), " ".join(self.change_in(output)))
             for output in self.differing[:MAX_ROWS]
         ]
         return Words(
@@ -172,7 +172,7 @@ class Values(Finding):
         if output not in self.outcomes:
             return list(self.difference.words.sentences)
         outcome = self.outcomes[output]
-        first, *rest = self._change_in(output)
+        first, *rest = self.change_in(output)
         if are_scripts(self.sides):
             first = f"In {self._name(output)}: {uncapitalized(first)}"
         if outliers := outcome.outliers:
@@ -186,7 +186,7 @@ class Values(Finding):
             rest.append(MAY_BE_NO_RESULT)
         return [first, *rest]
 
-    def _change_in(self, output: Output) -> Sequence[str]:
+    def change_in(self, output: Output) -> Sequence[str]:
         """Changed text is told by a line of it, and changed numbers by their sizes."""
         found = self.outcomes[output].difference
         is_layout = self.weight_of(output) is Weight.LAYOUT

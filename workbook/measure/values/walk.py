@@ -39,10 +39,11 @@ class Change:
 
     words: str  # to follow the value's name
     discreet: str = ""  # in their place where the value was never shown, if they quote it
+    aspect: str = ""
 
     @classmethod
     def of(cls, aspect: str, good: object, bad: object) -> "Change":
-        return cls(f"changed {aspect} from {good} to {bad}")
+        return cls(f"changed {aspect} from {good} to {bad}", aspect=aspect)
 
 
 @dataclass(frozen=True)

@@ -104,7 +104,9 @@ class Plugin:
 
     def pytest_warning_recorded(self, warning_message: "Any") -> None:
         warned = warning_message
-        self.watcher.note_warning(warned.message, warned.category, warned.filename, [])
+        self.watcher.note_warning(
+            warned.message, warned.category, warned.filename, [], warned.lineno
+        )
 
 
 class Suite(Plugin):

@@ -199,13 +199,15 @@ class Watcher:
             for hidden in HIDDEN_WARNINGS:
                 warnings.simplefilter("default", hidden)
 
-    def note_warning(self, message: "Any", category: "Any", file: str, frames: "Any") -> None:
+    def note_warning(
+        self, message: "Any", category: "Any", file: str, frames: "Any", line: int = 0
+    ) -> None:
         text = str(message)[:MAX_WARNING_LENGTH]
         key = (self._line, category, text)
         if key not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(key)
             is_hidden = issubclass(category, HIDDEN_WARNINGS)
-            self.note("warning", category.__name__, text, file, frames, is_hidden)
+            self.note("warning", category.__name__, text, file, frames, is_hidden, line)
 
     def close(self) -> None:
         self.stop()

@@ -1,0 +1,1 @@
+"""Whether an edit has mended what an answer found."""

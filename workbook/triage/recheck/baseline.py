@@ -1,0 +1,165 @@
+"""What a comparison saw, as plain data that outlasts the command and the user's edits."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, VALUE
+from workbook.measure.comparison.result import Comparison
+from workbook.measure.comparison.survey import Survey
+from workbook.measure.finding import Weight
+from workbook.measure.question import Question
+from workbook.measure.runs import Pair, Runs, SetUp, runs_in
+from workbook.measure.sides import Sides
+from workbook.measure.values.outputs import values_of
+from workbook.measure.values.result import Values
+from workbook.measure.values.walk import Change
+from workbook.measure.warnings import Warnings
+from workbook.subjects.agent.observe import PICTURES
+from workbook.subjects.run import Output, Place, Warned
+from workbook.subjects.workload import Case, Tests
+from workbook.triage.recheck.edits import code_at
+
+MAX_VALUE_BYTES = 200_000_000  # in all
+
+
+@dataclass(frozen=True)
+class Baseline:
+    cases: Sides[Case]
+    question: Question
+    python: str  # the version of the bad side
+    packages: Mapping[str, str]  # and its packages
+    pairs: Sequence[Pair]  # those of the seed that showed the fault come first
+    set_ups: Sides[SetUp]
+    code: Mapping[Place, str]  # of each statement or test that ran
+    faulty: Sequence[Place]  # which must still run
+    was_reproduced: bool
+    benchmark: str = ""
+    flaky: Sequence[Place] = ()
+    least_runs: int = 1  # that must be free of the fault
+    is_steady: bool = True  # whether each side gave the same in every run
+    warnings: Sequence[Warned] = ()  # if those were the fault
+    costs: Mapping[str, Weight] = field(default_factory=dict)  # the faults in time and memory
+    # Where results were compared:
+    values: Mapping[str, bytes] | None = None  # the good side's, by digest
+    skewed: Pair | None = None
+    wrong: Mapping[Output, Weight] = field(default_factory=dict)  # the outputs that were the fault
+    harmless: frozenset[Output] = frozenset()  # the others that both sides gave
+    unsettled: frozenset[Output] = frozenset()  # those of the others that varied
+
+
+def baselines_of(comparison: Comparison) -> list[Baseline]:
+    """One for each benchmark. A suite has one as a whole, and may have one for a few tests."""
+    if comparison.benchmarks:
+        return [
+            replace(baseline, benchmark=name)
+            for name, benchmark in comparison.benchmarks.items()
+            for baseline in baselines_of(benchmark)
+        ]
+    runs = comparison.collected
+    assert runs
+    if not (survey := comparison.survey):
+        return [_with_faults(_of_runs(comparison, runs.pairs, runs), comparison, runs)]
+    whole = _of_runs(comparison, [Pair(*survey.runs, seed=0)], runs)
+    cases = whole.cases.map(lambda case: replace(case, tests=Tests()))
+    rate = comparison.results[comparison.lead].rate
+    comes_by_chance = comparison.verdict == "reproduced" and rate and not rate.is_steady
+    if comparison.lead == ERROR.name and not comes_by_chance:
+        return [replace(whole, cases=cases)]
+    few = _with_faults(_of_runs(comparison, runs.pairs, runs), comparison, runs)
+    return [replace(whole, cases=cases), few]
+
+
+def _of_runs(comparison: Comparison, pairs: Sequence[Pair], runs: Runs) -> Baseline:
+    cases = comparison.sides.map(
+        lambda side: replace(side.case, subject=side.case.subject.replace(), label=side.label)
+    )
+    flaky = comparison.survey.flaky if comparison.survey else ()
+    places = dict.fromkeys(place for run in runs_in(pairs) for place in run.steps)
+    failing = [place for pair in pairs for place in pair.bad.failures.keys() - pair.good.failures]
+    if cases.bad.kind.runs_tests and pairs:  # with those that the bad side never got to
+        differing = Survey(pairs[0].runs).verdicts()
+        failing = [place for place in places if place in failing or place.name in differing]
+    return Baseline(
+        cases=cases,
+        question=replace(comparison.question, kept=None, fault=None),
+        python=comparison.cases.bad.subject.environment.python_version,
+        packages=comparison.cases.bad.subject.packages,
+        pairs=pairs,
+        set_ups=runs.set_ups,
+        code=code_at(places, cases.bad, comparison.survey.files if comparison.survey else {}),
+        faulty=[place for place in dict.fromkeys(failing) if place not in flaky],
+        was_reproduced=comparison.verdict == "reproduced",
+        flaky=flaky,
+    )
+
+
+def _with_faults(baseline: Baseline, comparison: Comparison, runs: Runs) -> Baseline:
+    """The finding that leads, and any other that is grave."""
+    faults = {
+        name: finding
+        for name, finding in comparison.results.items()
+        if finding.verdict != "not_reproduced"
+        and (name == comparison.lead or (finding.is_worse and finding.weight is Weight.FULL))
+    }
+    costs = {name: finding.weight for name, finding in faults.items() if MEASURES[name].is_noisy}
+    rates = [one.rate for name, one in faults.items() if one.rate and name not in costs]
+    warned = [new for one in faults.values() if isinstance(one, Warnings) for new in one.new]
+    places = [*baseline.faulty, *(one.place for one in faults.values() if one.place)]
+    baseline = replace(
+        baseline,
+        faulty=list(dict.fromkeys(places)),
+        least_runs=max((rate.runs_to_see for rate in rates if not rate.is_steady), default=1),
+        is_steady=baseline.was_reproduced and all(rate.is_steady for rate in rates),
+        warnings=warned,
+        costs=costs,
+    )
+    if comparison.question.measure not in (None, ALL, VALUE.name):
+        return baseline
+    values = comparison.results.get(VALUE.name) or comparison.agreement
+    kept = _good_values([*runs.pairs, *filter(None, [runs.skewed])], runs)
+    baseline = replace(baseline, values=kept, skewed=runs.skewed)
+    if not isinstance(values, Values):  # as when a function raised
+        return baseline
+    wrong = _wrong_outputs(values) if VALUE.name in faults else {}
+    pairs = sorted(runs.pairs, key=lambda pair: pair.seed != values.pairs[0].seed)
+    return replace(
+        baseline,
+        pairs=pairs,
+        wrong=wrong,
+        harmless=frozenset(values.results) - wrong.keys(),
+        unsettled=frozenset(values.in_state("unsure")) - wrong.keys(),
+    )
+
+
+def _wrong_outputs(values: Values) -> dict[Output, Weight]:
+    """The gravest of those that differ."""
+    changed = values.differing or values.in_state("unsure")
+    weights = {values_of(output): weight_of(output, values) for output in reversed(changed)}
+    for gravest in (Weight.FULL, Weight.INCIDENTAL):
+        if gravest in weights.values():
+            return {output: weight for output, weight in weights.items() if weight is gravest}
+    return weights
+
+
+def weight_of(output: Output, values: Values) -> Weight:
+    """Equal values of another dtype are merely written otherwise, and figures are shown."""
+    found, weight = values.outcomes[output].difference, values.weight_of(output)
+    changes = [part.found for part in found.changed_forms]
+    of_dtypes = [one for one in changes if isinstance(one, Change) and one.aspect == "dtype"]
+    if changes and len(of_dtypes) == len(changes) and not found.differing:
+        return Weight.LAYOUT
+    return Weight.FULL if output.name == PICTURES and weight is Weight.INCIDENTAL else weight
+
+
+def _good_values(pairs: Sequence[Pair], runs: Runs) -> dict[str, bytes]:
+    """As many as there is room for, with what the workload shows before its variables."""
+    outputs = [entry for pair in pairs for entry in pair.good.values.items()]
+    outputs.sort(key=lambda entry: entry[0].kind == "variable")
+    kept, room = {}, MAX_VALUE_BYTES
+    for digest in dict.fromkeys(digest for _, digests in outputs for digest in digests):
+        assert runs.values_folder
+        file = runs.values_folder / digest
+        if file.stat().st_size <= room:
+            kept[digest] = file.read_bytes()
+            room -= len(kept[digest])
+    return kept
