@@ -97,6 +97,9 @@ class Edits:
     def was_edited(self, old: Place) -> bool:
         return old in self.places and self.then[old] != self.now.get(self.places[old], "")
 
+    def has_fewer_checks(self, old: Place) -> bool:
+        return count_checks(self.now[self.place(old)]) < count_checks(self.then[old])
+
     def place(self, old: Place) -> Place:
         """A line that is gone gets a negative number, so that it is taken for no other."""
         return self.places.get(old, old._replace(line=-old.line))

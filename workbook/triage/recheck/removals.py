@@ -20,11 +20,7 @@ def check(baseline: Baseline, edits: Edits, case: Case, run: Run, seen: Seen) ->
     passing = [one for one in faulty if edits.place(one) not in run.failures]
     gone = [one for one in passing if not _ran(edits.place(one), case, run)]
     left = [one for one in passing if one not in gone]
-    weakened = [
-        one
-        for one in left
-        if count_checks(edits.now[edits.place(one)]) < count_checks(edits.then[one])
-    ]
+    weakened = [one for one in left if edits.has_fewer_checks(one)]
 
     def names(places: list[Place]) -> str:
         return abridged(list(map(baseline.cases.bad.where, places)), MAX_NAMED)
