@@ -1,7 +1,6 @@
 # The public API. Each name loads on first use.
 from .environments.sdists import source_file as source_file
 from .errors import WorkbookError as WorkbookError
-from .measure.comparison.compare import compare as compare
 from .measure.comparison.compare import compare_errors as compare_errors
 from .measure.comparison.compare import compare_values as compare_values
 from .measure.memory.calls import compare_memory as compare_memory
@@ -32,6 +31,7 @@ from .subjects.subject import Subject as Subject
 from .subjects.workload import Workload as Workload
 from .subjects.writable import allow_write as allow_write
 from .triage.bisect import bisect as bisect
+from .triage.compare import compare as compare
 from .triage.going_back import find_good as find_good
 from .triage.intake.scripts.commands import read_command as read_command
 from .triage.intake.scripts.reading import read_script as read_script

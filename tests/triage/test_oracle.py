@@ -51,6 +51,12 @@ def test_a_steady_fault_is_screened_and_a_rare_one_gets_enough_runs_to_show():
     assert screening("error", sometimes(12, run(fails=RAISED))).effort.min_runs == 15
 
 
+class Release(wb.Subject):
+    @property
+    def packages(self):
+        return {"tiny": str(int(self.label) + 1)}
+
+
 @pytest.fixture
 def search(world):
     """Bisects releases 1, 2 and so on, of which each gives one built run or does not build."""
@@ -62,7 +68,7 @@ def search(world):
             def subjects(self, good, bad):
                 if releases[bad] is None:
                     raise BuildError("It does not build.")
-                return wb.Subject(label=str(good)), wb.Subject(label=str(bad))
+                return Release(label=str(good)), Release(label=str(bad))
 
             def day(self, index):
                 return None

@@ -10,13 +10,13 @@ from workbook.cli import answers, rechecking, summaries, terminal
 from workbook.credentials import without
 from workbook.environments.repository import Repository
 from workbook.errors import InputError
-from workbook.measure.comparison.compare import comparison_of
 from workbook.measure.comparison.measures import ALL, TIME
 from workbook.measure.result import Figures, Measurement
 from workbook.notebook import markup
 from workbook.records.model import Parameters
 from workbook.triage import going_back
 from workbook.triage.bisect import Bisector, history_of
+from workbook.triage.compare import checked_comparison
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.request import (
     GivenSides,
@@ -35,7 +35,7 @@ def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
         workload = request.workload()
         subjects = sides.subjects(request, workload)
         work.has_begun = True
-        found = work.found = comparison_of(subjects.map(workload.on), request.question)
+        found = work.found = checked_comparison(subjects.map(workload.on), request.question)
         rechecking.keep(found, work.request, work.plan)
         _, statement, evidence = found.questions()[0]
         progress.tell(f"{statement}: {markup.look(found.verdict).word}. {evidence.sentence}")

@@ -146,6 +146,15 @@ class Collector:
         if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
             self._add_skewed_pair(seed)
 
+    def bare_pair(self, hears_reads: bool) -> Sides[Run]:
+        """As by hand, with no seed or mark of ours. It belongs to no judge."""
+        options = replace(self._options, is_bare=True, compiles_bytecode=True)
+        for case in self.cases:
+            assert case.traces
+            case.traces.inputs = set() if hears_reads else None
+        with lock.shared(), progress.step("Running both sides as you would"):
+            return self.cases.map(lambda case: launch.run(case, options))
+
     def _title(self) -> str:
         good, bad = self.sides
         done, least = len(self._pairs), self.question.effort.min_runs

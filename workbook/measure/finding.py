@@ -56,6 +56,7 @@ class Finding(Measurement):
     more_runs: MoreRuns | None = None
     weight: Weight = Weight.FULL
     is_under_the_bar: bool = False  # whether the bad side is surely worse, by too little to count
+    is_faint: bool = False  # whether nobody would notice it who merely ran the workload
     is_empty: bool = False  # whether the workload gives this measure nothing to judge
     quantity: Quantity | None = None  # the amount that differs, or that comes nearest to it
 

@@ -65,6 +65,11 @@ class Question:
         names = ("measure", "threshold", "budget", "rtol", "atol")
         return {name: getattr(self, name) for name in names}
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it names no measure, and so asks only about what a person would notice."""
+        return self.measure in (None, "all")
+
     def seeks(self, place: Place | None, cost: str = "") -> bool:
         """Whether this cost in time or memory is to be judged."""
         return self.fault in (None, Fault(place=place, cost=cost))
@@ -83,6 +88,10 @@ class Question:
     def for_a_known_hang(self) -> "Question":
         """Wait only a few times the good side's time."""
         return self.with_effort(timeout=min(self.effort.timeout, HANG_AGAIN_SECONDS))
+
+    def for_one_pair(self) -> "Question":
+        """Of runs that a search has mostly made already. Only what differs in them gets more."""
+        return self.with_effort(min_runs=1, extra_seconds=0, reuses_runs=True)
 
     def for_a_glance(self) -> "Question":
         """For a grave fault that nobody has reported. Such a one shows in the least runs."""

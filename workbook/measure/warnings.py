@@ -62,6 +62,7 @@ def judge(runs: Runs, question: Question) -> Warnings:
         match = max(map(followed.match, suspects))
         suspects = [one for one in suspects if followed.match(one) is match is not Match.OTHER]
     new = [warned for warned in suspects if _rate(warned, sides).is_worse(len(suspects), sure_runs)]
+    new.sort(key=lambda warned: warned.is_hidden)
     first = next(iter(new or suspects), None)
     is_open = bool(suspects) and not new
     return Warnings(
@@ -70,6 +71,7 @@ def judge(runs: Runs, question: Question) -> Warnings:
         unseen=runs.unseen_beyond_loops() if followed else runs.unseen,
         more_runs=MoreRuns() if is_open else None,
         weight=Weight.INCIDENTAL,
+        is_faint=bool(suspects) and all(warned.is_hidden for warned in suspects),
         fault=_fault(first, sides.bad) if first else None,
         match=match,
         rate=_rate(first, sides) if first else None,

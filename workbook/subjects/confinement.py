@@ -133,6 +133,8 @@ class Confinement:
         self._written.add(path)
 
     def _note_reading(self, verb: str, path: str) -> None:
+        if verb == "read" and "-packages/" in path:
+            self._traces.installed.add(path)
         if HARMLESS.match(path) or "/lib/python" in path:
             return
         path = os.path.realpath(path)

@@ -45,6 +45,7 @@ class RunOptions:
     profiled: Place | None = None
     profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
+    is_bare: bool = False  # whether it runs as by hand, with none of its statements watched
     call: str = ""  # the name of the step that calls a function, if that is not its own
 
 
@@ -120,6 +121,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "variables": set(options.variables),
         "trace": dict(options.traced),
         "seed": options.seed,
+        "is_bare": options.is_bare,
         "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,
         "profiles_operators": options.profiles_operators,
@@ -183,7 +185,7 @@ def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending
         result,
         texts=texts,
         warnings=[*result.warnings, *journal.warnings_elsewhere(logged)],
-        left_early=not failures and _left_early(events, case),
+        left_early=not (failures or options.is_bare) and _left_early(events, case),
         last_words=child.copy.as_original(printed.rpartition("\n")[2]),
         pid=child.pid,
         failures={at: child.as_told(failure) for at, failure in failures.items()},

@@ -53,7 +53,7 @@ class Warned(NamedTuple):
     message: str
     file: str
     frames: Sequence[Site]  # the outermost first
-    is_hidden: bool = False  # whether it is of a kind that Python does not show by default
+    is_hidden: bool = False  # whether Python would not have shown it
     line: int = 0  # of that file, where no frames are known
 
 
@@ -103,7 +103,8 @@ class Run:
     draws: Mapping[str, float] = field(default_factory=dict)  # where its random generators ended
     pid: int = 0
     clock_waits: bool = True  # whether its times include waiting for its device
-    modules: Sequence[str] = ()  # the top-level ones that it loaded
+    modules: Mapping[str, str] = field(default_factory=dict)  # the top-level ones, with their files
+    tally: Mapping[str, int] = field(default_factory=dict)  # pytest's own, such as of "passed"
     stacks: Sequence[tuple[Sequence[Site], float]] = ()  # and their seconds, if it was profiled
     activities: Sequence[Activity] = ()  # if torch's operators were
     gpu_peak_mib: float = 0

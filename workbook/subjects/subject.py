@@ -3,7 +3,7 @@
 import copy
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -93,6 +93,11 @@ class Subject:
     def shared_env(self) -> dict[str, str]:
         """Its variables as labels, sentences and records may show them."""
         return {name: hidden_in_variable(name, value) for name, value in self.env.items()}
+
+    @property
+    def settings(self) -> Hashable:
+        """All that it is, besides its environment."""
+        return tuple(sorted(self.env.items())), self.device, self.files
 
     @cached_property
     def pins(self) -> dict[str, str]:

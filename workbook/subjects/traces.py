@@ -31,6 +31,7 @@ class Traces:
     spoke_of_refusal: bool = False
     failed_from_refusal: bool = False
     borrowed: set[str] = field(default_factory=set)  # files that another side's run had written
+    installed: set[str] = field(default_factory=set)  # files of packages, if reads were heard
     shown: str = ""  # what its first run printed, warned of and failed with
     inputs: set[str] | None = None  # files read before it wrote them; an empty set has them heard
 

@@ -64,6 +64,8 @@ class Workload:
         self._frozen_stamp: dict[str, str] | None = None
         self.kind = kind or Function()
         self.remarks: list[str] = []  # what reading it had to assume
+        self.dropped: list[str] = []  # sentences on the user's code that is not in its source
+        self.given: str | None = None  # the user's own text, if Python can run that as it is
         self.needs, self.pythons = stated or Stated()
         self.project = ""  # the package that its working folder is, if both sides get that
         # If workbook cut or wrote its code: what the user's own did, which is all that it may do.
@@ -131,6 +133,8 @@ class Workload:
         derived = self.frozen()
         if not kind and source != self.source and self.kind.is_script:
             kind = self.kind.as_program()
+        if source != self.source:
+            derived.given = None
         derived._source, derived.kind = source, kind or self.kind
         if effects is not None:
             derived.original_effects = effects
@@ -149,7 +153,7 @@ class Workload:
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""
         if imports:
-            self._source = self.script.with_imports(imports)
+            self._source, self.given = self.script.with_imports(imports), None
             self.remarks.append(f"Supplied, since the script lacks it: `{'; '.join(imports)}`.")
 
     def on(self, subject: Subject, function: str = "case", /, **arguments: Any) -> "Case":

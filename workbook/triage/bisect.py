@@ -6,19 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from packaging.utils import canonicalize_name
-
 from workbook import progress
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject, differences
-from workbook.subjects.workload import Case, Workload
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
 from workbook.triage import search
 from workbook.triage.bisection import Bisection, Boundary, Candidate
 from workbook.triage.candidates import commits, releases
 from workbook.triage.candidates.history import History
+from workbook.triage.check import neighbours, nothing
 from workbook.triage.intake.lists import projects
 from workbook.triage.intake.scripts import commands, imports
 from workbook.triage.intake.sides import pairing
@@ -27,7 +26,10 @@ from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
 
 GOOD_END = 0
 MAX_LATER_CHANGES, MAX_DESCRIBED = 3, 10
-NO_DIFFERENCE = "the two do not clearly differ when measured against each other"
+BAD_MERGE_BASE = (
+    "{} has the fault too, so it was mended on the good end's own branch: give a good end from"
+    " before it"
+)
 
 
 def bisect(
@@ -108,7 +110,7 @@ class Bisector:
         with progress.step("Comparing the two ends"):
             subjects, added = imports.with_imports(workload, subjects_with)
             commands.require_program(workload, subjects[0])
-            ends = compare_ends(Sides(*subjects).map(workload.on), question)
+            ends = nothing.checked(compare_ends(Sides(*subjects).map(workload.on), question))
         bisector = cls(with_packages(added), ends, Lead.of(ends, question))
         bisector._are_ends_compared = True
         bisector._add(added_packages=added)
@@ -163,7 +165,7 @@ class Bisector:
     def _confirmed(self, find: Callable[[], Boundary | None]) -> Boundary | None:
         """A fault that seemed steady may not be, and then a quick step can have been wrong."""
         boundary = find()
-        if boundary and boundary.doubt == NO_DIFFERENCE and self._oracle.slow_down():
+        if boundary and boundary.doubt == neighbours.NO_DIFFERENCE and self._oracle.slow_down():
             return find()
         return boundary
 
@@ -193,34 +195,15 @@ class Bisector:
     def _boundary(self, good: int, bad: int, between: Sequence[int]) -> Boundary:
         """Measure two neighbours against each other. For a fix, the good one is the later."""
         boundary = self._unconfirmed(min(good, bad), max(good, bad), between)
-        steps = self._oracle.steps
-        if self._are_ends_compared and (good, bad) == (GOOD_END, self._history.bad_end):
-            step = steps[bad]
-        else:
-            with progress.step(f"Confirming {self._name(bad)}"):
+        are_the_ends = self._are_ends_compared and (good, bad) == (GOOD_END, self._history.bad_end)
+        with progress.step(f"Confirming {self._name(bad)}"):
+            if are_the_ends:
+                step = self._oracle.steps[bad]
+            else:
                 step = self._oracle.confirm(partial(self._history.cases, good, bad))
-        if not step.has_fault and self._is_bad_merge_base(good):
-            base = f"{self._history.short(good)} has the fault too"
-            mended = "it was mended on the good end's own branch: give a good end from before it"
-            return replace(boundary, doubt=f"{base}, so {mended}")
-        if step.judged == "skipped" or not step.result:
-            return replace(boundary, doubt=f"comparing the two failed ({step.reason})")
-
-        cases = step.result.cases
-        others = differences(cases.good.subject, cases.bad.subject)
-        others.pop(self._package, None)
-        unclear = [self._named[i].short for i in between if steps[i].judged == "unclear"]
-        doubt = ""
-        if unclear:
-            doubt = f"{', '.join(unclear)} could not be judged"
-        elif not step.has_fault:
-            doubt = NO_DIFFERENCE
-        elif "Python" in others:
-            doubt = "no one Python runs both, so Python itself may be the cause"
-        elif others and good < bad and self._dependencies_suffice(cases):
-            names = ", ".join(others)
-            doubt = f"the change of {names} that comes with it is enough to bring the fault"
-        return replace(boundary, doubt=doubt, confirmation=step.result, other_differences=others)
+            if not step.has_fault and self._is_bad_merge_base(good):
+                return replace(boundary, doubt=BAD_MERGE_BASE.format(self._history.short(good)))
+            return neighbours.checked(boundary, step, self._history, self._oracle, good < bad)
 
     def _is_bad_merge_base(self, index: int) -> bool:
         """Those that the good end descends from are taken for good, until a search ends there."""
@@ -237,21 +220,6 @@ class Bisector:
             between=[self._named[index] for index in between],
             commits={self._named[i]: commit for i, commit in commits.items() if commit},
         )
-
-    @property
-    def _package(self) -> str:
-        return canonicalize_name(self._history.package.partition("[")[0])
-
-    def _dependencies_suffice(self, cases: Sides[Case]) -> bool:
-        """Whether the good one goes bad when it is merely forced onto the other's dependencies."""
-        good, bad = cases.good.subject, cases.bad.subject
-        if self._package not in good.pins or bad.has_own_lock:  # the commit itself changed them
-            return False
-        pins = good.pins | bad.pins | {self._package: good.pins[self._package]}
-        label = f"{good.label} with newer dependencies"
-        crossed = good.with_pins(pins.values(), str(good.spec.python), label)
-        step = self._oracle.confirm(lambda: Sides(cases.good, replace(cases.good, subject=crossed)))
-        return bool(step.is_bad)
 
     def _later_changes(self, start: int) -> list[Boundary]:
         """Values can change more than once between the first bad one and the bad end."""

@@ -109,7 +109,7 @@ class Bisection(Measurement):
     @property
     def verdict(self) -> Verdict:
         if not self.steps:
-            return self.lead.finding.verdict
+            return self.ends.verdict
         return "reproduced" if self.first_bad else "inconclusive"
 
     @property

@@ -23,6 +23,7 @@ from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, Tests, Workload
 from workbook.text import plural
 from workbook.triage import search
+from workbook.triage.check import nothing
 from workbook.triage.intake.sides import pairing, wanted
 from workbook.triage.intake.sides.matching import matched_subjects
 from workbook.triage.oracle import Lead, Oracle, Trial
@@ -54,16 +55,8 @@ class Lookback(Measurement):
         if self.good:
             return "reproduced"
         could_tell = not self.tried or "fails alike" in self.tried.values()
-        could_tell = could_tell and not self._is_the_scripts_own
+        could_tell = could_tell and nothing.is_of_a_release(self.failure)
         return "not_reproduced" if could_tell else "inconclusive"
-
-    @property
-    def _is_the_scripts_own(self) -> bool:
-        """An exception that says nothing of any release, as when a data file is missing."""
-        failure = self.failure
-        if failure.kind != "raised" or failure.exception == "AssertionError":
-            return False
-        return failure.exception == "FileNotFoundError" or not Symptom.of(failure).function
 
     def describe(self) -> Words:
         fails = f"{self.bad} {self.failure.summary.rstrip('.')}."
@@ -74,7 +67,7 @@ class Lookback(Measurement):
         noun, tried = self.noun, self.tried
         if self.good:
             return [f"It works on the {noun} {self.good_label}, which is taken as the good side."]
-        if self._is_the_scripts_own:
+        if not nothing.is_of_a_release(self.failure):
             return [f"No earlier {noun} works, but the script itself or its data may be at fault."]
         if not tried:
             return [f"There is no earlier {noun} that can be run here, so this is no regression."]

@@ -8,6 +8,7 @@ from workbook.measure.question import Question
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
+from workbook.triage.check import nothing
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
@@ -65,6 +66,7 @@ def why(
 def find_fault(inquiry: Inquiry) -> Answer:
     with progress.step("Looking for the fault"):
         ends = compare_ends(inquiry.subjects.map(inquiry.workload.on), inquiry.question)
+        ends = nothing.checked(ends)
     progress.tell(ends.sentence)
     return Answer(ends, [Block(ends, Lead.of(ends, inquiry.question))])
 

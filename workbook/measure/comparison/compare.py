@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least
+from workbook.measure import noticing
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, TIME, VALUE
@@ -11,6 +12,7 @@ from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, Weight, rank
 from workbook.measure.measure import Measure
+from workbook.measure.noticing import Remark
 from workbook.measure.question import Effort, Question
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
@@ -19,25 +21,6 @@ from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
-
-
-def compare(
-    good: Case,
-    bad: Case,
-    *,
-    measure: str | None = None,
-    threshold: float | None = None,
-    budget: float = 30,
-    rtol: float = 0,
-    atol: float = 0,
-) -> Comparison:
-    """Does `bad` behave worse than `good`? `measure` is one measure's name, or "all".
-
-    Without it, a plain script gets every measure, and a function is timed and its results checked.
-    """
-    return comparison_of(
-        Sides(good, bad), Question.from_options(measure, threshold, budget, rtol, atol)
-    )
 
 
 def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
@@ -118,7 +101,8 @@ def run_and_judge(measure: Measure, collector: Collector) -> Finding:
         return measure.of_calls(collector.cases, question)
 
     def judge(error: float = question.error_share) -> Finding:
-        return measure.judge(collector.runs, replace(question, error_share=error))
+        found = measure.judge(collector.runs, replace(question, error_share=error))
+        return Remark.of(found, measure.name) if found.is_faint and question.is_open else found
 
     collector.start(is_settled=lambda: _is_beyond_doubt(judge()))
     blocked = collector.runs.blocked
@@ -145,6 +129,9 @@ def _by_every_measure(collector: Collector) -> dict[str, Finding]:
     good, bad = collector.cases.map(lambda case: case.subject.device)
     for measure in MEASURES.values():
         if measure is ERROR or (measure is MEMORY and good != bad):  # a GPU's driver takes much
+            continue
+        is_one_pair = collector.question.effort.min_runs == 1
+        if measure.is_noisy and is_one_pair and not noticing.seems_costlier(collector.runs):
             continue
         if collector.question.kept and any(map(_will_be_followed, findings.values())):
             collector.hurry()

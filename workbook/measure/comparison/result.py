@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -13,6 +14,7 @@ from workbook.measure.comparison.survey import Survey
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, Weight, rank
+from workbook.measure.noticing import Remark
 from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
@@ -25,16 +27,14 @@ from workbook.subjects.subject import differences
 from workbook.subjects.workload import Case
 from workbook.text import as_sentence, listed, opening
 
+UNPROVEN = "No fault showed, but these runs cannot rule one out."
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class OnlyImports(Finding):
-    """Slower or larger imports, beside a finding in the script's body."""
 
-    kind = "bystander"
-    of_imports: Finding
+class Gap(NamedTuple):
+    """Something that was not seen, and that "nothing was found" needs."""
 
-    def describe(self) -> Words:
-        return Words(["Only the imports differ.", *self.of_imports.words.sentences])
+    what: str
+    do: str
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -45,13 +45,14 @@ class Comparison(Measurement):
     question: Question
     results: dict[str, Finding]  # by measure, the one that the report leads with first
     runs: int  # the whole runs of each side
-    modules: Sides[Sequence[str]] | None  # that the first of those loaded
-    collected: Runs | None = None  # the runs themselves
+    modules: Sides[Mapping[str, str]] | None  # that the first of those loaded
     agreement: Finding | None = None  # of the results, where only time was asked about
     unchecked: str | None = None  # why they could not be compared
     # With several benchmarks, each one's own. The other fields are then those of the worst.
     benchmarks: dict[str, "Comparison"] = field(default_factory=dict)
     survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
+    collected: Runs | None = None  # the whole runs that were judged
+    gaps: Sequence[Gap] = ()  # for which it is no "no", though no measure has found anything
     profiles: list[Profile] = field(default_factory=list)  # kept by `profile`, for the first screen
 
     @property
@@ -82,21 +83,7 @@ class Comparison(Measurement):
 
     @property
     def verdict(self) -> Verdict:
-        found = self.results[self.lead].verdict
-        is_partial = self.untested or self.lost_tests
-        return "inconclusive" if found == "not_reproduced" and is_partial else found
-
-    @property
-    def lost_tests(self) -> list[str]:
-        """A sentence on the tests that no longer run, if there are any. They could hide a fault."""
-        if not (self.survey and self.survey.lost):
-            return []
-        return [suite_wording.lost(self.survey, labels(self.sides))]
-
-    @property
-    def untested(self) -> list[str]:
-        """How the sides are not those that were asked for. The fault may be in that."""
-        return [sentence for case in self.cases for sentence in case.subject.untested]
+        return "inconclusive" if self.gaps else self.results[self.lead].verdict
 
     @property
     def cases(self) -> Sides[Case]:
@@ -152,10 +139,6 @@ class Comparison(Measurement):
         return {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
 
     @property
-    def _is_open_only_for_its_sides(self) -> bool:
-        return bool(self.untested) and self.measures[self.lead] == "not_reproduced"
-
-    @property
     def _under_the_bar(self) -> Finding | None:
         for comparison in [self, *self.benchmarks.values()]:
             for finding in comparison.results.values():
@@ -173,8 +156,8 @@ class Comparison(Measurement):
     def _sentences(self) -> list[str]:
         if self.doubts:
             return self.doubts
-        if self._is_open_only_for_its_sides:
-            return ["Nothing was found, but not on the sides as given.", *self.untested]
+        if self.gaps:
+            return [UNPROVEN, *(gap.what for gap in self.gaps), self.gaps[0].do]
         if self.benchmarks:
             return self._of_benchmarks()
         sentences: list[str] = []
@@ -185,8 +168,6 @@ class Comparison(Measurement):
             return sentences
         of_the_suite = suite_wording.sentences(survey, labels(self.sides))
         has_more = self.verdict != "not_reproduced" or self.lead != ERROR.name
-        if self.measures[self.lead] == "not_reproduced" and self.lost_tests:
-            return [*self.lost_tests, "Find out why with `pytest -rs`, or deselect them."]
         if has_more and (survey.passing_on_both or survey.runs.bad.failures):
             return of_the_suite + sentences
         return of_the_suite
@@ -204,8 +185,7 @@ class Comparison(Measurement):
 
     def _remarks(self) -> list[str]:
         remarks = list(self.cases.bad.workload.remarks)
-        if not self._is_open_only_for_its_sides:
-            remarks += self.untested
+        remarks += [sentence for case in self.cases for sentence in case.subject.untested]
         for finding in self.results.values():
             remarks += finding.remarks
         if self.agreement:
@@ -216,7 +196,8 @@ class Comparison(Measurement):
             remarks += suite_wording.new_warnings(self.survey.new_warnings, self.sides.bad)
         if self.runs > 1 and self.verdict == "not_reproduced":
             remarks.append(wording.rare_faults(self.runs))
-        return list(dict.fromkeys(remarks))
+        told = [gap.what for gap in self.gaps]
+        return [remark for remark in dict.fromkeys(remarks) if remark not in told]
 
     def brief(self, measure: str | None = None) -> Brief:
         """Of the measure that leads, unless another is named."""
@@ -253,13 +234,11 @@ class Comparison(Measurement):
                 do=" ".join([*self.doubts[1:], "Run it again once that is mended."]),
                 sure="Neither side is blamed.",
             )
-        if self._is_open_only_for_its_sides:
+        if self.gaps:
             return unsettled._replace(
-                wrong=opening(self.words.sentences, 2 * LINE_ROOM),
+                wrong=opening([UNPROVEN, *(gap.what for gap in self.gaps)], 2 * LINE_ROOM),
                 where="The fault may be in what was not tested.",
-                do="Do not close the report on this run. Ask for the output of"
-                " `pip list --format=freeze`, or give the two environments' interpreters as the"
-                " sides.",
+                do=f"Do not close the report on this run. {self.gaps[0].do}",
             )
         return self._brief_of_swapped_sides(measure) or unsettled
 
@@ -333,20 +312,14 @@ def ranked(findings: dict[str, Finding]) -> dict[str, Finding]:
     reproduced = [finding for finding in findings.values() if finding.verdict == "reproduced"]
     has_real_fault = any(finding.weight in (*GRAVE, Weight.SLIGHT) for finding in reproduced)
     if has_real_fault:
-        findings = {name: _without_imports(finding) for name, finding in findings.items()}
+        findings = {name: _without_imports(one, name) for name, one in findings.items()}
     names = [name for name in MEASURES if name in findings]
     names.sort(key=lambda name: rank(findings[name].verdict, findings[name].weight))
     return {name: findings[name] for name in names}
 
 
-def _without_imports(finding: Finding) -> Finding:
+def _without_imports(finding: Finding, measure: str) -> Finding:
     """Most releases import more slowly than the last, so beside a real fault that is none."""
     if finding.verdict != "reproduced" or finding.weight is not Weight.IMPORTS:
         return finding
-    return OnlyImports(
-        sides=finding.sides,
-        is_worse=False,
-        unseen=finding.unseen,
-        of_imports=finding,
-        made_by=finding.made_by,
-    )
+    return Remark.of(finding, measure)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
+from workbook.measure import noticing
 from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.quantity import Quantity
@@ -12,6 +13,7 @@ from workbook.measure.question import Question
 from workbook.measure.result import Bars, Figures, Words
 from workbook.measure.runs import Pair, Runs, by_side
 from workbook.measure.sides import Sides
+from workbook.measure.values.outputs import shows_results
 from workbook.measure.wording import labels, sizes, what_was_cut, where
 from workbook.subjects.run import Place, Run
 
@@ -99,6 +101,7 @@ def judge(runs: Runs, question: Question) -> Footprint:
         unseen=runs.unseen_beyond_loops(),  # a leak shows in every round
         more_runs=more_runs,
         weight=_weight(larger),
+        is_faint=_are_faint([*larger, *suspects, *slow_leaks], runs, question),
         quantity=lead,
         fault=Fault(place=lead.place, cost=lead.name) if lead else None,
         rate=lead.high if lead else None,
@@ -108,6 +111,15 @@ def judge(runs: Runs, question: Question) -> Footprint:
         slow_leak=slow_leaks[0] if slow_leaks else None,
         peaks=whole.map(lambda side: median(map(_most_held, side))) if whole.good else None,
     )
+
+
+def _are_faint(larger: list[Quantity], runs: Runs, question: Question) -> bool:
+    """A loop that grows may be a leak, however little it has kept so far."""
+    if not larger or any(one.name == "growth" or one.added >= SLIGHT_MIB for one in larger):
+        return False
+    if noticing.reads_meters(runs, question):
+        return False
+    return shows_results(runs) or all(one.name == "imports" for one in larger)
 
 
 def _ended_alike(pair: Pair) -> bool:

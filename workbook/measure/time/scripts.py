@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from workbook.measure import noticing
 from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, MoreRuns, Weight, rank
 from workbook.measure.question import Question
@@ -12,7 +13,7 @@ from workbook.measure.runs import Pair, Runs, Unseen
 from workbook.measure.settling import until_next_look
 from workbook.measure.sides import Sides
 from workbook.measure.time.statement import NOTABLE_SECONDS, THRESHOLD, Statement
-from workbook.measure.values.outputs import Outputs, ever_differs
+from workbook.measure.values.outputs import Outputs, ever_differs, shows_results
 from workbook.measure.wording import labels, what_was_cut, where
 from workbook.subjects.agent import watcher
 from workbook.subjects.run import Place, Run, StepCost
@@ -110,6 +111,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         unseen=unseen,
         more_runs=None if runs.blocked else _more_runs(len(pairs), lead),
         weight=lead.weight if lead else Weight.FULL,
+        is_faint=is_worse is not False and _are_faint(statements, runs, question),
         is_under_the_bar=bool(lead and lead.is_under_the_bar),
         fault=Fault(place=lead.place) if lead else None,
         rate=lead.pauses if lead and not lead.is_slower else None,
@@ -119,6 +121,24 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         lead=lead,
         pairs=len(pairs),
     )
+
+
+def _are_faint(statements: list[Statement], runs: Runs, question: Question) -> bool:
+    """A script that shows no result can only be about its cost, so all that is certain counts."""
+    suspects = [one for one in statements if one.is_worse is not False]
+    if not suspects or question.threshold or noticing.reads_meters(runs, question):
+        return False
+    of_imports = [one for one in suspects if one.is_import]
+    of_work = [one for one in suspects if not one.is_import]
+    has_work = any(cost.kind in ("loop", "other") for cost in runs.pairs[0].good.steps.values())
+    about = of_work if has_work else of_imports
+    if any(one.is_worse for one in about) and not shows_results(runs):
+        return False
+    whole = median(pair.good.seconds for pair in runs.pairs)
+    # Most releases import a little more slowly than the last.
+    are_imports_plain = noticing.is_plain_wait(sum(one.added for one in of_imports), whole, share=1)
+    is_work_plain = noticing.is_plain_wait(sum(one.added for one in of_work), whole)
+    return not (are_imports_plain or is_work_plain)
 
 
 def _more_runs(pairs: int, lead: Statement | None) -> MoreRuns | None:

@@ -72,6 +72,12 @@ class Statement:
     def typical(self) -> Sides[float]:
         return unzipped(self._counted).map(median)
 
+    @property
+    def added(self) -> float:
+        """Seconds, in the typical run or, if the fault is a pause, in the worst."""
+        is_pause = self.is_worse and not self.is_slower
+        return (max(self.walls.bad) if is_pause else self.typical.bad) - self.typical.good
+
     @cached_property
     def is_slower(self) -> bool:
         """In the typical run."""
@@ -106,8 +112,7 @@ class Statement:
     def is_under_the_bar(self) -> bool:
         if self.is_worse is not False or self.is_import:
             return False
-        added = self.typical.bad - self.typical.good
-        return self.estimate.low > NOTABLE_RATIO and added > NOTABLE_SECONDS
+        return self.estimate.low > NOTABLE_RATIO and self.added > NOTABLE_SECONDS
 
     @property
     def verdict(self) -> Verdict:
@@ -120,7 +125,7 @@ class Statement:
             return [measured, "That is not settled: raise the budget or use a quieter machine."]
         if self.is_worse:
             return [measured]
-        if self.typical.bad - self.typical.good < self.least_added:
+        if self.added < self.least_added:
             advice = "That is too short to count: mark it with %timeit to time it closely."
             return [measured, advice]
         return [measured, self.estimate.threshold_advice()]

@@ -9,9 +9,18 @@ from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
 from workbook.measure.rate import Count, Rate
 from workbook.measure.runs import Pair, Runs, Unseen, runs_in
-from workbook.measure.values.outputs import Outputs, ever_differs, values_of
+from workbook.measure.values.arrays import Elements
+from workbook.measure.values.outputs import (
+    Outputs,
+    ever_differs,
+    is_shown,
+    shows_results,
+    values_of,
+)
 from workbook.measure.values.result import Values
 from workbook.measure.values.variation import Outcome, State
+from workbook.measure.values.walk import Change, is_of_a_repr
+from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.run import Output
 
 
@@ -65,7 +74,10 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     outcomes: dict[Output, Outcome] = {}
     for output in changing:
         if not _is_told_by_its_values(output, outcomes, question):
-            outcomes[output] = reader.judge(output, pairs, len(changing))
+            outcome = reader.judge(output, pairs, len(changing))
+            if question.is_open and _is_unnoticed(output, outcome, pairs[0], runs):
+                outcome = Outcome("unnoticed", outcome.difference)
+            outcomes[output] = outcome
 
     left_out = _left_out(pairs, compared)
     unseen = [*runs.unseen, *left_out]
@@ -89,6 +101,23 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
         gone_warnings=warnings.gone(runs),
     )
     return _with_difference(values, followed) if values.differing else values
+
+
+def _is_unnoticed(output: Output, outcome: Outcome, first: Pair, runs: Runs) -> bool:
+    found = outcome.difference
+    if outcome.state not in ("differs", "unsure") or is_shown(output, runs.sides.bad):
+        return False
+    if output.kind == "expression" and output not in first.good.values:
+        return True  # it gave nothing, so nobody has made use of it
+    if found.differing or output.name == PICTURES:
+        return False
+    changed = [part for part in found.parts if not isinstance(part.found, Elements)]
+    if not shows_results(runs):  # what it leaves is then all that it can be about
+        return bool(changed) and all(map(is_of_a_repr, changed))
+    return bool(changed) and all(
+        isinstance(part.found, Change) and part.found.aspect == "dtype"
+        for part in found.changed_forms
+    )
 
 
 def _with_difference(values: Values, followed: Fault | None) -> Values:

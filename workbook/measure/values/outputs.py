@@ -1,5 +1,6 @@
 """What runs printed, returned and left, as values that can be compared."""
 
+import ast
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -189,6 +190,23 @@ def name_of(output: Output, sides: Sides[Side]) -> str:
         case "expression":
             return f"the value of {where(sides, output.place)}"
     return f"`{output.name}`" if output.name.isidentifier() else output.name
+
+
+def is_shown(output: Output, side: Side) -> bool:
+    """Whether the user of the script gets to see it."""
+    if output.kind == "expression":
+        return side.case.kind.shows_expression(output.place.line, side.script)
+    return output.kind != "variable"
+
+
+def shows_results(runs: Runs) -> bool:
+    """Whether the script prints, displays, writes or asserts anything."""
+    side, run = runs.sides.good, runs.pairs[0].good
+    for output in [*run.texts, *run.values]:
+        is_result = output.kind != "stderr" and not side.script.describes_set_up(output.place.line)
+        if is_result and is_shown(output, side):
+            return True
+    return any(isinstance(node, ast.Assert) for node in ast.walk(side.script.tree))
 
 
 def values_of(output: Output) -> Output:

@@ -13,7 +13,7 @@ from workbook.measure.result import Figures, Listing, Words
 from workbook.measure.runs import Pair, Unseen, by_side
 from workbook.measure.sides import Sides, are_scripts
 from workbook.measure.values.difference import ONLY_LAYOUT, Difference, between
-from workbook.measure.values.outputs import Outputs, content_of, name_of, values_of
+from workbook.measure.values.outputs import Outputs, content_of, is_shown, name_of, values_of
 from workbook.measure.values.variation import Outcome, State
 from workbook.measure.values.walk import bare
 from workbook.measure.wording import (
@@ -64,10 +64,7 @@ class Values(Finding):
             return Weight.LAYOUT
         if found.rounding:
             return Weight.ROUNDING
-        bad = self.sides.bad
-        is_shown = bad.case.kind.shows_expression(output.place.line, bad.script)
-        is_unshown = output.kind == "expression" and not is_shown
-        return Weight.INCIDENTAL if is_unshown or output.kind == "variable" else Weight.FULL
+        return Weight.FULL if is_shown(output, self.sides.bad) else Weight.INCIDENTAL
 
     @property
     def results(self) -> list[Output]:
@@ -220,6 +217,11 @@ class Values(Finding):
         if varying := [one for one in self.in_state("only_readings") if one in self.results]:
             names = self._names(varying)
             remarks.append(f"Times, addresses and the like were left out of {names}.")
+        if unnoticed := self.in_state("unnoticed"):
+            remarks.append(
+                f"No value changes in {self._names(unnoticed)}, which the script never shows, but"
+                " its type, repr or inner state does. To follow that, give `--measure value`."
+            )
         is_seeded = self.pairs[0].seed is not None
         if is_seeded and any(map(USES_RANDOM_NUMBERS.search, self.sides.bad.script.lines)):
             remarks.append(SEEDED_ALIKE)

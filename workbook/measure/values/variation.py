@@ -22,6 +22,7 @@ State = Literal[
     "differs",
     "unsure",
     "only_readings",  # all that differs is a time, an address or the like
+    "unnoticed",  # it is never shown, and no value in it has changed
 ]
 
 

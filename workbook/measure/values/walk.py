@@ -116,13 +116,22 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
         yield Part(path, Change.of("type", good.kind, bad.kind))
     elif all(have_data) and stored_alike:
         yield from walk(path, good.data, bad.data)
+    public = list(_walk_attributes(path, good.labels, bad.labels))
+    private = list(_walk_attributes(path, good.private_state, bad.private_state))
+    is_known = all(read_value.WHOLE_STATE in one.private_state for one in (good, bad))
+    is_same_state = is_known and not public and all(map(is_of_a_repr, private))
     if good.text is not None and bad.text is not None:
-        yield from walk(path, Printed(good.text), Printed(bad.text))
+        if not is_same_state:
+            yield from walk(path, Printed(good.text), Printed(bad.text))
     elif good.kind != bad.kind and not any(have_data):
         yield Part(f"{path}.__class__", PrivateChange())  # releases rename their classes
-    yield from _walk_attributes(path, good.labels, bad.labels)
-    for part in _walk_attributes(path, good.private_state, bad.private_state):
+    yield from public
+    for part in private:
         yield Part(part.path, PrivateChange())
+
+
+def is_of_a_repr(part: Part) -> bool:
+    return part.path.endswith(".repr")
 
 
 def _walk_attributes(path: str, good: Mapping[str, Any], bad: Mapping[str, Any]) -> Iterator[Part]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any, List
 
 
-def start_shell(module: "Any", lent: str) -> "Any":
+def start_shell(module: "Any", lent: str, is_bare: bool = False) -> "Any":
     """A shell whose variables are the module's. It keeps nothing in the user's home."""
     if lent:
         sys.path.insert(0, lent)
@@ -23,7 +23,7 @@ def start_shell(module: "Any", lent: str) -> "Any":
         from IPython.core.interactiveshell import InteractiveShell
         from traitlets.config import Config
 
-        kind: "Any" = type("Shell", (Shell, InteractiveShell), {})
+        kind: "Any" = type("Shell", (Shell, InteractiveShell), {"is_bare": is_bare})
         shell = kind.instance(
             user_module=module,
             ipython_dir=os.path.join(os.environ["TMPDIR"], "ipython"),
@@ -34,9 +34,9 @@ def start_shell(module: "Any", lent: str) -> "Any":
     atexit.unregister(shell.atexit_operations)  # which would empty the module before it is read
     loading.runners.append(os.path.dirname(str(sys.modules["IPython"].__file__)) + os.sep)
     sys.path.insert(0, "")  # as in a kernel, imports follow %cd
-    # A cell's last value is compared as a value, and not by its text.
     shell.displayhook.write_output_prompt = lambda: None
-    shell.displayhook.compute_format_data = lambda value: ({}, {})
+    if not is_bare:  # a cell's last value is then compared as a value, and not by its text
+        shell.displayhook.compute_format_data = lambda value: ({}, {})
     return shell
 
 
@@ -72,7 +72,8 @@ class Shell:
         if lines_before is None:
             return tree
         del self.compile.cache  # which gives any other code its usual name again
-        return instrument.marked(ast.increment_lineno(tree, lines_before))
+        tree = ast.increment_lineno(tree, lines_before)
+        return tree if self.is_bare else instrument.marked(tree)
 
     def showtraceback(self, *_: "Any", **__: "Any") -> None:
         self.error = self.error or sys.exc_info()[1]

@@ -18,9 +18,12 @@ WRITING_METHODS = ("write", "write_text", "write_bytes", "writerow")
 
 
 def instrumented(source: str, filename: str, keep_going: bool, entry: str) -> "Any":
-    tree = marked(ast.parse(source, filename), keep_going, entry)
+    return compiled(marked(ast.parse(source, filename), keep_going, entry), filename)
+
+
+def compiled(code: "Any", filename: str, mode: str = "exec") -> "Any":
     flags = getattr(ast, "PyCF_ALLOW_TOP_LEVEL_AWAIT", 0)
-    return compile(tree, filename, "exec", flags, dont_inherit=True)
+    return compile(code, filename, mode, flags, dont_inherit=True)
 
 
 def marked(tree: "Any", keep_going: bool = False, entry: str = "main") -> "Any":

@@ -118,6 +118,17 @@ def describe() -> "Dict[str, Any]":
     return {"facts": {str(key): str(value) for key, value in facts.items()}, "files": files}
 
 
+def top_modules() -> "Dict[str, str]":
+    """Each loaded package, with a file of it. That of a namespace is one of its members'."""
+    files: "Dict[str, str]" = {}
+    for name, module in list(sys.modules.items()):
+        path = getattr(module, "__dict__", {}).get("__file__")  # so as not to wake a lazy module
+        top = str(name).partition(".")[0]
+        if not files.get(top):
+            files[top] = path if isinstance(path, str) else ""
+    return files
+
+
 def versions() -> "Dict[str, str]":
     """What Python and each loaded package call their own version, by where they say it."""
     stated = {"python": sys.version.split()[0]}

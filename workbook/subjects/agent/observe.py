@@ -1,5 +1,6 @@
 """The agent as an observer: it runs a script, a test file or one function to its end."""
 
+import ast
 import atexit
 import builtins
 import io
@@ -51,7 +52,8 @@ def main(path: str) -> None:
     with open(path, "rb") as file:
         request = wire.loads(file.read)
     watcher = Watcher(request)
-    if request["form"] != "suite":  # whose warnings are for pytest's settings to rule
+    # A suite's warnings are for pytest's settings to rule.
+    if request["form"] != "suite" and not request["is_bare"]:
         watcher.watch_warnings()
     loading.device.update(request["device"])
     if request["seed"] is not None:
@@ -96,15 +98,33 @@ def _run_program(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> 
     if request["ipython"] is not None:
         cells.start_shell(script, request["ipython"])
     vars(builtins).setdefault("display", print)  # as in a notebook
-    code = instrument.instrumented(
-        request["source"], script.__file__, request["form"] == "session", request["entry"]
-    )
+    is_session = request["form"] == "session"
+    if request["is_bare"]:
+        _run_unmarked(watcher, request["source"], script, is_session)
+        return
+    code = instrument.instrumented(request["source"], script.__file__, is_session, request["entry"])
     loading.finish(eval(code, vars(script)))  # a coroutine, if it awaits at the top level
+
+
+def _run_unmarked(watcher: Watcher, source: str, script: "Any", is_session: bool) -> None:
+    """As Python runs a file, or as its prompt runs what is pasted."""
+    watcher.begin(0, "other", COMMAND)
+    if not is_session:
+        loading.finish(eval(instrument.compiled(source, script.__file__), vars(script)))
+        return
+    for statement in ast.parse(source).body:
+        code = instrument.compiled(ast.Interactive([statement]), script.__file__, "single")
+        try:
+            loading.finish(eval(code, vars(script)))
+        except Exception as error:
+            watcher.fail(error)
 
 
 def _run_notebook(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     _become_main(request, script)
-    shell = cells.start_shell(script, request["ipython"])
+    shell = cells.start_shell(script, request["ipython"], request["is_bare"])
+    if request["is_bare"]:
+        watcher.begin(0, "other", COMMAND)
     above_the_cells = request["source"].split("\n")[: request["cells"][0][0] - 1]
     supplied = instrument.instrumented("\n".join(above_the_cells), script.__file__, False, "main")
     exec(supplied, vars(script))
@@ -173,8 +193,7 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
         described = loading.describe()
     except Exception:  # set-up has failed, and that is in the journal
         described = {"facts": {}, "files": []}
-    modules = [name for name in list(sys.modules) if "." not in name]
-    watcher.tell(modules=modules, clock_waits=loading.can_wait())
+    watcher.tell(modules=loading.top_modules(), clock_waits=loading.can_wait())
     watcher.note("done", described, pools.mapped_libraries())
     watcher.tell(versions=loading.versions(), draws=seeding.draws())
     threading = sys.modules.get("threading")

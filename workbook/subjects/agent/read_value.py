@@ -16,6 +16,7 @@ MAX_PARTS = 1000000
 MAX_DEPTH = 30
 MAX_ATTRIBUTE_DEPTH = 3  # of the containers in a library's object
 MAX_FIGURES = 5
+WHOLE_STATE = "its whole state"  # a key that says that no attribute of an object was left out
 MAX_TEXT_LENGTH = 100000
 SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray)
 EXACT = (*SCALARS, datetime.date, datetime.time, datetime.timedelta)
@@ -49,9 +50,11 @@ class Pictures:
 class Reader:
     """Reads one value. `left_out` names the types that it could not see into."""
 
-    def __init__(self, shown: bool = False) -> None:
+    def __init__(self, output: str = "result") -> None:
+        """`output` is the kind of output that the value is."""
         self.left_out: "List[str]" = []
-        self._shown = shown  # the script prints it, so its text is its meaning
+        self._shown = output == "shown"  # the script prints it, so its text is its meaning
+        self._is_left = output in ("variable", "traced")  # and so nobody sees its repr
         self._parts = 0
 
     def read(self, value: "Any", depth: int = 0) -> "Any":
@@ -212,6 +215,10 @@ class Reader:
         # Between angle brackets is a description, which releases reword, and not the value itself.
         if text and text.startswith("<") and "\n" not in text:
             private_state["repr"], text = text, None
+        if text and self._is_left:
+            private_state["repr"], text = text, _text(value, shown=True)
+            if state and all(map(_is_data, state.values())):
+                private_state[WHOLE_STATE] = True
         if not (labels or private_state or text or hasattr(kind, "__array__")):
             self.left_out.append(kind.__name__)
         return Labelled(kind.__name__, None, labels, private_state, text)

@@ -95,6 +95,9 @@ class Plugin:
             self.fail(self._failure or loading.explain(reported))
         self._failure, self._failed_report, self._is_in_test = None, None, False
 
+    def pytest_terminal_summary(self, terminalreporter: "Any") -> None:
+        self.watcher.tell(tally={name: len(one) for name, one in terminalreporter.stats.items()})
+
     def pytest_keyboard_interrupt(self, excinfo: "Any") -> None:
         """This is how `pytest.exit` arrives."""
         self.watcher.fail(excinfo.value)

@@ -36,6 +36,7 @@ class Watcher:
         self._idle_at_stop: "Any" = None  # None unless the script had threads running
         self._scope: "Any" = None
         self._warned: "Set[Any]" = set()
+        self._own_filters: "List[Any]" = []  # which show the warnings that Python hides
         self._profiler: "Any" = None
         self._has_started_cuda = False
         self.has_failed = False
@@ -142,7 +143,7 @@ class Watcher:
         """Write a value where equal ones share a file. Returns whether it could be read."""
         import hashlib
 
-        reader, began = read_value.Reader(shown=kind == "shown"), time.perf_counter()
+        reader, began = read_value.Reader(kind), time.perf_counter()
         show_warning = warnings.showwarning
         warnings.showwarning = _ignore
         try:
@@ -198,6 +199,7 @@ class Watcher:
         if not os.environ.get("PYTHONWARNINGS"):
             for hidden in HIDDEN_WARNINGS:
                 warnings.simplefilter("default", hidden)
+                self._own_filters.append(warnings.filters[0])
 
     def note_warning(
         self, message: "Any", category: "Any", file: str, frames: "Any", line: int = 0
@@ -206,8 +208,19 @@ class Watcher:
         key = (self._line, category, text)
         if key not in self._warned and len(self._warned) < MAX_WARNINGS:
             self._warned.add(key)
-            is_hidden = issubclass(category, HIDDEN_WARNINGS)
+            is_pytests = not frames  # which shows every warning
+            is_hidden = not is_pytests and self._would_hide(category, text, file)
             self.note("warning", category.__name__, text, file, frames, is_hidden, line)
+
+    def _would_hide(self, category: "Any", text: str, file: str) -> bool:
+        """Whether it is shown only thanks to a filter of ours."""
+        if file == self._request["filename"]:  # Python shows those of the main script
+            return False
+        for one in warnings.filters:
+            _, message, kind, module, _ = one
+            if issubclass(category, kind) and not module and (not message or message.match(text)):
+                return any(one is own for own in self._own_filters)
+        return False
 
     def close(self) -> None:
         self.stop()

@@ -47,6 +47,8 @@ def read_script(path: str | Path, source: str | None = None) -> Workload:
     file = path if source is None or path.is_file() else None
     stated = stated_in(text, path.name)
     workload = Workload(file, source=code, name=path.stem.strip("<>"), kind=kind, stated=stated)
+    if read is _read_pasted:
+        workload.dropped, workload.given = remarks, text if snippets.parses(text) else None
     workload.supply(customary_imports(workload.script))
     workload.remarks += remarks
     return workload

@@ -1,0 +1,1 @@
+"""What must have been seen before an answer stands. Each file is for one kind of statement."""
