@@ -61,8 +61,10 @@ class Index(BaseHTTPRequestHandler):
 def served(index, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
 
-        def publish(project, version, day, source="", needs=()):
-            publish_wheels("served", project, {version: source}, {version: needs})
+        def publish(project, version, day, source="", needs=(), metadata=""):
+            publish_wheels(
+                "served", project, {version: source}, {version: needs}, metadata=metadata
+            )
             server.days[f"{project}-{version}-py3-none-any.whl"] = day
 
         vars(server).update(days={}, yanked=[], hiccups=0, password=None, publish=publish)

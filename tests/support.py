@@ -111,7 +111,7 @@ def contents_of(folder):
     return found
 
 
-def publish_wheels(folder, project, sources, requires=None, tags=None):
+def publish_wheels(folder, project, sources, requires=None, tags=None, metadata=""):
     """A package index in a folder, with a wheel for each version. Returns its address."""
     page = Path(folder) / project
     page.mkdir(parents=True, exist_ok=True)
@@ -121,7 +121,7 @@ def publish_wheels(folder, project, sources, requires=None, tags=None):
         files = {
             f"{project}.py": source,
             f"{info}/METADATA": (
-                f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n{needs}"
+                f"Metadata-Version: 2.1\nName: {project}\nVersion: {version}\n{needs}{metadata}"
             ),
             f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
         }

@@ -1,5 +1,6 @@
 """One line that says what long work is doing. The terminal, notebook or runner shows it."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -14,7 +15,7 @@ class Update(NamedTuple):
 Listener = Callable[[Update], None]
 
 _listener: Listener | None = None
-_told: list[str] = []
+_told: list[tuple[str, ...]] = []
 _steps: list[tuple[str, bool]] = []
 _details: list[Callable[[str], None]] = []
 
@@ -57,10 +58,19 @@ def tell_first(finding: str) -> None:
         tell(finding)
 
 
-def tell(finding: str) -> None:
-    if _listener and finding not in _told:
-        _listener(Update(finding, lasting=True))
-    _told.append(finding)
+def tell(*sentences: str) -> None:
+    """A finding. Give it in the words of the closing summary, which can then leave it out."""
+    if _listener and sentences and sentences not in _told:
+        _listener(Update(" ".join(sentences), lasting=True))
+    _told.append(sentences)
+
+
+def untold(text: str) -> str:
+    """Without the sentences that have been told."""
+    for sentences in _told:
+        for sentence in sentences:
+            text = re.sub(rf"(^|(?<=[.:] )){re.escape(sentence)}( |$)", "", text)
+    return text.strip()
 
 
 def _refresh() -> None:

@@ -79,3 +79,13 @@ def test_a_report_answers_on_its_first_screen_and_fetches_nothing(
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     assert not complaints and path.stat().st_size < 5e6
     page.close()
+
+
+def test_one_click_selects_the_whole_comment(browser, pages):
+    page, path = browser.new_page(), pages["why-repro"]
+    page.goto(path.as_uri())
+    page.get_by_text("Copy the comment").click()
+    page.locator("pre.comment").click()
+    selected = page.evaluate("getSelection().toString()")
+    assert selected.strip() == path.with_suffix(".md").read_text().strip()
+    page.close()

@@ -42,6 +42,7 @@ def test_of_two_that_fail_only_together_the_one_with_a_fix_is_changed(index):
     advice, found = advised("import a, b\nassert a.v + b.v < 2", ["a==1", "b==1"], ["a==2", "b==2"])
     assert advice.pins == ["b==3"]
     assert "together" in found.comment and "together" in found.brief().where
+    assert [one["together_with"] for one in found.culprits] == [["b"], ["a"]]
 
 
 def test_the_smallest_script_is_good_on_the_fix_that_is_advised(index):

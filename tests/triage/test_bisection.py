@@ -43,7 +43,7 @@ def test_broken_releases_are_skipped_and_pre_releases_left_out(index):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("left, said", [(2, "good again"), (12, "only partly mended")])
+@pytest.mark.parametrize("left, said", [(2, "fixed"), (12, "only partly mended")])
 def test_how_far_a_slowdown_is_mended_is_judged_on_a_log_scale(index, left, said):
     # Half of 1000× is 32× and a quarter is 5.6×. No size is within a factor of two of either.
     sizes = {"1": 1, "2": 1, "3": 1000, "4": 1000, "5": 400, "6": left}
@@ -55,7 +55,7 @@ def test_how_far_a_slowdown_is_mended_is_judged_on_a_log_scale(index, left, said
         "bisect", "repro.py", "tiny", "--good", "1", "--bad", "4", "--find-fix", "--no-profile"
     )
     assert [answer[key] for key in ("last_good", "first_bad", "first_fixed")] == ["2", "3", "6"]
-    assert f"{said} in 6, which takes" in answer["sentence"]
+    assert f"{said} in tiny 6, which takes" in answer["sentence"]
 
 
 @pytest.mark.heavy

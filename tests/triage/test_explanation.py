@@ -228,7 +228,12 @@ def test_curing_one_fault_uncovers_another(index):
     ]
     assert pins(found) == ["a==1", "b==2"]
     assert [block.divergence.removal.name for block in found.answer.blocks] == ["f", "g"]
-    assert "no attribute 'g'" in found.brief().where and "another fault" in found.comment
+    told = [(title, lines["What is wrong"]) for title, lines in found.brief().faults]
+    assert [title for title, _ in told] == ["a 2 makes this fail", "b 3 makes this fail"]
+    assert "no attribute 'f'" in told[0][1] and "no attribute 'g'" in told[1][1]
+    _, of_a, of_b, advice = found.comment.split("### ")
+    assert "--with a==2 --with b==1" in of_a and "--with a==1 --with b==3" in of_b
+    assert "pip install a==1 b==2" in advice
 
 
 def environment(name, *requirements):

@@ -150,6 +150,17 @@ def test_a_release_in_which_the_failing_code_has_moved_is_no_fix(search):
     assert search([RUNS[letter] for letter in ".xmm.."], 2, "error").first_fixed == "5"
 
 
+def test_a_fix_after_releases_that_could_not_be_judged_is_in_the_record_as_in_the_words(search):
+    found = search(returning(1, 2, None, 1), bad_end=2)
+    assert found.record()["first_fixed"] == "4" and "fixed by tiny 4" in found.sentence
+
+
+def test_later_releases_that_are_bad_too_are_not_denied(search):
+    assert search(returning(1, 2, 2), bad_end=3).about_the_fix() == [
+        "It is still bad in tiny 3, the newest release."
+    ]
+
+
 def test_ends_that_agree_blame_nothing(search):
     found = search(returning(1, 2, 1), bad_end=3)
     assert (found.verdict, found.first_bad, found.steps) == ("not_reproduced", None, {})
@@ -157,7 +168,9 @@ def test_ends_that_agree_blame_nothing(search):
 
 def test_the_search_for_a_fix_speaks_only_of_releases_that_ran(search):
     found = search(returning(1, 2, 2, None, None), bad_end=2)
-    assert "still bad in 3" in found.sentence and "up to 5, could not be judged" in found.sentence
+    assert (
+        "still bad in tiny 3" in found.sentence and "up to 5, could not be judged" in found.sentence
+    )
 
 
 @pytest.mark.parametrize(

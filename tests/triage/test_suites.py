@@ -216,7 +216,13 @@ def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_su
         ("tinytwo", "3", "2024-06-01"),
         ("tinyone", "2", "2024-05-01"),
     }, ran.stderr
-    assert "Other tests already fail with tinyone 2 (2024-05-01)." in ran.stderr
+    tests = {(one["package"], one["first_bad"]): one["tests"] for one in answer["culprits"]}
+    assert tests == {
+        ("tinyone", "3"): ["tests/test_a.py::test_first"],
+        ("tinytwo", "3"): ["tests/test_a.py::test_third"],
+        ("tinyone", "2"): ["tests/test_a.py::test_second"],
+    }
+    assert "tinyone 2 makes a test fail" in ran.stderr
     assert set(answer["tests"]) == {"tests/test_a.py::test_first", "tests/test_a.py::test_third"}
     assert answer["advice"]["pins"] == ["tinyone==1", "tinytwo==2"]
     assert "Going back only as far as tinyone 2 does not mend" in ran.stderr

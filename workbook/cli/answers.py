@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,7 +94,8 @@ def finish(
     keeps_earlier_report = is_interrupted or (is_refused and not work.is_history)
     if found or not keeps_earlier_report:
         for text in _details(found):
-            terminal.say(f"\n{work.shareable(text)}", to_stderr=as_json)
+            if news := terminal.news(text, as_json):
+                terminal.say(f"\n{work.shareable(news)}", to_stderr=as_json)
         paths = _write(work, quiet=as_json)
     if as_json:
         print(json.dumps(work.shareable(cast(Figures, jsonable(summary))) | paths))
@@ -110,20 +111,26 @@ def _details(found: Measurement | None) -> list[str]:
     """What the first screen, which is printed after them, has no room for."""
     if not found:
         return []
+    brief = found.brief()
+    first_screen = " ".join([brief.wrong, brief.where, brief.do, brief.sure]) if brief else ""
+
+    def beyond(sentences: Sequence[str]) -> list[str]:
+        return [sentence for sentence in sentences if sentence not in first_screen]
+
     texts = []
     if isinstance(found, Comparison):
-        brief = found.brief()
         for _, statement, evidence in found.questions():
             is_news = evidence.verdict == found.verdict != "not_reproduced"
-            if is_news and evidence.sentence not in brief.wrong:
-                verdict = markup.look(evidence.verdict).word
-                texts.append(f"{statement}: {verdict}.\n{evidence.sentence}")
+            if is_news and (more := beyond(evidence.words.sentences)):
+                text = " ".join(more)
+                if text == evidence.sentence:  # the first screen is of another finding
+                    text = f"{statement}: {markup.look(evidence.verdict).word}.\n{text}"
+                texts.append(text)
         texts += [profile.sentence for profile in found.profiles]
     elif isinstance(found, Bisection):
-        texts += [result.sentence for result in (found, *found.divergences)]
-    if remarks := remarks_on(found):
-        texts.append("\n".join(remarks))
-    return texts
+        texts.append(" ".join(beyond(found.words.sentences)))
+    texts.append("\n".join(beyond(remarks_on(found))))
+    return list(filter(None, texts))
 
 
 def _write(work: Work, quiet: bool) -> Figures:

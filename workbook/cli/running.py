@@ -15,6 +15,7 @@ from workbook.progress import Update
 from workbook.records import bundle, owned
 from workbook.records.model import FORMAT, KEY, ClaimEntry, stored_parameters
 from workbook.report import script
+from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix, quantity
 from workbook.report.publish import check_names, write_reports
 from workbook.subjects import preparing
@@ -135,7 +136,7 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
         reports = write_reports(sources, out)
     for path, (matrix, screen) in reports.items():
         lines = [*matrix.damage, *(f"Warning: {alert}" for alert in screen.alerts)]
-        lines += [f"{name}: {text}" for name, text in screen.lines.items()]
+        lines += _first_screen(screen, quiet)
         if not screen.sums_up_matrix:
             lines.insert(0, matrix.sentence)
         lines += [*script.travelling(matrix), f"Report: {path}"]
@@ -149,6 +150,19 @@ def zip_records(sources: Sequence[Path], out: Path) -> None:
         f"\nWrote {path}, with {plural(count, 'point')}. To merge it on another machine, unzip it"
         " and give its folder to `workbook report` too."
     )
+
+
+def _first_screen(screen: FirstScreen, quiet: bool) -> list[str]:
+    blocks = []
+    for title, lines in screen.blocks:
+        said = [title] if title else []
+        for name, text in lines.items():
+            if news := terminal.news(text, quiet):
+                said.append(f"{'  ' if title else ''}{name}: {news}")
+        if said:
+            blocks.append("\n".join(said))
+    links = [f"{words}: {address}" for words, address in screen.links.items()]
+    return ["\n\n".join(blocks), *links]
 
 
 def _line(outcome: Outcome) -> str:

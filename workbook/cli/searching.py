@@ -12,7 +12,6 @@ from workbook.environments.repository import Repository
 from workbook.errors import InputError
 from workbook.measure.comparison.measures import ALL, TIME
 from workbook.measure.result import Figures, Measurement
-from workbook.notebook import markup
 from workbook.records.model import Parameters
 from workbook.triage import going_back
 from workbook.triage.bisect import Bisector, history_of
@@ -37,10 +36,9 @@ def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
         work.has_begun = True
         found = work.found = checked_comparison(subjects.map(workload.on), request.question)
         rechecking.keep(found, work.request, work.plan)
-        _, statement, evidence = found.questions()[0]
-        progress.tell(f"{statement}: {markup.look(found.verdict).word}. {evidence.sentence}")
         is_slower = found.measures.get(TIME.name) == "reproduced"
         if is_slower and request.profile and workload.kind.can_be_profiled:
+            progress.tell("What is wrong:", found.brief().wrong)
             found.profile()
     answers.finish(work, summaries.of_compare, expected)
 
@@ -126,7 +124,7 @@ def _good_side(
             budget=request.question.budget,
         )
         good = found.good
-        progress.tell(found.sentence)
+        progress.tell(*found.words.sentences)
     if not good:
         answers.finish(work, summary)
     return good

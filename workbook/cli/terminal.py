@@ -1,5 +1,6 @@
 """Progress and messages. Progress goes to standard error, which leaves standard output to JSON."""
 
+import os
 import re
 import sys
 import threading
@@ -25,6 +26,12 @@ CONTROL_CHARACTERS = re.compile(
 def say(text: str, *, to_stderr: bool = False) -> None:
     printable = CONTROL_CHARACTERS.sub("?", text)
     print(printable, file=sys.stderr if to_stderr else sys.stdout, flush=True)
+
+
+def news(text: str, to_stderr: bool) -> str:
+    """What its reader has not yet seen. Standard output that goes elsewhere gets all of it."""
+    has_one_reader = to_stderr or os.path.sameopenfile(1, 2)
+    return progress.untold(text) if has_one_reader else text
 
 
 class Activity:

@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -16,6 +17,7 @@ from packaging.utils import canonicalize_name
 from workbook.environments.spec import minor_version
 from workbook.errors import BuildError
 
+NOTES_LABEL = re.compile(r"(?i)change.?log|changes|release.?notes|what.?s.?new|history|^news$")
 _DESCRIBE = "import json, sys; print(json.dumps([sys.prefix, sys.version.split()[0], sys.path]))"
 
 
@@ -78,6 +80,16 @@ class Environment:
                     if not need.marker or need.marker.evaluate(markers):
                         needs.setdefault(name, []).append(need)
         return needs
+
+    def release_notes(self, package: str) -> str | None:
+        """The address that the package's own metadata gives for them."""
+        folder = self.distributions().get(package)
+        entries = PathDistribution(folder).metadata.get_all("Project-URL") if folder else None
+        for entry in entries or []:
+            label, _, address = map(str.strip, entry.partition(","))
+            if NOTES_LABEL.search(label) and re.fullmatch(r"https?://[^\s<>]+", address):
+                return address
+        return None
 
     def modules(self) -> dict[str, str]:
         """Each top-level module that is installed, and the package that it belongs to."""

@@ -33,6 +33,13 @@ class Words(NamedTuple):
     bars: Bars | None = None  # its plot, unless its kind has one of its own
 
 
+class ToldFault(NamedTuple):
+    """One fault's own block of a first screen."""
+
+    title: str
+    lines: dict[str, str]  # by heading
+
+
 class Brief(NamedTuple):
     """The four lines of a report's first screen."""
 
@@ -43,6 +50,8 @@ class Brief(NamedTuple):
     sure: str = ""
     script: str = ""  # the smallest that shows it
     diff: str = ""  # of the code that brought it
+    faults: Sequence[ToldFault] = ()  # which stand in place of `where`
+    links: Mapping[str, str] = {}  # addresses, by the words for them
 
 
 @dataclass(frozen=True, repr=False)

@@ -77,13 +77,14 @@ def sizes(quantity: Quantity, name: str, sides: Sides[Side]) -> list[str]:
 
 
 def gone_warnings(sides: Sides[Side], gone: list[Warned]) -> list[str]:
+    """Each is whole, since its end often says what to write instead."""
     return [
-        f"Only {sides.good.label} gives {quoted(sides, warned)}."
+        f"Only {sides.good.label} gives {quoted(sides, warned, room=None)}."
         for warned in gone[:MAX_GONE_WARNINGS]
     ]
 
 
-def quoted(sides: Sides[Side], warned: Warned) -> str:
+def quoted(sides: Sides[Side], warned: Warned, room: int | None = MESSAGE_ROOM) -> str:
     place = f" at {where(sides, warned.place)}" if are_scripts(sides) else ""
-    message = " ".join(without_known(warned.message).split())[:MESSAGE_ROOM].rstrip(".")
+    message = " ".join(without_known(warned.message).split())[:room].rstrip(".")
     return f"a {warned.category}{place}: “{message}”"

@@ -4,10 +4,10 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import cast
 
-from workbook.measure.result import Brief, Measurement, Result
+from workbook.measure.result import Brief, Measurement, Result, ToldFault
 from workbook.notebook import figures, markup, outputs
 from workbook.notebook.plots import plot
-from workbook.records.model import HEADINGS, Evidence, ShownEntry, SummaryEntry
+from workbook.records.model import HEADINGS, Evidence, FaultEntry, ShownEntry, SummaryEntry
 from workbook.subjects.subject import Subject
 
 
@@ -29,19 +29,51 @@ def details_of(result: Result) -> str:
     return "\n\n".join(parts)
 
 
-def first_screen(lines: Mapping[str, str]) -> str:
-    return "\n\n".join(
-        f"**{name}:** {markup.sentence(lines[key])}" for key, name in HEADINGS.items() if lines[key]
-    )
+def in_order(lines: Mapping[str, str], faults: Sequence[ToldFault]) -> list[ToldFault]:
+    """A first screen's blocks. Each fault's own comes between what is wrong and what to do."""
+    if not faults:
+        return [ToldFault("", dict(lines))]
+    before = {name: lines[name] for name in (HEADINGS["wrong"], HEADINGS["where"]) if name in lines}
+    after = {name: text for name, text in lines.items() if name not in before}
+    return [ToldFault("", before), *faults, ToldFault("", after)]
+
+
+def first_screen(brief: Brief) -> list[str]:
+    """Its paragraphs, in Markdown."""
+    lines = {name: getattr(brief, key) for key, name in HEADINGS.items() if getattr(brief, key)}
+    return paragraphs(in_order(lines, brief.faults), brief.links)
+
+
+def paragraphs(blocks: Sequence[ToldFault], links: Mapping[str, str]) -> list[str]:
+    parts = []
+    for title, lines in blocks:
+        texts = [f"**{markup.escape(name)}:** {markup.sentence(lines[name])}" for name in lines]
+        if title:
+            parts += [f"#### {markup.sentence(title)}", "\n".join(f"- {text}" for text in texts)]
+        else:
+            parts += texts
+    return parts + linked(links)
+
+
+def linked(links: Mapping[str, str]) -> list[str]:
+    return [f"{markup.escape(words)}: <{address}>" for words, address in links.items()]
 
 
 def summary_of(result: Result) -> SummaryEntry | None:
     """The first screen that it gives a report, if the notebook writes none."""
-    if not (brief := result.brief()):
-        return None
-    return SummaryEntry(
+    brief = result.brief()
+    return entry_of(brief) if brief else None
+
+
+def entry_of(brief: Brief) -> SummaryEntry:
+    entry = SummaryEntry(
         wrong=brief.wrong, where=brief.where, do=brief.do, sure=brief.sure, title=brief.title
     )
+    if brief.faults:
+        entry["faults"] = [FaultEntry(title=title, lines=lines) for title, lines in brief.faults]
+    if brief.links:
+        entry["links"] = dict(brief.links)
+    return entry
 
 
 def show_result(result: Result) -> None:
@@ -57,7 +89,7 @@ def show_result(result: Result) -> None:
 
 def _whole_answer(result: Measurement, brief: Brief) -> str:
     title = f"{markup.verdict_text(result.verdict)}: {markup.sentence(brief.title or '')}"
-    parts = [f"**{title.strip(': ')}**", first_screen(brief._asdict()), details_of(result)]
+    parts = [f"**{title.strip(': ')}**", *first_screen(brief), details_of(result)]
     if brief.script:
         parts += ["The smallest script:", markup.fenced(brief.script, "python")]
     if brief.diff:

@@ -29,9 +29,12 @@ def summary(
         raise InputError("Name each line, as in wb.summary(wrong='…', where='…', do='…').")
     brief = brief or Brief()
     given = {"wrong": wrong, "where": where, "do": do, "sure": sure}
-    lines = {key: " ".join(str(text or getattr(brief, key)).split()) for key, text in given.items()}
-    text = display.first_screen(lines)
-    entry = {"kind": "summary", **lines, "title": title or brief.title}
+    lines: dict[str, Any] = {
+        key: " ".join(str(text or getattr(brief, key)).split()) for key, text in given.items()
+    }
+    brief = brief._replace(title=title or brief.title, **lines)
+    text = "\n\n".join(display.first_screen(brief))
+    entry = {"kind": "summary", **display.entry_of(brief)}
     code = usage.all_code() | dict(found.made_by if found else {})
     outputs.emit(entry, markup.to_html(text), script_text=text, code=code)
     if isinstance(plot, Result):

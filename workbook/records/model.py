@@ -38,6 +38,11 @@ class SideEntry(TypedDict):
     processes: NotRequired[list[TraceEntry]]
 
 
+class FaultEntry(TypedDict):
+    title: str
+    lines: dict[str, str]  # by heading
+
+
 class SummaryEntry(TypedDict):
     wrong: str
     where: str
@@ -45,6 +50,8 @@ class SummaryEntry(TypedDict):
     sure: str
     title: str | None
 
+    faults: NotRequired[list[FaultEntry]]
+    links: NotRequired[dict[str, str]]
     stale: NotRequired[str]
 
 

@@ -1,5 +1,7 @@
 """The report as Markdown that fits in a GitHub comment: the first screen, and the rest folded."""
 
+from workbook.measure.result import ToldFault
+from workbook.notebook import display
 from workbook.notebook.markup import fenced, inert, sentence, table
 from workbook.report import grid, script
 from workbook.report.first_screen import FirstScreen
@@ -11,6 +13,16 @@ MARKUP_BYTES = 2000  # kept free for the folds' own markup
 MAX_ROWS = 80
 MAX_TITLE, MAX_LINE = 300, 2000  # characters
 SEPARATOR = "\n\n"
+LEFT_OUT = "*Left out for length: see the HTML report.*"
+
+
+def fitted(parts: list[str]) -> str:
+    """The longest parts give way, each as a whole, so that no table or fence is cut in two."""
+    parts = list(filter(None, parts))
+    for index in sorted(range(len(parts)), key=lambda index: -len(parts[index])):
+        if len(SEPARATOR.join(parts).encode(errors="replace")) > LIMIT:
+            parts[index] = LEFT_OUT
+    return SEPARATOR.join(parts) + "\n"
 
 
 def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
@@ -22,16 +34,20 @@ def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
     for section in sections:
         text = SEPARATOR.join(filter(None, map(_block, section.blocks)))
         if len(text.encode()) > room:  # all of it, so that no table or fence is cut in two
-            text = "*Left out for length: see the HTML report.*"
+            text = LEFT_OUT
         room -= len(text.encode())
         parts += [f"<details><summary>{section.title}</summary>", text, "</details>"]
-    return SEPARATOR.join(filter(None, parts)) + "\n"
+    return fitted(parts)
 
 
 def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
     parts = [f"## {sentence(matrix.title[:MAX_TITLE])}"]
     parts += [f"> ⚠ {sentence(alert[:MAX_LINE])}" for alert in screen.alerts]
-    parts += [f"**{name}:** {sentence(text[:MAX_LINE])}" for name, text in screen.lines.items()]
+    blocks = [
+        ToldFault(title, {name: text[:MAX_LINE] for name, text in lines.items()})
+        for title, lines in screen.blocks
+    ]
+    parts += display.paragraphs(blocks, screen.links)
     if screen.issue:
         parts.append(f"The report: <{screen.issue}>")
     return parts

@@ -2,16 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from workbook.notebook import markup
-from workbook.records.model import HEADINGS
+from workbook.measure.result import ToldFault
+from workbook.notebook import display, markup
+from workbook.records.model import HEADINGS, ClaimEntry
 from workbook.report import history, plots, what_ran
 from workbook.report.matrix import Matrix, Picture, Row
 from workbook.text import listed, opening, plural
 
 ISSUE = re.compile(r"https://[\w./-]+/(issues|pull)/\d+")
+ADDRESS = re.compile(r"https?://[^\s<>]+")
 CLAIM_ROOM, NOTE_ROOM, REASON_ROOM = 200, 240, 100  # characters
 MAX_OF_A_KIND, MAX_CLAIMS, MAX_CELLS = 2, 4, 12  # that a first screen names
 SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`a-z])(?=[^`]*(?:`[^`]*`[^`]*)*$)")  # outside code
@@ -24,6 +26,12 @@ class FirstScreen:
     issue: str | None
     plot: Picture | None
     sums_up_matrix: bool  # whether the lines hold the matrix's own sentence
+    faults: Sequence[ToldFault] = ()
+    links: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def blocks(self) -> list[ToldFault]:
+        return display.in_order(self.lines, self.faults)
 
 
 def of(matrix: Matrix) -> FirstScreen:
@@ -38,7 +46,14 @@ def of(matrix: Matrix) -> FirstScreen:
         "do": _said(row, "workaround", "remedy") or _failed_remedies(row),
         "sure": " ".join(_sure(matrix)),
     }
+    faults, links = [], {}
     if own and not cut_short:
+        faults = [ToldFault(fault["title"], fault["lines"]) for fault in own.get("faults", [])]
+        links = {
+            words: one for words, one in own.get("links", {}).items() if ADDRESS.fullmatch(one)
+        }
+        if faults and not own["where"]:
+            del lines["where"]
         written = {"wrong": own["wrong"], "where": own["where"], "do": own["do"]}
         lines |= {key: text for key, text in written.items() if text}
         lines["sure"] = f"{own['sure']} {lines['sure']}".strip()
@@ -49,6 +64,8 @@ def of(matrix: Matrix) -> FirstScreen:
         matrix.found.issue or (linked[0] if linked else None),
         None if cut_short else _plot(matrix),
         sums_up_matrix=cut_short or not (own and own["wrong"]),
+        faults=faults,
+        links=links,
     )
 
 
@@ -113,14 +130,21 @@ def _sure(matrix: Matrix) -> Iterator[str]:
         basis = markup.basis_text(main["basis"], main["stand_in"])
         devices = [subject["device"] for subject in row.record["subjects"].values()]
         gpus = [device["name"] for device in devices if device["kind"] not in (None, "cpu")]
-        hardware = listed(list(dict.fromkeys([*gpus, machine["processor"]])))
-        measured = f"{start} with {basis}, on {hardware}."
+        processors = [] if _is_of_an_exception(main) else [machine["processor"]]
+        hardware = list(dict.fromkeys([*gpus, *processors]))
+        measured = f"{start} with {basis}{f', on {listed(hardware)}' if hardware else ''}."
         yield measured
     yield from _what_did_not_run(matrix)
     if unsettled and not has_summary:
         yield f"Not settled: {listed([claim['id'] for claim in unsettled[:MAX_CLAIMS]])}."
     if not measured:
         yield f"{matrix.tally}."
+
+
+def _is_of_an_exception(claim: ClaimEntry) -> bool:
+    """Or of a warning. The processor has no part in either."""
+    evidence = claim["evidence"] or {}
+    return "warnings" in evidence or any("errors" in side for side in evidence.get("sides", []))
 
 
 def _what_did_not_run(matrix: Matrix) -> Iterator[str]:

@@ -56,7 +56,12 @@ def render(
         "summary": json.dumps(summary),
         "date": finished[:10],
         "version": workbook.__version__,
-        "lines": {name: _inline(text) for name, text in screen.lines.items()},
+        "blocks": [
+            (_inline(title), {name: _inline(text) for name, text in lines.items()})
+            for title, lines in screen.blocks
+        ],
+        "links": screen.links,
+        "comment": files.get(f"{matrix.name}.md"),
         "alerts": list(map(_inline, screen.alerts)),
         "issue": screen.issue if re.match("https?://", screen.issue or "") else None,
         "plot": once(screen.plot) if screen.plot else "",

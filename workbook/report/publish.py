@@ -54,7 +54,10 @@ def write_reports(sources: Sequence[Path], out: Path) -> dict[Path, tuple[Matrix
 
 
 def _comment(matrix: Matrix) -> str | None:
+    """The notebook's own, unless GitHub would refuse it for its length."""
     text = matrix.attachments.get(COMMENT)
+    if text and len(text) > comment.LIMIT + comment.MARKUP_BYTES:
+        return None
     if text and (matrix.is_altered(COMMENT) or PLACEHOLDER.search(text)):
         return f"{text}\nPrivate text was replaced above. The script may need it put back.\n"
     return text

@@ -13,6 +13,7 @@ from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, Fail
 from workbook.records.privacy import scrub
 from workbook.report import history, script, what_ran
 from workbook.report.matrix import Matrix, Picture, measured
+from workbook.subjects.kinds import Command, Suite
 from workbook.text import as_text, shortened
 
 MAX_LISTED, MAX_OUTPUTS_PER_CELL, MAX_POINTS_PER_TABLE = 20, 6, 400
@@ -30,12 +31,14 @@ class Section(NamedTuple):
 
 def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
     every_claim = list(_claims(matrix, role=None)) if len(matrix.claims) > 1 else []
+    summary = matrix.lead.record.get("summary") if matrix.rows else None
+    has_faults = bool(summary and summary.get("faults"))  # whose blocks say the same, apart
     all_sections = [
         Section("What failed", list(_failures(matrix))),
         Section("Run by run", list(history.blocks(matrix, out))),
         Section("Cells whose output differs", list(_cells(matrix))),
         Section("The reproduction", list(_reproduction(matrix))),
-        Section("The answer in full", list(_notes(matrix, "answer"))),
+        Section("The answer in full", list(_notes(matrix, "answer")), folded=has_faults),
         Section("The cause", _explanation(matrix, "cause", "cause")),
         Section("The remedy", [*_explanation(matrix, "workaround", "remedy"), *_patches(matrix)]),
         Section("What the notebook shows", list(_shown(matrix)), folded=bool(matrix.claims)),
@@ -51,7 +54,13 @@ def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
 
 
 def _reproduction(matrix: Matrix) -> Iterator[Content]:
-    if source := matrix.attachments.get(SMALLEST, "")[:MAX_PATCH] or script.excerpt(matrix):
+    reproduction = matrix.lead.record["reproduction"] if matrix.rows else None
+    if smallest := matrix.attachments.get(SMALLEST, "")[:MAX_PATCH]:
+        yield "This is the smallest script. Every line number on this page is of the whole one."
+        yield fenced(smallest, "python")
+    elif reproduction and reproduction.get("form") in (Suite.name, Command.name):
+        yield fenced(shlex.join(reproduction.get("command", [])), "sh")
+    elif source := script.excerpt(matrix):
         yield fenced(source, "python")
     if matrix.headline:
         yield from _evidence(matrix, matrix.headline)

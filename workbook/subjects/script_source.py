@@ -102,7 +102,7 @@ class ScriptSource:
         used = _names_in(self.tree)
         for node in ast.walk(self.tree):  # timeit takes its code as text
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                used.update(re.findall(r"(\w+)\(", node.value))
+                used.update(re.findall(r"\b(\w+)\(", node.value))
         return any(
             _is_test(node) and node.name not in used
             for node in self.tree.body

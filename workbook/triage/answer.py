@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from workbook.environments.commit import Commit
+from workbook.errors import Failure
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
+from workbook.measure.result import Figures
 from workbook.subjects.subject import Subject
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import PYTHON, Change
@@ -45,7 +48,14 @@ class Culprit:
     def guilty_commit(self) -> Commit | None:
         return self.commits.guilty_commit if self.commits else None
 
-    def record(self) -> dict[str, str | None]:
+    @property
+    def notes(self) -> str | None:
+        """The address of its release notes, as the guilty release gives it."""
+        if not self.releases:
+            return None
+        return self.releases.closest.cases.bad.subject.environment.release_notes(self.name)
+
+    def record(self, block: "Block") -> Figures:
         change, releases, commit = self.change, self.releases, self.guilty_commit
         last_good, first_bad = change.good, change.bad
         if releases:
@@ -62,7 +72,18 @@ class Culprit:
             "released": releases.released if releases else None,
             "commit": commit.hash if commit else None,
             "pull_request": commit.pull_request_address if commit else None,
+            "tests": block.tests,
+            "together_with": [other.name for other in block.culprits if other is not self],
+            "notes": self.notes,
         }
+
+
+class BrokenTests(NamedTuple):
+    """Tests of a suite that fail alike."""
+
+    names: list[str]
+    failure: Failure  # of the first
+    place: Divergence  # as far as the run of the whole suite shows it
 
 
 @dataclass
@@ -72,11 +93,24 @@ class Block:
     ends: Comparison  # in which it was seen
     lead: Lead
     culprits: list[Culprit] = field(default_factory=list)  # which bring it only together
+    broken: list[BrokenTests] = field(default_factory=list)  # those that were followed come first
     divergence: Divergence | None = None
     smallest: Smallest | None = None
     shown: Showing | None = None  # what that script does when it is run by hand
     test: str | None = None  # the source of a pytest file
     notes: list[str] = field(default_factory=list)  # more sentences, for every output
+
+    @property
+    def tests(self) -> list[str]:
+        """The ids of a suite's tests that suffer from it."""
+        if self.broken:
+            return [name for broken in self.broken for name in broken.names]
+        place = self.lead.finding.place
+        return [place.name] if self.ends.survey and place else []
+
+    @property
+    def place(self) -> Divergence | None:
+        return self.divergence or (self.broken[0].place if self.broken else None)
 
     @property
     def closest(self) -> Finding:
@@ -99,6 +133,15 @@ class Answer:
     @property
     def culprits(self) -> list[Culprit]:
         return [culprit for block in self.blocks for culprit in block.culprits]
+
+    @property
+    def faults(self) -> list[Block]:
+        """All that have culprits."""
+        return [block for block in self.blocks + self.earlier if block.culprits]
+
+    @property
+    def is_told_in_blocks(self) -> bool:
+        return len(self.faults) > 1 or any(block.broken for block in self.faults)
 
     def with_history(self) -> Iterator[tuple[Block, Culprit]]:
         """The culprits that have releases or commits, each with its fault."""

@@ -131,7 +131,7 @@ class Bisector:
             self._find_onset()
         if not self.found.last_good:
             return self.found
-        progress.tell(" ".join([self.found.blame, *self.found.about_later_changes()]))
+        progress.tell(self.found.blame, *self.found.about_later_changes())
         if find_fix:
             self._oracle.follow(None)
             with progress.step(f"Looking for a fix in {package}"):

@@ -70,9 +70,8 @@ class Boundary:
         title = textwrap.shorten(self.commits[candidate].title, TITLE_ROOM, placeholder="…")
         return f"{candidate.short} (“{title}”)"
 
-    @property
-    def arrival(self) -> str:
-        return f"{'by' if self.between else 'in'} {self.name(self.after)}"
+    def arrival(self, package: str) -> str:
+        return f"{'by' if self.between else 'in'} {package} {self.name(self.after)}"
 
     @property
     def doubted(self) -> str:
@@ -136,6 +135,13 @@ class Bisection(Measurement):
         return self.guilty_commit.pull_request_address if self.guilty_commit else None
 
     @property
+    def links(self) -> dict[str, str]:
+        commit = self.guilty_commit
+        if commit and commit.pull_request_address:
+            return {f"Pull request {commit.pull_request}": commit.pull_request_address}
+        return {f"Commit {commit.hash[:10]}": commit.address} if commit and commit.address else {}
+
+    @property
     def also_differ(self) -> dict[str, tuple[str, str]]:
         return dict(self.onset.other_differences) if self.onset else {}
 
@@ -149,14 +155,13 @@ class Bisection(Measurement):
 
     @property
     def first_fixed(self) -> str | None:
-        return self.recovery.after.label if self.recovery and self.recovery.is_exact else None
+        """The first that was seen to be good again. One that was skipped may be so too."""
+        return self.recovery.after.label if self.recovery and not self.recovery.doubt else None
 
     @property
     def good_again(self) -> str | None:
-        """A later one that mends it in earnest, though one that was skipped may be the first."""
-        if not self.recovery or self.recovery.doubt or self.is_partly_fixed:
-            return None
-        return self.recovery.after.label
+        """That one, if it mends it in earnest."""
+        return None if self.is_partly_fixed else self.first_fixed
 
     @property
     def upgrade_to(self) -> str | None:
@@ -256,11 +261,9 @@ class Bisection(Measurement):
         if not onset or onset.doubt:
             return [self.blame]
         sentences = [self.blame]
-        if commit := self.guilty_commit:
-            if files := [f"`{file}`" for file in commit.files]:
-                sentences.append(f"It changes {abridged(files, MAX_FILES)}.")
-            if address := commit.pull_request_address or commit.address:
-                sentences.append(f"See {address} for it.")
+        if self.guilty_commit and self.guilty_commit.files:
+            files = [f"`{file}`" for file in self.guilty_commit.files]
+            sentences.append(f"It changes {abridged(files, MAX_FILES)}.")
         sentences += [*self.closest.words.sentences, *onset.also_differ()]
         sentences += [*self.about_later_changes(), *self.about_the_fix()]
         if skipped := [candidate.short for candidate in self._skipped]:
@@ -285,7 +288,7 @@ class Bisection(Measurement):
         return f"{found} The bad one came out on {self.released}." if self.released else found
 
     def about_later_changes(self) -> list[str]:
-        return [f"The values change again {later.arrival}." for later in self.later]
+        return [f"The values change again {later.arrival(self.package)}." for later in self.later]
 
     def about_the_fix(self) -> list[str]:
         """Where it is mended or, if nowhere, how far the candidates that ran reach."""
@@ -293,8 +296,8 @@ class Bisection(Measurement):
         if recovery and recovery.doubt:
             return [f"It seems mended {recovery.doubted}."]
         if recovery:
-            how_far = "only partly mended" if self.is_partly_fixed else "good again"
-            text, figures = f"It is {how_far} {recovery.arrival}", self._after_the_fix
+            how_far = "only partly mended" if self.is_partly_fixed else "fixed"
+            text, figures = f"It is {how_far} {recovery.arrival(self.package)}", self._after_the_fix
             if figures.get("ratio") and figures.get("interval"):
                 ratio, interval = format_ratio(figures["ratio"], figures["interval"])
                 text += f", which takes {ratio} the time of {self.candidates[0].short} ({interval})"
@@ -302,15 +305,13 @@ class Bisection(Measurement):
             return [f"{text}.", *yanked, *recovery.also_differ()]
         if not self.searched_for_fix:
             return []
-        if self.bad_end == self.candidates[-1]:
-            return [f"There is no later {self.noun}."]
-        if self.newest_bad == self.bad_end:
-            return [f"No later {self.noun} could be judged."]
-        sentences = [f"It is still bad in {self.newest_bad.short}, and no earlier fix was found."]
-        if self.newest_bad != self.candidates[-1]:
-            last = self.candidates[-1].short
-            sentences.append(f"Those after it, up to {last}, could not be judged.")
-        return sentences
+        newest, last = f"{self.package} {self.newest_bad.short}", self.candidates[-1]
+        if self.newest_bad != last:
+            unjudged = f"Those after it, up to {last.short}, could not be judged."
+            return [f"It is still bad in {newest}.", unjudged]
+        if last.label == self.first_bad:
+            return [f"{newest} is the newest {self.noun}."]
+        return [f"It is still bad in {newest}, the newest {self.noun}."]
 
     def brief(self) -> Brief:
         ends, onset = self.ends.brief(self.measure), self.onset
@@ -329,6 +330,7 @@ class Bisection(Measurement):
             " ".join(where),
             self._advice(onset),
             " ".join([*sure, ends.sure]),
+            links=self.links,
         )
 
     def _advice(self, onset: Boundary) -> str:

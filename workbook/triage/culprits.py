@@ -153,7 +153,7 @@ class CulpritSearch:
                 return f"{names} seemed guilty, and a full comparison did not confirm that"
             self._guilty.append(Guilty(self._blamed(group), self._ends, self._oracle.lead))
             self._oracle.follow(None)
-            progress.tell(f"Found: {self._guilty[-1].brings} the fault.")
+            progress.tell(f"{self._guilty[-1].brings} a fault.")
 
             remaining = self._mixes.without(self.found.changes)
             if not remaining:  # which leaves the good side itself
@@ -166,7 +166,6 @@ class CulpritSearch:
             if not afresh or not _has_grave_fault(afresh):
                 return "" if self._is_cured(cure, afresh) else NO_CURE
             self._follow(afresh, remaining)
-            progress.tell(f"With that undone, another fault shows. {afresh.sentence}")
         return NO_CURE
 
     def _afresh(self, remaining: Group, cure: Trial) -> Comparison | None:

@@ -14,6 +14,7 @@ from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
 from workbook.triage.oracle import Lead, compare_ends
 from workbook.triage.steps import advice, changes, commits, line, releases, results, script
+from workbook.triage.telling import sentences
 from workbook.triage.telling.explanation import Explanation
 
 # Each takes the inquiry and the answer so far, and adds to the answer. A sentence that one puts in
@@ -67,8 +68,10 @@ def find_fault(inquiry: Inquiry) -> Answer:
     with progress.step("Looking for the fault"):
         ends = compare_ends(inquiry.subjects.map(inquiry.workload.on), inquiry.question)
         ends = nothing.checked(ends)
-    progress.tell(ends.sentence)
-    return Answer(ends, [Block(ends, Lead.of(ends, inquiry.question))])
+    answer = Answer(ends, [Block(ends, Lead.of(ends, inquiry.question))])
+    if ends.verdict == "reproduced":
+        progress.tell("What is wrong:", sentences.wrong(answer))
+    return answer
 
 
 def take_steps(inquiry: Inquiry, answer: Answer) -> None:

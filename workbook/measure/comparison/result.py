@@ -151,7 +151,8 @@ class Comparison(Measurement):
         rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
         header = ["Benchmark" if self.benchmarks else "Measure", "Verdict"]
         listing = suite_wording.listing(self.survey) if self.survey else Listing(header, rows)
-        return Words(self._sentences(), self._remarks(), self.results[self.lead].details, listing)
+        details = suite_wording.without_pytest(self.results[self.lead].details)
+        return Words(self._sentences(), self._remarks(), details, listing)
 
     def _sentences(self) -> list[str]:
         if self.doubts:

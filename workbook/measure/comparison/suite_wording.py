@@ -1,5 +1,6 @@
 """The words for what a whole suite showed."""
 
+import re
 from collections.abc import Sequence
 
 from workbook.credentials import without_known
@@ -10,6 +11,7 @@ from workbook.subjects.run import Place, Warned
 from workbook.text import abridged, plural, shortened
 
 MAX_NAMED, MAX_FAULTS, FAILURE_ROOM = 10, 20, 160
+PYTEST_FRAME = re.compile(r'(?m)^  File ".*/(_pytest|pluggy)/.*\n(    .*\n)*')
 
 
 def sentences(survey: Survey, labels: Sides[str]) -> list[str]:
@@ -72,13 +74,21 @@ def listing(survey: Survey) -> Listing | None:
     rows = [
         (
             len(survey.tests_of(fault)),
-            fault.places[0].name,
+            _names(survey.tests_of(fault)),
             shortened(fault.failure.summary, FAILURE_ROOM),
         )
         for fault in survey.confirmed[:MAX_FAULTS]
     ]
-    return Listing(["Tests", "The first", "How it fails"], rows) if rows else None
+    return Listing(["Tests", "Which", "How it fails"], rows) if rows else None
 
 
 def _names(places: Sequence[Place]) -> str:
-    return abridged([f"`{place.name}`" for place in places], MAX_NAMED)
+    return named([place.name for place in places])
+
+
+def named(tests: Sequence[str]) -> str:
+    return abridged([f"`{test}`" for test in tests], MAX_NAMED)
+
+
+def without_pytest(traceback: str) -> str:
+    return PYTEST_FRAME.sub("", traceback)

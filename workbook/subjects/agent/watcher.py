@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 MAX_SHOWN = 50  # prints of one statement whose arguments are kept; later ones count as text
 MAX_WARNINGS = 200
-MAX_WARNING_LENGTH = 500
+MAX_WARNING_LENGTH = 2000
 MAX_CALLERS = 20
 MAX_REASON_LENGTH = 80
 MAX_LEFT_OUT = 5  # names of types that a value holds and that could not be read

@@ -13,6 +13,7 @@ from workbook.measure.values.outputs import name_of
 from workbook.measure.wording import gone_warnings, where
 from workbook.subjects.run import Output, Place, Warned
 from workbook.text import abridged, plural, uncapitalized
+from workbook.triage.place.own_lines import OwnLine
 from workbook.triage.place.removals import Removal
 from workbook.triage.place.source_diffs import Edit
 
@@ -41,11 +42,12 @@ class Divergence(Result):
     # The first that differs and, if that is only rounding, the first that differs by more.
     partings: Sequence[Parting] = ()
     torch_modules: Sequence[TorchModule] = ()
+    own_line: OwnLine | None = None  # in another of the user's files than the script
     deepest_frame: Site | None = None  # of a failure or a warning, in a library
     edits: Sequence[Edit] = ()  # of the functions that run there
     guilty_edit: Edit | None = None  # the one without which the bad side is good
     removal: Removal | None = None
-    announcement: Warned | None = None  # a warning that only the good side gives at that line
+    announcements: Sequence[Warned] = ()  # that only the good side gives at that line or test
     profile: Profile | None = None
 
     @property
@@ -146,16 +148,14 @@ class Divergence(Result):
         return "The function is not known: it may be in compiled code, or outside any function."
 
     def announced(self) -> list[str]:
-        if not (self.sides and self.announcement):
-            return []
-        return gone_warnings(self.sides, [self.announcement])
+        return gone_warnings(self.sides, list(self.announcements)) if self.sides else []
 
     def _first_differences(self) -> list[str]:
         sides, sentences = self.sides, []
         if not sides:
             return []
-        if self.source_line and not self.partings:
-            sentences.append(f"It shows at {where(sides, Place(self.source_line))}.")
+        if not self.partings:
+            sentences += self.at_own_line()
         openings = ("The sides first differ", "They first differ by more than rounding")
         for start, (output, difference) in zip(openings, self.partings, strict=False):
             first, *rest = difference.as_one_output()
@@ -168,12 +168,19 @@ class Divergence(Result):
             )
         return sentences
 
-    def in_short(self) -> list[str]:
-        sentences = []
+    def at_own_line(self) -> list[str]:
+        lines = [str(self.own_line)] if self.own_line else []
         if self.source_line and self.sides:
-            start = "The sides first differ" if self.partings else "It shows"
-            kind = self.sides.bad.case.kind
-            sentences.append(f"{start} at {kind.line_words(self.source_line)} of the {kind.noun}.")
+            line = where(self.sides, Place(self.source_line))
+            lines.insert(0, f"{line} of the {self.sides.bad.case.kind.noun}")
+        start = "The sides first differ" if self.partings else "It shows"
+        return [f"{start} at {', by way of '.join(lines)}."] if lines else []
+
+    def in_short(self) -> list[str]:
+        sentences = self.at_own_line()
+        if self.sides and len(self.partings) > 1:
+            line = where(self.sides, self.partings[-1].output.place)
+            sentences.append(f"They first differ by more than rounding at {line}.")
         if self.module:
             sentences.append(f"The first torch module that differs is `{self.module}`.")
         of_torch = self.profile.in_torch.sentences() if self.profile else []

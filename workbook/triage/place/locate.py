@@ -6,11 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbook import progress
-from workbook.errors import Site, SubjectError
+from workbook.errors import Failure, Site, SubjectError
 from workbook.measure import warnings
 from workbook.measure.collector import Collector
 from workbook.measure.comparison import compare
 from workbook.measure.comparison.measures import TIME, VALUE
+from workbook.measure.comparison.survey import Failing
 from workbook.measure.errors import Errors
 from workbook.measure.fault import TEST_HELPERS
 from workbook.measure.finding import Finding, MoreRuns
@@ -18,13 +19,13 @@ from workbook.measure.profiles import sampling
 from workbook.measure.profiles.blame import Profile
 from workbook.measure.profiles.stacks import frames_of
 from workbook.measure.question import Question
-from workbook.measure.sides import Sides
+from workbook.measure.sides import Side, Sides
 from workbook.measure.values.result import Values
-from workbook.subjects.run import Place, Warned
+from workbook.subjects.run import Place, Run, Warned
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
 from workbook.triage.oracle import Lead
-from workbook.triage.place import removals, source_diffs, undoing
+from workbook.triage.place import own_lines, removals, source_diffs, undoing
 from workbook.triage.place.divergence import Divergence, Parting, TorchModule
 
 
@@ -35,7 +36,10 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     line = _line_in_the_script(fault.frames, cases.bad) or place.line or None
     has_lines = cases.bad.kind.has_own_lines
     divergence = Divergence(
-        sides=fault.sides, source_line=line if has_lines else None, made_by=fault.made_by
+        sides=fault.sides,
+        source_line=line if has_lines else None,
+        own_line=_own_line(fault.frames, fault.details, cases.bad),
+        made_by=fault.made_by,
     )
     if isinstance(fault, Errors) and fault.is_hang:
         if not fault.frames:  # a run that never ends gives no profile either
@@ -51,14 +55,15 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
                 place = Place(partings[-1].output.place.line if partings else 0)
         elif question.measure == TIME.name and profile and cases.bad.kind.can_be_profiled:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
-        divergence = replace(divergence, announcement=_announcement(divergence, cases, collector))
-        if isinstance(fault, Errors) and fault.first:
+        divergence = replace(divergence, announcements=_announcements(divergence, fault, collector))
+        failure = fault.first.failure if isinstance(fault, Errors) and fault.first else None
+        if failure:
             subjects = cases.map(lambda case: case.subject)
             imports = cases.bad.workload.script.imports
-            if removal := removals.behind(fault.first.failure, subjects, imports):
+            if removal := removals.behind(failure, subjects, imports):
                 return replace(divergence, removal=removal)
         if fault.frames:
-            return _with_deepest_frame(divergence, cases, fault)
+            return _with_deepest_frame(divergence, cases, fault.frames, failure)
         ran = _functions_run_at(place, cases, question)
         if divergence.profile:
             return _with_costliest(divergence, divergence.profile, cases, ran)
@@ -68,17 +73,46 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
         return replace(divergence, edits=edits, guilty_edit=guilty, function=function)
 
 
-def _announcement(
-    divergence: Divergence, cases: Sides[Case], collector: Collector
-) -> Warned | None:
+def in_the_suite(sides: Sides[Side], runs: Sides[Run], failing: Failing) -> Divergence:
+    """What one whole run of each side shows of some tests that fail alike. Nothing runs again."""
+    cases, failure = sides.map(lambda side: side.case), failing.failure
+    divergence = Divergence(
+        sides=sides,
+        own_line=_own_line(failure.frames, failure.details, cases.bad),
+        announcements=_gone_at(failing.places[0], runs),
+    )
+    return _with_deepest_frame(divergence, cases, failure.frames, failure)
+
+
+def _own_line(frames: Sequence[Site], traceback: str, case: Case) -> own_lines.OwnLine | None:
+    return own_lines.last_among(_below_the_script(frames, case), traceback, case)
+
+
+def _below_the_script(frames: Sequence[Site], case: Case) -> Sequence[Site]:
+    """Those above it are callers, such as pytest's."""
+    own = [index for index, frame in enumerate(frames) if _line_in_the_script([frame], case)]
+    return frames[max(own, default=-1) + 1 :]
+
+
+def _announcements(divergence: Divergence, fault: Finding, collector: Collector) -> list[Warned]:
     if not collector.runs.pairs:
         collector.add_pair(MoreRuns())
-    for warned in warnings.gone(collector.runs):
-        lines = (_line_in_the_script(warned.frames, cases.good), warned.place.line)
-        is_at_the_line = divergence.source_line and divergence.source_line in lines
-        if is_at_the_line or not cases.good.kind.is_script:
-            return warned
-    return None
+    case, gone = fault.cases.good, warnings.gone(collector.runs)
+    if not case.kind.is_script:
+        return gone
+    if not case.kind.has_own_lines:
+        return _gone_at(fault.place, collector.runs.pairs[0].runs)
+    line = divergence.source_line
+    return [
+        warned
+        for warned in gone
+        if line and line in (_line_in_the_script(warned.frames, case), warned.place.line)
+    ]
+
+
+def _gone_at(place: Place | None, runs: Sides[Run]) -> list[Warned]:
+    there = [warned for warned in runs.good.warnings if warned.place == place]
+    return warnings.given_only_by([replace(runs.good, warnings=there)], other=[runs.bad])
 
 
 def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
@@ -99,14 +133,14 @@ def _tracing(cases: Sides[Case], question: Question) -> Collector:
 
 
 def _with_partings(divergence: Divergence, collector: Collector, workload: Workload) -> Divergence:
-    own_lines = range(1, len(workload.script.lines) + 1)
+    lines = range(1, len(workload.script.lines) + 1)
     values = compare.run_and_judge(VALUE, collector)
     assert isinstance(values, Values)
     changed = set(values.differing)
     differing = [
         Parting(output, values.outcomes[output].difference)
         for output in values.compared
-        if output in changed and output.place.line in own_lines
+        if output in changed and output.place.line in lines
     ]
     partings = _firsts([parting for parting in differing if parting.output.kind != "layer"])
     modules = []
@@ -148,16 +182,20 @@ def _with_costliest(
     return replace(divergence, function=function, edits=edits)
 
 
-def _with_deepest_frame(divergence: Divergence, cases: Sides[Case], fault: Finding) -> Divergence:
-    """Only frames below the script's own count. Those above it are callers, such as pytest's."""
+def _with_deepest_frame(
+    divergence: Divergence, cases: Sides[Case], frames: Sequence[Site], failure: Failure | None
+) -> Divergence:
     good, bad = cases.map(lambda case: case.subject)
-    own = [i for i, frame in enumerate(fault.frames) if _line_in_the_script([frame], cases.bad)]
-    called = fault.frames[max(own, default=-1) + 1 :]
+    called = _below_the_script(frames, cases.bad)
+    project = cases.bad.workload.project
+    if good.pins.get(project) == bad.pins.get(project):  # so it is only the user's own code
+        called = called[_after_own_files(called, cases.bad) :]
     in_libraries = [frame for frame in called if _path_in_library(frame[0], bad)]
     if not in_libraries or TEST_HELPERS.search(in_libraries[-1][0]):
         return divergence
-    file, line, function = in_libraries[-1]
-    is_the_place = in_libraries[-1] == called[-1] and _is_more_than_a_caller(fault, good, bad)
+    file, line, function = last = in_libraries[-1]
+    is_crash = failure and failure.kind == "ended"  # which comes from compiled code that it called
+    is_the_place = last == called[-1] and not is_crash and _is_more_than_a_caller(last, good, bad)
     return replace(
         divergence,
         function=function if is_the_place else None,
@@ -173,13 +211,15 @@ def _path_in_library(file: str, subject: Subject) -> str:
     return str(source_diffs.installed_path(file, subject) or "")
 
 
-def _is_more_than_a_caller(fault: Finding, good: Subject, bad: Subject) -> bool:
-    """Of the last frame. A crash comes from compiled code that it called."""
-    file, _, function = fault.frames[-1]
-    if isinstance(fault, Errors) and fault.first and fault.first.failure.kind == "ended":
-        return False
+def _after_own_files(frames: Sequence[Site], case: Case) -> int:
+    own = [index for index, (file, _, _) in enumerate(frames) if own_lines.own_path(file, case)]
+    return max(own, default=-1) + 1
+
+
+def _is_more_than_a_caller(frame: Site, good: Subject, bad: Subject) -> bool:
+    file, _, function = frame
     is_a_name = function.rpartition(".")[2].isidentifier()  # which <module> and <lambda> are not
-    if not is_a_name or source_diffs.is_inner(fault.frames[-1], bad):
+    if not is_a_name or source_diffs.is_inner(frame, bad):
         return False
     module = re.split(r"[/.]", _path_in_library(file, bad))[0]
     package = bad.environment.modules().get(module)

@@ -2,13 +2,13 @@
 
 from packaging.version import Version
 
-from workbook import progress
 from workbook.environments.spec import is_direct
 from workbook.measure.collector import Collector
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.candidates.changes import PYTHON, Change
 from workbook.triage.culprits import CulpritSearch, Guilty
 from workbook.triage.inquiry import Inquiry, looking_for
+from workbook.triage.steps import tests
 
 
 def find_culprits(inquiry: Inquiry, answer: Answer) -> None:
@@ -19,11 +19,12 @@ def find_culprits(inquiry: Inquiry, answer: Answer) -> None:
             inquiry.workload, inquiry.mixes, answer.comparison, inquiry.question, suspects
         )
         try:
-            progress.tell(search.run().sentence)
+            search.run()
         finally:
             answer.changes = search.found
             if answer.changes.guilty:
                 answer.blocks = [_block(inquiry, guilty) for guilty in answer.changes.guilty]
+                tests.share_out(answer)
 
 
 def _used_packages(inquiry: Inquiry, answer: Answer) -> list[str]:

@@ -29,7 +29,7 @@ def find_first_bad(inquiry: Inquiry, answer: Answer) -> None:
             finally:
                 culprit.commits = bisector.found
             if not found.last_good:
-                progress.tell(found.sentence)
+                progress.tell(found.blame)
 
 
 def _history_of_the_fault(inquiry: Inquiry, culprit: Culprit, shared: Shared) -> History | None:

@@ -29,7 +29,7 @@ def find_first_bad(inquiry: Inquiry, answer: Answer, find_fix: bool = True) -> N
                 found = bisector.run(find_fix)
             finally:
                 culprit.releases = bisector.found
-            progress.tell(" ".join(found.about_the_fix()) if found.last_good else found.sentence)
+            progress.tell(*(found.about_the_fix() if found.last_good else [found.blame]))
 
 
 def find_adapted(inquiry: Inquiry, answer: Answer) -> None:

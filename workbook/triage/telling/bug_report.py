@@ -1,10 +1,8 @@
 """The comment to post, shaped like a bug report. Its reader has never heard of workbook."""
 
 import platform
-import re
 import shlex
 
-from workbook.credentials import hidden_in_text
 from workbook.environments.commit import Commit
 from workbook.environments.spec import minor_version
 from workbook.measure.comparison.wording import LINE_ROOM
@@ -19,59 +17,40 @@ from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
 from workbook.triage.intake.scripts import imports
 from workbook.triage.remedy import Remedy
-from workbook.triage.telling.sentences import another_cause, earlier_faults
+from workbook.triage.telling import faults
+from workbook.triage.telling.sentences import advised
 
 MAX_SCRIPT_LINES, MAX_OUTPUT_LINES, MAX_NAMED, OUTPUT_ROOM = 40, 6, 3, 300
-EFFECTS = {
-    "value": "changes this result",
-    "time": "makes this slower",
-    "memory": "makes this use more memory",
-    "error": "makes this fail",
-    "warning": "adds a warning",
-}
+MAX_SCRIPT_BYTES = 40_000  # of the 65,536 characters that GitHub takes
 
 
-def of(answer: Answer) -> str:
-    """It shows the fault that leads, and names the causes of all."""
-    leading = answer.blocks[0]
-    story = [line for culprit in answer.culprits for line in _fix(culprit, answer.advice)]
+def parts(answer: Answer) -> list[str]:
+    """A whole report for each fault, so that each can go to its own project."""
+    paragraphs: list[str] = []
     for block in answer.blocks:
-        if block is not leading:
-            story.append(sentence(another_cause(block, leading)))
-        if len(block.culprits) > 1:
-            names = listed([culprit.name for culprit in block.culprits])
-            story.append(f"It takes the changes of {names} together.")
-        story += [line for culprit in block.culprits for line in _cause(culprit, block)]
-        story += _place(block)
-    story += [*earlier_faults(answer), *_route(answer)]
-    parts = [f"### {sentence(_title(leading))}", " ".join(story), _reproduction(leading)]
-    parts += _outcomes(leading)
-    parts += [sentence(note) for block in answer.blocks for note in block.notes]
-    parts += _running(answer)
-    text = "\n\n".join(filter(None, parts))
-    return hidden_in_text(re.sub(r"/[^\s()'\"`]*-packages/", "", text)) + "\n"
+        script = _reproduction(block)
+        paragraphs += [
+            f"### {sentence(faults.heading(block))}",
+            " ".join(_story(block, answer)),
+            "The script is the same as above." if script in paragraphs else script,
+            *_outcomes(block),
+            *map(sentence, [*(block.place.announced() if block.place else []), *block.notes]),
+            *_running(block, answer),
+        ]
+    if len(answer.blocks) > 1 and answer.advice:
+        paragraphs += ["### What to do", sentence(advised(answer.advice, with_fixes=False))]
+    return paragraphs
 
 
-def _title(block: Block) -> str:
-    names = [_first_bad(culprit) for culprit in block.culprits]
-    guilty = " with ".join(names) if names and all(names) else block.closest.sides.bad.label
-    users = [
-        f" with {_as_bisected(one.adapted[0], block)}" for one in block.culprits if one.adapted
-    ]
-    return f"{guilty} {EFFECTS.get(block.lead.measure, 'makes this worse')}{''.join(users)}"
-
-
-def _first_bad(culprit: Culprit) -> str:
-    if culprit.releases and culprit.releases.first_bad:
-        return f"{culprit.name} {culprit.releases.first_bad}"
-    if culprit.guilty_commit:
-        return f"{culprit.name} commit {culprit.guilty_commit.hash[:10]}"
-    return ""
-
-
-def _as_bisected(name: str, block: Block) -> str:
-    """The search of releases may have had another version of it than the bad side has."""
-    return f"{name} {block.closest.cases.bad.subject.packages[name]}"
+def _story(block: Block, answer: Answer) -> list[str]:
+    story = [line for culprit in block.culprits for line in _fix(culprit, answer.advice)]
+    if len(block.culprits) > 1:
+        names = listed([culprit.name for culprit in block.culprits])
+        story.append(f"It takes the changes of {names} together.")
+    story += [line for culprit in block.culprits for line in _cause(culprit, block)]
+    story += [*_place(block), *_route(block)]
+    notes = [one for one in block.culprits if one.notes]
+    return story + [f"See the release notes of {one.name}: <{one.notes}>" for one in notes]
 
 
 def _fix(culprit: Culprit, advice: Remedy | None) -> list[str]:
@@ -99,7 +78,7 @@ def _cause(culprit: Culprit, block: Block) -> list[str]:
         day = f" ({search.released})" if search.released else ""
         first_bad, last_good = f"{name} {search.first_bad}{day}", f"{name} {search.last_good}"
         if culprit.adapted:
-            user = _as_bisected(culprit.adapted[0], block)
+            user = faults.as_bisected(culprit.adapted[0], block)
             sentences.append(f"{user} works with {last_good}, but not with {first_bad}.")
         else:
             sentences.append(
@@ -111,6 +90,8 @@ def _cause(culprit: Culprit, block: Block) -> list[str]:
         is_fixed = culprit.adapted or search.good_again
         if not is_fixed and search.newest_bad.label != search.first_bad:
             sentences.append(f"It still happens in {name} {search.newest_bad.label}.")
+    elif search and search.range:
+        sentences.append(sentence(search.blame))
     if commit := culprit.guilty_commit:
         sentences.append(f"Bisecting leads to {_commit(commit)}.")
         if files := [f"`{file}`" for file in commit.files]:
@@ -150,13 +131,12 @@ def _place(block: Block) -> list[str]:
     return []
 
 
-def _route(answer: Answer) -> list[str]:
+def _route(block: Block) -> list[str]:
     """The report may have come to a project that only depends on the guilty one."""
-    leading = answer.blocks[0]
-    if not leading.closest.cases.bad.kind.has_own_lines:  # its imports are not known
+    if not block.closest.cases.bad.kind.has_own_lines:  # its imports are not known
         return []
-    imported = _imported(leading)
-    guilty = sorted(one.name for one in answer.culprits if one.searches and not one.adapted)
+    imported = _imported(block)
+    guilty = sorted(one.name for one in block.culprits if one.searches and not one.adapted)
     if not (imported and guilty) or imported & set(guilty):
         return []
     return [f"The change is in {listed(guilty)}, and not in {listed(sorted(imported))} itself."]
@@ -176,6 +156,8 @@ def _reproduction(block: Block) -> str:
         return fenced(shlex.join(case.by_hand("repro.py")), "sh")
     lines = _script(block).strip("\n").split("\n")
     code = fenced("\n".join(lines), "python")
+    if len(code.encode(errors="replace")) > MAX_SCRIPT_BYTES:
+        return "The script is too long for a comment, so it has to be attached as `repro.py`."
     if len(lines) > MAX_SCRIPT_LINES:
         return f"<details><summary>repro.py ({len(lines)} lines)</summary>\n\n{code}\n\n</details>"
     return code
@@ -186,7 +168,12 @@ def _outcomes(block: Block) -> list[str]:
     good, bad = fault.sides.map(lambda side: side.label)
     outputs = _outputs(shown.runs, fault) if shown else None
     if outputs and shown and all(map(shown.discretion.permits, outputs)):
-        return [_outcome("Expected", good, outputs.good), _outcome("Actual", bad, outputs.bad)]
+        # It may still give other warnings, so this does not call it clean.
+        lacking = "that warning" if isinstance(fault, Warnings) else "error"
+        expected = f"**Expected** ({sentence(good)}): it runs without {lacking}."
+        if outputs.good:
+            expected = _outcome("Expected", good, outputs.good)
+        return [expected, _outcome("Actual", bad, outputs.bad)]
     return [sentence(opening(fault.words.sentences, 2 * LINE_ROOM))]
 
 
@@ -215,23 +202,20 @@ def _excerpt(lines: list[str], start: int) -> str:
 
 def _outcome(heading: str, label: str, output: str) -> str:
     start = f"**{heading}** ({sentence(label)}):"
-    if not output:
-        return f"{start} it runs cleanly."
     lines = [shortened(line, OUTPUT_ROOM) for line in output.split("\n")[: MAX_OUTPUT_LINES + 2]]
     block = fenced("\n".join(lines), "text")
     return f"{start}\n{block}"
 
 
-def _running(answer: Answer) -> list[str]:
+def _running(block: Block, answer: Answer) -> list[str]:
     """The versions that played a part, and one command that installs just those."""
-    leading = answer.blocks[0]
-    case, bad = leading.closest.cases.bad, leading.closest.cases.bad.subject
-    by_release = {culprit.name for culprit in answer.culprits if culprit.releases}
-    by_commit = {one.name: one.guilty_commit for one in answer.culprits if one.commits}
+    case, bad = block.closest.cases.bad, block.closest.cases.bad.subject
+    by_release = {culprit.name for culprit in block.culprits if culprit.releases}
+    by_commit = {one.name: one.guilty_commit for one in block.culprits if one.commits}
     used = set(answer.used)
-    if leading.shown and leading.shown.runs.bad.modules:
+    if block.shown and block.shown.runs.bad.modules:
         owners = bad.environment.modules()
-        used = {owners.get(module, "") for module in leading.shown.runs.bad.modules}
+        used = {owners.get(module, "") for module in block.shown.runs.bad.modules}
     used -= {"setuptools", "pip"}  # which Python's own start may load
     names = sorted((used | by_release | by_commit.keys()) & bad.pins.keys())
     pins = [_public_pin(name, bad.pins[name], by_commit.get(name)) for name in names]
@@ -244,7 +228,7 @@ def _running(answer: Answer) -> list[str]:
     if any(map(bad.has_own_index, names)):  # which must be filled in, or nothing is fetched
         words += ["--index", "https://YOUR-INDEX.invalid"]
     words += [word for pin in pins for word in ("--with", pin)]
-    named = (_imported(leading) | by_release) - by_commit.keys()  # the command has the rest
+    named = (_imported(block) | by_release) - by_commit.keys()  # the command has the rest
     versions = [f"{name} {bad.packages[name]}" for name in names if name in named]
     machine = f"{platform.system()} {platform.machine()}"
     if bad.device:

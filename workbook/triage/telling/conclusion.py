@@ -7,11 +7,12 @@ from workbook.errors import InputError
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.result import Measurement
-from workbook.notebook import notes
+from workbook.notebook import markup, notes
 from workbook.notebook.claims import claim
 from workbook.notebook.summary import summary
 from workbook.triage.bisection import Bisection
 from workbook.triage.going_back import Lookback
+from workbook.triage.telling import faults, sentences
 from workbook.triage.telling.explanation import Explanation
 
 Files = Sequence[str | Path]
@@ -80,7 +81,13 @@ def _of_explanation(found: Explanation, attach: Files) -> None:
     for search in [*found.releases.values(), *found.commits.values()]:
         statement = f"One {search.noun} of {search.package} brought it"
         claim(f"{search.noun}.{search.package}", statement, search, role="cause")
-    notes.note("cause", *(block.divergence for block in found.answer.blocks if block.divergence))
+    if tests := sentences.tests_by_cause(found.answer):
+        notes.note("cause", markup.table(*tests))
+    for block in found.answer.blocks:
+        if block.divergence:
+            is_one_of_several = len(found.answer.faults) > 1
+            heading = [f"### {markup.sentence(faults.heading(block))}"] if is_one_of_several else []
+            notes.note("cause", *heading, block.divergence)
     for name, text in found.files.items():
         notes.attach(name, text)
     notes.note("answer", found)

@@ -11,7 +11,7 @@ from workbook.triage.bisection import Bisection
 from workbook.triage.culprits import GuiltyChanges
 from workbook.triage.place.divergence import Divergence
 from workbook.triage.shrink.smallest import Smallest
-from workbook.triage.telling import bug_report, sentences
+from workbook.triage.telling import comments, sentences
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -57,9 +57,8 @@ class Explanation(Measurement):
         return self.answer.blocks[0].test
 
     @property
-    def culprits(self) -> list[dict[str, str | None]]:
-        blocks = self.answer.blocks + self.answer.earlier
-        return [culprit.record() for block in blocks for culprit in block.culprits]
+    def culprits(self) -> list[Figures]:
+        return [culprit.record(block) for block in self.answer.faults for culprit in block.culprits]
 
     @property
     def remedy(self) -> str:
@@ -67,8 +66,8 @@ class Explanation(Measurement):
 
     @property
     def comment(self) -> str | None:
-        """Markdown to post on the guilty project's tracker."""
-        return bug_report.of(self.answer) if self.verdict == "reproduced" else None
+        """Markdown to post: for a suite on the user's own project, and else on the guilty one."""
+        return comments.of(self.answer) if self.verdict == "reproduced" else None
 
     @property
     def files(self) -> dict[str, str]:

@@ -3,11 +3,17 @@
 Each step's result words itself, as `Bisection.blame` does. This puts those sentences in order.
 """
 
-from workbook.measure.result import Brief, Result, Words
-from workbook.text import listed, opening
-from workbook.triage.answer import Answer, Block
+from dataclasses import replace
 
-CHANGES_ROOM, WHERE_ROOM = 120, 380  # characters for the parts of a first screen's "Where"
+from workbook.measure.comparison import suite_wording
+from workbook.measure.result import Brief, Listing, Result, Words
+from workbook.measure.wording import gone_warnings
+from workbook.text import listed, shortened
+from workbook.triage.answer import Answer
+from workbook.triage.remedy import Remedy
+from workbook.triage.telling import faults
+
+MAX_TESTS = 200  # rows of the table
 
 
 def whole(answer: Answer) -> Words:
@@ -21,61 +27,86 @@ def whole(answer: Answer) -> Words:
 
     add(answer.comparison)
     add(answer.changes)
-    for block in answer.blocks:
+    announced = []
+    for block in answer.blocks + answer.earlier:
         for culprit in block.culprits:
             add(culprit.releases)
             add(culprit.commits)
         add(block.divergence)
         sentences += block.notes
-    sentences += [*earlier_faults(answer), *_fixing_commits(answer)]
+        if block.divergence:
+            announced += gone_warnings(block.ends.sides, list(block.divergence.announcements))
+    sentences += _fixing_commits(answer)
     add(answer.advice)
-    return Words([*sentences, *_adapted(answer)], list(dict.fromkeys(remarks)))
+    remarks = [remark for remark in dict.fromkeys(remarks) if remark not in announced]
+    return Words([*sentences, *_adapted(answer)], remarks)
+
+
+def tests_by_cause(answer: Answer) -> Listing | None:
+    rows = [
+        (
+            f"`{name}`",
+            listed([str(culprit.change) for culprit in block.culprits]),
+            shortened(broken.failure.summary, suite_wording.FAILURE_ROOM),
+        )
+        for block in answer.faults
+        for broken in block.broken
+        for name in broken.names
+    ]
+    if len(rows) > MAX_TESTS:
+        rows[MAX_TESTS:] = [(f"{len(rows) - MAX_TESTS:,} more, which `--json` lists", "", "")]
+    return Listing(["Test", "Cause", "How it fails"], rows) if rows else None
+
+
+def wrong(answer: Answer) -> str:
+    """How a suite's tests fail is told under each cause."""
+    ends = answer.comparison
+    if ends.survey and ends.survey.confirmed:
+        return ends.words.sentences[0]
+    return ends.brief(answer.blocks[0].lead.measure).wrong
 
 
 def brief(answer: Answer) -> Brief:
-    leading, changes = answer.blocks[0], answer.changes
+    leading = answer.blocks[0]
     ends = answer.comparison.brief(leading.lead.measure)
     if answer.comparison.verdict != "reproduced":
         return ends
-    where = _where(leading)
-    for block in answer.blocks[1:]:
-        where += [another_cause(block, leading), *_where(block)]
-    # A search names its culprit, so the changes may need no sentence of their own.
-    are_named = all(len(one.culprits) == 1 and one.culprits[0].searches for one in answer.blocks)
-    if changes and not are_named:
-        where.insert(0, opening(changes.words.sentences, CHANGES_ROOM))
-    sure = ends.sure
-    if changes and changes.guilty and changes.doubt:
-        sure = f"There may be more to it: {changes.doubt}. {sure}"
-    elif answer.comparison.survey and answer.advice:
-        sure = f"With this advice the whole suite was run, and no test newly fails. {sure}"
-    elif changes and not changes.doubt and len(changes.differences) > 1:
-        blamed = "these" if len(answer.culprits) > 1 else "this"
-        sure = f"Of {len(changes.differences)} differences, undoing {blamed} alone cures it. {sure}"
-    return ends._replace(
-        where=" ".join([*(where or [ends.where]), *earlier_faults(answer)]),
+    told = ends._replace(
+        title=_title(answer),
         do=_what_to_do(answer),
+        sure=f"{_how_sure(answer)} {ends.sure}".strip(),
         script=leading.smallest.source if leading.smallest else "",
         diff=leading.divergence.details if leading.divergence else "",
-        sure=sure,
+        links={words: one for block in answer.faults for words, one in faults.links(block).items()},
     )
+    if answer.is_told_in_blocks:
+        blocks = [faults.told(block, answer) for block in answer.faults]
+        return told._replace(wrong=wrong(answer), where="", faults=blocks)
+    where = faults.cause(leading, answer)
+    if answer.changes and not answer.changes.guilty:
+        where.append(answer.changes.sentence)
+    if leading.divergence:
+        where += [*leading.divergence.in_short(), *leading.divergence.announced()]
+    return told._replace(where=" ".join([*(where or [ends.where]), *leading.notes]))
 
 
-def _where(block: Block) -> list[str]:
-    blames = []
-    for search in (search for culprit in block.culprits for search in culprit.searches):
-        blames += [search.blame, *search.about_later_changes()]
-    if not block.divergence:
-        return blames + block.notes
-    room = WHERE_ROOM * max(1, len(blames))
-    place = opening([*blames, *block.divergence.in_short()], room)
-    return [place, *block.divergence.announced(), *block.notes]
+def _title(answer: Answer) -> str:
+    if len(answer.faults) > 1:
+        return f"{listed(list(map(faults.blamed, answer.faults)))} each bring a fault"
+    return faults.heading(answer.blocks[0])
 
 
-def another_cause(block: Block, leading: Block) -> str:
-    if block.ends is leading.ends:
-        return "Another change brings it too."
-    return f"There is another fault: {block.closest.words.sentences[0]}"
+def _how_sure(answer: Answer) -> str:
+    changes = answer.changes
+    if changes and changes.guilty and changes.doubt:
+        return f"There may be more to it: {changes.doubt}."
+    if answer.comparison.survey and answer.advice:
+        outcome = "" if answer.advice.notes else ", and no test newly fails"
+        return f"With this advice the whole suite was run{outcome}."
+    if changes and not changes.doubt and len(changes.differences) > 1:
+        blamed = "these" if len(answer.culprits) > 1 else "this"
+        return f"Of {len(changes.differences)} differences, undoing {blamed} alone cures it."
+    return ""
 
 
 def _what_to_do(answer: Answer) -> str:
@@ -86,24 +117,19 @@ def _what_to_do(answer: Answer) -> str:
             sentences.append(f"Review or revert commit {culprit.guilty_commit.hash[:10]}.")
     sentences += _fixing_commits(answer)
     if answer.advice:
-        sentences.append(answer.advice.sentence)
+        sentences.append(advised(answer.advice, with_fixes=len(answer.faults) == 1))
+    elif answer.changes and not answer.changes.doubt:  # the good side may be yanked
+        sentences.append("This run found no release that it can advise.")
     else:
         sentences.append(answer.comparison.use_the_good_side())
     return " ".join([*sentences, *_adapted(answer)])
 
 
-def earlier_faults(answer: Answer) -> list[str]:
-    causes = []
-    for block in answer.earlier:
-        for search in (culprit.releases for culprit in block.culprits):
-            if search and search.first_bad:
-                day = f" ({search.released})" if search.released else ""
-                causes.append(f"{search.package} {search.first_bad}{day}")
-    if not causes:
-        return []
-    measure = answer.earlier[0].lead.measure
-    suffer = "fail" if measure == "error" else f"do worse in {measure}"
-    return [f"Other tests already {suffer} with {listed(causes)}."]
+def advised(advice: Remedy, with_fixes: bool) -> str:
+    """Without the releases that each fault has named already."""
+    fixed = advice.fixed if with_fixes else []
+    releases = {name: advice.releases[name] for name in fixed}
+    return replace(advice, fixed=fixed, releases=releases).sentence
 
 
 def _adapted(answer: Answer) -> list[str]:
