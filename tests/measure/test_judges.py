@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.measure.built import RAISED, X, judged, run, runs, sometimes
+from tests.measure.built import CALL, IMPORT, RAISED, X, judged, run, runs, sometimes
 from workbook.errors import Failure
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.result import ranked
@@ -162,3 +162,13 @@ def test_the_gravest_finding_leads(bad, order):
     findings = ranked({name: judged(name, collected) for name in MEASURES})
     assert [name for name in findings if findings[name].verdict == "reproduced"] == order
     assert next(iter(findings)) == order[0]
+
+
+def test_a_steady_small_slowdown_does_not_hide_a_larger_one_that_is_not_yet_settled():
+    good = run(seconds=0.1)
+    bad = [run(seconds=seconds, import_seconds=0.1) for seconds in (1, 0.2, 20, 0.3, 9)]
+    early = judged("time", runs(good, bad))
+    assert (early.verdict, early.place, early.rival.place) == ("reproduced", IMPORT, CALL)
+    assert early.more_runs and "x = lib.f()" in early.sentence
+    later = judged("time", runs(good, bad * 4))
+    assert (later.place, later.rival, later.more_runs) == (CALL, None, None)

@@ -32,6 +32,7 @@ class ScriptTimes(Finding):
 
     statements: Sequence[Statement]  # by the time that they add
     lead: Statement | None
+    rival: Statement | None  # that would lead if it were settled
     pairs: int
 
     def describe(self) -> Words:
@@ -63,6 +64,9 @@ class ScriptTimes(Finding):
         if self.blind_to and not self.lead.is_worse:
             cut = ["The script does not run to its end, so not everything was timed."]
             return what_was_cut(self.blind_to) or cut
+        if self.rival:
+            more = "Another statement may add more."
+            return [*self.lead.sentences(self.sides), more, *self.rival.sentences(self.sides)]
         if self.lead.is_worse is not False or self.is_under_the_bar:
             return self.lead.sentences(self.sides)
         own = [one for one in self.statements if one.place not in (WHOLE, COUNTED)]
@@ -98,6 +102,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
     is_worse = lead.is_worse if lead else None
     if is_worse is False:
         lead = next((one for one in statements if one.is_under_the_bar), lead)
+    rival = _rival(lead, statements) if lead and is_worse else None
 
     unseen = runs.unseen
     if lead and question.fault:  # the one statement that matters was timed
@@ -109,7 +114,7 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         sides=runs.sides,
         is_worse=is_worse,
         unseen=unseen,
-        more_runs=None if runs.blocked else _more_runs(len(pairs), lead),
+        more_runs=None if runs.blocked else _more_runs(len(pairs), rival or lead),
         weight=lead.weight if lead else Weight.FULL,
         is_faint=is_worse is not False and _are_faint(statements, runs, question),
         is_under_the_bar=bool(lead and lead.is_under_the_bar),
@@ -119,8 +124,19 @@ def judge(runs: Runs, question: Question) -> ScriptTimes:
         place=lead.place if lead else None,
         statements=statements,
         lead=lead,
+        rival=rival,
         pairs=len(pairs),
     )
+
+
+def _rival(lead: Statement, statements: list[Statement]) -> Statement | None:
+    """A steady cost, such as a first call's, settles sooner than a larger one that varies."""
+    for one in statements:
+        is_open = one.is_worse is None and not one.is_import and one.place != WHOLE
+        is_always_slower = all(pair.bad.wall > pair.good.wall for pair in one.costs)
+        if is_open and is_always_slower and one.seems_slower and one.added > lead.added:
+            return one
+    return None
 
 
 def _are_faint(statements: list[Statement], runs: Runs, question: Question) -> bool:
