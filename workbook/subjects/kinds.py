@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from workbook.errors import Failure, WorkbookError
-from workbook.subjects import ipython, journal
+from workbook.subjects import journal, lending
 from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.subjects.subject import Subject
@@ -33,6 +33,8 @@ class Kind:
     working: Path | None = None  # the folder in which it was typed
     module: str = ""  # if it runs as under `python -m`
     needs_ipython: bool = False  # its source calls magics, and so is no plain script
+    only_files: tuple[Path, ...] | None = None  # with these, its folder is otherwise empty
+    saved_as: str = ""  # the name of its source's file, if that is not the workload's own
 
     name: ClassVar[str | None]  # as records store it, and as the agent knows it
     noun = "script"
@@ -78,10 +80,7 @@ class Kind:
         """Cutting it down needs a source that Python alone can run."""
         if self.needs_ipython:
             where = self.where(Place(script.line_for_ipython or 0), script)
-            raise WorkbookError(
-                f"The notebook has no plain script, since it needs IPython at {where}. Write that"
-                " line as plain Python to have it shrunk."
-            )
+            raise WorkbookError(f"it needs IPython at {where}: write that line as plain Python")
 
     def working_folder(self, own: Path) -> Path:
         """Where it runs, given the folder that holds its source."""
@@ -89,7 +88,7 @@ class Kind:
 
     def lent_ipython(self, subject: Subject) -> str | None:
         """Where the agent finds IPython. None if it is to start no shell."""
-        return ipython.lent_to(subject) if self.needs_ipython else None
+        return lending.lent_to(subject, "ipython") if self.needs_ipython else None
 
     def request(self) -> dict[str, object]:
         """What the agent needs to run it."""
@@ -265,7 +264,7 @@ class Notebook(InCells):
         return script.source, self
 
     def lent_ipython(self, subject: Subject) -> str:
-        return ipython.lent_to(subject)
+        return lending.lent_to(subject, "ipython")
 
     def request(self) -> dict[str, object]:
         return super().request() | {"cells": [[cell.first_line, cell.code] for cell in self.cells]}
@@ -283,6 +282,10 @@ class PytestFile(Kind):
 
     name = "tests"
     runs_tests = True
+    can_be_shrunk = True
+
+    def as_program(self) -> Kind:
+        return self
 
     def working_folder(self, own: Path) -> Path:
         """The nearest folder with pytest's settings. That is where the project runs its tests."""
@@ -338,3 +341,9 @@ class Command(Kind):
         if not printed:
             return dict(failures)
         return {place: printed if one.status > 0 else one for place, one in failures.items()}
+
+
+class ByHand(Command):
+    """A command that runs a file which is handed over."""
+
+    runs_its_source = True

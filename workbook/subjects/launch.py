@@ -66,6 +66,8 @@ def run(case: Case, options: RunOptions) -> Run:
     finally:
         child.close()
     note_times(options.hang_limit, result)
+    if case.traces and not result.was_stopped:
+        case.traces.longest_run = max(case.traces.longest_run, result.seconds)
     return result
 
 
@@ -153,7 +155,8 @@ def _wait(child: Child, case: Case, options: RunOptions, events: Journal) -> End
             return Ending(now - began, endless_mib=held / 2**20)
         task = EXITING if place == EXIT else WHOLE_RUN
         is_set_up = is_import and options.compiles_bytecode
-        if not stop and spent > options.hang_limit.seconds(task, place, is_set_up):
+        limit = min(options.hang_limit.seconds(task, place, is_set_up), case.workload.time_limit)
+        if not stop and spent > limit:
             stop = child.meter.out_of_time(spent)
         if stop:
             child.ask_where()

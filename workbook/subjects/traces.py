@@ -33,6 +33,7 @@ class Traces:
     borrowed: set[str] = field(default_factory=set)  # files that another side's run had written
     installed: set[str] = field(default_factory=set)  # files of packages, if reads were heard
     shown: str = ""  # what its first run printed, warned of and failed with
+    longest_run: float = 0  # seconds, of those that ended by themselves
     inputs: set[str] | None = None  # files read before it wrote them; an empty set has them heard
 
     @property

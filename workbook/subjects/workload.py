@@ -2,6 +2,7 @@
 
 import filecmp
 import linecache
+import math
 import os
 import re
 import reprlib
@@ -70,6 +71,7 @@ class Workload:
         self.project = ""  # the package that its working folder is, if both sides get that
         # If workbook cut or wrote its code: what the user's own did, which is all that it may do.
         self.original_effects: frozenset[Effect] | None = None
+        self.time_limit = math.inf  # seconds, after which any run of it counts as hung
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else self.working or Path.cwd()
@@ -106,6 +108,8 @@ class Workload:
     @property
     def script_name(self) -> str:
         """The file that it runs as, if it is a plain script."""
+        if self.kind.saved_as:
+            return self.kind.saved_as
         if self.kind.module:
             return self.name
         imports_itself = re.search(rf"\b(import|from) +{re.escape(self.stem)}\b", self.source)
@@ -301,6 +305,8 @@ class Case:
         working = kind.working_folder(own)
         if not kind.sees_files:
             return View(working)
+        if kind.only_files is not None:
+            return View(working, kind.only_files, commit=subject.files)
         code = f"{self.workload.source}\n{_ARGUMENTS.repr(self.arguments)}"
         code += f"\n{list(subject.env.values())}\n{kind.command}"
         roots = [working, own, *above.reached(own, code)]

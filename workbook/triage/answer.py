@@ -95,6 +95,7 @@ class Block:
     culprits: list[Culprit] = field(default_factory=list)  # which bring it only together
     broken: list[BrokenTests] = field(default_factory=list)  # those that were followed come first
     divergence: Divergence | None = None
+    cut: Smallest | None = None  # not yet checked. The next three have been.
     smallest: Smallest | None = None
     shown: Showing | None = None  # what that script does when it is run by hand
     test: str | None = None  # the source of a pytest file
@@ -142,6 +143,11 @@ class Answer:
     @property
     def is_told_in_blocks(self) -> bool:
         return len(self.faults) > 1 or any(block.broken for block in self.faults)
+
+    @property
+    def fixed(self) -> Subject | None:
+        """What is advised, if that is a release which mends the fault."""
+        return self.advice.cured if self.advice and self.advice.fixed else None
 
     def with_history(self) -> Iterator[tuple[Block, Culprit]]:
         """The culprits that have releases or commits, each with its fault."""

@@ -8,7 +8,7 @@ from workbook.measure.question import Question
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
-from workbook.triage.check import nothing
+from workbook.triage.check import files, nothing
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
@@ -29,7 +29,7 @@ STEPS = [
     commits.find_fix,
     results.compare_results,
     script.find_smallest,
-    script.write_test,
+    files.check_files,
 ]
 
 

@@ -1,73 +1,116 @@
-"""The smallest script as its reader will run it, with no seed, hook or measure of ours."""
+"""Drafts of a script that shows its fault to a reader, who has no measure of ours."""
 
 import ast
-from dataclasses import replace
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
-from workbook.host import lock
 from workbook.measure.comparison.measures import MEMORY, TIME
 from workbook.measure.finding import Finding
 from workbook.measure.sides import Sides
-from workbook.subjects import launch
-from workbook.subjects.hangs import HangLimit
+from workbook.measure.values.result import Values
+from workbook.measure.warnings import Warnings
 from workbook.subjects.run import Run
-from workbook.subjects.traces import Traces
-from workbook.subjects.workload import Case
+from workbook.subjects.script_source import ScriptSource
 from workbook.triage.handover.discretion import Discretion
 from workbook.triage.shrink import edits, flat
-from workbook.triage.shrink.smallest import Smallest
+from workbook.triage.shrink.flat import Flat
 
-HANG_SECONDS = 10
 PEAK = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss"
+PER_MIB = "(2**20 if sys.platform == 'darwin' else 2**10)"
 # For a cost: the import, and the lines that go before and after the statement.
 GAUGES = {
     TIME.name: (
         "import time",
-        "start = time.perf_counter()",
-        'print(f"{time.perf_counter() - start:.3f} s")',
+        "began = time.perf_counter()",
+        'print(f"took {time.perf_counter() - began:.4f} s")',
     ),
     MEMORY.name: (
-        "import resource",
-        f"before = {PEAK}  # in KiB, on Linux",
-        f'print(f"peak memory rose by {{({PEAK} - before) / 1024:.0f}} MiB")',
+        "import resource, sys",
+        f"peak_before = {PEAK}",
+        f'print(f"peak memory rose by {{({PEAK} - peak_before) / {PER_MIB}:.0f}} MiB")',
     ),
 }
+READING = re.compile(r"(?m)(?:took|peak memory rose by) ([\d.]+) (?:s|MiB)$")
+ENDLESS_SECONDS = 2
+IN_FULL = ("({}).tolist()", "({}).to_numpy().tolist()")  # since arrays and frames print rounded
 
 
 class Showing(NamedTuple):
+    """A script, and what it did when it was run by hand."""
+
     source: str
+    file: str  # as which it was saved
+    command: list[str]
     runs: Sides[Run]
     discretion: Discretion  # on what it printed
-    traces: Traces  # of the good side, with the files that it read
 
 
-def of(smallest: Smallest, cases: Sides[Case], measure: str, original: Finding) -> Showing:
-    source = smallest.source
-    statement = flat.statement_at(ast.parse(source), smallest.line)
-    if statement and measure in GAUGES:
-        first, before, after = GAUGES[measure]
-        lines, span = source.split("\n"), edits.lines_of(statement)
-        lines.insert(span.stop - 1, " " * statement.col_offset + after)
-        lines.insert(span.start - 1, " " * statement.col_offset + before)
-        source = "\n".join(lines if first in lines else [first, *lines])
-    limit = HangLimit.for_runs(HANG_SECONDS)
-    shown = cases.map(lambda case: with_source(case, source))
-    runs = shown.map(lambda case: bare_run(case, limit))
-    # Hearing its reads would blur a time that it prints, so that takes one more run.
-    traces = Traces(inputs=set())
-    heard = replace(shown.good, traces=traces)
-    bare_run(heard, limit)
-    return Showing(source, runs, Discretion.of(original, heard), traces)
+def drafts(script: Flat, fault: Finding, measure: str) -> Iterator[str]:
+    """The plainest first."""
+    tree = ast.parse(script.source)
+    statement = flat.statement_at(tree, script.line)
+    if measure in GAUGES:
+        yield _finite(_with_gauge(script.source, statement, measure))
+        return
+    if not (isinstance(fault, Warnings) and fault.first and fault.first.is_hidden):
+        yield script.source
+    if isinstance(fault, Warnings):
+        yield _beginning_with(script.source, "import warnings", 'warnings.simplefilter("default")')
+    elif isinstance(fault, Values) and (printed := printed_by(statement)):
+        for form in IN_FULL:
+            shown = ast.parse(f"print({form.format(ast.unparse(printed[-1]))})")
+            assert statement
+            yield _with_lines_for(script.source, statement, ast.unparse(shown))
 
 
-def with_source(case: Case, source: str) -> Case:
-    return replace(case, workload=case.workload.derived(source), traces=Traces())
+def printed_by(statement: ast.stmt | None) -> list[ast.expr]:
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return call.args if isinstance(call, ast.Call) and edits.root_of(call) == "print" else []
 
 
-def bare_run(case: Case, limit: HangLimit) -> Run:
-    with lock.exclusive():
-        return launch.run(case, launch.RunOptions(limit, to_exit=True))
+def _with_lines_for(source: str, statement: ast.stmt, new: str) -> str:
+    lines, span = source.split("\n"), edits.lines_of(statement)
+    lines[span.start - 1 : span.stop - 1] = [" " * statement.col_offset + new]
+    return "\n".join(lines)
+
+
+def _with_gauge(source: str, statement: ast.stmt | None, measure: str) -> str:
+    """Around the statement, or else around the whole script."""
+    needed, before, after = GAUGES[measure]
+    if not statement:
+        return f"{_beginning_with(source, needed, before)}{after}\n"
+    lines, span = source.split("\n"), edits.lines_of(statement)
+    lines.insert(span.stop - 1, " " * statement.col_offset + after)
+    lines.insert(span.start - 1, " " * statement.col_offset + before)
+    return _beginning_with("\n".join(lines), needed)
+
+
+def _finite(source: str) -> str:
+    """A leak is often shown by a loop without end, after which nothing would be printed."""
+    endless, lines = ScriptSource(source, Path()).endless, source.split("\n")
+    for number in sorted(endless, reverse=True):
+        indent, _, rest = lines[number - 1].partition("while")
+        lines[number - 1 : number] = [
+            f"{indent}deadline = time.monotonic() + {ENDLESS_SECONDS}",
+            f"{indent}while time.monotonic() < deadline:{rest.partition(':')[2]}",
+        ]
+    return _beginning_with("\n".join(lines), "import time") if endless else source
+
+
+def _beginning_with(source: str, *first: str) -> str:
+    lines = source.split("\n")
+    start = sum(line.startswith("from __future__") for line in lines)
+    lines[start:start] = [line for line in first if line not in lines[: start + 1]]
+    return "\n".join(lines)
+
+
+def cost(run: Run) -> float:
+    """What its gauge printed."""
+    return sum(map(float, READING.findall(printed(run))))
 
 
 def printed(run: Run) -> str:
-    return "".join(text for output, text in run.texts.items() if output.kind != "stderr")
+    texts = run.texts.items()
+    return "".join(text for output, text in texts if output.kind not in ("stderr", "file"))

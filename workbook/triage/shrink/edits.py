@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 Block = list[ast.stmt]
@@ -27,7 +28,24 @@ def blocks_of(tree: ast.AST) -> Iterator[Block]:
 
 
 def names_in(node: ast.AST) -> set[str]:
-    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    """With those of parameters, by which a test asks for its fixtures."""
+    parts = list(ast.walk(node))
+    parameters = {part.arg for part in parts if isinstance(part, ast.arg)}
+    return parameters | {part.id for part in parts if isinstance(part, ast.Name)}
+
+
+def uses_and_bindings(nodes: Iterable[ast.AST]) -> tuple[Counter[str], Counter[str]]:
+    uses, bindings = Counter[str](), Counter[str]()
+    for part in (part for node in nodes for part in ast.walk(node)):
+        if isinstance(part, ast.Name):
+            (uses if isinstance(part.ctx, ast.Load) else bindings)[part.id] += 1
+        elif isinstance(part, ast.alias):
+            bindings[name_of(part)] += 1
+        elif isinstance(part, ast.arg):
+            bindings[part.arg] += 1
+        elif isinstance(part, DEFINITIONS):
+            bindings[part.name] += 1
+    return uses, bindings
 
 
 def bound_by(statement: ast.stmt) -> set[str]:

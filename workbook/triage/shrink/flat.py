@@ -7,6 +7,7 @@ from workbook.measure.finding import Finding
 from workbook.measure.memory.growth import Memory
 from workbook.measure.time.ratios import Timing
 from workbook.measure.values.result import Values
+from workbook.subjects.run import Output
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import edits
 
@@ -24,7 +25,9 @@ def of(case: Case, fault: Finding) -> Flat:
         target = _shown_place(tree, fault)
         _inline_main(tree)
     else:
-        target = _call_for_the_fault(tree, case.function, fault)
+        target = _call_for_the_fault(tree, case, fault)
+    if "display" in edits.names_in(tree) - set().union(*map(edits.bound_by, tree.body)):
+        _print_for_display(tree)
     for block in edits.blocks_of(tree):  # a docstring would take several lines
         block[:] = [one for one in block if not _is_text(one)] or [ast.Pass()]
     source = ast.unparse(ast.fix_missing_locations(tree))
@@ -34,11 +37,10 @@ def of(case: Case, fault: Finding) -> Flat:
 
 def tidied(source: str, original: str) -> str:
     """Without the gaps that cutting left, and with any untouched statement as it was written."""
-    written = {}
+    written, lines = {}, original.encode().splitlines(keepends=True)
     for statement in ast.parse(original).body:
-        text = ast.get_source_segment(original, statement)
-        if text and not getattr(statement, "decorator_list", None):
-            written[ast.dump(statement)] = text
+        if not getattr(statement, "decorator_list", None):
+            written[ast.dump(statement)] = _segment(lines, statement)
     parts, previous = [], None
     for statement in ast.parse(source).body:
         ends_imports = isinstance(previous, edits.IMPORTS) and not isinstance(
@@ -52,6 +54,13 @@ def tidied(source: str, original: str) -> str:
     return "\n".join(parts) + "\n"
 
 
+def _segment(lines: list[bytes], statement: ast.stmt) -> str:
+    """`ast.get_source_segment` would split the whole script again for each statement."""
+    own = lines[statement.lineno - 1 : statement.end_lineno]
+    own[-1] = own[-1][: statement.end_col_offset]
+    return b"".join(own)[statement.col_offset :].decode()
+
+
 def moved(flat: Flat, source: str) -> Flat:
     """The same program, laid out otherwise."""
     pairs = zip(_statements(ast.parse(flat.source)), _statements(ast.parse(source)), strict=True)
@@ -60,7 +69,7 @@ def moved(flat: Flat, source: str) -> Flat:
 
 def statement_at(tree: ast.AST, line: int) -> ast.stmt | None:
     """Of those that share a line, the last: imports may have been put in front of it."""
-    on_the_line = [one for one in _statements(tree) if one.lineno == line]
+    on_the_line = [one for one in _statements(tree) if line in (one.lineno, edits.lines_of(one)[0])]
     outermost = [one for one in on_the_line if not any(_holds(x, one) for x in on_the_line)]
     return outermost[-1] if outermost else None
 
@@ -81,7 +90,7 @@ def _shown_place(tree: ast.Module, fault: Finding) -> ast.stmt | None:
     """A value that the script only computes gets printed."""
     if not isinstance(fault, Values):
         return statement_at(tree, fault.place.line) if fault.place else None
-    output = fault.differing[0]
+    output = output_to_keep(fault)
     target = statement_at(tree, output.place.line)
     if output.kind == "variable" and output.name.isidentifier():
         target = ast.parse(f"print({output.name})").body[0]
@@ -91,8 +100,24 @@ def _shown_place(tree: ast.Module, fault: Finding) -> ast.stmt | None:
     return target
 
 
+def output_to_keep(fault: Values) -> Output:
+    """What the script itself prints says more than a message that a library prints on the way."""
+    first = fault.differing[0]
+    if first.kind != "text":
+        return first
+    as_grave = [one for one in fault.differing if fault.weight_of(one) == fault.weight_of(first)]
+    return next((one for one in as_grave if one.kind == "shown"), first)
+
+
 def _printing(value: ast.expr) -> ast.Call:
     return ast.Call(ast.Name("print", ast.Load()), [value], [])
+
+
+def _print_for_display(tree: ast.Module) -> None:
+    """Only IPython has `display` without an import."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id == "display":
+            node.id = "print"
 
 
 def _inline_main(tree: ast.Module) -> None:
@@ -124,10 +149,11 @@ def _flat_function(tree: ast.Module, name: str) -> ast.FunctionDef | None:
     return None
 
 
-def _call_for_the_fault(tree: ast.Module, name: str, fault: Finding) -> ast.stmt:
+def _call_for_the_fault(tree: ast.Module, case: Case, fault: Finding) -> ast.stmt:
     """Has the function's result printed, or its work repeated. Returns where the fault shows."""
-    body = ast.parse(f"{name}()").body
-    if function := _flat_function(tree, name):
+    arguments = ", ".join(f"{name}={value!r}" for name, value in case.arguments.items())
+    body = ast.parse(f"{case.function}({arguments})").body
+    if function := _flat_function(tree, case.function):
         tree.body.remove(function)
         body = function.body
         if isinstance(body[-1], ast.Return):

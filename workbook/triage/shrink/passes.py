@@ -2,7 +2,9 @@
 
 import ast
 import copy
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import filterfalse
 from typing import TypeVar
 
 from workbook.triage.shrink import edits
@@ -11,7 +13,24 @@ from workbook.triage.shrink.edits import DEFINITIONS, IMPORTS, SEEDING
 T = TypeVar("T")
 # Given a script and the line at which its fault shows, which is 0 if that is no one line.
 Pass = Callable[[str, int], Iterator[str]]
+PYTESTS_HOOKS = ("setup_", "teardown_", "setUp", "tearDown", "pytest_")
 SMALLEST_SIZE = 4  # a number up to this is more likely an axis or a value than a size
+
+
+def drop_other_tests(source: str, line: int) -> Iterator[str]:
+    """For a pytest file. The fixtures that only those needed go with them."""
+    tree = ast.parse(source)
+    tests = list(filter(_is_test, tree.body))
+    for holder in tree.body:
+        if isinstance(holder, ast.ClassDef) and line in edits.lines_of(holder):
+            tests += filter(_is_test, holder.body)
+    yield edits.without(source, (one for one in tests if line not in edits.lines_of(one)))
+
+
+def _is_test(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.ClassDef) and any(map(_is_test, statement.body)):
+        return True
+    return isinstance(statement, DEFINITIONS) and statement.name.startswith("test")
 
 
 def keep_what_feeds_the_line(source: str, line: int) -> Iterator[str]:
@@ -26,22 +45,25 @@ def keep_what_feeds_the_line(source: str, line: int) -> Iterator[str]:
         yield edits.without(source, (one for one in body if one not in kept))
 
 
-def _feeding(last: ast.stmt, earlier: list[ast.stmt], follows_calls: bool) -> list[ast.stmt]:
+def _feeding(last: ast.stmt, earlier: list[ast.stmt], follows_calls: bool) -> set[ast.stmt]:
     """With `follows_calls`, whatever mentions a value that is needed may have changed it."""
     imported = set().union(*(edits.bound_by(one) for one in earlier if isinstance(one, IMPORTS)))
-    kept = [last]
-    while True:
-        needed = set().union(*map(edits.names_in, kept))
-        more = []
-        for statement in earlier:
-            touched = edits.bound_by(statement) | (_changed_by(statement) - imported)
-            if follows_calls and not isinstance(statement, DEFINITIONS):
-                touched |= (edits.names_in(statement) - imported) | _changed_by(statement)
-            if statement not in kept and (touched & (needed | {"*"}) or _only_seeds(statement)):
-                more.append(statement)
-        if not more:
-            return kept
-        kept += more
+    touching = defaultdict(list)  # by name
+    for statement in earlier:
+        touched = edits.bound_by(statement) | (_changed_by(statement) - imported)
+        if follows_calls and not isinstance(statement, DEFINITIONS):
+            touched |= (edits.names_in(statement) - imported) | _changed_by(statement)
+        for name in touched:
+            touching[name].append(statement)
+    kept: set[ast.stmt] = set()
+    pending = [last, *filter(_only_seeds, earlier), *touching["*"]]
+    while pending:
+        statement = pending.pop()
+        if statement not in kept:
+            kept.add(statement)
+            for name in edits.names_in(statement):
+                pending += touching.pop(name, [])
+    return kept
 
 
 def _changed_by(statement: ast.stmt) -> set[str]:
@@ -65,9 +87,17 @@ def _only_seeds(statement: ast.stmt) -> bool:
 def drop_statements(source: str, line: int) -> Iterator[str]:
     """For what is left: runs of statements, in the bodies of functions and loops too."""
     tree = ast.parse(source)
+    all_uses, all_bindings = edits.uses_and_bindings([tree])
+
+    def is_needed(chunk: Sequence[ast.stmt]) -> bool:
+        """It alone gives a name that the rest uses. To ask so takes no look at the rest."""
+        uses, bindings = edits.uses_and_bindings(chunk)
+        given = (name for name in bindings if bindings[name] == all_bindings[name])
+        return any(uses[name] < all_uses[name] for name in given)
+
     for block in edits.blocks_of(tree):
         droppable = [one for one in block if line not in edits.lines_of(one)]
-        for chunk in _chunks(droppable):
+        for chunk in filterfalse(is_needed, _chunks(droppable)):
             candidate = edits.without(source, chunk)
             if len(chunk) == len(block):
                 candidate = _with_pass(candidate, chunk[0])
@@ -127,6 +157,20 @@ def drop_arguments(source: str, line: int) -> Iterator[str]:
             yield edits.replaced(source, node, ast.Call(node.func, arguments, keywords))
 
 
+def drop_fixtures(source: str, line: int) -> Iterator[str]:
+    """For a test that asks for more than it still uses."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.FunctionDef) and _is_test(node):
+            uses, _ = edits.uses_and_bindings([node])
+            for unused in (one for one in node.args.args if not uses[one.arg]):
+                smaller = copy.copy(node.args)
+                smaller.args = [one for one in node.args.args if one is not unused]
+                lines = source.split("\n")
+                heading = f"def {node.name}({ast.unparse(smaller)}):"
+                lines[node.lineno - 1] = " " * node.col_offset + heading
+                yield "\n".join(lines)
+
+
 def lower_sizes(source: str, line: int) -> Iterator[str]:
     """For arrays and loops that are larger than the fault needs. Equal sizes go down together."""
     tree = ast.parse(source)
@@ -152,16 +196,28 @@ def _title(node: ast.Call | ast.keyword) -> str:
 def without_unused(source: str, line: int) -> str:
     """After any cut: imports and definitions that nothing mentions any more."""
     tree = ast.parse(source)
-    used = edits.names_in(tree) | {"*"}
-    for statement in tree.body:
-        if line in edits.lines_of(statement) or getattr(statement, "module", "") == "__future__":
+    mentions = Counter(name for statement in tree.body for name in edits.names_in(statement))
+    unused = []
+    for statement in reversed(tree.body):  # so a helper goes with the only function that used it
+        if not isinstance(statement, DEFINITIONS | IMPORTS) or _needs_no_mention(statement, line):
             continue
-        if isinstance(statement, DEFINITIONS | IMPORTS) and not edits.bound_by(statement) & used:
-            return without_unused(edits.without(source, [statement]), line)
-        if isinstance(statement, IMPORTS):
+        used = {name for name in edits.bound_by(statement) if mentions[name] or name == "*"}
+        if not used:
+            unused.append(statement)
+            mentions.subtract(edits.names_in(statement))
+        elif isinstance(statement, IMPORTS) and used != edits.bound_by(statement):
             statement.names = [alias for alias in statement.names if edits.name_of(alias) in used]
             source = edits.replaced(source, statement, statement)
-    return source
+    return edits.without(source, unused)
+
+
+def _needs_no_mention(statement: ast.stmt, line: int) -> bool:
+    if line in edits.lines_of(statement) or getattr(statement, "module", "") == "__future__":
+        return True
+    if not isinstance(statement, DEFINITIONS):
+        return False
+    is_automatic = any("autouse" in ast.unparse(one) for one in statement.decorator_list)
+    return is_automatic or _is_test(statement) or statement.name.startswith(PYTESTS_HOOKS)
 
 
 def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
@@ -173,4 +229,11 @@ def _chunks(items: Sequence[T]) -> Iterator[Sequence[T]]:
         length = (length + 1) // 2 if length > 1 else 0
 
 
-PASSES: list[Pass] = [drop_statements, unwrap_blocks, drop_elements, drop_arguments, lower_sizes]
+PASSES: list[Pass] = [
+    drop_statements,
+    unwrap_blocks,
+    drop_elements,
+    drop_arguments,
+    drop_fixtures,
+    lower_sizes,
+]

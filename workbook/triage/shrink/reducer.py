@@ -1,7 +1,7 @@
 """Cuts a script down for as long as something holds. It knows nothing of what that is."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,15 +12,23 @@ from workbook.triage.shrink.passes import Pass
 
 
 def smaller_scripts(
-    source: str, line: int, ask: search.Ask[str], ways: Sequence[Pass]
+    source: str,
+    line: int,
+    ask: search.Ask[str],
+    ways: Sequence[Pass],
+    before_each: Callable[[], None] = lambda: None,
 ) -> Iterator[str]:
-    """Each is smaller than the last. Every way is used up in turn, until none finds a cut."""
+    """Each is smaller than the last. Every way is used up in turn, until none finds a cut.
+
+    `before_each` is called for each cut, even one that is not worth asking about, and may raise.
+    """
     tried: set[str] = set()
     lacking = set(ScriptSource(source, Path()).undefined)
 
     def new_cuts(way: Pass, whole: str) -> Iterator[str]:
-        for cut in filter(_parses, way(whole, line)):
-            if not lacking.issuperset(ScriptSource(cut, Path()).undefined):
+        for cut in way(whole, line):
+            before_each()
+            if not _parses(cut) or not lacking.issuperset(ScriptSource(cut, Path()).undefined):
                 continue
             candidate = passes.without_unused(cut, line)
             if candidate not in tried and edits.size_of(candidate) < edits.size_of(whole):

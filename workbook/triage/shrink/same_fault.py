@@ -1,5 +1,6 @@
 """Whether a smaller script still has the fault, from one run on each side."""
 
+import math
 from dataclasses import replace
 
 from workbook.measure.collector import Collector
@@ -8,12 +9,13 @@ from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
+from workbook.measure.values.result import Values
 from workbook.subjects.run import Place
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
 from workbook.triage.oracle import Lead, Oracle, Trial
-from workbook.triage.shrink import permitted
+from workbook.triage.shrink import flat, permitted
 from workbook.triage.shrink.flat import Flat
 
 LEAST_HANG_SECONDS = 2
@@ -31,39 +33,42 @@ class SameFault:
     def __init__(self, finding: Finding, question: Question, fixed: Subject | None) -> None:
         self._finding, self._fixed = finding, fixed
         lead = Lead.following(finding, replace(question, kept=None))
+        if isinstance(finding, Values) and finding.fault:
+            lead = lead.with_fault(replace(finding.fault, output=flat.output_to_keep(finding)))
         quick = replace(lead.screening, budget=question.budget * BUDGET_SHARE).with_effort(
             extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
         )
-        self._lead = replace(lead, screening=quick)
+        self._patient, self._lead = lead, replace(lead, screening=quick)
         self._first_cost: Sides[float] | None = None
         self._effects = permitted.effects(finding.cases, question.budget)
         self.excess: Effect | None = None  # what the last cut that went too far did
 
-    def holds(self, script: Flat) -> bool:
-        oracle = self._oracle(script)
-        if not oracle.lead.screening.fault:
-            return self._keeps_its_cost(script)
-        return bool(self._accepted(next(oracle.check([script])), script)) and self._is_fixed(script)
-
-    def _is_fixed(self, script: Flat) -> bool:
+    def holds(self, script: Flat, seconds: float) -> bool:
+        """No run of it gets more than so many seconds."""
+        cases = self.cases(script, seconds)
+        lead = _moved(self._lead, script)
+        if not lead.screening.fault:
+            return self._keeps_its_cost(cases, script)
+        if not self._accepted(_screened(lead, cases), script):
+            return False
         if not self._fixed:
             return True
-        good, bad = self._cases(script)
-        cases = Sides(good, replace(bad, subject=self._fixed, label=None))
-        oracle = Oracle[str](self._oracle(script).lead, lambda _: cases)
-        return bool(next(oracle.are_good(["the cut on the fixed release"])))
+        on_the_fix = replace(cases.bad, subject=self._fixed, label=None)
+        return _screened(lead, Sides(cases.good, on_the_fix)).is_bad is False
 
     def confirmed(self, script: Flat) -> Finding | None:
-        """By a full comparison."""
-        return self._accepted(self._oracle(script).confirm(lambda: self._cases(script)), script)
+        """A steady fault by one more run of each side, and any other by a full comparison."""
+        lead, cases, rate = _moved(self._patient, script), self.cases(script), self._finding.rate
+        if lead.screening.fault and rate and rate.is_steady:
+            return self._accepted(_screened(lead, cases), script)
+        return self._accepted(Oracle[str](lead, lambda _: cases).confirm(lambda: cases), script)
 
-    def _oracle(self, script: Flat) -> Oracle[Flat]:
-        fault = self._finding.fault and self._finding.fault.moved_to(script.line)
-        return Oracle(self._lead.with_fault(fault), self._cases, lambda _: "a cut")
-
-    def _cases(self, script: Flat) -> Sides[Case]:
-        original = self._finding.cases.bad.workload
-        workload = original.derived(script.source, original.kind.as_program(), self._effects)
+    def cases(self, script: Flat, seconds: float = math.inf) -> Sides[Case]:
+        original = self._finding.cases.bad
+        workload = original.workload.derived(
+            script.source, original.kind.as_program(), self._effects
+        )
+        workload.time_limit = seconds
         return self._finding.cases.map(lambda case: Case(workload, case.subject, label=case.label))
 
     def _accepted(self, step: Trial, script: Flat) -> Finding | None:
@@ -76,8 +81,15 @@ class SameFault:
             return None if any(unseen.failure for unseen in found.unseen) else found
         # An assertion is known only by its place, since its message changes with the data.
         is_assertion = found.fault and found.fault.symptom and found.fault.symptom.line
-        has_moved = is_assertion and found.place and script.line not in (0, found.place.line)
+        has_moved = is_assertion and found.place and not self._is_its_place(found.place, script)
         return None if has_moved or found.examples.good else found
+
+    def _is_its_place(self, place: Place, script: Flat) -> bool:
+        """A test is known by its name, without the parameters."""
+        original = self._finding.place
+        if original and original.line and original.name:
+            return place.name.partition("[")[0] == original.name.partition("[")[0]
+        return script.line in (0, place.line)
 
     def _is_harmless(self, cases: Sides[Case]) -> bool:
         for case in cases:
@@ -87,12 +99,12 @@ class SameFault:
                 return False
         return True
 
-    def _keeps_its_cost(self, script: Flat) -> bool:
+    def _keeps_its_cost(self, cases: Sides[Case], script: Flat) -> bool:
         """Against the first script that was tried, which is the whole one.
 
         No judge could decide on one pair of runs, so this only proposes a cut for confirmation.
         """
-        collector = Collector(self._cases(script), self._lead.screening, keeps_values=False)
+        collector = Collector(cases, self._lead.screening, keeps_values=False)
         collector.add_pair(MoreRuns())
         runs, place = collector.runs.pairs[0].runs, Place(script.line)
         if not self._is_harmless(collector.cases):
@@ -111,3 +123,12 @@ class SameFault:
             return cost.bad > cost.good
         slowdown = self._finding.slowdown or first.bad / first.good
         return bool(cost.bad / cost.good > max(slowdown, 1) ** KEPT_SHARE)
+
+
+def _moved(lead: Lead, script: Flat) -> Lead:
+    fault = lead.screening.fault
+    return lead.with_fault(fault and fault.moved_to(script.line))
+
+
+def _screened(lead: Lead, cases: Sides[Case]) -> Trial:
+    return next(Oracle[str](lead, lambda _: cases).check(["a cut"]))

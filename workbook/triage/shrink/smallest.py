@@ -1,5 +1,6 @@
 """Shrinking a script on the two closest sides, within a time limit."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,8 +14,11 @@ from workbook.measure.comparison import measures
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Result, Words
+from workbook.measure.sides import Sides
+from workbook.subjects.hangs import RUN_FACTOR
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import LEAVE_CHANGED, Effect
+from workbook.subjects.workload import Case
 from workbook.text import plural
 from workbook.triage.shrink import edits, flat, passes
 from workbook.triage.shrink.flat import Flat
@@ -22,6 +26,7 @@ from workbook.triage.shrink.reducer import smaller_scripts
 from workbook.triage.shrink.same_fault import SameFault
 
 LEAST_TRIES = 3  # whatever the time, since the first cuts most
+LEAST_RUN_SECONDS = 3  # for a run of a cut, which else gets a few times the whole script's time
 MAX_CONFIRMATIONS = 3
 
 
@@ -31,23 +36,23 @@ class Smallest(Result):
 
     source: str
     line: int  # at which the fault shows; 0 if that is no one line
+    lines: int  # without any that were added for its reader, such as a stopwatch
     lines_before: int
+    cases: Sides[Case]
     confirmation: Finding | None  # None if it was interrupted first
     is_out_of_time: bool
     runs: int
     seconds: float
-
-    @property
-    def lines(self) -> int:
-        return edits.size_of(self.source)[0]
 
     def describe(self) -> Words:
         lines = plural(self.lines, "line")
         sentences = [f"A script of {lines} shows the same fault."]
         if self.lines < self.lines_before:
             sentences = [f"The script shrinks from {self.lines_before:,} to {lines}."]
+        if (added := edits.size_of(self.source)[0] - self.lines) > 0:
+            sentences.append(f"It gets {added} more, to make the fault plain to see.")
         if not self.confirmation:
-            sentences.append("Shrinking was interrupted, so that rests on one run of each side.")
+            sentences.append("Shrinking was interrupted, so it could be smaller.")
         elif self.is_out_of_time:
             sentences.append("A larger budget might shrink it further.")
         return Words(sentences, details=self.source)
@@ -62,28 +67,32 @@ class Shrinker:
 
     def __init__(self, finding: Finding, question: Question, fixed: Subject | None) -> None:
         if reason := sandbox.why_unwatched():
-            raise WorkbookError(
-                f"Nothing was shrunk, since a cut script could harm your files: {reason}."
-            )
+            raise WorkbookError(f"a cut script could harm your files: {reason}")
         self._finding, self._question = finding, question
         self._original = finding.cases.bad.workload.source
         self._began, self._tries, self._is_out_of_time = time.monotonic(), 0, False
         self._same = SameFault(finding, question, fixed)
         self._found = [flat.of(finding.cases.bad, finding)]
+        longest = max(case.traces.longest_run if case.traces else 0 for case in finding.cases)
+        self._run_seconds = RUN_FACTOR * longest or math.inf  # a timed function had no whole run
 
-    def run(self) -> Smallest | None:
-        """None if no flat script shows the fault."""
+    def run(self) -> Smallest:
+        """If there is none, the error says why, in words that can follow "since"."""
         with suppress(_OutOfTime):
             if measures.named(str(self._question.measure)).is_noisy:
                 self._holds(self._found[0])  # a cost is judged against that of the whole script
             self._hide_secrets()
+            if self._finding.cases.bad.kind.runs_tests:
+                self._cut([passes.drop_other_tests])
             self._cut([passes.keep_what_feeds_the_line])
             self._cut(passes.PASSES)
         with progress.step("Confirming the smallest script"):
             confirmation = self._confirm()
-        if not confirmation and self._same.excess:
+        if confirmation:
+            return self._result(confirmation)
+        if self._same.excess:
             raise WorkbookError(_out_of_bounds(self._same.excess))
-        return self._result(confirmation) if confirmation else None
+        raise WorkbookError("the fault did not show again in a plain script that was made of it")
 
     def unconfirmed(self) -> Smallest | None:
         """The best so far, if any cut has held."""
@@ -101,18 +110,23 @@ class Shrinker:
         def hold(sources: Iterable[str]) -> Iterator[bool]:
             return (self._holds(Flat(source, line)) for source in sources)
 
-        for smaller in smaller_scripts(source, line, hold, ways):
+        for smaller in smaller_scripts(source, line, hold, ways, self._mind_the_time):
             self._found.append(Flat(smaller, line))
 
-    def _holds(self, script: Flat) -> bool:
-        left = self._began + self._question.budget - time.monotonic()
-        if left < 0 and self._tries >= LEAST_TRIES:
+    @property
+    def _seconds_left(self) -> float:
+        return self._began + self._question.budget - time.monotonic()
+
+    def _mind_the_time(self) -> None:
+        if self._seconds_left < 0 and self._tries >= LEAST_TRIES:
             self._is_out_of_time = True
             raise _OutOfTime
+
+    def _holds(self, script: Flat) -> bool:
         self._tries += 1
-        lines = edits.size_of(self._found[-1].source)[0]
-        progress.detail(f"down to {lines} lines, at most {max(left, 0):.0f} s left")
-        return self._same.holds(script)
+        lines, left = edits.size_of(self._found[-1].source)[0], max(self._seconds_left, 0)
+        progress.detail(f"down to {lines} lines, at most {left:.0f} s left")
+        return self._same.holds(script, max(LEAST_RUN_SECONDS, min(self._run_seconds, left)))
 
     def _confirm(self) -> Finding | None:
         """One run can mislead, so an earlier script may have to serve. `_found` ends with it."""
@@ -128,10 +142,12 @@ class Shrinker:
         return flat.moved(best, flat.tidied(best.source, self._original))
 
     def _result(self, confirmation: Finding | None) -> Smallest:
-        source, line = self._tidy()
+        script = self._tidy()
         return Smallest(
-            source=source,
-            line=line,
+            source=script.source,
+            line=script.line,
+            lines=edits.size_of(script.source)[0],
+            cases=self._same.cases(script),
             lines_before=edits.size_of(self._original)[0],
             confirmation=confirmation,
             is_out_of_time=self._is_out_of_time,
@@ -144,11 +160,10 @@ class Shrinker:
 def _out_of_bounds(effect: Effect) -> str:
     if effect.verb == LEAVE_CHANGED:
         return (
-            f"Nothing was shrunk, since a cut script could spoil `{effect.path}`. To get a smallest"
-            " script and a test, have yours make such a file itself, under `tempfile.mkdtemp()`."
+            f"a cut script could spoil `{effect.path}`: have the script make such a file itself,"
+            " under `tempfile.mkdtemp()`"
         )
     return (
-        f"Nothing was shrunk. Cut code may do only what your script did inside its own folder, and"
-        f" it tried to {effect.verb} `{effect.path}`. To get a smallest script and a test, have"
-        " yours write under `tempfile.mkdtemp()`."
+        f"cut code may write only in its own folder, and it tried to {effect.verb}"
+        f" `{effect.path}`: have the script write under `tempfile.mkdtemp()`"
     )

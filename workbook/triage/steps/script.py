@@ -1,35 +1,39 @@
-"""The smallest script that shows the leading fault, and a regression test made of it."""
+"""The smallest script that shows the leading fault. It is a draft until it has been checked."""
 
 from workbook import progress
-from workbook.triage.answer import Answer
-from workbook.triage.handover import regression_test, showing
-from workbook.triage.inquiry import Inquiry, looking_for
+from workbook.errors import WorkbookError
+from workbook.triage.answer import Answer, Block
+from workbook.triage.check import files
+from workbook.triage.inquiry import Inquiry
 from workbook.triage.shrink.smallest import Shrinker
 
 
 def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
     block = answer.blocks[0]
+    try:
+        _require_shrinkable(inquiry, block)
+        with progress.step("Looking for the smallest script"):
+            shrinker = Shrinker(block.closest, block.lead.question, answer.fixed)
+            try:
+                block.cut = shrinker.run()
+            except KeyboardInterrupt:  # which says "small enough"
+                if cut := shrinker.unconfirmed():
+                    block.cut = cut
+                    files.check_files(inquiry, answer)
+                raise
+    except WorkbookError as error:
+        reason = error.headline.rstrip(".")
+        block.notes.append(f"There is no smallest script or test, since {reason}.")
+
+
+def _require_shrinkable(inquiry: Inquiry, block: Block) -> None:
     case = block.closest.cases.bad
-    if not (inquiry.shrink and case.kind.can_be_shrunk) or case.arguments:
-        return
-    with looking_for("smallest script", answer):
-        case.kind.require_plain_script(case.workload.script)
-        fixed = answer.advice.cured if answer.advice and answer.advice.fixed else None
-        shrinker = Shrinker(block.closest, block.lead.question, fixed)
-        try:
-            block.smallest = shrinker.run()
-        except KeyboardInterrupt:
-            block.smallest = shrinker.unconfirmed()
-            raise
-        if block.smallest:
-            progress.tell(block.smallest.sentence)
-
-
-def write_test(inquiry: Inquiry, answer: Answer) -> None:
-    block = answer.blocks[0]
-    if not (block.smallest and block.smallest.confirmation):
-        return
-    with looking_for("regression test", answer):
-        script, fault = block.smallest, block.smallest.confirmation
-        block.shown = showing.of(script, fault.cases, block.lead.measure, block.closest)
-        block.test = regression_test.of(script, block.shown, fault)
+    if not inquiry.shrink:
+        raise WorkbookError("shrinking was turned off")
+    if case.kind.has_parts:
+        raise WorkbookError("the project's own tests show the fault")
+    if not case.kind.can_be_shrunk:
+        raise WorkbookError("this command runs no single script that could be cut")
+    if case.kind.runs_tests and block.lead.measure not in ("error", "warning"):
+        raise WorkbookError("a file of tests is cut only for an error or a warning")
+    case.kind.require_plain_script(case.workload.script)

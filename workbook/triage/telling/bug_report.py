@@ -154,6 +154,8 @@ def _reproduction(block: Block) -> str:
     case = block.closest.cases.bad
     if not case.kind.has_own_lines:
         return fenced(shlex.join(case.by_hand("repro.py")), "sh")
+    if not block.shown:
+        return ""
     lines = _script(block).strip("\n").split("\n")
     code = fenced("\n".join(lines), "python")
     if len(code.encode(errors="replace")) > MAX_SCRIPT_BYTES:
@@ -219,6 +221,8 @@ def _running(block: Block, answer: Answer) -> list[str]:
     used -= {"setuptools", "pip"}  # which Python's own start may load
     names = sorted((used | by_release | by_commit.keys()) & bad.pins.keys())
     pins = [_public_pin(name, bad.pins[name], by_commit.get(name)) for name in names]
+    if case.kind.runs_tests and "pytest" not in names:
+        pins.append("pytest")
     if case.kind.needs_ipython:
         pins.append("ipython")
 
@@ -233,12 +237,16 @@ def _running(block: Block, answer: Answer) -> list[str]:
     machine = f"{platform.system()} {platform.machine()}"
     if bad.device:
         machine += f", on {bad.device}"
-    how = "save the script as `repro.py` and run this" if case.kind.has_own_lines else "run this"
+    shown = leading.shown
+    seen = f"Seen with {listed([f'Python {python}', *versions])} ({machine})."
+    if case.kind.has_own_lines and not shown:
+        return [seen]
+    how = f"save the script as `{shown.file}` and run this" if shown else "run this"
     if "." in pins:
         how += " in a checkout of that commit" if by_commit else " in the project's folder"
     return [
-        f"Seen with {listed([f'Python {python}', *versions])} ({machine}). To reproduce it, {how}:",
-        fenced(shlex.join([*words, *case.by_hand("repro.py")]), "sh"),
+        f"{seen} To reproduce it, {how}:",
+        fenced(shlex.join([*words, *(shown.command if shown else case.by_hand(""))]), "sh"),
     ]
 
 

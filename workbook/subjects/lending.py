@@ -1,6 +1,6 @@
-"""The IPython in which a subject runs a notebook.
+"""The IPython in which a subject runs a notebook, and the pytest that runs a test of ours.
 
-It is lent from another environment, and never installed in the subject. So it moves no pin, it is
+Each is lent from another environment, and never installed in the subject. So it moves no pin, it is
 the same on both sides, and no search can blame it.
 """
 
@@ -13,20 +13,20 @@ from workbook.host import reaper
 from workbook.subjects.subject import Subject
 
 
-def lent_to(subject: Subject) -> str:
+def lent_to(subject: Subject, tool: str) -> str:
     """The folder from which to import it. Empty if the subject has its own."""
-    if "ipython" in subject.packages:
+    if tool in subject.packages:
         return ""
-    return str(_for_python(minor_version(subject.environment.python_version)))
+    return str(_for_python(tool, minor_version(subject.environment.python_version)))
 
 
 @cache
-def _for_python(version: str) -> Path:
-    """A folder of links to IPython and to what it needs, and to no other package."""
+def _for_python(tool: str, version: str) -> Path:
+    """A folder of links to the tool and to what it needs, and to no other package."""
     lender = installed.existing()
-    if minor_version(lender.python_version) != version:
-        lender = store.ensure(Spec(("ipython",), python=version))
-    needs, packages = lender.needs(), ["ipython"]
+    if minor_version(lender.python_version) != version or tool not in lender.packages():
+        lender = store.ensure(Spec((tool,), python=version))
+    needs, packages = lender.needs(), [tool]
     for package in packages:  # which grows
         packages += {package_of(need.name) for need in needs.get(package, [])} - set(packages)
     folder = reaper.scratch_folder() / "site-packages"
