@@ -1,14 +1,18 @@
 """What is handed over has run as its reader will run it, even if what wrote it is broken."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import uv
 
 import workbook as wb
-from tests.support import write_files, write_notebook
+from tests.support import cli, publish_wheels, write_files, write_notebook
+from workbook.report import script as standalone
+from workbook.report.publish import write_reports
 from workbook.triage.handover import regression_test
 from workbook.triage.handover.luggage import Luggage
 from workbook.triage.shrink.smallest import Shrinker
@@ -232,3 +236,30 @@ def test_a_leak_in_a_loop_without_end_gets_a_script_that_ends():
     found = why(HEAD + loop, "memory", shrink=False)
     outcomes = by_hand(found.answer.blocks[0].shown.source)
     assert [status for status, _ in outcomes] == [0, 0]
+
+
+def test_the_standalone_script_is_withheld_if_it_would_not_start_or_has_one_build(monkeypatch):
+    for value in "12":
+        publish_wheels(value, "tiny", {"1": f"v = {value}"})
+    block = "# /// script\n# dependencies = []\n# ///\n"
+    write_files({"show.py": f"{block}import helper, tiny\ndisplay(tiny.v)", "helper.py": block})
+    good, bad = (f"{value}/tiny/tiny-1-py3-none-any.whl" for value in "12")
+    cli("compare", "show.py", "--good", good, "--bad", bad, "--measure", "value", "--budget", 1)
+    handed, page = (
+        Path("outputs/compare-show-repro.py").absolute(),
+        Path("outputs/compare-show.html"),
+    )
+    Path("empty").mkdir()
+    command = [uv.find_uv_bin(), "run", "--no-project", handed]
+    printed = subprocess.check_output(command, cwd="empty", text=True)
+    assert re.findall(r": (\d)\n", printed) == ["1", "2"]
+
+    for name, broken, reason in [
+        ("METADATA", "# something else", "would refuse it"),
+        ("_pins", lambda *_: ["side-0/tiny-1-py3-none-any.whl"], "the same on both"),
+        ("_carried", lambda *_, **__: {f"side-{n}/tiny-1-py3-none-any.whl": b"" for n in "01"}, "the same on both"),
+    ]:  # fmt: skip
+        with monkeypatch.context() as patch:
+            patch.setattr(standalone, name, broken)
+            write_reports([Path("outputs")], Path("outputs"))
+        assert not handed.exists() and reason in page.read_text()

@@ -15,6 +15,8 @@ from tests.repositories import Repo, python_project
 from tests.served import served as served
 from tests.support import cli_json, interrupted, write_files
 from workbook.environments.commit import described
+from workbook.subjects import launch
+from workbook.subjects.hangs import FIRST_RUN_SECONDS
 from workbook.triage.shrink import flat, passes
 from workbook.triage.shrink.reducer import smaller_scripts
 
@@ -58,6 +60,25 @@ def test_one_try_removes_all_that_does_not_feed_the_line():
     source = padded("a = [1]\na[0] = 2\nb = a + a").strip() + "\nprint(b)"
     first = next(passes.keep_what_feeds_the_line(source, source.count("\n") + 1))
     assert first.split() == ["a", "=", "[1]", "a[0]", "=", "2", "b", "=", "a", "+", "a", "print(b)"]
+
+
+def test_a_chain_of_statements_costs_no_try_and_few_looks_at_the_whole_script():
+    source = "x0 = 0\n" + "".join(f"x{n + 1} = x{n} + 1\n" for n in range(2000)) + "print(x2000)"
+    looks, ways = [], [passes.keep_what_feeds_the_line, *passes.PASSES]
+    cuts = smaller_scripts(source, 2002, partial(map, pytest.fail), ways, lambda: looks.append(1))
+    assert not list(cuts) and len(looks) == 2
+
+
+@pytest.mark.heavy
+def test_a_cut_that_hangs_is_stopped_and_a_steady_fault_is_confirmed_by_one_pair(monkeypatch):
+    runs, run = [], launch.run
+    monkeypatch.setattr(launch, "run", lambda *given: runs.append(run(*given)) or runs[-1])
+    script = "import os, time\nwaits = [1]\nwaits.clear()\nassert not any(map(time.sleep, (600 for _ in waits))) and os.environ['K'] == '1'"
+    sides = (wb.Subject(env={"K": k}) for k in (1, 2))
+    found = wb.why(wb.Workload(source=script), *sides, measure="error", budget=8)
+    stopped = [one.seconds for one in runs if one.was_stopped]
+    assert stopped and max(stopped) < FIRST_RUN_SECONDS
+    assert found.smallest.confirmation.rate.runs == 1
 
 
 FAULTS = {

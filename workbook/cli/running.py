@@ -139,7 +139,7 @@ def publish(sources: Sequence[Path], out: Path, quiet: bool) -> dict[Path, Matri
         lines += _first_screen(screen, quiet)
         if not screen.sums_up_matrix:
             lines.insert(0, matrix.sentence)
-        lines += [*script.travelling(matrix), f"Report: {path}"]
+        lines += [*script.why_withheld(matrix), *script.travelling(matrix), f"Report: {path}"]
         terminal.say("\n".join(["", *lines]), to_stderr=quiet)
     return {path: matrix for path, (matrix, _) in reports.items()}
 

@@ -14,8 +14,10 @@ from workbook.measure.comparison import measures
 from workbook.records import ipynb
 from workbook.records.model import Reproduction, SubjectEntry
 from workbook.records.privacy import PLACEHOLDER
+from workbook.report import script_check
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
+from workbook.subjects.script_source import ScriptSource
 from workbook.text import listed
 
 PRINT_PEAK_MEMORY = """import resource as _resource
@@ -30,6 +32,7 @@ EXCERPT_LINES, EXCERPT_WIDTH = 25, 300
 SHORT_TEXT = 6000  # characters
 TORCH = re.compile(r"pytorch(-[cg]pu)?(?![\w-])")  # the script takes it from PyPI instead
 MAX_NAMED = 20
+METADATA = "# /// script"  # uv refuses a file with two such blocks, even if one is in a string
 
 
 def file_name(investigation: str) -> str:
@@ -169,13 +172,34 @@ def _pins(subject: SubjectEntry, reproduction: Reproduction, number: int) -> lis
 
 
 def standalone(matrix: Matrix, whole: bool = True) -> str | None:
+    script, objection = _checked(matrix, whole)
+    return None if objection else script
+
+
+def why_withheld(matrix: Matrix) -> list[str]:
+    _, objection = _checked(matrix, whole=True)
+    return [f"There is no standalone script, since {objection}."] if objection else []
+
+
+def _checked(matrix: Matrix, whole: bool) -> tuple[str | None, str | None]:
+    """The script, and any objection to it."""
     reproduction, subjects = _best_reproduction(matrix)
     if not reproduction:
-        return None
+        return None, None
+    script = _written([matrix.title, *needs(matrix, whole)], reproduction, subjects, whole)
+    measured = [subjects[side["subject"]] for side in reproduction["sides"]]
+    return script, script_check.objection(script, measured)
+
+
+def _written(
+    about: list[str], reproduction: Reproduction, subjects: dict[str, SubjectEntry], whole: bool
+) -> str:
     source, form = reproduction["source"].strip("\n"), reproduction.get("form")
-    source = source.replace(
-        "# /// script", "# Its own needs:"
-    )  # a file may have only one such block
+    source = source.replace(METADATA, "# Its own needs:")
+    if form:
+        source = _with_values_printed(source)
+    if "display(" in source and not reproduction.get("ipython"):  # a notebook has it built in
+        source = ScriptSource(source, Path()).with_imports(["display = print"])
     sides = [_side(number, subjects, reproduction) for number in range(len(reproduction["sides"]))]
     command = reproduction.get("command")
     measure = measures.MEASURES.get(reproduction["measure"], measures.VALUE)
@@ -185,8 +209,8 @@ def standalone(matrix: Matrix, whole: bool = True) -> str | None:
         python, file = "ipython", "workload.ipy"
     return render(
         "script.py.jinja",
-        about=[" ".join(line.split()) for line in (matrix.title, *needs(matrix, whole))],
-        source=_literal(_with_values_printed(source) if form else source),
+        about=[" ".join(line.split()) for line in about],
+        source=_literal(source),
         sides=pformat(sides, width=96, sort_dicts=False, compact=True),
         own_index=sorted({name for one in subjects.values() for name in one.get("own_index", [])}),
         plain=bool(form),
@@ -215,7 +239,7 @@ def _literal(text: str, exact: bool = False) -> str:
     text = text if exact else f"\n{text}\n"
     readable = text.endswith("\n") and text.replace("\n", "").replace("\t", "").isprintable()
     for quotes in ("'''", '"""'):
-        if readable and quotes not in text:
+        if readable and quotes not in text and METADATA not in text:
             return f"r{quotes}{text}{quotes}"
     return repr(text)
 

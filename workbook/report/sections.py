@@ -267,6 +267,8 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
         if matrix.headline:
             claim = matrix.example(matrix.headline).claims[matrix.headline]
             yield f"For comparison, this is what was measured here. {sentence(claim['sentence'])}"
+    else:
+        yield from map(sentence, script.why_withheld(matrix))
     yield "For the whole investigation, get workbook's source, run `pip install .` in it, and then:"
     if commands := [row.record["rerun"] for row in matrix.rows if "rerun" in row.record]:
         yield fenced("\n".join(dict.fromkeys(commands)), "sh")
