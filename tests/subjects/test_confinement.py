@@ -225,7 +225,7 @@ def test_without_landlock_nothing_is_shrunk_and_the_answer_says_why(monkeypatch)
     sides = (wb.Subject(env={"K": k}) for k in (1, 2))
     found = wb.why(wb.read_script("repro.py"), *sides, measure="error", budget=1)
     assert (found.verdict, found.smallest, found.test) == ("reproduced", None, None)
-    assert "a cut script could harm your files" in found.answer.blocks[0].notes[0]
+    assert "a cut script could harm your files" in " ".join(found.remarks)
     assert "could write wherever you can" in " ".join(found.remarks)
 
 

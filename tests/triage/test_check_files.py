@@ -29,7 +29,7 @@ def why(script, measure, name="work/mine.py", **options):
 
 
 def notes(found):
-    return " ".join(found.answer.blocks[0].notes)
+    return " ".join(found.answer.blocks[0].about_files)
 
 
 def by_hand(text, *program):

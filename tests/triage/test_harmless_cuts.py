@@ -160,7 +160,7 @@ def test_no_cut_drops_what_made_a_change_to_your_file_safe(step):
     write_files({"work/logs/old.tmp": ""})
     found = why(step)
     assert (found.verdict, found.smallest, found.test) == ("reproduced", None, None)
-    assert "a cut script could spoil" in " ".join(found.answer.blocks[0].notes)
+    assert "a cut script could spoil" in " ".join(found.remarks)
 
 
 @pytest.mark.heavy
@@ -174,7 +174,7 @@ def test_the_answer_says_why_a_script_that_needs_its_cache_is_not_shrunk(tmp_pat
     write_files({"home/.cache/other": ""})
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     found = why("count += tools.log(os.path.expanduser('~/.cache/mine'))")
-    assert found.smallest is None and ".cache/mine" in " ".join(found.answer.blocks[0].notes)
+    assert found.smallest is None and ".cache/mine" in " ".join(found.remarks)
 
 
 @pytest.mark.heavy
@@ -183,7 +183,7 @@ def test_a_cut_gets_no_allowed_path(decoy):
     found = why("count += tools.log(os.path.join(DECOY, 'scratch'))")
     assert sorted(os.listdir(decoy)) == ["a", "b", "c", "scratch"]
     assert found.verdict == "reproduced" and found.smallest is None
-    assert f"{decoy}/scratch" in " ".join(found.answer.blocks[0].notes)
+    assert f"{decoy}/scratch" in " ".join(found.remarks)
 
 
 @pytest.mark.heavy

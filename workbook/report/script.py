@@ -241,7 +241,7 @@ def _literal(text: str, exact: bool = False) -> str:
     for quotes in ("'''", '"""'):
         if readable and quotes not in text and METADATA not in text:
             return f"r{quotes}{text}{quotes}"
-    return repr(text)
+    return repr(text).replace(METADATA, METADATA.replace(" ", r"\x20"))
 
 
 def _with_values_printed(source: str) -> str:

@@ -99,6 +99,7 @@ class Block:
     smallest: Smallest | None = None
     shown: Showing | None = None  # what that script does when it is run by hand
     test: str | None = None  # the source of a pytest file
+    about_files: list[str] = field(default_factory=list)  # what they need, or why one is missing
     notes: list[str] = field(default_factory=list)  # more sentences, for every output
 
     @property

@@ -41,12 +41,12 @@ class Objection(WorkbookError):
 
 
 def check_files(inquiry: Inquiry, answer: Answer) -> None:
-    block = answer.blocks[0]
     with progress.step("Running what is handed over"):
-        if block.cut:
-            _check_the_cut(block, answer.fixed)
-        if not block.smallest and block.closest.cases.bad.kind.has_own_lines:
-            _check_the_whole(block, answer.fixed)
+        for block in answer.blocks:
+            if block.cut:
+                _check_the_cut(block, answer.fixed)
+            if not block.smallest and block.closest.cases.bad.kind.has_own_lines:
+                _check_the_whole(block, answer.fixed)
 
 
 def _check_the_cut(block: Block, fixed: Subject | None) -> None:
@@ -56,9 +56,11 @@ def _check_the_cut(block: Block, fixed: Subject | None) -> None:
     try:
         rehearsal = Rehearsal(block, fault, cut.cases.good, script.source, fixed)
     except WorkbookError as error:
-        block.notes.append(f"There is no smallest script or test, since {_reason(error)}.")
+        block.about_files.append(f"There is no smallest script or test, since {_reason(error)}.")
         return
     discretion = Discretion.of(block.closest, rehearsal.heard)
+    if rehearsal.heard.kind.runs_tests:  # what they print is pytest's own report
+        discretion = SAY_NOTHING
     try:
         block.shown = rehearsal.script(
             showing.drafts(script, fault, block.lead.measure), discretion
@@ -66,7 +68,7 @@ def _check_the_cut(block: Block, fixed: Subject | None) -> None:
         block.smallest = replace(cut, source=block.shown.source)
         progress.tell(block.smallest.sentence)
     except WorkbookError as error:
-        block.notes.append(f"There is no smallest script, since {_reason(error)}.")
+        block.about_files.append(f"There is no smallest script, since {_reason(error)}.")
     try:
         if not cut.confirmation:
             raise Objection("shrinking was interrupted")
@@ -80,9 +82,9 @@ def _check_the_cut(block: Block, fixed: Subject | None) -> None:
             )
             block.test = rehearsal.test(writer.drafts(block.shown, block.lead.measure))
     except WorkbookError as error:
-        block.notes.append(f"There is no regression test, since {_reason(error)}.")
+        block.about_files.append(f"There is no regression test, since {_reason(error)}.")
     if block.smallest or block.test:
-        block.notes += rehearsal.reader.luggage.sentences()
+        block.about_files += rehearsal.reader.luggage.sentences()
 
 
 def _check_the_whole(block: Block, fixed: Subject | None) -> None:
@@ -104,9 +106,11 @@ def _check_the_whole(block: Block, fixed: Subject | None) -> None:
             rehearsal = Rehearsal(block, fault, program, script.source, fixed)
             block.shown = rehearsal.script(showing.drafts(script, fault, measure), SAY_NOTHING)
     except WorkbookError as error:
-        block.notes.append(f"The comment shows no script, since {_reason(error)}.")
+        block.about_files.append(f"The comment shows no script, since {_reason(error)}.")
         return
-    block.notes += [one for one in rehearsal.reader.luggage.sentences() if one not in block.notes]
+    block.about_files += [
+        one for one in rehearsal.reader.luggage.sentences() if one not in block.about_files
+    ]
 
 
 def _reason(error: WorkbookError) -> str:
@@ -218,11 +222,11 @@ class Rehearsal:
             raise Objection(f"by hand it tried to {excess.verb} `{excess.path}`")
         return run
 
-    def _modules(self) -> list[str]:
+    def _modules(self) -> dict[str, str]:
         """A bare run does not tell. These are the good side's, and any that only the bad has."""
         good, bad = self._sides.map(lambda side: side.case.subject)
         owners, had = bad.environment.modules(), good.packages
-        return [*self._at_home.modules, *(name for name in owners if owners[name] not in had)]
+        return {name: "" for name in owners if owners[name] not in had} | {**self._at_home.modules}
 
 
 def _require_success(run: Run, label: str) -> None:

@@ -9,9 +9,11 @@ from workbook.triage.shrink.smallest import Shrinker
 
 
 def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
-    block = answer.blocks[0]
+    block, *others = answer.blocks
     try:
         _require_shrinkable(inquiry, block)
+        for other in others:
+            other.about_files.append("Only the first fault gets a smallest script and a test.")
         with progress.step("Looking for the smallest script"):
             shrinker = Shrinker(block.closest, block.lead.question, answer.fixed)
             try:
@@ -23,7 +25,7 @@ def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
                 raise
     except WorkbookError as error:
         reason = error.headline.rstrip(".")
-        block.notes.append(f"There is no smallest script or test, since {reason}.")
+        block.about_files.append(f"There is no smallest script or test, since {reason}.")
 
 
 def _require_shrinkable(inquiry: Inquiry, block: Block) -> None:

@@ -32,9 +32,10 @@ def parts(answer: Answer) -> list[str]:
         paragraphs += [
             f"### {sentence(faults.heading(block))}",
             " ".join(_story(block, answer)),
-            "The script is the same as above." if script in paragraphs else script,
+            "The script is the same as above." if script and script in paragraphs else script,
             *_outcomes(block),
             *map(sentence, [*(block.place.announced() if block.place else []), *block.notes]),
+            sentence(" ".join(block.about_files)),
             *_running(block, answer),
         ]
     if len(answer.blocks) > 1 and answer.advice:
@@ -237,7 +238,7 @@ def _running(block: Block, answer: Answer) -> list[str]:
     machine = f"{platform.system()} {platform.machine()}"
     if bad.device:
         machine += f", on {bad.device}"
-    shown = leading.shown
+    shown = block.shown
     seen = f"Seen with {listed([f'Python {python}', *versions])} ({machine})."
     if case.kind.has_own_lines and not shown:
         return [seen]

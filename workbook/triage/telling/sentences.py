@@ -34,6 +34,7 @@ def whole(answer: Answer) -> Words:
             add(culprit.commits)
         add(block.divergence)
         sentences += block.notes
+        remarks += block.about_files
         if block.divergence:
             announced += gone_warnings(block.ends.sides, list(block.divergence.announcements))
     sentences += _fixing_commits(answer)
