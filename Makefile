@@ -5,6 +5,8 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadgroup --nbval --nbval-curren
 
 unexport PYTHONDONTWRITEBYTECODE  # without bytecode, every process compiles workbook again
 
+export KERNEL_SOURCE ?= class_center_sample_kernel.cu
+
 .PHONY: report test test-all test-floors lint lab bench gpu publish
 
 report: .venv/core  ## Run the wgpu investigation and say where its report is
@@ -34,7 +36,7 @@ lab: .venv/dev .venv/torch  ## Open the notebooks in JupyterLab
 bench: .venv/bench  ## Measure workbook beside asv and pyperf; BENCH names parts and options
 	$(BIN)/python -m benchmarks $(BENCH)
 
-gpu:  ## Run every CUDA path; PIECES names some. It uses PYTHON if that has workbook's needs and torch
+gpu:  ## Run every CUDA path and GPU point; PIECES names some. It uses PYTHON if that has workbook's needs and torch
 	@if $(PYTHON) -c "import papermill, torch, workbook.cli.running" 2>/dev/null; then $(PYTHON) -m benchmarks.gpu $(PIECES); \
 	else $(MAKE) .venv/torch && $(BIN)/python -m benchmarks.gpu $(PIECES); fi
 

@@ -182,7 +182,7 @@ def planted() -> Checks:
 
 def across() -> Checks:
     slower = partial(_answer, SCRIPT + TINY_STEPS, ["compare", *ACROSS, "--measure", "time"])
-    yield "slower on the GPU", partial(slower, "line 7", "aten::linalg_cholesky")
+    yield "slower on the GPU", partial(slower, "line 7", "aten::linalg_cholesky", "10,000 calls")
     other_numbers = partial(_answer, SCRIPT + ROUNDING, ["why", *ACROSS, "--measure", "value"])
     yield "other numbers on the GPU", partial(other_numbers, "the device (cpu to cuda)", "on cpu")
     idle = partial(_answer, "print(1)", ["compare", *ACROSS])
