@@ -159,10 +159,9 @@ def _first_screen(screen: FirstScreen, quiet: bool) -> list[str]:
         for name, text in lines.items():
             if news := terminal.news(text, quiet):
                 said.append(f"{'  ' if title else ''}{name}: {news}")
-        if said:
-            blocks.append("\n".join(said))
+        blocks.append("".join(f"{line}\n" for line in said))
     links = [f"{words}: {address}" for words, address in screen.links.items()]
-    return ["\n\n".join(blocks), *links]
+    return ["\n".join(blocks).rstrip(), *links]
 
 
 def _line(outcome: Outcome) -> str:

@@ -82,7 +82,10 @@ def brief(answer: Answer) -> Brief:
     )
     if answer.is_told_in_blocks:
         blocks = [faults.told(block, answer) for block in answer.faults]
-        return told._replace(wrong=wrong(answer), where="", faults=blocks)
+        overall = f"{ends.title}, for {len(blocks)} separate reasons."
+        if answer.comparison.survey:
+            overall = wrong(answer)
+        return told._replace(wrong=overall, where="", faults=blocks)
     where = faults.cause(leading, answer)
     if answer.changes and not answer.changes.guilty:
         where.append(answer.changes.sentence)
