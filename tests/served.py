@@ -2,6 +2,7 @@
 
 import base64
 import json
+import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -9,6 +10,13 @@ from pathlib import Path
 import pytest
 
 from tests.support import publish_wheels
+
+BACKEND = """\
+import shutil
+def build_wheel(folder, *_, **__):
+    {check}
+    return shutil.copy({wheel!r}, folder).split("/")[-1]
+"""
 
 
 class Index(BaseHTTPRequestHandler):
@@ -33,9 +41,9 @@ class Index(BaseHTTPRequestHandler):
                 "url": one.name,
                 "hashes": {},
                 "yanked": one.name.split("-")[1] in state.yanked,
-                "upload-time": f"{state.days[one.name]}T00:00:00Z",
             }
-            for one in path.glob("*.whl")
+            | ({"upload-time": f"{day}T00:00:00Z"} if (day := state.days[one.name]) else {})
+            for one in path.glob("*-*")
         ]
         self.answer(
             200,
@@ -48,6 +56,8 @@ class Index(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
         self.send_header("Content-Length", str(len(body)))
+        if self.path.endswith(".tar.gz"):
+            self.send_header("Cache-Control", "max-age=3600, immutable")
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")
 
@@ -67,6 +77,20 @@ def served(index, monkeypatch):
             )
             server.days[f"{project}-{version}-py3-none-any.whl"] = day
 
+        def publish_source(project, version, day, source="", tools=(), check=""):
+            """Its build needs those tools, and runs that check."""
+            folder = Path(f"{project}-{version}")
+            publish_wheels(folder, project, {version: source})
+            wheel = f"{project}/{folder}-py3-none-any.whl"
+            system = f"requires = {list(tools)}\nbuild-backend = 'backend'\nbackend-path = ['.']"
+            (folder / "pyproject.toml").write_text(f"[build-system]\n{system}")
+            (folder / "backend.py").write_text(BACKEND.format(check=check, wheel=wheel))
+            Path("served", project).mkdir(exist_ok=True)
+            with tarfile.open(f"served/{project}/{folder}.tar.gz", "w:gz") as archive:
+                archive.add(folder)
+            server.days[f"{folder}.tar.gz"] = day
+
+        server.publish_source = publish_source
         vars(server).update(days={}, yanked=[], hiccups=0, password=None, publish=publish)
         server.stall = threading.Event()  # it answers while this is set
         server.stall.set()

@@ -9,12 +9,13 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from workbook.credentials import hidden_in_text
-from workbook.environments import installed, listings, namesakes, uv
+from workbook.environments import installed, listings, namesakes, retry, uv
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     Resolution,
     as_given,
     date_options,
+    days_of_tools,
     resolutions,
 )
 from workbook.environments.spec import (
@@ -25,7 +26,7 @@ from workbook.environments.spec import (
     minor_version,
     package_of,
 )
-from workbook.errors import BuildError, Unsolvable, describe_exit
+from workbook.errors import BuildError, describe_exit
 from workbook.host import reaper
 from workbook.text import abridged
 
@@ -84,13 +85,12 @@ def install(spec: Spec, resolution: Resolution, python: Path, locks: tuple[int, 
         options += date_options(pins, as_of)
         namesakes.install(options, pins, spec.limits, f"install {spec}", locks)
 
+    def days() -> Iterator[str | None]:
+        yield resolution.as_of
+        yield from days_of_tools(pins, minor_version(resolution.python), spec.limits)
+
     listings.require_no_stall(spec.limits.indexes)
-    try:
-        attempt(resolution.as_of)  # what comes as source is built with the tools of its time
-    except Unsolvable:
-        if not resolution.as_of:
-            raise
-        attempt(None)  # the date also hides any wheel or build tool that was uploaded later
+    retry.with_tools_of(days(), attempt)
 
 
 def require_what_was_asked(spec: Spec, environment: installed.Environment) -> None:

@@ -4,15 +4,15 @@ import json
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, astuple, dataclass
-from datetime import date, timedelta
+from dataclasses import asdict, astuple, dataclass, replace
+from datetime import UTC, date, datetime, timedelta
+from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from workbook import progress
-from workbook.environments import listings, namesakes, uv
-from workbook.environments.indexes import USUAL
+from workbook.environments import listings, namesakes, retry, uv
 from workbook.environments.spec import (
     NO_LIMITS,
     PYTHONS,
@@ -25,7 +25,7 @@ from workbook.environments.spec import (
     minor_version,
     package_of,
 )
-from workbook.errors import BuildError, IndexDown, Unsolvable
+from workbook.errors import BuildError, Unsolvable
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import reaper
 
@@ -33,7 +33,6 @@ CURRENT_PYTHON = "{}.{}".format(*sys.version_info)
 # How long after a Python's release most packages have wheels for it.
 WHEELS_LAG = timedelta(days=180)
 MAX_PYTHONS_TRIED = 3
-LATER_DAYS = (30, 365)  # how far to move the date when the packages of the time do not work
 NEIGHBOURS_SHOWN = 3  # releases on each side of one that does not exist
 EXEMPT = "--exclude-newer-package={}=false"
 # Whatever the user's uv.toml asks for, the output is to hold pins alone.
@@ -58,6 +57,8 @@ class Resolution:
     python: str
     pins: dict[str, str]  # package name to its exact requirement
     as_of: str | None  # the date that the dependencies are from; None for today's
+    undated: Sequence[str] = ()  # packages that the date does not bind, as their index has none
+    passed_over: str | None = None  # a newer release, which comes as source and does not build
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,7 @@ class _Asked:
     requirements: Sequence[str]
     prefer: Mapping[str, str]
     limits: Limits
+    undated: Sequence[str] = ()
 
 
 def suitable_pythons(requirements: Sequence[str], limits: Limits = NO_LIMITS) -> list[str]:
@@ -110,21 +112,31 @@ def resolutions(
     as_of: str | None = None,
     prefer: Mapping[str, str] | None = None,
     limits: Limits = NO_LIMITS,
+    written: date | None = None,
 ) -> Iterator[Resolution]:
-    """The best resolution, and then others of later dates, in case its packages do not import."""
+    """The best resolution, and then others, in case its packages do not build or import.
+
+    Only `as_of` is binding. `written` is the date of a wheel that was built from a commit.
+    """
     namesakes.require_none(requirements, limits)
     question = [sorted(requirements), changeable(requirements), python, as_of, prefer]
-    question.append(astuple(limits))
+    question += [astuple(limits), str(written)]
     stored = cache_folder() / "resolutions" / f"{digest(question)}.json"
     known = []
     with suppress(OSError, ValueError, TypeError):
         known = [Resolution(**fields) for fields in json.loads(stored.read_text())]
     yield from known
-    for new in _search(_Asked(requirements, prefer or {}, limits), python, as_of):
+    for new in _search(_Asked(requirements, prefer or {}, limits), python, as_of, written):
         if all((old.python, old.pins) != (new.python, new.pins) for old in known):
             known.append(new)
-            write_whole(stored, json.dumps(list(map(asdict, known))))
+            if not as_of or _is_over(as_of):  # or more may yet come out on that day
+                write_whole(stored, json.dumps(list(map(asdict, known))))
             yield new
+
+
+def _is_over(day: str) -> bool:
+    """Both here and for the index, whose times are in UTC."""
+    return date.fromisoformat(day) < min(date.today(), datetime.now(UTC).date())
 
 
 def as_given(pins: Sequence[str], python: str, limits: Limits) -> Resolution:
@@ -145,7 +157,9 @@ def found_at(address: str, limits: Limits) -> str | None:
     return None if result.returncode else result.stdout.strip()
 
 
-def _search(asked: _Asked, python: str | None, as_of: str | None) -> Iterator[Resolution]:
+def _search(
+    asked: _Asked, python: str | None, as_of: str | None, written: date | None
+) -> Iterator[Resolution]:
     requirements = asked.requirements
     pythons = [minor_version(python)] if python else suitable_pythons(requirements, asked.limits)
     best = pythons[0] if pythons else CURRENT_PYTHON
@@ -153,50 +167,95 @@ def _search(asked: _Asked, python: str | None, as_of: str | None) -> Iterator[Re
     if not pythons or not all(release.suits(best) for release in pinned.values()):
         raise BuildError(_no_wheels(pinned, python))
 
-    def day_for(python: str, days_later: int = 0) -> str | None:
-        """The day that was asked for, or else the one after the newest pin came out."""
+    def days_for(python: str) -> list[str | None]:
+        """The day that was asked for, or else those from the one after the newest pin came out."""
         if as_of:
-            return str(date.fromisoformat(as_of))
+            return [str(date.fromisoformat(as_of))]
         days = filter(None, (release.released(python) for release in pinned.values()))
         newest = max(days, default=None)
-        return str(newest + timedelta(days=1 + days_later)) if newest else None
+        return retry.days_of_dependencies(written or (newest and newest + timedelta(days=1)))
 
-    if pinned and not day_for(best):
+    own_day, *later_days = days_for(best)
+    if pinned and not own_day:
         progress.tell(
             f"The index gives no date for {', '.join(pinned)}, so dependencies are today's."
         )
+    if own_day and _may_lack_dates(asked, as_of):
+        asked = replace(asked, undated=_undated(asked, best))
     # Packages of the time come first. Later attempts give up a little; the record has the date.
-    attempts = [(candidate, day_for(candidate)) for candidate in pythons[:MAX_PYTHONS_TRIED]]
-    attempts += [(best, day_for(best, days)) for days in LATER_DAYS]
-    attempts.append((best, as_of))
+    attempts = [(candidate, days_for(candidate)[0]) for candidate in pythons[:MAX_PYTHONS_TRIED]]
+    attempts += [(best, day) for day in later_days]
     solved = False
-    for candidate, day in dict.fromkeys(attempts):
-        with suppress(Unsolvable):
-            yield _from_wheels(asked, candidate, day)
+    for candidate, day in attempts:
+        for resolution in _installable(asked, candidate, day):
             solved = True
+            yield resolution
     if not solved:  # the last hope is to build from source what lacks a wheel for this Python
         try:
-            yield _compile(asked, best, day_for(best), wheels_only=False)
+            yield _compile(asked, best, own_day)
         except Unsolvable:
             yield _compile_or_explain(asked, best, as_of)
 
 
-def _from_wheels(asked: _Asked, python: str, as_of: str | None) -> Resolution:
+def _may_lack_dates(asked: _Asked, as_of: str | None) -> bool:
+    """Finding out takes a look at each package, so the usual index is mostly taken on trust."""
+    limits = asked.limits
+    indexes = [limits.indexes, *(origin.indexes for origin in limits.origins)]
+    places = {address for one in indexes for address in one.addresses()}
+    return len(places) > 1 or bool(as_of and not all(map(_is_settled, asked.requirements)))
+
+
+def _undated(asked: _Asked, python: str) -> list[str]:
+    """The packages whose index has no upload times. A date would hide all of their releases."""
+    settled = {package_of(text) for text in asked.requirements if _is_settled(text)}
+    with suppress(Unsolvable):
+        pins = asked.prefer or _compile(asked, python, None).pins
+        unsettled = [pin for name, pin in pins.items() if name not in settled]
+        releases = pinned_releases(unsettled, python, asked.limits)
+        return [name for name, release in releases.items() if not release.released()]
+    return []
+
+
+def _is_settled(requirement: str) -> bool:
+    return bool(exact_version(requirement)) or is_direct(requirement)
+
+
+def _installable(asked: _Asked, python: str, as_of: str | None) -> Iterator[Resolution]:
+    """What a user would get, and then, in case some source does not build, wheels alone."""
+    from_wheels, passed_over = None, None
+    with suppress(Unsolvable):
+        from_wheels = _compile(asked, python, as_of, only_wheels_of=[":all:"])
+    with_wheels = set(from_wheels.pins.values() if from_wheels else ())
+    if not from_wheels or not with_wheels <= {*asked.requirements, *asked.prefer.values()}:
+        try:
+            yield _with_source(asked, python, as_of, with_wheels)
+        except uv.Unbuildable as error:
+            passed_over = error.pin
+        except Unsolvable:
+            pass
+    if from_wheels:
+        yield replace(from_wheels, passed_over=passed_over)
+
+
+def _with_source(
+    asked: _Asked, python: str, as_of: str | None, with_wheels: set[str]
+) -> Resolution:
     """Only a release that has no wheel for this platform is taken as source."""
-    try:
-        return _compile(asked, python, as_of, wheels_only=True)
-    except Unsolvable:
-        resolution = _compile(asked, python, as_of, wheels_only=False)
-        pinned = pinned_releases(list(resolution.pins.values()), python, asked.limits)
-        if all(release.suits(python) for release in pinned.values()):
+    only_wheels_of: set[str] = set()
+    while True:
+        resolution = _compile(asked, python, as_of, sorted(only_wheels_of))
+        others = [pin for pin in resolution.pins.values() if pin not in with_wheels]
+        releases = pinned_releases(others, python, asked.limits)
+        unsuited = {name for name, release in releases.items() if not release.suits(python)}
+        if unsuited <= only_wheels_of:
             return resolution
-        raise
+        only_wheels_of |= unsuited
 
 
 def _compile_or_explain(asked: _Asked, python: str, as_of: str | None) -> Resolution:
     """If it fails over a release that does not exist, the error names some that do."""
     try:
-        return _compile(asked, python, as_of, wheels_only=False)
+        return _compile(asked, python, as_of)
     except Unsolvable:
         for text in asked.requirements:
             name, version = Requirement(text).name, exact_version(text)
@@ -207,13 +266,41 @@ def _compile_or_explain(asked: _Asked, python: str, as_of: str | None) -> Resolu
         raise
 
 
-def _compile(asked: _Asked, python: str, as_of: str | None, wheels_only: bool) -> Resolution:
+def _compile(
+    asked: _Asked, python: str, as_of: str | None, only_wheels_of: Sequence[str] = ()
+) -> Resolution:
+    """To read what a source release needs, uv builds it, and the date also binds the build tools.
+
+    So one that fails is read by itself with other tools. uv's cache keeps what it needs.
+    """
+    failed = []
+    while True:
+        try:
+            return _run_uv(asked, python, as_of, only_wheels_of)
+        except uv.Unbuildable as error:
+            if error.pin in failed:
+                raise
+            failed.append(error.pin)
+            alone = replace(asked, requirements=[error.pin])
+            days = days_of_tools([error.pin], python, asked.limits)
+            with suppress(Unsolvable):
+                retry.with_tools_of(days, partial(_run_uv, alone, python))
+
+
+def days_of_tools(pins: Sequence[str], python: str, limits: Limits) -> list[str]:
+    """The day after each came out, of those that have to be built."""
+    releases = pinned_releases(pins, python, limits).values()
+    days = (release.released() for release in releases if not release.has_wheel(python))
+    return [str(day + timedelta(days=1)) for day in days if day]
+
+
+def _run_uv(
+    asked: _Asked, python: str, as_of: str | None, only_wheels_of: Sequence[str] = ()
+) -> Resolution:
     requirements = asked.requirements
     options = ["--python", sys.executable, "--python-version", latest_patch(python)]
-    if wheels_only:
-        options += ["--only-binary", ":all:"]
-    if as_of:
-        options += map(EXEMPT.format, undated(requirements, asked.limits))
+    options += [f"--only-binary={name}" for name in only_wheels_of]
+    options += map(EXEMPT.format, asked.undated)
     listings.require_no_stall(asked.limits.indexes)
     with reaper.scratch() as folder:
         # uv keeps the pins that it finds in its output file, wherever they fit.
@@ -226,31 +313,16 @@ def _compile(asked: _Asked, python: str, as_of: str | None, wheels_only: bool) -
             goal=f"resolve {', '.join(requirements)} for Python {python}",
         )
         lines = (folder / "out.txt").read_text().splitlines()
-    return Resolution(python, {package_of(line): line for line in lines if line.strip()}, as_of)
+    pins = {package_of(line): line for line in lines if line.strip()}
+    return Resolution(python, pins, as_of, [name for name in asked.undated if name in pins])
 
 
 def date_options(requirements: Sequence[str], as_of: str | None) -> list[str]:
-    """Exact pins are exempt from the date."""
-    if not as_of:
+    """Exact pins are exempt from the date. Today has no end, wherever the clocks are set."""
+    if not as_of or date.fromisoformat(as_of) >= date.today():
         return []
     pinned = dict.fromkeys(package_of(text) for text in requirements if exact_version(text))
     return ["--exclude-newer", f"{as_of}T23:59:59Z", *map(EXEMPT.format, pinned)]
-
-
-def undated(requirements: Sequence[str], limits: Limits) -> list[str]:
-    """The packages of the files' own indexes that have no upload times. A date would hide them."""
-    settled = {package_of(text) for text in requirements if exact_version(text) or is_direct(text)}
-    tied = [package_of(origin.need) for origin in limits.origins if "==" not in origin.need]
-    found = []
-    for name in dict.fromkeys([*map(package_of, requirements), *tied]):
-        indexes = limits.indexes_for(name)
-        if name in settled or indexes == USUAL:
-            continue
-        with suppress(BuildError, IndexDown):  # uv says so, if it needs the package
-            releases = listings.releases(name, indexes).values()
-            if releases and not any(release.released() for release in releases):
-                found.append(name)
-    return found
 
 
 def pinned_releases(

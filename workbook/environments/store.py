@@ -10,18 +10,18 @@ import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, bytecode, installed, soundness
+from workbook.environments import build, bytecode, installed, retry, soundness
 from workbook.environments.installed import Environment
 from workbook.environments.resolve import Resolution, release_of
 from workbook.environments.soundness import Breakage
 from workbook.environments.spec import Spec, exact_version, package_of
 from workbook.errors import BuildError
-from workbook.files import cache_folder, write_whole
+from workbook.files import cache_folder, digest, write_whole
 from workbook.host import lock
 
 MANIFEST = "workbook-subject.json"
@@ -94,6 +94,17 @@ def lookup(key: str) -> Environment | None:
     )
 
 
+def breakage(environment: Environment, packages: Sequence[str]) -> Breakage | None:
+    """Why one of these does not import in a built subject. The answer is kept with it."""
+    stored = environment.prefix / f"workbook-imports-{digest(packages)}.json"
+    if not stored.exists():
+        with lock.shared():
+            broken = soundness.check(environment, packages)
+        write_whole(stored, json.dumps(asdict(broken) if broken else None))
+    fields = json.loads(stored.read_text())
+    return Breakage(**fields) if fields else None
+
+
 def entries() -> Iterator[Entry]:
     for prefix in filter(Path.is_dir, _our_files_in(_folder())):
         if manifest := _manifest(prefix):
@@ -159,27 +170,31 @@ def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
     checked: Sequence[str] = spec.checked or ()
     if must_import and not spec.exact:
         checked = pinned[:MAX_CHECKED]
-    first_failure: tuple[Resolution, Breakage] | None = None
-    for resolution in build.resolutions_to_try(spec, prefix, locks):
-        manifest, broken = _try_resolution(spec, resolution, prefix, locks, checked)
-        if not broken:
-            return manifest
-        if broken.lacking and must_import and broken.lacking not in spec.pip:
-            progress.tell(
-                f"{broken.package} needs {broken.lacking} and does not say so. It is added."
-            )
-            fuller = _with_lacking(spec, resolution, broken.package, broken.lacking)
-            return _install(fuller, prefix, locks)
-        first_failure = first_failure or (resolution, broken)
-    assert first_failure
-    best, broken = first_failure
+    held: list[tuple[Resolution, Manifest, Breakage | None]] = []  # what the folder holds now
+
+    def install(resolution: Resolution) -> tuple[Manifest, Breakage | None]:
+        if not held or held[0][0] is not resolution:
+            held.clear()
+            held.append((resolution, *_try_resolution(spec, resolution, prefix, locks, checked)))
+        return held[0][1:]
+
+    def forgotten(broken: Breakage) -> str | None:
+        return broken.lacking if must_import and broken.lacking not in spec.pip else None
+
+    def can_import(resolution: Resolution) -> bool:
+        _, broken = install(resolution)
+        return not broken or bool(forgotten(broken))
+
+    best = retry.first_that_imports(build.resolutions_to_try(spec, prefix, locks), can_import)
+    manifest, broken = install(best)
+    if broken and (lacking := forgotten(broken)):
+        progress.tell(f"{broken.package} needs {lacking} and does not say so. It is added.")
+        return _install(_with_lacking(spec, best, broken.package, lacking), prefix, locks)
     # A release that is itself broken, or broken by another pin, may be what is being studied.
-    if must_import and broken.culprit not in pinned:
+    if broken and must_import and broken.culprit not in pinned:
         raise BuildError(
             f"{broken.sentence}. No later date mends that. Pin another release of {broken.culprit}."
         )
-    if resolution is not best:  # the folder holds the last one that was tried
-        manifest, _ = _try_resolution(spec, best, prefix, locks, checked)
     return manifest
 
 

@@ -20,7 +20,9 @@ FIXES = {
         CHECK_NETWORK
     ),
     r"not found in the (package registry|provided)": "Check the package's name.",
-    r"Failed to build": "Choose a release or a Python that has wheels, or add the build tools.",
+    r"Failed to (download and )?build": (
+        "Choose a release or a Python that has wheels, or add the build tools."
+    ),
     r"no (usable )?wheels|Python version|requires Python": (
         "Choose a Python that it has wheels for."
     ),
@@ -33,6 +35,12 @@ NOT_PASSED_ON = re.compile(
     r"VIRTUAL_ENV|CONDA_PREFIX|PYTHON(PATH|HOME)"
     r"|UV_(PYTHON|OVERRIDE|CONSTRAINT|EXCLUDE|EXCLUDE_NEWER|RESOLUTION|TORCH_BACKEND|PROJECT)"
 )
+
+
+class Unbuildable(Unsolvable):
+    """A release came as source, and did not build."""
+
+    pin: str
 
 
 def call(
@@ -68,7 +76,11 @@ def require_success(result: subprocess.CompletedProcess[str], goal: str) -> None
             half = MAX_CAUSE_LENGTH // 2
             cause = f"{cause[:half]} … {cause[-half:]}"
         message = f"Cannot {goal}. {cause.rstrip('.')}. {fix}"
-        if re.search("No solution found|Failed to build", result.stderr):
+        if re.search("No solution found|Failed to build|build backend", result.stderr):
+            if source := re.search(r"build `([\w.-]+==[^`]+)`", result.stderr):
+                error = Unbuildable(message)
+                error.pin = source[1]
+                raise error
             raise Unsolvable(message)
         if OUTAGE.search(cause):
             raise IndexDown(message)

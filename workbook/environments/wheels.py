@@ -14,7 +14,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from workbook import progress
-from workbook.environments import modules, store, uv
+from workbook.environments import modules, retry, store, uv
 from workbook.environments.repository import Repository, git
 from workbook.environments.resolve import pythons_of
 from workbook.environments.spec import (
@@ -25,7 +25,7 @@ from workbook.environments.spec import (
     pythons_within,
     specifier_or_none,
 )
-from workbook.errors import BuildError, InputError, describe_exit
+from workbook.errors import BuildError, InputError, Unsolvable, describe_exit
 from workbook.files import cache_folder, digest, file_digest, read_text, write_whole
 from workbook.host import lock, reaper
 
@@ -203,28 +203,34 @@ def _files(folder: Path) -> list[str]:
 
 def _build(source: Source, tools: Spec, scratch: Path, log: Path) -> Path:
     """With the tools of its day, or else today's. Tools that it forgets to name are added."""
-    output = ""
-    days = [str(source.day), None] if source.commit else [None]
-    days += [str(source.tools_of)] if source.tools_of else []
-    for day in days:
+    outputs: list[str] = []
+
+    def attempt(day: str | None) -> Path:
         forgotten: list[str] = []
         while True:
             project = source.copy_to(scratch / "source")
             result = _run_build(project, tools, day, forgotten, scratch / "dist")
-            output += result.stdout + result.stderr
-            write_whole(log, output)
+            outputs.append(result.stdout + result.stderr)
+            write_whole(log, "".join(outputs))
             if not result.returncode:
                 return next((scratch / "dist").glob("*.whl"))
             missing = re.search(r"No module named '(\w+)'", result.stderr)
             package = modules.requirement(missing[1]) if missing else None
             if not package or package in forgotten:
-                break
+                cause = _cause(outputs[-1], result.returncode)
+                raise Unsolvable(f"{source} does not build: {cause}. Its log is {log}.")
             forgotten.append(package)
+
+    days = [str(source.day) if source.commit else None]
+    days += [str(source.tools_of)] if source.tools_of else []
+    return retry.with_tools_of(days, attempt)
+
+
+def _cause(output: str, status: int) -> str:
     errors = re.findall(r"(?m)^.*(?:\berror\b:|Error:).*$", output)
     last_lines = output.strip().splitlines()[-1:]
-    line = next(iter(errors or last_lines), f"uv {describe_exit(result.returncode)}")
-    cause = uv.without_addresses(" ".join(line.split()))[:MAX_CAUSE_LENGTH]
-    raise BuildError(f"{source} does not build: {cause}. Its log is {log}.")
+    line = next(iter(errors or last_lines), f"uv {describe_exit(status)}")
+    return uv.without_addresses(" ".join(line.split()))[:MAX_CAUSE_LENGTH]
 
 
 def _run_build(

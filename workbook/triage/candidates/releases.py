@@ -1,13 +1,14 @@
 """A package's releases as the candidates of a search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from itertools import chain
 
 from packaging.version import InvalidVersion, Version
 
-from workbook.environments import listings
+from workbook.environments import listings, retry, store
 from workbook.environments.indexes import USUAL, Indexes
 from workbook.environments.listings import Release
 from workbook.environments.resolve import (
@@ -16,11 +17,13 @@ from workbook.environments.resolve import (
     no_such_release,
     pinned_releases,
     release_of,
+    resolutions,
     resolve,
     suitable_pythons,
 )
-from workbook.environments.spec import Limits, is_direct, minor_version, package_of
-from workbook.errors import BuildError, InputError
+from workbook.environments.soundness import Breakage
+from workbook.environments.spec import Limits, exact_version, is_direct, minor_version, package_of
+from workbook.errors import BuildError, InputError, Unsolvable
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
 from workbook.triage import search
@@ -79,8 +82,15 @@ class ReleasesAmong(Releases):
 
     def _subject(self, index: int, python: str | None = None) -> Subject:
         version = self.labels[index]
-        label = f"{self.package} {version}"
-        return with_releases(self.home, {self.package: version}, self.needed, label, python)
+        releases, label = {self.package: version}, f"{self.package} {version}"
+        first = _among(self.home, releases, self.needed, label, python)
+        if _breakage(first, releases) and self._is_the_import_at_fault():
+            return first  # other dependencies would hide what is sought
+        return _working(first, releases, self.needed)
+
+    def _is_the_import_at_fault(self) -> bool:
+        bad_end = {self.package: self.labels[self.bad_end]}
+        return bool(_breakage(_among(self.home, bad_end, self.needed, "the bad end"), bad_end))
 
 
 def between(workload: Workload, package: str, good: str, bad: str, shared: Shared) -> Releases:
@@ -104,6 +114,49 @@ def with_releases(
     python: str | None = None,
 ) -> Subject:
     """A subject with other releases of some packages. The rest moves only where it has to."""
+    return _working(_among(home, releases, needed, label, python), releases, needed)
+
+
+def _working(first: Subject, releases: Mapping[str, str], needed: Sequence[str]) -> Subject:
+    """A release may need newer dependencies than it says, or older ones."""
+    broken = _breakage(first, releases)
+    if not broken or broken.culprit in releases.keys() - {broken.package}:  # which cannot move
+        return first
+    choices = chain([first], _with_others(first, broken.culprit, releases, needed))
+    return retry.first_that_imports(choices, lambda choice: not _breakage(choice, releases))
+
+
+def _with_others(
+    first: Subject, blamed: str, releases: Mapping[str, str], needed: Sequence[str]
+) -> Iterator[Subject]:
+    """With the dependencies of each date: just the one that is blamed, and then all of them."""
+    python = minor_version(first.environment.python_version)
+    wanted = [f"{name}=={version}" for name, version in releases.items()]
+    tried = [first.pins]
+    with suppress(Unsolvable):
+        for resolution in resolutions(wanted, python, limits=first.spec.limits):
+            versions = {name: exact_version(pin) for name, pin in resolution.pins.items()}
+            for moving in ([blamed], list(versions)):
+                moved = {name: str(versions[name]) for name in moving if versions.get(name)}
+                with suppress(BuildError):  # another package may not accept them
+                    choice = _among(first, {**moved, **releases}, needed, first.label, python)
+                    if choice.pins not in tried:
+                        tried.append(choice.pins)
+                        yield choice
+
+
+def _breakage(subject: Subject, packages: Iterable[str]) -> Breakage | None:
+    environment = subject.environment
+    return store.breakage(environment, list(packages)) if environment.key else None
+
+
+def _among(
+    home: Subject,
+    releases: Mapping[str, str],
+    needed: Sequence[str],
+    label: str,
+    python: str | None = None,
+) -> Subject:
     pins, own_python = home.pins, minor_version(home.environment.python_version)
     wanted = {name: f"{name}=={version}" for name, version in releases.items()}
     direct = [name for name, pin in pins.items() if is_direct(pin)]

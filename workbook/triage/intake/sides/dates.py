@@ -10,10 +10,10 @@ from workbook.environments import installed, listings, modules, wheels
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     MAX_PYTHONS_TRIED,
+    Resolution,
     pinned_releases,
     pythons_of,
     resolve,
-    undated,
 )
 from workbook.environments.spec import PYTHONS, Limits, is_direct, package_of, pythons_within
 from workbook.errors import BuildError, InputError
@@ -74,13 +74,13 @@ class _Dated:
             order = list(dict.fromkeys([CURRENT_PYTHON, *order]))
         for python in order[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
-                pins = list(self.pins(self.oldest, python).values())
+                pins = list(self.resolved(self.oldest, python).pins.values())
                 releases = pinned_releases(pins, python, self.with_needs(python).limits)
                 if all(release.suits(python) for release in releases.values()):
                     return python
         return order[0]
 
-    def pins(self, side: Wanted, python: str) -> dict[str, str]:
+    def resolved(self, side: Wanted, python: str) -> Resolution:
         shared, own = self.with_needs(python), side.built(python)
         asked = shared.beside([*own.requirements, *side.frozen])
         limits = shared.limits | own.limits
@@ -93,16 +93,20 @@ class _Dated:
         try:
             return resolve(
                 asked, python, str(side.day), limits=limits.but_for_typed(side.requirements)
-            ).pins
+            )
         except BuildError:
             _require_all_released(asked, side.day or date.today(), limits)
             raise
 
     def as_pins(self, side: Wanted, python: str) -> Wanted:
-        frozen = list(self.pins(side, python).values())
-        shared, untested = self.with_needs(python), list(side.untested)
-        timeless = undated(shared.beside(side.pins), shared.limits)
-        if side is self.oldest and (used := [pin for pin in frozen if package_of(pin) in timeless]):
+        found, untested = self.resolved(side, python), list(side.untested)
+        frozen = list(found.pins.values())
+        if found.passed_over:
+            untested.append(
+                f"{found.passed_over} had come out by {side.day}, but only as source that does not"
+                " build here. Install what its build needs, or give a wheel of it with that side."
+            )
+        if used := [found.pins[name] for name in found.undated]:
             untested.append(
                 f"The index has no dates for {abridged(used, MAX_NAMED)}, which is the newest"
                 " release. To test an earlier one, add it to the side."
@@ -113,7 +117,7 @@ class _Dated:
     def held_back(self, side: Wanted, python: str) -> list[str]:
         """An old Python gets no new releases, and the fault may be in those."""
         with suppress(BuildError):
-            old, new = self.pins(side, python), self.pins(side, CURRENT_PYTHON)
+            old, new = (self.resolved(side, one).pins for one in (python, CURRENT_PYTHON))
             later = [pin for name, pin in new.items() if old.get(name, pin) != pin]
             if later := [pin for pin in later if not is_direct(pin)]:
                 return [

@@ -132,7 +132,9 @@ def _paired(sides: Sides[Wanted], shared: Shared) -> Sides[Subject]:
         for side, own in zip(sides, needs, strict=True)
     )
     # Where one side is a release, the date comes from that.
-    days = [source.day for source in sources] if all(side.sources for side in sides) else []
+    days = None
+    if all(side.sources for side in sides):
+        days = sides.map(lambda side: max(source.day for source in side.sources))
     return Sides(*pairing.of_built(good, bad, shared, days))
 
 

@@ -1,6 +1,6 @@
 """Two subjects that differ in the packages named, and in as little else as can be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import date
@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import ahead, installed, namesakes, store, wheels
+from workbook.environments import ahead, installed, namesakes, retry, store, wheels
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     MAX_PYTHONS_TRIED,
@@ -29,8 +29,9 @@ from workbook.environments.spec import (
     package_of,
 )
 from workbook.environments.wheels import Source
-from workbook.errors import BuildError
+from workbook.errors import BuildError, Unsolvable
 from workbook.host import lock
+from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.intake.lists import pip, projects, pyproject
@@ -48,7 +49,6 @@ class Shared:
     python: str | Path | None = None
     requirements: Sequence[str] = ()
     env: Mapping[str, object] | None = None
-    as_of: str | None = None
     device: str | None = None
     limits: Limits = NO_LIMITS
     follows_locks: bool = False  # whether a package's folder or revision brings its own lock
@@ -75,6 +75,7 @@ class _Side:
     requirements: list[str]  # its own, and then the shared ones
     own_packages: list[str]
     shared: Shared
+    written: date | None  # the date of its wheel, if that was built from source
 
     def subject(self, resolution: Resolution) -> Subject:
         # The package in question goes first, since descriptions show only the first few pins.
@@ -93,24 +94,29 @@ class _Side:
         subject.spec = replace(subject.spec, checked=checked, limits=limits)
         return subject
 
-    def resolve(
-        self, python: str | None, as_of: str | None, prefer: Mapping[str, str] | None = None
-    ) -> Resolution:
-        return resolve(self.requirements, python, as_of, prefer, self.shared.limits)
+    def resolve(self, python: str | None, prefer: Mapping[str, str] | None = None) -> Resolution:
+        return next(self._resolutions(python, prefer))
+
+    def _resolutions(
+        self, python: str | None, prefer: Mapping[str, str] | None = None
+    ) -> Iterator[Resolution]:
+        limits = self.shared.limits
+        return resolutions(self.requirements, python, None, prefer, limits, self.written)
 
     def imports_with(self, resolution: Resolution) -> bool:
         """Builds the subject to find out."""
         return not self.subject(resolution).environment.broken
 
     def first_working(self, resolution: Resolution) -> Resolution:
-        """These dependencies, or those of a later date if the packages do not import with them."""
-        if self.imports_with(resolution):
-            return resolution
-        as_of, limits = self.shared.as_of, self.shared.limits
-        for later in resolutions(self.requirements, resolution.python, as_of, limits=limits):
-            if later.pins != resolution.pins and self.imports_with(later):
-                return later
-        return resolution
+        return retry.first_that_imports(self._choices(resolution), self.imports_with)
+
+    def _choices(self, first: Resolution) -> Iterator[Resolution]:
+        """Then the dependencies of its own date and later, and last the Python of its own date."""
+        yield first
+        with suppress(Unsolvable):
+            yield from (one for one in self._resolutions(first.python) if one.pins != first.pins)
+            if not self.shared.python and (own := self.resolve(None)).python != first.python:
+                yield own
 
 
 def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subject, Subject]:
@@ -118,23 +124,15 @@ def pair(good: Sequence[str], bad: Sequence[str], shared: Shared) -> tuple[Subje
 
     The older side gets dependencies of its time, and the newer one keeps those that suit it.
     """
-    return _pair(Needs(list(good)), Needs(list(bad)), shared)
+    return of_built(Needs(list(good)), Needs(list(bad)), shared)
 
 
 def of_built(
-    good: Needs, bad: Needs, shared: Shared, days: Sequence[date]
+    good: Needs, bad: Needs, shared: Shared, days: Sides[date] | None = None
 ) -> tuple[Subject, Subject]:
-    """Wheels built from source have no release date: the first of `days` that suits both."""
-    for day in sorted(set(days)):
-        with suppress(BuildError):
-            subjects = _pair(good, bad, replace(shared, as_of=str(day)))
-            if not any(subject.environment.broken for subject in subjects) or day == max(days):
-                return subjects
-    return _pair(good, bad, shared)
-
-
-def _pair(good: Needs, bad: Needs, shared: Shared) -> tuple[Subject, Subject]:
-    good_side, bad_side = _side(good, shared), _side(bad, shared)
+    """Wheels that were built from source have no release date, but the `days` of their sources."""
+    good_day, bad_day = days or (None, None)
+    good_side, bad_side = _side(good, shared, good_day), _side(bad, shared, bad_day)
     if not good.requirements or not bad.requirements:
         return _unmatched(good_side), _unmatched(bad_side)
     if _is_older(bad_side, than=good_side):
@@ -186,12 +184,12 @@ def with_project(shared: Shared, workload: Workload) -> Shared:
     return shared.with_needs(needs)
 
 
-def _side(needs: Needs, shared: Shared) -> _Side:
+def _side(needs: Needs, shared: Shared, written: date | None) -> _Side:
     requirements = shared.beside(needs.requirements)
     own = requirements[: len(needs.requirements)]
     shared = replace(shared, limits=needs.limits | shared.limits.but_for_typed(own))
     namesakes.require_none(requirements, shared.limits)  # before the other side is built
-    return _Side(requirements, list(map(package_of, own)), shared)
+    return _Side(requirements, list(map(package_of, own)), shared, written)
 
 
 def _unmatched(side: _Side) -> Subject:
@@ -201,7 +199,6 @@ def _unmatched(side: _Side) -> Subject:
         python=shared.python,
         env=shared.env,
         device=shared.device,
-        as_of=shared.as_of,
     )
     subject.spec = replace(subject.spec, limits=shared.limits)
     return subject
@@ -209,6 +206,8 @@ def _unmatched(side: _Side) -> Subject:
 
 def _is_older(side: _Side, than: _Side) -> bool:
     """By each side's first requirement. One with no pin means the newest release."""
+    if side.written and than.written:
+        return side.written < than.written
     version, other = exact_version(side.requirements[0]), exact_version(than.requirements[0])
     return version is not None and (other is None or version < other)
 
@@ -217,7 +216,7 @@ def _matched(older: _Side, newer: _Side, shared: Shared) -> tuple[Subject, Subje
     python = _python_version(shared.python)
     compared = {*older.own_packages, *newer.own_packages}
     with lock.shared(), progress.step("Matching the dependencies of the two sides", off_clock=True):
-        old, new = _resolve_on_one_python(older, newer, python, shared.as_of, compared)
+        old, new = _resolve_on_one_python(older, newer, python, compared)
         old, new = _build_until_both_import(older, newer, old, new, compared)
         old = _move_closer(older, old, new, compared)
     subjects = older.subject(old), newer.subject(new)
@@ -233,7 +232,7 @@ def _python_version(python: str | Path | None) -> str | None:
 
 
 def _resolve_on_one_python(
-    older: _Side, newer: _Side, python: str | None, as_of: str | None, compared: set[str]
+    older: _Side, newer: _Side, python: str | None, compared: set[str]
 ) -> tuple[Resolution, Resolution]:
     """If no Python is given and none suits both, each side gets its own."""
     if not python:
@@ -242,9 +241,9 @@ def _resolve_on_one_python(
         common = [version for version in fits_older if version in fits_newer]
         for version in common[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
-                return _resolve_on_one_python(older, newer, version, as_of, compared)
-    old = older.resolve(python, as_of)
-    return old, newer.resolve(python, as_of, prefer=_dependencies(old, compared))
+                return _resolve_on_one_python(older, newer, version, compared)
+    old = older.resolve(python)
+    return old, newer.resolve(python, prefer=_dependencies(old, compared))
 
 
 def _build_until_both_import(
@@ -257,7 +256,7 @@ def _build_until_both_import(
         working = older.first_working(old)
         if working is not old:
             prefer = _dependencies(working, compared)
-            new = newer.resolve(new.python, newer.shared.as_of, prefer)
+            new = newer.resolve(new.python, prefer)
         return working, newer.first_working(new)
 
 
@@ -267,7 +266,8 @@ def _move_closer(older: _Side, old: Resolution, new: Resolution, compared: set[s
     if old.python != new.python or not differing:
         return old
     with suppress(BuildError):
-        moved = older.resolve(old.python, new.as_of, _dependencies(new, compared))
+        prefer = _dependencies(new, compared)
+        moved = resolve(older.requirements, old.python, new.as_of, prefer, older.shared.limits)
         is_closer = len(_differing(moved, new) - compared) < len(differing)
         if is_closer and older.imports_with(moved):
             return moved
