@@ -1,7 +1,6 @@
 """Public regressions with known answers, through `why`."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -21,20 +20,34 @@ def scored(folder: Path) -> dict[str, object]:
     copy = shutil.copytree(folder, Path(folder.name))
     command = [*module("workbook"), "why", *case["arguments"], "--no-shrink", "--json"]
     seconds, output = timed(*command, cwd=copy, check=False)
-    answer = json.loads(output or "{}")
-    page = "".join(path.read_text() for path in copy.glob("outputs/why-*.html"))
-    advice = re.search(r"To get working again.*?</dd>", page)
-    wrong = _wrong_parts(case, answer, advice[0] if advice else "")
+    wrong = wrong_parts(case, json.loads(output or "{}"))
     return {"report": folder.name, "wrong": ", ".join(wrong) or "none", "seconds": round(seconds)}
 
 
-def _wrong_parts(case: dict[str, Any], answer: dict[str, Any], advice: str) -> list[str]:
-    culprits = answer.get("culprits", [])
-    release = case["first_fixed"] or case["last_good"]
-    is_right = {
-        "verdict": answer.get("measures", {}).get(case["measure"]) == "reproduced",
-        "culprit": [culprit.get("package") for culprit in culprits] == [case["package"]],
-        "release": [culprit["first_bad"] for culprit in culprits] == [case["first_bad"]],
-        "advice": f"{case['package']}=={release}" in re.findall(r"[\w.=-]+", advice),
+def wrong_parts(case: dict[str, Any], answer: dict[str, Any]) -> list[str]:
+    judge = _of_a_fault if case.get("reproduces", True) else _of_a_control
+    return [part for part, is_right in judge(case, answer).items() if not is_right]
+
+
+def _of_a_control(case: dict[str, Any], answer: dict[str, Any]) -> dict[str, bool]:
+    return {
+        "verdict": answer.get("verdict") == "not_reproduced",
+        "culprit": not answer.get("culprits"),
+        "advice": not answer.get("advice"),
     }
-    return [part for part, right in is_right.items() if not right]
+
+
+def _of_a_fault(case: dict[str, Any], answer: dict[str, Any]) -> dict[str, bool]:
+    """`together_with` has the first bad release of each other package that the fault needs."""
+    group = {case["package"]: case["first_bad"], **case.get("together_with", {})}
+    culprits = answer.get("culprits", [])
+    named = [{one.get("package"), *one.get("together_with", [])} for one in culprits]
+    advice = answer.get("advice") or {"pins": [], "command": None}
+    pin = f"{case['package']}=={case['first_fixed'] or case['last_good']}"
+    moved = [one for one in advice["pins"] if one.partition("==")[0] in group]
+    return {
+        "verdict": answer.get("measures", {}).get(case["measure"]) == "reproduced",
+        "culprit": named == [set(group)] * len(group),
+        "release": {one.get("package"): one["first_bad"] for one in culprits} == group,
+        "advice": moved == [pin] and pin in (advice["command"] or "").split(),
+    }

@@ -26,6 +26,14 @@ def test_a_named_index_with_credentials_and_a_hiccup_still_gives_dates(served, m
     assert wb.Subject("tiny==1").packages["dep"] == "1"
 
 
+def test_the_credentials_that_uv_has_stored_list_releases_too(served, monkeypatch):
+    served.password = b"me:word"
+    monkeypatch.setenv("UV_CREDENTIALS_DIR", str(Path("credentials").absolute()))
+    address = served.address.removeprefix("corp=")
+    uv.run(["auth", "login", address, "--username=me", "--password=word"], "log in")
+    assert list(map(str, listings.releases("tiny"))) == ["1"]
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     "build_it",

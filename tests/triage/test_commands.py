@@ -49,6 +49,22 @@ def test_a_tool_with_an_environment_of_its_own_is_dropped_or_refused():
             wb.read_command(command)
 
 
+def test_unittest_with_a_test_that_always_fails_is_no_no_and_points_to_pytest():
+    tests = "import os, unittest\nclass T(unittest.TestCase):\n    def test_old(self): 1 / 0\n"
+    write_files({"test_u.py": tests + "    def test_new(self): assert os.environ['N'] == '1'"})
+    found = compared("python -m unittest", measure="error", budget=0)
+    assert found.verdict == "inconclusive" and "`-- pytest`" in found.remarks[0]
+    assert compared("pytest", budget=0).tests == {"test_u.py::T::test_new": "reproduced"}
+
+
+def test_a_script_that_starts_a_program_of_the_users_environment_is_told_what_to_start(index):
+    index("tiny", dict.fromkeys("12", ""))
+    job = "import subprocess\nsubprocess.run(['.venv/bin/tool'])"
+    write_files({"job.py": job, ".venv/pyvenv.cfg": "", ".venv/bin/tool": ""})
+    with pytest.raises(InputError, match="Start it as plain `tool`"):
+        wb.matched_subjects("tiny==1", "tiny==2", workload=wb.read_script("job.py"))
+
+
 def test_a_checkout_under_src_hides_no_side(index):
     index("tiny", {"1": "v = 1", "2": "v = 2"})
     job = "import sys\nsys.path.insert(0, 'src')\nimport tiny\nassert tiny.v == 1"

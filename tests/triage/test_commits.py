@@ -1,3 +1,4 @@
+import os
 import sys
 from pathlib import Path
 
@@ -141,6 +142,26 @@ def test_a_partial_clone_gives_whole_commits_or_says_why_not(history):
     history.folder.rename("gone")
     with pytest.raises(BuildError):
         source.copy_to(Path("copy").absolute())
+
+
+@pytest.mark.heavy
+def test_an_old_commit_gets_the_large_files_that_the_clone_never_fetched(monkeypatch):
+    tools = wb.Subject(conda=["git-lfs"]).prefix / "bin"
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{tools}")
+    origin = Repo("origin")
+    origin.git("lfs", "install", "--local")
+    origin.git("lfs", "track", "*.bin")
+    old = origin.commit({"data.bin": "old"})
+    origin.commit({"data.bin": "new"})
+    origin.git("clone", "--no-checkout", origin.folder.as_uri(), "../clone")
+    origin.git("-C", "../clone", "lfs", "install", "--local")
+    origin.git("-C", "../clone", "checkout", "main")
+    clone, before = Path("clone").absolute(), contents_of("clone")
+    assert (Source(clone, old).copy_to(Path("then").absolute()) / "data.bin").read_text() == "old"
+    origin.folder.rename("gone")  # what the clone has needs no origin
+    now = Source(clone, Repository(clone).commit("HEAD")).copy_to(Path("now").absolute())
+    assert (now / "data.bin").read_text() == "new" and contents_of("clone") == before
+    assert {path.name for path in now.iterdir()} == {".git", ".gitattributes", "data.bin"}
 
 
 def test_the_users_git_settings_change_nothing(history, monkeypatch):

@@ -17,6 +17,7 @@ from tests.served import served as served
 from tests.support import cli, publish_wheels, write_files
 from workbook.environments import listings
 from workbook.errors import BuildError, InputError
+from workbook.triage.bisect import history_of
 from workbook.triage.candidates import commits
 from workbook.triage.candidates.changes import Mixes
 from workbook.triage.candidates.releases import releases_from, with_releases
@@ -568,6 +569,29 @@ def test_each_revision_has_its_own_lock(world, is_package):
         ]
         assert all(side.has_own_lock and ("app" in side.packages) == is_package for side in sides)
     assert not world.namesakes_fetched
+
+
+@pytest.mark.parametrize("is_package", [False, True])
+def test_a_revision_without_a_lock_gets_none_of_the_working_copys_dependencies(world, is_package):
+    for needs in (["tiny<2"], ["tiny>=2", "helper"]):
+        if is_package:
+            package(world.home / "app", "app", "", needs)
+        world.write({"requirements.txt": "\n".join(needs), "job.py": "pass"})
+        commit(".")
+    history = history_of(read_command("python job.py"), ".", "HEAD~", "HEAD", Shared())
+    for good, bad in (of_project(".@HEAD~", ".@HEAD"), history.subjects(0, 1)):
+        assert (good.packages["tiny"], good.packages.get("helper")) == ("1", None)
+        assert (bad.packages["tiny"], bad.packages["helper"]) == ("2", "9")
+
+
+def test_the_indexes_of_the_users_and_the_systems_settings_all_count(world, monkeypatch):
+    table = '[[index]]\nurl = "{}"\n'
+    world.write({"user/uv/uv.toml": table.format(publish_wheels("other", "other", {"1": ""}))})
+    world.write({"system/uv/uv.toml": table.format("PRIVATE")})
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(Path("user").absolute()))
+    monkeypatch.setenv("XDG_CONFIG_DIRS", str(Path("system").absolute()))
+    assert list(map(str, listings.releases("helper"))) == ["1", "2"] and listings.releases("other")
+    assert whose(wb.Subject("helper", "other")) == OURS
 
 
 def test_a_lock_that_its_project_has_outgrown_keeps_the_pins_that_fit(world):

@@ -5,7 +5,9 @@ from pathlib import Path
 import pytest
 
 from tests.support import FIXTURES, cli
+from workbook.triage.intake.lists.projects import Needs
 from workbook.triage.intake.reports import ends, reading
+from workbook.triage.intake.sides.pairing import Shared
 
 RELEASES = ["1.9.0", "2.0.0", "2.0.3", "2.1.0", "2.1.4", "2.2.0", "2.3.0"]
 CODE = "import tiny\nprint(tiny.f())"
@@ -38,6 +40,34 @@ def test_releases_as_people_write_them(index, prose, good, bad):
     index("tiny", dict.fromkeys(RELEASES, ""))
     found = ends.of(reading.read(f"{BLOCK}\n{prose}"))
     assert [end and str(end) for end in (found.good, found.bad)] == [good, bad]
+
+
+@pytest.mark.parametrize(
+    ("module", "prose", "package"),
+    [
+        ("cv2", "We upgraded opencv-python-headless from 1.0 to 2.0.", "opencv-python-headless"),
+        ("cv2", "It works on cv2 1.0.\n\nopencv_contrib_python==2.0", "opencv-contrib-python"),
+        ("cv2", "We upgraded cv2 from 1.0 to 2.0.", "opencv-python"),
+        ("tensorflow", "It works on tensorflow 1.0.\n\ntensorflow-cpu==2.0", "tensorflow-cpu"),
+    ],
+)
+def test_of_the_packages_that_have_a_module_the_one_that_is_named_counts(
+    index, module, prose, package
+):
+    index(package, dict.fromkeys(["1.0", "2.0"], ""))
+    for wheel in Path("index", package).glob("*.whl"):
+        wheel.rename(wheel.with_name(wheel.name.replace(package, package.replace("-", "_"))))
+    report = reading.read(f"```python\nimport {module}\n```\n{prose}")
+    found = ends.of(report)
+    assert (found.package, str(found.good), str(found.bad)) == (package, "1.0", "2.0")
+    assert list(report.pins) == [package]
+
+
+def test_an_import_adds_no_second_package_of_a_module():
+    imported, headless = Shared(requirements=["opencv-python"]), ["opencv-python-headless==4"]
+    assert (
+        imported.beside(headless) == imported.with_needs(Needs(headless)).requirements == headless
+    )
 
 
 def test_the_suspect_may_be_a_package_that_the_code_does_not_import(index):

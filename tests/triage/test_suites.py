@@ -65,12 +65,46 @@ def test_skipped():
         ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): assert not n", "reproduced"),
         ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): pass", "not_reproduced"),
         ("@pytest.mark.parametrize('n', [BAD])\ndef test_b(n): assert False", "not_reproduced"),
+        ("@pytest.mark.parametrize('n', [2, BAD])\ndef test_b(n): assert not n", "reproduced"),
         ("if BAD: pytest.importorskip('gone')\ndef test_b(): pass", "inconclusive"),
     ],
 )
 def test_tests_whose_ids_change_count_and_tests_that_no_longer_run_leave_it_open(test, verdict):
     found = compared({"test_a.py": f"{PLAIN}def test_no(): assert False", "test_b.py": test})
     assert found.verdict == found.questions()[0][2].verdict == verdict
+
+
+SUBTESTS = """
+def test_b(subtests, tmp_path):
+    for n in {numbers}:
+        with subtests.test({described}):
+            assert n != 0 and not (BAD and n == {new})
+"""
+UNITS = """import unittest
+class Test(unittest.TestCase):
+    def test_b(self):
+        for n in range(3):
+            with self.subTest(n=n):
+                assert n != 0 and not (BAD and n == 2)
+"""
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="subtests came with pytest 9")
+@pytest.mark.parametrize(
+    ("source", "new"),
+    [
+        (SUBTESTS.format(numbers="range(3)", described="n=n", new=2), ["3: (n=2)]"]),
+        (SUBTESTS.format(numbers="range(3)", described="str(tmp_path)", new=2), ["3: [/"]),
+        (SUBTESTS.format(numbers="range(-BAD, 3)", described="n=n", new=None), []),
+        (UNITS, ["3: (n=2)]"]),
+    ],
+    ids=["plain", "unsteady description", "shifted", "unittest"],
+)
+def test_a_subtest_that_always_fails_hides_no_other(source, new):
+    found = compared({"test_a.py": source})
+    names = [name.partition("test_b[subtest ")[2] for name in found.cases.bad.tests.names]
+    assert found.verdict == ("reproduced" if new else "not_reproduced")
+    assert len(names) == len(new) and all(map(str.startswith, names, new))
 
 
 def test_a_suite_that_is_no_worse_passes_though_some_tests_always_fail():

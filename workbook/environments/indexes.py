@@ -5,6 +5,7 @@ import re
 import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -175,15 +176,27 @@ def _parse_address(text: str) -> Address:
 
 
 def _settings() -> dict[str, Any]:
-    if os.environ.get("UV_NO_CONFIG"):
-        return {}
-    home = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    paths = [Path("/etc/uv/uv.toml"), home / "uv" / "uv.toml"]
-    if chosen := os.environ.get("UV_CONFIG_FILE"):
-        paths = [Path(chosen)]
-    settings: dict[str, Any] = {}
-    for path in paths:
+    """As uv merges them: the first value counts, and lists are joined."""
+    documents = []
+    for path in _settings_files():
         with suppress(OSError, ValueError):  # uv itself will complain
-            document = tomllib.loads(path.read_text())
-            settings |= document | document.get("pip", {})
+            documents.append(tomllib.loads(path.read_text()))
+    settings: dict[str, Any] = {}
+    for table in [document.get("pip", {}) for document in documents] + documents:
+        for name, value in table.items():
+            if isinstance(value, list):
+                settings[name] = settings.get(name, []) + value
+            settings.setdefault(name, value)
     return settings
+
+
+def _settings_files() -> list[Path]:
+    """The user's, and then the system's."""
+    if chosen := os.environ.get("UV_CONFIG_FILE"):
+        return [Path(chosen)]
+    if os.environ.get("UV_NO_CONFIG"):
+        return []
+    home = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+    folders = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":"), "/etc"]
+    of_system = filter(os.path.isfile, (Path(folder, "uv", "uv.toml") for folder in folders))
+    return [Path(home, "uv", "uv.toml"), *islice(of_system, 1)]

@@ -18,6 +18,7 @@ from packaging.tags import Tag, compatible_tags, cpython_tags
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
+from workbook.environments import uv
 from workbook.environments.indexes import USUAL, Address, Indexes, is_offline, plain
 from workbook.environments.spec import PYTHONS, latest_patch
 from workbook.errors import CHECK_NETWORK, BuildError, IndexDown
@@ -250,9 +251,11 @@ def _fetch(project: str, address: Address, indexes: Indexes) -> list[File]:
     failed_at, cause = _outages.get(address, (None, ""))
     if _is_recent(failed_at):  # or the time-outs of many lookups would add up
         raise _outage(project, cause)
+    needs_no_login = address.is_public or address.credentials or "@" in address.url
+    login = {} if needs_no_login else uv.stored_login(address.url)
     try:
         with client_for(address) as client:
-            page = client.get_project_page(project, timeout=PAGE_TIMEOUT)
+            page = client.get_project_page(project, timeout=PAGE_TIMEOUT, headers=login)
     except pypi_simple.NoSuchProjectError:
         return []
     except (OSError, ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
@@ -300,7 +303,8 @@ def _refusal(error: Exception, status: int | None) -> str | None:
     if status in (401, 403):
         return (
             f"the package index answered {status}. Give it credentials in its address, in "
-            "~/.netrc or in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD."
+            "~/.netrc or in UV_INDEX_NAME_USERNAME and UV_INDEX_NAME_PASSWORD, or run `uv auth"
+            " login`."
         )
     if "certificate" in str(error).lower():
         return (

@@ -136,7 +136,7 @@ class Repository:
 def _clone(git_folder: Path, commit: str, target: Path) -> None:
     options = ["--quiet", "--shared", "--no-checkout"]
     git(target.parent, "clone", *options, "--", str(git_folder.resolve()), str(target))
-    _copy_promisors(git_folder, target)
+    _copy_remotes(git_folder, target)
     git(target, "checkout", "--quiet", "--detach", commit, may_fetch=True)
     if git(target, "ls-files", "--deleted"):  # checkout ends with status 0 all the same
         raise BuildError(
@@ -149,9 +149,19 @@ def _clone(git_folder: Path, commit: str, target: Path) -> None:
             _clone_submodule(git_folder, name, path, target)
 
 
-def _copy_promisors(git_folder: Path, target: Path) -> None:
-    """A partial clone gets the files of old commits from the remotes that promised them."""
+def _copy_remotes(git_folder: Path, target: Path) -> None:
+    """The user's clone may lack an old commit's files: it is partial, or they are in Git LFS.
+
+    A submodule's address may also be relative to the origin's.
+    """
     settings = git(git_folder, "config", "--list")
+    if git_folder.resolve().name == ".git":
+        git(target, "remote", "set-url", "origin", str(git_folder.resolve().parent))
+    for name, address in re.findall(r"(?m)^(remote\.origin\.(?:lfs)?url|lfs\.url)=(.*)$", settings):
+        git(target, "config", name, address)
+    if "filter.lfs." in settings:  # which may be set up in that one repository
+        git(target, "config", "filter.lfs.process", "git-lfs filter-process")
+        git(target, "config", "filter.lfs.required", "true")
     for remote in re.findall(r"(?m)^remote\.(.*)\.promisor=true$", settings):
         address = git(git_folder, "config", f"remote.{remote}.url")
         git(target, "config", f"remote.promised-{remote}.url", address)
@@ -168,10 +178,6 @@ def _clone_submodule(git_folder: Path, name: str, path: str, target: Path) -> No
         if _holds(copy, commit):
             _clone(copy, commit, target / path)
             return
-    # A submodule's address may be relative to that of the user's origin.
-    origin = re.search(r"(?m)^remote\.origin\.url=(.*)", git(git_folder, "config", "--list"))
-    address = origin[1] if origin else str(git_folder.resolve().parent)
-    git(target, "remote", "set-url", "origin", address)
     git(target, "submodule", "update", "--quiet", "--init", "--recursive", "--", path)
 
 

@@ -1,5 +1,6 @@
 """Running uv, and turning its failures into a cause and a fix."""
 
+import json
 import os
 import re
 import subprocess
@@ -60,6 +61,16 @@ def call(
     # An empty working folder keeps the settings of the user's own project out.
     with reaper.scratch() as folder:
         return reaper.run(command, environment, folder, locks, timeout)
+
+
+def stored_login(url: str) -> dict[str, str]:
+    """The headers for an address that `uv auth login` has credentials for."""
+    command = [find_uv_bin(), "auth", "helper", "--protocol=bazel", "get"]
+    with reaper.scratch() as folder:
+        asked = json.dumps({"uri": url})
+        result = subprocess.run(command, input=asked, capture_output=True, text=True, cwd=folder)
+    headers = {} if result.returncode else json.loads(result.stdout)["headers"]
+    return {name: values[0] for name, values in headers.items()}
 
 
 def run(arguments: Sequence[str], goal: str, locks: tuple[int, ...] = ()) -> None:

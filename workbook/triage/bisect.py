@@ -69,7 +69,8 @@ def history_of(
         if not projects.is_package(folder):
             commands.follow_commits(workload)
         shared = replace(pairing.as_stated(shared, workload, [[]]), python=shared.python)
-        return commits.between(workload, folder, good, bad, pairing.with_project(shared, workload))
+        shared = pairing.with_project(shared, workload, [folder])
+        return commits.between(workload, folder, good, bad, shared)
     shared = pairing.as_stated(shared, workload, [[f"{package}=={end}"] for end in (good, bad)])
     return releases.between(workload, package, good, bad, pairing.with_project(shared, workload))
 

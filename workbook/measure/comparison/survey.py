@@ -64,7 +64,18 @@ class Survey:
         good = self.runs.good
         if place in good.steps or not good.failures:
             return place not in good.failures
-        return _function(place) in self._passing_functions - set(map(_function, good.failures))
+        function, on_one_side = _function(place), self._failing_on_one_side
+        has_passed = function in self._passing_functions
+        return has_passed and on_one_side.bad[function] > on_one_side.good[function]
+
+    @cached_property
+    def _failing_on_one_side(self) -> Sides[Counter[str]]:
+        """How many of each function's tests fail under an id that the other side lacks."""
+        good, bad = self.runs
+        return Sides(
+            Counter(_function(test) for test in good.failures if test not in bad.steps),
+            Counter(_function(test) for test in bad.failures if test not in good.steps),
+        )
 
     @cached_property
     def _passing_functions(self) -> set[str]:

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 
 NO_TESTS = 5  # pytest's exit status
 COLLECTING, FINISHING = "collecting the tests", "the end of pytest's session"
+SUBTEST = "[subtest "  # follows its test's id, and is followed by its number and description
+
+
+def id_of(name: str) -> str:
+    """pytest's id of the test that holds a step."""
+    return name.partition(SUBTEST)[0]
 
 
 def run(plugin: "Plugin", arguments: "List[str]") -> None:
@@ -79,7 +85,7 @@ class Plugin:
         if report.skipped:
             self.watcher.note("unread", "shown", "", "a test that was skipped")
 
-    def pytest_exception_interact(self, call: "Any") -> None:
+    def pytest_exception_interact(self, call: "Any", report: "Any") -> None:
         error = call.excinfo.value
         if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
             error = error.__cause__ or error.__context__ or error
@@ -115,6 +121,7 @@ class Plugin:
 class Suite(Plugin):
     """For a project's tests, which are known by their ids, as are the files that hold them.
 
+    Each subtest is a step too, so that one that always fails hides no other.
     With `chosen`, only those can fail, and no others run unless `with_others` is set.
     """
 
@@ -124,6 +131,8 @@ class Suite(Plugin):
         self._files = sorted({name.partition("::")[0] for name in chosen})
         self._step = COLLECTING
         self._has_run = False  # whether any of the chosen tests has
+        self._count = 0  # of the tests and the subtests that are known so far
+        self._subtests: "List[Any]" = []  # of the test that is running: a report and a failure
 
     def conclude(self, status: int) -> None:
         if self._step != COLLECTING:
@@ -162,9 +171,61 @@ class Suite(Plugin):
 
     def pytest_collection_modifyitems(self, items: "List[Any]") -> None:
         if self._chosen and not self._with_others:
-            items[:] = [item for item in items if item.nodeid in self._chosen]
-        self.watcher.note("tests", len(items))
+            ids = set(map(id_of, self._chosen))
+            items[:] = [item for item in items if item.nodeid in ids]
+        self._add_to_count(len(items))
+
+    def _add_to_count(self, count: int) -> None:
+        self._count += count
+        self.watcher.note("tests", self._count)
 
     def pytest_runtest_logreport(self, report: "Any") -> None:
+        if _is_subtest(report):
+            self._subtests.append((report, None))
+            return
         super().pytest_runtest_logreport(report)
-        self._has_run |= report.nodeid in self._chosen and report.when == "call" and report.passed
+        is_chosen = report.nodeid in self._chosen
+        self._has_run |= is_chosen and report.when == "call" and not report.skipped
+
+    def pytest_exception_interact(self, call: "Any", report: "Any") -> None:
+        if _is_subtest(report):
+            self._subtests[-1] = report, loading.explain(call.excinfo.value)
+        else:
+            super().pytest_exception_interact(call, report)
+
+    def pytest_runtest_logfinish(self) -> None:
+        """pytest tells of a subtest only once it has run, so its cost stays with its test."""
+        subtests, self._subtests = self._subtests, []
+        if not self._failure and any(report.failed for report, _ in subtests):
+            self._failed_report = None  # the test itself got to its end
+        super().pytest_runtest_logfinish()
+        if subtests:
+            self._add_to_count(len(subtests))
+            names = self._names_of([report for report, _ in subtests])
+            for index, (report, failure) in enumerate(subtests):
+                self._add_subtest(names[index], report, failure)
+
+    def _add_subtest(self, name: str, report: "Any", failure: "Any") -> None:
+        self._begin(name, "other")
+        self.pytest_collectreport(report)
+        self._has_run |= name in self._chosen and not report.skipped
+        if report.failed:
+            self.fail(failure or loading.explain(AssertionError(report.longreprtext)))
+
+    def _names_of(self, reports: "List[Any]") -> "List[str]":
+        """A chosen one goes by its description, or by its number if that holds a path, say."""
+        start = self._step + SUBTEST
+        described = [report.head_line[len(report.location[2]) :].strip() for report in reports]
+        names = ["{}{}: {}]".format(start, *one) for one in enumerate(described, 1)]
+        for chosen in self._chosen:
+            if chosen.startswith(start):
+                number, _, description = chosen[len(start) : -1].partition(": ")
+                if described.count(description) == 1:
+                    names[described.index(description)] = chosen
+                elif int(number) <= len(names):
+                    names[int(number) - 1] = chosen
+        return names
+
+
+def _is_subtest(report: "Any") -> bool:
+    return type(report).__name__.lower() == "subtestreport"  # pytest's own, or the older plugin's

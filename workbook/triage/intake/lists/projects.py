@@ -72,8 +72,11 @@ def package_in(needs: list[str]) -> str:
     return package_of(needs[0]) if needs and "file://" in needs[0] else ""
 
 
-def needs_of(project: Source, python: str, for_tests: bool) -> Needs:
-    """Its requirements, each from where its files say. A package comes first, as a wheel."""
+def needs_of(project: Source, python: str, for_tests: bool, is_revised: bool = False) -> Needs:
+    """Its requirements, each from where its files say. A package comes first, as a wheel.
+
+    If it `is_revised`, another wheel will take that one's place, and ask for its own dependencies.
+    """
     wheel = wheel_of(project, python) if is_package(project.folder) else None
     stated = _Stated(project, wheel, python)
     needs = stated.dependencies()
@@ -87,7 +90,8 @@ def needs_of(project: Source, python: str, for_tests: bool) -> Needs:
     pip.reserve_direct(needs, project.folder / "pyproject.toml", stated.files)
     found = followed(needs, stated.files, python, [project.folder.resolve()])
     itself = [checked_requirement(str(wheel))] if wheel else []
-    return Needs(itself + found.requirements, found.limits)
+    replaced = [text for text in stated.dependencies() if is_revised and not is_direct(text)]
+    return Needs(itself + [one for one in found.requirements if one not in replaced], found.limits)
 
 
 def wheel_of(source: Source, python: str) -> Path:

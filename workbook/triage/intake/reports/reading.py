@@ -1,6 +1,7 @@
 """What a bug report says: its code, and the versions of what that imports."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from packaging.utils import canonicalize_name
@@ -48,16 +49,18 @@ def read(text: str) -> Reading:
     report.unread += [f"some code. {fault.rstrip('.')}" for fault in found.faults]
     if not found.source:
         report.unread.append("any code: paste it into the workload cell")
-    packages = list(dict.fromkeys(map(_package, imported_modules(report.code))))
+    imported = map(_package, imported_modules(report.code))
+    builds = {package: _build_named(package, text) for package in imported}
+    packages = list(builds.values())
     packages.sort(key=lambda name: name == "numpy")  # with anything beside it, it is the helper
 
     in_code = set(report.code.splitlines())
     # In the code, only a comment can state a version.
     lines = [line for line in text.splitlines() if line not in in_code or "#" in line]
-    listed = _listed(lines)
+    listed = _listed(lines, builds)
     comments = [line.partition("#")[2] + "." for line in in_code if "#" in line]
     report.mentions = mentions.in_prose(
-        [*found.prose, *sorted(comments)], lambda word: _package_in_prose(word, packages)
+        [*found.prose, *sorted(comments)], lambda word: _package_in_prose(word, builds)
     )
     versions = {name: list(stated) for name, stated in listed.items()}
     for mention in report.mentions:
@@ -82,23 +85,34 @@ def _package(name: str) -> str:
     return ALIASES.get(name.lower()) or modules.provider(name) or canonicalize_name(name)
 
 
-def _package_in_prose(word: str, imported: list[str]) -> str:
+def _build_named(package: str, text: str) -> str:
+    """Of the packages that have its modules, the one that the report names most often."""
+    words = Counter(word.lower().replace("_", "-") for word in re.findall(r"[\w-]+", text))
+    # A name that is also the module's says nothing of the build.
+    builds = [build for build in modules.builds_of(package) if not modules.provider(build)]
+    named = [build for build in builds if words[build]]
+    return max(named, key=lambda build: words[build], default=package)
+
+
+def _package_in_prose(word: str, imported: dict[str, str]) -> str:
     """Most words before a version name nothing. "other" is for what is no Python package."""
     package = _package(word.lower())
     if package in ("python", "cpython", "py"):
         return "python"
     if package in SYSTEMS:
         return "other"
-    return package if package in imported or package in modules.providers().values() else ""
+    is_known = package in imported.values() or package in modules.providers().values()
+    return imported.get(package) or (package if is_known else "")
 
 
-def _listed(lines: list[str]) -> dict[str, list[str]]:
+def _listed(lines: list[str], builds: dict[str, str]) -> dict[str, list[str]]:
     versions: dict[str, list[str]] = {}
     for line in lines:
         plain = re.sub(r"\*\*|`", "", line[:MAX_LINE_LENGTH])
         for pattern in LISTED:
             for name, version in pattern.findall(plain):
-                versions.setdefault(_package(name), []).append(version.rstrip("."))
+                package = _package(name)
+                versions.setdefault(builds.get(package, package), []).append(version.rstrip("."))
     return versions
 
 

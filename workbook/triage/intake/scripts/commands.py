@@ -21,6 +21,10 @@ PYTHON = re.compile(r"python(3(\.\d+)?)?")
 RUNNERS = ("uv", "poetry", "pdm", "pipenv", "pixi", "conda")
 OWN_ENVIRONMENTS = ("tox", "nox", "hatch", "uvx", "pipx")
 FIRST_LINE_BYTES = 300
+ONE_STEP = (
+    "unittest counts as one step, so a test that fails on both sides hides the others. To judge"
+    " each test by itself, give `-- pytest` as the command: it runs unittest's tests too."
+)
 
 
 def read_command(command: str | Sequence[str]) -> Workload:
@@ -42,7 +46,9 @@ def read_command(command: str | Sequence[str]) -> Workload:
             source = f"import pytest\npytest.main({arguments!r})"
             return Workload(source=source, name="pytest", kind=Suite(typed, tuple(arguments), here))
         case ["python", "-m", module, *arguments]:
-            return _of_module(Script(typed, tuple(arguments), here, module))
+            workload = _of_module(Script(typed, tuple(arguments), here, module))
+            workload.remarks += [ONE_STEP] if module == "unittest" else []
+            return workload
         case ["python", file, *arguments] if not file.startswith("-"):
             return _of_file(Path(file), Script(typed, tuple(arguments), here))
     source = f"import subprocess\nsubprocess.run({words!r})"

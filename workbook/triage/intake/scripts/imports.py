@@ -1,9 +1,11 @@
 """Giving two subjects what a workload imports, and the workload the imports that it lacks."""
 
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from workbook import progress
 from workbook.environments import modules
@@ -15,6 +17,7 @@ from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject
+from workbook.subjects.tree import ENVIRONMENT_SIGNS
 from workbook.subjects.workload import Tests, Workload
 
 TRY_SECONDS = 10
@@ -83,6 +86,8 @@ def _packages_of(imports: list[str]) -> list[str]:
 def _lacking_at_run_time(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
     failures = _failures(workload, good)
+    if not workload.kind.has_parts:
+        _require_no_other_environment(workload, failures)
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in good.packages else _packages_of([module])
@@ -97,6 +102,19 @@ def _lacking_at_run_time(workload: Workload, good: Subject, bad: Subject) -> lis
     on_bad = _failures(workload, bad) if lines else []
     missed = [one.missing_module for one in on_bad if one.frames and one.frames[0][1] in lines]
     return _packages_of([name for name in missed if modules.provider(name) not in good.packages])
+
+
+def _require_no_other_environment(workload: Workload, failures: list[Failure]) -> None:
+    """A run's copy of the user's files leaves their own environments out."""
+    for failure in failures:
+        for environment, program in re.findall(r"([\w.-]+)/bin/([\w.-]+)", failure.message):
+            folders = (workload.folder / environment, Path(environment))
+            if any((folder / sign).exists() for folder in folders for sign in ENVIRONMENT_SIGNS):
+                raise InputError(
+                    f"The script starts {environment}/bin/{program}, which would use neither"
+                    f" side's packages. Start it as plain `{program}`, and each side runs its own."
+                    " If the sides lack it, give its package with --with."
+                )
 
 
 def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[str]:

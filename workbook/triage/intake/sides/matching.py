@@ -79,15 +79,18 @@ def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> S
     if workload.kind.working and all(side.locked for side in sides):  # each has its own needs
         python = shared.python or projects.stated_python(workload.kind.working)
         return replace(shared, python=python)
-    fuller = pairing.with_project(shared, workload)
+    revisions = [side.files or next(iter(side.sources), None) for side in sides]
+    folders = [revision.folder for revision in revisions if revision]
+    fuller = pairing.with_project(shared, workload, folders if all(revisions) else ())
     is_current = sides.good == sides.bad == Wanted() and not (shared.requirements or shared.python)
     if is_current and set(map(package_of, fuller.requirements)) <= Subject().packages.keys():
         return shared
     return fuller
 
 
-def _package_of_module(name: str) -> str:
-    return modules.provider(name) or canonicalize_name(name.split(".")[0])
+def _packages_of(imports: Sequence[str]) -> set[str]:
+    usual = (modules.provider(name) or canonicalize_name(name.split(".")[0]) for name in imports)
+    return {build for package in usual for build in modules.builds_of(package)}
 
 
 def _subjects(
@@ -109,7 +112,7 @@ def of_own_files(
     sides = own_files.with_locks(sides, shared, workload)
     sides = sides.map(lambda side: own_files.with_its_needs(side, shared, workload))
     if any(side.is_whole for side in sides):
-        imported = set(map(_package_of_module, workload.script.imports if workload else ()))
+        imported = _packages_of(workload.script.imports if workload else ())
         subjects = whole.subjects_of(sides, shared, imported)
     else:
         subjects = _paired(sides, shared)

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import ahead, installed, namesakes, retry, store, wheels
+from workbook.environments import ahead, installed, modules, namesakes, retry, store, wheels
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     MAX_PYTHONS_TRIED,
@@ -55,8 +55,8 @@ class Shared:
 
     def with_needs(self, needs: Needs) -> "Shared":
         """Those of a file, which give way to what is already here."""
-        requirements = Shared(requirements=needs.requirements).beside(self.requirements)
-        typed = list(map(checked_requirement, self.requirements))
+        typed = _without_doubles(self.requirements, needs.requirements)
+        requirements = Shared(requirements=needs.requirements).beside(typed)
         limits = needs.limits.but_for_typed(typed) | self.limits
         return replace(self, requirements=requirements, limits=limits)
 
@@ -64,8 +64,15 @@ class Shared:
         """A side's own requirements, and those shared ones that they do not override."""
         own = list(map(checked_requirement, own))
         overridden = set(map(package_of, own))
-        shared = map(checked_requirement, self.requirements)
+        shared = _without_doubles(self.requirements, own)
         return own + [text for text in shared if package_of(text) not in overridden]
+
+
+def _without_doubles(requirements: Sequence[str], others: Sequence[str]) -> list[str]:
+    """A bare name, as an import gives it, is met by another build, such as a headless one."""
+    held = {package_of(checked_requirement(text)) for text in others}
+    checked = map(checked_requirement, requirements)
+    return [text for text in checked if held.isdisjoint(modules.builds_of(text)[1:])]
 
 
 @dataclass(frozen=True)
@@ -171,13 +178,21 @@ def _around(workload: Workload, typed: Sequence[str]) -> Limits:
     return replace(limits, reserved=reserved)
 
 
-def with_project(shared: Shared, workload: Workload) -> Shared:
-    """A command is a project's own, so both of its sides get what the project needs."""
-    if not workload.working:
+def with_project(shared: Shared, workload: Workload, revised: Sequence[Path] = ()) -> Shared:
+    """A command is a project's own, so both of its sides get what the project needs.
+
+    `revised` are the folders of which the sides are revisions. Each has its own dependencies.
+    """
+    working = workload.working
+    if not working:
         return shared
-    given = shared.python or projects.stated_python(workload.working)
-    python = str(given or wheels.python_for([Source(workload.working)]))
-    needs = projects.needs_of(Source(workload.working), python, workload.kind.needs_test_packages)
+    given = shared.python or projects.stated_python(working)
+    is_revised = {folder.resolve() for folder in revised} == {working.resolve()}
+    if is_revised and not projects.is_package(working):  # even the tests are each commit's own
+        return replace(shared, python=given, follows_locks=True)
+    python = str(given or wheels.python_for([Source(working)]))
+    for_tests = workload.kind.needs_test_packages
+    needs = projects.needs_of(Source(working), python, for_tests, is_revised)
     workload.project = projects.package_in(needs.requirements)
     is_compiled = any(".whl" in need and "-none-any" not in need for need in needs.requirements)
     shared = replace(shared, python=python if is_compiled else given, follows_locks=True)
