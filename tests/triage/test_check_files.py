@@ -15,6 +15,7 @@ from workbook.report import script as standalone
 from workbook.report.publish import write_reports
 from workbook.triage.handover import regression_test
 from workbook.triage.handover.luggage import Luggage
+from workbook.triage.shrink import flat
 from workbook.triage.shrink.smallest import Shrinker
 
 pytestmark = pytest.mark.heavy
@@ -116,8 +117,11 @@ def test_a_cut_that_the_fix_does_not_mend_is_withdrawn(index, monkeypatch):
     assert notes(found).count("which has the fix") == 2
 
 
-def test_a_result_that_only_our_seed_holds_still_is_not_handed_over():
-    found = why(f"{HEAD}import random\nprint(random.random() * k)", "value")
+def test_a_random_result_gets_a_seed_or_is_not_handed_over(monkeypatch):
+    script = f"{HEAD}import random, numpy as np\nprint(k * random.random() * np.random.rand())"
+    assert under_pytest(why(script, "value").test) == [0, 1]
+    monkeypatch.setattr(flat, "SEEDS", {})
+    found = why(f"{HEAD}import random\nprint(k * random.random())", "value")
     assert list(found.files) == ["comment.md"] and "give it a seed" in notes(found)
 
 
@@ -200,14 +204,13 @@ def one(monkeypatch):
     assert "pytest repro.py" in found.comment
 
 
-def test_what_the_script_prints_is_followed_and_not_a_librarys_message():
+def test_what_the_script_prints_is_followed_and_not_a_librarys_message(index):
     """As in pydot-named-graph, where a parser complains and returns None."""
-    parser = "def parse(k):\n    if k == 2:\n        print('Expected a brace')\n    else:\n        return [object()]"
-    write_files({"work/dots.py": parser, "reader/dots.py": parser})
-    found = why(
-        f"{HEAD}import dots\ngraphs = dots.parse(k)\nprint([1 for _ in graphs or []])", "value"
-    )
-    assert "assert result == [1]" in found.test and under_pytest(found.test) == [0, 1]
+    bodies = ["return [object()]", "return [object()]", "print('Expected a brace')"]
+    index("dots", {str(v): f"def parse(): {body}" for v, body in enumerate(bodies, 1)})
+    script = "import dots\ngraphs = dots.parse()\nprint([1 for _ in graphs or []])"
+    found = wb.why(wb.Workload(source=script), "dots==1", "dots==3", measure="value", budget=5)
+    assert "assert result == [1]" in found.test
 
 
 def test_what_is_printed_in_a_loop_gets_a_test():
@@ -263,3 +266,16 @@ def test_the_standalone_script_is_withheld_if_it_would_not_start_or_has_one_buil
             patch.setattr(standalone, name, broken)
             write_reports([Path("outputs")], Path("outputs"))
         assert not handed.exists() and reason in page.read_text()
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "import threading\nthreading.Thread(target=lambda: 1 / (2 - k)).start()",
+        "import sys\nsys.exit(k - 1)",
+    ],
+    ids=["in a thread", "a status"],
+)
+def test_a_failure_without_a_plain_traceback_gets_both_files(ending):
+    found = why(HEAD + ending, "error")
+    assert found.smallest and under_pytest(found.test) == [0, 1], notes(found)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from workbook.subjects import opened
 from workbook.subjects.workload import Case
 from workbook.text import abridged
+from workbook.triage.shrink.permitted import OF_AN_OUTPUT
 
 FILE = "repro.py"
 MAX_NAMED = 10
@@ -25,13 +26,17 @@ class Luggage(NamedTuple):
         view, own = case.view(), case.workload.folder.resolve()
         working = view.working.resolve()
         read = {Path(opened.BYTECODE.sub(r"/\1.py", one)) for one in case.traces.inputs or ()}
+        effects = [effect for effect in case.traces.effects if effect.is_in_copy]
+        read |= {
+            Path(one.path) for one in effects if one.verb not in OF_AN_OUTPUT
+        }  # as in renaming
         files = [
             path
             for path in sorted(read)
             if path.is_file() and opened.is_the_users(path) and str(path) not in view.hidden
             if any(map(path.is_relative_to, view.roots))
         ]
-        used = {Path(effect.path).parent for effect in case.traces.effects if effect.is_in_copy}
+        used = {Path(effect.path).parent for effect in effects}
         folders = sorted(filter(Path.is_dir, used - {working, own}))
         return cls(working, own if files else working, files, folders)
 

@@ -1,17 +1,25 @@
 """Any script as a flat program, with one statement to a line, that shows its own fault."""
 
 import ast
+import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from workbook.measure.finding import Finding
 from workbook.measure.memory.growth import Memory
 from workbook.measure.time.ratios import Timing
 from workbook.measure.values.result import Values
-from workbook.subjects.run import Output
+from workbook.records import ipynb
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import edits
 
 TIMED_SECONDS, LEAKED_MIB = 0.3, 20  # that the calls of a function are to take on the bad side
+# For each module: the sign that a script draws from it, and the import and function that seed it.
+SEEDS = {
+    "random": (r"(?<![\w.])random\.", "import random", "random.seed"),
+    "numpy": (r"\b(np|numpy)\.random\.(?!default_rng)", "import numpy as np", "np.random.seed"),
+    "torch": (r"\btorch\.rand|\bnn\.", "import torch", "torch.manual_seed"),
+}
 
 
 class Flat(NamedTuple):
@@ -28,6 +36,8 @@ def of(case: Case, fault: Finding) -> Flat:
         target = _call_for_the_fault(tree, case, fault)
     if "display" in edits.names_in(tree) - set().union(*map(edits.bound_by, tree.body)):
         _print_for_display(tree)
+    if isinstance(fault, Values):
+        _seed(tree, fault.pairs[0].seed or 0)
     for block in edits.blocks_of(tree):  # a docstring would take several lines
         block[:] = [one for one in block if not _is_text(one)] or [ast.Pass()]
     source = ast.unparse(ast.fix_missing_locations(tree))
@@ -90,7 +100,7 @@ def _shown_place(tree: ast.Module, fault: Finding) -> ast.stmt | None:
     """A value that the script only computes gets printed."""
     if not isinstance(fault, Values):
         return statement_at(tree, fault.place.line) if fault.place else None
-    output = output_to_keep(fault)
+    output = (fault.fault and fault.fault.output) or fault.differing[0]
     target = statement_at(tree, output.place.line)
     if output.kind == "variable" and output.name.isidentifier():
         target = ast.parse(f"print({output.name})").body[0]
@@ -100,17 +110,22 @@ def _shown_place(tree: ast.Module, fault: Finding) -> ast.stmt | None:
     return target
 
 
-def output_to_keep(fault: Values) -> Output:
-    """What the script itself prints says more than a message that a library prints on the way."""
-    first = fault.differing[0]
-    if first.kind != "text":
-        return first
-    as_grave = [one for one in fault.differing if fault.weight_of(one) == fault.weight_of(first)]
-    return next((one for one in as_grave if one.kind == "shown"), first)
-
-
 def _printing(value: ast.expr) -> ast.Call:
     return ast.Call(ast.Name("print", ast.Load()), [value], [])
+
+
+def _seed(tree: ast.Module, seed: int) -> None:
+    """Our runs seed these generators from outside, and its reader's would not."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call) and ast.unparse(node).endswith("default_rng()"):
+            node.args = [ast.Constant(seed)]
+    source, lines = ast.unparse(tree), []
+    heading = list(takewhile(lambda one: isinstance(one, edits.IMPORTS), tree.body))
+    imported = ipynb.imported_modules(source)
+    for module, (sign, needed, call) in SEEDS.items():
+        if module in imported and re.search(sign, source) and f"{call}(" not in source:
+            lines += [needed] * (needed not in map(ast.unparse, heading)) + [f"{call}({seed})"]
+    tree.body[len(heading) : len(heading)] = ast.parse("\n".join(lines)).body
 
 
 def _print_for_display(tree: ast.Module) -> None:

@@ -9,13 +9,12 @@ from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding, MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
-from workbook.measure.values.result import Values
 from workbook.subjects.run import Place
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import Effect
 from workbook.subjects.workload import Case
 from workbook.triage.oracle import Lead, Oracle, Trial
-from workbook.triage.shrink import flat, permitted
+from workbook.triage.shrink import permitted
 from workbook.triage.shrink.flat import Flat
 
 LEAST_HANG_SECONDS = 2
@@ -33,8 +32,6 @@ class SameFault:
     def __init__(self, finding: Finding, question: Question, fixed: Subject | None) -> None:
         self._finding, self._fixed = finding, fixed
         lead = Lead.following(finding, replace(question, kept=None))
-        if isinstance(finding, Values) and finding.fault:
-            lead = lead.with_fault(replace(finding.fault, output=flat.output_to_keep(finding)))
         quick = replace(lead.screening, budget=question.budget * BUDGET_SHARE).with_effort(
             extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
         )

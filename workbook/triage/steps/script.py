@@ -1,7 +1,11 @@
 """The smallest script that shows the leading fault. It is a draft until it has been checked."""
 
+from dataclasses import replace
+
 from workbook import progress
 from workbook.errors import WorkbookError
+from workbook.measure.finding import Finding
+from workbook.measure.values.result import Values
 from workbook.triage.answer import Answer, Block
 from workbook.triage.check import files
 from workbook.triage.inquiry import Inquiry
@@ -15,7 +19,7 @@ def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
         for other in others:
             other.about_files.append("Only the first fault gets a smallest script and a test.")
         with progress.step("Looking for the smallest script"):
-            shrinker = Shrinker(block.closest, block.lead.question, answer.fixed)
+            shrinker = Shrinker(_fault_to_keep(block), block.lead.question, answer.fixed)
             try:
                 block.cut = shrinker.run()
             except KeyboardInterrupt:  # which says "small enough"
@@ -26,6 +30,24 @@ def find_smallest(inquiry: Inquiry, answer: Answer) -> None:
     except WorkbookError as error:
         reason = error.headline.rstrip(".")
         block.about_files.append(f"There is no smallest script or test, since {reason}.")
+
+
+def _fault_to_keep(block: Block) -> Finding:
+    """What the script itself prints says more than a message that a library prints on the way."""
+    ends, closest = block.lead.finding, block.closest
+    if not (isinstance(ends, Values) and isinstance(closest, Values) and closest.fault):
+        return closest
+    if closest.differing[0].kind == "text":
+        good, bad = closest.pairs[0].runs
+        for output in ends.differing:
+            is_as_grave = ends.weight_of(output) == ends.weight_of(ends.differing[0])
+            if (
+                output.kind == "shown"
+                and is_as_grave
+                and good.values.get(output) != bad.values.get(output)
+            ):
+                return replace(closest, fault=replace(closest.fault, output=output))
+    return closest
 
 
 def _require_shrinkable(inquiry: Inquiry, block: Block) -> None:
