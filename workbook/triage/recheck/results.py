@@ -117,9 +117,11 @@ class Results:
                 seen.doubts.append(f"{change} {doubt}")
             else:
                 seen.faults.append(change)
-        if aside:
+        if aside and not seen.faults:
             names = abridged(list(dict.fromkeys(aside)), MAX_NAMED)
-            seen.remarks.append(f"These differ too, but were not the answer's fault: {names}.")
+            seen.remarks.append(
+                f"These differ, but only in form or rounding, by chance or unshown: {names}."
+            )
         seen.doubts += what_was_cut(values.blind_to)
         self._tell_of_unseen(values, seen)
 
