@@ -90,6 +90,13 @@ def test_a_function_that_raised_must_return_the_right_value():
     after_each(edits, "def case():\n    return {False: 4}[BAD]\n", measure="all")
 
 
+def test_a_fault_that_comes_only_sometimes_is_given_more_runs():
+    source = "import random\nassert not BAD or random.random() > 0.5\n"
+    edits = [("0.5", "0.5", NOT_MENDED), ("0.5", "-1", MENDED)]
+    _, mended = after_each(edits, source, measure="error", budget=60)
+    assert mended.seen.runs > 6
+
+
 def test_an_assertion_must_stay():
     source = "def check(n):\n    assert n == 0\ncheck(BAD)\n"
     edits = [("check(BAD)", "check(0)", MENDED), ("assert n == 0", "pass", OPEN)]
@@ -119,7 +126,7 @@ def test_a_warning_is_mended_once_it_is_gone():
     ("measure", "source"),
     [
         ("time", "time.sleep(0.01 + 0.3 * BAD)\n"),
-        ("time", "def case():\n    time.sleep(0.01 + 0.05 * BAD)\n"),
+        ("time", "def case_a():\n    time.sleep(0.01 + 0.05 * BAD)\ndef case_b(): pass\n"),
         ("memory", "held = b'x' * (1 + 100_000_000 * BAD)\n"),
     ],
 )
@@ -216,13 +223,14 @@ version = "1"
 
 
 @pytest.mark.heavy
-def test_recheck_and_the_printed_shell_run_a_project_as_it_is_now(monkeypatch):
-    module = Path("project/src/mine/__init__.py").absolute()
-    write_files({"project/pyproject.toml": PROJECT, module: HEAD + "v = 1 + BAD\n"})
-    write_files({"project/show.py": "import mine\nprint(mine.v)"})
+@pytest.mark.parametrize("commits", [(), ("--good", ".@HEAD", "--bad", ".@HEAD")])
+def test_recheck_and_the_printed_shell_run_a_project_as_it_is_now(monkeypatch, commits):
+    repo, module = Repo("project"), Path("project/src/mine/__init__.py").absolute()
+    write_files({module: HEAD + "v = 1 + BAD\n"})
+    repo.commit({"pyproject.toml": PROJECT, "show.py": "import mine\nprint(mine.v)"})
     monkeypatch.chdir("project")
     sides = ("--good-env", "SIDE=good", "--bad-env", "SIDE=bad", "--measure", "value")
-    ran = cli("compare", *sides, "--budget", 1, "--", "python", "show.py")
+    ran = cli("compare", *sides, *commits, "--budget", 1, "--", "python", "show.py")
     shell = shlex.split(re.search("bad side: workbook (.*)", ran.stdout)[1])
     write_files({module: "from .new import v\n", module.with_name("new.py"): "v = 1\n"})
     assert cli_json("recheck")["verdict"] == MENDED

@@ -11,6 +11,8 @@ from typing import cast
 from workbook import progress
 from workbook.cli import terminal
 from workbook.environments import disposable, store
+from workbook.environments.repository import Repository
+from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.host import reaper
 from workbook.measure.comparison.result import Comparison
@@ -48,13 +50,21 @@ def commands_for(record: Record, parameters: Parameters, found: Measurement | No
             words = [str(store.prefix_of(subject["built"]))]
             own = [case for case in cases if case.subject.identity == side["subject"]]
             sources = present.own_projects(own[0]) if own else []
-            words += [str(source.folder.resolve()) for source in sources if not source.commit]
+            standing = [one for one in sources if not one.commit or _is_being_fixed(one, name)]
+            words += [str(source.folder.resolve()) for source in standing]
         if "files" in subject:
             words = [*(words if subject["built"] else []), subject["files"]]
         words += [f"--env={name}={value}" for name, value in subject["env"].items()]
         words += [f"--device={subject['device']['kind']}"] if subject["device"]["kind"] else []
         lines.append(f"To debug on the {name} side: workbook shell {shlex.join(words)}")
     return lines
+
+
+def _is_being_fixed(commit: Source, side: str) -> bool:
+    """Whether it is the bad commit, and just what the user has checked out."""
+    repository = Repository(commit.folder)
+    is_checked_out = repository.commit("HEAD") == commit.commit
+    return side == "bad" and is_checked_out and not repository.edited()
 
 
 def open_side(side: list[str], shared: Shared, command: list[str]) -> int:

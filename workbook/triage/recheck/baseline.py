@@ -20,6 +20,8 @@ from workbook.subjects.workload import Case, Tests
 from workbook.triage.recheck.edits import code_at
 
 MAX_VALUE_BYTES = 200_000_000  # in all
+# Other code seldom takes just the same time, so a little may be left of a large slowdown.
+LARGE_SLOWDOWN, LEFT_OF_A_LARGE_SLOWDOWN = 2, 1.1
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,12 @@ class Baseline:
 def baselines_of(comparison: Comparison) -> list[Baseline]:
     """One for each benchmark. A suite has one as a whole, and may have one for a few tests."""
     if comparison.benchmarks:
-        return [
-            replace(baseline, benchmark=name)
-            for name, benchmark in comparison.benchmarks.items()
-            for baseline in baselines_of(benchmark)
-        ]
+        baselines = []
+        for name, benchmark in comparison.benchmarks.items():
+            (baseline,) = baselines_of(benchmark)
+            costs = baseline.costs if benchmark.verdict == comparison.verdict else {}
+            baselines.append(replace(baseline, benchmark=name, costs=costs))
+        return baselines
     runs = comparison.collected
     assert runs
     if not (survey := comparison.survey):
@@ -104,9 +107,14 @@ def _with_faults(baseline: Baseline, comparison: Comparison, runs: Runs) -> Base
     costs = {name: finding.weight for name, finding in faults.items() if MEASURES[name].is_noisy}
     rates = [one.rate for name, one in faults.items() if one.rate and name not in costs]
     warned = [new for one in faults.values() if isinstance(one, Warnings) for new in one.new]
+    question = baseline.question
+    slowdown = max(one.slowdown or 0 for one in comparison.results.values())
+    if slowdown > LARGE_SLOWDOWN and not (question.threshold or runs.are_scripts):
+        question = replace(question, threshold=LEFT_OF_A_LARGE_SLOWDOWN)
     places = [*baseline.faulty, *(one.place for one in faults.values() if one.place)]
     baseline = replace(
         baseline,
+        question=question,
         faulty=list(dict.fromkeys(places)),
         least_runs=max((rate.runs_to_see for rate in rates if not rate.is_steady), default=1),
         is_steady=baseline.was_reproduced and all(rate.is_steady for rate in rates),

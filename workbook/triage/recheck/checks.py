@@ -59,7 +59,7 @@ def _of_baselines(baselines: list[Baseline], workload: Workload | None) -> Reche
         workload = workload or present.workload_of(then.bad.workload)
         subject = present.bad_side(baselines[0])
     for baseline in baselines:
-        case = replace(baseline.cases.bad, workload=workload, subject=subject)
+        case = replace(baseline.cases.bad, workload=workload, subject=subject, label=subject.label)
         if name := baseline.benchmark:
             if name not in replace(case, function="case").benchmarks:
                 seen.doubts.append(f"The benchmark {name} is gone. Put it back.")
@@ -72,7 +72,7 @@ def _of_baselines(baselines: list[Baseline], workload: Workload | None) -> Reche
                 _check_cost(measure, baseline, case, seen)
     if not (seen.faults or baselines[0].was_reproduced):
         seen.doubts += [sentence for case in then for sentence in case.subject.untested]
-    labels = then.map(lambda case: str(case.label))
+    labels = Sides(str(then.good.label), subject.label)
     return Recheck(labels=labels, seen=seen, made_by=workload.stamp)
 
 

@@ -48,12 +48,15 @@ def _holds(source: Source, case: Case) -> bool:
 def bad_side(baseline: Baseline) -> Subject:
     """A commit of the project that the user works in gives way to that project as it stands."""
     then = baseline.cases.bad
-    subject, rebuilt = then.subject.replace(), {}
+    subject, rebuilt = then.subject.replace(label=then.label), {}
 
     def as_it_stands(source: Source) -> Source:
         is_own = _holds(source, then) or Path.cwd().is_relative_to(source.folder.resolve())
         return replace(source, commit=None) if is_own else source
 
+    for source in filter(None, [subject.files, *subject.sources]):
+        if source != as_it_stands(source):
+            subject.label = f"{as_it_stands(source)} as it stands"
     subject.files = subject.files and as_it_stands(subject.files)
     try:
         for source in map(as_it_stands, own_projects(then)):

@@ -117,10 +117,10 @@ class Results:
                 seen.doubts.append(f"{change} {doubt}")
             else:
                 seen.faults.append(change)
-        if aside and not seen.faults:
+        if aside and not (seen.faults or seen.doubts):
             names = abridged(list(dict.fromkeys(aside)), MAX_NAMED)
             seen.remarks.append(
-                f"These differ, but only in form or rounding, by chance or unshown: {names}."
+                f"These differ only in form, in rounding or by chance, or are never shown: {names}."
             )
         seen.doubts += what_was_cut(values.blind_to)
         self._tell_of_unseen(values, seen)
