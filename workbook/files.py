@@ -4,6 +4,7 @@ import codecs
 import hashlib
 import json
 import os
+import re
 import secrets
 from pathlib import Path
 
@@ -11,11 +12,15 @@ from workbook.errors import InputError
 
 LARGE_FILE = 50_000_000  # bytes; reading more than this for a digest would be slow
 READ_BYTES = 1 << 16
+# As PEP 263 has it: in a comment on a script's first line, or on its second after another comment.
+CODING = re.compile(rb"\A((?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*)([-\w.]+)")
 
 
 def read_text(path: Path, limit: int = 1_000_000) -> str:
     """The text of a UTF-8 or UTF-16 file, without its BOM and with plain newlines."""
     data = _read_bytes(path, limit)
+    if path.suffix == ".py" and (declared := CODING.match(data)):
+        data = _as_utf8(data, declared[2].decode(), path)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -25,6 +30,16 @@ def read_text(path: Path, limit: int = 1_000_000) -> str:
     if "\0" in text:
         raise InputError(f"{path} holds NUL bytes, so it is not text. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _as_utf8(script: bytearray, encoding: str, path: Path) -> bytearray:
+    """Its declaration changes with it, since every copy that runs is saved as UTF-8."""
+    try:
+        if codecs.lookup(encoding).name == "utf-8":
+            return script
+        return bytearray(CODING.sub(rb"\1utf-8", script.decode(encoding).encode()))
+    except (LookupError, UnicodeError):
+        raise InputError(f"{path} is not in {encoding}, as it says. Save it as UTF-8.") from None
 
 
 def _read_bytes(path: Path, limit: int) -> bytearray:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import workbook as wb
-from tests.support import cli
+from tests.support import cli, write_files
 from workbook.environments import build, resolve, store
 from workbook.errors import BuildError, InputError
 
@@ -50,6 +50,37 @@ def test_pruning_keeps_a_subject_in_use(tiny):
     listing = cli("envs", "--prune").stdout
     assert "tiny==1.0: removed" in listing and "tiny==1.2: in use, kept" in listing
     assert value(in_use) == 2
+
+
+def test_over_its_limit_the_cache_drops_what_was_used_longest_ago_and_is_not_in_use(
+    index, monkeypatch
+):
+    index("tiny", dict.fromkeys("12345", "#" * 10**6))
+    named, *_ = wb.matched_subjects(use_elsewhere(1), [])
+    for version in (2, 3, 4, 2):
+        use_elsewhere(version)
+    monkeypatch.setenv("WORKBOOK_CACHE_GB", "0.0045")
+    use_elsewhere(5)
+    assert sorted(entry.description[-1] for entry in store.entries()) == list("1245")
+    monkeypatch.setenv("WORKBOOK_CACHE_GB", "0.000001")
+    assert wb.Subject("tiny==3").packages == {"tiny": "3"} and named.packages == {"tiny": "1"}
+    assert sorted(entry.description[-1] for entry in store.entries()) == list("13")
+    monkeypatch.setenv("WORKBOOK_CACHE_GB", "much")
+    with pytest.raises(InputError, match="number of gigabytes"):
+        _ = wb.Subject("tiny==4").prefix
+
+
+def use_elsewhere(version):
+    """Returns its folder."""
+    code = f"import workbook as wb; print(wb.Subject('tiny=={version}').prefix)"
+    return subprocess.check_output([sys.executable, "-c", code], text=True).strip()
+
+
+def test_a_cache_that_cannot_be_written_is_named_before_anything_runs(tiny):
+    write_files({"repro.py": "import tiny", "file": ""})
+    sides = ("--good", "tiny==1.0", "--bad", "tiny==1.2")
+    ran = cli("compare", "repro.py", *sides, env={"WORKBOOK_CACHE": "file/cache"})
+    assert ran.returncode == 2 and "Set WORKBOOK_CACHE" in ran.stderr
 
 
 def test_a_rebuilt_wheel_is_a_new_subject(index):

@@ -65,6 +65,14 @@ def test_a_script_that_starts_a_program_of_the_users_environment_is_told_what_to
         wb.matched_subjects("tiny==1", "tiny==2", workload=wb.read_script("job.py"))
 
 
+@pytest.mark.parametrize("read", [wb.read_script, lambda name: wb.read_command(["python", name])])
+def test_a_script_is_read_in_the_encoding_that_it_declares(read):
+    script = "#!/bin/python\n# -*- coding: latin-1 -*-\nimport os\nprint(ord('é') * int(os.environ['N']))"
+    write_files({"job.py": script.encode("latin-1")})
+    cases = (read("job.py").on(wb.Subject(env={"N": n})) for n in (1, 2))
+    assert "from 233 to 466" in wb.compare(*cases, measure="value", budget=0).sentence
+
+
 def test_a_checkout_under_src_hides_no_side(index):
     index("tiny", {"1": "v = 1", "2": "v = 2"})
     job = "import sys\nsys.path.insert(0, 'src')\nimport tiny\nassert tiny.v == 1"

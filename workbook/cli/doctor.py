@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from workbook.environments import build, listings
+from workbook.environments import build, listings, store
 from workbook.environments.spec import PYTHONS
-from workbook.errors import WorkbookError
+from workbook.errors import InputError, WorkbookError
 from workbook.files import cache_folder
 from workbook.host import machine, sandbox
 from workbook.measure.profiles import profilers
@@ -104,11 +103,9 @@ def _index() -> Check:
 def _cache() -> Check:
     folder = cache_folder()
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        fix = "Set WORKBOOK_CACHE to another folder."
-        return False, f"Cannot write in {folder}: {error.strerror}. {fix}"
+        store.require_writable()
+    except InputError as error:
+        return False, str(error)
     free_gb = shutil.disk_usage(folder).free / 1e9
     room = f"{folder} has {free_gb:,.0f} GB free."
     if free_gb >= ENOUGH_GB:

@@ -2,6 +2,7 @@
 
 Environments cannot be moved, so each is built in place, and counts only once its manifest exists.
 A process that has used one shares its lock until it ends, which keeps pruning away.
+That lock's file has the time of the last use.
 """
 
 import fcntl
@@ -9,7 +10,9 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TypedDict, cast
@@ -20,13 +23,14 @@ from workbook.environments.installed import Environment
 from workbook.environments.resolve import Resolution, release_of
 from workbook.environments.soundness import Breakage
 from workbook.environments.spec import Spec, exact_version, package_of
-from workbook.errors import BuildError
+from workbook.errors import BuildError, InputError
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import lock
 
 MANIFEST = "workbook-subject.json"
 MAX_CHECKED = 3  # of a long list of pins, the first are the ones in question
 BYTECODE_DONORS = 3  # the latest of the subjects that this process uses
+LIMIT_VARIABLE, DEFAULT_LIMIT_GB = "WORKBOOK_CACHE_GB", 50
 _in_use: dict[Path, int] = {}
 
 
@@ -37,6 +41,7 @@ class Manifest(TypedDict):
     as_of: str | None
     base: str | None  # the key of the environment that holds its Python
     broken: str | None
+    size: int  # in bytes, as it was built
 
 
 @dataclass(frozen=True)
@@ -44,12 +49,31 @@ class Entry:
     prefix: Path
     description: str
     python: str
+    size_when_built: int = 0
 
     def size(self) -> int:
-        paths = (
-            os.path.join(top, name) for top, _, names in os.walk(self.prefix) for name in names
-        )
-        return sum(os.lstat(path).st_size for path in paths)
+        return _size_of(self.prefix)
+
+    def last_used(self) -> float:
+        with suppress(FileNotFoundError):
+            return self.prefix.with_suffix(".use").stat().st_mtime
+        return 0
+
+
+def _size_of(prefix: Path) -> int:
+    paths = (os.path.join(top, name) for top, _, names in os.walk(prefix) for name in names)
+    return sum(os.lstat(path).st_size for path in paths)
+
+
+def require_writable() -> None:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot write in {folder}: {error.strerror}. Set WORKBOOK_CACHE to another folder."
+        ) from None
 
 
 def ensure(spec: Spec) -> Environment:
@@ -63,6 +87,13 @@ def ensure(spec: Spec) -> Environment:
             f"Cannot build {spec} in {_folder()}: {error.strerror}. Free some space "
             "(`workbook envs --prune`), or set WORKBOOK_CACHE to a folder that you can write."
         ) from None
+
+
+def keep(prefix: Path) -> None:
+    """For a built subject that someone names by its folder. Any other folder is left alone."""
+    if prefix.resolve().parent == _folder().resolve():
+        _keep_from_pruning(prefix_of(prefix.resolve().name))
+        lookup(prefix.resolve().name)  # which keeps the one that holds its Python
 
 
 def prefix_of(key: str) -> Path:
@@ -108,7 +139,9 @@ def breakage(environment: Environment, packages: Sequence[str]) -> Breakage | No
 def entries() -> Iterator[Entry]:
     for prefix in filter(Path.is_dir, _our_files_in(_folder())):
         if manifest := _manifest(prefix):
-            yield Entry(prefix, manifest["description"], manifest["python"])
+            yield Entry(
+                prefix, manifest["description"], manifest["python"], manifest.get("size", 0)
+            )
         else:
             yield Entry(prefix, "(half-built)", "")
 
@@ -124,6 +157,23 @@ def remove(entry: Entry) -> bool:
     finally:
         os.close(descriptor)
     return True
+
+
+def _keep_within(limit: float) -> None:
+    """Remove those that were used longest ago, as far as they are not in use."""
+    built = list(entries())
+    excess = sum(entry.size_when_built for entry in built) - limit
+    for entry in sorted(built, key=Entry.last_used) if excess > 0 else []:
+        if excess > 0 and remove(entry):
+            excess -= entry.size_when_built
+
+
+def _limit() -> float:
+    text = os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT_GB
+    with suppress(ValueError):
+        if float(text) > 0:
+            return float(text) * 1e9
+    raise InputError(f"{LIMIT_VARIABLE} is '{text}'. Make it a number of gigabytes, such as 20.")
 
 
 def forget_the_rest() -> None:
@@ -142,6 +192,7 @@ def _our_files_in(folder: Path) -> list[Path]:
 
 
 def _build(spec: Spec, prefix: Path) -> Environment:
+    limit = _limit()
     # The share comes first: holding the build lock while a timer blocks us could deadlock.
     with lock.shared(), progress.step(f"Building {spec}", off_clock=True):
         building = lock.open_lock(prefix.with_suffix(".build"))
@@ -158,6 +209,7 @@ def _build(spec: Spec, prefix: Path) -> Environment:
                 raise
         finally:
             os.close(building)
+        _keep_within(limit)
     built = lookup(spec.key)
     assert built
     return built
@@ -238,6 +290,7 @@ def _try_resolution(
         "as_of": resolution.as_of,
         "base": base.key if base else None,
         "broken": broken.sentence if broken else None,
+        "size": _size_of(prefix),
     }
     return manifest, broken
 
@@ -248,6 +301,8 @@ def _keep_from_pruning(prefix: Path) -> None:
         descriptor = lock.open_lock(prefix.with_suffix(".use"))
         lock.acquire(descriptor, fcntl.LOCK_SH, "pruning to finish")
         _in_use[prefix] = descriptor
+        with suppress(OSError):  # it may be another user's
+            os.utime(descriptor)
 
 
 def _erase(prefix: Path) -> None:

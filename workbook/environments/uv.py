@@ -14,6 +14,7 @@ from workbook.host import reaper
 LOG_IN = "Give uv the index's credentials."
 FIXES = {
     r"No space left|os error 28": "Free some disk space (`workbook envs --prune`) and run again.",
+    r"os error (13|30)\b": "Set WORKBOOK_CACHE and UV_CACHE_DIR to folders that you can write.",
     r"unexpected argument": "Upgrade uv to 0.9.25 or later.",
     r"Hash mismatch": "That is not the file that was locked. Check the index, or lock again.",
     r"\b40[13]\b": LOG_IN,

@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from workbook.batch.plan import Plan, Point
-from workbook.environments import listings
+from workbook.environments import listings, store
 from workbook.environments.spec import checked_spec, package_of
 from workbook.errors import InputError, WorkbookError, at_least
 from workbook.files import digest
@@ -76,6 +76,7 @@ class Request:
         if question.measure not in (None, measures.ALL):
             measures.named(str(question.measure))
         at_least(0.001, budget=question.budget)
+        store.require_writable()
         spec = checked_spec(self.requirements, (), self.python, None)
         carried_files.checked_attachments(self.attach)
         folder.check(workload.on(Subject()).view())

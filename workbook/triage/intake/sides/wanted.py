@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from workbook.environments import store
 from workbook.environments.repository import Repository
 from workbook.environments.spec import checked_requirement, package_of
 from workbook.environments.wheels import Source
@@ -81,6 +82,7 @@ def _add_word(side: Wanted, word: str) -> None:
         side.requirements.append(checked_requirement(str(path)))
     elif interpreter := _interpreter_at(path):
         side.interpreter = interpreter.absolute()
+        store.keep(side.interpreter.parent.parent)
         side.name = Subject(python=side.interpreter).label
     elif os.path.isfile(path):
         side.name = word
