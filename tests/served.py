@@ -56,8 +56,6 @@ class Index(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/vnd.pypi.simple.v1+json")
         self.send_header("Content-Length", str(len(body)))
-        if self.path.endswith(".tar.gz"):
-            self.send_header("Cache-Control", "max-age=3600, immutable")
         self.end_headers()
         self.wfile.write(body if self.command == "GET" else b"")
 
@@ -77,10 +75,10 @@ def served(index, monkeypatch):
             )
             server.days[f"{project}-{version}-py3-none-any.whl"] = day
 
-        def publish_source(project, version, day, source="", tools=(), check=""):
+        def publish_source(project, version, day, source="", tools=(), check="", needs=()):
             """Its build needs those tools, and runs that check."""
             folder = Path(f"{project}-{version}")
-            publish_wheels(folder, project, {version: source})
+            publish_wheels(folder, project, {version: source}, {version: needs})
             wheel = f"{project}/{folder}-py3-none-any.whl"
             system = f"requires = {list(tools)}\nbuild-backend = 'backend'\nbackend-path = ['.']"
             (folder / "pyproject.toml").write_text(f"[build-system]\n{system}")

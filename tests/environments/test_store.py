@@ -7,7 +7,7 @@ import pytest
 
 import workbook as wb
 from tests.support import cli, write_files
-from workbook.environments import build, resolve, store
+from workbook.environments import resolve, store, uv
 from workbook.errors import BuildError, InputError
 
 BUILD = "import workbook as wb; print(wb.Subject('tiny==1.0').packages['tiny'])"
@@ -128,7 +128,7 @@ def test_an_exact_pin_newer_than_the_date_wins():
 
 @pytest.mark.heavy
 def test_a_python_that_the_machine_lacks_comes_from_conda_forge(tiny, monkeypatch):
-    monkeypatch.setattr(build, "local_python", lambda version: None)
+    monkeypatch.setattr(uv, "local_python", lambda version: None)
     subject = wb.Subject("tiny==1.0", python="3.10")
     assert value(subject) == 1
     assert subject.environment.python.resolve().is_relative_to(Path("cache").resolve())

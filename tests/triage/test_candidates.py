@@ -70,13 +70,15 @@ def test_source_is_built_with_the_tools_of_its_date_or_todays(served, dep, versi
     served.publish("tool", "1", "2024-01-01", "version = '1'")
     served.publish("tool", "2", "2026-01-01", "version = '2'")
     check = f"import tool; assert tool.version == '{version}'"
+    needs = ["dep; extra == 'more'"]
     for release in "234":
-        served.publish_source("tiny", release, f"2024-0{release}-01", "", ["tool"], check)
+        served.publish_source("tiny", release, f"2024-0{release}-01", "", ["tool"], check, needs)
     home = wb.Subject("tiny==1")
-    end, _ = wb.matched_subjects("tiny==2", "tiny==2")
+    end, _ = wb.matched_subjects("tiny[more]==2", "tiny[more]==2")
     candidate = with_releases(home, {"tiny": "3"}, ["tiny"], "candidate")
     mix = home.with_pins(["tiny==4"], home.environment.python_version, "mix")
     assert [one.packages["tiny"] for one in (end, candidate, mix)] == ["2", "3", "4"]
+    assert end.packages["dep"] == "1"
 
 
 def test_a_release_that_needs_another_dependency_than_it_says_gets_just_that(served, dep):
@@ -88,6 +90,14 @@ def test_a_release_that_needs_another_dependency_than_it_says_gets_just_that(ser
     _, candidate = history_in(old, "1", "2").subjects(0, 2)
     advice = with_releases(new, {"tiny": "3"}, ["tiny"], "advice")
     assert candidate.packages == advice.packages == {"dep": "2", "other": "1", "tiny": "3"}
+
+
+@pytest.mark.heavy
+def test_a_release_for_a_later_python_is_tried_though_the_good_one_does_not_import_there(index):
+    old = "import sys\nassert sys.version_info < (3, 11)"
+    index("tiny", {"1": old, "2": "", "3": ""}, tags={"3": "py311-none-any"})
+    pair = history_in(wb.Subject("tiny==1", python="3.10"), "1", "2").subjects(0, 2)
+    assert [one.environment.python_version[:4] for one in pair] == ["3.10", "3.11"]
 
 
 def test_a_release_keeps_the_dependencies_on_which_its_import_is_the_fault(served, dep):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from workbook.environments import build, listings, store
+from workbook.environments import listings, store, uv
 from workbook.environments.spec import PYTHONS
 from workbook.errors import InputError, WorkbookError
 from workbook.files import cache_folder
@@ -85,7 +85,7 @@ def _profiler() -> Check:
 
 
 def _pythons() -> Check:
-    found = [version for version in PYTHONS if build.local_python(version)]
+    found = [version for version in PYTHONS if uv.local_python(version)]
     return True, f"{', '.join(found)}. Others come from conda-forge when they are needed."
 
 

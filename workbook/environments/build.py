@@ -121,15 +121,3 @@ def _install_conda(specs: list[str], prefix: Path, locks: tuple[int, ...]) -> st
             " space."
         )
     return result.stdout.strip() or None
-
-
-def local_python(version: str) -> Path | None:
-    """An interpreter of that version on this machine."""
-    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    folders = [Path(sys.base_prefix) / "bin", *sorted(pyenv.glob("versions/*/bin"), reverse=True)]
-    # What one of pyenv's shims runs depends on the working folder, so they are passed over.
-    folders += [Path(entry) for entry in os.get_exec_path() if not entry.endswith("shims")]
-    options = ["--system", "--no-project", "--no-config", "--python-preference=system"]
-    path = os.pathsep.join(map(str, folders))
-    found = uv.call(["python", "find", *options, f"cpython@{version}"], variables={"PATH": path})
-    return None if found.returncode else Path(found.stdout.strip()).resolve()

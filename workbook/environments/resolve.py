@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from importlib.metadata import PathDistribution
 
 from packaging.requirements import Requirement
 from packaging.version import Version
@@ -19,6 +20,7 @@ from workbook.environments.spec import (
     Limits,
     applies,
     changeable,
+    exact_pins,
     exact_version,
     is_direct,
     latest_patch,
@@ -230,6 +232,8 @@ def _installable(asked: _Asked, python: str, as_of: str | None) -> Iterator[Reso
         try:
             yield _with_source(asked, python, as_of, with_wheels)
         except uv.Unbuildable as error:
+            if error.pin in exact_pins(asked.requirements):  # no other date will do without it
+                raise
             passed_over = error.pin
         except Unsolvable:
             pass
@@ -271,20 +275,40 @@ def _compile(
 ) -> Resolution:
     """To read what a source release needs, uv builds it, and the date also binds the build tools.
 
-    So one that fails is read by itself with other tools. uv's cache keeps what it needs.
+    So one that fails is built by itself with other tools, and uv is told what it needs.
     """
-    failed = []
     while True:
         try:
             return _run_uv(asked, python, as_of, only_wheels_of)
         except uv.Unbuildable as error:
-            if error.pin in failed:
-                raise
-            failed.append(error.pin)
-            alone = replace(asked, requirements=[error.pin])
             days = days_of_tools([error.pin], python, asked.limits)
-            with suppress(Unsolvable):
-                retry.with_tools_of(days, partial(_run_uv, alone, python))
+            needs = retry.with_tools_of(days, partial(_needs_of, error.pin, python, asked.limits))
+            limits = _with_needs(asked.limits, error.pin, needs)
+            if limits == asked.limits:
+                raise
+            asked = replace(asked, limits=limits)
+
+
+def _needs_of(pin: str, python: str, limits: Limits, tools_of: str | None) -> list[str]:
+    with reaper.scratch() as folder:
+        options = [
+            "--python",
+            str(uv.local_python(python) or sys.executable),
+            "--no-require-hashes",
+        ]
+        options += ["--target", str(folder), *date_options([pin], tools_of)]
+        namesakes.install(options, [pin], limits, f"build {pin}", ())
+        return PathDistribution(next(folder.glob("*.dist-info"))).requires or []
+
+
+def _with_needs(limits: Limits, pin: str, needs: list[str]) -> Limits:
+    name, _, version = pin.partition("==")
+    entry = f'{{name = "{name}", version = "{version}", requires-dist = {json.dumps(needs)}}}'
+    stated = dict(reversed(limits.settings)).get("dependency-metadata", "[]")
+    if entry in stated:
+        return limits
+    setting = "dependency-metadata", f"[{entry}, {stated[1:]}"
+    return replace(limits, settings=(setting, *limits.settings))
 
 
 def days_of_tools(pins: Sequence[str], python: str, limits: Limits) -> list[str]:

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from workbook import progress
-from workbook.environments import build, bytecode, installed, retry, soundness
+from workbook.environments import build, bytecode, installed, retry, soundness, uv
 from workbook.environments.installed import Environment
 from workbook.environments.resolve import Resolution, release_of
 from workbook.environments.soundness import Breakage
@@ -269,7 +269,7 @@ def _try_resolution(
     """Install it, and see whether the checked packages import."""
     base = None
     if not spec.conda:
-        python = spec.interpreter or build.local_python(resolution.python)
+        python = spec.interpreter or uv.local_python(resolution.python)
         if not python:
             base = ensure(Spec(conda=(f"python={resolution.python}",)))
             python = base.python

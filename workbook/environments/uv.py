@@ -4,7 +4,9 @@ import json
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from uv import find_uv_bin
 
@@ -102,3 +104,15 @@ def require_success(result: subprocess.CompletedProcess[str], goal: str) -> None
 def without_addresses(text: str) -> str:
     """One may name a private host or hold a token, and errors go into the record."""
     return re.sub(r"\w+://[^\s`)]+", "<address>", text)
+
+
+def local_python(version: str) -> Path | None:
+    """An interpreter of that version on this machine."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    folders = [Path(sys.base_prefix) / "bin", *sorted(pyenv.glob("versions/*/bin"), reverse=True)]
+    # What one of pyenv's shims runs depends on the working folder, so they are passed over.
+    folders += [Path(entry) for entry in os.get_exec_path() if not entry.endswith("shims")]
+    options = ["--system", "--no-project", "--no-config", "--python-preference=system"]
+    path = os.pathsep.join(map(str, folders))
+    found = call(["python", "find", *options, f"cpython@{version}"], variables={"PATH": path})
+    return None if found.returncode else Path(found.stdout.strip()).resolve()

@@ -73,11 +73,14 @@ class ReleasesAmong(Releases):
     needed: Sequence[str]  # the other packages that the workload uses
 
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
-        """On one Python if any has both, and else each on its own."""
+        """On one Python if any has both and the good one imports there, or each on its own."""
         pins = [f"{self.package}=={self.labels[index]}" for index in (good, bad)]
         for python in _pythons_for(pins, self.home)[:MAX_PYTHONS_TRIED]:
             with suppress(BuildError):
-                return self._subject(good, python), self._subject(bad, python)
+                on_it = self._subject(good, python)
+                if not _breakage(on_it, [self.package]):
+                    return on_it, self._subject(bad, python)
+                break
         return self._subject(good), self._subject(bad)
 
     def _subject(self, index: int, python: str | None = None) -> Subject:
