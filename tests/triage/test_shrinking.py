@@ -2,10 +2,12 @@
 
 import json
 import re
+import resource
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +19,7 @@ from tests.support import cli_json, interrupted, write_files
 from workbook.environments.commit import described
 from workbook.subjects import launch
 from workbook.subjects.hangs import FIRST_RUN_SECONDS
+from workbook.triage.handover import showing
 from workbook.triage.shrink import flat, passes
 from workbook.triage.shrink.reducer import smaller_scripts
 
@@ -202,3 +205,14 @@ def test_the_guilty_and_the_fixing_commit_are_found_in_a_clone_without_tags(serv
     assert (answer["files"]["script"], answer["files"]["test"]) == (None, None)
     comment = Path(answer["files"]["comment"]).read_text()
     assert f"The fix is commit [{commits[4][:10]}]" in comment and "#2" not in comment
+
+
+@pytest.mark.parametrize(("platform", "units_per_mib"), [("linux", 2**10), ("darwin", 2**20)])
+def test_the_gauge_of_memory_knows_each_systems_unit(platform, units_per_mib, monkeypatch, capsys):
+    peaks = (SimpleNamespace(ru_maxrss=mib * units_per_mib) for mib in (10, 50))
+    (script,) = showing.drafts(flat.Flat("for _ in 'a':\n    x = 1\n", 2), None, "memory")
+    with monkeypatch.context() as patch:
+        patch.setattr(resource, "getrusage", lambda _: next(peaks))
+        patch.setattr(sys, "platform", platform)
+        exec(script, {})
+    assert capsys.readouterr().out == "peak memory rose by 40 MiB\n"

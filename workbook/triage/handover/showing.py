@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +19,7 @@ from workbook.triage.shrink import edits, flat
 from workbook.triage.shrink.flat import Flat
 
 PEAK = "resource.getrusage(resource.RUSAGE_SELF).ru_maxrss"
-PER_MIB = "(2**20 if sys.platform == 'darwin' else 2**10)"
+PER_MIB = '2**20 if sys.platform == "darwin" else 2**10'
 # For a cost: the import, and the lines that go before and after the statement.
 GAUGES = {
     TIME.name: (
@@ -29,7 +30,9 @@ GAUGES = {
     MEMORY.name: (
         "import resource, sys",
         f"peak_before = {PEAK}",
-        f'print(f"peak memory rose by {{({PEAK} - peak_before) / {PER_MIB}:.0f}} MiB")',
+        f"rise = {PEAK} - peak_before\n"
+        f"rise /= {PER_MIB}  # macOS counts bytes, and Linux KiB\n"
+        'print(f"peak memory rose by {rise:.0f} MiB")',
     ),
 }
 READING = re.compile(r"(?m)(?:took|peak memory rose by) ([\d.]+) (?:s|MiB)$")
@@ -82,7 +85,7 @@ def _with_gauge(source: str, statement: ast.stmt | None, measure: str) -> str:
     if not statement:
         return f"{_beginning_with(source, needed, before)}{after}\n"
     lines, span = source.split("\n"), edits.lines_of(statement)
-    lines.insert(span.stop - 1, " " * statement.col_offset + after)
+    lines.insert(span.stop - 1, textwrap.indent(after, " " * statement.col_offset))
     lines.insert(span.start - 1, " " * statement.col_offset + before)
     return _beginning_with("\n".join(lines), needed)
 

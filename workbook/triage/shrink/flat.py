@@ -9,7 +9,6 @@ from workbook.measure.finding import Finding
 from workbook.measure.memory.growth import Memory
 from workbook.measure.time.ratios import Timing
 from workbook.measure.values.result import Values
-from workbook.records import ipynb
 from workbook.subjects.workload import Case
 from workbook.triage.shrink import edits
 
@@ -121,7 +120,8 @@ def _seed(tree: ast.Module, seed: int) -> None:
             node.args = [ast.Constant(seed)]
     source, lines = ast.unparse(tree), []
     heading = list(takewhile(lambda one: isinstance(one, edits.IMPORTS), tree.body))
-    imported = ipynb.imported_modules(source)
+    plain = [one for one in ast.walk(tree) if isinstance(one, ast.Import)]
+    imported = {alias.name.partition(".")[0] for one in plain for alias in one.names}
     for module, (sign, needed, call) in SEEDS.items():
         if module in imported and re.search(sign, source) and f"{call}(" not in source:
             lines += [needed] * (needed not in map(ast.unparse, heading)) + [f"{call}({seed})"]
