@@ -1,6 +1,7 @@
 """One line that says what long work is doing. The terminal, notebook or runner shows it."""
 
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -16,13 +17,26 @@ Listener = Callable[[Update], None]
 
 _listener: Listener | None = None
 _told: list[tuple[str, ...]] = []
-_steps: list[tuple[str, bool]] = []
-_details: list[Callable[[str], None]] = []
+
+
+class _Own(threading.local):
+    def __init__(self) -> None:
+        self.steps: list[tuple[str, bool]] = []
+        self.details: list[Callable[[str], None]] = []
+        self.kept: list[tuple[str, ...]] | None = None  # what a quiet thread would have told
+
+
+_own = _Own()
 
 
 def listen(listener: Listener | None) -> None:
     global _listener
     _listener = listener
+
+
+def keep_quiet(told: list[tuple[str, ...]]) -> None:
+    """This thread shows no steps from now on, and adds its findings to that list."""
+    _own.kept = told
 
 
 @contextmanager
@@ -31,25 +45,25 @@ def step(text: str, off_clock: bool = False) -> Iterator[Callable[[str], None]]:
 
     `off_clock` marks a build, a download or a wait, which does not count towards a point's timeout.
     """
-    depth = len(_steps)
+    depth = len(_own.steps)
 
     def detail(more: str) -> None:
-        _steps[depth:] = [(f"{text}: {more}" if more else text, off_clock)]
+        _own.steps[depth:] = [(f"{text}: {more}" if more else text, off_clock)]
         _refresh()
 
     detail("")
-    _details.append(detail)
+    _own.details.append(detail)
     try:
         yield detail
     finally:
-        del _steps[depth:], _details[-1]
+        del _own.steps[depth:], _own.details[-1]
         _refresh()
 
 
 def detail(more: str) -> None:
     """Say how far the innermost step has got."""
-    if _details:
-        _details[-1](more)
+    if _own.details:
+        _own.details[-1](more)
 
 
 def tell_first(finding: str) -> None:
@@ -60,6 +74,9 @@ def tell_first(finding: str) -> None:
 
 def tell(*sentences: str) -> None:
     """A finding. Give it in the words of the closing summary, which can then leave it out."""
+    if _own.kept is not None:
+        _own.kept.append(sentences)
+        return
     if _listener and sentences and sentences not in _told:
         _listener(Update(" ".join(sentences), lasting=True))
     _told.append(sentences)
@@ -74,5 +91,7 @@ def untold(text: str) -> str:
 
 
 def _refresh() -> None:
-    if _listener:
-        _listener(Update(" · ".join(text for text, _ in _steps), any(off for _, off in _steps)))
+    if _listener and _own.kept is None:
+        _listener(
+            Update(" · ".join(text for text, _ in _own.steps), any(off for _, off in _own.steps))
+        )

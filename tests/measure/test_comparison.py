@@ -48,7 +48,7 @@ def test_slower_imports_beside_a_finding_are_a_remark():
         *sides("spin(0.2 * BAD)\ndef f(): BAD and warnings.warn('new')", KEEP), budget=6
     )
     assert (found.lead, found.measures["time"]) == ("warning", "not_reproduced")
-    assert found.results["time"].of_imports.verdict == "reproduced"
+    assert found.results["time"].finding.verdict == "reproduced"
 
 
 def test_a_warning_that_has_gone_is_a_remark():

@@ -29,7 +29,8 @@ def compared(library, script):
     ("library", "script"),
     [
         (STAMP.format("'noon'"), KEPT),
-        (MODEL.format("'three'"), "import lib\nx = lib.f()"),
+        (STAMP.format("'noon'"), "import lib\nx = lib.f()"),
+        (MODEL.format("'three'"), KEPT),
         (NUMPY + "def f(): return np.ones(2, 'int32' if BAD else 'int64')", KEPT),
         ("def f(): return random.Random(1) if BAD else None", "import lib\nlib.f()\nprint('fine')"),
     ],

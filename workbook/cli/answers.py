@@ -14,7 +14,7 @@ from workbook import credentials, named_secrets
 from workbook.batch.plan import Plan
 from workbook.cli import rechecking, running, shell, terminal
 from workbook.errors import WorkbookError
-from workbook.host import memory
+from workbook.host import memory, parallel
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
 from workbook.notebook import markup
@@ -61,6 +61,7 @@ def working(request: Request, plan: Plan) -> Iterator[Work]:
     with owned.locked(request.out):  # which also refuses a folder that cannot be written
         publish.check_names([plan.name], request.out)
     memory.limit()  # which checks its variable
+    parallel.jobs()  # likewise
     allow_write(*request.allow_write)
     credentials.known.update(named_secrets.in_settings(plan.points[0].parameters))
     work = Work(request, plan)

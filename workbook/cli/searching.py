@@ -101,8 +101,10 @@ def why(
         inquiry = Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
         answer = find_fault(inquiry)
         work.found = Explanation.of(answer)
-        rechecking.keep(answer.comparison, work.request, work.plan)
-        take_steps(inquiry, answer)
+        try:
+            take_steps(inquiry, answer)
+        finally:
+            rechecking.keep(answer.comparison, work.request, work.plan)
     answers.finish(work, summaries.of_why)
 
 

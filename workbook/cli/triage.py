@@ -1,5 +1,6 @@
 """The options of the commands that take sides: why, compare, bisect and shell."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -44,6 +45,10 @@ Budget = Annotated[
 Rtol = Annotated[float, Option(metavar="X", help="The relative difference that does not count.")]
 Atol = Annotated[float, Option(metavar="X", help="The absolute difference that does not count.")]
 NoProfile = Annotated[bool, Option("--no-profile", help="Do not profile a slowdown.")]
+Jobs = Annotated[
+    int | None,
+    Option(min=1, metavar="N", help="How many runs go at once; by default, one to a core."),
+]
 Attach = Annotated[
     list[str] | None, many("--attach", "FILE", "A data file to send with the report.")
 ]
@@ -84,6 +89,7 @@ def why(
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,
+    jobs: Jobs = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -120,6 +126,7 @@ def compare(
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,
+    jobs: Jobs = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -164,6 +171,7 @@ def bisect(
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,
+    jobs: Jobs = None,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -202,6 +210,7 @@ def shell(
 
 def _request(context: Context) -> "Request":
     """From the options that the commands share, which typer has put in the context by name."""
+    from workbook.host import parallel
     from workbook.measure.question import Question
     from workbook.triage.intake.request import Request
 
@@ -218,6 +227,8 @@ def _request(context: Context) -> "Request":
         raise InputError("Give a script, or a command after `--`, as in `-- pytest tests`.")
     if script and (script.is_dir() or "::" in str(script)):
         raise InputError(f"{script} is no script. To run tests, give `-- pytest {script}`.")
+    if given["jobs"]:
+        os.environ[parallel.VARIABLE] = str(given["jobs"])
     return Request(
         script=script,
         words=words or [],

@@ -43,7 +43,8 @@ def acquire(descriptor: int, mode: int, waiting_for: str) -> None:
 @contextmanager
 def shared() -> Iterator[int | None]:
     """Keep timed phases off the machine. Yields the descriptor, if this call took the share."""
-    if SHARE in os.environ or getattr(_held, "descriptor", None) is not None:
+    is_covered = SHARE in os.environ or getattr(_held, "relies", False)
+    if is_covered or getattr(_held, "descriptor", None) is not None:
         yield None
         return
     with _own_descriptor() as descriptor:
@@ -54,6 +55,7 @@ def shared() -> Iterator[int | None]:
 @contextmanager
 def exclusive() -> Iterator[None]:
     """Have the machine alone, as far as workbook's processes go."""
+    assert not getattr(_held, "relies", False), "work that goes side by side is never timed"
     if getattr(_held, "alone", False):
         yield
         return
@@ -69,6 +71,11 @@ def exclusive() -> Iterator[None]:
         _held.alone = False
         if share is not None:
             _take(share, fcntl.LOCK_SH)
+
+
+def rely_on_another_thread() -> None:
+    """Its share covers this thread, which must not queue behind a timer that waits for that."""
+    _held.relies = True
 
 
 def _path(suffix: str = "") -> Path:

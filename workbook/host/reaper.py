@@ -6,6 +6,7 @@ on a pipe from this process; when the pipe closes, it runs this file to kill wha
 
 import atexit
 import contextlib
+import math
 import os
 import secrets
 import shutil
@@ -23,11 +24,13 @@ MARKS = "WORKBOOK_MARKS"
 SCRATCH = "WORKBOOK_SCRATCH"  # a folder that our owner removes, in case it kills our watcher too
 SCRATCH_SIGN = ".workbook-scratch"  # a file that marks our temporary folders
 KILL_WAIT_SECONDS = 5
+POLL_SECONDS = 0.1
 # A socket's path holds 103 bytes on macOS. Our folders add 24, and multiprocessing's names 32.
 MAX_TMPDIR_BYTES = 47
 MAX_OWNERS_FOLDER_BYTES = MAX_TMPDIR_BYTES + 20  # what one owner makes of that
 _OWN_MARK = secrets.token_hex(8)
 _starting = threading.Lock()
+_thread = threading.local()
 
 
 class _Watcher(NamedTuple):
@@ -117,7 +120,7 @@ def run(
         pass_fds=holding,
     ) as child:
         try:
-            output, errors = child.communicate(timeout=timeout)
+            output, errors = _communicate(child, timeout)
         except subprocess.TimeoutExpired:
             kill(mark)
             output, errors = child.communicate()
@@ -125,6 +128,29 @@ def run(
         finally:
             kill(mark)
     return subprocess.CompletedProcess(command, child.returncode, output, errors)
+
+
+def _communicate(child: subprocess.Popen[str], timeout: float | None) -> tuple[str, str]:
+    deadline = time.monotonic() + (timeout or math.inf)
+    while time.monotonic() < deadline:
+        raise_if_stopped()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return child.communicate(timeout=POLL_SECONDS)
+    return child.communicate(timeout=0)
+
+
+def stop_on(events: list[threading.Event]) -> None:
+    """Only the main thread hears an interrupt. For this one, any of these stands for it."""
+    _thread.stops = events
+
+
+def stops() -> list[threading.Event]:
+    return getattr(_thread, "stops", [])
+
+
+def raise_if_stopped() -> None:
+    if any(event.is_set() for event in stops()):
+        raise KeyboardInterrupt
 
 
 def sweep() -> None:

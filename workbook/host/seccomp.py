@@ -56,6 +56,7 @@ class Call(NamedTuple):
 
 OPEN, OPENAT, OPENAT2 = Call(2, None), Call(257, 56), Call(437, 437)
 CONNECT, SENDTO, SENDMSG, SENDMMSG = Call(42, 203), Call(44, 206), Call(46, 211), Call(307, 269)
+BIND = Call(49, 200)
 SECCOMP = Call(317, 277)
 _MOVE_AT = (Target("remove", 0, 1), Target("overwrite", 2, 3))
 _SET, _SET_AT = (Target("set attributes of", None, 0),), (Target("set attributes of", 0, 1),)
@@ -124,7 +125,7 @@ def _number(call: Call) -> int | None:
     return call.x86_64 if MACHINE == "x86_64" else call.aarch64
 
 
-_CALLS = [OPEN, OPENAT, OPENAT2, CONNECT, SENDTO, SENDMSG, SENDMMSG]
+_CALLS = [OPEN, OPENAT, OPENAT2, BIND, CONNECT, SENDTO, SENDMSG, SENDMMSG]
 _BY_NUMBER = {_number(call): call for call in (*_CALLS, *CHANGES.values(), *LOOKUPS.values())}
 
 
@@ -206,11 +207,19 @@ class _Caller(NamedTuple):
             return [_opening(self.path(0, 1), self.word_at(self.arguments[2]))]
         if call == CONNECT:
             return self.connecting(self.arguments[1])
+        if call == BIND:
+            return self.binding(self.arguments[1])
         if call == SENDTO:
             return self.connecting(self.arguments[4])
         if call in (SENDMSG, SENDMMSG):
             return self.connecting(self.word_at(self.arguments[1]))
         return [Access(verb, self.path(folder, path)) for verb, folder, path in call.targets]
+
+    def binding(self, address: int) -> list[Access]:
+        """Only a port that it chose itself can be one that another program wants."""
+        family, port = struct.unpack("HH", os.pread(self.memory, 4, address))
+        is_chosen = family in (socket.AF_INET, socket.AF_INET6) and port
+        return [Access("connect to", NETWORK)] if is_chosen else []
 
     def connecting(self, address: int) -> list[Access]:
         if not address:

@@ -1,14 +1,14 @@
 """Runs two cases in fresh processes, pair after pair, for the judges to share."""
 
 import random
-import time
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from workbook import credentials, progress
-from workbook.host import lock
-from workbook.measure.finding import MoreRuns
+from workbook.host import lock, parallel
+from workbook.measure import company
+from workbook.measure.finding import Finding, MoreRuns
 from workbook.measure.kept import ValueFolder
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
@@ -19,7 +19,7 @@ from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.labels import labels
 from workbook.subjects.launch import RunOptions
-from workbook.subjects.run import Place, Run
+from workbook.subjects.run import Digested, Place, Run
 from workbook.subjects.subject import ABSENT, Subject, differences
 from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case, prepare
@@ -60,12 +60,12 @@ class Collector:
     ) -> None:
         """A plain script is always seeded, and always runs to its exit."""
         self.sides = Sides(*prepared(cases))
-        self.question = question
+        self.question = self.asked = question
         self.cases = self.sides.map(lambda side: side.case)
         self.are_scripts = are_scripts(self.sides)
         self._is_seeded = seeds_functions or self.are_scripts
         effort = question.effort
-        self._kept = question.kept if effort.reuses_runs else None
+        self._kept = question.kept if not traced else None
         self._values = self._kept.values if self._kept else ValueFolder()
         self._options = RunOptions(
             HangLimit.for_runs(effort.timeout, effort.is_patient),
@@ -81,7 +81,7 @@ class Collector:
         skews_meters = skews_meters and effort.skews_meters
         self._skews_meters = skews_meters and keeps_values and self.are_scripts
         self._skewed: Pair | None = None
-        self._seconds, self._is_hurried = 0.0, False
+        self._seconds, self.is_hurried, self._stays_alone = 0.0, False, False
         self._memo: dict[Hashable, Any] = {}
 
     @property
@@ -101,15 +101,22 @@ class Collector:
     @property
     def has_time(self) -> bool:
         count, budget = len(self._pairs), self.question.budget
-        if count >= MAX_PAIRS or self._never_ends or self._is_hurried:
+        if count >= MAX_PAIRS or self._never_ends or self.is_hurried:
             return False
         if count < self.question.effort.sure_runs:
             return True
         return self._seconds < (BUDGETS_FOR_FEW * budget if count < FEW_PAIRS else budget)
 
+    def signed(self, finding: Finding) -> Finding:
+        return replace(finding, made_by=code_of(self.sides), room=self.room)
+
     def hurry(self) -> None:
-        """From now on a judge gets only the runs that it cannot do without."""
-        self._is_hurried = True
+        """From now on a judge gets no more runs."""
+        self.is_hurried = True
+
+    def believe(self, runs: int) -> None:
+        """A fault has come in each of so many runs, and that is enough for this workload."""
+        self.question = self.question.with_effort(sure_runs=runs, min_runs=1, extra_seconds=0)
 
     def start(self, is_settled: Callable[[], bool] = lambda: False) -> None:
         """The pairs that a judge starts from: the minimum, and some more for rare faults."""
@@ -117,34 +124,69 @@ class Collector:
         while len(self._pairs) < effort.min_runs and not self._never_ends:
             self.add_pair(MoreRuns())
         while self._seconds < effort.extra_seconds and len(self._pairs) < ENOUGH_PAIRS:
-            if self._never_ends or self.runs.blocked or self._is_hurried:
+            if self._never_ends or self.runs.blocked or self.is_hurried:
                 return
-            if len(self._pairs) == effort.sure_runs and is_settled():
+            if len(self._pairs) >= effort.sure_runs and is_settled():
                 return
             self.add_pair(MoreRuns())
 
-    def add_pair(self, wanted: MoreRuns) -> None:
+    def add_pair(self, wanted: MoreRuns, together: bool = False) -> None:
+        """With `together`, the two go side by side if they can, and are then not timed."""
         seed, is_repeat = wanted.seed, wanted.seed is not None
         if self._is_seeded and not is_repeat:
-            seed = len(self._pairs)
+            seed = self.question.effort.first_seed + len(self._pairs)
         is_first = not self._pairs
-        # The good side goes first once, so that its time says what a hang is.
-        good_first = is_first or _chance.random() < 0.5
-        good, bad = self.sides
-        is_timed = self.are_scripts and not self._kept
-        with lock.exclusive() if is_timed else lock.shared(), progress.step(self._title()):
-            began = time.monotonic()
-            if good_first:
-                good_run, bad_run = self._remembered(good, seed), self._remembered(bad, seed)
-            else:
-                bad_run, good_run = self._remembered(bad, seed), self._remembered(good, seed)
+        together = (together or not self._may_be_timed) and self.room > 1
+        with progress.step(self._title()):
+            runs = self._together(seed) if together else self._in_turn(seed)
+            if together and is_first and not self._were_apart(runs):
+                together, runs = False, self._in_turn(seed, afresh=True)
         if not is_first:  # which compiles bytecode
-            self._seconds += time.monotonic() - began
-        runs = _with_cuda_start_as_import(Sides(good_run, bad_run))
-        pair = Pair(*runs, seed, is_repeat, self._skipped_variables)
+            seconds = [run.seconds for run in runs]
+            self._seconds += max(seconds) if together else sum(seconds)
+        runs = _with_cuda_start_as_import(runs)
+        is_timed = not (together or self.question.effort.reuses_runs)
+        pair = Pair(*runs, seed, is_repeat, self._skipped_variables, is_timed)
         self._pairs.append(self._with_masked_names(pair))
         if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
             self._add_skewed_pair(seed)
+
+    @property
+    def room(self) -> int:
+        """How many of its runs can go at once."""
+        return 1 if self._stays_alone else company.room(self.cases, runs_in(self._pairs))
+
+    @property
+    def _may_be_timed(self) -> bool:
+        question = self.question
+        return self.are_scripts and (question.is_open or question.measure == "time")
+
+    def _in_turn(self, seed: int | None, afresh: bool = False) -> Sides[Run]:
+        is_timed = self._may_be_timed and not self.question.effort.reuses_runs
+        good, bad = self.sides
+        with lock.exclusive() if is_timed and not parallel.is_in_company() else lock.shared():
+            # The good side goes first once, so that its time says what a hang is.
+            if not self._pairs or _chance.random() < 0.5:
+                return self.sides.map(lambda side: self._remembered(side, seed, afresh))
+            bad_run = self._remembered(bad, seed, afresh)
+            return Sides(self._remembered(good, seed, afresh), bad_run)
+
+    def _together(self, seed: int | None) -> Sides[Run]:
+        return Sides(*parallel.each(lambda side: self._remembered(side, seed), self.sides))
+
+    def _were_apart(self, runs: Sides[Run]) -> bool:
+        """Whether their going side by side can have made no difference between them."""
+        is_alike = not (runs.good.failures or runs.bad.failures or _outputs_differ(Pair(*runs)))
+        return is_alike or company.room(self.cases, runs) > 1
+
+    def forget_what_company_may_have_done(self) -> None:
+        """Runs that went together had two copies, whose paths a binary file may hold."""
+        for pair in self._pairs:
+            texts = pair.good.texts.items()
+            changed = [text for output, text in texts if pair.bad.texts.get(output) != text]
+            if not pair.is_timed and any(isinstance(text, Digested) for text in changed):
+                self._pairs, self._skewed, self._memo = [], None, {}
+                self._stays_alone = True
 
     def bare_pair(self, hears_reads: bool) -> Sides[Run]:
         """As by hand, with no seed or mark of ours. It belongs to no judge."""
@@ -154,6 +196,10 @@ class Collector:
             case.traces.inputs = set() if hears_reads else None
         with lock.shared(), progress.step("Running both sides as you would"):
             return self.cases.map(lambda case: launch.run(case, options))
+
+    def _on_both(self, run: Callable[[Side], Run]) -> Sides[Run]:
+        with lock.shared():
+            return Sides(*parallel.each(run, self.sides)) if self.room > 1 else self.sides.map(run)
 
     def _title(self) -> str:
         good, bad = self.sides
@@ -165,32 +211,34 @@ class Collector:
             return f"{title}: pair {done + 1}"
         return f"{title}: pair {done + 1} of {least}"
 
-    def _remembered(self, side: Side, seed: int | None) -> Run:
+    def _remembered(self, side: Side, seed: int | None, afresh: bool = False) -> Run:
         """A run that a search has made already is not made again. Its content is its key."""
         if not self._kept:
             return self.run(side, seed)
-        case, subject, options = side.case, side.case.subject, self._options
-        software = (subject.prefix, tuple(subject.env.items()), subject.device, subject.files)
+        case, options = side.case, self._options
         work = (case.workload.source, case.kind, case.call_text, case.tests)
-        watched = (options.values_folder, options.to_exit, self._skipped_variables)
-        key = (software, work, watched, seed, len(self._pairs))
+        watched = (options.to_exit, self._skipped_variables)
+        key = (case.subject.prefix, case.subject.settings, work, watched, seed, len(self._pairs))
+        has_values = options.values_folder is not None
         assert case.traces
-        run, traces = self._kept.runs.get(key, (None, None))
-        if run and traces and not self._was_cut_short(run):
-            launch.note_times(options.hang_limit, run)
-            case.traces.become(traces)
+        with self._kept.lock(key):
+            kept = self._kept.runs.get((key, True)) or self._kept.runs.get((key, has_values))
+            may_reuse = self.question.effort.reuses_runs and not afresh
+            if kept and may_reuse and not self._was_cut_short(kept[0]):
+                launch.note_times(options.hang_limit, kept[0])
+                case.traces.become(kept[1])
+                return kept[0]
+            run = self.run(side, seed)
+            self._kept.runs[key, has_values] = run, case.traces
             return run
-        run = self.run(side, seed)
-        self._kept.runs[key] = run, case.traces
-        return run
 
     def _was_cut_short(self, run: Run) -> bool:
         """Whether it was stopped sooner than this comparison would stop it."""
         return run.was_stopped and run.seconds < self.question.effort.timeout
 
     def _add_skewed_pair(self, seed: int | None) -> None:
-        with lock.shared(), progress.step("Learning which outputs are times"):
-            good, bad = (self.run(side, seed, skews_meters=True) for side in self.sides)
+        with progress.step("Learning which outputs are times"):
+            good, bad = self._on_both(lambda side: self.run(side, seed, skews_meters=True))
         pair = Pair(good, bad, seed, True, self._skipped_variables)
         self._skewed = self._with_masked_names(pair)
 
@@ -212,17 +260,25 @@ class Collector:
         names = []
         if self.are_scripts and self._options.values_folder:
             names = [*side.script.variables, PICTURES]
+        shared = limit = self._options.hang_limit
+        if side is self.sides.good and not self._pairs:  # the bad side may end far sooner
+            limit = HangLimit.for_runs(
+                self.question.effort.timeout, self.question.effort.is_patient
+            )
         options = replace(
             self._options,
             variables=[name for name in names if name not in self._skipped_variables],
             seed=seed,
             compiles_bytecode=not self._pairs,
             to_exit=self._options.to_exit or bool(profiled),  # when its profile is written
+            hang_limit=limit,
             profiled=profiled,
             profiles_operators=profiles_operators,
             skews_meters=skews_meters,
         )
-        return launch.run(side.case, options)
+        run = launch.run(side.case, options)
+        launch.note_times(shared, run)
+        return run
 
     @property
     def _never_ends(self) -> bool:

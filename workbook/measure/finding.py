@@ -66,6 +66,7 @@ class Finding(Measurement):
     rate: Rate | None = None  # how often the fault came
     slowdown: float | None = None  # the ratio, if the bad side is steadily slower
     place: Place | None = None
+    room: int = 1  # how many runs like its own can go at once
     frames: Sequence[Site] = ()  # the outermost first
 
     @property

@@ -1,8 +1,8 @@
 """What outlasts one run: the values that it wrote, and the runs that a search need not repeat."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from shutil import rmtree
+from threading import Lock
 from typing import Any
 from weakref import finalize
 
@@ -29,7 +29,9 @@ class KeptRuns:
 
     def __init__(self) -> None:
         self.runs: dict[Hashable, tuple[Run, Traces]] = {}
+        self._locks: dict[Hashable, Lock] = {}
+        self.values = ValueFolder()
 
-    @cached_property
-    def values(self) -> ValueFolder:
-        return ValueFolder()
+    def lock(self, key: Hashable) -> Lock:
+        """Whoever wants a run that is being made waits for it."""
+        return self._locks.setdefault(key, Lock())

@@ -24,6 +24,8 @@ class Effort:
     timeout: float = 600  # the least wait for an answer before it counts as a hang
     tries: int = 1  # how many measurements share the error
     sure_runs: int = SURE_RUNS  # whole runs, from which always against never is believed
+    steady_runs: int = SURE_RUNS  # fewer do, where a search has other runs to go by
+    first_seed: int = 0
     is_patient: bool = False  # whether the very first run may take an hour
     reuses_runs: bool = False  # from the question's kept ones
     skews_meters: bool = True  # whether one pair runs with wrong clocks, once outputs differ

@@ -18,6 +18,7 @@ class Pair(NamedTuple):
     seed: int | None = None
     is_repeat: bool = False  # whether an earlier pair had this seed
     skipped_variables: frozenset[str] = frozenset()  # agreed on, and too slow to read again
+    is_timed: bool = True  # whether each run had the machine to itself
 
     @property
     def runs(self) -> Sides[Run]:

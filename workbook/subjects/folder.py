@@ -13,12 +13,13 @@ import sys
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from workbook import progress
 from workbook.environments.wheels import Source
 from workbook.errors import Failure, InputError
-from workbook.host import reaper
+from workbook.host import parallel, reaper
 from workbook.subjects import revisions, tree
 from workbook.subjects.tree import Entry, Listing
 from workbook.text import plural
@@ -27,6 +28,7 @@ HOME = "workbook-copy"  # a name by which a copy's paths are known in what a run
 MAX_BYTES = 50 * 10**9
 LARGE_FILE = 16 * 10**6  # from here on, starting `cp` costs little beside the copying
 NOT_FOUND = re.compile(r"No such file or directory: '([^']+)'")
+MAX_BYTES_TWICE = 500 * 10**6
 MANY_FILES = 2000  # copying more takes long enough to be announced
 NOT_COPIED = (
     "Runs work on a copy of your files, and `{}` was not among them. Name it by its absolute path,"
@@ -92,6 +94,13 @@ class Copy:
             if before != after and (_is_file(before) or _is_file(after)):
                 changed.append(self.path(path))
         return sorted(changed)
+
+    def move(self) -> None:
+        """Two copies have two paths. What holds its own must then vary, or pass for a finding."""
+        os.makedirs(self.top, exist_ok=True)
+        old, self.top = self.top, str(reaper.scratch_folder().resolve() / HOME)
+        os.rename(old, self.top)
+        os.rmdir(os.path.dirname(old))
 
     def give_back(self) -> None:
         _idle.append(self)
@@ -177,8 +186,13 @@ _idle: list[Copy] = []
 
 def take(view: View) -> Copy:
     """A copy that no other run is using. Runs in turn get the same one, and so the same paths."""
-    copy = _idle.pop() if _idle else Copy()
     try:
+        copy = _idle.pop()
+    except IndexError:
+        copy = Copy()
+    try:
+        if parallel.is_in_company():
+            copy.move()
         copy.renew(view)
     except BaseException:
         copy.give_back()
@@ -191,6 +205,13 @@ def make_ahead(views: Iterable[View]) -> None:
     copies = [take(view) for view in views]  # all held at once, or they would be the same one
     for copy in copies:
         copy.give_back()
+
+
+@cache
+def is_large(view: View) -> bool:
+    """Whether one more copy would cost more than running side by side saves."""
+    files = view.listing()
+    return len(files) > MANY_FILES or sum(one.size for one in files.values()) > MAX_BYTES_TWICE
 
 
 def check(view: View) -> None:

@@ -11,6 +11,7 @@ import psutil
 
 from workbook import progress
 from workbook.errors import Failure
+from workbook.host import reaper
 from workbook.subjects import journal, usage, written
 from workbook.subjects.child import (
     NATIVE_LIBRARY,
@@ -135,6 +136,7 @@ def _wait(child: Child, case: Case, options: RunOptions, events: Journal) -> End
     endless_lines = case.workload.script.endless if case.kind.is_script else set()
     place = START
     while not child.wait(POLL_SECONDS):
+        reaper.raise_if_stopped()
         printed = sum((child.scratch / name).stat().st_size for name in ("out", "errors"))
         stop = child.meter.excess(printed)
         events.read_on(child.scratch / "journal")

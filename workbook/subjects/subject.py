@@ -1,12 +1,14 @@
 """A subject: the software under investigation."""
 
+import contextlib
 import copy
+import functools
 import os
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
@@ -25,12 +27,23 @@ from workbook.errors import InputError, Skipped
 from workbook.files import digest
 from workbook.subjects import devices
 
+T = TypeVar("T")
 ABSENT = "absent"  # in place of the version of a package that one side lacks
 # These would leak our own Python, kernel or terminal into the subject.
 NOT_INHERITED = re.compile(
     r"PYTHON(PATH|HOME|DONTWRITEBYTECODE|STARTUP)|VIRTUAL_ENV|MPLBACKEND|JPY_\w+|FORCE_COLOR"
     r"|CLICOLOR\w*|WORKBOOK_(STATUS|DEVICE)"
 )
+
+
+class cached_property(functools.cached_property[T]):
+    """Before Python 3.12 all instances share one lock, so subjects would be built one at a time."""
+
+    lock = contextlib.nullcontext()
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        super().__init__(function)
+        vars(self).pop("lock", None)
 
 
 class Subject:

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
-from workbook.files import digest
+from workbook.files import digest, write_whole
 from workbook.subjects.agent import wire
 from workbook.subjects.folder import Copy
 from workbook.subjects.journal import MAX_TEXT
@@ -101,7 +101,7 @@ def _stored(value: Any, folder: Path) -> str:
     content = wire.dumps(value)
     name = hashlib.sha256(content).hexdigest()
     if not (folder / name).exists():
-        (folder / name).write_bytes(content)
+        write_whole(folder / name, content)
     return name
 
 

@@ -1,7 +1,7 @@
 """All that `why` has found. Each step fills in fields, and every output is made from them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from workbook.environments.commit import Commit
@@ -149,6 +149,16 @@ class Answer:
     def fixed(self) -> Subject | None:
         """What is advised, if that is a release which mends the fault."""
         return self.advice.cured if self.advice and self.advice.fixed else None
+
+    def confirm(self, comparison: Comparison) -> None:
+        """With surer runs of the same fault, in place of the first ones."""
+        for block in self.blocks:
+            if block.ends is self.comparison:
+                block.ends = comparison
+            for culprit in block.culprits:
+                if culprit.releases and culprit.releases.ends is self.comparison:
+                    culprit.releases = replace(culprit.releases, ends=comparison)
+        self.comparison = comparison
 
     def with_history(self) -> Iterator[tuple[Block, Culprit]]:
         """The culprits that have releases or commits, each with its fault."""

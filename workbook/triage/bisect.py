@@ -17,14 +17,16 @@ from workbook.triage import search
 from workbook.triage.bisection import Bisection, Boundary, Candidate
 from workbook.triage.candidates import commits, releases
 from workbook.triage.candidates.history import History
-from workbook.triage.check import neighbours, nothing
+from workbook.triage.check import neighbours
+from workbook.triage.check.ends import confirmed, first_look
 from workbook.triage.intake.lists import projects
 from workbook.triage.intake.scripts import commands, imports
 from workbook.triage.intake.sides import pairing
 from workbook.triage.intake.sides.pairing import Shared
-from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
+from workbook.triage.oracle import Lead, Oracle, Trial
 
 GOOD_END = 0
+ONSET_RUNS = 3  # of each neighbour, since all that follows rests on the fault's being steady
 MAX_LATER_CHANGES, MAX_DESCRIBED = 3, 10
 BAD_MERGE_BASE = (
     "{} has the fault too, so it was mended on the good end's own branch: give a good end from"
@@ -80,10 +82,15 @@ class Bisector:
 
     def __init__(self, history: History, ends: Comparison, lead: Lead) -> None:
         """`ends` is the comparison that gave the lead. It need not be of this history's ends."""
-        self._history, self._lead = history, lead
+        self._history = history
+        self._are_ends_compared = False
+        self._question: Question | None = None  # if the ends are its own to confirm
+        self._start_from(ends, lead)
+
+    def _start_from(self, ends: Comparison, lead: Lead, added: Sequence[str] = ()) -> None:
+        history, self._lead = self._history, lead
         self._oracle = Oracle(lead, partial(history.cases, GOOD_END), self._name)
         self._oracle.steps[history.bad_end] = Trial("bad", lead.finding)
-        self._are_ends_compared = False
         self._named = [
             Candidate(label, history.short(index), history.is_yanked(index))
             for index, label in enumerate(history.labels)
@@ -95,6 +102,7 @@ class Bisector:
             bad_end=self._named[history.bad_end],
             ends=ends,
             lead=lead,
+            added_packages=added,
             made_by=ends.made_by,
         )
 
@@ -111,9 +119,9 @@ class Bisector:
         with progress.step("Comparing the two ends"):
             subjects, added = imports.with_imports(workload, subjects_with)
             commands.require_program(workload, subjects[0])
-            ends = nothing.checked(compare_ends(Sides(*subjects).map(workload.on), question))
+            ends = first_look(Sides(*subjects).map(workload.on), question)
         bisector = cls(with_packages(added), ends, Lead.of(ends, question))
-        bisector._are_ends_compared = True
+        bisector._are_ends_compared, bisector._question = not ends.is_probable, question
         bisector._add(added_packages=added)
         return bisector
 
@@ -130,7 +138,9 @@ class Bisector:
             return self.found
         with progress.step(f"Bisecting {package}"):
             self._find_onset()
-        if not self.found.last_good:
+        if self._question and not self._do_the_ends_stand(self._question):
+            return self.run(find_fix)
+        if not self.found.last_good or (self.found.ends.is_probable and not self.found.is_steady):
             return self.found
         progress.tell(self.found.blame, *self.found.about_later_changes())
         if find_fix:
@@ -138,6 +148,16 @@ class Bisector:
             with progress.step(f"Looking for a fix in {package}"):
                 self._add(recovery=self._confirmed(self._recovery), searched_for_fix=True)
         return self.found
+
+    def _do_the_ends_stand(self, question: Question) -> bool:
+        """If they do not, it is ready to start again from better ones."""
+        cases = self._history.cases(GOOD_END, self._history.bad_end)
+        ends, stands = confirmed(self.found.ends, [self.found], cases, question)
+        if stands:
+            self._add(ends=ends)
+        else:
+            self._start_from(ends, Lead.of(ends, question), self._found.added_packages)
+        return stands
 
     def _find_onset(self) -> None:
         """A change of values that a later one undoes is not the bad end's, so go on past it."""
@@ -166,7 +186,12 @@ class Bisector:
     def _confirmed(self, find: Callable[[], Boundary | None]) -> Boundary | None:
         """A fault that seemed steady may not be, and then a quick step can have been wrong."""
         boundary = find()
-        if boundary and boundary.doubt == neighbours.NO_DIFFERENCE and self._oracle.slow_down():
+        if (
+            boundary
+            and boundary.doubt == neighbours.NO_DIFFERENCE
+            and not self._found.ends.is_probable
+            and self._oracle.slow_down()
+        ):
             return find()
         return boundary
 
@@ -175,9 +200,12 @@ class Bisector:
         oracle, end = self._oracle, self._history.bad_end
         oracle.follow(None)
         while True:
-            suspects = search.boundary(parents, end, oracle.have_fault)
+            suspects = search.boundary(parents, end, oracle.have_fault, oracle.width)
             before = parents[suspects[0]][0]
             if before not in oracle.steps or not oracle.steps[before].akin:
+                if len(suspects) == 1 and self._history.bad_end > 1:
+                    probably = f"{self._history.package} {self._history.short(suspects[0])}"
+                    progress.tell(f"Probably {probably}; confirming.")
                 return self._boundary(before, suspects[-1], between=suspects[:-1])
             end = before
             oracle.follow(oracle.steps[before].akin)
@@ -185,7 +213,7 @@ class Bisector:
     def _recovery(self) -> Boundary | None:
         history = self._history
         suspects = search.boundary_ahead(
-            history.bad_end, len(history.labels), self._oracle.are_good
+            history.bad_end, len(history.labels), self._oracle.are_good, self._oracle.width
         )
         if not suspects:
             return None
@@ -201,7 +229,9 @@ class Bisector:
             if are_the_ends:
                 step = self._oracle.steps[bad]
             else:
-                step = self._oracle.confirm(partial(self._history.cases, good, bad))
+                step = self._oracle.confirm(
+                    partial(self._history.cases, good, bad), ONSET_RUNS if good < bad else 1
+                )
             if not step.has_fault and self._is_bad_merge_base(good):
                 return replace(boundary, doubt=BAD_MERGE_BASE.format(self._history.short(good)))
             return neighbours.checked(boundary, step, self._history, self._oracle, good < bad)
@@ -238,7 +268,9 @@ class Bisector:
                     Lead.following(rest.result, lead.question), against_start, self._name
                 )
                 rest_of_history = search.row(len(history.labels), after=start)
-                suspects = search.boundary(rest_of_history, history.bad_end, oracle.have_fault)
+                suspects = search.boundary(
+                    rest_of_history, history.bad_end, oracle.have_fault, oracle.width
+                )
             start = suspects[-1]
             changes.append(self._unconfirmed(suspects[0] - 1, start, suspects[:-1]))
         return changes

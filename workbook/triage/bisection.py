@@ -119,6 +119,12 @@ class Bisection(Measurement):
         return self.lead.finding
 
     @property
+    def is_steady(self) -> bool:
+        """Whether the two neighbours have shown the fault in every run of theirs."""
+        rate = self.closest.rate
+        return bool(self.last_good and rate and rate.is_steady)
+
+    @property
     def last_good(self) -> str | None:
         return self.onset.before.label if self.onset and not self.onset.doubt else None
 

@@ -11,7 +11,7 @@ from workbook.errors import WorkbookError
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
-from workbook.subjects.workload import Workload
+from workbook.subjects.workload import Case, Workload
 from workbook.triage.answer import Answer
 from workbook.triage.candidates.changes import Mixes
 
@@ -25,6 +25,10 @@ class Inquiry:
     profile: bool = True
     shrink: bool = True
     suspects: Sequence[str] = ()  # packages to try before the others that the workload loads
+
+    @property
+    def cases(self) -> Sides[Case]:
+        return self.subjects.map(self.workload.on)
 
     @cached_property
     def mixes(self) -> Mixes:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Generic, Literal, TypeVar
 
 from workbook import progress
 from workbook.errors import BuildError, SubjectError
+from workbook.host import parallel
 from workbook.measure import interference
 from workbook.measure.comparison import compare, measures
 from workbook.measure.comparison.result import Comparison
@@ -19,6 +22,7 @@ from workbook.measure.sides import Sides
 from workbook.measure.values.result import Values
 from workbook.measure.wording import failure_headline
 from workbook.subjects.workload import Case
+from workbook.text import listed
 
 T = TypeVar("T", bound=Hashable)
 TRIES = 3  # of a noisy measure, before a step is left unclear
@@ -62,6 +66,12 @@ class Lead:
     @property
     def measure(self) -> str:
         return str(self.question.measure)
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether a run or two of a side tell if it has the fault."""
+        is_quick = self.screening.effort.sure_runs < self.question.effort.sure_runs
+        return is_quick and not measures.named(self.measure).is_noisy
 
     @property
     def in_full(self) -> Question:
@@ -111,16 +121,28 @@ class Oracle(Generic[T]):
         self.steps: dict[T, Trial] = {}  # the last word on each candidate
         self._judged: set[tuple[T, Question]] = set()
 
+    @property
+    def width(self) -> int:
+        """How many candidates it judges at once. Times and rates are measured alone."""
+        return self.lead.finding.room if self.lead.is_steady else 1
+
     def check(self, candidates: Iterable[T]) -> Iterator[Trial]:
-        """Screen each in turn, as its step is asked for."""
-        for candidate in candidates:
-            asked = candidate, self.lead.screening
-            if asked not in self._judged:
-                with progress.step(f"Trying {self._name(candidate)}"):
-                    cases = partial(self._cases, candidate)
-                    self.steps[candidate] = self._step(cases, self.lead.screening)
-                self._judged.add(asked)
-            yield self.steps[candidate]
+        """Screen each as its step is asked for, with as many of the next as there is room for."""
+        rest, question = iter(candidates), self.lead.screening
+        while batch := list(islice(rest, self.width)):
+            new = [one for one in dict.fromkeys(batch) if (one, question) not in self._judged]
+
+            def step_of(candidate: T) -> Trial:
+                return self._step(partial(self._cases, candidate), question)
+
+            with (
+                progress.step(f"Trying {listed(list(map(self._name, new)))}")
+                if new
+                else nullcontext()
+            ):
+                self.steps |= zip(new, parallel.each(step_of, new), strict=True)
+            self._judged |= {(one, question) for one in new}
+            yield from (self.steps[one] for one in batch)
 
     def have_fault(self, candidates: Iterable[T]) -> Iterator[bool | None]:
         return (step.has_fault for step in self.check(candidates))
@@ -128,14 +150,31 @@ class Oracle(Generic[T]):
     def are_good(self, candidates: Iterable[T]) -> Iterator[bool | None]:
         return (None if step.is_bad is None else not step.is_bad for step in self.check(candidates))
 
-    def confirm(self, cases: Callable[[], Sides[Case]]) -> Trial:
-        """A full comparison, of fresh runs: or whatever broke meanwhile would be blamed."""
-        question = replace(self.lead.in_full, threshold=self.lead.question.threshold)
+    def confirm(self, cases: Callable[[], Sides[Case]], runs: int = 1) -> Trial:
+        """By fresh runs: or whatever broke meanwhile would be blamed.
+
+        A steady fault gets so many `runs` a side. Any other gets a full comparison.
+        """
+        question = replace(self._surely(runs), threshold=self.lead.question.threshold)
         return self._step(cases, question.with_effort(reuses_runs=False))
 
     def confirm_good(self, candidate: T) -> Trial:
-        """A full comparison of one that should be good. For time, that is under the midpoint."""
-        return self._step(partial(self._cases, candidate), self.lead.in_full)
+        """Of one that should be good. For time, that is under the midpoint."""
+        return self._step(partial(self._cases, candidate), self._surely(1))
+
+    def _surely(self, runs: int) -> Question:
+        question = self.lead.in_full
+        if not self.lead.is_steady:
+            return question
+        quick = self.lead.screening.effort
+        is_exact = quick.sure_runs == 1  # so the ends have shown that it is no reading of a clock
+        return question.with_effort(
+            steady_runs=runs if is_exact else max(runs, quick.sure_runs),
+            min_runs=quick.min_runs,
+            skews_meters=not is_exact,
+            # A failure that our own seed brought would come again with it.
+            first_seed=int(runs > 1 and self.lead.measure != measures.VALUE.name),
+        )
 
     def follow(self, akin: Fault | None) -> None:
         """Seek this other form of the fault from now on. With None, seek the first form again."""

@@ -14,7 +14,7 @@ Ask = Callable[[Iterable[T]], Iterator[bool | None]]
 Parents = Sequence[Sequence[int]]  # for each entry, the earlier ones that it directly follows
 
 
-def boundary(parents: Parents, end: int, ask: Ask[int]) -> list[int]:
+def boundary(parents: Parents, end: int, ask: Ask[int], width: int = 1) -> list[int]:
     """The entries that may be the first to have what `end` has. The last is known to have it.
 
     Invariant: the first entry that has it is among the suspects, which are the ancestors of an
@@ -25,34 +25,38 @@ def boundary(parents: Parents, end: int, ask: Ask[int]) -> list[int]:
     suspects = ancestors[end]
     asked = {end}
     while untried := [index for index in _members(suspects) if index not in asked]:
-        # The best entry to try is the one whose ancestors are half of the suspects.
-        half = suspects.bit_count() / 2
-        middle = min(untried, key=lambda i: abs((ancestors[i] & suspects).bit_count() - half))
-        asked.add(middle)
-        (has_it,) = ask([middle])
-        if has_it:
-            suspects &= ancestors[middle]
-        elif has_it is False:
-            suspects &= ~ancestors[middle]
+        # The best entries to try are those whose ancestors cut the suspects into equal parts.
+        sizes = {index: (ancestors[index] & suspects).bit_count() for index in untried}
+        part = suspects.bit_count() / (width + 1)
+        chosen = {min(untried, key=lambda i: abs(sizes[i] - n * part)) for n in range(1, width + 1)}
+        asked |= chosen
+        newest_first = sorted(chosen, reverse=True)
+        for index, has_it in zip(newest_first, ask(newest_first), strict=True):
+            if has_it and suspects >> index & 1:
+                suspects &= ancestors[index]
+            elif has_it is False:
+                suspects &= ~ancestors[index]
     return _members(suspects)
 
 
-def boundary_ahead(start: int, count: int, ask: Ask[int]) -> list[int]:
+def boundary_ahead(start: int, count: int, ask: Ask[int], width: int = 1) -> list[int]:
     """As `boundary`, in a row where only `start` is known, and lacks it. Empty if none has it.
 
     Invariant: `known` is the furthest entry that lacks it. Strides double, as fixes come early.
     """
-    known, stride = start, 1
+    known = start
     unjudged: set[int] = set()
     while ahead := [index for index in range(known + 1, count) if index not in unjudged]:
-        index = ahead[min(stride, len(ahead)) - 1]
-        (has_it,) = ask([index])
-        if has_it:
-            return boundary(row(count, after=known), index, ask)
-        if has_it is None:
-            unjudged.add(index)
-        else:
-            known, stride = index, index - start
+        gone = known - start
+        strides = [(max(gone, 1) << n) - gone for n in range(bool(gone), bool(gone) + width)]
+        chosen = sorted({ahead[min(stride, len(ahead)) - 1] for stride in strides})
+        for index, has_it in zip(chosen, ask(chosen), strict=True):
+            if has_it:
+                return boundary(row(count, after=known), index, ask, width)
+            if has_it is None:
+                unjudged.add(index)
+            else:
+                known = index
     return []
 
 

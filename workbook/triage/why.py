@@ -4,24 +4,24 @@ from pathlib import Path
 
 from workbook import progress
 from workbook.measure.comparison.measures import ALL
+from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
-from workbook.triage.check import files, nothing
+from workbook.triage.check import ends, files
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
-from workbook.triage.oracle import Lead, compare_ends
+from workbook.triage.oracle import Lead
 from workbook.triage.steps import advice, changes, commits, line, releases, results, script
 from workbook.triage.telling import sentences
 from workbook.triage.telling.explanation import Explanation
 
 # Each takes the inquiry and the answer so far, and adds to the answer. A sentence that one puts in
 # a block's `notes` reaches the terminal, the JSON, the page and the comment.
+FIRST_STEPS = [changes.find_culprits, releases.find_first_bad]  # which may confirm the fault too
 STEPS = [
-    changes.find_culprits,
-    releases.find_first_bad,
     advice.find_advice,
     commits.find_first_bad,
     line.find_line,
@@ -66,16 +66,28 @@ def why(
 
 def find_fault(inquiry: Inquiry) -> Answer:
     with progress.step("Looking for the fault"):
-        ends = compare_ends(inquiry.subjects.map(inquiry.workload.on), inquiry.question)
-        ends = nothing.checked(ends)
-    answer = Answer(ends, [Block(ends, Lead.of(ends, inquiry.question))])
-    if ends.verdict == "reproduced":
+        return _answer(ends.first_look(inquiry.cases, inquiry.question), inquiry)
+
+
+def _answer(comparison: Comparison, inquiry: Inquiry) -> Answer:
+    answer = Answer(comparison, [Block(comparison, Lead.of(comparison, inquiry.question))])
+    if comparison.verdict == "reproduced":
         progress.tell("What is wrong:", sentences.wrong(answer))
     return answer
 
 
 def take_steps(inquiry: Inquiry, answer: Answer) -> None:
     """If this is interrupted, the answer holds all that was found until then."""
-    if answer.comparison.verdict == "reproduced":
-        for step in STEPS:
-            step(inquiry, answer)
+    if answer.comparison.verdict != "reproduced":
+        return
+    for step in FIRST_STEPS:
+        step(inquiry, answer)
+    searches = [search for culprit in answer.culprits for search in culprit.searches]
+    confirmed, stands = ends.confirmed(answer.comparison, searches, inquiry.cases, inquiry.question)
+    if not stands:
+        vars(answer).update(vars(_answer(confirmed, inquiry)))
+        take_steps(inquiry, answer)
+        return
+    answer.confirm(confirmed)
+    for step in STEPS:
+        step(inquiry, answer)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least
-from workbook.measure import noticing
+from workbook.measure import noticing, steady
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, TIME, VALUE
@@ -96,19 +96,28 @@ def _collector(cases: Sides[Case], question: Question, keeps_values: bool = True
 
 def run_and_judge(measure: Measure, collector: Collector) -> Finding:
     """One measure's finding. The runs that it needs stay in the collector, for the next measure."""
-    question = collector.question
     if measure.of_calls and not collector.are_scripts:
-        return measure.of_calls(collector.cases, question)
+        return measure.of_calls(collector.cases, collector.question)
+    is_the_only_one = not (measure.is_noisy or collector.question.is_open)
+    if (
+        is_the_only_one
+        and not collector.runs.pairs
+        and (found := steady.fault([measure], collector))
+    ):
+        return found
+    question = collector.question
 
     def judge(error: float = question.error_share) -> Finding:
         found = measure.judge(collector.runs, replace(question, error_share=error))
-        return Remark.of(found, measure.name) if found.is_faint and question.is_open else found
+        if found.is_faint and question.is_open:
+            return Remark.of(found, measure.name)
+        return replace(found, more_runs=None) if collector.is_hurried else found
 
     collector.start(is_settled=lambda: _is_beyond_doubt(judge()))
     blocked = collector.runs.blocked
     if measure is VALUE and not collector.are_scripts and blocked and blocked.failure:
         raise SubjectError(blocked.label, blocked.failure)  # it has returned nothing to judge
-    return replace(settle(collector, judge), made_by=code_of(collector.sides))
+    return collector.signed(settle(collector, judge))
 
 
 def _is_beyond_doubt(finding: Finding) -> bool:
@@ -118,32 +127,44 @@ def _is_beyond_doubt(finding: Finding) -> bool:
     return finding.rate.is_steady and finding.weight in GRAVE
 
 
-def _will_be_followed(finding: Finding) -> bool:
-    """By a search, whatever the other measures find. So those are not worth settling."""
-    return _is_beyond_doubt(finding) and finding.weight is Weight.FULL
-
-
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:
-    errors = run_and_judge(ERROR, collector)
-    findings = {ERROR.name: errors}
+    question = collector.question
+    # A search follows a steady fault whatever else there is, and a long job is spared the rest.
+    if steady.fault([ERROR, VALUE], collector) and (question.kept or _is_long(collector)):
+        collector.hurry()
+    findings: dict[str, Finding] = {}
     good, bad = collector.cases.map(lambda case: case.subject.device)
     for measure in MEASURES.values():
-        if measure is ERROR or (measure is MEMORY and good != bad):  # a GPU's driver takes much
+        if measure is MEMORY and good != bad:  # a GPU's driver takes much
             continue
-        is_one_pair = collector.question.effort.min_runs == 1
-        if measure.is_noisy and is_one_pair and not noticing.seems_costlier(collector.runs):
+        if measure.is_noisy and not _is_worth_measuring(collector, question):
             continue
-        if collector.question.kept and any(map(_will_be_followed, findings.values())):
-            collector.hurry()
         try:
             finding = run_and_judge(measure, collector)
         except SubjectError:
-            if errors.verdict == "not_reproduced" and not collector.runs.blocked:
+            errors = findings.get(ERROR.name)
+            if not errors or (errors.verdict == "not_reproduced" and not collector.runs.blocked):
                 raise  # since no finding tells of this failure
             continue
         if not finding.is_empty:
             findings[measure.name] = finding
     return findings
+
+
+def _is_long(collector: Collector) -> bool:
+    return max(run.seconds for run in collector.runs.pairs[-1].runs) > steady.SHORT_SECONDS
+
+
+def _is_worth_measuring(collector: Collector, question: Question) -> bool:
+    """Time or memory, each of which takes many runs."""
+    if collector.is_hurried:
+        return collector.are_scripts  # whose runs so far are judged, at no cost
+    if question.effort.min_runs > 1:
+        return True
+    if not noticing.seems_costlier(collector.runs):
+        return False
+    collector.question = collector.question.with_effort(reuses_runs=False)  # those are not timed
+    return True
 
 
 def _of_timed_function(collector: Collector) -> Comparison:
@@ -172,9 +193,7 @@ def _of_timed_function(collector: Collector) -> Comparison:
     if agreement and is_wrong and not only_time_was_asked:
         findings[VALUE.name] = agreement
     comparison = _comparison(checker, findings)
-    return replace(
-        comparison, question=collector.question, agreement=agreement, unchecked=unchecked
-    )
+    return replace(comparison, question=collector.asked, agreement=agreement, unchecked=unchecked)
 
 
 def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
@@ -202,9 +221,10 @@ def _comparison(collector: Collector, findings: dict[str, Finding]) -> Compariso
     pairs = collector.runs.pairs
     return Comparison(
         sides=collector.sides,
-        question=collector.question,
+        question=collector.asked,
         results=ranked(findings),
         runs=len(pairs),
+        is_probable=collector.question.effort.sure_runs == 1,
         modules=pairs[0].runs.map(lambda run: run.modules) if pairs else None,
         collected=collector.runs,
         made_by=code_of(collector.sides),

@@ -52,6 +52,7 @@ class Comparison(Measurement):
     benchmarks: dict[str, "Comparison"] = field(default_factory=dict)
     survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
     collected: Runs | None = None  # the whole runs that were judged
+    is_probable: bool = False  # whether its fault has yet to be confirmed by more runs
     gaps: Sequence[Gap] = ()  # for which it is no "no", though no measure has found anything
     profiles: list[Profile] = field(default_factory=list)  # kept by `profile`, for the first screen
 
@@ -195,6 +196,8 @@ class Comparison(Measurement):
             remarks += suite_wording.remarks(self.survey, labels(self.sides))
         if self.survey and not self.survey.confirmed and self.lead != WARNING.name:
             remarks += suite_wording.new_warnings(self.survey.new_warnings, self.sides.bad)
+        if self.is_probable:
+            remarks.append("That rests on the first runs alone, and has not been confirmed.")
         if self.runs > 1 and self.verdict == "not_reproduced":
             remarks.append(wording.rare_faults(self.runs))
         told = [gap.what for gap in self.gaps]

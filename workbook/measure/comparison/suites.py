@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
 from workbook import progress
-from workbook.measure import errors
+from workbook.measure import company, errors
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison.measures import ALL, ERROR
 from workbook.measure.comparison.result import Comparison
@@ -12,7 +12,7 @@ from workbook.measure.comparison.survey import Survey, files_of_tests
 from workbook.measure.finding import MoreRuns, Weight
 from workbook.measure.question import Question
 from workbook.measure.rate import Rate
-from workbook.measure.runs import Runs
+from workbook.measure.runs import Runs, runs_in
 from workbook.measure.sides import Side, Sides
 from workbook.subjects.run import Place, Run
 from workbook.subjects.workload import Case, Tests
@@ -27,7 +27,7 @@ def comparison(cases: Sides[Case], question: Question, compare: Compare) -> Comp
     once = question.with_effort(min_runs=1, reuses_runs=True)
     collector = Collector(cases, once, keeps_values=False)
     with progress.step("The whole suite"):
-        collector.add_pair(MoreRuns())
+        collector.add_pair(MoreRuns(), together=True)
     inquiry = _Inquiry(cases, question, compare, collector.runs)
     found = inquiry.most_telling()
     modules = inquiry.survey.runs.map(lambda run: run.modules)
@@ -39,6 +39,7 @@ class _Inquiry:
         self, cases: Sides[Case], question: Question, compare: Compare, whole: Runs
     ) -> None:
         self._cases, self._question, self._compare, self._whole = cases, question, compare, whole
+        self._repeats = min(question.effort.steady_runs, question.effort.sure_runs)
         runs = whole.pairs[0].runs
         self.survey = Survey(runs, files=files_of_tests(runs, cases.bad))
 
@@ -79,8 +80,8 @@ class _Inquiry:
             self._narrowed(places, with_others), self._question, keeps_values=False
         )
         with progress.step("The tests that newly fail"):
-            for _ in range(self._question.effort.sure_runs):
-                collector.add_pair(MoreRuns())
+            for _ in range(self._repeats):
+                collector.add_pair(MoreRuns(), together=True)
                 if with_others and not any(_rate(one, collector.runs).is_steady for one in places):
                     break  # each of these runs is the whole suite
         return collector.runs
@@ -139,12 +140,18 @@ class _Inquiry:
             pair._replace(good=narrowed(pair.good), bad=narrowed(pair.bad)) for pair in runs.pairs
         ]
         made_by = code_of(runs.sides)
-        finding = replace(errors.judge(replace(runs, pairs=pairs), self._question), made_by=made_by)
+        question = self._question.with_effort(sure_runs=self._repeats)
+        finding = replace(
+            errors.judge(replace(runs, pairs=pairs), question),
+            made_by=made_by,
+            room=company.room([side.case for side in runs.sides], runs_in(pairs)),
+        )
         return Comparison(
             sides=runs.sides,
             question=self._question,
             results={ERROR.name: finding},
             runs=len(pairs),
+            is_probable=self._repeats == 1 and finding.verdict == "reproduced",
             modules=None,
             collected=runs,
             made_by=made_by,

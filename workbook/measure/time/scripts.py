@@ -57,6 +57,8 @@ class ScriptTimes(Finding):
         )
 
     def _sentences(self) -> list[str]:
+        if not self.pairs:
+            return ["It was not timed, since it has a graver fault. `--measure time` does that."]
         if not self.lead:
             return ["No statement ran through on both sides, so none was timed."]
         if any(unseen.kind == "device" for unseen in self.unseen):
@@ -96,8 +98,8 @@ class ScriptTimes(Finding):
 
 
 def judge(runs: Runs, question: Question) -> ScriptTimes:
-    pairs = runs.pairs[1:]  # the first compiled bytecode
-    statements = _statements(pairs, _counted_work(runs, question), question)
+    pairs = [pair for pair in runs.pairs[1:] if pair.is_timed]  # the first compiled bytecode
+    statements = _statements(pairs, _counted_work(runs, question) if pairs else [], question)
     lead = min(statements, key=lambda one: rank(one.verdict, one.weight), default=None)
     is_worse = lead.is_worse if lead else None
     if is_worse is False:

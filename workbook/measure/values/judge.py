@@ -9,7 +9,6 @@ from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
 from workbook.measure.rate import Count, Rate
 from workbook.measure.runs import Pair, Runs, Unseen, runs_in
-from workbook.measure.values.arrays import Elements
 from workbook.measure.values.outputs import (
     Outputs,
     ever_differs,
@@ -19,7 +18,7 @@ from workbook.measure.values.outputs import (
 )
 from workbook.measure.values.result import Values
 from workbook.measure.values.variation import Outcome, State
-from workbook.measure.values.walk import Change, is_of_a_repr
+from workbook.measure.values.walk import Change, is_a_repr
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.run import Output
 
@@ -30,7 +29,7 @@ def judge(runs: Runs, question: Question) -> Values:
     first = independent[0]
     if not Outputs.of(runs, question).depend_on_the_seed(independent):
         return _judge_pairs(runs.pairs, runs, question)
-    if not all(map(_drew_alike, independent)):
+    if not all(map(drew_alike, independent)):
         # The sides got different numbers from one seed, so only their spreads can be compared.
         values = _judge_pairs(independent, runs, question)
         more_runs = values.more_runs._replace(seed=None) if values.more_runs else None
@@ -56,7 +55,7 @@ def judge(runs: Runs, question: Question) -> Values:
     return values
 
 
-def _drew_alike(pair: Pair) -> bool:
+def drew_alike(pair: Pair) -> bool:
     good, bad = pair.good.draws, pair.bad.draws
     return pair.has_failures or all(good[name] == bad[name] for name in good.keys() & bad.keys())
 
@@ -74,7 +73,7 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     outcomes: dict[Output, Outcome] = {}
     for output in changing:
         if not _is_told_by_its_values(output, outcomes, question):
-            outcome = reader.judge(output, pairs, len(changing))
+            outcome = reader.judge(output, pairs, len(changing), question.effort.sure_runs)
             if question.is_open and _is_unnoticed(output, outcome, pairs[0], runs):
                 outcome = Outcome("unnoticed", outcome.difference)
             outcomes[output] = outcome
@@ -109,15 +108,14 @@ def _is_unnoticed(output: Output, outcome: Outcome, first: Pair, runs: Runs) -> 
         return False
     if output.kind == "expression" and output not in first.good.values:
         return True  # it gave nothing, so nobody has made use of it
-    if found.differing or output.name == PICTURES:
+    if output.name == PICTURES:
         return False
-    changed = [part for part in found.parts if not isinstance(part.found, Elements)]
     if not shows_results(runs):  # what it leaves is then all that it can be about
-        return bool(changed) and all(map(is_of_a_repr, changed))
-    return bool(changed) and all(
-        isinstance(part.found, Change) and part.found.aspect == "dtype"
-        for part in found.changed_forms
-    )
+        return found.identical and bool(found.doubts) and all(map(is_a_repr, found.doubts))
+    rest = replace(found, parts=[part for part in found.parts if not is_a_repr(part.path)])
+    changes = [part.found for part in rest.changed_forms]
+    are_of_dtypes = all(isinstance(one, Change) and one.aspect == "dtype" for one in changes)
+    return are_of_dtypes and not rest.differing and not outcome.outliers
 
 
 def _with_difference(values: Values, followed: Fault | None) -> Values:

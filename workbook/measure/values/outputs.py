@@ -40,7 +40,7 @@ class Outputs:
 
     @classmethod
     def of(cls, runs: Runs, question: Question) -> "Outputs":
-        key = ("outputs", question.rtol, question.atol, question.effort)
+        key = ("outputs", question.rtol, question.atol)
         if key not in runs.memo:
             runs.memo[key] = cls(runs, question)
         outputs: Outputs = runs.memo[key]
@@ -100,15 +100,27 @@ class Outputs:
             self._readings[key] = learned
         return self._readings[key]
 
-    def judge(self, output: Output, pairs: Sequence[Pair], tests: int) -> Outcome:
+    def judge(self, output: Output, pairs: Sequence[Pair], tests: int, sure_runs: int) -> Outcome:
         """`tests` is the number of outputs that share the error."""
         pairs = _reading(output, pairs)
-        values, sure_runs = self._by_side(output, pairs), self._question.effort.sure_runs
+        values = self._by_side(output, pairs)
+        if self._is_repeated_when_skewed(output, pairs[0]):
+            sure_runs -= 1
         outcome = variation.judge(values, self._between, self.readings(output), sure_runs, tests)
         is_digest = any(isinstance(run.texts.get(output), Digested) for run in pairs[0].runs)
         secrets = {**self._runs.set_ups.good.secrets, **self._runs.set_ups.bad.secrets}
         quoting = Quoting(output.kind in NEVER_SHOWN and not is_digest, secrets)
         return replace(outcome, difference=replace(outcome.difference, quoting=quoting))
+
+    def _is_repeated_when_skewed(self, output: Output, first: Pair) -> bool:
+        """In which case the skewed pair is as good as one more."""
+        skewed = self._runs.skewed
+        if not skewed or skewed.seed != first.seed or not _reading(output, [skewed]):
+            return False
+        both = zip(first.runs, skewed.runs, strict=True)
+        return _is_whole(output, [*skewed.runs]) and not any(
+            self._results_differ(output, usual, again) for usual, again in both
+        )
 
     def values(self, output: Output, pair: Pair) -> Sides[Any]:
         return pair.runs.map(lambda run: self._value(output, run))

@@ -79,6 +79,8 @@ class Values(Finding):
     def repeats_exactly(self) -> bool:
         """Whether each side gave the same bytes in every run, for the first output that differs."""
         first = self.differing[0]
+        if any(mask.any() for mask in self.reader.readings(first).masks.values()):
+            return False
         sides = by_side(self.pairs)
         return all(len({content_of(first, run) for run in side}) == 1 for side in sides)
 

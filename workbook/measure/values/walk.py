@@ -119,10 +119,10 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
     public = list(_walk_attributes(path, good.labels, bad.labels))
     private = list(_walk_attributes(path, good.private_state, bad.private_state))
     is_known = all(read_value.WHOLE_STATE in one.private_state for one in (good, bad))
-    is_same_state = is_known and not public and all(map(is_of_a_repr, private))
+    is_same_state = is_known and not public and all(is_a_repr(part.path) for part in private)
     if good.text is not None and bad.text is not None:
-        if not is_same_state:
-            yield from walk(path, Printed(good.text), Printed(bad.text))
+        of_text = f"{path}.repr" if is_same_state else path
+        yield from walk(of_text, Printed(good.text), Printed(bad.text))
     elif good.kind != bad.kind and not any(have_data):
         yield Part(f"{path}.__class__", PrivateChange())  # releases rename their classes
     yield from public
@@ -130,8 +130,8 @@ def _walk_labelled(path: str, good: Labelled, bad: Labelled) -> Iterator[Part]:
         yield Part(part.path, PrivateChange())
 
 
-def is_of_a_repr(part: Part) -> bool:
-    return part.path.endswith(".repr")
+def is_a_repr(path: str) -> bool:
+    return path.endswith(".repr")
 
 
 def _walk_attributes(path: str, good: Mapping[str, Any], bad: Mapping[str, Any]) -> Iterator[Part]:

@@ -161,9 +161,10 @@ class Watcher:
         digest = hashed.hexdigest()
         path = os.path.join(self._request["values"], digest)
         if not os.path.exists(path):
-            with open(path + ".part", "wb") as file:
+            part = "{}.{}".format(path, self._pid)  # another run may be writing the same
+            with open(part, "wb") as file:
                 file.writelines(pieces)
-            os.rename(path + ".part", path)
+            os.rename(part, path)
         left_out = reader.left_out[:MAX_LEFT_OUT]
         self.note("output", kind, name, digest, left_out, time.perf_counter() - began)
         return True

@@ -1,0 +1,62 @@
+"""Work that goes side by side, one piece to a core. Each is a thread that waits for processes."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import psutil
+
+from workbook import progress
+from workbook.errors import InputError
+from workbook.host import lock, reaper
+
+T = TypeVar("T")
+U = TypeVar("U")
+VARIABLE = "WORKBOOK_JOBS"
+_thread = threading.local()
+
+
+def jobs() -> int:
+    """How many pieces may go at once."""
+    if text := os.environ.get(VARIABLE):
+        if not (text.isdecimal() and int(text) > 0):
+            raise InputError(f"--jobs or {VARIABLE} is '{text}'. Make it 1 or more.")
+        return int(text)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return psutil.cpu_count() or 1
+
+
+def is_in_company() -> bool:
+    """Whether this thread's work is one of several pieces."""
+    return getattr(_thread, "is_in_company", False)
+
+
+def each(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
+    """All at once, so give no more than `jobs`. An error or an interrupt stops the others."""
+    if len(items) < 2 or jobs() == 1:
+        return list(map(function, items))
+    stop, was_in_company = threading.Event(), is_in_company()
+    stops, told = [*reaper.stops(), stop], list[tuple[str, ...]]()
+
+    def beside(item: T) -> U:
+        _thread.is_in_company = True
+        reaper.stop_on(stops)
+        lock.rely_on_another_thread()
+        progress.keep_quiet(told)
+        return function(item)
+
+    with lock.shared(), ThreadPoolExecutor(len(items) - 1) as threads:
+        try:
+            others = [threads.submit(beside, item) for item in items[1:]]
+            _thread.is_in_company = True
+            results = [function(items[0])]  # in this thread, whose progress is shown
+            results += [other.result() for other in others]
+        finally:
+            _thread.is_in_company = was_in_company
+            stop.set()
+    for sentences in told:
+        progress.tell(*sentences)
+    return results
