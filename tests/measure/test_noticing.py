@@ -1,7 +1,5 @@
 """What nobody would notice is a remark, which names the flag that follows it."""
 
-from dataclasses import replace
-
 import pytest
 
 import workbook as wb
@@ -81,7 +79,9 @@ def test_a_warning_counts_if_python_would_show_it(first_line, verdict):
     ],
 )
 def test_a_wait_is_noticed_by_its_length_and_its_share(slower, whole, texts, is_faint):
-    good, bad = (replace(one, seconds=whole, texts=texts) for one in (run(), run(**slower)))
+    good = {"seconds": 0.01, "import_seconds": whole, "texts": texts}
+    bad = good | {name: good[name] + added for name, added in slower.items()}
+    good, bad = run(**good), run(**bad)
     found = judged("time", runs(good, bad))
     assert (found.verdict, found.is_faint) == ("reproduced", is_faint)
     assert not judged("time", runs(good, bad), threshold=1.2).is_faint

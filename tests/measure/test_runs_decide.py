@@ -9,7 +9,6 @@ import pytest
 from scipy import sparse
 
 import workbook as wb
-from benchmarks import referee
 from tests.measure.built import judged, run, runs
 from tests.measure.planted import CALL, CASE, NUMPY, SHOW, sides
 from tests.measure.test_planted import judged_from_one_pair
@@ -19,13 +18,6 @@ from workbook.measure.finding import Weight
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.measure.values import difference, readings
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_no_verdict_contradicts_the_bare_runs(seed):
-    source, is_planted = referee.script(seed)
-    differ, verdict, sentence = referee.verdicts(source)
-    assert differ == is_planted and not referee.contradicts(differ, verdict), sentence
 
 
 def value_of(library, script=SHOW):

@@ -60,14 +60,18 @@ def test_a_script_with_a_fixed_port_runs_in_turn(runs):
 
 
 def test_the_path_of_a_copy_in_a_binary_file_is_no_finding(runs):
-    library = "import zlib\ndef f(): open('x.bin', 'wb').write(zlib.compress(os.getcwdb()) + bytes(1))"
+    library = (
+        "import zlib\ndef f(): open('x.bin', 'wb').write(zlib.compress(os.getcwdb()) + bytes(1))"
+    )
     assert wb.compare(*sides(library, CALL), measure="value", budget=0).verdict == "not_reproduced"
 
 
 def test_a_failure_of_the_first_run_alone_is_taken_back(index, runs, tmp_path_factory):
     decoy = tmp_path_factory.mktemp("decoy")
     wb.allow_write(decoy)
-    once = f"import os\ndef f():\n    if not os.path.isdir('{decoy}/x'): os.mkdir('{decoy}/x'); 1 / 0"
+    once = (
+        f"import os\ndef f():\n    if not os.path.isdir('{decoy}/x'): os.mkdir('{decoy}/x'); 1 / 0"
+    )
     index("tiny", {"1": "def f(): pass", "2": "def f(): pass", "3": once})
     script = wb.Workload(source="import tiny\ntiny.f()")
     found = wb.why(script, "tiny==1", "tiny==3", measure="error", budget=0, shrink=False)

@@ -152,7 +152,7 @@ def _are_faint(statements: list[Statement], runs: Runs, question: Question) -> b
     about = of_work if has_work else of_imports
     if any(one.is_worse for one in about) and not shows_results(runs):
         return False
-    whole = median(pair.good.seconds for pair in runs.pairs)
+    whole = sum(one.typical.good for one in statements if one.place not in (WHOLE, COUNTED))
     # Most releases import a little more slowly than the last.
     are_imports_plain = noticing.is_plain_wait(sum(one.added for one in of_imports), whole, share=1)
     is_work_plain = noticing.is_plain_wait(sum(one.added for one in of_work), whole)
