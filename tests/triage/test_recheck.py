@@ -115,6 +115,24 @@ def test_a_command_may_print_more_but_no_other_results():
     after_each(edits, source, command="sh -c 'python job.py'", measure="value")
 
 
+@pytest.mark.heavy
+@pytest.mark.parametrize("measure", ["error", None])
+def test_a_command_that_runs_tests_must_keep_them(measure):
+    test = "def test_f():\n    assert not BAD\n"
+    edits = [("not BAD", "not 0", MENDED), (test, "", OPEN)]
+    source = f"{test}def test_plain(): pass\n"
+    after_each(edits, source, "test_a.py", "sh -c 'python -m pytest'", measure=measure)
+
+
+def test_an_answer_that_was_left_open_is_not_closed_by_a_recheck():
+    write_files({"job.py": "print(1)"})
+    script = wb.read_script("job.py")
+    good, bad = (wb.Subject(env={"SIDE": side}) for side in ("good", "bad"))
+    bad.untested = ["A package was left out."]
+    found = wb.compare(script.on(good), script.on(bad), measure="error", budget=0)
+    assert found.verdict == wb.recheck(found).verdict == OPEN
+
+
 def test_a_warning_is_mended_once_it_is_gone():
     source = "print(1)\nif BAD: warnings.warn('use g', FutureWarning)\n"
     edits = [("print(1)", "\nprint(1)", NOT_MENDED), ("if BAD", "if BAD and False", MENDED)]
@@ -255,7 +273,7 @@ def test_a_bad_commit_gives_way_to_the_files_as_they_stand(monkeypatch):
 
 
 def test_a_suite_that_passes_tells_its_new_warnings_whole():
-    message = "This will never work. " * 16 + "Write it with loc"
+    message = "This will never work. " * 30 + "Write it with loc"
     work = f"def clean():\n    if BAD: warnings.warn({message!r}, FutureWarning)\n"
     write_files({"mine.py": HEAD + work, "test_a.py": "import mine\ndef test_a(): mine.clean()"})
     suite = wb.read_command("pytest")

@@ -8,6 +8,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.comparison.survey import Survey
 from workbook.measure.finding import Weight
 from workbook.measure.question import Question
+from workbook.measure.result import Verdict
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
 from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import values_of
@@ -34,7 +35,8 @@ class Baseline:
     set_ups: Sides[SetUp]
     code: Mapping[Place, str]  # of each statement or test that ran
     faulty: Sequence[Place]  # which must still run
-    was_reproduced: bool
+    verdict: Verdict
+    gaps: Sequence[str]  # what kept the answer open, and would keep a recheck open too
     benchmark: str = ""
     flaky: Sequence[Place] = ()
     least_runs: int = 1  # that must be free of the fault
@@ -48,13 +50,17 @@ class Baseline:
     harmless: frozenset[Output] = frozenset()  # the others that both sides gave
     unsettled: frozenset[Output] = frozenset()  # those of the others that varied
 
+    @property
+    def asks_for_results(self) -> bool:
+        return self.question.measure in (None, ALL, VALUE.name)
+
 
 def baselines_of(comparison: Comparison) -> list[Baseline]:
     """One for each benchmark. A suite has one as a whole, and may have one for a few tests."""
     if comparison.benchmarks:
         baselines = []
         for name, benchmark in comparison.benchmarks.items():
-            (baseline,) = baselines_of(benchmark)
+            (baseline,) = baselines_of(replace(benchmark, gaps=comparison.gaps))
             costs = baseline.costs if benchmark.verdict == comparison.verdict else {}
             baselines.append(replace(baseline, benchmark=name, costs=costs))
         return baselines
@@ -82,6 +88,7 @@ def _of_runs(comparison: Comparison, pairs: Sequence[Pair], runs: Runs) -> Basel
     if cases.bad.kind.runs_tests and pairs:  # with those that the bad side never got to
         differing = Survey(pairs[0].runs).verdicts()
         failing = [place for place in places if place in failing or place.name in differing]
+    has_lost_tests = comparison.survey and comparison.survey.lost  # those are sought again
     return Baseline(
         cases=cases,
         question=replace(comparison.question, kept=None, fault=None),
@@ -91,7 +98,8 @@ def _of_runs(comparison: Comparison, pairs: Sequence[Pair], runs: Runs) -> Basel
         set_ups=runs.set_ups,
         code=code_at(places, cases.bad, comparison.survey.files if comparison.survey else {}),
         faulty=[place for place in dict.fromkeys(failing) if place not in flaky],
-        was_reproduced=comparison.verdict == "reproduced",
+        verdict=comparison.verdict,
+        gaps=[] if has_lost_tests else [f"{gap.what} {gap.do}" for gap in comparison.gaps],
         flaky=flaky,
     )
 
@@ -117,11 +125,13 @@ def _with_faults(baseline: Baseline, comparison: Comparison, runs: Runs) -> Base
         question=question,
         faulty=list(dict.fromkeys(places)),
         least_runs=max((rate.runs_to_see for rate in rates if not rate.is_steady), default=1),
-        is_steady=baseline.was_reproduced and all(rate.is_steady for rate in rates),
+        is_steady=baseline.verdict == "reproduced" and all(rate.is_steady for rate in rates),
         warnings=warned,
         costs=costs,
     )
-    if comparison.question.measure not in (None, ALL, VALUE.name):
+    # Only its output shows that a command which failed still does all of its work.
+    is_opaque = ERROR.name in faults and not baseline.cases.bad.kind.has_places
+    if not (baseline.asks_for_results or is_opaque):
         return baseline
     values = comparison.results.get(VALUE.name) or comparison.agreement
     kept = _good_values([*runs.pairs, *filter(None, [runs.skewed])], runs)

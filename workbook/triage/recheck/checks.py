@@ -70,10 +70,15 @@ def _of_baselines(baselines: list[Baseline], workload: Workload | None) -> Reche
         if not (seen.faults or seen.doubts):
             for measure in baseline.costs:
                 _check_cost(measure, baseline, case, seen)
-    if not (seen.faults or baselines[0].was_reproduced):
-        seen.doubts += [sentence for case in then for sentence in case.subject.untested]
+    if baselines[0].gaps and not seen.faults:
+        seen.doubts += [
+            "The answer was left open.",
+            *baselines[0].gaps,
+            present.COMPARE_ANEW,
+        ]
+    had_fault = any(baseline.verdict != "not_reproduced" for baseline in baselines)
     labels = Sides(str(then.good.label), subject.label)
-    return Recheck(labels=labels, seen=seen, made_by=workload.stamp)
+    return Recheck(labels=labels, seen=seen, had_fault=had_fault, made_by=workload.stamp)
 
 
 class _Check:

@@ -24,6 +24,7 @@ class Recheck(Measurement):
 
     labels: Sides[str]
     seen: Seen
+    had_fault: bool  # whether the answer found any
 
     @property
     def verdict(self) -> Verdict:
@@ -43,7 +44,8 @@ class Recheck(Measurement):
         elif seen.doubts:
             sentences = [f"Whether it is mended with {bad} is not settled.", *seen.doubts]
         else:
-            sentences = [f"It is mended: with {bad} it now does as well as it did with {good}."]
+            opening = "It is mended" if self.had_fault else "There is still no fault"
+            sentences = [f"{opening}: with {bad} it now does as well as it did with {good}."]
         return Words(_distinct(sentences), _distinct(seen.remarks))
 
     def record(self) -> Figures:

@@ -21,6 +21,7 @@ from workbook.triage.recheck.edits import Edits, count_checks
 from workbook.triage.recheck.result import Seen
 
 MAX_NAMED = 4
+DURATION = re.compile(r"(?<=in )\d+\.\d+ ?(s|ms|seconds)\b")  # as test runners end with
 SURE_RUNS = 2  # the answer has shown what is steady
 
 
@@ -48,6 +49,8 @@ class Results:
             good = self._edits.applied_to(pair.good)
             compared = {one for one in self._compared if self._is_kept(one, good)}
             now = self._without_added_lines(_only(compared, pair.bad))
+            if runs.sides.bad.case.kind.program:
+                now = self._with_durations_of(good, now)
             return pair._replace(good=_only(compared, good), bad=now)
 
         def load(digest: str) -> Any:
@@ -75,6 +78,15 @@ class Results:
                 lines = [line for line in text.splitlines(True) if _shape(line) in known]
                 if "".join(lines) == self._good.texts.get(output):
                     texts[output] = "".join(lines)
+        return replace(run, texts=texts)
+
+    def _with_durations_of(self, good: Run, run: Run) -> Run:
+        """Another program's clock cannot be skewed, to learn which of its figures are times."""
+        texts = dict(run.texts)
+        for output in texts.keys() & good.texts.keys() - self._wrong.keys():
+            before, now = (DURATION.sub("", one.texts[output]) for one in (good, run))
+            if output.kind == "text" and before == now:
+                texts[output] = good.texts[output]
         return replace(run, texts=texts)
 
     def is_settled(self, values: Values) -> bool:
@@ -132,6 +144,8 @@ class Results:
             return ""
         if outcome.state == "unsure" or outcome.outliers:
             return "It may vary by chance: seed it, and run `workbook compare`."
+        if not self._baseline.asks_for_results:
+            return "If it still does all of its work, run `workbook compare`."
         has_moved = any(old != new for old, new in self._edits.places.items())
         draws = self._first.draws  # a generator with no seed gets one from its line
         if draws != self._good.draws or (has_moved and draws.get("entropy")):
