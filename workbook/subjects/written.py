@@ -20,6 +20,7 @@ from workbook.subjects.run import NOWHERE, Deleted, Digested, Output, Run
 
 MAX_NAMED = 100  # any further files are compared together, as one output
 MAX_NUMPY_BYTES = 200_000_000  # a larger file is compared by its bytes
+CACHES = {"__pycache__", ".pytest_cache"}
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 CODE = re.compile(
     r"0\d+|-?\d{16,}"
@@ -28,7 +29,7 @@ CODE = re.compile(
 
 def added_to(run: Run, copy: Copy, script: Path, values_folder: Path) -> Run:
     """Each file goes by its path from the working folder."""
-    paths = [path for path in copy.changed() if path != script and "__pycache__" not in path.parts]
+    paths = [path for path in copy.changed() if path != script and CACHES.isdisjoint(path.parts)]
     texts, values, rewritten = dict(run.texts), dict(run.values), set()
     for path in paths[:MAX_NAMED]:
         output = Output("file", NOWHERE, os.path.relpath(path, copy.working))
