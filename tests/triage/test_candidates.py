@@ -13,6 +13,7 @@ from tests.triage.test_namesakes import package
 from workbook.triage.candidates import releases
 from workbook.triage.candidates.changes import Change
 from workbook.triage.candidates.releases import with_releases
+from workbook.triage.intake.sides.pairing import Shared
 
 NEEDS_NEW = "from dep import new"
 
@@ -98,6 +99,16 @@ def test_a_release_for_a_later_python_is_tried_though_the_good_one_does_not_impo
     index("tiny", {"1": old, "2": "", "3": ""}, tags={"3": "py311-none-any"})
     pair = history_in(wb.Subject("tiny==1", python="3.10"), "1", "2").subjects(0, 2)
     assert [one.environment.python_version[:4] for one in pair] == ["3.10", "3.11"]
+
+
+@pytest.mark.parametrize(("bad", "six"), [("2", None), ("3", "1")])
+def test_a_release_gets_a_package_that_it_forgot_unless_that_is_the_fault(served, dep, bad, six):
+    served.publish("six", "1", "2024-01-01")
+    served.publish("tiny", "2", "2024-02-01", "import six")
+    served.publish("tiny", "3", "2024-02-02")
+    alone = releases.between(wb.Workload(source="import tiny"), "tiny", "1", bad, Shared())
+    for history in (alone, history_in(wb.Subject("tiny==1"), "1", bad)):
+        assert history.subjects(0, 1)[1].packages.get("six") == six
 
 
 def test_a_release_keeps_the_dependencies_on_which_its_import_is_the_fault(served, dep):

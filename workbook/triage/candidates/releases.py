@@ -62,7 +62,24 @@ class Releases(History):
 
     def _paired(self, good: int, bad: int) -> tuple[Subject, Subject]:
         good_pin, bad_pin = (f"{self.package}=={self.labels[index]}" for index in (good, bad))
-        return pairing.pair([good_pin], [bad_pin], self.shared)
+        subjects = pairing.pair([good_pin], [bad_pin], self.shared)
+        forgotten = [one for subject in subjects if (one := self._forgotten_by(subject))]
+        if not forgotten or self._is_the_import_at_fault():
+            return subjects
+        fuller = replace(self.shared, requirements=[*self.shared.requirements, *forgotten])
+        return pairing.pair([good_pin], [bad_pin], fuller)
+
+    def _is_the_import_at_fault(self) -> bool:
+        """Whether the bad end does not import. Other dependencies could then hide the fault."""
+        good, bad = (f"{self.package}=={self.labels[index]}" for index in (0, self.bad_end))
+        return bool(pairing.pair([good], [bad], self.shared)[1].environment.broken)
+
+    def _forgotten_by(self, subject: Subject) -> str | None:
+        """A known package that its release imports, and does not require."""
+        if not subject.environment.broken:
+            return None
+        broken = _breakage(subject, [package_of(self.package)])
+        return broken.lacking if broken else None
 
 
 @dataclass(frozen=True)
@@ -88,7 +105,7 @@ class ReleasesAmong(Releases):
         releases, label = {self.package: version}, f"{self.package} {version}"
         first = _among(self.home, releases, self.needed, label, python)
         if _breakage(first, releases) and self._is_the_import_at_fault():
-            return first  # other dependencies would hide what is sought
+            return first
         return _working(first, releases, self.needed)
 
     def _is_the_import_at_fault(self) -> bool:
@@ -121,10 +138,15 @@ def with_releases(
 
 
 def _working(first: Subject, releases: Mapping[str, str], needed: Sequence[str]) -> Subject:
-    """A release may need newer dependencies than it says, or older ones."""
+    """A release may need newer dependencies than it says, older ones, or one that it forgot."""
     broken = _breakage(first, releases)
     if not broken or broken.culprit in releases.keys() - {broken.package}:  # which cannot move
         return first
+    if broken.lacking:
+        with suppress(BuildError):
+            fuller = _among(first, releases, needed, first.label, added=[broken.lacking])
+            if fuller.pins != first.pins:
+                return _working(fuller, releases, needed)
     choices = chain([first], _with_others(first, broken.culprit, releases, needed))
     return retry.first_that_imports(choices, lambda choice: not _breakage(choice, releases))
 
@@ -159,6 +181,7 @@ def _among(
     needed: Sequence[str],
     label: str,
     python: str | None = None,
+    added: Sequence[str] = (),
 ) -> Subject:
     pins, own_python = home.pins, minor_version(home.environment.python_version)
     wanted = {name: f"{name}=={version}" for name, version in releases.items()}
@@ -166,14 +189,14 @@ def _among(
     if own := sorted(wanted.keys() & direct):
         raise BuildError(f"{own[0]} is not from an index here, so no release can take its place.")
     python = python or next(iter(_pythons_for(list(wanted.values()), home)), own_python)
-    if python == own_python and wanted.items() <= pins.items():
+    if python == own_python and wanted.items() <= pins.items() and not added:
         return home.replace(label=label)
     # The others go by name, so that they can move if a release does not accept them.
     others = [name for name in needed if name in pins and name not in wanted]
     by_name = [pins[name] if is_direct(pins[name]) else name for name in others]
     limits = limits_within(home).but_for(wanted)
     as_of = _day_after_newest(list((pins | wanted).values()), python, limits)  # so none goes back
-    resolved = resolve([*wanted.values(), *by_name], python, as_of, pins, limits).pins
+    resolved = resolve([*wanted.values(), *by_name, *added], python, as_of, pins, limits).pins
     if python == own_python:
         python = home.spec.python or str(home.environment.python)
     else:

@@ -106,7 +106,7 @@ class _Dated:
                 f"{found.passed_over} had come out by {side.day}, but only as source that does not"
                 " build here. Install what its build needs, or give a wheel of it with that side."
             )
-        if used := [found.pins[name] for name in found.undated]:
+        if side is self.oldest and (used := [found.pins[name] for name in found.undated]):
             untested.append(
                 f"The index has no dates for {abridged(used, MAX_NAMED)}, which is the newest"
                 " release. To test an earlier one, add it to the side."
