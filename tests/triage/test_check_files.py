@@ -279,3 +279,10 @@ def test_the_standalone_script_is_withheld_if_it_would_not_start_or_has_one_buil
 def test_a_failure_without_a_plain_traceback_gets_both_files(ending):
     found = why(HEAD + ending, "error")
     assert found.smallest and under_pytest(found.test) == [0, 1], notes(found)
+
+
+def test_a_hang_is_not_cut_down_to_a_short_wait():
+    script = wb.Workload(source=f"{HEAD}import time\ntime.sleep(500 * (k - 1))")
+    sides = (wb.Subject(env={"K": k}) for k in (1, 2))
+    found = wb.why(script, *sides, measure="error", budget=2)
+    assert "500" in found.smallest.source and "timeout=10" in found.test

@@ -29,8 +29,8 @@ from workbook.triage.handover.showing import GAUGES, Showing
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.shrink import flat
 from workbook.triage.shrink.flat import Flat
+from workbook.triage.shrink.same_fault import HANG_SECONDS
 
-HANG_SECONDS = 10
 COST_TRIES, MAX_TRIES = 3, 30  # runs of the bad side, if one may not show the fault
 SAY_NOTHING = Discretion(frozenset(), takes_input=True)
 OF_A_FAILED_TEST = ("AssertionError", "TimeoutExpired")

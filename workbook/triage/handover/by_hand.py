@@ -1,6 +1,7 @@
 """Running a file as its reader will: in an empty folder, with no seed, hook or measure of ours."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -48,8 +49,9 @@ class Reader:
         )
         workload, traces = self.case.workload.derived(text, kind), Traces()
         workload.folder = self.luggage.home
+        limit = deepcopy(self.limit)  # or one run that hangs would shorten the wait for the next
         with lock.exclusive(), reaper.scratch() as values:
-            options = launch.RunOptions(self.limit, values_folder=values, to_exit=True)
+            options = launch.RunOptions(limit, values_folder=values, to_exit=True)
             return Ran(launch.run(Case(workload, subject, traces=traces), options), traces)
 
 

@@ -19,6 +19,7 @@ from workbook.triage.handover.luggage import Luggage
 from workbook.triage.handover.showing import GAUGES, Showing
 from workbook.triage.shrink import edits, flat
 from workbook.triage.shrink.flat import Flat
+from workbook.triage.shrink.same_fault import HANG_SECONDS
 
 NAME = "test_regression"
 LOOSEST_TOLERANCE = 1e-7
@@ -86,12 +87,13 @@ class Writer:
         elif isinstance(fault, Errors) and fault.first:
             if fault.first.failure.kind == "raised" and fault.first.place.line:
                 yield _split(source, line)
+            seconds = HANG_SECONDS if fault.is_hang else PROCESS_SECONDS
             # A crash or a hang would take pytest along, and an error in a thread would not fail it.
             yield (
                 ["import subprocess", "import sys", "", f"SCRIPT = r'''\n{source}'''"],
                 'command = [sys.executable, "-c", SCRIPT]\n'
                 "ran = subprocess.run(command, stderr=subprocess.PIPE,"
-                f" timeout={PROCESS_SECONDS})\n"
+                f" timeout={seconds})\n"
                 'assert ran.returncode == 0 and b"Traceback" not in ran.stderr,'
                 " ran.stderr.decode()",
             )

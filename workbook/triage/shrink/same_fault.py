@@ -17,7 +17,7 @@ from workbook.triage.oracle import Lead, Oracle, Trial
 from workbook.triage.shrink import permitted
 from workbook.triage.shrink.flat import Flat
 
-LEAST_HANG_SECONDS = 2
+LEAST_HANG_SECONDS, HANG_SECONDS = 2, 10  # for a cut, and for what is handed over
 BUDGET_SHARE = 0.1  # for one cut, if the fault comes only sometimes
 # A slowdown or a leak stays while this much of it is left, or an amount that is plain to see.
 KEPT_SHARE, PLAIN_SECONDS, PLAIN_MIB = 0.7, 0.1, 40
@@ -35,7 +35,9 @@ class SameFault:
         quick = replace(lead.screening, budget=question.budget * BUDGET_SHARE).with_effort(
             extra_seconds=0, timeout=LEAST_HANG_SECONDS, is_patient=False
         )
-        self._patient, self._lead = lead, replace(lead, screening=quick)
+        timeout = max(lead.screening.effort.timeout, HANG_SECONDS)
+        self._patient = replace(lead, screening=lead.screening.with_effort(timeout=timeout))
+        self._lead = replace(lead, screening=quick)
         self._first_cost: Sides[float] | None = None
         self._effects = permitted.effects(finding.cases, question.budget)
         self.excess: Effect | None = None  # what the last cut that went too far did

@@ -11,6 +11,7 @@ from workbook.credentials import without_known
 from workbook.errors import WorkbookError
 from workbook.host import sandbox
 from workbook.measure.comparison import measures
+from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Result, Words
@@ -85,7 +86,10 @@ class Shrinker:
             if self._finding.cases.bad.kind.runs_tests:
                 self._cut([passes.drop_other_tests])
             self._cut([passes.keep_what_feeds_the_line])
-            self._cut(passes.PASSES)
+            ways = list(passes.PASSES)
+            if isinstance(self._finding, Errors) and self._finding.is_hang:
+                ways.remove(passes.lower_sizes)  # which would turn a hang into a short wait
+            self._cut(ways)
         with progress.step("Confirming the smallest script"):
             confirmation = self._confirm()
         if confirmation:
