@@ -56,6 +56,8 @@ def resolutions_to_try(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Iter
             condas_own = environment.portable().keys() - set(map(package_of, spec.pip))
     if not spec.pip:
         yield Resolution(version or CURRENT_PYTHON, {}, conda_day)
+    elif spec.is_resolved and version:
+        yield Resolution(version, {package_of(pin): pin for pin in spec.pip}, spec.as_of)
     elif spec.exact and version:  # these very pins, with nothing to resolve
         yield replace(as_given(spec.pip, version, spec.limits), python=version)
     else:

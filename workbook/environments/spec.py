@@ -111,19 +111,28 @@ class Spec:
     python: str | None = None  # a version, or the path of an interpreter
     as_of: str | None = None
     exact: bool = False  # install these pins and no others, whether or not they suit each other
+    is_resolved: bool = False  # uv gave these very pins, so there is nothing left to resolve
     tools: tuple[str, ...] = ()  # pins that a device needs beside them, which set no date
     # The packages to try importing, where a failure is to be noted and is no error.
     checked: tuple[str, ...] | None = None
     limits: Limits = NO_LIMITS
 
     @property
+    def is_closed(self) -> bool:
+        """Whether its pins are all that is installed."""
+        return self.exact or self.is_resolved
+
+    @property
     def key(self) -> str:
-        parts = asdict(self) | {"pip": sorted(self.pip), "conda": sorted(self.conda)}
-        if self.exact:  # little of them then bears on what is installed
-            limits = self.limits
-            parts["limits"] = [
-                (asdict(limits.indexes_for(pin)), limits.hashes_for(pin)) for pin in parts["pip"]
+        """Two that are closed and install the same are one subject, however they were asked for."""
+        pip, limits = sorted(self.pip), self.limits
+        parts = asdict(self) | {"pip": pip, "conda": sorted(self.conda)}
+        if self.is_closed:
+            parts = {name: parts[name] for name in ("pip", "conda", "python", "tools")}
+            parts["from"] = [
+                (asdict(limits.indexes_for(pin)), limits.hashes_for(pin)) for pin in pip
             ]
+            parts["settings"] = dict(reversed(limits.settings))
         return digest([parts, changeable(self.pip)])
 
     @property

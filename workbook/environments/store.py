@@ -26,6 +26,7 @@ from workbook.environments.spec import Spec, exact_version, package_of
 from workbook.errors import BuildError, InputError
 from workbook.files import cache_folder, digest, write_whole
 from workbook.host import lock
+from workbook.text import listed
 
 MANIFEST = "workbook-subject.json"
 MAX_CHECKED = 3  # of a long list of pins, the first are the ones in question
@@ -81,7 +82,11 @@ def ensure(spec: Spec) -> Environment:
     prefix = prefix_of(spec.key)
     try:
         _keep_from_pruning(prefix)
-        return lookup(spec.key) or _build(spec, prefix)
+        built = lookup(spec.key) or _build(spec, prefix)
+        if not spec.is_closed:
+            return built
+        broken = breakage(built, spec.checked) if spec.checked else None
+        return replace(built, as_of=spec.as_of, broken=broken.sentence if broken else None)
     except OSError as error:
         raise BuildError(
             f"Cannot build {spec} in {_folder()}: {error.strerror}. Free some space "
@@ -129,7 +134,7 @@ def breakage(environment: Environment, packages: Sequence[str]) -> Breakage | No
     """Why one of these does not import in a built subject. The answer is kept with it."""
     stored = environment.prefix / f"workbook-imports-{digest(packages)}.json"
     if not stored.exists():
-        with lock.shared():
+        with lock.shared(), progress.step(f"Importing {listed(packages)}", off_clock=True):
             broken = soundness.check(environment, packages)
         write_whole(stored, json.dumps(asdict(broken) if broken else None))
     fields = json.loads(stored.read_text())
@@ -219,9 +224,9 @@ def _install(spec: Spec, prefix: Path, locks: tuple[int, ...]) -> Manifest:
     """With the first choice of dependencies under which the pinned packages import."""
     pinned = [package_of(text) for text in spec.pip if exact_version(text)]
     must_import = spec.checked is None
-    checked: Sequence[str] = spec.checked or ()
-    if must_import and not spec.exact:
-        checked = pinned[:MAX_CHECKED]
+    checked: Sequence[str] = pinned[:MAX_CHECKED] if spec.checked is None else spec.checked
+    if spec.is_closed:  # there is no other choice
+        checked = ()
     held: list[tuple[Resolution, Manifest, Breakage | None]] = []  # what the folder holds now
 
     def install(resolution: Resolution) -> tuple[Manifest, Breakage | None]:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import cache, cached_property
 from pathlib import Path
+from threading import Lock
 
 from workbook import progress
 from workbook.environments import modules, retry, store, uv
@@ -36,6 +37,7 @@ NOT_SOURCE = shutil.ignore_patterns(
     ".*venv", "venv", "__pycache__", "*.egg-info", ".*_cache", ".tox", "node_modules"
 )
 COMPILER_VARIABLES = ("CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "RUSTFLAGS", "CMAKE_ARGS")
+_building: dict[Path, Lock] = {}
 
 
 @dataclass(frozen=True)
@@ -127,14 +129,8 @@ class Source:
         state += tools
         home = cache_folder() / "wheels" / digest([state, python, platform.machine(), flags])
         if not any(home.glob("*.whl")):
-            with (
-                lock.shared(),
-                progress.step(f"Building {self}", off_clock=True),
-                reaper.scratch() as scratch,
-            ):
-                builder = Spec(tuple(tools), python=python, limits=limits)
-                built = _build(self, builder, scratch, home / "build.log")
-                write_whole(home / built.name, built.read_bytes())
+            with lock.shared(), progress.step(f"Building {self}", off_clock=True):
+                _build_once(self, Spec(tuple(tools), python=python, limits=limits), home)
         return next(home.glob("*.whl"))
 
     def _state_of_the_rest(self) -> list[object]:
@@ -199,6 +195,14 @@ def _files(folder: Path) -> list[str]:
             os.path.relpath(Path(top, name), folder) for name in files if Path(top, name).is_file()
         ]
     return sorted(names)
+
+
+def _build_once(source: Source, tools: Spec, home: Path) -> None:
+    """Two sides that are built at once may need the same wheel, and must get the same bytes."""
+    with _building.setdefault(home, Lock()), reaper.scratch() as scratch:
+        if not any(home.glob("*.whl")):
+            built = _build(source, tools, scratch, home / "build.log")
+            write_whole(home / built.name, built.read_bytes())
 
 
 def _build(source: Source, tools: Spec, scratch: Path, log: Path) -> Path:

@@ -7,12 +7,14 @@ import os
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
 from packaging.requirements import Requirement
 
+from workbook import progress
 from workbook.credentials import ARCHIVE, hidden_in_variable
 from workbook.environments import indexes, installed, modules, repacking, store
 from workbook.environments.spec import (
@@ -25,7 +27,9 @@ from workbook.environments.spec import (
 from workbook.environments.wheels import Source
 from workbook.errors import InputError, Skipped
 from workbook.files import digest
+from workbook.host import parallel
 from workbook.subjects import devices
+from workbook.text import listed
 
 T = TypeVar("T")
 ABSENT = "absent"  # in place of the version of a package that one side lacks
@@ -194,6 +198,14 @@ class Subject:
     def __repr__(self) -> str:
         on_device = f" on {self.device}" if self.device else ""
         return f"Subject({self.label}{on_device})"
+
+
+def build_all(subjects: Iterable[Subject]) -> None:
+    """Side by side, as many at a time as there are cores."""
+    rest = (subject for subject in subjects if "environment" not in vars(subject))
+    while batch := list(islice(rest, parallel.jobs())):
+        with progress.step(f"Preparing {listed([one.label for one in batch])}", off_clock=True):
+            parallel.each(lambda subject: subject.environment, batch)
 
 
 def differences(good: Subject, bad: Subject) -> dict[str, tuple[str, str]]:

@@ -29,7 +29,7 @@ from workbook.subjects.left_files import LeftFiles
 from workbook.subjects.process import Process
 from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, build_all
 from workbook.subjects.traces import Effect, Traces
 
 _ARGUMENTS = reprlib.Repr()  # long enough to show any path, but no large array
@@ -364,6 +364,7 @@ def prepare(cases: Sequence[Case]) -> None:
     for case in cases:
         if reason := case.subject.unavailable:  # before anything is downloaded
             raise Skipped(reason)
+    build_all(case.subject for case in cases)
     for case in cases:
         usage.note_subject(case.subject)
 

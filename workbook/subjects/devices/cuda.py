@@ -104,6 +104,8 @@ class Cuda(DeviceKind):
             pip.append(str(requirement))
             conda += build.conda
             tools += build.tools
+        if (tuple(pip), tuple(conda)) != (spec.pip, spec.conda):  # other builds have other needs
+            spec = replace(spec, is_resolved=False)
         return replace(spec, pip=tuple(pip), conda=tuple(conda), tools=tuple(tools))
 
     def variables(self, number: int, prefix: Path) -> dict[str, str]:

@@ -63,7 +63,7 @@ def bad_side(baseline: Baseline) -> Subject:
             wheel = projects.wheel_of(source, minor_version(baseline.python))
             rebuilt[package_of(checked_requirement(str(wheel)))] = checked_requirement(str(wheel))
         pins = tuple(rebuilt.get(package_of(pin), pin) for pin in subject.spec.pip)
-        subject.spec = replace(subject.spec, pip=pins)
+        subject.spec = replace(subject.spec, pip=pins, is_resolved=False)
         packages = subject.packages
     except (BuildError, InputError, OSError) as error:
         raise BuildError(

@@ -16,7 +16,7 @@ from workbook.subjects import launch
 from workbook.subjects.agent.run_tests import COLLECTING
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.kinds import Probe
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, build_all
 from workbook.subjects.tree import ENVIRONMENT_SIGNS
 from workbook.subjects.workload import Tests, Workload
 
@@ -60,6 +60,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
         raise Skipped(reason)
     if any(subject.spec.interpreter and not subject.spec.pip for subject in (good, bad)):
         return []  # someone's own environment is used as it is
+    build_all([good, bad])
     imports = workload.script.imports
     # A module that a release has dropped is a finding, and not something to install. So it is
     # enough that one side has it, from a package that both have or from no package at all.

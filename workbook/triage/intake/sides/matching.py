@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 from workbook.environments import modules, wheels
 from workbook.environments.spec import package_of
 from workbook.errors import InputError
+from workbook.host import parallel
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
@@ -128,7 +129,7 @@ def _paired(sides: Sides[Wanted], shared: Shared) -> Sides[Subject]:
     sources = [*sides.good.sources, *sides.bad.sources]
     if sources and not shared.python:
         shared = replace(shared, python=wheels.python_for(sources))
-    needs = sides.map(lambda side: side.built(str(shared.python)))
+    needs = Sides(*parallel.each(lambda side: side.built(str(shared.python)), sides))
     places = (needs.good.limits | needs.bad.limits).of_places()
     good, bad = (
         own if side.sources or side.files else own._replace(limits=places)

@@ -1,7 +1,7 @@
 """Two subjects that differ in the packages named, and in as little else as can be."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 
 from workbook import progress
-from workbook.environments import ahead, installed, modules, namesakes, retry, store, wheels
+from workbook.environments import installed, modules, namesakes, retry, store, wheels
 from workbook.environments.resolve import (
     CURRENT_PYTHON,
     MAX_PYTHONS_TRIED,
@@ -32,7 +32,7 @@ from workbook.environments.wheels import Source
 from workbook.errors import BuildError, Unsolvable
 from workbook.host import lock
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, build_all
 from workbook.subjects.workload import Workload
 from workbook.triage.intake.lists import pip, projects, pyproject
 from workbook.triage.intake.lists.freeze import Freeze
@@ -98,7 +98,7 @@ class _Side:
             as_of=resolution.as_of,
         )
         checked, limits = tuple(self.own_packages), self.shared.limits
-        subject.spec = replace(subject.spec, checked=checked, limits=limits)
+        subject.spec = replace(subject.spec, is_resolved=True, checked=checked, limits=limits)
         return subject
 
     def resolve(self, python: str | None, prefer: Mapping[str, str] | None = None) -> Resolution:
@@ -265,14 +265,13 @@ def _build_until_both_import(
     older: _Side, newer: _Side, old: Resolution, new: Resolution, compared: set[str]
 ) -> tuple[Resolution, Resolution]:
     """If the older side needs later dependencies to import, the newer one follows it."""
-    old_spec, new_spec = older.subject(old).spec, newer.subject(new).spec
-    neither_is_built = not store.lookup(old_spec.key) and not store.lookup(new_spec.key)
-    with ahead.building(new_spec) if neither_is_built else nullcontext():
-        working = older.first_working(old)
-        if working is not old:
-            prefer = _dependencies(working, compared)
-            new = newer.resolve(new.python, prefer)
-        return working, newer.first_working(new)
+    if not store.lookup(older.subject(old).spec.key):
+        with suppress(BuildError):  # it comes again below, where other choices are tried
+            build_all([older.subject(old), newer.subject(new)])
+    working = older.first_working(old)
+    if working is not old:
+        new = newer.resolve(new.python, _dependencies(working, compared))
+    return working, newer.first_working(new)
 
 
 def _move_closer(older: _Side, old: Resolution, new: Resolution, compared: set[str]) -> Resolution:

@@ -19,6 +19,7 @@ from workbook.environments.spec import (
     package_of,
 )
 from workbook.errors import BuildError, InputError, Unsolvable
+from workbook.host import parallel
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.text import abridged
@@ -37,7 +38,7 @@ def subjects_of(sides: Sides[Wanted], shared: Shared, imported: Collection[str])
     sides = sides.map(lambda side: _with_limits(side, shared))
     sides = _with_conda_if_it_builds(sides, shared)
     chosen = pythons.choose(sides, shared)
-    good, bad = map(_installable, sides, chosen)
+    good, bad = parallel.each(lambda one: _installable(*one), [*zip(sides, chosen, strict=True)])
     good, bad = _without_lost(good, bad), _without_lost(bad, good)
     for line in [*good.left_out, *bad.left_out]:
         if line.reason == OTHER_INDEX and line.package in imported:
@@ -46,7 +47,8 @@ def subjects_of(sides: Sides[Wanted], shared: Shared, imported: Collection[str])
                 " instead, remove the label after the +."
             )
     good, bad = _with_gaps(good, bad, imported), _with_gaps(bad, good, imported)
-    return Sides(_subject_of(good, chosen.good, shared), _subject_of(bad, chosen.bad, shared))
+    both = [(good, chosen.good), (bad, chosen.bad)]
+    return Sides(*parallel.each(lambda one: _subject_of(*one, shared), both))
 
 
 def _with_limits(side: Wanted, shared: Shared) -> Wanted:
@@ -241,7 +243,9 @@ def _built_from(side: Wanted, pins: list[str], python: str, shared: Shared) -> S
         return subject
     try:
         if pins:
-            resolve(pins, installed.minor_of(python), limits=shared.limits)
+            found = resolve(pins, installed.minor_of(python), limits=shared.limits)
+            if not side.conda and set(found.pins.values()) == set(subject.spec.pip):
+                subject.spec = replace(subject.spec, is_resolved=True, as_of=found.as_of)
     except BuildError:
         if not side.is_whole or not all(exact_version(pin) or is_direct(pin) for pin in pins):
             raise
