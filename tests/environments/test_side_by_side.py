@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import workbook as wb
@@ -37,3 +39,15 @@ def test_a_side_that_cannot_be_installed_is_named_and_nothing_is_left(index, tmp
         pairing.pair(["demo==1"], ["demo==2"], pairing.Shared())
     assert all(entry.python for entry in store.entries())
     assert not descendants_of_test()
+
+
+def test_the_same_pins_are_one_subject_however_they_were_asked_for(index):
+    index("dep", {"1": ""})
+    index("demo", {"1": "", "2": "1 / 0"}, requires={"1": ["dep"], "2": ["dep"]})
+    good, bad = wb.matched_subjects("demo==1", "demo==2")
+    mix = good.with_pins(["dep==1", "demo==2"], good.spec.python, "mix")
+    Path("frozen.txt").write_text("dep==1\ndemo==1")
+    frozen, _ = wb.matched_subjects("frozen.txt", "frozen.txt", python=good.spec.python)
+    assert (mix.prefix, frozen.prefix) == (bad.prefix, good.prefix)
+    assert len(list(store.entries())) == 2
+    assert bad.environment.broken and not mix.environment.broken  # which was not asked of it

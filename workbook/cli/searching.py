@@ -11,8 +11,12 @@ from workbook.credentials import without
 from workbook.environments.repository import Repository
 from workbook.errors import InputError
 from workbook.measure.comparison.measures import ALL, TIME
+from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
+from workbook.measure.sides import Sides
 from workbook.records.model import Parameters
+from workbook.subjects.subject import Subject
+from workbook.subjects.workload import Workload
 from workbook.triage import going_back
 from workbook.triage.bisect import Bisector, history_of
 from workbook.triage.compare import checked_comparison
@@ -24,6 +28,7 @@ from workbook.triage.intake.request import (
     history_named,
     is_report,
 )
+from workbook.triage.intake.scripts import trial
 from workbook.triage.telling.explanation import Explanation
 from workbook.triage.why import find_fault, take_steps
 
@@ -32,9 +37,12 @@ def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
     with answers.working(request, request.plan("compare", sides.parameters())) as work:
         work.is_history = True
         workload = request.workload()
-        subjects = sides.subjects(request, workload)
-        work.has_begun = True
-        found = work.found = checked_comparison(subjects.map(workload.on), request.question)
+
+        def attempt() -> Comparison:
+            cases = _taken_in(work, sides, workload).map(workload.on)
+            return checked_comparison(cases, request.question)
+
+        found = work.found = trial.only_if_needed(workload, attempt)
         rechecking.keep(found, work.request, work.plan)
         is_slower = found.measures.get(TIME.name) == "reproduced"
         if is_slower and request.profile and workload.kind.can_be_profiled:
@@ -95,17 +103,26 @@ def why(
 
     with answers.working(request, plan) as work:
         workload = request.workload()
-        subjects = sides.subjects(request, workload)
-        work.has_begun = True
         question = replace(request.question, measure=request.question.measure or ALL).for_a_search()
-        inquiry = Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
-        answer = find_fault(inquiry)
+
+        def inquire() -> Inquiry:
+            subjects = _taken_in(work, sides, workload)
+            return Inquiry(workload.frozen(), subjects, question, repo, request.profile, shrink)
+
+        inquiry, answer = find_fault(workload, inquire)
         work.found = Explanation.of(answer)
         try:
             take_steps(inquiry, answer)
         finally:
             rechecking.keep(answer.comparison, work.request, work.plan)
     answers.finish(work, summaries.of_why)
+
+
+def _taken_in(work: answers.Work, sides: GivenSides, workload: Workload) -> Sides[Subject]:
+    work.has_begun = False  # a first run may send it back here, and the input be refused after all
+    subjects = sides.subjects(work.request, workload)
+    work.has_begun = True
+    return subjects
 
 
 def _good_side(

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +27,8 @@ from workbook.subjects.subject import Subject
 AGENT = Path(wire.__file__).parent
 NATIVE_LIBRARY = re.compile(r"/lib[\w.+-]*(blas|lapack|mkl|blis|omp|tbb|dnnl|cudnn)[\w.+-]*$")
 TRACEBACK_SECONDS = 0.1  # for the agent to print where it is
+# By a workload's filename: who hears of its failures at once, and may raise to end its comparison.
+on_failure: dict[str, Callable[[Subject, Failure], None]] = {}
 
 
 class Child:
@@ -110,7 +112,10 @@ class Child:
         failure = self.copy.original_failure(self.confinement.explained(failure))
         # Here, since nothing could recognise a secret once a sentence has cut it short.
         message, details = without_known(failure.message), without_known(failure.details)
-        return replace(failure, message=message, details=details)
+        failure = replace(failure, message=message, details=details)
+        if listener := on_failure.get(self.workload_file):
+            listener(self.subject, failure)
+        return failure
 
     def stop(self) -> None:
         """End it and its family. What it wrote can still be read."""

@@ -20,7 +20,7 @@ from workbook.triage.candidates.history import History
 from workbook.triage.check import neighbours
 from workbook.triage.check.ends import confirmed, first_look
 from workbook.triage.intake.lists import projects
-from workbook.triage.intake.scripts import commands, imports
+from workbook.triage.intake.scripts import commands, imports, trial
 from workbook.triage.intake.sides import pairing
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.oracle import Lead, Oracle, Trial
@@ -115,11 +115,14 @@ class Bisector:
         def subjects_with(added: list[str]) -> tuple[Subject, Subject]:
             return with_packages(added).subjects(GOOD_END, history.bad_end)
 
-        workload = history.workload
-        with progress.step("Comparing the two ends"):
+        def attempt() -> tuple[Comparison, list[str]]:
             subjects, added = imports.with_imports(workload, subjects_with)
             commands.require_program(workload, subjects[0])
-            ends = first_look(Sides(*subjects).map(workload.on), question)
+            return first_look(Sides(*subjects).map(workload.on), question), added
+
+        workload = history.workload
+        with progress.step("Comparing the two ends"):
+            ends, added = trial.only_if_needed(workload, attempt)
         bisector = cls(with_packages(added), ends, Lead.of(ends, question))
         bisector._are_ends_compared, bisector._question = not ends.is_probable, question
         bisector._add(added_packages=added)

@@ -1,5 +1,6 @@
 """From two subjects down to the change, the release, the commit and the line."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from workbook import progress
@@ -11,6 +12,7 @@ from workbook.subjects.workload import Workload
 from workbook.triage.answer import Answer, Block
 from workbook.triage.check import ends, files
 from workbook.triage.inquiry import Inquiry
+from workbook.triage.intake.scripts import trial
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
 from workbook.triage.oracle import Lead
@@ -53,9 +55,12 @@ def why(
     """
     question = Question.from_options(measure or ALL, threshold, budget, rtol, atol).for_a_search()
     workload = workload.frozen()
-    subjects = matching.as_subjects(good, bad, workload)
-    inquiry = Inquiry(workload, subjects, question, Path(repo) if repo else None, profile, shrink)
-    answer = find_fault(inquiry)
+
+    def inquire() -> Inquiry:
+        subjects = matching.as_subjects(good, bad, workload)
+        return Inquiry(workload, subjects, question, Path(repo) if repo else None, profile, shrink)
+
+    inquiry, answer = find_fault(workload, inquire)
     try:
         take_steps(inquiry, answer)
     except KeyboardInterrupt:
@@ -64,9 +69,15 @@ def why(
     return Explanation.of(answer)
 
 
-def find_fault(inquiry: Inquiry) -> Answer:
-    with progress.step("Looking for the fault"):
-        return _answer(ends.first_look(inquiry.cases, inquiry.question), inquiry)
+def find_fault(workload: Workload, inquire: Callable[[], Inquiry]) -> tuple[Inquiry, Answer]:
+    """`inquire` makes the subjects, and does so again if a run shows that they lack something."""
+
+    def attempt() -> tuple[Inquiry, Answer]:
+        inquiry = inquire()
+        with progress.step("Looking for the fault"):
+            return inquiry, _answer(ends.first_look(inquiry.cases, inquiry.question), inquiry)
+
+    return trial.only_if_needed(workload, attempt)
 
 
 def _answer(comparison: Comparison, inquiry: Inquiry) -> Answer:

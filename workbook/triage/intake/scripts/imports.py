@@ -1,26 +1,17 @@
 """Giving two subjects what a workload imports, and the workload the imports that it lacks."""
 
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from pathlib import Path
 
-from workbook import progress
 from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
-from workbook.host import lock
 from workbook.records.ipynb import imported_modules
-from workbook.subjects import launch
-from workbook.subjects.agent.run_tests import COLLECTING
-from workbook.subjects.hangs import HangLimit
 from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject, build_all
-from workbook.subjects.tree import ENVIRONMENT_SIGNS
-from workbook.subjects.workload import Tests, Workload
+from workbook.subjects.workload import Workload
+from workbook.triage.intake.scripts import trial
 
-TRY_SECONDS = 10
 # Runs in the subject. For each name it finds the first import that works: from one of the modules
 # in `homes`, or of the name itself.
 FINDER = """
@@ -75,9 +66,10 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     if packages := _packages_of(absent):
         # Adding to the current environment means building a new one, which needs the others too.
         return packages if is_built else _packages_of(imports)
-    if is_built or absent or not workload.kind.has_known_imports:
-        return _lacking_at_run_time(workload, good, bad) or _no_longer_brought(workload, good, bad)
-    return []
+    may_lack = is_built or absent or not workload.kind.has_known_imports
+    if not may_lack or trial.is_left_to_real_runs(workload, good):
+        return []
+    return _lacking_at_run_time(workload, good, bad) or _no_longer_brought(workload, good, bad)
 
 
 def _packages_of(imports: list[str]) -> list[str]:
@@ -86,51 +78,42 @@ def _packages_of(imports: list[str]) -> list[str]:
 
 def _lacking_at_run_time(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     """Libraries import optional packages only when a function needs them."""
-    failures = _failures(workload, good)
+    failures = trial.failures(workload, good)
     if not workload.kind.has_parts:
         _require_no_other_environment(workload, failures)
     for module in filter(None, (failure.missing_module for failure in failures)):
         if package := modules.provider(module):
             return [] if package in good.packages else _packages_of([module])
         is_needed = not workload.kind.has_parts  # a part that fails on both sides is set aside
-        if is_needed and module.isidentifier() and module not in sys.stdlib_module_names:
+        if is_needed and trial.is_third_party(module):
             raise InputError(
                 f"The script needs the module {module}. workbook does "
                 f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
             )
     # Where both fail at one line, the good side may ask only in words for what the bad one names.
     lines = {failure.frames[0][1] for failure in failures if failure.frames}
-    on_bad = _failures(workload, bad) if lines else []
+    on_bad = trial.failures(workload, bad) if lines else []
     missed = [one.missing_module for one in on_bad if one.frames and one.frames[0][1] in lines]
     return _packages_of([name for name in missed if modules.provider(name) not in good.packages])
 
 
 def _require_no_other_environment(workload: Workload, failures: list[Failure]) -> None:
-    """A run's copy of the user's files leaves their own environments out."""
     for failure in failures:
-        for environment, program in re.findall(r"([\w.-]+)/bin/([\w.-]+)", failure.message):
-            folders = (workload.folder / environment, Path(environment))
-            if any((folder / sign).exists() for folder in folders for sign in ENVIRONMENT_SIGNS):
-                raise InputError(
-                    f"The script starts {environment}/bin/{program}, which would use neither"
-                    f" side's packages. Start it as plain `{program}`, and each side runs its own."
-                    " If the sides lack it, give its package with --with."
-                )
+        if other := trial.other_environment(workload, failure):
+            environment, program = other
+            raise InputError(
+                f"The script starts {environment}/bin/{program}, which would use neither"
+                f" side's packages. Start it as plain `{program}`, and each side runs its own."
+                " If the sides lack it, give its package with --with."
+            )
 
 
 def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     """What only the good side brings, if the script's own line fails for want of it."""
     dropped = good.packages.keys() - bad.packages.keys()
-    failures = _failures(workload, bad) if dropped else []
+    failures = trial.failures(workload, bad) if dropped else []
     modules_missed = [failure.missing_module for failure in failures if len(failure.frames) <= 1]
     return _packages_of([name for name in modules_missed if modules.provider(name) in dropped])
-
-
-def _failures(workload: Workload, subject: Subject) -> list[Failure]:
-    options = launch.RunOptions(HangLimit(TRY_SECONDS, first_timeout=TRY_SECONDS, factor=1))
-    case = replace(workload.on(subject), tests=Tests((COLLECTING,)))  # a suite runs no test
-    with lock.shared(), progress.step("Trying the script"):
-        return list(launch.run(case, options).failures.values())
 
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
