@@ -31,6 +31,7 @@ PARTS = {
     "verdicts": verdicts.ours,
     "calibration": verdicts.calibration,
     "waiting": waiting.run,
+    "bare_loop": searching.bisection,
     "searching": searching.run,
     "scaling": scaling.run,
     "first_report": waiting.first_report,

@@ -8,17 +8,23 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from benchmarks.common import Rows, module, timed
-from benchmarks.waiting import watched
+from benchmarks.waiting import Watched, watched
 from tests.support import FIXTURES, publish_wheels
 from workbook.triage.candidates.releases import releases_from
 
 REPORTS = FIXTURES / "reports"
 # Packages that the script does not use, with what they require, make up the other differences.
 BYSTANDERS = "black click flask httpx jinja2 jsonschema pydantic pytest requests rich sphinx tqdm"
+GOOD, FIRST_BAD, BAD = "1.1.0", "1.3.0", "1.3.3"
+GROUPED_SUM = """import pandas as pd
+readings = pd.DataFrame({"site": [7, 7, 7, 9, 9], "load": [2.5, float("inf"), 4.0, 1.0, 3.0]})
+print(readings.groupby("site")["load"].sum())
+"""
+LONG_SECONDS = 10
 
 
 def run(scale: float) -> Rows:
-    for part in (bisection, many_differences, hang, long_script):
+    for part in (many_differences, hang, long_script):
         yield from part()
 
 
@@ -41,37 +47,58 @@ def _workbook(*words: object, index: str = "") -> tuple[float, dict]:
     return seconds, json.loads(output)
 
 
-def bisection() -> Rows:
-    script = REPORTS / "pandas-groupby-sum-inf" / "repro.py"
-    command = ["bisect", script, "pandas", "--good=1.1.0", "--bad=1.3.3", "--measure=value"]
-    _, answer = _workbook(*command)
-    found = watched(_afresh(*command), sign="The first bad release is pandas 1.3.0")
-    (python, *_) = Path("cache").absolute().glob("subjects/*/lib/*/site-packages/pandas")
-    _by_hand(script, python.parents[3] / "bin" / "python")
-    floor, first_bad = _by_hand(script, python.parents[3] / "bin" / "python")
-    assert answer["first_bad"] == first_bad == "1.3.0"
-    yield _row("bisect over 16 releases of pandas", found.seconds, "a loop by hand", floor)
-    yield _row("its release on the terminal", found.first_finding or found.seconds)
+def bisection(scale: float) -> Rows:
+    """Over 15 releases of pandas, beside the bare loop. `scale` shortens the long script."""
+    began = time.perf_counter()
+    sum(range(10**8))
+    count = int(10**8 * LONG_SECONDS * min(scale, 1) / (time.perf_counter() - began))
+    Path("quick.py").write_text(GROUPED_SUM)
+    Path("long.py").write_text(f"{GROUPED_SUM}sum(range({count}))\n")
+    _search("quick.py")  # for its downloads, and to learn its Python
+    built = next(Path("cache").glob("subjects/*/pyvenv.cfg")).parent
+    python = (built / "bin" / "python").resolve()
+    _bare_loop("quick.py", python)
+    for script in ("quick.py", "long.py"):
+        loop, found = _bare_loop(script, python), _search(script)
+        for work, seconds in (("the release shown", found.first_finding), ("all", found.seconds)):
+            row = _row(f"bisect with {script}: {work}", seconds, "the bare loop", loop)
+            yield row | {"ratio": round(seconds / loop, 2)}
 
 
-def _by_hand(script: Path, python: Path) -> tuple[float, str]:
-    """One environment and one run for each step, the two ends included."""
-    versions = list(map(str, releases_from("pandas", "1.1.0", "1.3.3")))
-    uv, began = find_uv_bin(), time.perf_counter()
+def _search(script: str) -> Watched:
+    """With nothing in workbook's cache but any Python that it had to download."""
+    for kept in Path("cache").glob("*"):
+        if kept.name != "subjects":
+            shutil.rmtree(kept)
+    command = _afresh("bisect", script, "pandas", f"--good={GOOD}", f"--bad={BAD}")
+    found = watched(["env", _own_downloads(), *command], sign=f"Probably pandas {FIRST_BAD}")
+    assert f"The first bad release is pandas {FIRST_BAD}" in Path("printed").read_text()
+    return found
+
+
+def _bare_loop(script: str, python: Path) -> float:
+    """`uv run` for each end and each step. uv keeps environments, with their bytecode."""
+    versions = list(map(str, releases_from("pandas", GOOD, BAD)))
+    for environments in Path("downloads").glob("environments-*"):
+        shutil.rmtree(environments)
+    uv_run = ["env", _own_downloads(), find_uv_bin(), "run", "--isolated", "--python", python]
+    began = time.perf_counter()
 
     def printed(index: int) -> str:
-        timed(uv, "venv", "--clear", "--python", python, "by-hand")
-        pins = [f"pandas=={versions[index]}", "numpy==1.19.5"]
-        timed(uv, "pip", "install", "--python", "by-hand/bin/python", *pins)
-        return timed("by-hand/bin/python", "-c", f"{script.read_text()}\nprint(case())")[1]
+        return timed(*uv_run, "--with", f"pandas=={versions[index]}", "python", script)[1]
 
-    good, bad = 0, versions.index("1.3.3")
+    good, bad = 0, versions.index(BAD)
     expected = printed(good)
     assert printed(bad) != expected
     while bad - good > 1:
         middle = (good + bad) // 2
         good, bad = (middle, bad) if printed(middle) == expected else (good, middle)
-    return time.perf_counter() - began, versions[bad]
+    assert versions[bad] == FIRST_BAD
+    return time.perf_counter() - began
+
+
+def _own_downloads() -> str:
+    return f"UV_CACHE_DIR={Path('downloads').absolute()}"
 
 
 def many_differences() -> Rows:
