@@ -6,6 +6,8 @@ import workbook as wb
 from tests.support import descendants_of_test
 from workbook.environments import store
 from workbook.errors import BuildError
+from workbook.host import parallel
+from workbook.measure import company
 from workbook.triage.intake.sides import pairing
 
 MEETING = """
@@ -15,6 +17,13 @@ deadline = time.monotonic() + 60
 while not glob.glob(sys.prefix + "/../*/{other}"):
     assert time.monotonic() < deadline, "the other side was not being built"
     time.sleep(0.02)
+"""
+WAITS_FOR_THREE = """
+import glob, sys, time
+def f():
+    while not glob.glob(sys.prefix + "/../*/lib/*/site-packages/demo-3.dist-info"):
+        time.sleep(0.02)
+    return True
 """
 
 
@@ -51,3 +60,18 @@ def test_the_same_pins_are_one_subject_however_they_were_asked_for(index):
     assert (mix.prefix, frozen.prefix) == (bad.prefix, good.prefix)
     assert len(list(store.entries())) == 2
     assert bad.environment.broken and not mix.environment.broken  # which was not asked of it
+
+
+def test_the_next_candidates_are_built_while_one_runs_alone(index, monkeypatch):
+    """Release 5 is tried first, and waits for 3. The import of 7 never ends, and is stopped."""
+    monkeypatch.setenv(parallel.VARIABLE, "3")
+    monkeypatch.setattr(company, "may_try", lambda cases: False)
+    sources = {str(n): f"def f(): return {n >= 3}" for n in range(1, 10)}
+    sources["5"] = WAITS_FOR_THREE
+    sources["7"] = "import time; time.sleep(600)"
+    index("demo", sources)
+    script = wb.Workload(source="import demo\nprint(demo.f())")
+    found = wb.bisect(script, "demo", "1", "9", measure="value")
+    assert found.first_bad == "3"
+    assert {step.judged for step in found.steps.values()} == {"good", "bad"}
+    assert not descendants_of_test()

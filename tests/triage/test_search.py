@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -63,3 +65,13 @@ def test_no_candidate_is_run_after_the_one_that_decides():
 def test_going_back_finds_what_works_even_between_two_strides(outcomes, found):
     words = {"w": "works", "a": "fails alike", "o": "fails in another way"}
     assert one_that_works(len(outcomes), asking(lambda i: words[outcomes[i]])) == found
+
+
+@given(st.integers(1, 40), st.integers(0, 40), st.integers(1, 4))
+def test_each_round_was_expected_in_the_one_before(first_bad, more, width):
+    rounds, end = [], first_bad + more
+    ask = asking(lambda i: i >= first_bad)
+    search.boundary(search.row(end + 1), end, ask, width, lambda *told: rounds.append(told))
+    assert bool(rounds) == (end > 1)
+    for (_, later), (now, _) in pairwise(rounds):
+        assert set(now) <= set(later)

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import psutil
@@ -14,6 +15,7 @@ from workbook.host import lock, reaper
 
 T = TypeVar("T")
 U = TypeVar("U")
+Expect = Callable[[Sequence[T], Sequence[T]], None]
 VARIABLE = "WORKBOOK_JOBS"
 _thread = threading.local()
 
@@ -42,10 +44,7 @@ def each(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
     stops, told = [*reaper.stops(), stop], list[tuple[str, ...]]()
 
     def beside(item: T) -> U:
-        _thread.is_in_company = True
-        reaper.stop_on(stops)
-        lock.rely_on_another_thread()
-        progress.keep_quiet(told)
+        _go_beside(stops, told)
         return function(item)
 
     with lock.shared(), ThreadPoolExecutor(len(items) - 1) as threads:
@@ -60,3 +59,41 @@ def each(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
     for sentences in told:
         progress.tell(*sentences)
     return results
+
+
+@contextmanager
+def ahead(function: Callable[[T], object], cores: int) -> Iterator[Expect[T]]:
+    """Work that may soon be needed. Whoever needs it does it again, and then meets any error.
+
+    Yields a function that takes what is needed now, and what may be next. The rest is stopped.
+    """
+    if cores < 1:
+        yield lambda now, later: None
+        return
+    stops: dict[T, threading.Event] = {}
+
+    def beside(item: T, own_stops: list[threading.Event]) -> None:
+        _go_beside(own_stops, told=[])
+        reaper.raise_if_stopped()
+        function(item)
+
+    def expect(now: Sequence[T], later: Sequence[T]) -> None:
+        for item in stops.keys() - {*now, *later}:
+            stops.pop(item).set()
+        for item in later:
+            if item not in stops:
+                stops[item] = threading.Event()
+                threads.submit(beside, item, [*reaper.stops(), stops[item]])
+
+    with lock.shared(), ThreadPoolExecutor(cores) as threads:
+        try:
+            yield expect
+        finally:
+            expect([], [])
+
+
+def _go_beside(stops: list[threading.Event], told: list[tuple[str, ...]]) -> None:
+    _thread.is_in_company = True
+    reaper.stop_on(stops)
+    lock.rely_on_another_thread()
+    progress.keep_quiet(told)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from workbook import progress
+from workbook.host import parallel
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
@@ -203,7 +204,10 @@ class Bisector:
         oracle, end = self._oracle, self._history.bad_end
         oracle.follow(None)
         while True:
-            suspects = search.boundary(parents, end, oracle.have_fault, oracle.width)
+            # Only a steady fault's runs are never timed.
+            free = parallel.jobs() - oracle.width if oracle.lead.is_steady else 0
+            with parallel.ahead(self._history.build, free) as expect:
+                suspects = search.boundary(parents, end, oracle.have_fault, oracle.width, expect)
             before = parents[suspects[0]][0]
             if before not in oracle.steps or not oracle.steps[before].akin:
                 if len(suspects) == 1 and self._history.bad_end > 1:

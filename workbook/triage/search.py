@@ -14,23 +14,42 @@ Ask = Callable[[Iterable[T]], Iterator[bool | None]]
 Parents = Sequence[Sequence[int]]  # for each entry, the earlier ones that it directly follows
 
 
-def boundary(parents: Parents, end: int, ask: Ask[int], width: int = 1) -> list[int]:
+def boundary(
+    parents: Parents,
+    end: int,
+    ask: Ask[int],
+    width: int = 1,
+    expect: Callable[[list[int], list[int]], None] | None = None,
+) -> list[int]:
     """The entries that may be the first to have what `end` has. The last is known to have it.
 
     Invariant: the first entry that has it is among the suspects, which are the ancestors of an
     entry that has it, without those of any entry that lacks it. One without parents lacks it.
     Several suspects remain only if all but the last could not be judged.
+    Before each round, `expect` hears of its entries, and of those that the next round may have.
     """
     ancestors = _ancestors(parents[: end + 1])
     suspects = ancestors[end]
     asked = {end}
-    while untried := [index for index in _members(suspects) if index not in asked]:
-        # The best entries to try are those whose ancestors cut the suspects into equal parts.
-        sizes = {index: (ancestors[index] & suspects).bit_count() for index in untried}
-        part = suspects.bit_count() / (width + 1)
+
+    def best_of(entries: int) -> list[int]:
+        """The untried ones whose ancestors cut these into equal parts."""
+        untried = [index for index in _members(entries) if index not in asked]
+        if not untried:
+            return []
+        sizes = {index: (ancestors[index] & entries).bit_count() for index in untried}
+        part = entries.bit_count() / (width + 1)
         chosen = {min(untried, key=lambda i: abs(sizes[i] - n * part)) for n in range(1, width + 1)}
-        asked |= chosen
-        newest_first = sorted(chosen, reverse=True)
+        return sorted(chosen, reverse=True)
+
+    while newest_first := best_of(suspects):
+        asked.update(newest_first)
+        if expect:
+            later, older = [], suspects
+            for index in newest_first:
+                later += best_of(older & ~ancestors[index])
+                older &= ancestors[index]
+            expect(newest_first, later + best_of(older))
         for index, has_it in zip(newest_first, ask(newest_first), strict=True):
             if has_it and suspects >> index & 1:
                 suspects &= ancestors[index]

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from workbook.environments.commit import Commit
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, build_all
 from workbook.subjects.workload import Case, Workload
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.search import Parents
@@ -42,6 +42,10 @@ class History:
     def subjects(self, good: int, bad: int) -> tuple[Subject, Subject]:
         """Two of them, alike in all else that can be."""
         raise NotImplementedError
+
+    def build(self, index: int) -> None:
+        """As a search will need it, beside the good end."""
+        build_all(self.subjects(0, index))
 
     def cases(self, good: int, bad: int) -> Sides[Case]:
         return Sides(*self.subjects(good, bad)).map(self.workload.on)
