@@ -33,6 +33,7 @@ PARTS = {
     "waiting": waiting.run,
     "bare_loop": searching.bisection,
     "searching": searching.run,
+    "again": searching.again,
     "scaling": scaling.run,
     "first_report": waiting.first_report,
     "folders": folders.run,
@@ -61,6 +62,7 @@ def main() -> None:
         parser.error(f"there is no part {unknown.pop()}")
     # Every tool gets to use bytecode, as it would once installed.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["WORKBOOK_FORCE"] = "1"  # or a command that is repeated would make no run
     compileall.compile_dir(ROOT / "workbook", quiet=1)
     print(machine.describe())
     for name in options.parts or PARTS:

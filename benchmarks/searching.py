@@ -136,3 +136,17 @@ def long_script() -> Rows:
         seconds[count], answer = _workbook("why", "long.py", "--good-env=K=1", "--bad-env=K=2")
         assert answer["divergence"]["line"] == count * 3 // 4 + 1, answer
     yield _row("why on 2,000 statements", seconds[2000], "on 200", seconds[200])
+
+
+def again(scale: float) -> Rows:
+    """The same `why` a second time, which goes on from its stored runs."""
+    for report, good, bad in (
+        ("numexpr-exponent-literal", "numexpr==2.8.4", "numexpr==2.8.6"),
+        ("pandas-groupby-sum-inf", "pandas==1.2.5", "pandas==1.3.3"),
+    ):
+        words = ["why", REPORTS / report / "repro.py", f"--good={good}", f"--bad={bad}", "--json"]
+        command = ["env", "WORKBOOK_FORCE=0", *module("workbook"), *words]
+        first, found = timed(*command, "--force")
+        second, found_again = timed(*command)
+        assert json.loads(found_again)["sentence"] == json.loads(found)["sentence"]
+        yield _row(f"the same why again, on {bad}", second, "the first time", first)

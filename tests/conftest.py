@@ -35,6 +35,7 @@ def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder and machine lock."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WORKBOOK_LOCK", str(tmp_path / ".lock"))
+    monkeypatch.setenv("WORKBOOK_FORCE", "1")  # no command goes on from stored runs
     monkeypatch.setenv("TEST_FOLDER", str(tmp_path))
     monkeypatch.setattr(writable, "_allowed", [])
     monkeypatch.setattr(credentials, "known", {})

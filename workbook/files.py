@@ -6,6 +6,7 @@ import json
 import os
 import re
 import secrets
+from functools import cache
 from pathlib import Path
 
 from workbook.errors import InputError
@@ -90,6 +91,12 @@ def file_digest(path: Path) -> str | None:
         return digest(path.read_bytes())
     except OSError:
         return None
+
+
+@cache
+def own_source() -> str:
+    """Any change to the library may change a verdict, whatever its version says."""
+    return digest(list(map(file_digest, sorted(Path(__file__).parent.rglob("*.py")))))
 
 
 def cache_folder() -> Path:

@@ -8,13 +8,11 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-import workbook
 from workbook.environments import installed, store
 from workbook.errors import WorkbookError
-from workbook.files import digest, file_digest
+from workbook.files import digest, file_digest, own_source
 from workbook.host import machine
 from workbook.records.model import FileEntry, Record, SubjectEntry, SubjectState, Surroundings
 from workbook.subjects import devices
@@ -89,7 +87,7 @@ def surroundings(subjects: Iterable[SubjectEntry], environment: Mapping[str, str
         for subject in subjects
     ]
     return {
-        "workbook": _own_source(),
+        "workbook": own_source(),
         "machine": digest(machine.describe()),
         "variables": digest({name: text for name, text in environment.items() if _counts(name)}),
         "kernel": digest([installed.existing().python_version, installed.existing().packages()]),
@@ -102,12 +100,6 @@ def _counts(variable: str) -> bool:
     if machine.RELEVANT.fullmatch(variable):
         return True
     return not (SESSION_VARIABLE.fullmatch(variable) or CREDENTIAL.search(variable))
-
-
-@cache
-def _own_source() -> str:
-    """Any change to the library may change a verdict, whatever its version says."""
-    return digest(list(map(file_digest, sorted(Path(workbook.__file__).parent.rglob("*.py")))))
 
 
 def inputs_hold(record: Record, request: str, folder: Path) -> bool:

@@ -22,7 +22,9 @@ from workbook.records import archive, owned
 from workbook.records.model import FORMAT, SMALLEST, TEST, jsonable
 from workbook.records.privacy import scrub
 from workbook.report import publish
+from workbook.subjects import stored
 from workbook.subjects.writable import allow_write
+from workbook.text import plural
 from workbook.triage.bisection import Bisection
 from workbook.triage.intake.request import Request
 from workbook.triage.telling import written_notebooks
@@ -34,6 +36,10 @@ HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "
 NOT_FOR_SHARING = (
     "Those hold your script's private text, as they ran. To share them, take the copies whose names"
     " end in -shared.py, which have not been run."
+)
+STORED = (
+    "This rests on {} that the same command stored earlier today. To make every run afresh, give"
+    " `--force`."
 )
 
 
@@ -47,6 +53,7 @@ class Work:
     error: BaseException | None = None  # that ended it early
     has_begun: bool = False  # whether the input was taken in, so that runs could start
     is_history: bool = False  # whether even a failure to begin is worth a record, as of a night
+    remarks: list[str] = field(default_factory=list)  # on the command itself
     began: float = field(default_factory=time.monotonic)
 
     def shareable(self, value: T) -> T:
@@ -72,6 +79,23 @@ def working(request: Request, plan: Plan) -> Iterator[Work]:
         work.error = error
 
 
+@contextmanager
+def searching(request: Request, plan: Plan) -> Iterator[Work]:
+    """Work that goes on from the runs which the same command has stored."""
+    command = [str(plan.folder), plan.name, plan.points[0].parameters]
+    with (
+        working(request, plan) as work,
+        stored.for_command(command, owned.reports_in(request.out), request.force) as store,
+    ):
+        try:
+            yield work
+            if not work.found or work.found.verdict != "reproduced":
+                store.forget()  # whoever asks again wants another try
+        finally:
+            if store.used:
+                work.remarks.append(STORED.format(plural(len(store.used), "run")))
+
+
 def finish(
     work: Work,
     figures: Callable[[Measurement | None], Figures],
@@ -84,7 +108,7 @@ def finish(
         "verdict": verdict,
         **figures(found),
         "sentence": found.sentence if found else None,
-        "remarks": remarks_on(found) if found else [],
+        "remarks": [*remarks_on(found), *work.remarks] if found else [],
         "status": "error",
         "reason": str(error) or "it was interrupted",
     }
@@ -94,7 +118,7 @@ def finish(
     paths["files"] = dict.fromkeys(["report", *HEADINGS])
     keeps_earlier_report = is_interrupted or (is_refused and not work.is_history)
     if found or not keeps_earlier_report:
-        for text in _details(found):
+        for text in [*_details(found), *work.remarks]:
             if news := terminal.news(text, as_json):
                 terminal.say(f"\n{work.shareable(news)}", to_stderr=as_json)
         paths = _write(work, quiet=as_json)
@@ -142,10 +166,10 @@ def _write(work: Work, quiet: bool) -> Figures:
     """
     plan, out = work.plan, work.request.out
     seconds = time.monotonic() - work.began
-    executed = written_notebooks.executed(plan, work.found, work.error, seconds)
+    executed = written_notebooks.executed(plan, work.found, work.error, seconds, work.remarks)
     with terminal.activity():  # which tells of any edited file that is set aside
-        stored = archive.save(out / plan.name, plan.points[0].id, executed)
-    record = stored.record
+        saved = archive.save(out / plan.name, plan.points[0].id, executed)
+    record = saved.record
     if record["failure"] and "\n" in record["failure"]["output"]:  # one line is only the reason
         terminal.say(record["failure"]["output"], to_stderr=quiet)
     (page,) = running.publish_own([plan], out, quiet)
@@ -176,7 +200,7 @@ def _write(work: Work, quiet: bool) -> Figures:
     return {
         "status": record["status"],
         "reason": record["reason"],
-        "notebook": str(stored.notebook.absolute()),
+        "notebook": str(saved.notebook.absolute()),
         "report": str(page.absolute()),
         "files": {key: str(path.absolute()) if path else None for key, path in files.items()},
     }

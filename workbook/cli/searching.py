@@ -59,7 +59,7 @@ def bisect(request: Request, package: str, good: str | None, bad: str, find_fix:
     good, bad = (end.removeprefix(f"{package}==") for end in (good, bad))
     own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
     plan = request.plan("bisect", own | {"device": request.shared.device})
-    with answers.working(request, plan) as work:
+    with answers.searching(request, plan) as work:
         history = history_of(request.workload().frozen(), package, good, bad, request.shared)
         work.has_begun = True
         bisector = Bisector.from_the_ends(history, request.question.for_a_search())
@@ -101,7 +101,7 @@ def why(
         sides = replace(sides, good=good, good_env=sides.bad_env, good_device=sides.bad_device)
         plan = request.plan("why", sides.parameters() | own)
 
-    with answers.working(request, plan) as work:
+    with answers.searching(request, plan) as work:
         workload = request.workload()
         question = replace(request.question, measure=request.question.measure or ALL).for_a_search()
 
@@ -131,7 +131,7 @@ def _good_side(
     """What `--find-good` finds. If that is nothing, the command ends with that answer."""
     device, good = request.shared.device, None
     plan = request.plan(command, {"bad": bad, "device": device}, notebook="find_good")
-    with answers.working(request, plan) as work:
+    with answers.searching(request, plan) as work:
         work.has_begun = True
         found = work.found = going_back.find_good(
             request.workload(),

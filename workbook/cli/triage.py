@@ -49,6 +49,10 @@ Jobs = Annotated[
     int | None,
     Option(min=1, metavar="N", help="How many runs go at once; by default, one to a core."),
 ]
+Force = Annotated[
+    bool,
+    Option("--force", envvar="WORKBOOK_FORCE", help="Use no run that this command stored."),
+]
 Attach = Annotated[
     list[str] | None, many("--attach", "FILE", "A data file to send with the report.")
 ]
@@ -90,6 +94,7 @@ def why(
     attach: Attach = None,
     allow_write: AllowWrite = None,
     jobs: Jobs = None,
+    force: Force = False,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -172,6 +177,7 @@ def bisect(
     attach: Attach = None,
     allow_write: AllowWrite = None,
     jobs: Jobs = None,
+    force: Force = False,
     out: Out = OUTPUTS,
     as_json: Json = False,
 ) -> None:
@@ -241,6 +247,7 @@ def _request(context: Context) -> "Request":
         typed=_typed(script),
         out=Path(given["out"]),
         as_json=given["as_json"],
+        force=given.get("force", False),
         python=given["python"],
         question=Question.from_options(**{name: given[name] for name in Question().options()}),
     )
@@ -261,5 +268,5 @@ def _typed(script: Path | None) -> str:
     words = [script.name if script and Path(word) == script else word for word in sys.argv[1:end]]
     if "--out" in words:
         del words[words.index("--out") : words.index("--out") + 2]
-    words = [word for word in words if not word.startswith(("--json", "--out="))]
+    words = [word for word in words if not word.startswith(("--json", "--force", "--out="))]
     return shlex.join(["workbook", *words, *sys.argv[end:]])

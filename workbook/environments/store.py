@@ -164,13 +164,26 @@ def remove(entry: Entry) -> bool:
     return True
 
 
+def stored_runs() -> list[Path]:
+    """A folder for each command that searched, the oldest day first."""
+    return _our_files_in(cache_folder() / "runs")
+
+
+def keep_within_limit() -> None:
+    _keep_within(_limit())
+
+
 def _keep_within(limit: float) -> None:
-    """Remove those that were used longest ago, as far as they are not in use."""
-    built = list(entries())
+    """Remove those that were used longest ago, as far as they are not in use, and then runs."""
+    built, runs = list(entries()), stored_runs()
+    with suppress(FileNotFoundError):  # another command is dropping its runs
+        limit -= sum(map(_size_of, runs))
     excess = sum(entry.size_when_built for entry in built) - limit
     for entry in sorted(built, key=Entry.last_used) if excess > 0 else []:
         if excess > 0 and remove(entry):
             excess -= entry.size_when_built
+    for folder in runs if excess > 0 else []:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _limit() -> float:
@@ -183,7 +196,7 @@ def _limit() -> float:
 
 def forget_the_rest() -> None:
     """Remove all that is cached besides subjects."""
-    for path in _our_files_in(cache_folder() / "wheels"):
+    for path in [*_our_files_in(cache_folder() / "wheels"), *stored_runs()]:
         shutil.rmtree(path, ignore_errors=True)
     for name in ("index", "resolutions", "folders", "left", "answers"):
         for path in _our_files_in(cache_folder() / name):

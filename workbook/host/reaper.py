@@ -42,6 +42,10 @@ class _Watcher(NamedTuple):
 _watcher: _Watcher | None = None
 
 
+def scratch_root() -> Path:
+    return _watch()
+
+
 def scratch_folder() -> Path:
     """A new folder that goes away with this process, at the latest."""
     return Path(tempfile.mkdtemp(prefix="", dir=_watch()))

@@ -104,6 +104,10 @@ LOOKUPS = {
     "access": Call(21, None, (Target("look for", None, 0),)),
     "faccessat": Call(269, 48, (Target("look for", 0, 1),)),
     "faccessat2": Call(439, 439, (Target("look for", 0, 1),)),
+    "chdir": Call(80, 49, (Target("look for", None, 0),)),
+    "readlink": Call(89, None, (Target("look for", None, 0),)),
+    "readlinkat": Call(267, 78, (Target("look for", 0, 1),)),
+    "execve": Call(59, 221, (Target("look for", None, 0),)),
 }
 
 # From linux/audit.h, linux/filter.h and linux/seccomp.h.
@@ -114,8 +118,9 @@ ALLOW, NOTIFY = 0x7FFF0000, 0x7FC00000
 SET_FILTER, NEW_LISTENER, WAIT_KILLABLE = 1, 1 << 3, 1 << 5
 KEEP_SPECULATION = 1 << 2  # or some kernels would slow the process with a guard against Spectre
 RECEIVE, SEND, CONTINUE = 0xC0502100, 0xC0182101, 1
+SET_FLAGS, WAKE_ON_ONE_CORE = 0x40082104, 1
 NOTICE, REPLY = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
-WORKING_FOLDER, MAX_PATH = -100, 4096
+WORKING_FOLDER, EMPTY_PATH, MAX_PATH = -100, 0x1000, 4096
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 MACHINE = platform.machine()
@@ -153,7 +158,12 @@ def _filter(hears_reads: bool) -> Iterator[tuple[int, int, int, int]]:
     for number, call in _BY_NUMBER.items():
         if number is None or (call in LOOKUPS.values() and not hears_reads):
             continue
-        if call in conditions:
+        if call == LOOKUPS["newfstatat"]:  # which is also how glibc asks about an open file
+            yield JUMP_IF_EQUAL, 0, 4, number
+            yield LOAD, 0, 0, AT_ARGUMENTS + 8 * 3
+            yield JUMP_IF_ANY_BIT, 0, 1, EMPTY_PATH
+            yield RETURN, 0, 0, ALLOW
+        elif call in conditions:
             argument, bits = conditions[call]
             yield JUMP_IF_EQUAL, 0, 4, number
             yield LOAD, 0, 0, AT_ARGUMENTS + 8 * argument
@@ -167,6 +177,8 @@ def _filter(hears_reads: bool) -> Iterator[tuple[int, int, int, int]]:
 
 def serve(listener: int, permits: Callable[[Access], bool], own_thread: int) -> None:
     """Answer until the last process has ended. A call that is not permitted fails."""
+    with suppress(OSError):  # from Linux 6.6 on, the two can take turns without waiting for a core
+        fcntl.ioctl(listener, SET_FLAGS, WAKE_ON_ONE_CORE)
     poller = select.poll()
     poller.register(listener, select.POLLIN)
     try:

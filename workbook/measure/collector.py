@@ -14,7 +14,7 @@ from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
 from workbook.measure.sides import Side, Sides, are_scripts
 from workbook.measure.values.masks import Masks
-from workbook.subjects import launch
+from workbook.subjects import launch, stored
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.labels import labels
@@ -108,6 +108,8 @@ class Collector:
         return self._seconds < (BUDGETS_FOR_FEW * budget if count < FEW_PAIRS else budget)
 
     def signed(self, finding: Finding) -> Finding:
+        if (rate := finding.rate) and (rate.good.is_sometimes or rate.bad.is_sometimes):
+            stored.forget()
         return replace(finding, made_by=code_of(self.sides), room=self.room)
 
     def hurry(self) -> None:
@@ -136,7 +138,11 @@ class Collector:
         if self._is_seeded and not is_repeat:
             seed = self.question.effort.first_seed + len(self._pairs)
         is_first = not self._pairs
-        together = (together or not self._may_be_timed) and self.room > 1
+        together = together or not self._may_be_timed
+        is_untimed = together or self.question.effort.reuses_runs
+        may_be_stored = is_untimed and bool(stored.current()) and not self._stays_alone
+        self._options = replace(self._options, may_be_stored=may_be_stored)
+        together = together and self.room > 1
         with progress.step(self._title()):
             runs = self._together(seed) if together else self._in_turn(seed)
             if together and is_first and not self._were_apart(runs):
@@ -145,7 +151,7 @@ class Collector:
             seconds = [run.seconds for run in runs]
             self._seconds += max(seconds) if together else sum(seconds)
         runs = _with_cuda_start_as_import(runs)
-        is_timed = not (together or self.question.effort.reuses_runs)
+        is_timed = not (together or may_be_stored or self.question.effort.reuses_runs)
         pair = Pair(*runs, seed, is_repeat, self._skipped_variables, is_timed)
         self._pairs.append(self._with_masked_names(pair))
         if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
@@ -190,7 +196,7 @@ class Collector:
 
     def bare_pair(self, hears_reads: bool) -> Sides[Run]:
         """As by hand, with no seed or mark of ours. It belongs to no judge."""
-        options = replace(self._options, is_bare=True, compiles_bytecode=True)
+        options = replace(self._options, is_bare=True, compiles_bytecode=True, may_be_stored=False)
         for case in self.cases:
             assert case.traces
             case.traces.inputs = set() if hears_reads else None
@@ -299,7 +305,7 @@ class Collector:
         versions = {name: own for name, (own, _) in differences(subject, other).items()}
         ours, theirs = ({str(one.prefix), *one.environment.import_path} for one in (subject, other))
         return SetUp(
-            frozenset({str(scratch), *(ours - theirs)}),
+            frozenset({str(scratch), *stored.earlier_scratches(), *(ours - theirs)}),
             {name: version for name, version in versions.items() if version != ABSENT},
             credentials.replacements(subject.env),
         )

@@ -60,6 +60,12 @@ def listed_in(out: Path) -> dict[Path, str]:
     return {}
 
 
+def reports_in(out: Path) -> list[Path]:
+    """All that we keep in a folder: the files, their list, and the records of each page."""
+    files = list(listed_in(out))
+    return [*files, out / LIST, *(one.with_suffix("") for one in files if one.suffix == ".html")]
+
+
 def replace(out: Path, files: Mapping[Path, str | bytes | None]) -> None:
     """Write some files, and delete those given as None. The caller holds the lock.
 

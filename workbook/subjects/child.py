@@ -54,13 +54,14 @@ class Child:
         defaults: Mapping[str, str] | None = None,
         pipes: Sequence[int] = (),
         values_folder: Path | None = None,
+        reports: Sequence[str] | None = None,
     ) -> None:
         """`defaults` are variables that the user's own settings override."""
         variables, self._mark = reaper.marked({**(defaults or {}), **self._variables()})
         variables = writable.cache_defaults(variables) | variables
         own = [self.scratch / "tmp", self.scratch, *filter(None, [values_folder])]
         self.confinement = Confinement(self._bounds, self.copy, own, variables)
-        self._process = self.confinement.sandbox().popen(
+        self._process = self.confinement.sandbox(reports).popen(
             [self.subject.environment.python, "-u", AGENT / "start.py", *arguments],
             env=variables,
             cwd=self.copy.working,
@@ -130,8 +131,8 @@ class Child:
             if self._process:
                 self.confinement.conclude()
                 self._compile_for_later_runs()
-            read = opened.read_log(self.scratch / "reads", self.copy.as_original)
-            usage.note_inputs(self.workload_file, read)
+            self.read = opened.read_log(self.scratch / "reads", self.copy.as_original)
+            usage.note_inputs(self.workload_file, self.read)
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.copy.give_back()

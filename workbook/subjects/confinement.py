@@ -14,6 +14,7 @@ from workbook.host.seccomp import NETWORK, WRITES, Access
 from workbook.subjects import left_files, writable
 from workbook.subjects.folder import Copy
 from workbook.subjects.left_files import LeftFiles
+from workbook.subjects.reached import Reached
 from workbook.subjects.traces import LEAVE_CHANGED, Effect, Refusal, Traces
 from workbook.subjects.writable import is_under
 
@@ -53,9 +54,12 @@ class Confinement:
         self._written: set[str] = set()  # in the shared folders
         self._read: set[str] = set()  # of the files of other sides
         self._sought: set[str] = set()
+        self._notes_reads = False
+        self.reached: Reached | None = None
         self.uncompiled: set[str] = set()  # folders whose bytecode it could not write
 
-    def sandbox(self) -> Sandbox:
+    def sandbox(self, reports: Sequence[str] | None = None) -> Sandbox:
+        """With `reports`, which may be empty, all that the run reaches for is noted."""
         traces = self._traces
         hears_reads = bool(self._others_files) and not traces.were_reads_heard
         hears_reads |= traces.inputs is not None
@@ -63,6 +67,9 @@ class Confinement:
         traces.was_heard, traces.were_reads_heard = True, traces.were_reads_heard or hears_reads
         if self._is_cut:
             Path(self._temporary, NEIGHBOUR).touch()
+        self._notes_reads = hears_reads
+        if reports is not None:
+            self.reached, hears_reads = Reached(self._copy, self._own, reports), True
         return Sandbox(
             [self._copy.top, *self._own, *self._shared],
             self._permits if is_first or hears_reads or self._is_cut else None,
@@ -73,8 +80,11 @@ class Confinement:
     def _permits(self, access: Access) -> bool:
         """Landlock refuses writes. Here cut code loses the rest: connections, modes and owners."""
         verb, path = access
+        if self.reached:
+            self.reached.hear(access)
         if verb in ("read", "look for"):
-            self._note_reading(verb, path)
+            if self._notes_reads:
+                self._note_reading(verb, path)
             return True
         if verb == "hide" or path == NETWORK:
             return self._note(Effect(verb, path))

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,18 +13,21 @@ import psutil
 from workbook import progress
 from workbook.errors import Failure
 from workbook.host import reaper
-from workbook.subjects import journal, usage, written
+from workbook.subjects import journal, stored, usage, written
 from workbook.subjects.child import (
     NATIVE_LIBRARY,
     Child,
     as_last_output,
     device_facts,
     encoded,
+    on_failure,
     without_agent_lines,
 )
 from workbook.subjects.hangs import EXITING, HangLimit
 from workbook.subjects.journal import Journal
+from workbook.subjects.opened import Opened
 from workbook.subjects.run import ELSEWHERE, EXIT, NOWHERE, START, Output, Place, Run
+from workbook.subjects.stored import Learned, Made
 from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case
 
@@ -47,6 +51,7 @@ class RunOptions:
     profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
     is_bare: bool = False  # whether it runs as by hand, with none of its statements watched
+    may_be_stored: bool = True  # which a run that is timed may not
     call: str = ""  # the name of the step that calls a function, if that is not its own
 
 
@@ -58,23 +63,55 @@ class Ending(NamedTuple):
 
 
 def run(case: Case, options: RunOptions) -> Run:
-    child = replace(case, traces=case.traces or Traces()).child(case.kind)
-    try:
-        events = Journal()
-        ending = _run_to_the_end(child, case, options, events)
-        events.read_on(child.scratch / "journal")
-        result = _read(child, case, options, events, ending)
-    finally:
-        child.close()
+    """In a command that searches, this may be a run that the same command has stored."""
+    case, store = replace(case, traces=case.traces or Traces()), stored.current()
+    # These can change how it ends. The others change only its data, and what is read of it.
+    hooks = (options.traced, options.profiled, options.skews_meters, options.is_bare, options.call)
+    if store and options.may_be_stored and stored.can_vouch_for(case):
+        reading = (
+            bool(options.values_folder),
+            sorted(options.variables),
+            options.profiles_operators,
+        )
+        watching = (hooks, reading, options.seed, options.to_exit)
+        make = partial(_make, case, options, store.reports)
+        made = store.run(case, watching, options.values_folder, make)
+        if listener := on_failure.get(case.workload.filename):  # which a stored run has not told
+            for failure in made.run.failures.values():
+                listener(case.subject, failure)
+    else:
+        made = _make(case, options)
+    result = made.run
+    if store:
+        store.note_ending(case, hooks, result)
+    _note_usage(case, made.learned)
     note_times(options.hang_limit, result)
     if case.traces and not result.was_stopped:
         case.traces.longest_run = max(case.traces.longest_run, result.seconds)
     return result
 
 
-def _run_to_the_end(child: Child, case: Case, options: RunOptions, events: Journal) -> Ending:
+def _make(case: Case, options: RunOptions, reports: Sequence[str] | None = None) -> Made:
+    child = case.child(case.kind)
     try:
-        _start(child, case, options)
+        events = Journal()
+        ending = _run_to_the_end(child, case, options, events, reports)
+        events.read_on(child.scratch / "journal")
+        modules = list(map(child.copy.as_original, events.local_modules))
+        usage.note_inputs(case.workload.filename, Opened(modules=set(map(Path, modules))))
+        result = _read(child, case, options, events, ending)
+    finally:
+        child.close()
+    libraries = list(filter(NATIVE_LIBRARY.search, events.libraries))
+    learned = Learned(events.facts, modules, libraries, child.read)
+    return Made(result, learned, child.confinement.reached)
+
+
+def _run_to_the_end(
+    child: Child, case: Case, options: RunOptions, events: Journal, reports: Sequence[str] | None
+) -> Ending:
+    try:
+        _start(child, case, options, reports)
         return _wait(child, case, options, events)
     except KeyboardInterrupt as interrupt:
         child.ask_where()
@@ -84,7 +121,7 @@ def _run_to_the_end(child: Child, case: Case, options: RunOptions, events: Journ
         child.stop()
 
 
-def _start(child: Child, case: Case, options: RunOptions) -> None:
+def _start(child: Child, case: Case, options: RunOptions, reports: Sequence[str] | None) -> None:
     scratch = child.scratch
     with (scratch / "out").open("ab") as out, (scratch / "errors").open("ab") as errors:
         (scratch / "journal").touch()
@@ -96,7 +133,9 @@ def _start(child: Child, case: Case, options: RunOptions) -> None:
         if options.seed is not None:
             defaults["PYTHONHASHSEED"] = str(options.seed)
         arguments, streams = ("observe", scratch / "request"), (out.fileno(), errors.fileno())
-        child.start(arguments, *streams, defaults, values_folder=options.values_folder)
+        child.start(
+            arguments, *streams, defaults, values_folder=options.values_folder, reports=reports
+        )
 
 
 def _script_path(child: Child, case: Case) -> Path:
@@ -173,7 +212,6 @@ def _how_far(events: Journal, seconds: float) -> str:
 
 
 def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending: Ending) -> Run:
-    _note_usage(child, case, events)
     if ending.endless_mib:
         _end_in_the_loop(events, ending.endless_mib)
     failures = _failures(events, case, child.scratch, ending)
@@ -210,10 +248,12 @@ def _left_early(events: Journal, case: Case) -> bool:
     return case.workload.script.has_work_after(events.last_line)
 
 
-def _note_usage(child: Child, case: Case, events: Journal) -> None:
-    modules = list(map(child.copy.as_original, events.local_modules))
-    usage.note_workload(case.subject, case.workload.filename, events.facts, modules)
-    usage.note_libraries(case.subject, list(filter(NATIVE_LIBRARY.search, events.libraries)))
+def _note_usage(case: Case, learned: Learned) -> None:
+    """All that a record needs, and every secret to keep out of it, whenever the run was made."""
+    case.note_use()
+    usage.note_workload(case.subject, case.workload.filename, learned.facts, learned.modules)
+    usage.note_libraries(case.subject, learned.libraries)
+    usage.note_inputs(case.workload.filename, learned.read)
 
 
 def _end_in_the_loop(events: Journal, held_mib: float) -> None:

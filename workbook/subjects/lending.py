@@ -12,12 +12,21 @@ from workbook.environments.spec import Spec, minor_version, package_of
 from workbook.host import reaper
 from workbook.subjects.subject import Subject
 
+_lenders: dict[str, str] = {}  # for each folder of links, the folder that they lead into
+
 
 def lent_to(subject: Subject, tool: str) -> str:
     """The folder from which to import it. Empty if the subject has its own."""
     if tool in subject.packages:
         return ""
     return str(_for_python(tool, minor_version(subject.environment.python_version)))
+
+
+def as_in_its_lender(text: str) -> str:
+    """With paths that outlast this process."""
+    for folder, lender in list(_lenders.items()):
+        text = text.replace(folder, lender)
+    return text
 
 
 @cache
@@ -32,6 +41,7 @@ def _for_python(tool: str, version: str) -> Path:
     folder = reaper.scratch_folder() / "site-packages"
     folder.mkdir()
     owners, distributions = lender.modules(), lender.distributions()
+    _lenders[str(folder)] = str(distributions[tool].parent)
     for package in distributions.keys() & packages:
         for path in distributions[package].parent.iterdir():
             module = path.name.partition(".")[0]

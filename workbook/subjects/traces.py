@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 LEAVE_CHANGED = "leave changed"  # the one verb that comes from the outcome, and not from a call
+SEMAPHORES = "/dev/shm/sem."  # as importing joblib makes one. Their names are drawn by chance.
 
 
 class Effect(NamedTuple):
@@ -12,6 +13,11 @@ class Effect(NamedTuple):
     verb: str
     path: str  # the user's own, where the run had a copy of it
     is_in_copy: bool = False
+
+    @property
+    def is_private(self) -> bool:
+        """Whether no other run can meet it."""
+        return self.is_in_copy or self.path.startswith(SEMAPHORES)
 
 
 class Refusal(NamedTuple):
@@ -56,6 +62,19 @@ class Traces:
     @property
     def changes_its_folder(self) -> bool:
         return any(effect.is_in_copy for effect in self.effects)
+
+    def as_text(self) -> str:
+        """Without what differs from one such run to the next."""
+        fields = vars(self) | {"shown": None, "longest_run": None}
+        return repr([sorted(one) if isinstance(one, set) else one for one in fields.values()])
+
+    def add(self, later: "Traces") -> None:
+        """`later` is what equal traces became by one more run."""
+        for name, value in vars(later).items():
+            if isinstance(value, set):
+                getattr(self, name).update(value)
+            else:
+                setattr(self, name, getattr(self, name) or value)
 
     def become(self, other: "Traces") -> None:
         vars(self).update(vars(other))

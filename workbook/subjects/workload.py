@@ -273,13 +273,17 @@ class Case:
         if preparing.is_on() and kind.sees_files:  # our own probes belong to building
             usage.note_subject(self.subject)
             raise Skipped(preparing.READY)
-        usage.note_code(workload.stamp)
-        secrets = named_secrets.in_code(workload.source) | named_secrets.around(workload.folder)
-        usage.note_secrets(secrets)
+        self.note_use()
         logs_reads = usage.is_first(self.subject, workload.source + self.call_text)
         bounds = self._bounds()
         copy = folder.take(self._view(kind))
         return Child(self.subject, copy, workload.filename, logs_reads, bounds)
+
+    def note_use(self) -> None:
+        workload = self.workload
+        usage.note_code(workload.stamp)
+        secrets = named_secrets.in_code(workload.source) | named_secrets.around(workload.folder)
+        usage.note_secrets(secrets)
 
     def _bounds(self) -> Bounds:
         workload, subject = self.workload, self.subject

@@ -21,6 +21,7 @@ from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.measure.values.result import Values
 from workbook.measure.wording import failure_headline
+from workbook.subjects import stored
 from workbook.subjects.workload import Case
 from workbook.text import listed
 
@@ -57,7 +58,10 @@ class Lead:
             name = measures.TIME.name
         tries = TRIES if measures.named(name).is_noisy else 1
         question = replace(question, measure=name).with_effort(tries=tries)
-        return cls.following(ends.results[name], question)
+        lead = cls.following(ends.results[name], question)
+        if lead.screening.effort.sure_runs > 1:  # one run cannot stand for another
+            stored.forget()
+        return lead
 
     @classmethod
     def following(cls, finding: Finding, question: Question) -> "Lead":
@@ -185,6 +189,7 @@ class Oracle(Generic[T]):
         if self.lead.screening.effort.sure_runs == self.lead.question.effort.sure_runs:
             return False
         self.lead = replace(self.lead, screening=self.lead.in_full)
+        stored.forget()
         return True
 
     def aimed(self, cases: Sides[Case]) -> Sides[Case]:

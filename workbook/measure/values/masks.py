@@ -1,6 +1,7 @@
 """Hiding what differs by construction: paths, versions, addresses and the time of each run."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any, Literal
 from workbook.measure.runs import Pair, SetUp
 from workbook.measure.sides import Sides
 from workbook.measure.values.printed import MASKED_TIME, TIME_OF_DAY
-from workbook.subjects import folder
+from workbook.subjects import folder, stored
 from workbook.subjects.agent import meters
 from workbook.subjects.agent.wire import Labelled
 from workbook.subjects.run import Run
@@ -24,7 +25,7 @@ SKEWED_DAYS = 4  # that a skewed clock may race through
 EVERYONES_FOLDERS = {"/", "/usr"}
 MAX_ITEMS = 10_000  # a longer list is data, and would be slow to go through
 NOTHING = r"(?!)"
-STARTED = datetime.now(UTC)  # before any run
+STARTED = time.time()  # before any run
 
 # Where a short version, such as 2.0, is taken for one. It could as well be a result.
 ShortVersions = Literal["after_its_name", "once", "anywhere"]
@@ -113,10 +114,11 @@ def _without_time_of_a_run(match: re.Match[str]) -> str:
     """As a log has it, by the local clock or in UTC. Any other time of day may be a result."""
     day, time_of_day = match.groups()
     hour, minute = map(int, time_of_day.split(":")[:2])
-    for now in (datetime.now().astimezone(), datetime.now(UTC)):
-        ago = timedelta(hours=now.hour - hour, minutes=now.minute - minute) % timedelta(days=1)
-        if ago <= now - STARTED + timedelta(minutes=1):
-            return day + MASKED_TIME
+    for began, ended in [(STARTED, time.time()), *stored.earlier_periods()]:
+        for end in (datetime.fromtimestamp(ended), datetime.fromtimestamp(ended, UTC)):
+            ago = timedelta(hours=end.hour - hour, minutes=end.minute - minute) % timedelta(days=1)
+            if ago <= timedelta(seconds=ended - began, minutes=1):
+                return day + MASKED_TIME
     return match[0]
 
 

@@ -8,6 +8,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
+from workbook.subjects import stored
 from workbook.subjects.workload import Case
 from workbook.triage.bisection import Bisection
 from workbook.triage.check import nothing
@@ -31,6 +32,7 @@ def confirmed(
         again = nothing.checked(compare_ends(cases, question))
     stands = again.lead == ends.lead and _is_steady(again.results[again.lead])
     if not stands:
+        stored.forget()
         progress.tell("That does not come in every run, so the search starts again.")
     return again, stands
 

@@ -54,6 +54,7 @@ class Request:
     typed: str  # the whole command, for the report
     out: Path
     as_json: bool
+    force: bool = False  # whether to do without stored runs
     source: str | None = None  # in place of the script's own text
     not_code: Sequence[str] = ()  # the blocks of a report that were taken for output
 

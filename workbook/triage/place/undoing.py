@@ -38,9 +38,15 @@ def guilty_among(edits: Sequence[Edit], lead: Lead) -> Edit | None:
 
 def _undone(cases: Sides[Case], edit: Edit) -> Sides[Case]:
     # In the cache, and named like installed code, so that no record takes them for the user's.
-    folder = cache_folder() / "wheels" / f"undone-{digest(edit.undone)}" / "site-packages"
-    write_whole(folder / "sitecustomize.py", SITECUSTOMIZE)
-    write_whole(folder / "undone", edit.undone)
+    folder = (
+        cache_folder()
+        / "wheels"
+        / f"undone-{digest([SITECUSTOMIZE, edit.undone])}"
+        / "site-packages"
+    )
+    if not (folder / "undone").exists():  # a stored run rests on these very files
+        write_whole(folder / "sitecustomize.py", SITECUSTOMIZE)
+        write_whole(folder / "undone", edit.undone)
     subject = cases.bad.subject.replace(
         env={"PYTHONPATH": folder, "WORKBOOK_UNDONE": edit.file},
         label=f"{cases.bad.subject.label} with the old {edit.function}",

@@ -16,6 +16,7 @@ from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Result, Words
 from workbook.measure.sides import Sides
+from workbook.subjects import stored
 from workbook.subjects.hangs import RUN_FACTOR
 from workbook.subjects.subject import Subject
 from workbook.subjects.traces import LEAVE_CHANGED, Effect
@@ -122,7 +123,8 @@ class Shrinker:
         return self._began + self._question.budget - time.monotonic()
 
     def _mind_the_time(self) -> None:
-        if self._seconds_left < 0 and self._tries >= LEAST_TRIES:
+        is_late = self._seconds_left < 0 and self._tries >= LEAST_TRIES
+        if stored.is_out_of_time([self._tries, self._found[-1].source], is_late):
             self._is_out_of_time = True
             raise _OutOfTime
 

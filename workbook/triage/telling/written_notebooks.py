@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import traceback
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import cast
@@ -15,7 +16,7 @@ from workbook.batch.plan import Plan
 from workbook.credentials import without
 from workbook.errors import Skipped, WorkbookError
 from workbook.measure.result import Measurement
-from workbook.notebook import outputs, shell
+from workbook.notebook import notes, outputs, shell
 from workbook.records import extraction, ipynb, staleness
 from workbook.records.ipynb import Json, Notebook
 from workbook.records.model import KEY
@@ -34,7 +35,11 @@ workbook report {}.ipynb --out .
 
 
 def executed(
-    plan: Plan, found: Measurement | None, error: BaseException | None, seconds: float
+    plan: Plan,
+    found: Measurement | None,
+    error: BaseException | None,
+    seconds: float,
+    remarks: Sequence[str] = (),
 ) -> Notebook:
     """The bundled notebook, just as papermill would leave it after finding this."""
     notebook, (point,) = deepcopy(plan.notebook), plan.points
@@ -42,6 +47,7 @@ def executed(
         try:
             if found:
                 conclude(found, attach=cast(list[str], point.parameters.get("attach", [])))
+                notes.note("limits", list(remarks))
         except WorkbookError as failure:
             error = error or failure
         shell.record_usage()
