@@ -11,6 +11,7 @@ from workbook.errors import Failure
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.triage.candidates.changes import Installed, Mixes
+from workbook.triage.candidates.suspects import Evidence
 from workbook.triage.culprits import CulpritSearch
 from workbook.triage.oracle import compare_ends
 
@@ -39,7 +40,8 @@ def search(world):
         workload, question = wb.Workload(source=SCRIPT), Question("error")
         ends = compare_ends(Sides(good, bad).map(workload.on), question)
         mixes = Mixes(good, bad, in_good, in_bad)
-        return CulpritSearch(workload, mixes, ends, question, suspects).run(), asked
+        evidence = Evidence({f"lib_{name}": name for name in NAMES})
+        return CulpritSearch(workload, mixes, ends, question, suspects, evidence).run(), asked
 
     return searched
 

@@ -236,9 +236,9 @@ class Bisector:
             if are_the_ends:
                 step = self._oracle.steps[bad]
             else:
-                step = self._oracle.confirm(
-                    partial(self._history.cases, good, bad), ONSET_RUNS if good < bad else 1
-                )
+                # A suite's tests have shown that they are steady in its whole runs too.
+                runs = ONSET_RUNS if good < bad and not self._found.ends.survey else 1
+                step = self._oracle.confirm(partial(self._history.cases, good, bad), runs)
             if not step.has_fault and self._is_bad_merge_base(good):
                 return replace(boundary, doubt=BAD_MERGE_BASE.format(self._history.short(good)))
             return neighbours.checked(boundary, step, self._history, self._oracle, good < bad)

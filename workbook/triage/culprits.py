@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from workbook import progress
 from workbook.errors import BuildError
-from workbook.measure.comparison import compare
+from workbook.measure.comparison import compare, suites
 from workbook.measure.comparison.measures import ERROR
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Weight
@@ -18,9 +18,12 @@ from workbook.subjects.workload import Case, Workload
 from workbook.text import listed, plural
 from workbook.triage import search
 from workbook.triage.candidates.changes import PYTHON, Change, Group, Mixes, names_of
+from workbook.triage.candidates.suspects import Evidence
 from workbook.triage.oracle import Lead, Oracle, Trial, compare_ends
 
 MAX_GROUPS, MAX_ROWS = 10, 30
+MAX_NAMED = 3  # packages that are tried alone, since the evidence points to them
+HIDDEN_RUNS = 3  # of tests that fail only once a culprit is undone
 NO_CURE = "the bad side without that was not shown to be good"
 
 
@@ -85,6 +88,14 @@ class GuiltyChanges(Measurement):
         return {"changes": list(map(str, self.differences)), "groups": groups}
 
 
+class Rest(NamedTuple):
+    """How the bad side fares once some changes are undone."""
+
+    has_fault: bool | None  # the one that is followed
+    ends: Comparison | None = None  # of the fault to follow next, if that takes new ones
+    is_cured: bool = False
+
+
 class CulpritSearch:
     """Finds a smallest guilty group, undoes it, and goes on until the bad side is good.
 
@@ -98,10 +109,11 @@ class CulpritSearch:
         ends: Comparison,
         question: Question,
         suspects: Collection[str],
+        evidence: Evidence,
     ) -> None:
-        """`suspects` names the packages to try before the others."""
+        """What the evidence points to is tried first, then the `suspects`, and then the rest."""
         self._workload, self._mixes, self._question = workload, mixes, question
-        self._suspects = suspects
+        self._suspects, self._evidence = suspects, evidence
         self._guilty: list[Guilty] = []
         self._oracles: list[Oracle[Group]] = []  # one for each fault
         self._doubt = "the search did not get to its end"
@@ -146,76 +158,111 @@ class CulpritSearch:
     def _find_all(self) -> str:
         """Returns the doubt that is left, if any."""
         remaining = tuple(self._mixes.changes)
-        for _ in range(MAX_GROUPS):
-            group, is_confirmed = self._confirmed_smallest(remaining)
+        while len(self._guilty) < MAX_GROUPS:
+            group = self._smallest(remaining)
+            guilty = Guilty(self._blamed(group), self._ends, self._oracle.lead)
+            if len(remaining) > 1:
+                progress.tell(f"Probably {listed(list(map(str, guilty.group)))}; confirming.")
+            undone = [*self.found.changes, *guilty.group]
+            rest = self._rest(undone)
+            is_confirmed = self._is_confirmed(group, rest)
+            self._oracle.follow(None)
             if not is_confirmed:
+                if self._oracle.slow_down():
+                    continue
                 names = names_of(group)
                 return f"{names} seemed guilty, and a full comparison did not confirm that"
-            self._guilty.append(Guilty(self._blamed(group), self._ends, self._oracle.lead))
-            self._oracle.follow(None)
-            progress.tell(f"{self._guilty[-1].brings} a fault.")
+            self._guilty.append(guilty)
+            progress.tell(f"{guilty.brings} a fault.")
 
-            remaining = self._mixes.without(self.found.changes)
-            if not remaining:  # which leaves the good side itself
-                return ""
-            with progress.step(f"Trying the bad side without {names_of(group)}"):
-                cure = self._oracle.confirm_good(remaining)
-                if cure.has_fault:
-                    continue
-                afresh = self._afresh(remaining, cure)
-            if not afresh or not _has_grave_fault(afresh):
-                return "" if self._is_cured(cure, afresh) else NO_CURE
-            self._follow(afresh, remaining)
+            remaining = self._mixes.without(undone)
+            if rest.ends:
+                self._follow(rest.ends, remaining)
+            elif not rest.has_fault:
+                return "" if rest.is_cured else NO_CURE
         return NO_CURE
 
-    def _afresh(self, remaining: Group, cure: Trial) -> Comparison | None:
+    def _rest(self, undone: Sequence[Change]) -> Rest:
+        remaining = self._mixes.without(undone)
+        if not remaining:  # which leaves the good side itself
+            return Rest(has_fault=None, is_cured=True)
+        label = f"{self._mixes.bad.label} with the old {names_of(undone)}"
+        with progress.step(f"Trying the bad side without {names_of(undone)}"):
+            try:
+                cases = self._cases(remaining, label)
+                if self._workload.kind.has_parts:
+                    return self._rest_of_suite(remaining, cases)
+                return self._rest_of_script(remaining, cases)
+            except BuildError:
+                return Rest(has_fault=None)
+
+    def _cure(self, remaining: Group) -> Trial:
+        """Of the fault in its first form."""
+        lead = self._oracle.lead
+        self._oracle.follow(None)
+        cure = self._oracle.confirm_good(remaining)
+        self._oracle.lead = lead
+        return cure
+
+    def _rest_of_script(self, remaining: Group, cases: Sides[Case]) -> Rest:
         """A failure hides all that comes after it, so the cured side is compared afresh."""
-        has_parts, question = self._workload.kind.has_parts, self._question
-        if cure.judged != "good":  # it fails in another way, whatever was asked
+        cure, question = self._cure(remaining), self._question
+        is_good = cure.judged == "good"
+        if cure.has_fault or (is_good and self._oracle.lead.measure != ERROR.name):
+            return Rest(cure.has_fault, is_cured=is_good)
+        if not is_good:  # it fails in another way, whatever was asked
             question = replace(question, measure=ERROR.name)
-        elif self._oracle.lead.measure != ERROR.name and not has_parts:
-            return None
-        label = f"{self._mixes.bad.label} with the old {names_of(self.found.changes)}"
-        try:
-            cases = self._cases(remaining, label)
-            if not has_parts:
-                glance = compare.comparison_of(cases, question.for_a_glance())
-                if not _has_grave_fault(glance):
-                    return glance
-            return compare_ends(cases, question)
-        except BuildError:
-            return None
+        afresh = compare.comparison_of(cases, question.for_a_glance())
+        if _has_grave_fault(afresh):
+            afresh = compare_ends(cases, question)
+        return Rest(cure.is_bad, afresh if _has_grave_fault(afresh) else None, is_good)
 
-    def _is_cured(self, cure: Trial, afresh: Comparison | None) -> bool:
-        if self._workload.kind.has_parts:  # of which the cure ran only a few
-            return afresh is not None and afresh.measures[afresh.lead] == "not_reproduced"
-        return cure.judged == "good"
+    def _rest_of_suite(self, remaining: Group, cases: Sides[Case]) -> Rest:
+        """The whole suite runs again only once the few tests of every known fault pass."""
+        lead, known, question = self._oracle.lead, self._ends.survey, self._question
+        tests, afresh = lead.finding.cases.bad.tests, None
+        if known and lead.measure == ERROR.name and lead.is_steady and not tests.with_others:
+            afresh = suites.of_known_faults(cases, question, known)
+        elif (cure := self._cure(remaining)).has_fault:
+            return Rest(has_fault=True)
+        elif cure.judged != "good":
+            question = replace(question, measure=ERROR.name)
+        afresh = afresh or compare_ends(cases, question.with_effort(steady_runs=HIDDEN_RUNS))
+        has_passed = afresh.survey and lead.finding.place in afresh.survey.passed.bad
+        return Rest(
+            has_fault=False if has_passed else None,
+            ends=afresh if _has_grave_fault(afresh) else None,
+            is_cured=afresh.measures[afresh.lead] == "not_reproduced",
+        )
 
-    def _confirmed_smallest(self, among: Group) -> tuple[Group, bool]:
-        """One quick step that was wrong by chance could leave an innocent change in the group."""
-        group = self._smallest(among)
-        if len(self._blamed(group)) == 1 and self._confirm(group):
-            return group, True
-        if self._oracle.slow_down():
-            self._oracle.follow(None)
-            group = self._smallest(among)
-        elif len(self._blamed(group)) == 1:
-            return group, False
-        return group, self._confirm(group)
+    def _is_confirmed(self, group: Group, rest: Rest) -> bool:
+        """One quick step that was wrong by chance could have put an innocent change in it."""
+        blamed, lead = self._blamed(group), self._oracle.lead
+        is_on_one_python = self._mixes.control(group) is self._mixes.good
+        if len(blamed) == 1 and lead.is_steady and rest.has_fault is False and is_on_one_python:
+            return True  # the fault came with it, and went without it
+
+        def cases() -> Sides[Case]:
+            subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
+            return subjects.map(self._workload.on)
+
+        with progress.step(f"Confirming {names_of(group)}"):
+            if group != self._bad_end and not self._oracle.confirm(cases).has_fault:
+                return False
+            if len(blamed) == 1 or lead.screening == lead.in_full:
+                return True
+            in_full = Oracle(replace(lead, screening=lead.in_full), self._cases, names_of)
+            smaller = filter(None, (self._without(change, group) for change in blamed))
+            return not any(step.is_bad for step in in_full.check(smaller))
 
     def _smallest(self, among: Group) -> Group:
-        def have_fault(mixes: Iterable[Group]) -> Iterator[bool | None]:
-            return (self._has_fault(self._mixes.completed(mix)) for mix in mixes)
-
-        likely = tuple(filter(self._is_likely, among))
-        if likely and self._has_fault(self._mixes.completed(likely)):
-            among = likely
-        *_, chosen = among, *search.smallest(among, search.subsets, have_fault)
+        first = self._likeliest(among)
+        *_, chosen = first, *search.smallest(first, search.subsets, self._have_fault)
         group = self._mixes.completed(chosen)
         # A change may be in the group only because it pulls the culprit in, or pins it, or gives
         # the fault its present form.
         for change in group:
-            rest = tuple(other for other in group if change not in self._needed_by(other))
+            rest = self._without(change, group)
             if change not in group or not rest:
                 continue
             (step,) = self._oracle.check([rest])
@@ -228,13 +275,25 @@ class CulpritSearch:
     def _has_fault(self, mix: Group) -> bool | None:
         return mix == self._bad_end or next(self._oracle.have_fault([mix]))
 
-    def _confirm(self, group: Group) -> bool:
-        def cases() -> Sides[Case]:
-            subjects = Sides(self._mixes.control(group), self._mixes.subject(group))
-            return subjects.map(self._workload.on)
+    def _have_fault(self, chosen: Iterable[Group]) -> Iterator[bool | None]:
+        mixes = map(self._mixes.completed, chosen)
+        while batch := list(islice(mixes, self._oracle.width)):
+            list(self._oracle.check(mix for mix in batch if mix != self._bad_end))
+            yield from map(self._has_fault, batch)
 
-        with progress.step(f"Confirming {names_of(group)}"):
-            return group == self._bad_end or bool(self._oracle.confirm(cases).has_fault)
+    def _likeliest(self, among: Group) -> Group:
+        """The first of ever larger guesses that has the fault."""
+        packages = {change.name: change for change in among if change.kind == "package"}
+        names = self._evidence.of_fault(self._oracle.lead.finding, self._ends)
+        named = [(packages[name],) for name in names if name in packages][:MAX_NAMED]
+        likely = tuple(filter(self._is_likely, among))
+        for guesses in (named[:1], named[1:], [likely] if likely else []):
+            if found := search.first(guesses, self._have_fault):
+                return found
+        return among
+
+    def _without(self, change: Change, group: Group) -> Group:
+        return tuple(other for other in group if change not in self._needed_by(other))
 
     def _needed_by(self, change: Change) -> Group:
         return self._mixes.with_requirements([change])

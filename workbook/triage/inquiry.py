@@ -14,6 +14,7 @@ from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case, Workload
 from workbook.triage.answer import Answer
 from workbook.triage.candidates.changes import Mixes
+from workbook.triage.candidates.suspects import Evidence
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,13 @@ class Inquiry:
     @cached_property
     def mixes(self) -> Mixes:
         return Mixes.of(*self.subjects)
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        changed = {change.name for change in self.mixes.changes if change.kind == "package"}
+        good, bad = self.subjects.map(lambda subject: subject.environment.modules())
+        owners = [*good.items(), *bad.items()]
+        return Evidence({module: package for module, package in owners if package in changed})
 
 
 @contextmanager

@@ -79,9 +79,12 @@ class Remedy(Result):
     def record(self) -> Figures:
         return {"pins": self.pins, "command": self.command}
 
+    @property
+    def how(self) -> str:
+        return listed(self._steps() or [f"use {self.good_label}"])
+
     def describe(self) -> Words:
-        how = listed(self._steps() or [f"use {self.good_label}"])
-        return Words([*self._reasons(), f"To get working again, {how}."])
+        return Words([*self._reasons(), f"To get working again, {self.how}."])
 
     def _reasons(self) -> list[str]:
         reasons = [f"It is fixed in {name} {self.releases[name]}." for name in self.fixed]

@@ -22,7 +22,12 @@ from workbook.triage.telling.explanation import Explanation
 
 # Each takes the inquiry and the answer so far, and adds to the answer. A sentence that one puts in
 # a block's `notes` reaches the terminal, the JSON, the page and the comment.
-FIRST_STEPS = [changes.find_culprits, releases.find_first_bad]  # which may confirm the fault too
+FIRST_STEPS = [  # which may confirm the fault too
+    advice.guess_pins,
+    changes.find_culprits,
+    advice.offer_pins,
+    releases.find_first_bad,
+]
 STEPS = [
     advice.find_advice,
     commits.find_first_bad,

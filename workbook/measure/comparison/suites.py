@@ -28,31 +28,44 @@ def comparison(cases: Sides[Case], question: Question, compare: Compare) -> Comp
     collector = Collector(cases, once, keeps_values=False)
     with progress.step("The whole suite"):
         collector.add_pair(MoreRuns(), together=True)
-    inquiry = _Inquiry(cases, question, compare, collector.runs)
-    found = inquiry.most_telling()
+    runs = collector.runs.pairs[0].runs
+    inquiry = _Inquiry(cases, question, Survey(runs, files=files_of_tests(runs, cases.bad)))
+    found = inquiry.most_telling(collector.runs, compare)
     modules = inquiry.survey.runs.map(lambda run: run.modules)
     return replace(found, survey=inquiry.survey, modules=modules)
 
 
-class _Inquiry:
-    def __init__(
-        self, cases: Sides[Case], question: Question, compare: Compare, whole: Runs
-    ) -> None:
-        self._cases, self._question, self._compare, self._whole = cases, question, compare, whole
-        self._repeats = min(question.effort.steady_runs, question.effort.sure_runs)
-        runs = whole.pairs[0].runs
-        self.survey = Survey(runs, files=files_of_tests(runs, cases.bad))
+def of_known_faults(cases: Sides[Case], question: Question, known: Survey) -> Comparison | None:
+    """If a test that stands for one of a survey's faults fails on this bad side too.
 
-    def most_telling(self) -> Comparison:
+    Only those few tests run.
+    """
+    inquiry = _Inquiry(cases, question.with_effort(steady_runs=1, reuses_runs=True), known)
+    found = inquiry.of_known_faults()
+    return found and replace(found, survey=inquiry.survey, is_probable=False)
+
+
+class _Inquiry:
+    def __init__(self, cases: Sides[Case], question: Question, survey: Survey) -> None:
+        self._cases, self._question, self.survey = cases, question, survey
+        self._repeats = min(question.effort.steady_runs, question.effort.sure_runs)
+
+    def most_telling(self, whole: Runs, compare: Compare) -> Comparison:
         asked = self._question.measure or ALL
         if asked not in (ALL, ERROR.name) and self.survey.passing_on_both:
-            return self._compare(self._narrowed(self.survey.passing_on_both), self._question)
-        found = self._of_new_failures()
+            return compare(self._narrowed(self.survey.passing_on_both), self._question)
+        found = self._of_new_failures(compare)
         if not found and asked == ALL:
-            found = self._of_costlier_tests()
-        return found or self._of_no_fault()
+            found = self._of_costlier_tests(compare)
+        return found or self._of_no_fault(whole)
 
-    def _of_new_failures(self) -> Comparison | None:
+    def of_known_faults(self) -> Comparison | None:
+        few = list(self.survey.steady)
+        runs = self._run_again(few, with_others=False)
+        self.survey = self.survey.after(runs.pairs[0].bad)
+        return self._of_steady(few, runs, with_others=False)
+
+    def _of_new_failures(self, compare: Compare) -> Comparison | None:
         """A test that does not fail steadily by itself may do so after the others, or by chance."""
         rates: dict[Place, Rate] = {}
         while sample := self._sample(without=rates):
@@ -67,12 +80,13 @@ class _Inquiry:
                 return found
         self.survey = replace(self.survey, flaky=list(rates))
         uneven = [place for place, rate in rates.items() if rate.is_suspect]
-        return self._of_intermittent(uneven[:FEW]) if uneven else None
+        return self._of_intermittent(uneven[:FEW], compare) if uneven else None
 
     def _sample(self, without: Collection[Place]) -> list[Place]:
         sample = []
         for fault in self.survey.faults:
-            sample += [place for place in fault.places if place not in without][:FEW]
+            untried = [place for place in fault.places if place not in without]
+            sample += self.survey.quickest(untried)[:FEW]
         return sample
 
     def _run_again(self, places: Sequence[Place], with_others: bool) -> Runs:
@@ -95,15 +109,15 @@ class _Inquiry:
             if rate.good.is_sometimes or rate.bad.is_sometimes
         ]
         self.survey = replace(self.survey, steady=steady, flaky=[*self.survey.flaky, *flaky])
-        if not steady:
+        if not self.survey.confirmed:
             return None
         leading = [place for place in self.survey.confirmed[0].places if place in steady]
         tests = Tests(tuple(place.name for place in leading), with_others)
         good, bad = (Side(side.label, replace(side.case, tests=tests)) for side in runs.sides)
         return self._judged(replace(runs, sides=Sides(good, bad)), counting=leading)
 
-    def _of_intermittent(self, places: list[Place]) -> Comparison | None:
-        found = self._compare(self._narrowed(places), replace(self._question, measure=ERROR.name))
+    def _of_intermittent(self, places: list[Place], compare: Compare) -> Comparison | None:
+        found = compare(self._narrowed(places), replace(self._question, measure=ERROR.name))
         place = found.results[ERROR.name].place
         if found.verdict != "reproduced" or not place:
             return None
@@ -111,23 +125,23 @@ class _Inquiry:
         self.survey = replace(self.survey, steady=[place], flaky=flaky)
         return found
 
-    def _of_costlier_tests(self) -> Comparison | None:
+    def _of_costlier_tests(self, compare: Compare) -> Comparison | None:
         for measure, tests in self.survey.seemingly_costlier().items():
             if not tests:
                 continue
             question = replace(self._question, measure=measure)
-            found = self._compare(self._narrowed(tests[:FEW]), question)
+            found = compare(self._narrowed(tests[:FEW]), question)
             finding = found.results[measure]
             if finding.verdict == "reproduced" and finding.weight is not Weight.IMPORTS:
                 self.survey = replace(self.survey, costlier=[finding.place or tests[0]])
                 return found
         return None
 
-    def _of_no_fault(self) -> Comparison:
+    def _of_no_fault(self, whole: Runs) -> Comparison:
         """What was set aside does not count, as long as the suite still did its work."""
         if self.survey.passing_on_both and all(run.finished for run in self.survey.runs):
-            return self._judged(self._whole, counting=())
-        found = self._judged(self._whole, counting=self.survey.always_failing)
+            return self._judged(whole, counting=())
+        found = self._judged(whole, counting=self.survey.always_failing)
         blind = replace(found.results[ERROR.name], is_worse=None)
         return replace(found, results={ERROR.name: blind})
 

@@ -1,9 +1,9 @@
 """What one run of a whole suite on each side shows, test by test."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from workbook.measure import warnings
 from workbook.measure.fault import Fault, Match, Symptom
 from workbook.measure.result import Verdict
 from workbook.measure.sides import Sides
-from workbook.subjects.agent.run_tests import COLLECTING
+from workbook.subjects.agent.run_tests import COLLECTING, id_of
 from workbook.subjects.run import Output, Place, Run, Warned
 from workbook.subjects.workload import Case
 
@@ -36,6 +36,7 @@ class Survey:
     flaky: Sequence[Place] = ()
     costlier: Sequence[Place] = ()  # that were shown to take more time or memory
     files: Mapping[str, str] = field(default_factory=dict)  # of the tests, as they ran
+    is_whole: bool = True  # if not, the bad side ran only a few tests
 
     @cached_property
     def passed(self) -> Sides[list[Place]]:
@@ -85,6 +86,39 @@ class Survey:
     def confirmed(self) -> list[Failing]:
         return [fault for fault in self.faults if set(fault.places) & set(self.steady)]
 
+    def quickest(self, places: Sequence[Place]) -> list[Place]:
+        """In order of the whole seconds that each took on the good side, with all its subtests."""
+
+        def seconds(place: Place) -> int:
+            cost = self.runs.good.steps.get(place._replace(name=id_of(place.name)))
+            return int(cost.wall) if cost else 0
+
+        return sorted(places, key=seconds)
+
+    def warned_of(self, places: Collection[Place | None]) -> list[Warned]:
+        """What the good side warned of in these tests."""
+        tests = {id_of(place.name) for place in places if place}
+        return [one for one in self.runs.good.warnings if one.place.name in tests]
+
+    def after(self, few: Run) -> "Survey":
+        """With a run of the steady tests on another bad side, in which each stands for its like."""
+        failures = dict(few.failures)
+        for fault in self.confirmed:
+            again = [few.failures[place] for place in fault.places if place in few.failures]
+            if any(fault.fault.match(failure) >= Match.AKIN for failure in again):
+                alike = [place for place in fault.places if place not in self.steady]
+                failures |= {place: self.runs.bad.failures[place] for place in alike}
+        runs = Sides(self.runs.good, replace(few, failures=failures))
+        return Survey(runs, files=self.files, is_whole=False)
+
+    def mended_of(self, earlier: "Survey") -> set[Place]:
+        """The tests that pass now. One that did not run goes with those that stand for it."""
+        passed = set(self.passed.bad)
+        for fault in earlier.confirmed:
+            if passed.issuperset(place for place in fault.places if place in earlier.steady):
+                passed.update(place for place in fault.places if place not in self.runs.bad.steps)
+        return passed
+
     def tests_of(self, fault: Failing) -> list[Place]:
         """With those that never ran, since their file could not be collected."""
         tests = []
@@ -100,6 +134,8 @@ class Survey:
     @property
     def lost(self) -> list[Place]:
         """Those that pass on the good side, and that the bad one skips or never gets to."""
+        if not self.is_whole:
+            return []
         failing = {test for fault in self.faults for test in self.tests_of(fault)}
         told = {*failing, *self.runs.bad.failures, *self.passed.bad}
         on_good = self.runs.good.steps

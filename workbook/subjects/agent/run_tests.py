@@ -184,6 +184,9 @@ class Suite(Plugin):
             self._subtests.append((report, None))
             return
         super().pytest_runtest_logreport(report)
+        if not self._subtests and (report.when == "call" or report.failed):
+            # An older pytest tells of no subtests, so the test stands for those that were chosen.
+            self._chosen.update({report.nodeid} & set(map(id_of, self._chosen)))
         is_chosen = report.nodeid in self._chosen
         self._has_run |= is_chosen and report.when == "call" and not report.skipped
 

@@ -12,6 +12,7 @@ from workbook.measure.comparison import compare, measures
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding, Weight
 from workbook.measure.sides import Sides
+from workbook.subjects.run import Place
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Case
 from workbook.text import listed
@@ -59,6 +60,16 @@ def choose(remedies: Iterable[Remedy], inquiry: Inquiry, answer: Answer) -> list
     return tried
 
 
+def try_out(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried | None:
+    """None if it may not be advised, or cannot be run."""
+    if _yanked(remedy):
+        return None
+    try:
+        return _try(remedy, inquiry, answer)
+    except (BuildError, SubjectError):
+        return None
+
+
 def _yanked(remedy: Remedy) -> list[str]:
     releases = {pin: release_of(pin, remedy.cured.spec.limits) for pin in remedy.pins}
     return [pin for pin, release in releases.items() if release and release.is_yanked]
@@ -77,7 +88,7 @@ def _try(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried:
     worse = [finding for finding in findings if finding.verdict == "reproduced"]
     grave = [finding for finding in worse if _is_grave(finding, whole)]
     cures = _is_as_told(remedy, inquiry.subjects.bad) and all(
-        _is_cured(block, remedy.cured, inquiry) for block in answer.blocks
+        _is_cured(block, remedy.cured, inquiry, whole) for block in answer.blocks
     )
     remarks = [gap.what for gap in nothing.unequal_work(whole)]
     if worse and not grave:
@@ -102,11 +113,15 @@ def _is_as_told(remedy: Remedy, bad: Subject) -> bool:
     return is_named and is_installed and (bool(remedy.device) or moved <= remedy.to_install.keys())
 
 
-def _is_cured(block: Block, cured: Subject, inquiry: Inquiry) -> bool:
+def _is_cured(block: Block, cured: Subject, inquiry: Inquiry, whole: Comparison) -> bool:
     """A time or a rate needs more runs than the look at the whole gives it."""
     good = inquiry.subjects.good
     if cured.pins == good.pins and not differences(cured, good) and cured.settings == good.settings:
         return True
+    if whole.survey and block.lead.is_steady and block.lead.measure == measures.ERROR.name:
+        followed = {Place(0, name) for name in block.lead.finding.cases.bad.tests.names}
+        if followed and followed <= set(whole.survey.passed.bad):
+            return True
     oracle = Oracle(block.lead, partial(_cases, inquiry=inquiry), lambda one: one.label)
     return bool(next(oracle.are_good([cured])))
 

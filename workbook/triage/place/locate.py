@@ -46,7 +46,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
             return divergence
         question = question.for_a_known_hang()
     with progress.step("Looking for the line"):
-        collector = Collector(cases, question, keeps_values=False)
+        collector = Collector(cases, question.for_one_pair(), keeps_values=False)
         if question.measure == VALUE.name and has_lines:
             collector = _tracing(cases, question)
             divergence = _with_partings(divergence, collector, cases.good.workload)

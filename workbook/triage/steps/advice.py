@@ -1,16 +1,20 @@
 """The smallest change to the bad side that was run and found good."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from packaging.version import Version
 
+from workbook import progress
 from workbook.environments import listings
 from workbook.errors import BuildError, IndexDown
 from workbook.measure.comparison.result import Comparison
+from workbook.measure.comparison.survey import Survey
 from workbook.subjects.subject import Subject
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.bisection import Bisection
+from workbook.triage.candidates.changes import Change, names_of
 from workbook.triage.candidates.releases import with_releases
 from workbook.triage.check import advice
 from workbook.triage.inquiry import Inquiry, looking_for
@@ -19,6 +23,44 @@ from workbook.triage.remedy import Remedy
 from workbook.triage.steps import changes, releases
 
 MAX_EARLIER_FAULTS = 2
+MAX_GUESSES = 2  # each of which is a run of the whole suite
+
+
+def guess_pins(inquiry: Inquiry, answer: Answer) -> None:
+    """Undo at once what the failures of a suite point to, for pins to work with meanwhile."""
+    survey, mixes = answer.comparison.survey, inquiry.mixes
+    undone: list[Change] = []
+    for _ in range(MAX_GUESSES):
+        names = inquiry.evidence.of_tests(survey) if survey else []
+        named = [one for one in mixes.without(undone) if one.name in names]
+        if not named:
+            return
+        undone += named
+        survey = _offer_without(undone, inquiry, answer)
+
+
+def offer_pins(inquiry: Inquiry, answer: Answer) -> None:
+    """The search for a suite's culprits ends with a whole run without them."""
+    are_failures = all(block.broken for block in answer.blocks)
+    if are_failures and answer.changes and not answer.changes.doubt:
+        _offer_without(answer.changes.changes, inquiry, answer)
+
+
+def _offer_without(undone: Collection[Change], inquiry: Inquiry, answer: Answer) -> Survey | None:
+    """If the whole suite passes, that is the advice until there is better. Returns what it gave."""
+    with suppress(BuildError), progress.step(f"Trying the suite with the old {names_of(undone)}"):
+        remedy = _undoing(undone, inquiry)
+        quick = replace(inquiry, question=inquiry.question.with_effort(steady_runs=1))
+        if tried := advice.try_out(remedy, quick, answer):
+            if tried.cures and not (tried.flaw or tried.remarks):
+                answer.advice = remedy
+                progress.tell(f"No test newly fails if you {remedy.how}. The search goes on.")
+            return tried.whole.survey
+    return None
+
+
+def _undoing(changes: Collection[Change], inquiry: Inquiry) -> Remedy:
+    return Remedy.between(inquiry.subjects, inquiry.mixes.subject(inquiry.mixes.without(changes)))
 
 
 def find_advice(inquiry: Inquiry, answer: Answer, depth: int = 0) -> None:
@@ -64,8 +106,7 @@ def _remedies(inquiry: Inquiry, answer: Answer) -> Iterator[Remedy]:
         fixes = [name for name in versions if versions[name] == fixed.get(name)]
         yield replace(remedy, releases=versions, fixed=fixes, notes=partly)
     assert answer.changes
-    undone = inquiry.mixes.subject(inquiry.mixes.without(answer.changes.changes))
-    yield Remedy.between(inquiry.subjects, undone)
+    yield _undoing(answer.changes.changes, inquiry)
 
 
 def _stay_on(search: Bisection, inquiry: Inquiry) -> str:

@@ -16,7 +16,12 @@ def find_culprits(inquiry: Inquiry, answer: Answer) -> None:
         answer.used = _used_packages(inquiry, answer)
         suspects = inquiry.suspects or answer.used
         search = CulpritSearch(
-            inquiry.workload, inquiry.mixes, answer.comparison, inquiry.question, suspects
+            inquiry.workload,
+            inquiry.mixes,
+            answer.comparison,
+            inquiry.question,
+            suspects,
+            inquiry.evidence,
         )
         try:
             search.run()

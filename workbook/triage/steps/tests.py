@@ -24,11 +24,11 @@ def share_out(answer: Answer) -> None:
 
 
 def _mended_by(block: Block, following: Block | None, survey: Survey, answer: Answer) -> set[Place]:
-    """The following block was found in a whole run with this one's culprits undone."""
+    """The following block was found with this one's culprits undone."""
     if sum(other.ends is block.ends for other in answer.blocks) > 1:
         return set()
     if following:
-        return set(following.ends.survey.passed.bad) if following.ends.survey else set()
+        return following.ends.survey.mended_of(survey) if following.ends.survey else set()
     if not answer.changes or answer.changes.doubt:
         return set()
     return {test for fault in survey.confirmed for test in survey.tests_of(fault)}

@@ -95,11 +95,11 @@ def _other_tests(block: Block) -> list[str]:
     if not others:
         return []
     names = listed([culprit.name for culprit in block.culprits])
-    sentences = [f"These pass too once the change of {names} is undone."]
+    sentences = [f"These failures end too once the change of {names} is undone."]
     for broken in others[:MAX_OTHER_WAYS]:
         sentences += [_failure(broken), *broken.place.at_own_line(), *broken.place.announced()]
     if rest := [name for broken in others[MAX_OTHER_WAYS:] for name in broken.names]:
-        sentences.append(f"So do {named(rest)}.")
+        sentences.append(f"So do those of {named(rest)}.")
     return sentences
 
 
