@@ -1,11 +1,14 @@
 """The search for the guilty changes, against scripted runs."""
 
+from collections import Counter
+
 import pytest
 from packaging.requirements import Requirement
 
 import workbook as wb
 from tests.measure.built import SCRIPT, run
 from tests.triage.scripted import world as world
+from workbook import progress
 from workbook.environments.spec import Limits
 from workbook.errors import Failure
 from workbook.measure.question import Question
@@ -86,6 +89,53 @@ def test_a_package_that_only_moves_the_failing_code_is_not_blamed(search):
         lambda moved: failing("no", "f" if "b" in moved else "g") if "n" in moved else run()
     )
     assert (found.verdict, groups(found)) == ("reproduced", ["n"])
+
+
+def moved_in(subject):
+    return "".join(sorted(pin[0] for pin in subject.spec.pip if "2" in pin))
+
+
+def test_the_package_that_the_error_names_is_shown_after_one_experiment(search, monkeypatch):
+    events = []
+
+    def outcome(moved):
+        events.append("".join(sorted(moved)))
+        return failing("module 'lib_k' has no attribute 'x'") if "k" in moved else run()
+
+    monkeypatch.setattr(progress, "tell", lambda *sentences: events.append(sentences))
+    found, _ = search(outcome)
+    assert (found.verdict, groups(found)) == ("reproduced", ["k"])
+    assert list(filter(None, events))[:3] == [NAMES, "k", ("Probably k (1 to 2); confirming.",)]
+
+
+@pytest.mark.parametrize("guilty", [["k"], ["bk"], ["b", "k"]])
+def test_an_error_that_names_a_package_only_orders_the_search(search, guilty):
+    def outcome(moved):
+        is_bad = any(map(moved.issuperset, guilty))
+        return failing("lib_b and lib_c refuse that") if is_bad else run()
+
+    found, asked = search(outcome)
+    assert (found.verdict, groups(found)) == ("reproduced", guilty)
+    assert moved_in(asked[1]) == "b"
+
+
+def test_a_true_pair_is_searched_once(search):
+    found, asked = search(broken_by("ad"))
+    counts = Counter(map(moved_in, asked))
+    assert groups(found) == ["ad"]
+    assert {mix for mix in counts if counts[mix] > 1} <= {"ad", "a", "d", NAMES[1:3] + NAMES[4:]}
+
+
+def test_a_step_that_was_good_by_chance_leaves_no_innocent_in_the_group(search):
+    seen = set()
+
+    def outcome(moved):
+        is_fluke = not moved >= {"k", "l"} and frozenset(moved) not in seen
+        seen.add(frozenset(moved))
+        return failing("no") if "k" in moved and not is_fluke else run()
+
+    found, _ = search(outcome)
+    assert (found.verdict, groups(found)) == ("reproduced", ["k"])
 
 
 def test_a_step_that_was_bad_by_chance_blames_no_innocent(search):

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from tests.served import served as served
 from tests.support import cli, contents_of, write_files
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
+from workbook.subjects import launch, workload
 from workbook.triage.intake.lists import projects
 
 HEAD = "import os, random, time, warnings, pytest\nBAD = os.environ['SIDE'] == 'bad'\n"
@@ -105,6 +108,38 @@ def test_a_subtest_that_always_fails_hides_no_other(source, new):
     names = [name.partition("test_b[subtest ")[2] for name in found.cases.bad.tests.names]
     assert found.verdict == ("reproduced" if new else "not_reproduced")
     assert len(names) == len(new) and all(map(str.startswith, names, new))
+
+
+def test_a_test_stands_for_its_subtest_where_pytest_tells_of_none():
+    write_files({"test_a.py": f"{HEAD}def test_b(): assert not BAD"})
+    suite, chosen = (
+        wb.read_command("pytest"),
+        workload.Tests(("test_a.py::test_b[subtest 1: (n=0)]",)),
+    )
+    cases = (
+        replace(suite.on(wb.Subject(env={"SIDE": side})), tests=chosen) for side in ("good", "bad")
+    )
+    found = wb.compare(*cases, measure="error", budget=0).results["error"]
+    assert (found.examples.good, found.first.failure.exception) == ([], "AssertionError")
+
+
+def test_a_suite_runs_whole_only_at_the_ends_of_a_search_and_each_test_gets_its_cause(monkeypatch):
+    tests = """
+@pytest.mark.parametrize("name, n", [(name, n) for name, count in zip("ABC", (6, 5, 4)) for n in range(count)])
+def test_it(name, n):
+    if os.environ["B" if name == "C" else name] == "new": raise KeyError(f"no '{name}'")
+"""
+    write_files({"test_a.py": f"import os, pytest\n{PLAIN}{tests}"})
+    whole, run = [], launch.run
+    monkeypatch.setattr(
+        launch, "run", lambda case, options: whole.append(case.is_whole_suite) or run(case, options)
+    )
+    sides = (wb.Subject(env=dict.fromkeys("ABZ", state)) for state in ("old", "new"))
+    found = wb.why(wb.read_command("pytest"), *sides, measure="error")
+    broken = {one["variable"]: Counter(test[-4] for test in one["tests"]) for one in found.culprits}
+    assert broken == {"A": {"A": 6}, "B": {"B": 5, "C": 4}}
+    assert found.answer.advice.variables == {"A": "old", "B": "old"} and sum(whole) == 3
+    assert not any(block.ends.remarks for block in found.answer.blocks)
 
 
 def test_a_suite_that_is_no_worse_passes_though_some_tests_always_fail():
@@ -261,6 +296,10 @@ def test_each_fault_of_a_project_gets_its_culprit_and_the_pins_pass_the_whole_su
     assert answer["advice"]["pins"] == ["tinyone==1", "tinytwo==2"]
     assert "Going back only as far as tinyone 2 does not mend" in ran.stderr
     assert contents_of(folder) == before
+    meanwhile = re.findall(
+        "No test newly fails if you run `(.*)`|The first bad release", ran.stderr
+    )
+    assert meanwhile[:2] == ["pip install tinyone==1 tinytwo==1", ""]
 
 
 @pytest.mark.heavy

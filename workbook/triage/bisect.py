@@ -10,6 +10,7 @@ from workbook import progress
 from workbook.host import parallel
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
+from workbook.measure.fault import Match
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
@@ -84,6 +85,7 @@ class Bisector:
     def __init__(self, history: History, ends: Comparison, lead: Lead) -> None:
         """`ends` is the comparison that gave the lead. It need not be of this history's ends."""
         self._history = history
+        self.likeliest: int | None = None  # to be the first bad one, so it is tried first
         self._are_ends_compared = False
         self._question: Question | None = None  # if the ends are its own to confirm
         self._start_from(ends, lead)
@@ -203,6 +205,8 @@ class Bisector:
         """Where the very fault begins. If the one before has it in an older form, go on back."""
         oracle, end = self._oracle, self._history.bad_end
         oracle.follow(None)
+        if self.likeliest and (boundary := self._onset_at(self.likeliest)):
+            return boundary
         while True:
             # Only a steady fault's runs are never timed.
             free = parallel.jobs() - oracle.width if oracle.lead.is_steady else 0
@@ -217,8 +221,24 @@ class Bisector:
             end = before
             oracle.follow(oracle.steps[before].akin)
 
+    def _onset_at(self, index: int) -> Boundary | None:
+        """If the fault begins just there, be it in an older form."""
+        before, after = self._oracle.check([index - 1, index])
+        is_alike = after.is_bad and after.result and after.result.match >= Match.AKIN
+        if before.judged != "good" or not is_alike:
+            return None
+        self._oracle.follow(after.akin)
+        return self._boundary(index - 1, index, between=[])
+
     def _recovery(self) -> Boundary | None:
         history = self._history
+        newest = len(history.labels) - 1
+        if (
+            self._found.ends.survey
+            and newest > history.bad_end
+            and next(self._oracle.have_fault([newest]))
+        ):
+            return None  # a project could not stay on a fix that did not last
         suspects = search.boundary_ahead(
             history.bad_end, len(history.labels), self._oracle.are_good, self._oracle.width
         )

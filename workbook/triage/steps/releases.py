@@ -1,6 +1,6 @@
 """Which release of a culprit brought the fault, and which release of anything mends it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from packaging.version import Version
 
@@ -25,11 +25,24 @@ def find_first_bad(inquiry: Inquiry, answer: Answer, find_fix: bool = True) -> N
         with looking_for(f"release of {culprit.name}", answer):
             history = releases.within(inquiry.workload, culprit.change, culprit.home, answer.used)
             bisector = Bisector(history, block.ends, block.lead)
+            if block.broken:
+                bisector.likeliest = _largest_step(history.labels[: history.bad_end + 1])
             try:
                 found = bisector.run(find_fix)
             finally:
                 culprit.releases = bisector.found
             progress.tell(*(found.about_the_fix() if found.last_good else [found.blame]))
+
+
+def _largest_step(labels: Sequence[str]) -> int | None:
+    """The release that opens a new series, if there is just one. That is where most tests break."""
+    versions = list(map(Version, labels))
+    for series in ([one.major for one in versions], [one.release[:2] for one in versions]):
+        if steps := [
+            index for index in range(1, len(series)) if series[index] != series[index - 1]
+        ]:
+            return steps[0] if len(steps) == 1 else None
+    return None
 
 
 def find_adapted(inquiry: Inquiry, answer: Answer) -> None:
