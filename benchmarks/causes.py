@@ -18,7 +18,7 @@ def scored(folder: Path) -> dict[str, object]:
     """It works on a copy of the case, in the working folder."""
     case = json.loads((folder / "case.json").read_text())
     copy = shutil.copytree(folder, Path(folder.name))
-    command = [*module("workbook"), "why", *case["arguments"], "--no-shrink", "--json"]
+    command = [*module("workbook"), "why", "--no-shrink", "--json", *case["arguments"]]
     seconds, output = timed(*command, cwd=copy, check=False)
     wrong = wrong_parts(case, json.loads(output or "{}"))
     return {"report": folder.name, "wrong": ", ".join(wrong) or "none", "seconds": round(seconds)}
