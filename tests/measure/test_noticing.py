@@ -105,3 +105,22 @@ def test_a_tenth_of_a_second_counts_only_in_a_script_that_times_it(script, verdi
     found = wb.compare(*sides("def f(): time.sleep(0.1 * BAD)", script), budget=8)
     assert found.verdict == verdict, found.sentence
     assert any("--measure time" in one for one in found.remarks) == (verdict != "reproduced")
+
+
+def test_a_loop_that_keeps_a_little_once_is_a_remark():
+    library = "def f(): kept or kept.append(bytes([1]) * (1 + BAD * 4_000_000))"
+    found = compared(library, "import lib\nfor i in range(3):\n    print(lib.f() and 0)")
+    assert found.verdict == "not_reproduced", found.sentence
+    assert any("--measure memory" in remark for remark in found.remarks)
+
+
+def test_a_closed_file_that_is_left_in_a_variable_hides_no_result():
+    library = "class File:\n    def __repr__(self): raise OSError('closed')\nf = File"
+    assert compared(library, KEPT).verdict == "not_reproduced"
+    assert compared(library, "import lib\nx = lib.f()").verdict == "inconclusive"
+
+
+def test_a_binary_file_that_names_its_release_is_no_finding():
+    library = "__version__ = ['1.4.2', '1.5.0'][BAD]\ndef f(): open('x.png', 'w').write(f'\\0by {__version__}')"
+    found = compared(library, "import lib\nlib.f()")
+    assert found.verdict == "inconclusive" and "names the release" in found.sentence

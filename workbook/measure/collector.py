@@ -252,7 +252,7 @@ class Collector:
         """A file that is named after a release, a day or a process is the same file in each run."""
         masks = Masks(self._set_ups, pair)
         good, bad = pair.runs.map(masks.in_file_names)
-        return pair._replace(good=good, bad=bad)
+        return masks.without_signed_files(pair._replace(good=good, bad=bad))
 
     def run(
         self,

@@ -35,7 +35,7 @@ class Remark(Finding):
 
     def describe(self) -> Words:
         remarks = []
-        if self.finding.is_worse:
+        if self.finding.is_worse or self.finding.is_under_the_bar:
             seen = self.finding.words.sentences[0]
             remarks = [f"{seen} To follow that, give `--measure {self.measure}`."]
         return Words(["No difference is large enough to notice."], remarks)

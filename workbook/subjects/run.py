@@ -42,6 +42,8 @@ class Output(NamedTuple):
 class Digested(str):
     """Stands for a file's bytes that were not kept."""
 
+    versions: frozenset[str] = frozenset()  # whatever looks like one, near their start
+
 
 class Deleted(str):
     """Stands for a file that is gone."""

@@ -21,6 +21,8 @@ from workbook.subjects.run import NOWHERE, Deleted, Digested, Output, Run
 MAX_NAMED = 100  # any further files are compared together, as one output
 MAX_NUMPY_BYTES = 200_000_000  # a larger file is compared by its bytes
 CACHES = {"__pycache__", ".pytest_cache"}
+HEADER_BYTES = 65536
+VERSION = re.compile(rb"\d+(?:\.\d+){2,}")
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
 CODE = re.compile(
     r"0\d+|-?\d{16,}"
@@ -58,7 +60,11 @@ def _content(path: Path) -> str:
             return content.decode()
     with path.open("rb") as file:
         hashed = hashlib.file_digest(file, "sha256").hexdigest()
-    return Digested(f"{size:,} bytes with digest {hashed[:16]}")
+        file.seek(0)
+        start = file.read(HEADER_BYTES)
+    digested = Digested(f"{size:,} bytes with digest {hashed[:16]}")
+    digested.versions = frozenset(one.decode() for one in VERSION.findall(start))
+    return digested
 
 
 def _fields(path: Path, content: str) -> Any:

@@ -101,6 +101,7 @@ def judge(runs: Runs, question: Question) -> Footprint:
         unseen=runs.unseen_beyond_loops(),  # a leak shows in every round
         more_runs=more_runs,
         weight=_weight(larger),
+        is_under_the_bar=bool(slow_leaks) and not larger,
         is_faint=_are_faint([*larger, *suspects, *slow_leaks], runs, question),
         quantity=lead,
         fault=Fault(place=lead.place, cost=lead.name) if lead else None,
@@ -114,10 +115,10 @@ def judge(runs: Runs, question: Question) -> Footprint:
 
 
 def _are_faint(larger: list[Quantity], runs: Runs, question: Question) -> bool:
-    """A loop that grows may be a leak, however little it has kept so far."""
-    if not larger or any(one.name == "growth" or one.added >= SLIGHT_MIB for one in larger):
+    """A loop that grows past the floor may be a leak, however little it has kept so far."""
+    if not larger or noticing.reads_meters(runs, question):
         return False
-    if noticing.reads_meters(runs, question):
+    if any(one.added >= (one.floor if one.name == "growth" else SLIGHT_MIB) for one in larger):
         return False
     return shows_results(runs) or all(one.name == "imports" for one in larger)
 

@@ -20,6 +20,7 @@ from workbook.measure.values.result import Values
 from workbook.measure.values.variation import Outcome, State
 from workbook.measure.values.walk import Change, is_a_repr
 from workbook.subjects.agent.observe import PICTURES
+from workbook.subjects.agent.read_value import TOO_LARGE
 from workbook.subjects.run import Output
 
 
@@ -78,7 +79,7 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
                 outcome = Outcome("unnoticed", outcome.difference)
             outcomes[output] = outcome
 
-    left_out = _left_out(pairs, compared)
+    left_out = _left_out(pairs, compared, is_enough_shown=runs.are_scripts and shows_results(runs))
     unseen = [*runs.unseen, *left_out]
     if followed and compared:  # the one output that matters was seen
         unseen = [replace(one, may_be_result=False) for one in unseen]
@@ -147,7 +148,7 @@ def _has_state(outcomes: dict[Output, Outcome], state: State) -> bool:
     return any(outcome.state == state for outcome in outcomes.values())
 
 
-def _left_out(pairs: Sequence[Pair], compared: list[Output]) -> list[Unseen]:
+def _left_out(pairs: Sequence[Pair], compared: list[Output], is_enough_shown: bool) -> list[Unseen]:
     """The outputs that could not be read, whole or in part."""
     runs = runs_in(pairs)
     reasons = {output: why for run in runs for output, why in {**run.opaque, **run.unread}.items()}
@@ -156,6 +157,8 @@ def _left_out(pairs: Sequence[Pair], compared: list[Output]) -> list[Unseen]:
     for output, reason in reasons.items():
         # Most variables with an opaque part are tools, such as a lock or an open file.
         is_unread = any(output in run.unread for run in runs)
+        if output.kind == "variable" and is_enough_shown and TOO_LARGE not in reason:
+            is_unread = False  # as a closed file is, which raises when it is read
         may_be_result = is_unread or nothing_else or output.kind in ("result", "expression")
         unseen.append(Unseen("output", may_be_result, output=output, reason=reason))
     return unseen

@@ -15,7 +15,7 @@ from workbook.measure.values.printed import MASKED_TIME, TIME_OF_DAY
 from workbook.subjects import folder, stored
 from workbook.subjects.agent import meters
 from workbook.subjects.agent.wire import Labelled
-from workbook.subjects.run import Run
+from workbook.subjects.run import Digested, Run
 
 ADDRESS_IN_REPR = re.compile(r"(?<=at )0x[0-9a-fA-F]{7,16}\b")
 COPY = re.compile(rf"/[\w./+@-]*/{folder.HOME}(?=/)")  # what a copy puts before the user's paths
@@ -82,6 +82,18 @@ class Masks:
             values={new.get(output, output): value for output, value in run.values.items()},
             rewritten=frozenset(new.get(output, output) for output in run.rewritten),
         )
+
+    def without_signed_files(self, pair: Pair) -> Pair:
+        """A binary file that names the release which wrote it, as a picture does, must differ."""
+        signed = {}
+        for output, good in pair.good.texts.items():
+            bad = pair.bad.texts.get(output)
+            if isinstance(good, Digested) and isinstance(bad, Digested):
+                named = good.versions - bad.versions, bad.versions - good.versions
+                if all(any(map(self._long_versions.fullmatch, side)) for side in named):
+                    signed[output] = "it names the release that wrote it, so its bytes must differ"
+        good_run, bad_run = pair.runs.map(lambda run: replace(run, unread={**run.unread, **signed}))
+        return pair._replace(good=good_run, bad=bad_run)
 
     def _file_name(self, name: str, pid: int) -> str:
         name = self._stamps.sub("<date>", name)

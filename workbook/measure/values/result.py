@@ -23,7 +23,7 @@ from workbook.measure.wording import (
     labels,
     what_was_cut,
 )
-from workbook.subjects.run import Output, Warned
+from workbook.subjects.run import Digested, Output, Warned
 from workbook.text import abridged, shortened, uncapitalized
 
 RETURNS_NOTHING = "The function returns nothing. Make it return the value to compare."
@@ -65,6 +65,12 @@ class Values(Finding):
         if found.rounding:
             return Weight.ROUNDING
         return Weight.FULL if is_shown(output, self.sides.bad) else Weight.INCIDENTAL
+
+    def is_opaque(self, output: Output) -> bool:
+        """Whether it is a file of which only the bytes could be compared."""
+        runs = self.pairs[0].runs
+        is_digest = all(isinstance(run.texts.get(output), Digested) for run in runs)
+        return is_digest and not any(output in run.values for run in runs)
 
     @property
     def results(self) -> list[Output]:

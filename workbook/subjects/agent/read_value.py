@@ -16,6 +16,7 @@ MAX_PARTS = 1000000
 MAX_DEPTH = 30
 MAX_ATTRIBUTE_DEPTH = 3  # of the containers in a library's object
 MAX_FIGURES = 5
+TOO_LARGE = "it is too large or too deep"
 WHOLE_STATE = "its whole state"  # a key that says that no attribute of an object was left out
 MAX_TEXT_LENGTH = 100000
 SCALARS = (type(None), bool, int, float, complex, str, bytes, bytearray)
@@ -60,7 +61,7 @@ class Reader:
     def read(self, value: "Any", depth: int = 0) -> "Any":
         self._parts += 1
         if self._parts > MAX_PARTS or depth > MAX_DEPTH:
-            raise OverflowError("it is too large or too deep")
+            raise OverflowError(TOO_LARGE)
         if type(value) in SCALARS:
             return value
         if isinstance(value, Pictures):

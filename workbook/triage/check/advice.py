@@ -12,6 +12,7 @@ from workbook.measure.comparison import compare, measures
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding, Weight
 from workbook.measure.sides import Sides
+from workbook.measure.values.result import Values
 from workbook.subjects.run import Place
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Case
@@ -55,7 +56,10 @@ def choose(remedies: Iterable[Remedy], inquiry: Inquiry, answer: Answer) -> list
     if best.flaw:
         notes.append(f"Something still differs. {best.flaw}")
     elif not best.whole.survey:  # for a suite, the faults of those are followed in their turn
-        notes += [f"Passed over: {one.remedy.choice}. There: {one.flaw}" for one in curing[:-1]]
+        notes += [
+            f"{one.remedy.choice} cures it too, but is passed over. {one.flaw}"
+            for one in curing[:-1]
+        ]
     answer.advice = replace(best.remedy, notes=notes)
     return tried
 
@@ -76,7 +80,7 @@ def _yanked(remedy: Remedy) -> list[str]:
 
 
 def _try(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried:
-    cases = _cases(remedy.cured, inquiry)
+    cases = _cases(remedy.cured.replace(label=remedy.choice), inquiry)
     question = replace(inquiry.question, measure=measures.ALL).for_one_pair()
     # Whoever came with failing tests is not sent to older releases for a test's cost.
     are_errors = all(block.lead.measure == measures.ERROR.name for block in answer.blocks)
@@ -94,12 +98,17 @@ def _try(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried:
     if worse and not grave:
         remarks.append(f"Something small still differs. {worse[0].words.sentences[0]}")
     elif whole.verdict == "inconclusive":
-        remarks.append(f"Not all of its results could be compared. {whole.words.sentences[0]}")
+        remarks.append(f"That is not known to give the good side's results. {whole.sentence}")
     return Tried(remedy, whole, cures, grave[0].words.sentences[0] if grave else "", remarks)
 
 
 def _is_grave(finding: Finding, whole: Comparison) -> bool:
     """Whether it is reason enough to stay on an older release."""
+    if isinstance(finding, Values):  # a file's bytes may differ only in how it is compressed
+        weights = [
+            finding.weight_of(one) for one in finding.differing if not finding.is_opaque(one)
+        ]
+        return Weight.FULL in weights
     is_warning = finding is whole.results.get(measures.WARNING.name)
     return finding.weight is Weight.FULL or is_warning or bool(whole.survey)
 
