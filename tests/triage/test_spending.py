@@ -101,3 +101,11 @@ def test_a_number_of_jobs_must_be_one(monkeypatch):
     monkeypatch.setenv(parallel.VARIABLE, "many")
     with pytest.raises(InputError, match="1 or more"):
         parallel.jobs()
+
+
+def test_a_reading_of_the_clock_that_the_first_look_took_for_a_result_is_taken_back(index, runs):
+    index("tiny", dict.fromkeys("123", "import time\ndef f(): return time.time_ns()"))
+    found = wb.why(
+        wb.Workload(source="import tiny\nprint(tiny.f())"), "tiny==1", "tiny==3", budget=0
+    )
+    assert found.verdict == "not_reproduced" and not found.culprits, found.sentence

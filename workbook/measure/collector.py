@@ -1,6 +1,7 @@
 """Runs two cases in fresh processes, pair after pair, for the judges to share."""
 
 import random
+import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -28,6 +29,9 @@ ENOUGH_PAIRS = 30  # so many with no fault show, at 99%, that it comes in under 
 MAX_PAIRS = 200
 # Little can be settled with fewer pairs, so a slow script gets several budgets to reach them.
 FEW_PAIRS, BUDGETS_FOR_FEW = 9, 4
+SIGN_OF_A_METER = re.compile(
+    r"time\(|perf_counter|monotonic|now\(|timeit|timer|memory|rusage|uuid|pid|\d ?m?s\b|\d:\d\d"
+)
 
 _chance = random.SystemRandom()  # a notebook's seed must not fix the order of the sides
 
@@ -154,8 +158,17 @@ class Collector:
         is_timed = not (together or may_be_stored or self.question.effort.reuses_runs)
         pair = Pair(*runs, seed, is_repeat, self._skipped_variables, is_timed)
         self._pairs.append(self._with_masked_names(pair))
-        if self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1]):
+        needs_skewing = self._skews_meters and not self._skewed and _outputs_differ(self._pairs[-1])
+        if needs_skewing and not (is_first and self._can_wait_for_skewing):
             self._add_skewed_pair(seed)
+
+    @property
+    def _can_wait_for_skewing(self) -> bool:
+        """A search's first look is confirmed later, so a guess may put the experiment off."""
+        side, run = self.sides.bad, self._pairs[0].bad
+        if self.question.effort.steady_runs > 1 or not side.case.kind.has_own_lines:
+            return False
+        return not any(map(SIGN_OF_A_METER.search, [side.script.source, *run.texts.values()]))
 
     @property
     def room(self) -> int:

@@ -160,7 +160,15 @@ class Oracle(Generic[T]):
         A steady fault gets so many `runs` a side. Any other gets a full comparison.
         """
         question = replace(self._surely(runs), threshold=self.lead.question.threshold)
-        return self._step(cases, question.with_effort(reuses_runs=False))
+        question = question.with_effort(reuses_runs=False)
+        if runs > 1 and self.lead.is_steady and self.lead.measure == measures.VALUE.name:
+            # The first fresh pair is then the skewed one, which is held against the search's own.
+            question = question.with_effort(
+                steady_runs=runs + 1, skews_meters=True, reuses_runs=True
+            )
+        elif runs > 1 and self.lead.is_steady:  # a failure may have come from the search's one seed
+            question = question.with_effort(first_seed=1)
+        return self._step(cases, question)
 
     def confirm_good(self, candidate: T) -> Trial:
         """Of one that should be good. For time, that is under the midpoint."""
@@ -171,13 +179,11 @@ class Oracle(Generic[T]):
         if not self.lead.is_steady:
             return question
         quick = self.lead.screening.effort
-        is_exact = quick.sure_runs == 1  # so the ends have shown that it is no reading of a clock
+        is_exact = quick.sure_runs == 1  # so no part of it was seen to be a reading of a clock
         return question.with_effort(
             steady_runs=runs if is_exact else max(runs, quick.sure_runs),
             min_runs=quick.min_runs,
             skews_meters=not is_exact,
-            # A failure that our own seed brought would come again with it.
-            first_seed=int(runs > 1 and self.lead.measure != measures.VALUE.name),
         )
 
     def follow(self, akin: Fault | None) -> None:

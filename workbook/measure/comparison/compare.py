@@ -180,6 +180,8 @@ def _of_timed_function(collector: Collector) -> Comparison:
             raise
         return _comparison(collector, {ERROR.name: errors})
 
+    if findings[TIME.name].verdict == "reproduced" and not collector.question.kept:
+        progress.tell(*findings[TIME.name].words.sentences)  # checking the results takes a while
     check = replace(collector.question, measure=VALUE.name)
     checker = Collector(collector.cases, check.with_effort(min_runs=CHECK_RUNS, extra_seconds=0))
     agreement, unchecked = None, None

@@ -48,6 +48,10 @@ class Outputs:
         outputs._runs = replace(runs, memo={})
         return outputs
 
+    @property
+    def skewed(self) -> Pair | None:
+        return self._runs.skewed
+
     def comparable(self, pairs: Sequence[Pair]) -> list[Output]:
         """In the script's order."""
         runs = runs_in(pairs)

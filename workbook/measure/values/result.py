@@ -90,6 +90,15 @@ class Values(Finding):
         sides = by_side(self.pairs)
         return all(len({content_of(first, run) for run in side}) == 1 for side in sides)
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether a run with skewed meters gave the very same on each side, in every output."""
+        skewed = self.reader.skewed
+        if not skewed:
+            return False
+        both = zip(self.pairs[0].runs, skewed.runs, strict=True)
+        return all((one.values, one.texts) == (other.values, other.texts) for one, other in both)
+
     @cached_property
     def _first_values(self) -> Sides[Any]:
         good, bad = {}, {}

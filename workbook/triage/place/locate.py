@@ -48,7 +48,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
     with progress.step("Looking for the line"):
         collector = Collector(cases, question.for_one_pair(), keeps_values=False)
         if question.measure == VALUE.name and has_lines:
-            collector = _tracing(cases, question)
+            collector = _tracing(cases, question, isinstance(fault, Values) and fault.is_exact)
             divergence = _with_partings(divergence, collector, cases.good.workload)
             if fault.sides.bad.is_script:
                 partings = divergence.partings
@@ -122,12 +122,14 @@ def _line_in_the_script(frames: Sequence[Site], case: Case) -> int | None:
     return None
 
 
-def _tracing(cases: Sides[Case], question: Question) -> Collector:
+def _tracing(cases: Sides[Case], question: Question, is_exact: bool) -> Collector:
     """It reads the script's variables after every statement."""
-    workload = cases.good.as_script()
+    workload, question = cases.good.as_script(), question.for_screening()
+    if is_exact:
+        question = question.with_effort(min_runs=1, sure_runs=1, skews_meters=False)
     return Collector(
         cases.map(lambda case: workload.on(case.subject)),
-        question.for_screening(),
+        question,
         traced=workload.script.names_by_line(),
     )
 

@@ -55,7 +55,7 @@ def edits(sites: Iterable[Site], good: Subject, bad: Subject) -> list[Edit]:
 
 
 def _edit(name: str, path: Path, old: "_File", new: "_File") -> Edit | None:
-    if old.meaning_of(name) == new.meaning_of(name):
+    if old.lines_of(name) == new.lines_of(name) or old.meaning_of(name) == new.meaning_of(name):
         return None
     diff = difflib.unified_diff(old.lines_of(name), new.lines_of(name), lineterm="", n=2)
     lines = list(diff)[2:]  # without its two empty file names
@@ -142,13 +142,16 @@ class _File:
             shown += lines[max(body[0].lineno - 1, node.lineno) : node.end_lineno]
         return shown
 
+    @cached_property
+    def _assignments(self) -> list[tuple[ast.Assign, set[str]]]:
+        statements = [one for one in self.tree.body if isinstance(one, ast.Assign)]
+        return [(one, set().union(*map(_names, one.targets))) for one in statements]
+
     def _constants_of(self, function: Function) -> list[ast.Assign]:
         """The module's assignments that it uses, directly or through others."""
         constants, used = [], _names(function)
-        for statement in reversed(self.tree.body):
-            if not isinstance(statement, ast.Assign):
-                continue
-            if any(used & _names(target) for target in statement.targets):
+        for statement, assigned in reversed(self._assignments):
+            if used & assigned:
                 constants.append(statement)
                 used |= _names(statement.value)
         return constants[::-1]
