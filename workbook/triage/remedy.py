@@ -63,7 +63,7 @@ class Remedy(Result):
 
     @property
     def choice(self) -> str:
-        return _listed(self.releases)
+        return _listed(self.releases) if self.releases else self.cured.label
 
     @property
     def pins(self) -> list[str]:
