@@ -13,6 +13,7 @@ from tests.support import FIXTURES, publish_wheels
 from workbook.triage.candidates.releases import releases_from
 
 REPORTS = FIXTURES / "reports"
+EXPONENT = REPORTS / "numexpr-exponent-literal" / "repro.py"
 # Packages that the script does not use, with what they require, make up the other differences.
 BYSTANDERS = "black click flask httpx jinja2 jsonschema pydantic pytest requests rich sphinx tqdm"
 GOOD, FIRST_BAD, BAD = "1.1.0", "1.3.0", "1.3.3"
@@ -101,18 +102,23 @@ def _own_downloads() -> str:
     return f"UV_CACHE_DIR={Path('downloads').absolute()}"
 
 
-def many_differences() -> Rows:
+def write_lists() -> int:
+    """good.txt and bad.txt, between which EXPONENT broke. Returns how many pins differ."""
     Path("wanted.in").write_text("\n".join(["numexpr", *BYSTANDERS.split()]))
     for side, day in (("good", "2023-01-15"), ("bad", "2023-09-20")):
         options = ["--exclude-newer", day, "--no-annotate", "--no-header", "-o", f"{side}.txt"]
         timed(find_uv_bin(), "pip", "compile", "--python-version", "3.11", "wanted.in", *options)
     good, bad = (set(Path(f"{side}.txt").read_text().split()) for side in ("good", "bad"))
-    script = REPORTS / "numexpr-exponent-literal" / "repro.py"
-    command = ["why", script, "--good=good.txt", "--bad=bad.txt"]
+    return len(bad - good)
+
+
+def many_differences() -> Rows:
+    differences = write_lists()
+    command = ["why", EXPONENT, "--good=good.txt", "--bad=bad.txt"]
     _, answer = _workbook(*command)
     assert [one["first_bad"] for one in answer["culprits"]] == ["2.8.6"]
-    found = watched(_afresh(*command), sign="numexpr (2.8.4 to 2.8.6) brings")
-    yield _row(f"why, with {len(bad - good)} differences", found.seconds)
+    found = watched(_afresh(*command), sign="Probably numexpr (2.8.4 to 2.8.6)")
+    yield _row(f"why, with {differences} differences", found.seconds)
     yield _row("its culprit on the terminal", found.first_finding or found.seconds)
 
 

@@ -119,6 +119,20 @@ def test_an_error_that_names_a_package_only_orders_the_search(search, guilty):
     assert moved_in(asked[1]) == "b"
 
 
+@pytest.mark.parametrize("needs", [{}, {"p": "n>=2"}])
+def test_a_package_that_merely_cannot_load_beside_the_culprit_is_not_blamed(search, needs):
+    def outcome(moved):
+        if "n" in moved and "p" not in moved:
+            frames = (("/site-packages/lib_p/core.py", 1, "<module>"),)
+            return run(fails=Failure("raised", exception="ImportError", frames=frames))
+        return failing("removed in lib_n 2") if "n" in moved else run()
+
+    found, asked = search(outcome, needs)
+    assert (found.verdict, groups(found)) == ("reproduced", ["n"])
+    assert [change.name for change in found.guilty[0].supports] == ["p"]
+    assert list(map(moved_in, asked[1:3])) == ["n", "np"]
+
+
 def test_a_true_pair_is_searched_once(search):
     found, asked = search(broken_by("ad"))
     counts = Counter(map(moved_in, asked))

@@ -10,7 +10,9 @@ from workbook.errors import BuildError
 from workbook.measure.comparison import compare, suites
 from workbook.measure.comparison.measures import ERROR
 from workbook.measure.comparison.result import Comparison
-from workbook.measure.finding import Weight
+from workbook.measure.errors import Errors
+from workbook.measure.fault import Match
+from workbook.measure.finding import Finding, Weight
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
@@ -33,6 +35,7 @@ class Guilty(NamedTuple):
     group: Group
     ends: Comparison  # in which that fault was seen
     lead: Lead
+    supports: Group = ()  # innocent changes, without which the group cannot be tried
 
     @property
     def brings(self) -> str:
@@ -159,13 +162,12 @@ class CulpritSearch:
         """Returns the doubt that is left, if any."""
         remaining = tuple(self._mixes.changes)
         while len(self._guilty) < MAX_GROUPS:
-            group = self._smallest(remaining)
-            guilty = Guilty(self._blamed(group), self._ends, self._oracle.lead)
+            group, guilty = self._smallest(remaining)
             if len(remaining) > 1:
                 progress.tell(f"Probably {listed(list(map(str, guilty.group)))}; confirming.")
             undone = [*self.found.changes, *guilty.group]
             rest = self._rest(undone)
-            is_confirmed = self._is_confirmed(group, rest)
+            is_confirmed = self._is_confirmed(group, guilty.group, rest)
             self._oracle.follow(None)
             if not is_confirmed:
                 if self._oracle.slow_down():
@@ -235,9 +237,9 @@ class CulpritSearch:
             is_cured=afresh.measures[afresh.lead] == "not_reproduced",
         )
 
-    def _is_confirmed(self, group: Group, rest: Rest) -> bool:
+    def _is_confirmed(self, group: Group, blamed: Group, rest: Rest) -> bool:
         """One quick step that was wrong by chance could have put an innocent change in it."""
-        blamed, lead = self._blamed(group), self._oracle.lead
+        lead = self._oracle.lead
         is_on_one_python = self._mixes.control(group) is self._mixes.good
         if len(blamed) == 1 and lead.is_steady and rest.has_fault is False and is_on_one_python:
             return True  # the fault came with it, and went without it
@@ -253,24 +255,47 @@ class CulpritSearch:
                 return True
             in_full = Oracle(replace(lead, screening=lead.in_full), self._cases, names_of)
             smaller = filter(None, (self._without(change, group) for change in blamed))
-            return not any(step.is_bad for step in in_full.check(smaller))
+            return not any(map(_is_alike, in_full.check(smaller)))
 
-    def _smallest(self, among: Group) -> Group:
-        first = self._likeliest(among)
+    def _smallest(self, among: Group) -> tuple[Group, Guilty]:
+        """A mix that has the fault, and what is to blame in it."""
+        named = self._named(self._oracle.lead.finding, self._ends, among)
+        first = self._likeliest(among, named)
         *_, chosen = first, *search.smallest(first, search.subsets, self._have_fault)
         group = self._mixes.completed(chosen)
         # A change may be in the group only because it pulls the culprit in, or pins it, or gives
         # the fault its present form.
-        for change in group:
-            rest = self._without(change, group)
-            if change not in group or not rest:
-                continue
-            (step,) = self._oracle.check([rest])
-            if step.is_bad:
-                group = rest
-            if step.akin:
-                self._oracle.follow(step.akin)
-        return group
+        for smaller in search.smallest(group, self._without_one, self._are_alike):
+            group = smaller
+            if akin := self._oracle.steps[group].akin:
+                self._oracle.follow(akin)
+        blamed = self._blamed(group, [change for change in named if change in group][:1])
+        others = [change for change in chosen if change in self._outermost(group)]
+        supports = tuple(change for change in others if change not in blamed)
+        return group, Guilty(blamed, self._ends, self._oracle.lead, supports)
+
+    def _without_one(self, group: Group) -> Iterator[Group]:
+        return filter(None, (self._without(change, group) for change in self._outermost(group)))
+
+    def _are_alike(self, mixes: Iterable[Group]) -> Iterator[bool]:
+        return map(_is_alike, self._oracle.check(mixes))
+
+    def _trial_without(self, change: Change, group: Group) -> Trial:
+        rest = self._without(change, group)
+        return next(self._oracle.check([rest])) if rest else Trial("good")
+
+    def _blamed(self, group: Group, named: Sequence[Change]) -> Group:
+        """Not those without which the mix merely breaks, as old wheels do on a new NumPy.
+
+        If that holds for all the outermost, it may be the `named` one that they require.
+        """
+        outermost = self._outermost(group)
+        for changes in (outermost, named):
+            trials = {change: self._trial_without(change, group) for change in changes}
+            good = tuple(change for change in changes if trials[change].judged == "good")
+            if shown := good or tuple(change for change in changes if _loads(trials[change])):
+                return shown
+        return outermost
 
     def _has_fault(self, mix: Group) -> bool | None:
         return mix == self._bad_end or next(self._oracle.have_fault([mix]))
@@ -281,16 +306,31 @@ class CulpritSearch:
             list(self._oracle.check(mix for mix in batch if mix != self._bad_end))
             yield from map(self._has_fault, batch)
 
-    def _likeliest(self, among: Group) -> Group:
-        """The first of ever larger guesses that has the fault."""
+    def _named(self, finding: Finding, ends: Comparison | None, among: Group) -> list[Change]:
         packages = {change.name: change for change in among if change.kind == "package"}
-        names = self._evidence.of_fault(self._oracle.lead.finding, self._ends)
-        named = [(packages[name],) for name in names if name in packages][:MAX_NAMED]
+        return [
+            packages[name] for name in self._evidence.of_fault(finding, ends) if name in packages
+        ]
+
+    def _likeliest(self, among: Group, named: Sequence[Change]) -> Group:
+        """The first of ever larger guesses that has the fault."""
+        for change in named[:MAX_NAMED]:
+            if guess := self._if_it_has_fault((change,), among):
+                return guess
         likely = tuple(filter(self._is_likely, among))
-        for guesses in (named[:1], named[1:], [likely] if likely else []):
-            if found := search.first(guesses, self._have_fault):
-                return found
-        return among
+        return likely if likely and self._has_fault(self._mixes.completed(likely)) else among
+
+    def _if_it_has_fault(self, guess: Group, among: Group) -> Group | None:
+        """A package that stayed behind may not load beside the guess, and then comes along."""
+        mix = self._mixes.completed(guess)
+        if self._has_fault(mix):
+            return guess
+        trial = self._oracle.steps[mix]
+        if trial.result and not _loads(trial):
+            for change in self._named(trial.result, None, among):
+                if change not in mix:
+                    return self._if_it_has_fault((*guess, change), among)
+        return None
 
     def _without(self, change: Change, group: Group) -> Group:
         return tuple(other for other in group if change not in self._needed_by(other))
@@ -298,8 +338,8 @@ class CulpritSearch:
     def _needed_by(self, change: Change) -> Group:
         return self._mixes.with_requirements([change])
 
-    def _blamed(self, group: Group) -> Group:
-        """What a culprit merely requires is none: the group was not bad with that alone."""
+    def _outermost(self, group: Group) -> Group:
+        """Those that no other one merely requires."""
 
         def is_merely_required(change: Change) -> bool:
             needed = self._needed_by(change)
@@ -312,6 +352,19 @@ class CulpritSearch:
 
     def _cases(self, mix: Group, label: str = "") -> Sides[Case]:
         return Sides(self._mixes.good, self._mixes.subject(mix, label)).map(self._workload.on)
+
+
+def _is_alike(trial: Trial) -> bool:
+    """Whether it has the fault, in this form or another. A test may fail for any other reason."""
+    return bool(trial.is_bad and trial.result and trial.result.match >= Match.AKIN)
+
+
+def _loads(trial: Trial) -> bool:
+    """Whether it was built, and the libraries in it could be imported."""
+    if not isinstance(trial.result, Errors):
+        return trial.judged != "skipped"
+    frames = [frame for failed in trial.result.examples.bad for frame in failed.failure.frames]
+    return not any("-packages/" in file and name == "<module>" for file, _, name in frames)
 
 
 def _has_grave_fault(comparison: Comparison) -> bool:

@@ -23,14 +23,14 @@ class Evidence:
         self._package_of = {module.lower(): package for module, package in package_of.items()}
         self._package_of |= {package: package for package in package_of.values()}
 
-    def of_fault(self, finding: Finding, ends: Comparison) -> list[str]:
+    def of_fault(self, finding: Finding, ends: Comparison | None) -> list[str]:
         names = list(_in_frames(finding.frames))
-        if isinstance(finding, Errors) and finding.first:
-            names = list(_in_failure(finding.first.failure))
-        if ends.survey:  # what broke the other tests may have broken these too
+        if isinstance(finding, Errors) and finding.examples.bad:
+            names = list(_in_failure((finding.first or finding.examples.bad[0]).failure))
+        if ends and ends.survey:  # what broke the other tests may have broken these too
             names += _in_warnings(ends.survey.warned_of([finding.place]))
             names += self.of_tests(ends.survey)
-        elif ends.collected:
+        elif ends and ends.collected:
             names += _in_warnings(warnings.gone(ends.collected))
         return self._packages(names)
 

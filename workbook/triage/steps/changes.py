@@ -48,7 +48,7 @@ def _block(inquiry: Inquiry, guilty: Guilty) -> Block:
     culprits, mixes = [], inquiry.mixes
     for change in guilty.group:
         others = [other for other in guilty.group if other != change]
-        home = mixes.subject(mixes.with_requirements(others))
+        home = mixes.subject(mixes.with_requirements([*others, *guilty.supports]))
         culprits.append(Culprit(change, home, _is_upgrade(inquiry, change)))
     return Block(guilty.ends, guilty.lead, culprits)
 
