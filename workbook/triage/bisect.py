@@ -10,7 +10,6 @@ from workbook import progress
 from workbook.host import parallel
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
-from workbook.measure.fault import Match
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
@@ -224,8 +223,7 @@ class Bisector:
     def _onset_at(self, index: int) -> Boundary | None:
         """If the fault begins just there, be it in an older form."""
         before, after = self._oracle.check([index - 1, index])
-        is_alike = after.is_bad and after.result and after.result.match >= Match.AKIN
-        if before.judged != "good" or not is_alike:
+        if before.judged != "good" or not after.is_alike:
             return None
         self._oracle.follow(after.akin)
         return self._boundary(index - 1, index, between=[])

@@ -11,7 +11,6 @@ from workbook.measure.comparison import compare, suites
 from workbook.measure.comparison.measures import ERROR
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.errors import Errors
-from workbook.measure.fault import Match
 from workbook.measure.finding import Finding, Weight
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Listing, Measurement, Verdict, Words
@@ -255,7 +254,7 @@ class CulpritSearch:
                 return True
             in_full = Oracle(replace(lead, screening=lead.in_full), self._cases, names_of)
             smaller = filter(None, (self._without(change, group) for change in blamed))
-            return not any(map(_is_alike, in_full.check(smaller)))
+            return not any(step.is_alike for step in in_full.check(smaller))
 
     def _smallest(self, among: Group) -> tuple[Group, Guilty]:
         """A mix that has the fault, and what is to blame in it."""
@@ -278,7 +277,7 @@ class CulpritSearch:
         return filter(None, (self._without(change, group) for change in self._outermost(group)))
 
     def _are_alike(self, mixes: Iterable[Group]) -> Iterator[bool]:
-        return map(_is_alike, self._oracle.check(mixes))
+        return (step.is_alike for step in self._oracle.check(mixes))
 
     def _trial_without(self, change: Change, group: Group) -> Trial:
         rest = self._without(change, group)
@@ -352,11 +351,6 @@ class CulpritSearch:
 
     def _cases(self, mix: Group, label: str = "") -> Sides[Case]:
         return Sides(self._mixes.good, self._mixes.subject(mix, label)).map(self._workload.on)
-
-
-def _is_alike(trial: Trial) -> bool:
-    """Whether it has the fault, in this form or another. A test may fail for any other reason."""
-    return bool(trial.is_bad and trial.result and trial.result.match >= Match.AKIN)
 
 
 def _loads(trial: Trial) -> bool:

@@ -109,6 +109,11 @@ class Trial:
     def has_fault(self) -> bool | None:
         return False if self.akin else self.is_bad
 
+    @property
+    def is_alike(self) -> bool:
+        """Whether it has the fault, in this form or another. A test can be bad for any reason."""
+        return bool(self.is_bad and self.result and self.result.match >= Match.AKIN)
+
 
 class Oracle(Generic[T]):
     """For one search. `cases` builds a candidate, and gives it with the good side that judges it.

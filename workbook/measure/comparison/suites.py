@@ -111,7 +111,7 @@ class _Inquiry:
         self.survey = replace(self.survey, steady=steady, flaky=[*self.survey.flaky, *flaky])
         if not self.survey.confirmed:
             return None
-        leading = [place for place in self.survey.confirmed[0].places if place in steady]
+        leading = [place for place in self.survey.confirmed[0].places if place in steady][:FEW]
         tests = Tests(tuple(place.name for place in leading), with_others)
         good, bad = (Side(side.label, replace(side.case, tests=tests)) for side in runs.sides)
         return self._judged(replace(runs, sides=Sides(good, bad)), counting=leading)

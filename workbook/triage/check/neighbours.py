@@ -60,4 +60,4 @@ def _dependencies_suffice(cases: Sides[Case], package: str, oracle: Oracle[int])
     label = f"{good.label} with newer dependencies"
     crossed = good.with_pins(pins.values(), str(good.spec.python), label)
     step = oracle.confirm(lambda: Sides(cases.good, replace(cases.good, subject=crossed)))
-    return bool(step.is_bad)
+    return step.is_alike
