@@ -216,7 +216,11 @@ class CulpritSearch:
         afresh = compare.comparison_of(cases, question.for_a_glance())
         if _has_grave_fault(afresh):
             afresh = compare_ends(cases, question)
-        return Rest(cure.is_bad, afresh if _has_grave_fault(afresh) else None, is_good)
+        return Rest(
+            has_fault=False if is_good else None,
+            ends=afresh if _has_grave_fault(afresh) else None,
+            is_cured=is_good,
+        )
 
     def _rest_of_suite(self, remaining: Group, cases: Sides[Case]) -> Rest:
         """The whole suite runs again only once the few tests of every known fault pass."""

@@ -1,7 +1,6 @@
 """The smallest change to the bad side that was run and found good."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 
 from packaging.version import Version
@@ -28,11 +27,13 @@ MAX_GUESSES = 2  # each of which is a run of the whole suite
 
 def guess_pins(inquiry: Inquiry, answer: Answer) -> None:
     """Undo at once what the failures of a suite point to, for pins to work with meanwhile."""
-    survey, mixes = answer.comparison.survey, inquiry.mixes
+    survey = answer.comparison.survey
     undone: list[Change] = []
     for _ in range(MAX_GUESSES):
-        names = inquiry.evidence.of_tests(survey) if survey else []
-        named = [one for one in mixes.without(undone) if one.name in names]
+        if not survey:
+            return
+        names = inquiry.evidence.of_tests(survey)
+        named = [one for one in inquiry.mixes.without(undone) if one.name in names]
         if not named:
             return
         undone += named
@@ -48,7 +49,7 @@ def offer_pins(inquiry: Inquiry, answer: Answer) -> None:
 
 def _offer_without(undone: Collection[Change], inquiry: Inquiry, answer: Answer) -> Survey | None:
     """If the whole suite passes, that is the advice until there is better. Returns what it gave."""
-    with suppress(BuildError), progress.step(f"Trying the suite with the old {names_of(undone)}"):
+    with looking_for(f"set of pins with the old {names_of(undone)}", answer):
         remedy = _undoing(undone, inquiry)
         quick = replace(inquiry, question=inquiry.question.with_effort(steady_runs=1))
         if tried := advice.try_out(remedy, quick, answer):
