@@ -9,8 +9,6 @@ from workbook.subjects import devices, folder, writable
 from workbook.subjects.run import Run
 from workbook.subjects.workload import Case
 
-SEMAPHORES = "/dev/shm/sem."  # as importing joblib makes one. Their names are drawn by chance.
-
 
 def may_try(cases: Sequence[Case]) -> bool:
     """Before any has run. The first runs are heard, which tells whether they could."""
@@ -24,8 +22,7 @@ def may_try(cases: Sequence[Case]) -> bool:
 def room(cases: Sequence[Case], runs: Sequence[Run]) -> int:
     """How many such runs can go at once, going by what these did."""
     effects = [effect for case in cases if case.traces for effect in case.traces.effects]
-    are_private = all(one.is_in_copy or one.path.startswith(SEMAPHORES) for one in effects)
-    if not (may_try(cases) and are_private):
+    if not (may_try(cases) and all(effect.is_private for effect in effects)):
         return 1  # they might meet at a port, a server or a shared file
     if any(run.cuda_start or _ran_out(run) for run in runs):
         return 1
