@@ -1,5 +1,6 @@
 """A side or a candidate is what a user could install, if need be with another day's packages."""
 
+import sys
 from datetime import date
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import workbook as wb
 from tests.repositories import Repo
 from tests.served import served as served
-from tests.support import publish_wheels
+from tests.support import publish_wheels, write_files
 from tests.triage.test_namesakes import package
 from workbook.triage.candidates import releases
 from workbook.triage.candidates.changes import Change
@@ -137,3 +138,12 @@ def test_a_commit_that_needs_a_dependency_of_a_later_day_gets_it(served, dep, mo
         repo.commit()
     sides = wb.matched_subjects("app@HEAD~", "app@HEAD")
     assert [(side.packages["dep"], side.environment.broken) for side in sides] == [("2", None)] * 2
+
+
+def test_a_freeze_from_before_python_312_gets_the_setuptools_that_it_does_not_list(index):
+    index("setuptools", {"70": ""})
+    index("tiny", {"1": "", "2": "import setuptools"})
+    write_files({"good.txt": "tiny==1", "bad.txt": "tiny==2"})
+    script = wb.Workload(source="import tiny")
+    _, bad = wb.matched_subjects("good.txt", "bad.txt", workload=script)
+    assert ("setuptools" in bad.packages) == (sys.version_info < (3, 12))

@@ -220,3 +220,56 @@ def test_advice_that_moves_more_than_it_says(releases, monkeypatch):
     between = Remedy.between
     monkeypatch.setattr(Remedy, "between", lambda *given: replace(between(*given), to_install={}))
     assert advised(releases) is None
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import lib\nif lib.BAD:\n    x = 1\nelse:\n    x = 2 - 1\nprint(x)",
+        "import lib\ntry:\n    x = 1 / lib.BAD\nexcept ZeroDivisionError:\n    x = 1.0\nprint(x)",
+        "import lib, time\nt = time.time()\ntime.sleep(0.2 - 0.1 * lib.BAD)\nprint('elapsed', int(10 * (time.time() - t)))",
+    ],
+)
+def test_a_healthy_script_for_two_releases_passes_the_check(script):
+    found = wb.compare(*sides("", script), measure="value", budget=0)
+    assert found.verdict == "not_reproduced", found.sentence
+
+
+def test_many_labels_that_come_by_chance_pass_the_check():
+    script = "import random\nprint(*random.choices('ab', k=60_000))"
+    found = wb.compare(*sides("", script), measure="value", budget=0)
+    assert found.verdict == "not_reproduced", found.sentence
+
+
+def test_the_check_quotes_no_secret(monkeypatch):
+    monkeypatch.setattr(judge, "ever_differs", lambda *_: False)
+    cases = sides("def f(): return os.environ['API_TOKEN'], BAD", SHOW)
+    secret = {"API_TOKEN": "FAKEtoken123456"}
+    gap = gap_of(*(replace(case, subject=case.subject.replace(env=secret)) for case in cases))
+    assert "prints" in gap and "FAKE" not in gap
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("library", "verdict"),
+    [
+        ("def f(): time.sleep(0.001 + 0.04 * BAD)", "reproduced"),
+        ("time.sleep(4 * BAD)\nf = int", "inconclusive"),
+    ],
+)
+def test_a_suite_that_is_plainly_slower_as_a_whole_is_no_no(library, verdict):
+    cases = sides(library, SHOW)
+    Path("test_it.py").write_text(
+        "import lib, pytest\n@pytest.mark.parametrize('n', range(50))\ndef test_f(n): lib.f()"
+    )
+    suite = wb.read_command("python -m pytest")
+    assert wb.compare(*(suite.on(case.subject) for case in cases), budget=5).verdict == verdict
+
+
+@pytest.mark.heavy
+def test_advice_is_passed_over_for_a_slow_import(index):
+    index(
+        "tiny",
+        {"1": "def f(): pass", "2": FAILS, "3": "import time\ntime.sleep(1.5)\ndef f(): pass"},
+    )
+    assert advised(wb.Workload(source="import tiny\nprint(tiny.f())"), "tiny==2") == ["tiny==1"]

@@ -109,3 +109,16 @@ def test_a_reading_of_the_clock_that_the_first_look_took_for_a_result_is_taken_b
         wb.Workload(source="import tiny\nprint(tiny.f())"), "tiny==1", "tiny==3", budget=0
     )
     assert found.verdict == "not_reproduced" and not found.culprits, found.sentence
+
+
+def test_a_long_job_that_fails_by_the_luck_of_its_seed_is_not_believed_from_two_runs(
+    runs, monkeypatch
+):
+    monkeypatch.setattr(steady, "SHORT_SECONDS", 0.001)
+    library = "def f():\n    random.random()\n    assert not (BAD and os.environ['PYTHONHASHSEED'] in '01')"
+    assert wb.compare(*sides(library, CALL), measure="error", budget=0).verdict != "reproduced"
+
+
+def test_a_key_that_is_made_from_the_path_of_a_copy_is_no_finding(runs):
+    library = "import zlib\ndef f(): return hex(zlib.crc32(os.getcwdb()))"
+    assert wb.compare(*sides(library, SHOW), measure="value", budget=0).verdict == "not_reproduced"

@@ -37,7 +37,7 @@ def is_in_company() -> bool:
 
 
 def each(function: Callable[[T], U], items: Sequence[T]) -> list[U]:
-    """All at once, so give no more than `jobs`. An error or an interrupt stops the others."""
+    """All at once, so give no more than `jobs`. An interrupt stops them all."""
     if len(items) < 2 or jobs() == 1:
         return list(map(function, items))
     stop, was_in_company = threading.Event(), is_in_company()

@@ -20,7 +20,7 @@ from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.labels import labels
 from workbook.subjects.launch import RunOptions
-from workbook.subjects.run import Digested, Place, Run
+from workbook.subjects.run import Place, Run
 from workbook.subjects.subject import ABSENT, Subject, differences
 from workbook.subjects.traces import Traces
 from workbook.subjects.workload import Case, prepare
@@ -199,13 +199,12 @@ class Collector:
         return is_alike or company.room(self.cases, runs) > 1
 
     def forget_what_company_may_have_done(self) -> None:
-        """Runs that went together had two copies, whose paths a binary file may hold."""
-        for pair in self._pairs:
-            texts = pair.good.texts.items()
-            changed = [text for output, text in texts if pair.bad.texts.get(output) != text]
-            if not pair.is_timed and any(isinstance(text, Digested) for text in changed):
-                self._pairs, self._skewed, self._memo = [], None, {}
-                self._stays_alone = True
+        """Before a full comparison. Sides that ran together had two paths, and raced for caches."""
+        if self.question.fault or self.question.effort.min_runs == 1:
+            return
+        differing = [pair for pair in self._pairs if pair.has_failures or _outputs_differ(pair)]
+        if any(not pair.is_timed for pair in differing) and self.room > 1:
+            self._pairs, self._memo, self._stays_alone = [], {}, True
 
     def bare_pair(self, hears_reads: bool) -> Sides[Run]:
         """As by hand, with no seed or mark of ours. It belongs to no judge."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import psutil
 
-from workbook.host import parallel, sandbox
+from workbook.host import memory, parallel, sandbox
 from workbook.subjects import devices, folder, writable
 from workbook.subjects.run import Run
 from workbook.subjects.workload import Case
@@ -27,7 +27,7 @@ def room(cases: Sequence[Case], runs: Sequence[Run]) -> int:
     if any(run.cuda_start or _ran_out(run) for run in runs):
         return 1
     most_mib = max(map(_most_mib, runs), default=1)
-    fitting = int(psutil.virtual_memory().available / 2**20 / most_mib)
+    fitting = int(min(psutil.virtual_memory().available, memory.total()) / 2**20 / most_mib)
     return max(1, min(parallel.jobs(), fitting))
 
 

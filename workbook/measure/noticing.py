@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Words
-from workbook.measure.runs import Runs
+from workbook.measure.runs import Pair, Runs
 from workbook.measure.values.outputs import Outputs, ever_differs
+from workbook.subjects.run import Run
 
 # A wait is noticed from a second on, or from this long if it is also that share of the whole run.
 PLAIN_SECONDS, LEAST_SECONDS, LEAST_SHARE = 1, 0.15, 0.25
@@ -49,15 +50,17 @@ def is_plain_wait(added: float, whole: float, share: float = LEAST_SHARE) -> boo
     return added >= PLAIN_SECONDS or added >= max(LEAST_SECONDS, share * whole)
 
 
-def seems_costlier(runs: Runs) -> bool:
-    """By the first pair alone, and so without imports, which compile their bytecode in it."""
-    work = runs.pairs[0].runs.map(
-        lambda run: [cost for cost in run.steps.values() if cost.kind != "import"]
-    )
-    seconds = work.map(lambda costs: sum(cost.wall for cost in costs))
-    mib = work.map(lambda costs: max((one.mib_peak - one.mib_before for one in costs), default=0))
-    is_slower = seconds.bad > max(COSTLIER * seconds.good, seconds.good + LEAST_SECONDS)
-    return is_slower or mib.bad > max(COSTLIER * mib.good, mib.good + PLAIN_MIB)
+def seems_costlier(pair: Pair) -> bool:
+    """Whether one pair makes time or memory worth measuring."""
+
+    def cost(run: Run) -> tuple[float, float, float]:
+        work = sum(step.wall for step in run.steps.values() if step.kind != "import")
+        peak = max((step.mib_peak for step in run.steps.values()), default=0)
+        return work, run.seconds, peak + run.children_mib
+
+    floors = LEAST_SECONDS, PLAIN_SECONDS, PLAIN_MIB
+    costs = zip(cost(pair.good), cost(pair.bad), floors, strict=True)
+    return any(bad > max(COSTLIER * good, good + floor) for good, bad, floor in costs)
 
 
 def reads_meters(runs: Runs, question: Question) -> bool:

@@ -48,6 +48,8 @@ def _runs_needed(collector: Collector, first: Pair) -> int:
     runs = min(effort.steady_runs, effort.sure_runs)
     imports = [cost.wall for cost in first.good.steps.values() if cost.kind == "import"]
     seconds = max(first.good.seconds, first.bad.seconds) - sum(imports)  # which compiled bytecode
-    if seconds <= SHORT_SECONDS:
+    # Which side fails may then be up to the seed, and only more seeds can tell.
+    may_be_luck = first.has_failures and first.good.has_drawn
+    if seconds <= SHORT_SECONDS or may_be_luck:
         return runs
     return max(runs // 2, math.ceil(runs * SHORT_SECONDS / seconds))

@@ -10,7 +10,7 @@ from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
-from workbook.measure.finding import GRAVE, Finding, Weight, rank
+from workbook.measure.finding import GRAVE, Finding, MoreRuns, Weight, rank
 from workbook.measure.measure import Measure
 from workbook.measure.noticing import Remark
 from workbook.measure.question import Effort, Question
@@ -161,10 +161,12 @@ def _is_worth_measuring(collector: Collector, question: Question) -> bool:
         return collector.are_scripts  # whose runs so far are judged, at no cost
     if question.effort.min_runs > 1:
         return True
-    if not noticing.seems_costlier(collector.runs):
+    if not noticing.seems_costlier(collector.runs.pairs[-1]):
         return False
     collector.question = collector.question.with_effort(reuses_runs=False)  # those are not timed
-    return True
+    if len(collector.runs.pairs) == 1:  # in which one side may have compiled its bytecode
+        collector.add_pair(MoreRuns())
+    return noticing.seems_costlier(collector.runs.pairs[-1])
 
 
 def _of_timed_function(collector: Collector) -> Comparison:
@@ -227,6 +229,7 @@ def _comparison(collector: Collector, findings: dict[str, Finding]) -> Compariso
         results=ranked(findings),
         runs=len(pairs),
         is_probable=collector.question.effort.sure_runs == 1,
+        has_few_runs=1 < collector.question.effort.sure_runs < collector.asked.effort.steady_runs,
         modules=pairs[0].runs.map(lambda run: run.modules) if pairs else None,
         collected=collector.runs,
         made_by=code_of(collector.sides),

@@ -53,6 +53,7 @@ class Comparison(Measurement):
     survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
     collected: Runs | None = None  # the whole runs that were judged
     is_probable: bool = False  # whether its fault has yet to be confirmed by more runs
+    has_few_runs: bool = False  # fewer than a short job would have had
     gaps: Sequence[Gap] = ()  # for which it is no "no", though no measure has found anything
     profiles: list[Profile] = field(default_factory=list)  # kept by `profile`, for the first screen
 
@@ -198,6 +199,8 @@ class Comparison(Measurement):
             remarks += suite_wording.new_warnings(self.survey.new_warnings, self.sides.bad)
         if self.is_probable:
             remarks.append("That rests on the first runs alone, and has not been confirmed.")
+        elif self.verdict == "reproduced" and self.has_few_runs:
+            remarks.append("The job is long, so that rests on as few as two runs of each side.")
         if self.runs > 1 and self.verdict == "not_reproduced":
             remarks.append(wording.rare_faults(self.runs))
         told = [gap.what for gap in self.gaps]

@@ -158,7 +158,11 @@ class Survey:
         for test in self.passing_on_both:
             seconds[test] = (good[test].wall, bad[test].wall)
             mib[test] = tuple(side[test].mib_peak - side[test].mib_before for side in (good, bad))
-        return {"time": _costlier(seconds, ADDED_SECONDS), "memory": _costlier(mib, ADDED_MIB)}
+        # Many small losses add up, and then the worst of them stand for all.
+        on_good, on_bad = (sum(both[side] for both in seconds.values()) for side in (0, 1))
+        adds_up = on_bad > COSTLIER_FACTOR * on_good and on_bad - on_good > ADDED_SECONDS
+        slower = _costlier(seconds, 0 if adds_up else ADDED_SECONDS)
+        return {"time": slower, "memory": _costlier(mib, ADDED_MIB)}
 
     @property
     def new_warnings(self) -> list[Warned]:

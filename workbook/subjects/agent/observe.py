@@ -195,7 +195,8 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
         described = {"facts": {}, "files": []}
     watcher.tell(modules=loading.top_modules(), clock_waits=loading.can_wait())
     watcher.note("done", described, pools.mapped_libraries())
-    watcher.tell(versions=loading.versions(), draws=seeding.draws())
+    draws = seeding.draws()
+    watcher.tell(versions=loading.versions(), draws=draws, has_drawn=seeding.has_drawn(draws))
     threading = sys.modules.get("threading")
     script.__threads__ = bool(threading and threading.active_count() > 1)
     watcher.begin(0, "exit", "exit")

@@ -218,7 +218,8 @@ class Reader:
             private_state["repr"], text = text, None
         if text and self._is_left:
             private_state["repr"], text = text, _text(value, shown=True)
-            if state and all(map(_is_data, state.values())):
+            is_told = any(item is not None and not _is_empty(item) for item in state.values())
+            if is_told and all(map(_is_data, state.values())):
                 private_state[WHOLE_STATE] = True
         if not (labels or private_state or text or hasattr(kind, "__array__")):
             self.left_out.append(kind.__name__)
@@ -270,6 +271,10 @@ def _is_data(value: "Any", depth: int = 0) -> bool:
     if hasattr(type(value), "__array__"):
         return not _is_lazy(value) and _can_cross(value)
     return isinstance(value, SCALARS)
+
+
+def _is_empty(value: "Any") -> bool:
+    return isinstance(value, (dict, list, tuple)) and not value
 
 
 def _is_numeric(value: "Any") -> bool:

@@ -27,6 +27,7 @@ def run(plugin: "Plugin", arguments: "List[str]") -> None:
     pytest.hookimpl(hookwrapper=True)(Plugin.pytest_cmdline_main)
     pytest.hookimpl(trylast=True)(Plugin.pytest_configure)
     pytest.hookimpl(trylast=True)(Suite.pytest_collection_modifyitems)
+    pytest.hookimpl(optionalhook=True)(Plugin.pytest_warning_recorded)  # it came with pytest 6
     cache = os.path.join(os.environ["TMPDIR"], "pytest-cache")  # or it would count as output
     plugin.conclude(int(pytest.main(["-o", "cache_dir=" + cache, *arguments], [plugin])))
 

@@ -70,6 +70,17 @@ def draws() -> "Any":
     return states
 
 
+def has_drawn(states: "Any") -> bool:
+    """Whether the seed can have mattered, going by what `draws` gave."""
+    untouched = {"entropy": 0}
+    if "random" in states:
+        untouched["random"] = sys.modules["random"].Random(ENTROPY.seed).random()
+    if "numpy" in states:
+        untouched["numpy"] = sys.modules["numpy.random"].RandomState(ENTROPY.seed).random_sample()
+    others = sys.modules.keys() & SEEDERS.keys() - {"random", "numpy.random"}
+    return bool(states != untouched or others)
+
+
 def seed_all(seed: int) -> None:
     ENTROPY.seed = seed
     if hasattr(os, "register_at_fork"):  # Python 3.6 lacks it

@@ -15,7 +15,7 @@ from workbook.triage.check.by_hand import BareRuns
 
 MODULE = re.compile(r"/(?:__pycache__/)?(\w+)[/.]")  # at the start of a path among the packages
 LOCK = re.compile(r"(^|/)([^/]*\.lock|pylock[^/]*\.toml)$")
-MAX_NAMED = 4
+MAX_NAMED, FIRST_LINE_BYTES = 4, 300
 
 
 def gaps(found: Comparison, bare: BareRuns) -> Iterator[Gap]:
@@ -25,7 +25,7 @@ def gaps(found: Comparison, bare: BareRuns) -> Iterator[Gap]:
         yield from _lost_on_the_way(subjects)
     elif found.modules and not _differ_otherwise(found.cases):
         files = found.modules.map(lambda modules: modules.values())
-        if _loads_one_of(differing, subjects, files):
+        if _loads_one_of(differing, subjects, files) or _starts_one_of(differing, found.cases.bad):
             return
         opened = bare.opened()  # by any process that it starts, too
         if opened and not _loads_one_of(differing, subjects, opened):
@@ -78,6 +78,18 @@ def _loads_one_of(
         )
         for name in packages & (loaded.good | loaded.bad)
     )
+
+
+def _starts_one_of(packages: set[str], case: Case) -> bool:
+    """A compiled program of theirs, such as ruff, which loads no module."""
+    environment, words = case.subject.environment, re.findall(r"[\w.-]+", case.workload.source)
+    for package in packages & environment.distributions().keys():
+        record = (environment.distributions()[package] / "RECORD").read_text(errors="replace")
+        for name in set(re.findall(r"(?m)^(?:\.\./)+bin/([^,/]+),", record)).intersection(words):
+            with (environment.python.parent / name).open("rb") as program:
+                if b"python" not in program.readline(FIRST_LINE_BYTES):
+                    return True
+    return False
 
 
 def packages_among(files: Iterable[str], subject: Subject) -> set[str]:

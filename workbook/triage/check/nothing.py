@@ -1,5 +1,6 @@
 """What "nothing was found" needs. None of it trusts a judge, so it also catches their faults."""
 
+import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -81,9 +82,15 @@ def _unequal_tallies(found: Comparison, good: Run, bad: Run, excused: int = 0) -
 def _skipped_statements(found: Comparison, good: list[Run], bad: list[Run]) -> Iterator[Gap]:
     if found.cases.good.workload.source != found.cases.bad.workload.source:
         return
+    on_good, on_bad = ({place for run in side for place in run.steps} for side in (good, bad))
+    if on_bad - on_good:  # it took another branch, as a script for two releases often does
+        return
+    tree = found.sides.good.script.tree
+    handlers = [node for node in ast.walk(tree) if isinstance(node, ast.ExceptHandler)]
+    handled = {line for node in handlers for line in range(node.lineno, (node.end_lineno or 0) + 1)}
     for place, cost in good[0].steps.items():
-        is_work = cost.kind in ("loop", "other") and all(place in run.steps for run in good)
-        if is_work and not any(place in run.steps for run in bad):
+        is_work = cost.kind in ("loop", "other") and place.line not in handled
+        if is_work and place not in on_bad and all(place in run.steps for run in good):
             skipped = f"{found.sides.bad.label} never gets to {where(found.sides, place)}."
             yield Gap(skipped, "Have both sides take the same way through the script.")
             return

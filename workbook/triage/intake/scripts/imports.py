@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from packaging.version import Version
+
 from workbook.environments import modules
 from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
 from workbook.records.ipynb import imported_modules
@@ -69,7 +71,7 @@ def _lacking(workload: Workload, good: Subject, bad: Subject) -> list[str]:
     may_lack = is_built or absent or not workload.kind.has_known_imports
     if not may_lack or trial.is_left_to_real_runs(workload, good):
         return []
-    return _lacking_at_run_time(workload, good, bad) or _no_longer_brought(workload, good, bad)
+    return _lacking_at_run_time(workload, good, bad) or _lacking_on_bad(workload, good, bad)
 
 
 def _packages_of(imports: list[str]) -> list[str]:
@@ -108,12 +110,19 @@ def _require_no_other_environment(workload: Workload, failures: list[Failure]) -
             )
 
 
-def _no_longer_brought(workload: Workload, good: Subject, bad: Subject) -> list[str]:
-    """What only the good side brings, if the script's own line fails for want of it."""
-    dropped = good.packages.keys() - bad.packages.keys()
-    failures = trial.failures(workload, bad) if dropped else []
-    modules_missed = [failure.missing_module for failure in failures if len(failure.frames) <= 1]
-    return _packages_of([name for name in modules_missed if modules.provider(name) in dropped])
+def _lacking_on_bad(workload: Workload, good: Subject, bad: Subject) -> list[str]:
+    """What it fails for want of, though its user had it: that is no fault of its releases."""
+    dropped = good.packages.keys() - bad.packages.keys()  # if the script's own line needs it
+    # Every environment had it until Python 3.12, and `pip freeze` does not list it.
+    unlisted = {"setuptools"} - good.packages.keys() - bad.packages.keys()
+    if Version(bad.environment.python_version.rstrip("+")) >= Version("3.12"):
+        unlisted = set()
+    lacking = []
+    for failure in trial.failures(workload, bad) if dropped or unlisted else []:
+        package = modules.provider(failure.missing_module)
+        if package in unlisted or (package in dropped and len(failure.frames) <= 1):
+            lacking.append(failure.missing_module)
+    return _packages_of(lacking)
 
 
 def _supply_names(workload: Workload, subject: Subject) -> None:
