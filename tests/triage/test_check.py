@@ -267,9 +267,11 @@ def test_a_suite_that_is_plainly_slower_as_a_whole_is_no_no(library, verdict):
 
 
 @pytest.mark.heavy
-def test_advice_is_passed_over_for_a_slow_import(index):
+def test_advice_says_that_its_import_is_slow(index):
     index(
         "tiny",
         {"1": "def f(): pass", "2": FAILS, "3": "import time\ntime.sleep(1.5)\ndef f(): pass"},
     )
-    assert advised(wb.Workload(source="import tiny\nprint(tiny.f())"), "tiny==2") == ["tiny==1"]
+    script = wb.Workload(source="import tiny\nprint(tiny.f())")
+    found = wb.why(script, "tiny==1", "tiny==2", budget=0, shrink=False).answer.advice
+    assert found.pins == ["tiny==3"] and "`import tiny`" in found.notes[0]
