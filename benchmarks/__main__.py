@@ -32,6 +32,8 @@ PARTS = {
     "verdicts": verdicts.ours,
     "calibration": verdicts.calibration,
     "waiting": waiting.run,
+    "twofold": waiting.twofold,
+    "long_job": waiting.long_job,
     "bare_loop": searching.bisection,
     "searching": searching.run,
     "again": searching.again,

@@ -20,6 +20,12 @@ import os, numpy as np
 x = np.random.RandomState(0).rand({})
 x *= float(os.environ["FACTOR"])
 """
+JOB = """
+import os, time
+began = time.time()
+sum(range({}))
+print("score", os.environ["SCORE"], f"after {{time.time() - began:.1f}} s")
+"""
 
 
 class Watched(NamedTuple):
@@ -29,7 +35,7 @@ class Watched(NamedTuple):
 
 
 def run(scale: float) -> Rows:
-    for part in (_twofold, _plain, _large_array):
+    for part in (_plain, _large_array):
         yield from part(scale)
 
 
@@ -38,10 +44,10 @@ def _row(work: str, ours: float, other: str = "", theirs: float = 0) -> dict[str
     return {"work": work, "workbook": round(ours, 2), "against": other, "its": its}
 
 
-def _twofold(scale: float) -> Rows:
+def twofold(scale: float) -> Rows:
     for name in workloads.SET_UP:
         command = workloads.compare_command(name, 2, "--no-profile")
-        runs = [watched(command) for _ in range(trials(3, scale))]
+        runs = [watched(command, sign="the time of") for _ in range(trials(3, scale))]
         peer = pyperf(name, 2)
         whole, first = (median(one[i] for one in runs) for i in (0, 1))
         yield _row(f"2×, {name}: the command (s)", whole, f"pyperf: {peer[0]}", peer[1])
@@ -58,6 +64,19 @@ def _plain(scale: float) -> Rows:
         seconds = timed(*module("workbook"), "compare", "plain.py", *sides)[0]
         runs = len(Path("runs").read_text())
         yield _row(f"plain: {name} (s)", seconds, f"its {runs} runs alone", runs * alone)
+
+
+def long_job(scale: float) -> Rows:
+    """A steady job of a minute, which prints its score beside its time."""
+    began = time.perf_counter()
+    sum(range(10**8))
+    Path("job.py").write_text(
+        JOB.format(int(10**8 * 60 * min(scale, 1) / (time.perf_counter() - began)))
+    )
+    alone = timed("env", "SCORE=0.9", sys.executable, "job.py")[0]
+    sides = ["--good-env=SCORE=0.9", "--bad-env=SCORE=0.8", "--expect=reproduced"]
+    seconds = timed(*module("workbook"), "compare", "job.py", *sides)[0]
+    yield _row("compare of a job whose output differs (s)", seconds, "the job alone", alone)
 
 
 def _large_array(scale: float) -> Rows:

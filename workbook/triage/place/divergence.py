@@ -15,7 +15,7 @@ from workbook.subjects.run import Output, Place, Warned
 from workbook.text import abridged, plural, uncapitalized
 from workbook.triage.place.own_lines import OwnLine
 from workbook.triage.place.removals import Removal
-from workbook.triage.place.source_diffs import Edit
+from workbook.triage.place.source_diffs import MAX_TRIED, Edit
 
 MAX_EDITS = 3  # that a sentence names
 
@@ -144,6 +144,8 @@ class Divergence(Result):
             return f"The last line that runs in a library is `{file}` line {line}."
         if len(self.edits) > MAX_EDITS:
             changed = plural(len(self.edits), "changed function")
+            if len(self.edits) > MAX_TRIED:
+                changed = f"more than {MAX_TRIED} changed functions"
             return f"The function is not known: it is among {changed}, or in compiled code."
         return "The function is not known: it may be in compiled code, or outside any function."
 

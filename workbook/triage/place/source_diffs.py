@@ -15,6 +15,7 @@ from workbook.subjects.subject import Subject
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 MAX_LINES = 60
+MAX_TRIED = 8  # edits, of which each costs a run
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,13 @@ def installed_path(file: str, subject: Subject) -> Path | None:
 
 
 def edits(sites: Iterable[Site], good: Subject, bad: Subject) -> list[Edit]:
-    """Those of the bad side's functions whose code has changed, or is new."""
+    """Those of the bad side's functions whose code has changed or is new, until too many are."""
     in_libraries = [(installed_path(file, bad), line) for file, line, _ in sites]
     places = [(path, line) for path, line in in_libraries if path and path.suffix == ".py"]
     found: dict[tuple[Path, int], Edit] = {}
-    for path in {path for path, _ in places}:  # one at a time, since syntax trees are large
+    for path in dict.fromkeys(path for path, _ in places):  # one at a time, as trees are large
+        if len({edit for edit in found.values() if edit.undone}) > MAX_TRIED:
+            break
         old, new = _File(path, good), _File(path, bad)
         if old.text == new.text:
             continue

@@ -9,9 +9,8 @@ from workbook.measure.sides import Sides
 from workbook.subjects.workload import Case, effects_of
 from workbook.triage import search
 from workbook.triage.oracle import Lead, Oracle
-from workbook.triage.place.source_diffs import Edit
+from workbook.triage.place.source_diffs import MAX_TRIED, Edit
 
-MAX_TRIED = 8
 # Python runs this as it starts. It has one installed file read from another place.
 SITECUSTOMIZE = """\
 import os
