@@ -312,6 +312,8 @@ class Bisection(Measurement):
         if not self.searched_for_fix:
             return []
         newest, last = f"{self.package} {self.newest_bad.short}", self.candidates[-1]
+        if not self.steps[self.newest_bad].is_alike:
+            return [f"The same tests fail with {newest} too, but in another way."]
         if self.newest_bad != last:
             unjudged = f"Those after it, up to {last.short}, could not be judged."
             return [f"It is still bad in {newest}.", unjudged]

@@ -246,6 +246,7 @@ class Comparison(Measurement):
                 wrong=opening([UNPROVEN, *(gap.what for gap in self.gaps)], 2 * LINE_ROOM),
                 where="The fault may be in what was not tested.",
                 do=f"Do not close the report on this run. {self.gaps[0].do}",
+                sure="No measure found a fault in what did run.",
             )
         return self._brief_of_swapped_sides(measure) or unsettled
 
