@@ -122,7 +122,7 @@ def _never_loaded(differing: set[str], found: Comparison, good: Subject, bad: Su
     names = abridged(sorted(differing), MAX_NAMED)
     return Gap(
         f"The sides differ only in {names}, of which the workload loaded nothing.",
-        "Have it use what differs, and start no environment of its own.",
+        "Have the workload use what differs, and start no environment of its own.",
     )
 
 
