@@ -86,7 +86,7 @@ def test_another_machine_or_workbook_or_driver_does_not_reuse(monkeypatch):
     assert reuse.is_unchanged(setting, os.environ)
     other_driver = json.loads(json.dumps(setting).replace('"driver": ""', '"driver": "1"'))
     assert not reuse.is_unchanged(other_driver, os.environ)
-    for target, name, value in ((reuse, "_own_source", str), (machine, "describe", dict)):
+    for target, name, value in ((reuse, "own_source", str), (machine, "describe", dict)):
         with monkeypatch.context() as patch:
             patch.setattr(target, name, value)
             assert not reuse.is_unchanged(setting, os.environ)

@@ -74,7 +74,7 @@ def test_a_warning_counts_if_python_would_show_it(first_line, verdict):
         ({"seconds": 0.21}, 2, SHOWN, True),
         ({"seconds": 1.5}, 20, SHOWN, False),
         ({"seconds": 0.11}, 0.3, {}, False),  # it can be about nothing else
-        ({"import_seconds": 0.3}, 1, {}, True),
+        ({"import_seconds": 0.6}, 1, {}, True),
         ({"import_seconds": 0.6}, 0.5, SHOWN, False),
     ],
 )
