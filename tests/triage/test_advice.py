@@ -57,5 +57,6 @@ def test_the_smallest_script_is_good_on_the_fix_that_is_advised(index):
 def test_a_fix_is_advised_though_it_packs_a_binary_file_otherwise(index):
     code = "def f():\n    open('x.bin', 'wb').write(bytes([0, {}]))\n    return 1 / {}"
     index("tiny", {"1": code.format(1, 1), "2": code.format(1, 0), "3": code.format(2, 1)})
-    advice, _ = advised("import tiny\nprint(tiny.f())", "tiny==1", "tiny==2")
+    advice, found = advised("import tiny\nprint(tiny.f())", "tiny==1", "tiny==2")
     assert advice.pins == ["tiny==3"] and "x.bin" in advice.notes[0]
+    assert found.answer.blocks[0].shown

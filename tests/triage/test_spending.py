@@ -122,3 +122,17 @@ def test_a_long_job_that_fails_by_the_luck_of_its_seed_is_not_believed_from_two_
 def test_a_key_that_is_made_from_the_path_of_a_copy_is_no_finding(runs):
     library = "import zlib\ndef f(): return hex(zlib.crc32(os.getcwdb()))"
     assert wb.compare(*sides(library, SHOW), measure="value", budget=0).verdict == "not_reproduced"
+
+
+def test_a_search_that_one_lucky_run_led_astray_starts_again(index, runs, tmp_path_factory):
+    decoy = tmp_path_factory.mktemp("decoy")
+    wb.allow_write(decoy)
+    lucky = (
+        f"import os\ndef f():\n    if os.path.isdir('{decoy}/x'): 1 / 0\n    os.mkdir('{decoy}/x')"
+    )
+    fails = "def f(): 1 / 0"
+    index("tiny", {"1": "def f(): pass", "2": fails, "3": lucky, "4": fails, "5": fails})
+    found = wb.bisect(
+        wb.Workload(source="import tiny\ntiny.f()"), "tiny", "1", "5", measure="error"
+    )
+    assert found.first_bad == "2"

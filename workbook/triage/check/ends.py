@@ -1,6 +1,6 @@
 """What "it reproduces" needs, where a search set out from one run of each side."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 
 from workbook import progress
@@ -12,6 +12,7 @@ from workbook.subjects import stored
 from workbook.subjects.workload import Case
 from workbook.triage.bisection import Bisection
 from workbook.triage.check import nothing
+from workbook.triage.check.neighbours import NO_DIFFERENCE
 from workbook.triage.oracle import compare_ends
 
 
@@ -21,7 +22,7 @@ def first_look(cases: Sides[Case], question: Question) -> Comparison:
 
 
 def confirmed(
-    ends: Comparison, searches: Iterable[Bisection], cases: Sides[Case], question: Question
+    ends: Comparison, searches: Sequence[Bisection], cases: Sides[Case], question: Question
 ) -> tuple[Comparison, bool]:
     """The ends as they are now known, and whether what was found from them stands."""
     if not ends.is_probable:
@@ -30,7 +31,8 @@ def confirmed(
         return replace(ends, is_probable=False), True
     with progress.step("Confirming the fault"):
         again = nothing.checked(compare_ends(cases, question))
-    stands = again.lead == ends.lead and _is_steady(again.results[again.lead])
+    went_astray = any(one.onset and one.onset.doubt == NO_DIFFERENCE for one in searches)
+    stands = again.lead == ends.lead and _is_steady(again.results[again.lead]) and not went_astray
     if not stands:
         stored.forget()
         progress.tell("That does not come in every run, so the search starts again.")

@@ -11,7 +11,7 @@ from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.values.result import Values
 from workbook.measure.warnings import Warnings
-from workbook.subjects.run import Run
+from workbook.subjects.run import Digested, Run
 from workbook.triage.handover import showing
 
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
@@ -78,12 +78,12 @@ def _said(run: Run) -> str:
 
 
 def _lines(fault: Finding, run: Run) -> dict[object, str]:
-    """What it printed and wrote. Its log counts only if that is where the fault lies."""
-    has_log = isinstance(fault, Values) and fault.differing[0].kind == "stderr"
+    """What it printed and wrote. Its log, or a binary file, counts only if the fault lies there."""
+    kind = fault.differing[0].kind if isinstance(fault, Values) else None
     return {
         (output, number): line
         for output, text in run.texts.items()
-        if output.kind != "stderr" or has_log
+        if output.kind == kind or not (output.kind == "stderr" or isinstance(text, Digested))
         for number, line in enumerate(text.split("\n"))
     }
 
