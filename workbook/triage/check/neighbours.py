@@ -5,6 +5,7 @@ from dataclasses import replace
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from workbook.measure.errors import Errors
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import differences
 from workbook.subjects.workload import Case
@@ -19,7 +20,8 @@ def checked(
     boundary: Boundary, step: Trial, history: History, oracle: Oracle[int], is_onset: bool
 ) -> Boundary:
     """`step` is a comparison of the two with each other. For a fix, the good one is the later."""
-    if step.judged == "skipped" or not step.result:
+    do_both_fail = isinstance(step.result, Errors) and all(step.result.examples)
+    if not step.result or (step.judged == "skipped" and not do_both_fail):
         return replace(boundary, doubt=f"comparing the two failed ({step.reason})")
     cases, package = step.result.cases, canonicalize_name(history.package.partition("[")[0])
     others = differences(cases.good.subject, cases.bad.subject)
