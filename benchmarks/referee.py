@@ -142,8 +142,15 @@ def verdicts(form: str, parts: list[str]) -> tuple[bool, str, str]:
             workload, by_hand = _write(form, parts)
             sides = [wb.Subject(env={"SIDE": side}, label=side) for side in VERSIONS]
             commits = dict.fromkeys(VERSIONS, "")
-            if form == "locked project":
-                commits = _lock(project, Path(top))
+            if form == "command":  # whose modules workbook cannot ask for their versions
+                _publish(Path(top))
+                pins = (f"lib=={version}" for version in VERSIONS.values())
+                sides = wb.matched_subjects(*pins, workload=workload)
+                Path(top, "lib.py").write_text(LIBRARY)
+                os.environ["PYTHONPATH"] = top  # which only the runs by hand inherit
+            elif form == "locked project":
+                _publish(Path(top))
+                commits = _lock(project)
                 good, bad = (f".@{commit}" for commit in commits.values())
                 sides = wb.matched_subjects(good, bad, workload=workload)
             found = wb.compare(*map(workload.on, sides), budget=BUDGET)
@@ -182,8 +189,8 @@ def _write(form: str, parts: list[str]) -> tuple[wb.Workload, list[str]]:
     return wb.read_command(command), ["python", "repro.py"]
 
 
-def _lock(project: Repo, top: Path) -> dict[str, str]:
-    """Two commits that differ only in the release of the library that their lock has."""
+def _publish(top: Path) -> None:
+    """The library as two releases, in place of the file beside the workload."""
     os.remove("lib.py")
     sources = {
         version: LIBRARY.replace('os.environ["SIDE"]', repr(side))
@@ -191,6 +198,10 @@ def _lock(project: Repo, top: Path) -> dict[str, str]:
     }
     os.environ["UV_DEFAULT_INDEX"] = publish_wheels(top / "index", "lib", sources)
     os.environ |= {"WORKBOOK_CACHE": str(top / "cache"), "UV_CACHE_DIR": str(top / "uv")}
+
+
+def _lock(project: Repo) -> dict[str, str]:
+    """Two commits that differ only in the release of the library that their lock has."""
     Path("pyproject.toml").write_text(PROJECT)
     commits = {}
     for side, version in VERSIONS.items():

@@ -56,7 +56,8 @@ def test_a_planted_fault_is_found(name):
         budget = 2
     else:  # a rate needs many runs for an exact test, and they end as soon as it is shown
         budget = 60
-    only = measure if "def case" in script or budget == 60 else None
+    is_hidden = name in ("hidden warning", "a file left open")  # by Python, so it must be asked for
+    only = measure if "def case" in script or budget == 60 or is_hidden else None
     found = wb.compare(*sides(library, script), measure=only, budget=budget)
     assert found.measures[measure] == found.verdict == "reproduced", found.sentence
 

@@ -26,3 +26,8 @@ def test_values_that_come_from_the_clock(piece):
 @pytest.mark.parametrize("form", referee.FORMS[1:])
 def test_notebooks_suites_commands_and_locks(form, seed):
     check(form, *referee.pieces(seed, referee.IN_SUITES if form == "suite" else referee.PLANTED))
+
+
+@pytest.mark.heavy
+def test_a_time_that_a_command_prints_is_no_result():
+    check("command", [referee.HARMLESS[0]], is_planted=False)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import sys
 
 from . import watcher
@@ -11,6 +12,12 @@ TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
     from typing import Any
 
+AT_START = """
+import sys, types
+sys.modules["_workbook"] = types.ModuleType("_workbook")
+sys.modules["_workbook"].__path__ = [{!r}]
+__import__("_workbook.meters", fromlist=["skew"]).skew()
+"""
 FACTOR = 1000  # for a gauge
 # A clock takes these speeds in turn, from one reading to the next, so that a ratio of times moves.
 SPEEDS = (200, 1000, 5000)
@@ -127,3 +134,13 @@ def _multiplied(gauge: "Any") -> "Any":
         return getattr(reading, "_make", type(reading))(figures)
 
     return read
+
+
+def skew_in_children() -> None:
+    """Python runs a module of this name as it starts."""
+    folder = os.path.join(os.environ["TMPDIR"], "skewing")
+    os.mkdir(folder)
+    with open(os.path.join(folder, "sitecustomize.py"), "w", encoding="utf-8") as file:
+        file.write(AT_START.format(os.path.dirname(os.path.abspath(__file__))))
+    paths = [folder, os.environ.get("PYTHONPATH")]
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, paths))

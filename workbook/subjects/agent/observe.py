@@ -147,6 +147,8 @@ def _run_suite(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> No
 def _run_command(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
     import subprocess
 
+    if request["skews_meters"]:
+        meters.skew_in_children()
     watcher.begin(0, "other", COMMAND)
     status = subprocess.call(request["command"])
     if status:
