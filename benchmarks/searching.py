@@ -53,13 +53,14 @@ def bisection(scale: float) -> Rows:
     began = time.perf_counter()
     sum(range(10**8))
     count = int(10**8 * LONG_SECONDS * min(scale, 1) / (time.perf_counter() - began))
-    Path("quick.py").write_text(GROUPED_SUM)
-    Path("long.py").write_text(f"{GROUPED_SUM}sum(range({count}))\n")
-    _search("quick.py")  # for its downloads, and to learn its Python
+    Path("work").mkdir()  # apart from the two caches, or every run would get a copy of those
+    Path("work/quick.py").write_text(GROUPED_SUM)
+    Path("work/long.py").write_text(f"{GROUPED_SUM}sum(range({count}))\n")
+    _search("work/quick.py")  # for its downloads, and to learn its Python
     built = next(Path("cache").glob("subjects/*/pyvenv.cfg")).parent
     python = (built / "bin" / "python").resolve()
-    _bare_loop("quick.py", python)
-    for script in ("quick.py", "long.py"):
+    _bare_loop("work/quick.py", python)
+    for script in ("work/quick.py", "work/long.py"):
         loop, found = _bare_loop(script, python), _search(script)
         for work, seconds in (("the release shown", found.first_finding), ("all", found.seconds)):
             row = _row(f"bisect with {script}: {work}", seconds, "the bare loop", loop)
