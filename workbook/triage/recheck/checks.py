@@ -196,7 +196,9 @@ class _Check:
         values = results.judged(self._runs)
         while not results.is_settled(values) and len(self._pairs) < MAX_RUNS_FOR_VALUES:
             then = baseline.pairs[0]
-            if not self._skewed and values.pairs[0].bad.texts and self._collector.are_scripts:
+            # A test runner lays out its report anew around a skewed time.
+            can_skew = self._collector.are_scripts and not self._sides.bad.case.kind.program
+            if not self._skewed and values.pairs[0].bad.texts and can_skew:
                 then = baseline.skewed or then
                 self._skewed = then._replace(bad=self._run(then.seed, skews_meters=True))
             else:

@@ -50,7 +50,7 @@ class Results:
             compared = {one for one in self._compared if self._is_kept(one, good)}
             now = self._without_added_lines(_only(compared, pair.bad))
             if runs.sides.bad.case.kind.program:
-                now = self._with_durations_of(good, now)
+                good, now = self._without_durations(good), self._without_durations(now)
             return pair._replace(good=_only(compared, good), bad=now)
 
         def load(digest: str) -> Any:
@@ -80,14 +80,11 @@ class Results:
                     texts[output] = "".join(lines)
         return replace(run, texts=texts)
 
-    def _with_durations_of(self, good: Run, run: Run) -> Run:
-        """Another program's clock cannot be skewed, to learn which of its figures are times."""
-        texts = dict(run.texts)
-        for output in texts.keys() & good.texts.keys() - self._wrong.keys():
-            before, now = (DURATION.sub("", one.texts[output]) for one in (good, run))
-            if output.kind == "text" and before == now:
-                texts[output] = good.texts[output]
-        return replace(run, texts=texts)
+    def _without_durations(self, run: Run) -> Run:
+        """A command's clock is not skewed here, so its times are known by their form."""
+        printed = {output: text for output, text in run.texts.items() if output.kind == "text"}
+        texts = {output: DURATION.sub("some time", text) for output, text in printed.items()}
+        return replace(run, texts={**run.texts, **texts})
 
     def is_settled(self, values: Values) -> bool:
         """One run is enough to see that a wrong result is just as it was."""
