@@ -74,7 +74,8 @@ class Screen:
             text = file.read(MAX_PRINTED).decode(errors="replace")
             if file.read(1):
                 text += "\n[The rest is left out.]\n"
-            file.truncate(0)
+            file.seek(0)
+            file.truncate()
             if text:
                 self._add({"output_type": "stream", "name": name, "text": text})
 
@@ -111,7 +112,7 @@ class Screen:
 
 
 def _unnamed_file() -> "Any":
-    return tempfile.TemporaryFile("a+b", buffering=0)
+    return tempfile.TemporaryFile(buffering=0)
 
 
 def _flush() -> None:
