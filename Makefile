@@ -16,7 +16,8 @@ test: .venv/dev  ## The quick tests, and nbval on the tutorial
 	$(PYTEST) -m "not heavy" tests notebooks
 
 test-all: test .venv/torch  ## Also those that need gigabytes, Chromium, many kernels or many runs
-	$(PYTEST) -m heavy tests notebooks
+	$(PYTEST) -m "heavy and not alone" tests notebooks
+	$(PYTEST) --numprocesses 0 -m alone tests notebooks
 
 test-floors: .venv/core  ## The quick tests, with every direct dependency at its lowest release
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/floors

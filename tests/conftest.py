@@ -10,17 +10,19 @@ from workbook.subjects import writable
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+TIMED_INVESTIGATIONS = ("deepmd_gelu", "mvn_construction", "wgpu_regression")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """A notebook's cells stay with one worker, and no two investigations time things at once."""
+    """A notebook's cells stay with one worker, and a real slowdown is timed on a quiet machine."""
     for item in items:
-        if item.path.name == "tutorial.ipynb":
-            item.add_marker(pytest.mark.xdist_group("tutorial"))
-        elif item.path.suffix == ".ipynb":
-            item.add_marker(pytest.mark.xdist_group("investigations"))
-            item.add_marker(pytest.mark.heavy)
+        if item.path.suffix == ".ipynb":
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+            if item.path.stem != "tutorial":
+                item.add_marker(pytest.mark.heavy)
+            if item.path.stem in TIMED_INVESTIGATIONS:
+                item.add_marker(pytest.mark.alone)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -99,7 +99,7 @@ def test_nothing_committed_names_this_machine():
 
 
 @pytest.mark.heavy
-@pytest.mark.xdist_group("investigations")
+@pytest.mark.alone
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_installed_package_works_outside_the_checkout(source):
     uv = find_uv_bin()

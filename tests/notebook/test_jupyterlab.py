@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,8 @@ import pytest
 from tests.support import cli, wait_for, write_notebook
 
 pytestmark = pytest.mark.heavy
-expect = pytest.importorskip("playwright.sync_api").expect
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
 OFFLINE = [
     "--LabApp.news_url=None",
     "--LabApp.extension_manager=readonly",
@@ -29,8 +31,12 @@ class Lab:
 
     def open(self, path):
         self.path = Path(path)
-        self.page.goto(f"{self._address}lab/tree/{path}?token={self._token}")
-        self.page.get_by_text("| Idle").wait_for()
+        # A page that connects while its kernel starts can miss the status. No cell has run yet.
+        for _ in range(5):
+            self.page.goto(f"{self._address}lab/tree/{path}?token={self._token}")
+            with suppress(playwright.TimeoutError):
+                return self.page.get_by_text("| Idle").wait_for(timeout=40_000)
+        pytest.fail(f"The kernel never became idle:\n{self.page.inner_text('body')}")
 
     def cell(self, number):
         return self.page.locator(".jp-CodeCell").nth(number)
@@ -81,7 +87,7 @@ def lab(browser, tmp_path):
     variables = os.environ | dict.fromkeys(folders, str(tmp_path))
     variables["JUPYTERLAB_SETTINGS_DIR"] = str(tmp_path / "settings")
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
-    with subprocess.Popen([*command, *OFFLINE], env=variables, stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen([*command, *OFFLINE], env=variables) as server:
         try:
             files = wait_for(
                 lambda: [p for p in Path().glob("jpserver-*.json") if p.stat().st_size]

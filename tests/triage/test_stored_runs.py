@@ -22,10 +22,14 @@ from workbook.subjects import launch, stored
 from workbook.subjects.hangs import HangLimit
 from workbook.subjects.run import Run
 
-# It tells of each run that it really makes.
+# It tells of each run that it is asked for, and of each that it really makes.
 COUNTING = """
 import sys
-from workbook.subjects import launch
+from workbook.subjects import launch, stored
+def name(*arguments, real=stored.Store._next_name):
+    sys.stderr.write("<a run was asked for>")
+    return real(*arguments)
+stored.Store._next_name = name
 def make(case, *others, real=launch._make):
     made = real(case, *others)
     sys.stderr.write("<a run was made>")
@@ -42,12 +46,17 @@ def own_cache(index, monkeypatch):
     monkeypatch.chdir("work")
 
 
-def command(*words, interrupt="no such progress"):
-    """Its answer, and how many runs it made."""
+def counted(*words, interrupt="no such progress"):
+    """Its answer, how many runs it made, and how many it took from the store."""
     program = [sys.executable, "-c", COUNTING + INTERRUPTING, interrupt, *words, "--json"]
     ran = subprocess.run(program, capture_output=True, text=True, timeout=900)
     assert ran.stdout, ran.stderr
-    return json.loads(ran.stdout), ran.stderr.count("<a run was made>")
+    made = ran.stderr.count("<a run was made>")
+    return json.loads(ran.stdout), made, ran.stderr.count("<a run was asked for>") - made
+
+
+def command(*words):
+    return counted(*words)[:2]
 
 
 def says_so(answer):
@@ -178,13 +187,13 @@ def test_an_interrupted_why_goes_on_with_no_run_made_twice(index):
     script = "import os, tempfile, tiny\nAPI_KEY = 'hunter2-hunter2'\nunused = [1, 2]\n"
     write_files({"repro.py": script + "print(API_KEY, tempfile.mkdtemp())\nprint(tiny.f())"})
     why = ["why", "repro.py", "--good=tiny==1", "--bad=tiny==6", "--jobs=1"]
-    _, before = command(*why, interrupt="Looking for a fix")
-    resumed, after = command(*why)
+    _, before, _ = counted(*why, interrupt="Looking for a fix")
+    resumed, after, reused = counted(*why)
     again, none = command(*why)
     assert "hunter2" not in Path(again["report"]).read_text()
     assert "--force" in Path(again["report"]).read_text()
-    whole, every = command(*why, "--force")
-    assert before and after and (before + after, none) == (every, 0)
+    whole, _, despite_force = counted(*why, "--force")
+    assert before and after and (reused, none, despite_force) == (before, 0, 0)
     assert whole["culprits"][0]["first_bad"] == "4" and whole["files"]["test"]
     assert says_so(resumed) and says_so(again) and not says_so(whole)
     assert resumed | {"remarks": []} == again | {"remarks": []} == whole | {"remarks": []}
@@ -233,7 +242,7 @@ def test_a_failure_that_came_once_and_was_stored_is_taken_back():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as other:
         write_files({"repro.py": BY_CHANCE.format(f"os.path.exists('/proc/{other.pid}')")})
         why = ["why", "repro.py", *SIDES, "--measure=error", "--budget=1"]
-        probable, _ = command(*why, interrupt="Confirming")
+        probable, *_ = counted(*why, interrupt="Confirming")
         other.communicate(b"\n")
     assert probable["verdict"] == "reproduced" and store.stored_runs()
     answer, _ = command(*why)
