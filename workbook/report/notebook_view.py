@@ -11,16 +11,18 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from workbook.notebook import markup
+from workbook.notebook import columns, markup, pieces
 from workbook.records.ipynb import Json, Notebook
 from workbook.report.matrix import Picture
 from workbook.report.templating import render as render_template
 
 MAX_TEXT, LONG_CELL = 20_000, 40  # characters
 _cleaner = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS - {"img", "area", "map"},
+    tags=nh3.ALLOWED_TAGS - {"area", "map"},
     attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style"}},
-    filter_style_properties={"color", "border-left", "padding", "margin", "text-align"},
+    filter_style_properties={"color", "border-left", "text-align", *columns.STYLES},
+    url_schemes={"http", "https", "data"},
+    attribute_filter=pieces.only_embedded_images,
 )
 
 
