@@ -44,6 +44,14 @@ Budget = Annotated[
 ]
 Rtol = Annotated[float, Option(metavar="X", help="The relative difference that does not count.")]
 Atol = Annotated[float, Option(metavar="X", help="The absolute difference that does not count.")]
+Score = Annotated[
+    str | None, Option(metavar="NAME", help="A number to judge over seeds: higher is better.")
+]
+Loss = Annotated[str | None, Option(metavar="NAME", help="The same, where lower is better.")]
+Margin = Annotated[
+    float | None,
+    Option(metavar="X", help="The least worsening that counts; by default, the seeds' spread."),
+]
 NoProfile = Annotated[bool, Option("--no-profile", help="Do not profile a slowdown.")]
 Jobs = Annotated[
     int | None,
@@ -90,6 +98,9 @@ def why(
     budget: Budget = 30,
     rtol: Rtol = 0,
     atol: Atol = 0,
+    score: Score = None,
+    loss: Loss = None,
+    margin: Margin = None,
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,
@@ -128,6 +139,9 @@ def compare(
     budget: Budget = 30,
     rtol: Rtol = 0,
     atol: Atol = 0,
+    score: Score = None,
+    loss: Loss = None,
+    margin: Margin = None,
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,
@@ -173,6 +187,9 @@ def bisect(
     budget: Budget = 30,
     rtol: Rtol = 0,
     atol: Atol = 0,
+    score: Score = None,
+    loss: Loss = None,
+    margin: Margin = None,
     no_profile: NoProfile = False,
     attach: Attach = None,
     allow_write: AllowWrite = None,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from workbook.errors import at_least
+from workbook.errors import InputError, at_least
 from workbook.measure.fault import Fault
 from workbook.measure.kept import KeptRuns
 from workbook.subjects.hangs import HANG_AGAIN_SECONDS
@@ -47,30 +47,54 @@ class Question:
     fault: Fault | None = None  # in a search: the only one to look for
     error_share: float = ERROR_RATE  # the part of that rate which one look at the runs may spend
     kept: KeptRuns | None = None  # in a search
+    score: str | None = None  # the name of a number that is better when higher
+    loss: str | None = None  # or of one that is better when lower
+    margin: float | None = None  # the least worsening of it that counts; with none, its spread
 
     def __post_init__(self) -> None:
         at_least(1, threshold=self.threshold)
-        at_least(0, budget=self.budget, rtol=self.rtol, atol=self.atol)
+        at_least(0, budget=self.budget, rtol=self.rtol, atol=self.atol, margin=self.margin)
+        if self.score is not None and self.loss is not None:
+            raise InputError("Both --score and --loss were given. Give one of them.")
 
     @classmethod
     def from_options(
-        cls, measure: str | None, threshold: float | None, budget: float, rtol: float, atol: float
+        cls,
+        measure: str | None,
+        threshold: float | None,
+        budget: float,
+        rtol: float,
+        atol: float,
+        score: str | None = None,
+        loss: str | None = None,
+        margin: float | None = None,
     ) -> "Question":
         """As `compare`, `bisect` and `why` have it: the budget also says what a hang is."""
         is_patient = budget >= DEFAULT_BUDGET
         timeout = max(budget or DEFAULT_BUDGET, HANG_AGAIN_SECONDS)  # a busy disk stalls a run
         effort = Effort(timeout=timeout, extra_seconds=budget / 4, is_patient=is_patient)
-        return cls(measure, threshold, budget, rtol, atol, effort)
+        question = cls(
+            measure, threshold, budget, rtol, atol, effort, score=score, loss=loss, margin=margin
+        )
+        if question.score_name is None and margin is not None:
+            raise InputError("--margin is that of a score. Name one with --score or --loss.")
+        if question.score_name is not None and measure not in (None, "all", "score"):
+            raise InputError(f"--measure {measure} judges no score. Leave one of the two out.")
+        return question
 
     def options(self) -> dict[str, str | float | None]:
         """The arguments of `from_options`."""
-        names = ("measure", "threshold", "budget", "rtol", "atol")
+        names = ("measure", "threshold", "budget", "rtol", "atol", "score", "loss", "margin")
         return {name: getattr(self, name) for name in names}
+
+    @property
+    def score_name(self) -> str | None:
+        return self.loss if self.score is None else self.score
 
     @property
     def is_open(self) -> bool:
         """Whether it names no measure, and so asks only about what a person would notice."""
-        return self.measure in (None, "all")
+        return self.measure in (None, "all") and self.score_name is None
 
     def seeks(self, place: Place | None, cost: str = "") -> bool:
         """Whether this cost in time or memory is to be judged."""

@@ -179,7 +179,7 @@ def _bisect_command(good: CheckoutEntry, bad: CheckoutEntry, record: Record) -> 
     script = [os.path.normpath(str(values["script"]))] if values["script"] else []
     words = ["workbook", "bisect", *script, bad["folder"]]
     words += ["--good", good["commit"][:10], "--bad", bad["commit"][:10]]
-    for name in ("measure", "threshold", "rtol", "atol", "python"):
+    for name in ("measure", "threshold", "rtol", "atol", "score", "loss", "margin", "python"):
         if values.get(name):
             words += [f"--{name}", str(values[name])]
     requirements, variables, command = map(values.get, ("requirements", "env", "command"))

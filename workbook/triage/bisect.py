@@ -51,13 +51,18 @@ def bisect(
     budget: float = 30,
     rtol: float = 0,
     atol: float = 0,
+    score: str | None = None,
+    loss: str | None = None,
+    margin: float | None = None,
 ) -> Bisection:
     """Find the first release after `good` on which the workload shows the problem.
 
     If `package` is the path of a git checkout, the ends are revisions and the search is of commits.
     Nothing is blamed unless the two ends differ, and the final neighbours differ too.
     """
-    question = Question.from_options(measure, threshold, budget, rtol, atol).for_a_search()
+    question = Question.from_options(
+        measure, threshold, budget, rtol, atol, score, loss, margin
+    ).for_a_search()
     shared = Shared(python, requirements, env, device=device)
     history = history_of(workload.frozen(), package, good, bad, shared)
     return Bisector.from_the_ends(history, question).run(find_fix)

@@ -17,12 +17,15 @@ def compare(
     budget: float = 30,
     rtol: float = 0,
     atol: float = 0,
+    score: str | None = None,
+    loss: str | None = None,
+    margin: float | None = None,
 ) -> Comparison:
     """Does `bad` behave worse than `good`? `measure` is one measure's name, or "all".
 
     Without it, a plain script gets every measure, and a function is timed and its results checked.
     """
-    question = Question.from_options(measure, threshold, budget, rtol, atol)
+    question = Question.from_options(measure, threshold, budget, rtol, atol, score, loss, margin)
     return checked_comparison(Sides(good, bad), question)
 
 

@@ -51,6 +51,9 @@ def why(
     budget: float = 30,
     rtol: float = 0,
     atol: float = 0,
+    score: str | None = None,
+    loss: str | None = None,
+    margin: float | None = None,
     profile: bool = True,
     shrink: bool = True,
 ) -> Explanation:
@@ -58,7 +61,9 @@ def why(
 
     The sides are subjects, or the words for them that `matched_subjects` takes.
     """
-    question = Question.from_options(measure or ALL, threshold, budget, rtol, atol).for_a_search()
+    question = Question.from_options(
+        measure or ALL, threshold, budget, rtol, atol, score, loss, margin
+    ).for_a_search()
     workload = workload.frozen()
 
     def inquire() -> Inquiry:
