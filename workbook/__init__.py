@@ -13,3 +13,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 if "IPython" in sys.modules:
     import_module("workbook.notebook.shell").install()
+    import_module("workbook.live").install()
+
+
+def load_ipython_extension(shell: object) -> None:
+    """For `%load_ext workbook`, whose import has already added the magics."""

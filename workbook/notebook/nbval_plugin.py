@@ -1,11 +1,14 @@
 """Has nbval compare the plain text of workbook's outputs, and not their HTML, which holds times."""
 
+import re
 import sys
 from typing import Any
 
+USES_WORKBOOK = re.compile(rb"(import|%load_ext) workbook")
+
 
 def pytest_collectstart(collector: Any) -> None:
-    if hasattr(collector, "skip_compare") and b"import workbook" in collector.path.read_bytes():
+    if hasattr(collector, "skip_compare") and USES_WORKBOOK.search(collector.path.read_bytes()):
         collector.skip_compare += ("text/html",)
 
 

@@ -110,7 +110,8 @@ def _stopped(shell: Any, kind: type, error: Any, trace: Any, **_: object) -> Non
         _skipped(shell, error)
         return
     modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(trace))
-    if any(name.startswith("workbook.") for name in modules):
+    is_ours = any(name.startswith("workbook.") for name in modules)
+    if is_ours and not hasattr(error, "_render_traceback_"):
         error._render_traceback_ = lambda: ["Interrupted. Run the cell again to measure."]
     shell.showtraceback((kind, error, trace))
 

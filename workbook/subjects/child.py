@@ -43,6 +43,7 @@ class Child:
         self.subject, self.copy, self.workload_file = subject, copy, workload_file
         self._logs_reads, self._bounds = logs_reads, bounds
         self.scratch = reaper.scratch_folder()
+        self.log_of_reads = self.scratch / "reads"
         self._process: subprocess.Popen[bytes] | None = None
         self._waiter: threading.Thread | None = None
 
@@ -81,7 +82,7 @@ class Child:
         inherited |= {"TMPDIR": str(temporary), "PWD": working, "OLDPWD": working}
         variables = self.subject.variables(inherited)
         if self._logs_reads:
-            variables[reads.VARIABLE] = str(self.scratch / "reads")
+            variables[reads.VARIABLE] = str(self.log_of_reads)
         return variables
 
     @property
@@ -131,11 +132,14 @@ class Child:
             if self._process:
                 self.confinement.conclude()
                 self._compile_for_later_runs()
-            self.read = opened.read_log(self.scratch / "reads", self.copy.as_original)
-            usage.note_inputs(self.workload_file, self.read)
+            self.note_reads()
         finally:
             shutil.rmtree(self.scratch, ignore_errors=True)
             self.copy.give_back()
+
+    def note_reads(self) -> None:
+        self.read = opened.read_log(self.log_of_reads, self.copy.as_original)
+        usage.note_inputs(self.workload_file, self.read)
 
     def _compile_for_later_runs(self) -> None:
         environment = self.subject.environment

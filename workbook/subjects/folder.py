@@ -11,7 +11,7 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -125,6 +125,28 @@ class Copy:
                 self._add(path, entry)
         self.working = self.path(view.working)
         self.working.mkdir(parents=True, exist_ok=True)
+
+    def follow(self, view: View, originals: Listing) -> None:
+        """Bring in what the user has changed since. What the run wrote elsewhere stays."""
+        gone = sorted(self._copies.keys() - originals.keys(), reverse=True)
+        edited = {
+            path: entry
+            for path, entry in originals.items()
+            if path not in self._copies or entry != self._originals[path]
+        }
+        _require_room(view, edited, self.top)
+        for path in [*gone, *edited]:
+            copy = self.path(path)
+            if os.path.realpath(copy.parent) != str(copy.parent):
+                continue  # the run has put a link there, which may lead anywhere
+            self._copies.pop(path, None)
+            if copy.is_symlink() or copy.is_file():
+                copy.unlink()
+            with suppress(OSError):  # a folder stays while it holds what the run wrote
+                copy.rmdir()
+            if path in edited and not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                self._add(path, edited[path])
 
     def _listing(self) -> Listing:
         """It follows no link, since a run may have made one to anywhere."""

@@ -6,7 +6,7 @@ import signal
 import sys
 import time
 
-from . import cells, frameworks, gauges, loading, operators, wire
+from . import cells, frameworks, gauges, live, loading, operators, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -127,6 +127,7 @@ def main(request_descriptor: str, reply_descriptor: str) -> None:
 
     operations: "Any" = [load, loading.describe, call, gauges.memory, gauges.trim]
     operations += [time_calls, time_turn, profile_calls, profile_operators, allow_profiler]
+    operations += [live.start_live, live.run_cell, live.complete]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()
     while True:
