@@ -14,6 +14,7 @@ from workbook.errors import InputError, Skipped
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.triage.intake.scripts import trial
 
 SETTING = re.compile(r"([A-Za-z_]\w*)=(?!=)(.*)", re.S)
 EXAMPLE = "%sides pandas==1.5.3 pandas==2.2.3"
@@ -76,7 +77,8 @@ def subjects(line: str, variables: Mapping[str, object], workload: Workload) -> 
         )
     if made:
         return [subject.replace(env=shared.env, device=shared.device) for subject in made]
-    return _matched(asked, shared, python, workload)
+    # No cell has been typed yet, so a trial run would have nothing to show.
+    return trial.only_if_needed(workload, lambda: _matched(asked, shared, python, workload))
 
 
 def _matched(

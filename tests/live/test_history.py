@@ -1,0 +1,39 @@
+"""Which statements of the earlier cells a later one gets."""
+
+import pytest
+
+from workbook.live import history
+from workbook.subjects.live import Outcome
+
+FINE, SHOWN = Outcome([], None, None), Outcome([{"output_type": "execute_result"}], None, None)
+
+
+def needed(cells, code):
+    ran = []
+    for number, cell in enumerate(cells):
+        outcome = SHOWN if cell.endswith("# shown") else FINE
+        ran += history.statements(number, cell, {"a": outcome})
+    return history.as_cells(history.needed(ran, code))
+
+
+def test_a_statement_counts_on_the_sides_that_finished_it():
+    code = "a = 1; b = (\n  2)\n@cache\ndef f():\n    pass\n%env A=1\nf()\nc = 3"
+    outcomes = {"old": Outcome([], None, 7), "new": Outcome([], None, 3)}
+    assert [(one.code, one.sides) for one in history.statements(1, code, outcomes)] == [
+        ("a = 1; b = (\n  2)", {"old", "new"}),
+        ("@cache\ndef f():\n    pass", {"old"}),
+        ("%env A=1", {"old"}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "cells, kept",
+    [
+        (["x = [1]\ny = 2\nx.count(1)  # shown", "print(x)"], ["x = [1]"]),
+        (["x = [1]", "x.append(2)", "x[0] = 5"], ["x = [1]", "x.append(2)", "x[0] = 5"]),
+        (["x = old", "n = 2", "x = n", "x += 1"], ["n = 2", "x = n", "x += 1"]),
+        (["import os, random", "random.seed(0)\nz = 1", "x = random.random()"], ["import os, random", "random.seed(0)", "x = random.random()"]),
+    ],
+)  # fmt: skip
+def test_a_cell_needs_what_makes_or_changes_its_names(cells, kept):
+    assert needed(cells, "len(x)") == kept
