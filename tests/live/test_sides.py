@@ -9,7 +9,15 @@ from pathlib import Path
 import pytest
 
 from tests.notebook.live import opened
-from tests.support import cli, cli_json, investigation, wait_for, write_files, write_notebook
+from tests.support import (
+    cli,
+    cli_json,
+    investigation,
+    record_of,
+    wait_for,
+    write_files,
+    write_notebook,
+)
 from workbook.records import ipynb
 
 pytestmark = pytest.mark.heavy
@@ -169,11 +177,13 @@ def test_a_matrix_sets_the_sides_and_nbval_compares_the_sentence():
     assert [point["status"] for point in points] == ["ok", "ok"]
     differs = [
         entry["differs"]
-        for path in sorted(Path("outputs").rglob("*version*.ipynb"))
-        for entry in ipynb.entries(*ipynb.read(path)["cells"])
+        for point in points
+        for entry in ipynb.entries(*ipynb.read(Path(point["notebook"]))["cells"])
         if entry["kind"] == "sides"
     ]
     assert differs == [False, True]
+
+    assert any(file["path"] == "n.txt" for file in record_of(points[0])["depends"]["files"])
 
     assert cli("refresh", "demo.ipynb").returncode == 0
     nbval = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "demo.ipynb"]
