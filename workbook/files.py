@@ -6,7 +6,7 @@ import json
 import os
 import re
 import secrets
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from workbook.errors import InputError
@@ -91,6 +91,20 @@ def file_digest(path: Path) -> str | None:
         return digest(path.read_bytes())
     except OSError:
         return None
+
+
+def recent_digest(path: Path) -> str | None:
+    """As `file_digest`, for a file that is asked about again and again."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return _digest_as_of(path.absolute(), status.st_size, status.st_ctime_ns)
+
+
+@lru_cache(4096)
+def _digest_as_of(path: Path, size: int, changed: int) -> str | None:
+    return file_digest(path)
 
 
 @cache

@@ -180,3 +180,23 @@ def test_an_interrupted_measurement_takes_one_line_and_the_report_says_so(lab):
     result = lab.report()
     assert result.returncode == 1  # P4
     assert "What is wrong: Interrupted before its main claim: It is slower." in result.stdout
+
+
+def test_new_sides_mark_the_old_result_and_a_restart_cuts_a_measurement_off(lab):
+    value = "case = wb.Workload(source='def case(n): return n').on(wb.Subject(), n=size)"
+    slow = (
+        "case = wb.Workload(source='def case(): __import__(\"time\").sleep(99)').on(wb.Subject())"
+    )
+    cells = ["import workbook as wb", "size = 2", value, claim("a")]
+    lab.open(write_notebook("live.ipynb", *cells, f"{slow}\nwb.compare_time(case, case)"))
+    lab.run(0, 1, 2, 3, 4)
+    lab.edit(2, "size = 3")
+    lab.run(2)
+    expect(lab.output(4)).to_contain_text("Stale: the cell that set size has been edited")
+    lab.start(5)
+    expect(lab.output(5)).to_contain_text("Timing")
+    lab.menu("Kernel", "Restart Kernel…")
+    lab.page.get_by_role("button", name="Confirm Kernel Restart").click()
+    expect(lab.cell(5).locator(".jp-InputPrompt")).not_to_contain_text("*")
+    result = lab.report()
+    assert result.returncode == 1 and "The notebook was interrupted." in result.stdout

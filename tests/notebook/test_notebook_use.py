@@ -59,7 +59,11 @@ def test_interrupting_a_cell_stops_its_subjects_and_leaves_the_kernel_usable():
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("cell", "edit", "reason"),
-    [(0, "", None), (0, "0", "the parameters have been edited"), (2, ";", "cell has been edited")],
+    [
+        (0, "", None),
+        (0, "0", "the cell that set n has been edited"),
+        (2, ";", "cell has been edited"),
+    ],
 )
 def test_evidence_is_stale_only_after_an_edit(cell, edit, reason):
     write_notebook("demo.ipynb", "import workbook as wb", CLAIM)

@@ -19,7 +19,6 @@ from workbook.measure.result import (
 )
 from workbook.notebook import display, markup, outputs
 from workbook.records.model import Basis, ClaimEntry, Role, skipped_claim
-from workbook.subjects import usage
 from workbook.text import with_unit
 
 if TYPE_CHECKING:
@@ -67,10 +66,7 @@ def finding(
 
     `holds` can also be a list of measurements that must all reproduce.
     """
-    made_by = usage.code_in_use()
     if isinstance(holds, Sequence) and holds and all(isinstance(x, Measurement) for x in holds):
-        for measurement in holds:
-            made_by.update(measurement.made_by)
         holds = _all_hold({measurement.verdict for measurement in holds})
     # numpy's own bool is told by its name, so that numpy need not be loaded.
     if holds is not None and type(holds).__name__ not in ("bool", "bool_"):
@@ -81,7 +77,7 @@ def finding(
     if value is not None:
         figures = {"value": value, "unit": unit, "interval": interval}
     holds = None if holds is None else bool(holds)
-    return OwnEvidence(holds, sentence, figures, figure, table, made_by=made_by)
+    return OwnEvidence(holds, sentence, figures, figure, table)
 
 
 def _all_hold(verdicts: set[Verdict]) -> bool | None:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import cast
+from typing import Any, cast
 
 from workbook.measure.result import Brief, Measurement, Result, ToldFault
 from workbook.notebook import figures, markup, outputs
@@ -87,9 +87,24 @@ def show_result(result: Result) -> None:
     show_plot(result, f"shown:{id}")
 
 
-def _whole_answer(result: Measurement, brief: Brief) -> str:
+def show_headline(result: Measurement, variable: str) -> None:
+    """Of a whole answer that a cell only assigns. It can give the report its first screen."""
+    if brief := result.brief():
+        markdown = f"{_headline(result, brief)} (run `{variable}` to see the whole answer)"
+        evidence = result.whole_record()
+        sides = [{"subject": side["subject"]} for side in cast(Any, evidence.get("sides", []))]
+        entry = {"kind": "headline", "verdict": result.verdict, "sides": sides}
+        shown = {"shown": {"summary": entry_of(brief)}}
+        outputs.emit(entry | shown, markup.to_html(markdown), code=result.made_by)
+
+
+def _headline(result: Measurement, brief: Brief) -> str:
     title = f"{markup.verdict_text(result.verdict)}: {markup.sentence(brief.title or '')}"
-    parts = [f"**{title.strip(': ')}**", *first_screen(brief), details_of(result)]
+    return f"**{title.strip(': ')}**"
+
+
+def _whole_answer(result: Measurement, brief: Brief) -> str:
+    parts = [_headline(result, brief), *first_screen(brief), details_of(result)]
     if brief.script:
         parts += ["The smallest script:", markup.fenced(brief.script, "python")]
     if brief.diff:

@@ -133,8 +133,8 @@ def frame_listing(frame: "pd.DataFrame") -> Listing:
 
 
 def to_html(markdown: str) -> str:
-    """Rendered Markdown. Any HTML in it stays text."""
-    return str(_renderer().render(markdown))
+    """Rendered Markdown. Any HTML in it stays text. JupyterLab would align tables to the right."""
+    return re.sub("<(t[dh])>", r'<\1 style="text-align:left">', _renderer().render(markdown))
 
 
 def to_text(markdown: str) -> str:

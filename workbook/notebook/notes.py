@@ -63,17 +63,12 @@ def note(section: NoteSection, *parts: Any) -> None:
     texts = [text for part in parts for text in _as_markdown(part)]
     markdown, id = "\n\n".join(texts), secrets.token_hex(4)
     results = [part for part in parts if isinstance(part, Result)]
-    code = usage.code_in_use()
-    for result in results:
-        code.update(result.made_by)
     # Each point may word a note with other figures. Its place in the code shows that it is one.
     caller = sys._getframe(1)
     origin = digest([Path(caller.f_code.co_filename).name, caller.f_lineno])
     evidence = list(map(display.evidence_of, results))
     entry = NoteEntry(id=id, section=section, markdown=markdown, results=evidence, origin=origin)
-    outputs.emit(
-        {"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown, code=code
-    )
+    outputs.emit({"kind": "note", **entry}, markup.to_html(markdown), script_text=markdown)
     for part in parts:
         if isinstance(part, Result):
             display.show_plot(part, f"note:{id}")
@@ -158,4 +153,4 @@ def reproduction(
         entry["ipython"] = True
     if workload.project:
         entry["project"] = workload.project
-    outputs.emit({"kind": "reproduction", **entry}, code=usage.code_in_use())
+    outputs.emit({"kind": "reproduction", **entry})

@@ -15,16 +15,18 @@ from workbook import progress
 from workbook.credentials import without_known
 from workbook.errors import InputError, Skipped
 from workbook.host import machine
-from workbook.measure.result import Result
-from workbook.notebook import display, outputs
+from workbook.measure.result import Measurement, Result
+from workbook.notebook import display, lineage, outputs
 from workbook.notebook.outputs import STATUS
 from workbook.progress import Update
-from workbook.records.model import FileEntry
+from workbook.records import ipynb, variables
+from workbook.records.model import FORMAT, KEY, FileEntry
 from workbook.records.provenance import subject_entry
 from workbook.subjects import usage
 from workbook.subjects.kinds import Function
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
+from workbook.text import listed
 
 REDRAW_SECONDS = 0.25
 STATUS_BYTES = 500  # findings follow the status, a line each
@@ -50,10 +52,35 @@ def install() -> None:
     )
     # The parameters usually run before workbook is imported.
     for source in shell.history_manager.input_hist_raw[1:]:
-        outputs.note_cell(source)
-    shell.events.register("pre_run_cell", lambda cell: outputs.note_cell(cell.raw_cell))
-    shell.events.register("post_run_cell", record_usage)
+        lineage.end(shell.user_ns)
+        lineage.begin(source, None, {})
+    shell.events.register("pre_run_cell", _before_cell)
+    shell.events.register("post_run_cell", _after_cell)
     progress.listen(_tell_runner if STATUS in os.environ else _CellProgress())
+
+
+def _before_cell(cell: Any) -> None:
+    cell_id = getattr(cell, "cell_id", None)  # which IPython has from 8.3 on
+    lineage.begin(cell.raw_cell, cell_id, outputs.shell().user_ns)
+
+
+def _after_cell(result: Any) -> None:
+    if result and not result.info.raw_cell.strip():  # IPython does not begin an empty cell
+        return
+    values, has_failed = outputs.shell().user_ns, not (result and result.success)
+    if not has_failed:
+        _tell_of_assigned_answer(values)
+    lineage.end(values, has_failed)
+    record_usage()
+    outputs.mark_stale()
+
+
+def _tell_of_assigned_answer(values: dict[str, object]) -> None:
+    """Python shows nothing for a last line such as `cause = wb.why(...)`."""
+    for last in variables.statements(lineage.running_cell())[-1:]:
+        for name in sorted(last.sets) if isinstance(last.node, ast.Assign) else ():
+            if isinstance(found := values.get(name), Measurement):
+                display.show_headline(found, name)
 
 
 def workload(line: str, cell: str) -> None:
@@ -64,11 +91,12 @@ def workload(line: str, cell: str) -> None:
     name, _, file = line.strip().partition(" ")
     if not name.isidentifier():
         raise InputError("Name the workload, as in `%%workload layouts`.")
-    magic, _, as_typed = outputs.running_cell().lstrip().partition("\n")
+    magic, _, as_typed = lineage.running_cell().lstrip().partition("\n")
     if magic.split()[:2] == ["%%workload", name]:  # IPython has taken a session's prompts away
         cell = f"{as_typed.rstrip()}\n"
     stamp = {f"<{name}>": usage.code_digest(cell)}
-    outputs.note_workload(f"<{name}>", usage.code_digest(cell))
+    banner = "" if name in _workloads else _about_saved_results(stamp)
+    outputs.emit({"kind": "workload"}, banner)  # whose time tells which cell of that name counts
     text = cell if file else f"\n{cell}"  # with the magic's line, lines count as the cell's do
     made = Workload(source=text, name=name)
     try:
@@ -80,6 +108,25 @@ def workload(line: str, cell: str) -> None:
         kept = _workloads.setdefault(name, made)
         kept.become(made, stamp)
         outputs.shell().user_ns[name] = kept
+
+
+def _about_saved_results(workload: dict[str, str]) -> str:
+    """A new kernel cannot reach the outputs of the one before it, so this cell says it for them."""
+    ((name, now),) = workload.items()
+    try:
+        notebook = ipynb.read(_FIRST_FOLDER / Path(os.environ["JPY_SESSION_NAME"]).name)
+    except (KeyError, InputError):  # it is not open in Jupyter, or has been renamed
+        return ""
+    numbers = []
+    for number, cell in enumerate(ipynb.code_cells(notebook), 1):
+        code = [dict(entry.get("stamp", {}).get("code", [])) for entry in ipynb.entries(cell)]
+        if any(one.get(name, now) != now for one in code):
+            numbers.append(str(number))
+    if not numbers:
+        return ""
+    cells = f"code {'cells' if len(numbers) > 1 else 'cell'} {listed(numbers)}"
+    change = f"the saved results of {cells} are of an earlier {name.strip('<>')}"
+    return outputs.stale_banner(change, "Run those again.")
 
 
 def _read(file: str, text: str, name: str) -> Workload:
@@ -124,7 +171,7 @@ def _skipped(shell: Any, reason: Skipped) -> None:
     shell.showtraceback((SystemExit, stop, None))
 
 
-def record_usage(_: object = None) -> None:
+def record_usage() -> None:
     uses, files = usage.drain()
     if uses or files:
         subjects = {use.subject.identity: subject_entry(use) for use in uses}
@@ -166,7 +213,9 @@ class _CellProgress:
         self._id = self._id or secrets.token_hex(8)
         data = {"text/html": f"<i>{html.escape(text)} …</i>" if text else ""}
         transient = {"display_id": self._id}
-        outputs.shell().display_pub.publish(data, transient=transient, update=is_showing)
+        # If this is saved, the work was cut off.
+        metadata = {KEY: {"format": FORMAT, "kind": "progress"}} if text else {}
+        outputs.shell().display_pub.publish(data, metadata, transient=transient, update=is_showing)
         # A build or a wait can be long, so whatever follows it must be shown.
         self._shown_at = 0.0 if off_clock else time.monotonic()
         if not text:

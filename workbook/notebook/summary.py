@@ -5,7 +5,6 @@ from typing import Any
 from workbook.errors import InputError
 from workbook.measure.result import Brief, Result
 from workbook.notebook import display, figures, markup, outputs
-from workbook.subjects import usage
 
 
 def summary(
@@ -35,8 +34,7 @@ def summary(
     brief = brief._replace(title=title or brief.title, **lines)
     text = "\n\n".join(display.first_screen(brief))
     entry = {"kind": "summary", **display.entry_of(brief)}
-    code = usage.all_code() | dict(found.made_by if found else {})
-    outputs.emit(entry, markup.to_html(text), script_text=text, code=code)
+    outputs.emit(entry, markup.to_html(text), script_text=text)
     if isinstance(plot, Result):
         display.show_plot(plot, "summary")
     elif plot is not None:

@@ -192,7 +192,7 @@ def open_executed(path: Path) -> Notebook:
         if facts.get("outputs_digest") == ipynb.outputs_digest(notebook):
             return notebook
         notebook["metadata"][KEY] = {key: facts.get(key) for key in ("format", "investigation")}
-    staleness.mark(notebook)
+    staleness.mark(notebook, path.parent)
     return scrub_notebook(notebook)
 
 

@@ -48,11 +48,12 @@ def _copy_finished(folder: Path, target: Path) -> int:
 
 
 def _without_paths(notebook: Notebook) -> Notebook:
-    """Nor the lists of files that it read, which serve only for reuse on this machine."""
+    """Nor the lists of files that it read, which are of use only on this machine."""
     notebook["metadata"][KEY].pop("depends", None)
     for entry in ipynb.entries(*notebook["cells"]):
         if entry.get("kind") == "usage":
             entry["files"] = []
+        entry.get("stamp", {}).pop("files", None)
     notebook = privacy.scrub_notebook(notebook, paths=privacy.whole_paths(notebook))
     notebook["metadata"][KEY]["outputs_digest"] = ipynb.outputs_digest(notebook)
     return notebook

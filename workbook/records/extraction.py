@@ -41,7 +41,7 @@ def from_notebook(notebook: Notebook, name: str) -> object:
     defaults = ipynb.parameter_defaults(notebook)
     injected = notebook["metadata"].get("papermill", {}).get("parameters", {})
     usage, fingerprints = by_kind["usage"], by_kind["fingerprint"]
-    was_interrupted = any("KeyboardInterrupt" in _errors_raised(cell) for cell in cells)
+    answers = [one for _, one in entries(notebook) if one["kind"] in ("measurement", "headline")]
     record = {
         "format": FORMAT,
         "investigation": name,
@@ -59,7 +59,7 @@ def from_notebook(notebook: Notebook, name: str) -> object:
         "notes": list(map(_content, by_kind["note"])),
         "fingerprints": {entry["name"]: entry["digest"] for entry in fingerprints},
         "reproduction": _content(by_kind["reproduction"][-1]) if by_kind["reproduction"] else None,
-        "summary": _summary(by_kind["summary"], list(claims.values()), by_kind["measurement"]),
+        "summary": _summary(by_kind["summary"], list(claims.values()), answers),
         "attachments": list({one["path"]: _content(one) for one in by_kind["attachment"]}.values()),
         "pools": {
             pool: size for entry in fingerprints for pool, size in entry.get("pools", {}).items()
@@ -67,7 +67,8 @@ def from_notebook(notebook: Notebook, name: str) -> object:
         "unfinished": {
             "cells": [number for number, cell in enumerate(cells, 1) if _never_ran(cell)],
             "main": _unmade_main_claim(cells, claims),
-            "interrupted": _by_hand(notebook) and was_interrupted,
+            "interrupted": _by_hand(notebook) and any(_was_cut_off(cell, cells) for cell in cells),
+            "failed": [number for number, cell in enumerate(cells, 1) if _has_failed(cell)],
         },
     }
     if record["status"] == "skipped":
@@ -118,6 +119,20 @@ def _never_ran(cell: Json) -> bool:
     return cell.get("execution_count") is None and not (excused or cell.get("outputs"))
 
 
+def _was_cut_off(cell: Json, cells: list[Json]) -> bool:
+    """By the stop button, or by the end of its kernel. A cell gets its count when it ends."""
+    if "KeyboardInterrupt" in _errors_raised(cell):
+        return True
+    if cell.get("execution_count") or not cell.get("outputs"):
+        return False
+    is_at_work = any(entry["kind"] == "progress" for entry in ipynb.entries(cell))
+    return is_at_work or any(other.get("execution_count") for other in cells)  # or all are stripped
+
+
+def _has_failed(cell: Json) -> bool:
+    return bool(_errors_raised(cell)) and "raises-exception" not in ipynb.tags(cell)
+
+
 def _errors_raised(cell: Json) -> list[str]:
     return [output["ename"] for output in cell.get("outputs", []) if "ename" in output]
 
@@ -128,7 +143,7 @@ def _unmade_main_claim(cells: list[Json], made: Container[str]) -> str | None:
         for entry in ipynb.entries(cell):
             if entry.get("role") == "symptom" and entry["verdict"] != "skipped":
                 return None
-        if _errors_raised(cell) or _never_ran(cell):
+        if _errors_raised(cell) or _never_ran(cell) or _was_cut_off(cell, cells):
             for id, claim in ipynb.declared_claims(cell).items():
                 if claim["role"] == "symptom" and id not in made:
                     return str(claim["statement"])
@@ -142,16 +157,19 @@ def _by_hand(notebook: Notebook) -> bool:
 def ending(notebook: Notebook) -> Ending:
     """How the run ended, going by the outputs: papermill can mark unrun cells as completed."""
     cells = ipynb.code_cells(notebook)
-    # Someone working by hand may leave a cell out, and the claims that they made still stand.
+    # Someone working by hand may leave a cell out or try one that fails, and their claims stand.
     has_claims = any(entry["kind"] == "claim" for entry in ipynb.entries(*cells))
     may_omit_cells = _by_hand(notebook) and has_claims
     for number, cell in enumerate(cells, 1):
         failure: FailedCell = {"cell": number, "source": cell["source"], "output": ""}
+        if _by_hand(notebook) and _was_cut_off(cell, cells):
+            return {"status": "error", "reason": "the notebook was interrupted", "failure": failure}
+        is_aside = may_omit_cells and not ipynb.declared_claims(cell)
         for output in cell.get("outputs", []):
             entry = entry_of(output)
             if entry.get("kind") == "skip":
                 return {"status": "skipped", "reason": entry["reason"], "failure": None}
-            if output["output_type"] == "error" and "raises-exception" not in ipynb.tags(cell):
+            if output["output_type"] == "error" and _has_failed(cell) and not is_aside:
                 printed = "".join(part.get("text", "") for part in cell["outputs"])
                 text = printed[-MAX_FAILURE_PRINTS:] + "\n".join(output["traceback"])
                 failure["output"] = text[-MAX_FAILURE_OUTPUT:]

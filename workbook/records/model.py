@@ -228,6 +228,7 @@ class Unfinished(TypedDict):
     cells: list[int]  # the code cells that never ran
     main: str | None  # the statement of the main claim, if that was never made
     interrupted: bool
+    failed: NotRequired[list[int]]  # the code cells that raised an error
 
 
 class Record(Ending):

@@ -168,9 +168,11 @@ def _alerts(matrix: Matrix) -> Iterator[str]:
         yield f"Out of date {where}: the notebook or a file that it reads has changed since."
     unfinished = matrix.lead.record.get("unfinished")
     if unfinished and matrix.lead.status == "ok":
-        if cells := list(map(str, unfinished["cells"])):
-            noun = "cells" if len(cells) > 1 else "cell"
-            yield f"Code {noun} {listed(cells[:MAX_CELLS])} never ran."
+        ends = {"never ran": unfinished["cells"], "failed": unfinished.get("failed", [])}
+        for end, numbers in ends.items():
+            if cells := list(map(str, numbers)):
+                noun = "cells" if len(cells) > 1 else "cell"
+                yield f"Code {noun} {listed(cells[:MAX_CELLS])} {end}."
     elif unfinished and unfinished["interrupted"]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from workbook.errors import InputError
-from workbook.files import digest
-from workbook.records import archive
+from workbook.errors import DamagedFile, InputError
+from workbook.files import digest, file_digest
+from workbook.records import archive, ipynb, owned, staleness
 from workbook.records.archive import Stored
 from workbook.records.model import Evidence, Parameters, Record
 from workbook.records.privacy import PLACEHOLDER
@@ -51,10 +51,27 @@ def gather(sources: Sequence[Path], samples: bool = False) -> dict[str, Gathered
                 point, damage = archive.read_point(folder, planned["id"])
                 gathered.damage += damage
                 if point:
-                    keep(name, replace(point, planned=planned))
+                    keep(name, replace(_carried_on(point) or point, planned=planned))
                 else:
                     gathered.not_run.append(planned["parameters"])
     return {name: _merged(gathered) for name, gathered in by_name.items()}
+
+
+def _carried_on(point: Stored) -> Stored | None:
+    """The notebook that a command left to carry on in, if that has measured since."""
+    folder = point.notebook.resolve().parent
+    left = folder.parent / f"{folder.name}.ipynb"
+    if not is_comparison(point.record) or not left.is_file():
+        return None
+    if owned.listed_in(left.parent).get(left) == file_digest(left):
+        return None
+    try:
+        later, first = (ipynb.read(path)["cells"] for path in (left, point.notebook))
+    except DamagedFile:
+        return None
+    if staleness.last_evidence(*later) > staleness.last_evidence(*first):
+        return archive.read_notebook(left)
+    return None
 
 
 def _drop_samples(record: Record) -> None:

@@ -1,5 +1,6 @@
 """The subjects and files that have been used, for the record of the cell that used them."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,8 +27,7 @@ class Use:
 _uses: dict[str, Use] = {}
 _files: dict[str, str | None] = {}
 _watched: set[tuple[str, str]] = set()
-_code: dict[str, str] = {}  # the digest of each workload as it last ran
-_code_of_cell: dict[str, str] = {}
+_code: set[tuple[str, str]] = set()  # the name and digest of each workload that ran
 _inputs: dict[str, Opened] = {}  # what each workload has read, by its filename
 
 
@@ -83,21 +83,17 @@ def is_first(subject: Subject, what: str) -> bool:
 
 
 def note_code(stamp: dict[str, str]) -> None:
-    _code.update(stamp)
-    _code_of_cell.update(stamp)
+    _code.update(stamp.items())
 
 
 def code_digest(text: str) -> str:
     return digest(text.strip())
 
 
-def all_code() -> dict[str, str]:
-    return dict(_code)
-
-
-def code_in_use() -> dict[str, str]:
-    """The workloads that this cell ran or, if it only computes, all that it may draw on."""
-    return dict(_code_of_cell or _code)
+def of_this_cell() -> tuple[set[tuple[str, str]], set[tuple[str, str]]]:
+    """The names and digests of the workloads that it has run, and of the files that they read."""
+    files = {(path, was) for path, was in _files.items() if was and os.path.isfile(path)}
+    return set(_code), files
 
 
 def note_libraries(subject: Subject, paths: list[str]) -> None:
@@ -114,5 +110,5 @@ def drain() -> tuple[list[Use], dict[str, str | None]]:
     _uses.clear()
     _files.clear()
     _watched.clear()
-    _code_of_cell.clear()
+    _code.clear()
     return used

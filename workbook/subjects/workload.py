@@ -62,7 +62,6 @@ class Workload:
         if path is None and source is None:
             raise InputError("A workload needs the path of a file, or source=.")
         self._source = source
-        self._frozen_stamp: dict[str, str] | None = None
         self.kind = kind or Function()
         self.remarks: list[str] = []  # what reading it had to assume
         self.dropped: list[str] = []  # sentences on the user's code that is not in its source
@@ -75,6 +74,9 @@ class Workload:
         self.path = None if path is None else _locate(Path(path))
         self.filename = str(self.path) if self.path else f"<{name}>"
         self.folder = self.path.parent if self.path else self.working or Path.cwd()
+        self._frozen_stamp: dict[str, str] | None = None
+        if self.path and source is not None:  # a later edit of the file does not reach its source
+            self._frozen_stamp = self.stamp
 
     @property
     def source(self) -> str:
@@ -152,7 +154,7 @@ class Workload:
     def become(self, other: "Workload", stamp: dict[str, str] | None = None) -> None:
         """Be that other from now on, also in the cases that were already made of this one."""
         vars(self).update(vars(other))
-        self._frozen_stamp = stamp
+        self._frozen_stamp = stamp or other._frozen_stamp
 
     def supply(self, imports: list[str]) -> None:
         """Add the imports that a reporter left out."""

@@ -90,12 +90,15 @@ def copy(name: str) -> list[Path]:
     known = {path.stem: path for path in sorted(folder.glob("*.ipynb"))}
     if name not in known:
         raise InputError(f"No investigation '{name}' is shipped. {suggest(name, known)}")
-    paths = {known[name], *inputs.of_notebook(ipynb.read(known[name]), folder)}
+    notebook = ipynb.read(known[name])
+    paths = {known[name], *inputs.of_notebook(notebook, folder)}
     if name in catalog.shipped():
         paths.add(catalog.shipped()[name])
-    return _write_new(
-        {path.relative_to(catalog.SHIPPED): path.read_bytes() for path in sorted(paths)}
-    )
+    for entry in ipynb.entries(*notebook["cells"]):
+        entry["stale"] = "the stored results are from the machine of the notebook's authors"
+    files = {path: path.read_bytes() for path in sorted(paths)}
+    files[known[name]] = json.dumps(notebook, indent=1).encode()
+    return _write_new({path.relative_to(catalog.SHIPPED): files[path] for path in files})
 
 
 def _filled(source: str, name: str, values: dict[str, object], report: Reading) -> str:

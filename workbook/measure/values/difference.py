@@ -13,7 +13,6 @@ from workbook.measure.values.arrays import Elements
 from workbook.measure.values.excerpts import Quoting
 from workbook.measure.values.printed import Layout, Rewritten
 from workbook.measure.values.walk import Change, Part, PrivateChange, walk
-from workbook.subjects import usage
 from workbook.text import capitalized, listed
 
 ENTRY = re.compile(r"\[(['\"]).*?\1\]")  # the start of a path, such as ['weights']
@@ -248,7 +247,7 @@ def difference(good: Any, bad: Any, *, rtol: float = 0, atol: float = 0) -> Diff
     With a tolerance, numbers agree where |bad − good| ≤ atol + rtol·|good|.
     """
     at_least(0, rtol=rtol, atol=atol)
-    return replace(between(good, bad, rtol, atol), made_by=usage.code_in_use())
+    return between(good, bad, rtol, atol)
 
 
 def between(good: Any, bad: Any, rtol: float = 0, atol: float = 0) -> Difference:

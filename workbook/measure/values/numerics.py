@@ -14,7 +14,6 @@ from workbook.measure.result import Figures, Measurement, Verdict, Words, verdic
 from workbook.measure.values import sizes
 from workbook.measure.values.sizes import Array
 from workbook.measure.values.walk import bare, plain
-from workbook.subjects import usage
 from workbook.subjects.agent import wire
 
 Key = TypeVar("Key", bound=Hashable)
@@ -103,7 +102,7 @@ def accuracy(value: Any, reference: Any, bound: Any) -> Accuracy:
     errors = np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
     with np.errstate(all="ignore"):
         shares = np.where(errors == 0, 0, np.where(np.isinf(errors), np.inf, errors / bound))
-    return Accuracy(errors, shares, made_by=usage.code_in_use())
+    return Accuracy(errors, shares)
 
 
 def gamma(terms: int, dtype: DTypeLike = "float32") -> float:

@@ -107,7 +107,9 @@ def to_carry_on_in(executed: Notebook, plan: Plan, out: Path) -> Notebook:
         code = without(source, named_secrets.stand_ins(named_secrets.in_code(source)))
         workload = f"%%workload workload {script}\n{code.rstrip()}"
     position = cells.index(first)
-    cells[position:position] = [_code("start", _start(out)), _code("workload", workload)]
+    way = _way_back(out)
+    start = f"import workbook as wb\n\nwb.work_in({way!r})  # where the command ran"
+    cells[position:position] = [_code("start", start), _code("workload", workload)]
     closing = CLOSING.format(plan.name)
     cells.append({"cell_type": "markdown", "id": "closing", "metadata": {}, "source": closing})
 
@@ -115,20 +117,18 @@ def to_carry_on_in(executed: Notebook, plan: Plan, out: Path) -> Notebook:
     notebook = executed | {"cells": cells, "metadata": metadata}
     for count, cell in enumerate(ipynb.code_cells(notebook), 1):
         cell["execution_count"] = count
-    staleness.stamp_as_run_by_hand(notebook)
+    staleness.stamp_as_run_by_hand(notebook, way)
     return notebook
 
 
-def _start(out: Path) -> str:
+def _way_back(out: Path) -> str:
     """The way back to the command's folder, told without the user's name."""
     working, home = Path.cwd().resolve(), Path.home().resolve()
     if out.resolve().is_relative_to(working):
-        way = os.path.relpath(working, out.resolve())
-    elif working.is_relative_to(home):
-        way = f"~/{working.relative_to(home)}"
-    else:
-        way = str(working)
-    return f"import workbook as wb\n\nwb.work_in({way!r})  # where the command ran"
+        return os.path.relpath(working, out.resolve())
+    if working.is_relative_to(home):
+        return f"~/{working.relative_to(home)}"
+    return str(working)
 
 
 def _code(id: str, source: str) -> Json:
