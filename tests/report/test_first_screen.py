@@ -101,6 +101,42 @@ def test_a_script_says_what_was_scrubbed_from_its_code():
     assert "replaced by <address>: put it back" in script and "me:pw" not in script
 
 
+@pytest.mark.heavy
+def test_a_page_quotes_what_its_script_gives_and_no_other_measurement():
+    cell = """
+        import os, tempfile
+        import workbook as wb
+        work = wb.Workload(source="def case(n, add): return [n + add, 0, 2 * n + add]")
+        subject = wb.Subject(env={"LIBRARY": os.path.join(tempfile.mkdtemp(), "built.so")})
+        def sides(n):
+            return [work.on(subject, n=n, add=add).named(f"plus {add}") for add in (0, 1)]
+        wb.claim("differs", "They differ", wb.compare_values(*sides(700), repeats=2))
+        wb.note("cause", wb.compare_values(*sides(30), repeats=2))
+        wb.reproduction(*sides(30), measure="value")
+        wb.note("rerun", "Get the data first.")
+    """
+    investigation(cell)
+    run_points()
+    page = Path("outputs/demo.md").read_text()
+    again = page.partition("Run it again")[2].partition("</details>")[0]
+    assert "| 30 | 31 |" in again and "| 60 | 61 |" in again and "70" not in again
+    assert "Get the data first." in again and "LIBRARY=\\<folder\\>/built.so" in page
+
+
+def test_a_script_that_measures_memory_runs():
+    cell = """
+        import workbook as wb
+        work = wb.Workload(source="def case(): pass")
+        wb.reproduction(work.on(wb.Subject()), measure="memory")
+    """
+    investigation(cell)
+    run_points()
+    variables = os.environ | {"PATH": f"{Path(sys.executable).resolve().parent}:{os.defpath}"}
+    command = [find_uv_bin(), "run", "--quiet", "outputs/demo-repro.py"]
+    shown = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert "peak memory" in shown.stdout and "exit status 0" in shown.stdout, shown.stderr
+
+
 def test_a_figure_keeps_every_label_in_view_and_legible_on_a_phone():
     from matplotlib.text import Text
 

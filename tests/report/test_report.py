@@ -53,17 +53,17 @@ def test_a_newer_format_is_refused(pattern):
     assert result.returncode == 2 and "Upgrade workbook" in result.stderr
 
 
-def variation(folder, points):
+def variation(folder, points, **settings):
     """A run of many points, or on another machine, made from the fixture's notebook."""
     notebook = ipynb.read(next(FORMAT_1.glob("sample/9-*.ipynb")))
     facts = notebook["metadata"]["workbook"]
     facts["machine"] = facts["machine"] | {"id": "other", "processor": "Another processor"}
     for n in points:
-        facts["parameters"] = {"n": n}
+        facts["parameters"] = {"n": n, **settings}
         archive.save(Path(folder, "sample"), f"p{n}", notebook)
     archive.save_plan(
         Path(folder, "sample"),
-        {"points": [{"id": f"p{n}", "parameters": {"n": n}} for n in points]},
+        {"points": [{"id": f"p{n}", "parameters": {"n": n, **settings}} for n in points]},
     )
 
 
@@ -73,6 +73,17 @@ def test_a_colleagues_run_fills_in_skipped_points():
     merged = wb.load(FORMAT_1, "theirs").query("claim == 'slower'")
     assert merged.n.tolist() == [0, 1, 9, 9, 13] and "skipped" not in set(merged.status)
     assert re.search(r"Machine [AB]: Another processor", Path("both/sample.md").read_text())
+
+
+def test_another_machines_run_fills_in_a_place_even_with_other_settings():
+    variation("theirs", [0, 1], steps=5)
+    Path("theirs/sample/p1.json").unlink()  # their plan has it, but they sent only the other
+    Path("theirs/sample/p1.ipynb").unlink()
+    ((matrix, _),) = write_reports([FORMAT_1, Path("theirs")], Path("both")).values()
+    statuses = {row.at["n"]: row.status for row in matrix.rows}
+    assert statuses == {"0": "ok", "1": "ok", "9": "ok", "13": "error"} and len(matrix.rows) == 4
+    assert not matrix.not_run and matrix.axes == ["n", "machine"]
+    assert "Machine B ran with steps 5." in Path("both/sample.md").read_text()
 
 
 @pytest.mark.heavy

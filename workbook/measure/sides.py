@@ -52,8 +52,12 @@ class Side:
         return {"line": place.line}
 
     def record(self) -> Figures:
-        subject = self.case.subject.identity
-        return {"label": self.label, "subject": subject, "function": self.case.function}
+        return {
+            "label": self.label,
+            "subject": self.case.subject.identity,
+            "function": self.case.function,
+            "digest": self.case.digest,
+        }
 
 
 def are_scripts(sides: Sides[Side]) -> bool:

@@ -135,6 +135,7 @@ def reproduction(
                 subject=case.subject.identity,
                 function=case.function,
                 arguments=repr(case.arguments),
+                digest=case.digest,
             )
         )
     entry = Reproduction(

@@ -41,7 +41,10 @@ def plot(result: Result) -> Figure | None:
 
 
 def _timing(timing: Timing) -> Figure:
-    title = f"{timing.bad.label} against {timing.good.label}"
+    names = [timing.bad.label, timing.good.label]
+    if any("," in name for name in names):  # or it is not clear where each begins
+        names = [f"“{name}”" for name in names]
+    title = " against ".join(names)
     canvas, (costs, ratios) = figure(title, "", "", size=(WIDTH, 4.2), columns=2)
     costs.get_gridspec().set_height_ratios([1, 1.6])
     _costs(costs, [timing.good, timing.bad], timing)

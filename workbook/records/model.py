@@ -1,7 +1,7 @@
 """The stored format. docs/records.md says what each key holds."""
 
 import math
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,7 +16,7 @@ COMMENT, SMALLEST, TEST = "comment.md", "smallest.py", "regression-test.py"
 
 Basis = Literal["reported", "stand_in", "model"]
 Role = Literal["symptom", "cause", "remedy", "check"]
-NoteSection = Literal["answer", "cause", "workaround", "limits", "questions"]
+NoteSection = Literal["answer", "cause", "workaround", "limits", "questions", "rerun"]
 Status = Literal["ok", "skipped", "error"]
 Parameters = dict[str, object]
 
@@ -34,6 +34,9 @@ class TraceEntry(TypedDict):
 class SideEntry(TypedDict):
     label: str
     subject: str
+    function: NotRequired[str]
+    digest: NotRequired[str]  # of its code and arguments
+    typical: NotRequired[float | None]  # seconds a call
     pairs: NotRequired[list[PairEntry]]
     processes: NotRequired[list[TraceEntry]]
 
@@ -72,6 +75,8 @@ class Evidence(TypedDict, total=False):
     interval: list[object] | None
     unit: str | None
     threshold: float
+    figure: object  # what was compared, if not the time a call
+    where: Any  # of values: the first that differ, each as its place and its two texts
     sides: list[SideEntry]
     sweep: list["Evidence"]
     at: object
@@ -145,6 +150,7 @@ class CallEntry(TypedDict):
     subject: str
     function: str
     arguments: str
+    digest: NotRequired[str]  # as its side of a measurement has it
 
 
 class CarriedFile(TypedDict):

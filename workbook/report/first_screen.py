@@ -9,7 +9,7 @@ from workbook.measure.result import ToldFault
 from workbook.notebook import display, markup
 from workbook.records.model import HEADINGS, ClaimEntry
 from workbook.report import history, plots, what_ran
-from workbook.report.matrix import Matrix, Picture, Row
+from workbook.report.matrix import MACHINE, Matrix, Picture, Row
 from workbook.text import listed, opening, plural
 
 ISSUE = re.compile(r"https://[\w./-]+/(issues|pull)/\d+")
@@ -126,7 +126,8 @@ def _sure(matrix: Matrix) -> Iterator[str]:
     if main and main["evidence"] and machine:
         start = "Measured"
         if len(matrix.rows) > 1:
-            start = f"These figures are for {row.label}. They were measured"
+            point = ", ".join(row.named(axis) for axis in row.at if axis != MACHINE) or row.label
+            start = f"These figures are for {point}. They were measured"
         basis = markup.basis_text(main["basis"], main["stand_in"])
         devices = [subject["device"] for subject in row.record["subjects"].values()]
         gpus = [device["name"] for device in devices if device["kind"] not in (None, "cpu")]
@@ -154,6 +155,8 @@ def _what_did_not_run(matrix: Matrix) -> Iterator[str]:
     for status, word in (("skipped", "Skipped"), ("error", "Failed")):
         if rows := [row for row in matrix.rows if row.status == status]:
             where = matrix.describe(rows, matrix.rows)
+            if rows[0].at.get(MACHINE) != matrix.lead.at.get(MACHINE):  # a reason may say "here"
+                where += ", on another machine"
             reason = _fitted(rows[0].reason, REASON_ROOM).rstrip(".")
             link = ":" if len({row.reason for row in rows}) == 1 else ", for instance because"
             yield f"{word} {where}".rstrip() + f"{link} {reason}."

@@ -107,10 +107,38 @@ def _merged(gathered: Gathered) -> Gathered:
             tried = [run for run in tried if run.record["parameters"] == last["parameters"]]
         latest = {_machine_key(run.record): run for run in tried}
         merged.points += [run for run in runs if run in latest.values()]
+    merged.points = _without_skips_filled_in(merged.points)
     present = {digest(point.record["parameters"]) for point in merged.points}
     missing = {digest(parameters): parameters for parameters in gathered.not_run}
     merged.not_run = [parameters for key, parameters in missing.items() if key not in present]
+    if len({machine_id(point.record) for point in merged.points}) > 1:
+        axes = merged.points[0].record.get("axes", [])
+        places = {_place(point.record["parameters"], axes) for point in merged.points}
+        merged.not_run = [one for one in merged.not_run if _place(one, axes) not in places]
     return merged
+
+
+def _without_skips_filled_in(points: list[Stored]) -> list[Stored]:
+    """Another machine's run fills a place in the matrix, even with other settings or paths."""
+    ran_on = defaultdict(set)
+    for point in points:
+        if point.record["status"] == "ok":
+            ran_on[place_of(point.record)].add(machine_id(point.record))
+    return [
+        point
+        for point in points
+        if point.record["status"] != "skipped"
+        or not ran_on[place_of(point.record)] - {machine_id(point.record)}
+    ]
+
+
+def place_of(record: Record) -> str:
+    return digest([_place(record["parameters"], record.get("axes", [])), axis_digests(record)])
+
+
+def _place(parameters: Parameters, axes: list[str]) -> str:
+    """A digest of the axes' values. With no axes, every parameter counts."""
+    return digest({axis: parameters.get(axis) for axis in axes or parameters})
 
 
 def _tried(runs: list[Stored]) -> list[Stored]:

@@ -13,6 +13,9 @@ from workbook.measure.values.numerics import class_letters
 from workbook.notebook.markup import look
 from workbook.records import archive, extraction, ipynb
 from workbook.records.model import (
+    COMMENT,
+    SMALLEST,
+    TEST,
     ClaimEntry,
     Evidence,
     Parameters,
@@ -20,7 +23,7 @@ from workbook.records.model import (
     Record,
 )
 from workbook.records.privacy import PLACEHOLDER
-from workbook.report.gather import Gathered, axis_digests, is_comparison, machine_id, when
+from workbook.report.gather import Gathered, axis_digests, is_comparison, machine_id, place_of, when
 from workbook.text import format_number, format_ratio, listed, plural, shortened, shown, with_unit
 
 MACHINE = "machine"  # an axis, where the records come from several
@@ -129,6 +132,8 @@ class Matrix:
         by_id = {one["machine"]["id"]: one["machine"] for one in records if one["machine"]}
         self.machines = dict(zip(class_letters(by_id), by_id.values(), strict=True))  # by letter
         self.axes = _axes(records)
+        self._settings = _settings_of_machines(records, self.axes)
+        self.axes = [axis for axis in self.axes if axis not in self._settings]
         if len(self.machines) > 1:
             self.axes.append(MACHINE)
         self.rows = self._make_rows()
@@ -163,6 +168,19 @@ class Matrix:
             at = {one: labels.get(one) or name(one, values, digests.get(one)) for one in self.axes}
             rows.append(Row(record, point.notebook, at, planned))
         return rows
+
+    @property
+    def settings_by_machine(self) -> list[str]:
+        """A sentence for each machine, if they ran with other parameters than each other."""
+        sentences = {}
+        for row in self.rows if self._settings else []:
+            values = row.record["defaults"] | row.record["parameters"]
+            settings = [
+                f"{name} {shortened(shown(values.get(name)), MAX_VALUE_LENGTH)}"
+                for name in self._settings
+            ]
+            sentences[row.at[MACHINE]] = f"Machine {row.at[MACHINE]} ran with {listed(settings)}."
+        return list(sentences.values())
 
     @property
     def title(self) -> str:
@@ -201,9 +219,14 @@ class Matrix:
 
     @property
     def attachments(self) -> dict[str, str]:
-        """The leading row's, by name."""
-        files = self.lead.record.get("attachments", []) if self.rows else []
-        return {file["path"]: file.get("text", "") for file in files}
+        """The leading row's, by name, and any other file that a point of a notebook offers."""
+        texts: dict[str, str] = {}
+        for row in self.by_merit:
+            for file in row.record.get("attachments", []):
+                is_of_an_answer = file["path"] in (COMMENT, SMALLEST, TEST)
+                if row is self.lead or not (is_of_an_answer or is_comparison(row.record)):
+                    texts.setdefault(file["path"], file.get("text", ""))
+        return texts
 
     def is_altered(self, attachment: str) -> bool:
         """Whether private text was taken out of one of those."""
@@ -365,3 +388,21 @@ def _axes(records: list[Record]) -> list[str]:
         if "axes" not in record:  # run by hand: show what was changed
             axes += [name for name in values if values[name] != record["defaults"].get(name)]
     return list(dict.fromkeys(axes))
+
+
+def _settings_of_machines(records: list[Record], axes: list[str]) -> list[str]:
+    """The parameters that differ only between machines, where the matrix names every point."""
+    if len(set(map(place_of, records))) < len(records):
+        return []
+    if not all(record.get("axes") and record["machine"] for record in records):
+        return []
+    declared = {axis for record in records for axis in record["axes"]}
+    machines, settings = set(map(machine_id, records)), []
+    for name in axes:
+        values = {
+            (machine_id(record), repr((record["defaults"] | record["parameters"]).get(name)))
+            for record in records
+        }
+        if name not in declared and len(values) == len(machines):
+            settings.append(name)
+    return settings

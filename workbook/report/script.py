@@ -14,7 +14,7 @@ from workbook.measure.comparison import measures
 from workbook.records import ipynb
 from workbook.records.model import Reproduction, SubjectEntry
 from workbook.records.privacy import PLACEHOLDER
-from workbook.report import script_check
+from workbook.report import script_check, script_figures
 from workbook.report.matrix import Matrix
 from workbook.report.templating import render
 from workbook.subjects.script_source import ScriptSource
@@ -31,6 +31,12 @@ ENDINGS = {"tests": RUN_TESTS}  # by the name of the workload's kind
 EXCERPT_LINES, EXCERPT_WIDTH = 25, 300
 SHORT_TEXT = 6000  # characters
 TORCH = re.compile(r"pytorch(-[cg]pu)?(?![\w-])")  # the script takes it from PyPI instead
+DEVICES = {
+    "cuda": "an NVIDIA GPU, with its driver",
+    "mps": "a Mac with Apple silicon",
+    "gpu": "a GPU with a Vulkan driver",
+    "lavapipe": "lavapipe, which Debian and Ubuntu have in the package mesa-vulkan-drivers",
+}
 MAX_NAMED = 20
 METADATA = "# /// script"  # uv refuses a file with two such blocks, even if one is in a string
 
@@ -41,11 +47,9 @@ def file_name(investigation: str) -> str:
 
 
 def _best_reproduction(matrix: Matrix) -> tuple[Reproduction | None, dict[str, SubjectEntry]]:
-    """That of the best row to have one, and that row's subjects."""
-    for row in matrix.by_merit:
-        if row.record["reproduction"]:
-            return row.record["reproduction"], row.record["subjects"]
-    return None, {}
+    """With the subjects of its row."""
+    row = script_figures.source_row(matrix)
+    return (row.record["reproduction"], row.record["subjects"]) if row else (None, {})
 
 
 def excerpt(matrix: Matrix) -> str:
@@ -122,13 +126,14 @@ def needs(matrix: Matrix, whole: bool = True) -> list[str]:
 
 
 def _needs_of_subject(subject: SubjectEntry) -> Iterator[str]:
-    if subject["device"]["kind"] not in (None, "cpu"):
-        yield f"the device {subject['device']['kind']}, with its driver"
+    if device := DEVICES.get((subject["device"]["kind"] or "").partition(":")[0]):
+        yield device
     for pin in subject["conda"]:
         if not TORCH.match(pin):
             yield f"{pin} from conda-forge"
     if subject["python"].startswith(("3.6.", "3.7.")):
-        yield f"Python {_minor_version(subject)} on the PATH, since uv cannot download it"
+        version = _minor_version(subject)
+        yield f"Python {version} on the PATH, which uv cannot download, but pyenv and conda can"
 
 
 def _files_used(reproduction: Reproduction, subjects: list[SubjectEntry]) -> set[str]:

@@ -11,7 +11,8 @@ from workbook.notebook import markup
 from workbook.notebook.markup import basis_text, escape, fenced, sentence, table
 from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
-from workbook.report import history, script, what_ran
+from workbook.report import history, script, script_figures, what_ran
+from workbook.report.gather import is_comparison
 from workbook.report.matrix import Matrix, Picture, measured
 from workbook.subjects.kinds import Command, Suite
 from workbook.text import as_text, shortened
@@ -63,6 +64,9 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
     elif source := script.excerpt(matrix):
         yield fenced(source, "python")
     if matrix.headline:
+        if not is_comparison(matrix.lead.record):  # its main claim may be of other code
+            yield from script_figures.blocks(matrix)
+            yield f"### {sentence(matrix.claims[matrix.headline]['statement'])}"
         yield from _evidence(matrix, matrix.headline)
     if rows := list(_reported_beside_measured(matrix)):
         yield table(["Claim", "Reported", "Measured", "Remarks"], rows)
@@ -235,6 +239,7 @@ def _skipped(matrix: Matrix) -> Iterator[Content]:
 
 def _limits(matrix: Matrix) -> Iterator[Content]:
     lines = list(map(escape, what_ran.short_pools(matrix)))
+    lines += map(escape, matrix.settings_by_machine)
     if len({row.record["source"] for row in matrix.rows}) > 1:
         lines.append("These points did not all run the same revision of the notebook.")
     lines = lines[:MAX_LISTED] + _noted_limits(matrix)[:MAX_LISTED]
@@ -251,7 +256,7 @@ def _noted_limits(matrix: Matrix) -> list[str]:
             origin = note.get("origin", note["markdown"])
             if note["section"] == "limits" and origin not in from_better_rows:
                 by_origin.setdefault(origin, []).extend(_paragraphs(note["markdown"]))
-    return [paragraph for paragraphs in by_origin.values() for paragraph in paragraphs]
+    return list(dict.fromkeys(text for paragraphs in by_origin.values() for text in paragraphs))
 
 
 def _paragraphs(markdown: str) -> list[str]:
@@ -264,9 +269,7 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
         yield f"The script builds each side, and needs no workbook. {escape(needs)}".strip()
         name = shlex.quote(script.file_name(matrix.name))
         yield fenced(f"pip install uv\nuv run {name}", "sh")
-        if matrix.headline:
-            claim = matrix.example(matrix.headline).claims[matrix.headline]
-            yield f"For comparison, this is what was measured here. {sentence(claim['sentence'])}"
+        yield from script_figures.blocks(matrix)
     else:
         yield from map(sentence, script.why_withheld(matrix))
     yield "For the whole investigation, get workbook's source, run `pip install .` in it, and then:"
@@ -274,6 +277,7 @@ def _rerun(matrix: Matrix, has_script: bool) -> Iterator[Content]:
         yield fenced("\n".join(dict.fromkeys(commands)), "sh")
     elif matrix.rows:
         yield fenced(_papermill_command(matrix), "sh")
+    yield from _notes(matrix, "rerun")
 
 
 def _papermill_command(matrix: Matrix) -> str:

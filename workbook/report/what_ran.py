@@ -1,5 +1,6 @@
 """What ran where, and what differs between the subjects that were compared."""
 
+import re
 from collections.abc import Iterator
 
 from workbook.notebook.markup import escape, table
@@ -8,6 +9,7 @@ from workbook.report.gather import measurements
 from workbook.report.matrix import Matrix
 
 MAX_ROWS, MAX_CHANGES = 30, 12
+TEMPORARY_FOLDER = re.compile(r"(/[\w.-]+)+/tmp[a-z0-9_]{8}(?![\w.-])")  # as tempfile names one
 # The first of its variables that is set decides a pool's size.
 POOL_VARIABLES = {
     "OpenBLAS threads": ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"),
@@ -41,7 +43,7 @@ def describe(matrix: Matrix) -> Iterator[str]:
 def _changes(first: SubjectEntry, second: SubjectEntry) -> list[str]:
     def flat(subject: SubjectEntry) -> dict[str, str]:
         basics = {"Python": subject["python"], "device": _device(subject)}
-        return {**basics, **subject["facts"], **subject["variables"], **subject["packages"]}
+        return {**basics, **subject["facts"], **_variables(subject), **subject["packages"]}
 
     before, after = flat(first), flat(second)
     changed = [name for name in before | after if before.get(name) != after.get(name)]
@@ -52,11 +54,16 @@ def _changes(first: SubjectEntry, second: SubjectEntry) -> list[str]:
     ]
 
 
+def _variables(subject: SubjectEntry) -> dict[str, str]:
+    variables = subject["variables"].items()
+    return {name: TEMPORARY_FOLDER.sub("<folder>", value) for name, value in variables}
+
+
 def _subject_row(subject: SubjectEntry) -> tuple[str, ...]:
     pins = ", ".join([*subject["pip"], *subject["conda"]]) or "as installed"
     if subject["as_of"]:
         pins += f" (the rest as of {subject['as_of']})"
-    values = subject["variables"] | subject["facts"]
+    values = _variables(subject) | subject["facts"]
     settings = ", ".join(f"{name}={value}" for name, value in values.items())
     libraries = ", ".join(path.split("/")[-1] for path in subject["libraries"])
     return subject["label"], subject["python"], pins, _device(subject), settings, libraries

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from workbook import named_secrets
 from workbook.errors import InputError, Skipped
-from workbook.files import file_digest, read_text
+from workbook.files import digest, file_digest, read_text
 from workbook.host import memory
 from workbook.subjects import above, folder, preparing, usage
 from workbook.subjects.child import Child
@@ -239,6 +239,10 @@ class Case:
     @property
     def call_text(self) -> str:
         return f"{self.function}{_ARGUMENTS.repr(self.arguments)}"
+
+    @property
+    def digest(self) -> str:
+        return digest([self.workload.source, self.call_text])
 
     @property
     def benchmarks(self) -> list[str]:

@@ -1,4 +1,7 @@
-"""A regression test for pytest: fetching a layout must not use up ids. It needs no GPU."""
+"""A regression test for pytest: fetching a layout must not use up ids. It needs no GPU.
+
+It fails on every wgpu 0.19, including 0.19.4, which is fast again but still leaks these ids.
+"""
 
 import wgpu
 from wgpu.backends.wgpu_native import _helpers

@@ -45,7 +45,7 @@ import resource as _resource
 
 _call(_calls or 20)
 _peak = _resource.getrusage(_resource.RUSAGE_SELF).ru_maxrss
-print("peak memory %.1f MiB" % (_peak / (2**20 if sys.platform == "darwin" else 2**10)))
+print("peak memory %.1f MiB" % (_peak / (2**20 if _sys.platform == "darwin" else 2**10)))
 """,
 )
 TIME = Measure(
