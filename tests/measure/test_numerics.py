@@ -148,3 +148,26 @@ def test_an_array_of_many_pieces_is_summed_up_whole(order):
     assert "another order" in wb.difference(good, good[::-1]).sentence
     back = wb.Workload(source="def case(x): return x").on(wb.Subject(), x=bad).run()
     assert wb.difference(bad, back).identical
+
+
+@pytest.mark.parametrize("container", [list, lambda rows: {f"k{i}": x for i, x in enumerate(rows)}])
+def test_many_records_are_compared_in_columns_and_each_difference_keeps_its_place(container):
+    def record(i):
+        return {"id": i, "at": (i / 2, i % 2 == 0), "note": f"n{i}" if i % 3 else None}
+
+    good, bad = ([record(i) for i in range(3000)] for _ in range(2))
+    assert wb.difference(container(good), container(bad)).identical
+    bad[7]["id"], bad[0]["at"], bad[11]["note"], bad[13]["note"] = 8, (-0.0, True), "x", None
+    bad[2999] = dict(reversed(bad[2999].items()))
+    found = wb.difference(container(good), container(bad))
+    at = str if container is list else "'k{}'".format
+    assert found.where() == [
+        (f"[{at(7)}]['id']", 7, 8),
+        (f"[{at(0)}]['at'][0]", 0.0, -0.0),
+        (f"[{at(11)}]['note']", "n11", "x"),
+    ]
+    assert found.changes == [
+        f"[{at(2999)}] changed the order of its keys",
+        f"[{at(13)}]['note'] changed type from str to NoneType",
+    ]
+    assert found.total == 4 * 3000 - 1 and len(found.parts) < 20

@@ -193,7 +193,7 @@ def envs(
 
     entries = list(store.entries())
     for entry in entries:
-        line = f"{entry.size() / 1e6:8,.0f} MB  {entry.python or '-':8}  {entry.description}"
+        line = f"{entry.size / 1e6:8,.0f} MB  {entry.python or '-':8}  {entry.description}"
         if prune:
             line += ": removed" if store.remove(entry) else ": in use, kept"
         say(line)

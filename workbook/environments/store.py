@@ -50,10 +50,7 @@ class Entry:
     prefix: Path
     description: str
     python: str
-    size_when_built: int = 0
-
-    def size(self) -> int:
-        return _size_of(self.prefix)
+    size: int  # in bytes, as it was built
 
     def last_used(self) -> float:
         with suppress(FileNotFoundError):
@@ -144,11 +141,10 @@ def breakage(environment: Environment, packages: Sequence[str]) -> Breakage | No
 def entries() -> Iterator[Entry]:
     for prefix in filter(Path.is_dir, _our_files_in(_folder())):
         if manifest := _manifest(prefix):
-            yield Entry(
-                prefix, manifest["description"], manifest["python"], manifest.get("size", 0)
-            )
+            size = manifest.get("size") or _size_of(prefix)
+            yield Entry(prefix, manifest["description"], manifest["python"], size)
         else:
-            yield Entry(prefix, "(half-built)", "")
+            yield Entry(prefix, "(half-built)", "", 0)
 
 
 def remove(entry: Entry) -> bool:
@@ -178,10 +174,10 @@ def _keep_within(limit: float) -> None:
     built, runs = list(entries()), stored_runs()
     with suppress(FileNotFoundError):  # another command is dropping its runs
         limit -= sum(map(_size_of, runs))
-    excess = sum(entry.size_when_built for entry in built) - limit
+    excess = sum(entry.size for entry in built) - limit
     for entry in sorted(built, key=Entry.last_used) if excess > 0 else []:
         if excess > 0 and remove(entry):
-            excess -= entry.size_when_built
+            excess -= entry.size
     for folder in runs if excess > 0 else []:
         shutil.rmtree(folder, ignore_errors=True)
 

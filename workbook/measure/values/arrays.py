@@ -1,6 +1,6 @@
 """Two arrays of one shape, compared a piece at a time so that large ones need little memory."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
@@ -29,6 +29,17 @@ class Summary(NamedTuple):
     worst: int = 0  # the flat place of a difference that has no size, or else of the largest
 
 
+class Column(NamedTuple):
+    """One place in many items of a list or a dict, such as `rows[key]['id']` for each key."""
+
+    container: str
+    keys: Sequence[object]
+    within: str = ""
+
+    def path(self, row: int) -> str:
+        return f"{self.container}[{self.keys[row]!r}]{self.within}"
+
+
 @dataclass(frozen=True)
 class Elements:
     good: Array
@@ -36,6 +47,7 @@ class Elements:
     differs: Array
     # A text has three sets of elements: its words, the numbers before a unit of time, and the rest.
     role: Literal["values", "words", "times"] = "values"
+    column: Column | None = None  # if they were gathered from many items
 
     def only(self, kept: Array) -> "Elements":
         """With the differences outside a mask left out."""
@@ -55,6 +67,8 @@ class Elements:
 
     def name(self, path: str, index: tuple[int, ...]) -> str:
         """Of one element, as Python would write it."""
+        if self.column:
+            return self.column.path(*index)
         return f"{path}{list(index)}" if self.differs.size > 1 else path
 
     def sizes(self, places: Array | slice) -> Sizes:

@@ -72,14 +72,13 @@ class Outputs:
             if output.kind == "stderr":
                 continue
             for side in by_side(_reading(output, pairs)):
-                others = [
-                    run for run in side if content_of(output, run) != content_of(output, side[0])
-                ]
-                if any(self._results_differ(output, side[0], run) for run in others):
+                if any(self._results_differ(output, side[0], run) for run in side):
                     return True
         return False
 
     def _results_differ(self, output: Output, one: Run, other: Run) -> bool:
+        if content_of(output, one) == content_of(output, other):
+            return False
         found = self._between(self._value(output, one), self._value(output, other))
         return not self.readings(output).removed_from(found).identical
 

@@ -1,15 +1,15 @@
 """Walking two values side by side, down to their elements."""
 
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbook.measure.values import arrays, printed
-from workbook.measure.values.arrays import Elements
+from workbook.measure.values.arrays import Column, Elements
 from workbook.measure.values.excerpts import VALUE_ROOM
 from workbook.measure.values.printed import Layout, Printed, Rewritten
 from workbook.measure.values.sizes import Array
@@ -30,6 +30,9 @@ KNOWN_PACKAGES = (
     "workbook",
 )
 NULLABLE_FLOATS = ("Float32", "Float64")
+MANY_ITEMS, MAX_COLUMNS = 1000, 50
+DTYPES = {int: np.int64, float: np.float64, bool: np.bool_, str: object, type(None): object}
+Form = tuple[type, tuple[Any, ...]]  # with a container's keys
 SIGNS_OF_AN_ARRAY = ("shape", "__array__", "dims", "magnitude")
 
 
@@ -93,8 +96,8 @@ def _walk_mappings(path: str, good: Mapping[Any, Any], bad: Mapping[Any, Any]) -
     shared = [key for key in good if key in bad]
     if shared != [key for key in bad if key in good]:
         yield Part(path, Change("changed the order of its keys"))
-    for key in shared:
-        yield from walk(f"{path}[{key!r}]", good[key], bad[key])
+    good_items, bad_items = [good[key] for key in shared], [bad[key] for key in shared]
+    yield from _walk_each(Column(path, shared), good_items, bad_items)
 
 
 def _lost_and_gained(path: str, noun: str, lost: list[Any], gained: list[Any]) -> Iterator[Part]:
@@ -155,8 +158,38 @@ def _walk_items(path: str, good: Any, bad: Any) -> Iterator[Part]:
     elif types == {str}:
         yield Part(path, arrays.compare(np.array(list(good), object), np.array(list(bad), object)))
     else:
-        for index, items in enumerate(zip(good, bad, strict=True)):
-            yield from walk(f"{path}[{index}]", *items)
+        yield from _walk_each(Column(path, range(len(good))), good, bad)
+
+
+def _walk_each(column: Column, good: Sequence[Any], bad: Sequence[Any]) -> Iterator[Part]:
+    """Many items of one form are compared as a table is, since singly they would take minutes."""
+    alike: dict[Form, list[int]] = {}
+    for row, (one, other) in enumerate(zip(good, bad, strict=True)):
+        form = _form(one) if len(good) > MANY_ITEMS else None
+        if form and form == _form(other):
+            alike.setdefault(form, []).append(row)
+        else:
+            yield from walk(column.path(row), one, other)
+    for (kind, keys), rows in alike.items():
+        own = column._replace(keys=[column.keys[row] for row in rows])
+        sides = [[side[row] for row in rows] for side in (good, bad)]
+        if kind in DTYPES:
+            elements = arrays.compare(*(np.array(side, DTYPES[kind]) for side in sides))
+            yield Part(
+                f"{own.container}[{own.keys[0]!r}:]{own.within}", replace(elements, column=own)
+            )
+        for key in keys:
+            inner = own._replace(within=f"{own.within}[{key!r}]")
+            yield from _walk_each(inner, *([item[key] for item in side] for side in sides))
+
+
+def _form(item: Any) -> Form | None:
+    kind = type(item)
+    if kind in DTYPES:
+        return None if kind is int and abs(item) >= INT64_LIMIT else (kind, ())
+    if kind in (dict, list, tuple) and 0 < len(item) <= MAX_COLUMNS:
+        return kind, tuple(item if kind is dict else range(len(item)))
+    return None
 
 
 def _walk_arrays(path: str, good: Array, bad: Array) -> Iterator[Part]:

@@ -5,6 +5,7 @@ import json
 import math
 import struct
 import sys
+from itertools import chain
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
@@ -72,7 +73,6 @@ def _encode(value: "Any", blobs: "List[Any]") -> "Any":
 def _split(value: "Any") -> "List[Any]":
     """A tag and the simpler values that this one is made of."""
     kind = type(value)
-    package = kind.__module__.split(".")[0]
     if kind is Labelled:
         return ["labelled", value.kind, value.data, value.labels, value.private_state, value.text]
     if kind is Singles:
@@ -83,6 +83,12 @@ def _split(value: "Any") -> "List[Any]":
             return ["floats", struct.pack("<{}d".format(len(value)), *value)]
         if kinds == {str} or (kinds == {int} and max(map(abs, value)) < INT_LIMIT):
             return ["json", json.dumps(value).encode()]
+    if isinstance(value, dict):
+        return ["dict", *chain.from_iterable(value.items())]
+    for name, container in CONTAINERS.items():
+        if isinstance(value, container):
+            return [name, *value]
+    package = kind.__module__.split(".")[0]
     numpy, pandas, torch = (sys.modules.get(name) for name in ("numpy", "pandas", "torch"))
     if pandas and (package == "pandas" or isinstance(value, (pandas.Series, pandas.DataFrame))):
         return _split_pandas(value, pandas)
@@ -90,11 +96,6 @@ def _split(value: "Any") -> "List[Any]":
         return _split_numpy(value, numpy)
     if torch and isinstance(value, torch.Tensor):
         return _split_torch(value, torch)
-    if isinstance(value, dict):
-        return ["dict", *(part for item in value.items() for part in item)]
-    for name, container in CONTAINERS.items():
-        if isinstance(value, container):
-            return [name, *value]
     if isinstance(value, complex):
         return ["complex", value.real, value.imag]
     for plain in (int, float, str):
