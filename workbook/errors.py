@@ -9,11 +9,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 Site = tuple[str, int, str]  # a file, a line and a function
-ADD_PACKAGE = "Add the package that provides it (on the command line, with --with)."
 CHECK_NETWORK = (
     "Check the network and UV_DEFAULT_INDEX; subjects that are already built work offline."
 )
 INSTALLED_AT = re.compile(r"/[^\s()'\"]*-packages/")
+ARGUMENTS = {"--with": "requirements"}  # those that are not named like their flags
+
+_advises_arguments = False
 
 
 class WorkbookError(Exception):
@@ -99,7 +101,7 @@ class SubjectError(WorkbookError):
     """A workload raised, crashed or hung."""
 
     def __init__(self, label: str, failure: Failure) -> None:
-        advice = f". {ADD_PACKAGE}" if failure.missing_module else ""
+        advice = f". {add_package(failure.missing_module)}" if failure.missing_module else ""
         headline = failure.refused or f"The workload on {label} {failure.summary}{advice}"
         super().__init__(f"{headline}\n\n{failure.details}".strip())
         self.failure = failure
@@ -107,6 +109,27 @@ class SubjectError(WorkbookError):
 
 class Skipped(WorkbookError):
     """The work cannot run on this machine. It ends a point as skipped."""
+
+
+def advise_arguments() -> None:
+    """A notebook has no command line."""
+    global _advises_arguments
+    _advises_arguments = True
+
+
+def option(flag: str, value: object = None) -> str:
+    """As its reader gives it: `--measure time` to a command, and `measure='time'` in a cell."""
+    if not _advises_arguments:
+        return flag if value is None or value is True else f"{flag} {value}"
+    name = ARGUMENTS.get(flag, flag.removeprefix("--").replace("-", "_"))
+    return f"{name}=" if value is None else f"{name}={value!r}"
+
+
+def add_package(module: str) -> str:
+    """What to do about a missing module."""
+    if module == "workbook":  # the package of that name is someone else's
+        return "Put the code to compare, without workbook, in a script or a %%workload cell."
+    return f"Add the package that provides it, with {option('--with')}."
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

@@ -82,6 +82,9 @@ def test_a_script_that_was_edited_after_it_was_read_does_not_pass_as_fresh():
         assert summary["stale"] == "repro.py has changed since it was read"
         live.run(2, 3, 4)
         assert "stale" not in live.record()["summary"] and "not reproduced" in live.shown(4)
+        live.edit(4, ask, "wb.compare(['no-such-program'], good_env={'K': 1}, bad_env={'K': 2})")
+        live.run(4)
+        assert "with requirements=" in live.shown(4)  # a cell has no --with
 
 
 @pytest.mark.heavy

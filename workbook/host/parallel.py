@@ -10,7 +10,7 @@ from typing import TypeVar
 import psutil
 
 from workbook import progress
-from workbook.errors import InputError
+from workbook.errors import InputError, at_least
 from workbook.host import lock, reaper
 
 T = TypeVar("T")
@@ -18,10 +18,13 @@ U = TypeVar("U")
 Expect = Callable[[Sequence[T], Sequence[T]], None]
 VARIABLE = "WORKBOOK_JOBS"
 _thread = threading.local()
+_most: int | None = None
 
 
 def jobs() -> int:
     """How many pieces may go at once."""
+    if _most:
+        return _most
     if text := os.environ.get(VARIABLE):
         if not (text.isdecimal() and int(text) > 0):
             raise InputError(f"--jobs or {VARIABLE} is '{text}'. Make it 1 or more.")
@@ -29,6 +32,18 @@ def jobs() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return psutil.cpu_count() or 1
+
+
+@contextmanager
+def at_most(count: int | None) -> Iterator[None]:
+    """In place of the variable, for one call."""
+    global _most
+    at_least(1, jobs=count)
+    _most = count
+    try:
+        yield
+    finally:
+        _most = None
 
 
 def is_in_company() -> bool:

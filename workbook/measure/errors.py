@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from workbook.errors import ADD_PACKAGE, Failure
+from workbook.errors import Failure, add_package
 from workbook.host import memory
 from workbook.measure import wording
 from workbook.measure.fault import Fault, Match, Symptom
@@ -76,7 +76,7 @@ class Errors(Finding):
         if self.lacks_package:
             return [
                 "That is a missing requirement, and says nothing about the release.",
-                ADD_PACKAGE,
+                add_package(failure.missing_module),
             ]
         advice = []
         has_only_a_status = failure.exception == "SystemExit" or failure.status > 0

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from workbook.errors import option
 from workbook.measure.finding import Finding
 from workbook.measure.question import Question
 from workbook.measure.result import Figures, Words
@@ -38,7 +39,7 @@ class Remark(Finding):
         remarks = []
         if self.finding.is_worse or self.finding.is_under_the_bar:
             seen = self.finding.words.sentences[0]
-            remarks = [f"{seen} To follow that, give `--measure {self.measure}`."]
+            remarks = [f"{seen} To follow that, give `{option('--measure', self.measure)}`."]
         return Words(["No difference is large enough to notice."], remarks)
 
     def record(self) -> Figures:

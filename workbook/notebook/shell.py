@@ -13,7 +13,7 @@ from typing import Any
 import workbook
 from workbook import progress
 from workbook.credentials import without_known
-from workbook.errors import InputError, Skipped
+from workbook.errors import InputError, Skipped, advise_arguments
 from workbook.host import machine
 from workbook.measure.result import Measurement, Result
 from workbook.notebook import display, lineage, outputs
@@ -43,6 +43,7 @@ def install() -> None:
     shell.register_magic_function(workload, "cell")
     if not hasattr(shell, "kernel"):
         return
+    advise_arguments()
     displays = shell.display_formatter.ipython_display_formatter
     displays.for_type(Result, display.show_result)
     displays.for_type(Subject, lambda subject: display.show_subjects([subject]))

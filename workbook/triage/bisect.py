@@ -22,6 +22,7 @@ from workbook.triage.check import neighbours
 from workbook.triage.check.ends import confirmed, first_look
 from workbook.triage.intake.lists import projects
 from workbook.triage.intake.scripts import commands, imports, trial
+from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.intake.sides import pairing
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.oracle import Lead, Oracle, Trial
@@ -36,7 +37,7 @@ BAD_MERGE_BASE = (
 
 
 def bisect(
-    workload: Workload,
+    workload: Runnable,
     package: str | Path,
     good: str,
     bad: str,
@@ -54,6 +55,7 @@ def bisect(
     score: str | None = None,
     loss: str | None = None,
     margin: float | None = None,
+    jobs: int | None = None,
 ) -> Bisection:
     """Find the first release after `good` on which the workload shows the problem.
 
@@ -64,8 +66,10 @@ def bisect(
         measure, threshold, budget, rtol, atol, score, loss, margin
     ).for_a_search()
     shared = Shared(python, requirements, env, device=device)
-    history = history_of(workload.frozen(), package, good, bad, shared)
-    return Bisector.from_the_ends(history, question).run(find_fix)
+    good, bad = (end.removeprefix(f"{package}==") for end in (good, bad))
+    history = history_of(as_workload(workload), package, good, bad, shared)
+    with parallel.at_most(jobs):
+        return Bisector.from_the_ends(history, question).run(find_fix)
 
 
 def history_of(

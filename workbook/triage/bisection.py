@@ -8,6 +8,7 @@ from datetime import date
 from typing import Any, NamedTuple
 
 from workbook.environments.commit import Commit
+from workbook.errors import option
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT, versions
@@ -355,7 +356,7 @@ class Bisection(Measurement):
             return f"Review or revert commit {onset.after.short}. The one before it is good."
         if self.searched_for_fix:
             return f"{stay} No later release that was tried is good."
-        return f"{stay} `--find-fix` looks for a later fix."
+        return f"{stay} `{option('--find-fix', True)}` looks for a later fix."
 
 
 def _first_unyanked(candidates: Sequence[Candidate]) -> str | None:

@@ -20,10 +20,11 @@ from workbook.measure.fault import Fault, Match, Symptom
 from workbook.measure.question import Question
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
-from workbook.subjects.workload import Case, Tests, Workload
+from workbook.subjects.workload import Case, Tests
 from workbook.text import plural
 from workbook.triage import search
 from workbook.triage.check import nothing
+from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.intake.sides import pairing, wanted
 from workbook.triage.intake.sides.matching import matched_subjects
 from workbook.triage.oracle import Lead, Oracle, Trial
@@ -95,7 +96,7 @@ class Lookback(Measurement):
 
 
 def find_good(
-    workload: Workload,
+    workload: Runnable,
     bad: wanted.Words,
     *,
     python: str | Path | None = None,
@@ -105,7 +106,7 @@ def find_good(
     budget: float = 30,
 ) -> Lookback:
     """Go back from `bad` in growing strides, to a release, commit or date on which it works."""
-    words = wanted.as_list(bad)
+    words, workload = wanted.as_list(bad), as_workload(workload)
     noun, earlier = _earlier(
         words, pairing.as_stated(pairing.Shared(python), workload, [[]]).limits
     )

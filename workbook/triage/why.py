@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Unpack
 
 from workbook import progress
+from workbook.errors import InputError
+from workbook.host import parallel
 from workbook.measure.comparison.measures import ALL
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
@@ -13,6 +16,7 @@ from workbook.triage.answer import Answer, Block
 from workbook.triage.check import ends, files
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.scripts import trial
+from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
 from workbook.triage.oracle import Lead
@@ -41,9 +45,9 @@ STEPS = [
 
 
 def why(
-    workload: Workload,
-    good: Subject | Words,
-    bad: Subject | Words,
+    workload: Runnable,
+    good: Subject | Words = None,
+    bad: Subject | Words = None,
     *,
     repo: str | Path | None = None,
     measure: str | None = None,
@@ -56,26 +60,32 @@ def why(
     margin: float | None = None,
     profile: bool = True,
     shrink: bool = True,
+    jobs: int | None = None,
+    **settings: Unpack[matching.Settings],
 ) -> Explanation:
     """Why does the workload behave worse on `bad`? `repo` is a checkout of the likely culprit.
 
-    The sides are subjects, or the words for them that `matched_subjects` takes.
+    It takes a workload, a script's path, a command or a function. The sides are subjects, or the
+    words for them that `matched_subjects` takes, with the command's options as `settings`.
     """
     question = Question.from_options(
         measure or ALL, threshold, budget, rtol, atol, score, loss, margin
     ).for_a_search()
-    workload = workload.frozen()
+    if not (good or bad or settings):
+        raise InputError("Say what differs: give a good and a bad side, or good_env and bad_env.")
+    frozen = as_workload(workload)
 
     def inquire() -> Inquiry:
-        subjects = matching.as_subjects(good, bad, workload)
-        return Inquiry(workload, subjects, question, Path(repo) if repo else None, profile, shrink)
+        subjects = matching.as_subjects(good, bad, frozen, **settings)
+        return Inquiry(frozen, subjects, question, Path(repo) if repo else None, profile, shrink)
 
-    inquiry, answer = find_fault(workload, inquire)
-    try:
-        take_steps(inquiry, answer)
-    except KeyboardInterrupt:
-        if not answer.blocks[0].smallest:  # to interrupt shrinking is to say "small enough"
-            raise
+    with parallel.at_most(jobs):
+        inquiry, answer = find_fault(frozen, inquire)
+        try:
+            take_steps(inquiry, answer)
+        except KeyboardInterrupt:
+            if not answer.blocks[0].smallest:  # to interrupt shrinking is to say "small enough"
+                raise
     return Explanation.of(answer)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from workbook.errors import option
 from workbook.measure.comparison import suite_wording, wording
 from workbook.measure.comparison.measures import ERROR, MEASURES, TIME, VALUE, WARNING
 from workbook.measure.comparison.survey import Survey
@@ -232,7 +233,7 @@ class Comparison(Measurement):
             f"This is not settled. {sentence}",
             "No fault was shown, and none was ruled out.",
             "Do not close the report on this run. Mend what is named above, or give a larger"
-            " `--budget`.",
+            f" `{option('--budget')}`.",
             self._other_verdicts(measure),
         )
         if self.doubts:
@@ -310,7 +311,8 @@ class Comparison(Measurement):
         }
         by_noun = {MEASURES[name].noun: verdict for name, verdict in others.items()}
         sentences = wording.other_verdicts(by_noun, self.verdict)
-        if options := [f"`--measure {name}`" for name in others if others[name] == "reproduced"]:
+        worse = [name for name in others if others[name] == "reproduced"]
+        if options := [f"`{option('--measure', name)}`" for name in worse]:
             sentences.insert(1, f"To follow that instead, give {' or '.join(options)}.")
         return " ".join(sentences)
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
+from workbook.errors import option
 from workbook.measure import noticing
 from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, MoreRuns, Weight, rank
@@ -58,7 +59,8 @@ class ScriptTimes(Finding):
 
     def _sentences(self) -> list[str]:
         if not self.pairs:
-            return ["It was not timed, since it has a graver fault. `--measure time` does that."]
+            only_time = option("--measure", "time")
+            return [f"It was not timed, since it has a graver fault. `{only_time}` does that."]
         if not self.lead:
             return ["No statement ran through on both sides, so none was timed."]
         if any(unseen.kind == "device" for unseen in self.unseen):

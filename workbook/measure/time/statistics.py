@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workbook.errors import option
 from workbook.measure.question import ERROR_RATE
 from workbook.measure.sides import Side, Sides
 from workbook.text import format_ratio
@@ -42,8 +43,8 @@ class Estimate:
 
     def threshold_advice(self) -> str:
         """For a slowdown that is certain, and under the threshold."""
-        threshold = math.floor(1000 * self.low) / 1000
-        return f"That is too little to count, but with `--threshold {threshold:g}` it would."
+        threshold = option("--threshold", math.floor(1000 * self.low) / 1000)
+        return f"That is too little to count, but with `{threshold}` it would."
 
 
 def estimate(

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from workbook.credentials import hidden_in_text
+from workbook.errors import option
 from workbook.measure.finding import Finding, Weight, rank
 from workbook.measure.result import Figures, Listing, Words
 from workbook.measure.runs import Pair, Unseen, by_side
@@ -237,7 +238,8 @@ class Values(Finding):
         if unnoticed := self.in_state("unnoticed"):
             remarks.append(
                 f"No value changes in {self._names(unnoticed)}, which the script never shows, but"
-                " its type, repr or inner state does. To follow that, give `--measure value`."
+                " its type, repr or inner state does. To follow that, give"
+                f" `{option('--measure', 'value')}`."
             )
         is_seeded = self.pairs[0].seed is not None
         if is_seeded and any(map(USES_RANDOM_NUMBERS.search, self.sides.bad.script.lines)):

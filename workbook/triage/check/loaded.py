@@ -139,7 +139,7 @@ def _lost_on_the_way(subjects: Sides[Subject]) -> Iterator[Gap]:
     if is_lost:
         yield Gap(
             "The sides were asked for differently, but came out with the same packages.",
-            "Give each side's lock or wheel itself, with --good and --bad.",
+            "Give each side's lock or wheel itself as that side.",
         )
 
 

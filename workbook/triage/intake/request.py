@@ -29,7 +29,7 @@ from workbook.triage.intake.reports import ends as report_ends
 from workbook.triage.intake.reports import reading as report_text
 from workbook.triage.intake.scripts import commands, notebooks, reading
 from workbook.triage.intake.sides import wanted
-from workbook.triage.intake.sides.matching import matched_subjects
+from workbook.triage.intake.sides.matching import as_subjects
 from workbook.triage.intake.sides.pairing import Shared
 
 NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
@@ -131,17 +131,17 @@ class GivenSides:
         return {"good": list(self.good), "bad": list(self.bad), **variables, **devices}
 
     def subjects(self, request: Request, workload: Workload) -> Sides[Subject]:
-        good, bad = matched_subjects(
+        return as_subjects(
             self.good,
             self.bad,
             python=request.python,
             requirements=request.requirements,
             env=request.env,
             workload=workload,
-        )
-        return Sides(
-            good.replace(env=self.good_env, device=self.good_device),
-            bad.replace(env=self.bad_env, device=self.bad_device),
+            good_env=self.good_env,
+            bad_env=self.bad_env,
+            good_device=self.good_device,
+            bad_device=self.bad_device,
         )
 
 

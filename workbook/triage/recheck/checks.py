@@ -19,6 +19,7 @@ from workbook.measure.wording import quoted
 from workbook.subjects.hangs import RUN_FACTOR
 from workbook.subjects.run import Place, Run
 from workbook.subjects.workload import Case, Workload
+from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.recheck import present, removals, storage
 from workbook.triage.recheck.baseline import Baseline, baselines_of
 from workbook.triage.recheck.edits import Edits
@@ -31,13 +32,14 @@ MAX_RUNS_FOR_VALUES = 5
 
 
 def recheck(
-    answer: Comparison | Explanation | str | Path = "outputs", workload: Workload | None = None
+    answer: Comparison | Explanation | str | Path = "outputs", workload: Runnable | None = None
 ) -> Recheck:
     """Has an edit mended what `compare` or `why` found? `not_reproduced` means that it has.
 
     `answer` is their result, or the output folder of their command. The workload is read again
     from its file or command, unless it is given.
     """
+    workload = None if workload is None else as_workload(workload)
     if isinstance(answer, str | Path):
         return of_last_answer(storage.load(Path(answer)), workload)
     comparison = answer.comparison if isinstance(answer, Explanation) else answer

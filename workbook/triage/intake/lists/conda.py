@@ -9,6 +9,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.environments import modules
 from workbook.environments.spec import specifier_or_none
+from workbook.errors import option
 from workbook.triage.intake.lists import pip
 from workbook.triage.intake.lists.freeze import Freeze
 
@@ -87,7 +88,8 @@ def add_environment_file(document: dict[str, Any], path: Path, freeze: Freeze) -
     if variables := document.get("variables"):
         freeze.untested.append(
             f"{path.name} sets {', '.join(variables)}, which workbook does not take from there."
-            " Give them with --good-env and --bad-env, and remove them from the file."
+            f" Give them with {option('--good-env')} and {option('--bad-env')}, and remove them"
+            " from the file."
         )
     for entry in document["dependencies"]:
         if isinstance(entry, dict):

@@ -26,6 +26,7 @@ from workbook.environments.spec import (
     specifier_or_none,
 )
 from workbook.environments.wheels import Source
+from workbook.errors import option
 
 Table = dict[str, Any]
 Place = Source | str | None  # a project's folder or an address. None if it is not on this machine.
@@ -123,7 +124,8 @@ class Freeze:
         refusal = (
             f"{file} takes {name} from elsewhere than an index, and an index's {name} may be"
             f" someone else's project. Give its folder, its wheel or `{name} @ ADDRESS` with"
-            " --with or as part of a side. If the index's is the one you mean, say so in that file."
+            f" {option('--with')} or as part of a side. If the index's is the one you mean,"
+            " say so in that file."
         )
         self.places.setdefault(name, place)
         address = place if isinstance(place, str) else ""

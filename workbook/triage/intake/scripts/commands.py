@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from workbook.environments import modules
-from workbook.errors import InputError
+from workbook.errors import InputError, option
 from workbook.files import read_text
 from workbook.subjects.kinds import Command, Kind, Launcher, Script, Suite
 from workbook.subjects.subject import Subject
@@ -64,7 +64,7 @@ def _without_runner(words: list[str]) -> list[str]:
     if is_run or tool in OWN_ENVIRONMENTS:
         raise InputError(
             f"{tool} would make an environment of its own, and ignore both sides. Give the command"
-            " that it runs, as in `-- pytest tests`, and any packages with --with."
+            f" that it runs, as in `-- pytest tests`, and any packages with {option('--with')}."
         )
     return words
 
@@ -130,12 +130,12 @@ def require_program(workload: Workload, good: Subject) -> None:
     if not found:
         raise InputError(
             f"There is no command '{program}' on {good.label}, nor on this machine. Check its name,"
-            " or give its package with --with."
+            f" or give its package with {option('--with')}."
         )
     with suppress(OSError), open(found, "rb") as file:
         names_its_python = re.match(rb"#!\s*/\S*/python", file.read(FIRST_LINE_BYTES))
         if names_its_python and Path(found).parent != own:
             raise InputError(
                 f"{found} belongs to another Python, so it would use neither side's packages. Give"
-                " its package with --with, or run it as `python FILE`."
+                f" its package with {option('--with')}, or run it as `python FILE`."
             )

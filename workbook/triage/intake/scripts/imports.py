@@ -7,7 +7,7 @@ from contextlib import suppress
 from packaging.version import Version
 
 from workbook.environments import modules
-from workbook.errors import ADD_PACKAGE, Failure, InputError, Skipped, SubjectError
+from workbook.errors import Failure, InputError, Skipped, SubjectError, add_package, option
 from workbook.records.ipynb import imported_modules
 from workbook.subjects.kinds import Probe
 from workbook.subjects.subject import Subject, build_all
@@ -90,7 +90,7 @@ def _lacking_at_run_time(workload: Workload, good: Subject, bad: Subject) -> lis
         if is_needed and trial.is_third_party(module):
             raise InputError(
                 f"The script needs the module {module}. workbook does "
-                f"not know its package, and installs no guessed name. {ADD_PACKAGE}"
+                f"not know its package, and installs no guessed name. {add_package(module)}"
             )
     # Where both fail at one line, the good side may ask only in words for what the bad one names.
     lines = {failure.frames[0][1] for failure in failures if failure.frames}
@@ -106,7 +106,7 @@ def _require_no_other_environment(workload: Workload, failures: list[Failure]) -
             raise InputError(
                 f"The script starts {environment}/bin/{program}, which would use neither"
                 f" side's packages. Start it as plain `{program}`, and each side runs its own."
-                " If the sides lack it, give its package with --with."
+                f" If the sides lack it, give its package with {option('--with')}."
             )
 
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from workbook.errors import InputError
+from workbook.errors import InputError, option
 from workbook.records import ipynb
 from workbook.subjects.kinds import (
     TIMED_LINE,
@@ -185,7 +185,7 @@ class _Lines:
     def _leave_out_install(self, at: int, in_its_place: str) -> None:
         self.remarks.append(
             f"`{quoted(self.typed[at])}` was not run, so that the sides stay as they were given."
-            " If they lack a package, add it with --with."
+            f" If they lack a package, add it with {option('--with')}."
         )
         self.to_run[at] = in_its_place
 

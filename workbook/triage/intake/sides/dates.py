@@ -16,7 +16,7 @@ from workbook.environments.resolve import (
     resolve,
 )
 from workbook.environments.spec import PYTHONS, Limits, is_direct, package_of, pythons_within
-from workbook.errors import BuildError, InputError
+from workbook.errors import BuildError, InputError, option
 from workbook.measure.sides import Sides
 from workbook.subjects.workload import Workload
 from workbook.text import abridged
@@ -88,7 +88,7 @@ class _Dated:
             raise InputError(
                 f"A date stands for a project's dependencies, and {self.folder} states none: it has"
                 " no pyproject.toml, setup.py or requirements.txt that does. Run this in the"
-                " project's folder, or name the packages with --with."
+                f" project's folder, or name the packages with {option('--with')}."
             )
         try:
             return resolve(

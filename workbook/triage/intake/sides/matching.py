@@ -3,13 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TypedDict, Unpack
 
 from packaging.utils import canonicalize_name
 
 from workbook.environments import modules, wheels
 from workbook.environments.spec import package_of
-from workbook.errors import InputError
+from workbook.errors import InputError, suggest
 from workbook.host import parallel
+from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject, differences
 from workbook.subjects.workload import Workload
@@ -65,12 +67,44 @@ def matched_subjects(
     return good_subject, bad_subject
 
 
-def as_subjects(good: Subject | Words, bad: Subject | Words, workload: Workload) -> Sides[Subject]:
+class Settings(TypedDict, total=False):
+    """The options of a command that bear on its sides."""
+
+    python: str | Path | None
+    requirements: Sequence[str]
+    env: Mapping[str, object] | None
+    device: str | None
+    good_env: Mapping[str, object]
+    bad_env: Mapping[str, object]
+    good_device: str | None
+    bad_device: str | None
+
+
+def as_subjects(
+    good: Subject | Words, bad: Subject | Words, workload: Workload, **settings: Unpack[Settings]
+) -> Sides[Subject]:
+    for name in settings.keys() - Settings.__optional_keys__:
+        known = [*Settings.__annotations__, *Question().options()]
+        raise InputError(f"There is no option '{name}'. {suggest(name, known)}")
     if isinstance(good, Subject) and isinstance(bad, Subject):
+        if settings:
+            raise InputError(f"{listed(list(settings))} cannot change a subject. Give text sides.")
         return Sides(good, bad)
     if isinstance(good, Subject) or isinstance(bad, Subject):
         raise InputError("Give both sides as subjects, or both as text such as 'numpy==2.0.0'.")
-    return Sides(*matched_subjects(good, bad, workload=workload))
+    good, bad = matched_subjects(
+        good,
+        bad,
+        python=settings.get("python"),
+        requirements=settings.get("requirements", ()),
+        env=settings.get("env"),
+        workload=workload,
+    )
+    device = settings.get("device")
+    return Sides(
+        good.replace(env=settings.get("good_env"), device=settings.get("good_device") or device),
+        bad.replace(env=settings.get("bad_env"), device=settings.get("bad_device") or device),
+    )
 
 
 def _with_project(sides: Sides[Wanted], shared: Shared, workload: Workload) -> Shared:

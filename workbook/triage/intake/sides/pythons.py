@@ -8,7 +8,7 @@ from workbook.environments import installed
 from workbook.environments.listings import Release
 from workbook.environments.resolve import pythons_of, release_of
 from workbook.environments.spec import PYTHONS, applies, minor_version, pythons_within
-from workbook.errors import InputError
+from workbook.errors import InputError, option
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.triage.intake.sides.pairing import Shared
@@ -51,7 +51,8 @@ def _best(side: Wanted, releases: dict[str, Release], order: list[str]) -> list[
         allowed = pythons_within(side.pythons)
     if not PYTHONS.keys() & allowed:
         raise InputError(
-            f"{side.name} asks for Python {side.pythons}. Give one from 3.6 on with --python."
+            f"{side.name} asks for Python {side.pythons}. Give one from 3.6 on with"
+            f" {option('--python')}."
         )
     lost = {}
     for python in allowed:
