@@ -25,7 +25,7 @@ each_measure = pytest.mark.parametrize("measure", FAULTS)
 
 
 def test_every_measure_has_a_fault_here():
-    assert list(FAULTS) == list(MEASURES)
+    assert list(FAULTS) == [name for name in MEASURES if name != "score"]  # see test_scores.py
 
 
 @each_measure

@@ -1,6 +1,6 @@
 """What `--json` says of a comparison, a bisection and an explanation."""
 
-from workbook.measure.comparison.measures import TIME, VALUE
+from workbook.measure.comparison.measures import SCORE, TIME, VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement, Result
 from workbook.triage.bisection import OUTCOME, Bisection
@@ -13,7 +13,7 @@ SIZES = ("differing", "total", "max_abs", "max_rel", "max_ulp", "rounding", "out
 def of_compare(found: Measurement | None) -> Figures:
     """Every key is there, even if nothing was found."""
     if not isinstance(found, Comparison):
-        unknown = dict.fromkeys(("ratio", "interval", *SIZES, "tests", "results_agree"))
+        unknown = dict.fromkeys(("ratio", "interval", "score", *SIZES, "tests", "results_agree"))
         return unknown | {"measures": {}, "benchmarks": {}}
     benchmarks = {
         name: {"verdict": one.verdict, **_figures(one, "value", "interval", "unit")}
@@ -24,6 +24,7 @@ def of_compare(found: Measurement | None) -> Figures:
         "benchmarks": benchmarks,
         **_figures(found.results.get(TIME.name), "ratio", "interval"),
         **_figures(found.results.get(VALUE.name) or found.agreement, *SIZES),
+        **_figures(found.results.get(SCORE.name), "score"),
         "tests": found.tests,
         "results_agree": found.results_agree,
     }
@@ -31,8 +32,9 @@ def of_compare(found: Measurement | None) -> Figures:
 
 def of_bisect(found: Measurement | None) -> Figures:
     if not isinstance(found, Bisection):
-        return dict.fromkeys(("measure", *OUTCOME))
-    return {"measure": found.measure, **_figures(found, *OUTCOME)}
+        return dict.fromkeys(("measure", "score", *OUTCOME))
+    score = _figures(found.ends.results.get(SCORE.name), "score")
+    return {"measure": found.measure, **score, **_figures(found, *OUTCOME)}
 
 
 def of_why(found: Measurement | None) -> Figures:

@@ -22,7 +22,7 @@ Script = Annotated[
     ),
 ]
 MeasureName = Annotated[
-    str | None, Option(metavar="NAME", help="error, value, memory, time, warning or all.")
+    str | None, Option(metavar="NAME", help="error, score, value, memory, time, warning or all.")
 ]
 SIDE = "A requirement, wheel, folder, FOLDER@REVISION, freeze file, interpreter or date."
 Good = Annotated[list[str] | None, many("--good", "SIDE", f"Without the problem. {SIDE}")]

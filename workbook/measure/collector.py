@@ -9,6 +9,7 @@ from typing import Any
 from workbook import credentials, progress
 from workbook.host import lock, parallel
 from workbook.measure import company
+from workbook.measure.fault import variable_of
 from workbook.measure.finding import Finding, MoreRuns
 from workbook.measure.kept import ValueFolder
 from workbook.measure.question import Question
@@ -162,6 +163,23 @@ class Collector:
         if needs_skewing and not (is_first and self._can_wait_for_skewing):
             self._add_skewed_pair(seed)
 
+    def pairs_of_seeds(self, seeds: Sequence[int], good: Mapping[int | None, Run]) -> list[Pair]:
+        """Each side's runs go all at once, unless `good` has them. The pairs belong to no judge."""
+        self._options = replace(self._options, may_be_stored=bool(stored.current()))
+
+        def runs_of(side: Side, known: Mapping[int | None, Run]) -> list[Run]:
+            def run(seed: int) -> Run:
+                return known.get(seed) or self._remembered(side, seed, index=seed)
+
+            return parallel.each(run, seeds)
+
+        with lock.shared():
+            runs = runs_of(self.sides.good, good), runs_of(self.sides.bad, {})
+        return [
+            self._with_masked_names(Pair(*both, False, self._skipped_variables, is_timed=False))
+            for both in zip(*runs, seeds, strict=True)
+        ]
+
     @property
     def _can_wait_for_skewing(self) -> bool:
         """A search's first look is confirmed later, so a guess may put the experiment off."""
@@ -206,9 +224,10 @@ class Collector:
         if any(not pair.is_timed for pair in differing) and self.room > 1:
             self._pairs, self._memo, self._stays_alone = [], {}, True
 
-    def bare_pair(self, hears_reads: bool) -> Sides[Run]:
-        """As by hand, with no seed or mark of ours. It belongs to no judge."""
+    def bare_pair(self, hears_reads: bool, seed: int = 0) -> Sides[Run]:
+        """As by hand, with no mark of ours. The seed is only for a command's `{seed}`."""
         options = replace(self._options, is_bare=True, compiles_bytecode=True, may_be_stored=False)
+        options = replace(options, seed=seed)
         for case in self.cases:
             assert case.traces
             case.traces.inputs = set() if hears_reads else None
@@ -229,14 +248,17 @@ class Collector:
             return f"{title}: pair {done + 1}"
         return f"{title}: pair {done + 1} of {least}"
 
-    def _remembered(self, side: Side, seed: int | None, afresh: bool = False) -> Run:
+    def _remembered(
+        self, side: Side, seed: int | None, afresh: bool = False, index: int | None = None
+    ) -> Run:
         """A run that a search has made already is not made again. Its content is its key."""
         if not self._kept:
             return self.run(side, seed)
         case, options = side.case, self._options
         work = (case.workload.source, case.kind, case.call_text, case.tests)
         watched = (options.to_exit, self._skipped_variables)
-        key = (case.subject.prefix, case.subject.settings, work, watched, seed, len(self._pairs))
+        index = len(self._pairs) if index is None else index
+        key = (case.subject.prefix, case.subject.settings, work, watched, seed, index)
         has_values = options.values_folder is not None
         assert case.traces
         with self._kept.lock(key):
@@ -305,9 +327,11 @@ class Collector:
 
     @property
     def _skipped_variables(self) -> frozenset[str]:
-        """Those that are slow to read, once the sides have agreed on them."""
+        """Those that are slow to read, once the sides have agreed on them. A score needs one."""
         if not self._pairs:
             return frozenset()
+        if (name := self.question.score_name) and self.are_scripts:
+            return frozenset([*self.sides.bad.script.variables, PICTURES]) - {variable_of(name)}
         good, bad = self._pairs[0].runs
         agreed = [output for output in good.values if bad.values.get(output) == good.values[output]]
         return good.slow_to_read.intersection(output.name for output in agreed)

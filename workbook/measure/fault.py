@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 from workbook.errors import Failure, Site
 from workbook.subjects.run import Output, Place, Warned
@@ -53,6 +54,31 @@ class Symptom:
         return self.name, self.function, self.line
 
 
+class Number(NamedTuple):
+    """One that a run shows, by its label, its key or its variable."""
+
+    source: Literal["printed", "logged", "file", "result", "variable"]
+    name: str
+    file: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.name}" if self.file else self.name or "the result"
+
+
+def variable_of(name: str) -> str:
+    """The one that would hold a number of this name, as `metrics` holds `metrics.accuracy`."""
+    return name.partition(".")[0]
+
+
+class Worsening(NamedTuple):
+    """Of a score: either its mean is worse, or some seeds diverge."""
+
+    number: Number
+    sign: int  # 1 if higher is better, -1 if lower is, and 0 if any change counts
+    size: float = 0  # of the loss in the mean
+    seeds: int = 0  # of which none may diverge, for a side to be good
+
+
 @dataclass(frozen=True)
 class Fault:
     """One finding, as other sides can show it too. A judge that is given one seeks nothing else."""
@@ -68,6 +94,8 @@ class Fault:
     # Of time or memory:
     place: Place | None = None
     cost: str = ""  # the quantity of memory
+    # Of a score:
+    worsening: Worsening | None = None
 
     @classmethod
     def of(cls, each_run: Sequence[Symptom]) -> "Fault":

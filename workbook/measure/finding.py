@@ -59,6 +59,7 @@ class Finding(Measurement):
     is_faint: bool = False  # whether nobody would notice it who merely ran the workload
     is_empty: bool = False  # whether the workload gives this measure nothing to judge
     quantity: Quantity | None = None  # the amount that differs, or that comes nearest to it
+    statement: str = ""  # in place of its measure's
 
     # A search needs these, to look for the same fault in other sides and to say where it is.
     fault: Fault | None = None  # which the judge gets back in its question

@@ -71,6 +71,7 @@ class Runs:
     # One more pair, whose clocks and memory gauges read wrong. It is run once any output differs.
     skewed: Pair | None = None
     has_time: bool = False  # whether a judge could get more runs
+    has_other_streams: bool = False  # whether one seed gives the sides different random numbers
     values_folder: Path | None = None  # which has a file for each digest
     # What judges have worked out from these runs, so that judging after each new pair is cheap.
     memo: dict[Hashable, Any] = field(default_factory=dict, repr=False)

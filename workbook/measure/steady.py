@@ -14,7 +14,8 @@ SHORT_SECONDS = 3  # a longer run is repeated less often
 
 def fault(measures: Sequence[Measure], collector: Collector) -> Finding | None:
     """None as soon as the runs agree or vary, which leaves it to the long way."""
-    collector.add_pair(MoreRuns(), together=True)
+    if not collector.runs.pairs:
+        collector.add_pair(MoreRuns(), together=True)
     first = collector.runs.pairs[0]
     needed = _runs_needed(collector, first)
     while drew_alike(first) and (measure := _probable(measures, collector)):

@@ -147,7 +147,7 @@ def reproduction(
         files=carried_files.of(cases, [attach] if isinstance(attach, str | Path) else attach),
     )
     workload = cases[0].workload
-    if command := workload.kind.command:
+    if command := workload.kind.with_seed(0).command:
         entry["command"] = list(command)
         entry["source"] = workload.source if workload.path else f"# {shlex.join(command)}"
     if workload.kind.needs_ipython:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from workbook.measure.memory.growth import Memory
+    from workbook.measure.score.result import Score
     from workbook.measure.time.ratios import Timing, Trend
     from workbook.measure.time.samples import TimedSide
     from workbook.measure.time.series import Sweep, Variants
@@ -153,6 +154,30 @@ def _memory(memory: Memory) -> Figure:
     return canvas
 
 
+def _score(score: Score) -> Figure | None:
+    shift, name = score.shift, plain(shortened(score.name, NAME_ROOM // 2))
+    if not shift:
+        return None
+    canvas, axes = figure(f"{name} at every seed", "Seed", name, size=(WIDTH, 3.5))
+    seeds = [pair.seed or 0 for pair in score.pairs]
+    styles = ((GOOD, "o", "--"), (BAD, "s", "-"))
+    for index, (colour, marker, line) in enumerate(styles):
+        scores, label = shift.scores[index], plain(score.sides[index].label)
+        axes.plot(seeds, scores, marker, color=colour, markersize=4, label=label)
+        if shift.is_measured:
+            axes.axhline(shift.means[index], color=colour, linestyle=line, linewidth=1)
+        if lost := [
+            seed for seed, one in zip(seeds, scores, strict=True) if not math.isfinite(one)
+        ]:
+            at_the_foot = {"transform": axes.get_xaxis_transform(), "clip_on": False}
+            axes.plot(lost, [0] * len(lost), "x", color=colour, label="no number", **at_the_foot)
+    if shift.is_measured:
+        axes.plot([], [], color=GUIDE, linewidth=1, label="mean")
+    figures.whole_ticks(axes.xaxis)
+    figures.legend_below(canvas)
+    return canvas
+
+
 def _bars(bars: Bars) -> Figure:
     rows = range(len(bars.lengths))
     canvas, axes = figure(bars.title, bars.axis, "", size=(WIDTH, 1.3 + 0.55 * len(rows)))
@@ -250,6 +275,7 @@ PLOTS: dict[str, Callable[[Any], Figure | None]] = {
     "difference": _difference,
     "explanation": lambda found: found.drawing() or plot(found.comparison),
     "memory": _memory,
+    "score": _score,
     "sweep": _sweep,
     "timing": _timing,
     "trend": _trend,

@@ -1,7 +1,7 @@
 """The kinds of workload. Whatever depends on the kind is asked of it, and answered here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -11,6 +11,7 @@ from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.subjects.subject import Subject
 
+SEED = "{seed}"  # in a command, it stands for each run's own
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 # The files that can hold pytest's settings, with the text by which they do.
 PYTEST_SETTINGS = {
@@ -57,6 +58,17 @@ class Kind:
     def program(self) -> str | None:
         """What it starts from the PATH, if that is not the side's own Python."""
         return None
+
+    @property
+    def takes_a_seed(self) -> bool:
+        return any(SEED in word for word in self.command)
+
+    def with_seed(self, seed: int) -> "Kind":
+        command, argv = (
+            tuple(word.replace(SEED, str(seed)) for word in words)
+            for words in (self.command, self.argv)
+        )
+        return replace(self, command=command, argv=argv)
 
     def for_case(self, function: str, script: ScriptSource) -> "Kind":
         """The kind of a case that names this function."""

@@ -130,7 +130,7 @@ def _start(child: Child, case: Case, options: RunOptions, reports: Sequence[str]
             _script_path(child, case).parent.mkdir(parents=True, exist_ok=True)
             _script_path(child, case).write_text(case.workload.source, encoding="utf-8")
         defaults = {"MPLBACKEND": "Agg"}
-        if options.seed is not None:
+        if options.seed is not None and not options.is_bare:
             defaults["PYTHONHASHSEED"] = str(options.seed)
         arguments, streams = ("observe", scratch / "request"), (out.fileno(), errors.fileno())
         child.start(
@@ -146,7 +146,7 @@ def _script_path(child: Child, case: Case) -> Path:
 
 def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]:
     return {
-        **case.kind.request(),
+        **case.kind.with_seed(options.seed or 0).request(),
         "ipython": case.kind.lent_ipython(case.subject),
         "source": case.workload.source,
         "filename": str(_script_path(child, case)),
@@ -162,7 +162,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "values": str(options.values_folder or child.scratch),
         "variables": set(options.variables),
         "trace": dict(options.traced),
-        "seed": options.seed,
+        "seed": None if options.is_bare else options.seed,
         "is_bare": options.is_bare,
         "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,
@@ -231,6 +231,7 @@ def _read(child: Child, case: Case, options: RunOptions, events: Journal, ending
         left_early=not (failures or options.is_bare) and _left_early(events, case),
         last_words=child.copy.as_original(printed.rpartition("\n")[2]),
         pid=child.pid,
+        has_drawn=result.has_drawn or case.kind.takes_a_seed,
         failures={at: child.as_told(failure) for at, failure in failures.items()},
         seconds=ending.seconds,
         children_mib=max(result.children_mib, child.meter.children_mib),

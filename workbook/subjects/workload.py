@@ -225,7 +225,7 @@ class Case:
 
     def by_hand(self, file: str) -> list[str]:
         """The command that runs it, once any source of its own is saved as `file`."""
-        return self.kind.by_hand(file, self.tests.names)
+        return self.kind.with_seed(0).by_hand(file, self.tests.names)
 
     def as_script(self) -> Workload:
         """Its workload, with a call of any function, whose statements then count as its own."""

@@ -240,7 +240,8 @@ class Bisection(Measurement):
 
     @property
     def statement(self) -> str:
-        good, bad, statement = self.candidates[0], self.bad_end, MEASURES[self.measure].statement
+        good, bad = self.candidates[0], self.bad_end
+        statement = self.lead.finding.statement or MEASURES[self.measure].statement
         if self.onset and self.onset.is_exact:
             good, bad = self.onset.before, self.onset.after
         elif not self.steps and len(self.ends.results) > 1:

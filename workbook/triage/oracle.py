@@ -29,6 +29,7 @@ T = TypeVar("T", bound=Hashable)
 TRIES = 3  # of a noisy measure, before a step is left unclear
 # The midpoint that judges every step comes from the ends, so they are measured more closely.
 END_PAIRS = 10
+FIRST_NEW_SEED = 1000  # which no screening gets to
 
 
 def compare_ends(cases: Sides[Case], question: Question) -> Comparison:
@@ -173,6 +174,8 @@ class Oracle(Generic[T]):
             )
         elif runs > 1 and self.lead.is_steady:  # a failure may have come from the search's one seed
             question = question.with_effort(first_seed=1)
+        elif self.lead.measure == measures.SCORE.name:  # the search's seeds would repeat its luck
+            question = question.with_effort(first_seed=FIRST_NEW_SEED)
         return self._step(cases, question)
 
     def confirm_good(self, candidate: T) -> Trial:
@@ -251,6 +254,8 @@ def _screening(question: Question, finding: Finding) -> Question:
     if finding.slowdown:
         midpoint = math.sqrt(finding.slowdown)
         return replace(question, threshold=midpoint).with_effort(extra_seconds=0)
+    if finding.fault and finding.fault.worsening:  # every side gets the same seeds
+        return question.with_effort(reuses_runs=True)
     if not finding.rate:
         return question
     least_runs = finding.rate.runs_to_see

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
+from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.result import RATIO
+from workbook.measure.score.result import Score
 from workbook.notebook import figures
 from workbook.notebook.figures import BAD, GOOD, GUIDE
 from workbook.triage.oracle import Lead, Trial
@@ -24,6 +27,8 @@ def of_steps(
 ) -> Figure:
     """Only those that were tried get a place, or the last neighbours' names would collide."""
     names = [good_end, *steps]
+    if isinstance(lead.finding, Score):
+        return _of_scores(package, noun, names, [*steps.values()], lead.finding)
     title = f"{package}: each {noun} tried, against {names[0]}"
     axis_label = MEASURES[lead.measure].axis_label
     canvas, axes = figures.figure(title, noun.title(), axis_label)
@@ -54,6 +59,31 @@ def of_steps(
         figures.ratio_axis(axes, "y")
     else:
         figures.whole_ticks(axes.yaxis)
+    _name_candidates(axes, names)
+    figures.legend_below(canvas)
+    return canvas
+
+
+def _of_scores(
+    package: str, noun: str, names: list[str], steps: list[Trial], ends: Score
+) -> Figure:
+    title = f"{package}: {ends.name} at each {noun} tried, a dot for each seed"
+    canvas, axes = figures.figure(title, noun.title(), figures.plain(ends.name))
+    rows = [("good", ends.shift.scores.good if ends.shift else [])]
+    for step in steps:
+        shift = step.result.shift if isinstance(step.result, Score) else None
+        rows.append((step.judged, shift.scores.bad if shift else []))
+    for index, (judged, scores) in enumerate(rows):
+        marker, colour = MARKS[judged]
+        finite = list(filter(math.isfinite, scores))
+        axes.plot([index - 0.12] * len(finite), finite, ".", color=colour, alpha=0.4)
+        if finite:
+            axes.plot(index + 0.06, fmean(finite), marker, color=colour, label=f"mean: {judged}")
+        if not scores or finite != scores:
+            note = f"{len(scores) - len(finite)} NaN" if scores else judged
+            foot = {"transform": axes.get_xaxis_transform(), "ha": "center", "fontsize": 9}
+            axes.text(index, 0.02, note, color=colour, **foot)
+    axes.set_xlim(-0.5, len(rows) - 0.5)
     _name_candidates(axes, names)
     figures.legend_below(canvas)
     return canvas

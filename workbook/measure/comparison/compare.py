@@ -7,16 +7,19 @@ from workbook.errors import InputError, SubjectError, at_least
 from workbook.measure import noticing, steady
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
-from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, TIME, VALUE
+from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, SCORE, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, ranked
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, MoreRuns, Weight, rank
 from workbook.measure.measure import Measure
 from workbook.measure.noticing import Remark
 from workbook.measure.question import Effort, Question
+from workbook.measure.score import seeds
+from workbook.measure.score.result import Score
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.time.scripts import COUNTED
+from workbook.measure.values.judge import of_other_streams
 from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, prepare
 
@@ -57,6 +60,8 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
     """`compare`, for a question that is already made."""
     prepare(cases)
     cases = cases.map(Case.frozen)
+    if question.score_name is not None and question.measure in (None, ALL, SCORE.name):
+        return _of_named_score(cases, question)
     # A script's own run shows all but the cost of the lines that it marks.
     is_of_costs = question.measure in (None, ALL, TIME.name, MEMORY.name)
     if cases.bad.benchmarks and (is_of_costs or not cases.bad.kind.is_script):
@@ -78,7 +83,7 @@ def finding_of(cases: Sides[Case], question: Question) -> Finding:
     """Of the one measure that the question names, with no check beside it."""
     # Reading a script's values can take longer than running it, and a search runs it often.
     fault = question.fault
-    needs_values = not fault or bool(fault.output) or fault.place == COUNTED
+    needs_values = not fault or bool(fault.output or fault.worsening) or fault.place == COUNTED
     collector = _collector(cases, question, keeps_values=needs_values)
     return run_and_judge(measures.named(str(question.measure)), collector)
 
@@ -90,14 +95,25 @@ def _collector(cases: Sides[Case], question: Question, keeps_values: bool = True
         # Only errors show in a function's exit, and some libraries take seconds over theirs.
         to_exit=question.measure in (None, ALL, ERROR.name),
         keeps_values=keeps_values,
-        skews_meters=question.measure in (None, ALL, VALUE.name, TIME.name),
+        skews_meters=_may_read_meters(question),
     )
+
+
+def _may_read_meters(question: Question) -> bool:
+    """Whether a time that the workload shows could be taken for a result."""
+    if question.score_name is not None or (question.fault and question.fault.worsening):
+        return False
+    return question.measure in (None, ALL, SCORE.name, VALUE.name, TIME.name)
 
 
 def run_and_judge(measure: Measure, collector: Collector) -> Finding:
     """One measure's finding. The runs that it needs stay in the collector, for the next measure."""
     if measure.of_calls and not collector.are_scripts:
         return measure.of_calls(collector.cases, collector.question)
+    if measure is SCORE:
+        if collector.question.score_name is None and not collector.question.fault:
+            seeds.are_needed(collector)  # which learns what moves
+        return collector.signed(seeds.Seeds(collector).settled())
     is_the_only_one = not (measure.is_noisy or collector.question.is_open)
     if (
         is_the_only_one
@@ -129,13 +145,20 @@ def _is_beyond_doubt(finding: Finding) -> bool:
 
 def _by_every_measure(collector: Collector) -> dict[str, Finding]:
     question = collector.question
+    is_steady = not seeds.are_needed(collector) and steady.fault([ERROR, VALUE], collector)
     # A search follows a steady fault whatever else there is, and a long job is spared the rest.
-    if steady.fault([ERROR, VALUE], collector) and (question.kept or _is_long(collector)):
+    if is_steady and (question.kept or _is_long(collector)):
         collector.hurry()
     findings: dict[str, Finding] = {}
     good, bad = collector.cases.map(lambda case: case.subject.device)
     for measure in MEASURES.values():
         if measure is MEMORY and good != bad:  # a GPU's driver takes much
+            continue
+        if measure is SCORE:
+            if not is_steady and seeds.are_needed(collector):
+                findings |= _over_seeds(collector)
+            continue
+        if measure is VALUE and SCORE.name in findings:
             continue
         if measure.is_noisy and not _is_worth_measuring(collector, question):
             continue
@@ -149,6 +172,28 @@ def _by_every_measure(collector: Collector) -> dict[str, Finding]:
         if not finding.is_empty:
             findings[measure.name] = finding
     return findings
+
+
+def _over_seeds(collector: Collector) -> dict[str, Finding]:
+    """The numbers that move with the seed and, unless those differ, whatever does not move."""
+    score = run_and_judge(SCORE, collector)
+    assert isinstance(score, Score)
+    if score.verdict == "reproduced":
+        collector.hurry()
+        return {SCORE.name: score}
+    values = of_other_streams(replace(collector.runs, pairs=score.pairs), collector.question)
+    return {SCORE.name: score, VALUE.name: collector.signed(values)}
+
+
+def _of_named_score(cases: Sides[Case], question: Question) -> Comparison:
+    """A side that always fails has no score, and its failure is then the finding."""
+    if cases.bad.kind.runs_tests:
+        raise InputError("Tests have no score. Give the script or command that trains the model.")
+    collector = _collector(cases, question)
+    collector.add_pair(MoreRuns(), together=True)
+    if collector.runs.blocked and (failure := steady.fault([ERROR], collector)):
+        return _comparison(collector, {ERROR.name: failure})
+    return _comparison(collector, {SCORE.name: run_and_judge(SCORE, collector)})
 
 
 def _is_long(collector: Collector) -> bool:

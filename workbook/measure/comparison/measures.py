@@ -5,6 +5,7 @@ from workbook.measure import errors, warnings
 from workbook.measure.measure import Measure
 from workbook.measure.memory import calls as memory_calls
 from workbook.measure.memory import scripts as memory_scripts
+from workbook.measure.score import judge as score
 from workbook.measure.time import calls as time_calls
 from workbook.measure.time import scripts as time_scripts
 from workbook.measure.values import judge as values
@@ -16,6 +17,12 @@ ERROR = Measure(
     judge=errors.judge,
     axis_label="Fails (1) or runs (0)",
     script='_call(1)\nprint("ran without error")',
+)
+SCORE = Measure(
+    "score",
+    noun="its score",
+    statement="{bad} scores worse than {good}",
+    judge=score.judge,
 )
 VALUE = Measure(
     "value",
@@ -83,6 +90,7 @@ print("ran")
 # Of two findings that rank alike, the earlier one leads.
 TABLE = [
     ERROR,
+    SCORE,
     VALUE,
     MEMORY,
     TIME,

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 
 from workbook.errors import option
 from workbook.measure.comparison import suite_wording, wording
-from workbook.measure.comparison.measures import ERROR, MEASURES, TIME, VALUE, WARNING
+from workbook.measure.comparison.measures import ERROR, MEASURES, SCORE, TIME, VALUE, WARNING
 from workbook.measure.comparison.survey import Survey
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
@@ -21,6 +21,7 @@ from workbook.measure.profiles.blame import Profile
 from workbook.measure.question import Question
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words, opposite
 from workbook.measure.runs import Runs
+from workbook.measure.score.result import how_to_ask
 from workbook.measure.sides import Side, Sides
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
@@ -111,7 +112,9 @@ class Comparison(Measurement):
     def _statement(self, measure: str | None = None) -> str:
         """What one measure asks, or what they ask together."""
         good, bad = labels(self.sides)
-        template = MEASURES[measure].statement if measure else wording.STATEMENT
+        template = wording.STATEMENT
+        if measure:
+            template = self.results[measure].statement or MEASURES[measure].statement
         return as_sentence(template.format(good=good, bad=bad))
 
     def other_differences(self, named: Sequence[str] = ()) -> list[str]:
@@ -192,6 +195,8 @@ class Comparison(Measurement):
         remarks += [sentence for case in self.cases for sentence in case.subject.untested]
         for finding in self.results.values():
             remarks += finding.remarks
+        if self.collected and self.lead == VALUE.name and self.verdict != "not_reproduced":
+            remarks += how_to_ask(self.collected)
         if self.agreement:
             remarks += self.agreement.remarks
         if self.survey:
@@ -278,9 +283,12 @@ class Comparison(Measurement):
             )
         nouns = [MEASURES[name].noun for name in self.results]
         nothing = f"Nothing was found: {bad} is no worse than {good} in {listed(nouns)}."
+        if SCORE.name in self.results:
+            sentence = opening(self.results[SCORE.name].words.sentences, LINE_ROOM)
+        is_told = len(nouns) == 1 or SCORE.name in self.results
         return Brief(
             f"{bad} is no worse than {good}",
-            nothing if len(nouns) > 1 else f"{nothing} {sentence}",
+            f"{nothing} {sentence}" if is_told else nothing,
             "There is no fault to place.",
             "If it fails for someone else, ask for their `pip freeze`, variables and device, and"
             " compare with those.",

@@ -50,16 +50,23 @@ class Estimate:
 def estimate(
     log_ratios: Sequence[float], error: float = ERROR_RATE, least_half_width: float = 0
 ) -> Estimate:
-    """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is trimmed."""
+    count = len(log_ratios)
+    cut = int(TRIM * count) if count >= TRIM_FROM else 0
+    centre, half_width = mean_with_half_width(log_ratios, error, cut)
+    half_width = max(min(half_width, MAX_HALF_WIDTH), least_half_width)
+    return Estimate(math.exp(centre), math.exp(centre - half_width), math.exp(centre + half_width))
+
+
+def mean_with_half_width(
+    sample: Sequence[float], error: float, cut: int = 0
+) -> tuple[float, float]:
+    """The trimmed mean with its Tukey-McLaughlin interval: Student's t when nothing is cut."""
     from scipy.special import stdtrit
 
-    values, count = sorted(log_ratios), len(log_ratios)
-    cut = int(TRIM * count) if count >= TRIM_FROM else 0
+    values, count = sorted(sample), len(sample)
     kept = values[cut : count - cut]
     centre = math.fsum(kept) / len(kept)
     winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
     mean = math.fsum(winsorized) / count
     variance = math.fsum((x - mean) ** 2 for x in winsorized) / (len(kept) * (len(kept) - 1))
-    half_width = float(stdtrit(len(kept) - 1, 1 - error / 2)) * math.sqrt(variance)
-    half_width = max(min(half_width, MAX_HALF_WIDTH), least_half_width)
-    return Estimate(math.exp(centre), math.exp(centre - half_width), math.exp(centre + half_width))
+    return centre, float(stdtrit(len(kept) - 1, 1 - error / 2)) * math.sqrt(variance)

@@ -17,11 +17,13 @@ from workbook.measure.values.outputs import (
     values_of,
 )
 from workbook.measure.values.result import Values
-from workbook.measure.values.variation import Outcome, State
+from workbook.measure.values.variation import NOISY_RUNS, Outcome, State
 from workbook.measure.values.walk import Change, is_a_repr
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.agent.read_value import TOO_LARGE
 from workbook.subjects.run import Output
+
+SEEDS = 20  # in which hardly any element stays the same by chance
 
 
 def judge(runs: Runs, question: Question) -> Values:
@@ -54,6 +56,13 @@ def judge(runs: Runs, question: Question) -> Values:
                 return repeated
             known_to_vary |= repeated.outcomes.keys()
     return values
+
+
+def of_other_streams(runs: Runs, question: Question) -> Values:
+    """Of pairs that each have a seed of their own. Only what no seed moves is compared."""
+    runs = replace(runs, has_other_streams=True)
+    values = _judge_pairs(runs.pairs[:SEEDS], runs, question.with_effort(sure_runs=NOISY_RUNS))
+    return replace(values, more_runs=None)
 
 
 def drew_alike(pair: Pair) -> bool:

@@ -109,7 +109,14 @@ class Outputs:
         values = self._by_side(output, pairs)
         if self._is_repeated_when_skewed(output, pairs[0]):
             sure_runs -= 1
-        outcome = variation.judge(values, self._between, self.readings(output), sure_runs, tests)
+        outcome = variation.judge(
+            values,
+            self._between,
+            self.readings(output),
+            sure_runs,
+            tests,
+            self._runs.has_other_streams,
+        )
         is_digest = any(isinstance(run.texts.get(output), Digested) for run in pairs[0].runs)
         secrets = {**self._runs.set_ups.good.secrets, **self._runs.set_ups.bad.secrets}
         quoting = Quoting(output.kind in NEVER_SHOWN and not is_digest, secrets)

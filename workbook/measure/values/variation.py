@@ -41,6 +41,7 @@ def judge(
     readings: Readings,
     sure_runs: int,
     tests: int,
+    has_other_streams: bool = False,
 ) -> Outcome:
     """Runs whose values are equal must share one object. `tests` outputs share the error."""
     good, bad = values
@@ -53,7 +54,7 @@ def judge(
     within = [in_results(usual, value) for value in good if value is not usual]
     within += [in_results(bad[0], value) for value in bad if value is not bad[0]]
     has_a_new_form = across.changed_forms and not any(one.changed_forms for one in within)
-    if has_a_new_form or all(difference.identical for difference in within):
+    if has_a_new_form or has_other_streams or all(difference.identical for difference in within):
         outcome = _by_steady_part(across, within, is_sure=len(bad) >= sure_runs)
     else:
         distances = values.map(lambda side: [in_results(usual, value) for value in side])

@@ -32,7 +32,7 @@ class BareRuns:
         return Collector(self._found.cases.map(_as_given), self._found.question, to_exit=True)
 
     def add_pair(self, hears_reads: bool = False) -> None:
-        self.pairs.append(self._collector.bare_pair(hears_reads))
+        self.pairs.append(self._collector.bare_pair(hears_reads, seed=len(self.pairs)))
 
     def opened(self) -> Sides[set[str]] | None:
         """The installed files that a run's processes open. None where the system cannot tell."""

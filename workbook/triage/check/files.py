@@ -45,6 +45,8 @@ def check_files(inquiry: Inquiry, answer: Answer) -> None:
         for block in answer.blocks:
             if block.cut:
                 _check_the_cut(block, answer.fixed)
+            if block.lead.measure == "score":  # no single run shows it
+                continue
             if not block.smallest and block.closest.cases.bad.kind.has_own_lines:
                 _check_the_whole(block, answer.fixed)
 

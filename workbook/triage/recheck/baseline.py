@@ -3,26 +3,38 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, VALUE
+from workbook.measure.comparison.measures import ERROR, MEASURES, SCORE, VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.comparison.survey import Survey
+from workbook.measure.fault import Fault, Worsening, variable_of
 from workbook.measure.finding import Weight
 from workbook.measure.question import Question
 from workbook.measure.result import Verdict
 from workbook.measure.runs import Pair, Runs, SetUp, runs_in
+from workbook.measure.score.result import Score
 from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import values_of
 from workbook.measure.values.result import Values
 from workbook.measure.values.walk import Change
 from workbook.measure.warnings import Warnings
 from workbook.subjects.agent.observe import PICTURES
-from workbook.subjects.run import Output, Place, Warned
+from workbook.subjects.run import Output, Place, Run, Warned
 from workbook.subjects.workload import Case, Tests
 from workbook.triage.recheck.edits import code_at
 
 MAX_VALUE_BYTES = 200_000_000  # in all
 # Other code seldom takes just the same time, so a little may be left of a large slowdown.
 LARGE_SLOWDOWN, LEFT_OF_A_LARGE_SLOWDOWN = 2, 1.1
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What the good side gave over seeds."""
+
+    good: Mapping[int | None, Run]  # by seed
+    values: Mapping[str, bytes]  # of those runs, by digest
+    fault: Fault | None = None  # which says what number it was
+    least_seeds: int = 0  # among which some diverged
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Baseline:
     is_steady: bool = True  # whether each side gave the same in every run
     warnings: Sequence[Warned] = ()  # if those were the fault
     costs: Mapping[str, Weight] = field(default_factory=dict)  # the faults in time and memory
+    scored: Scored | None = None
     # Where results were compared:
     values: Mapping[str, bytes] | None = None  # the good side's, by digest
     skewed: Pair | None = None
@@ -52,7 +65,7 @@ class Baseline:
 
     @property
     def asks_for_results(self) -> bool:
-        return self.question.measure in (None, ALL, VALUE.name)
+        return self.question.is_open or self.question.measure == VALUE.name
 
 
 def baselines_of(comparison: Comparison) -> list[Baseline]:
@@ -128,7 +141,10 @@ def _with_faults(baseline: Baseline, comparison: Comparison, runs: Runs) -> Base
         is_steady=baseline.verdict == "reproduced" and all(rate.is_steady for rate in rates),
         warnings=warned,
         costs=costs,
+        scored=_scored(comparison, runs),
     )
+    if SCORE.name in faults and VALUE.name not in comparison.results:
+        return baseline
     # Only its output shows that a command which failed still does all of its work.
     is_opaque = ERROR.name in faults and not baseline.cases.bad.kind.has_places
     if not (baseline.asks_for_results or is_opaque):
@@ -140,12 +156,34 @@ def _with_faults(baseline: Baseline, comparison: Comparison, runs: Runs) -> Base
         return baseline
     wrong = _wrong_outputs(values) if VALUE.name in faults else {}
     pairs = sorted(runs.pairs, key=lambda pair: pair.seed != values.pairs[0].seed)
+    # Where the sides are on other streams, whatever moves with the seed differs.
+    unsettled = values.outcomes if baseline.scored else values.in_state("unsure")
     return replace(
         baseline,
         pairs=pairs,
         wrong=wrong,
         harmless=frozenset(values.results) - wrong.keys(),
-        unsettled=frozenset(values.in_state("unsure")) - wrong.keys(),
+        unsettled=frozenset(unsettled) - wrong.keys(),
+    )
+
+
+def _scored(comparison: Comparison, runs: Runs) -> Scored | None:
+    score, is_named = comparison.results.get(SCORE.name), comparison.question.score_name
+    if not (isinstance(score, Score) and score.number and score.shift):
+        return Scored({}, {}) if is_named else None  # as when the bad side failed
+
+    def without_other_variables(run: Run) -> Run:
+        assert score.number
+        needed = variable_of(score.number.name)
+        outputs = [one for one in run.values if one.kind != "variable" or one.name == needed]
+        return replace(run, values={output: run.values[output] for output in outputs})
+
+    pairs = [pair._replace(good=without_other_variables(pair.good)) for pair in score.pairs]
+    return Scored(
+        good={pair.seed: pair.good for pair in pairs},
+        values=_good_values(pairs, runs),
+        fault=Fault(worsening=Worsening(score.number, score.shift.sign)),
+        least_seeds=len(pairs) if score.shift.diverged.is_suspect else 0,
     )
 
 

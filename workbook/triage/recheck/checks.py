@@ -20,7 +20,7 @@ from workbook.subjects.hangs import RUN_FACTOR
 from workbook.subjects.run import Place, Run
 from workbook.subjects.workload import Case, Workload
 from workbook.triage.intake.scripts.given import Runnable, as_workload
-from workbook.triage.recheck import present, removals, storage
+from workbook.triage.recheck import present, removals, scores, storage
 from workbook.triage.recheck.baseline import Baseline, baselines_of
 from workbook.triage.recheck.edits import Edits
 from workbook.triage.recheck.result import Recheck, Seen
@@ -69,6 +69,8 @@ def _of_baselines(baselines: list[Baseline], workload: Workload | None) -> Reche
             case = case.benchmark(name)
         if baseline.pairs:
             _Check(baseline, case, seen).run()
+        if baseline.scored and not (seen.faults or seen.doubts):
+            scores.check(baseline.scored, baseline, case, seen)
         if not (seen.faults or seen.doubts):
             for measure in baseline.costs:
                 _check_cost(measure, baseline, case, seen)

@@ -6,14 +6,16 @@ from dataclasses import replace
 from workbook import progress
 from workbook.errors import WorkbookError
 from workbook.measure.comparison import compare
-from workbook.measure.comparison.measures import ERROR, VALUE
+from workbook.measure.comparison.measures import ERROR, SCORE, VALUE
 from workbook.triage.answer import Answer
 from workbook.triage.inquiry import Inquiry
 
 
 def compare_results(inquiry: Inquiry, answer: Answer) -> None:
     block = answer.blocks[0]
-    if block.lead.measure in (ERROR.name, VALUE.name) or not inquiry.workload.kind.has_own_lines:
+    if block.lead.measure in (ERROR.name, SCORE.name, VALUE.name):
+        return
+    if not inquiry.workload.kind.has_own_lines:
         return
     with progress.step("Comparing the results"), suppress(WorkbookError):
         values = block.ends.results.get(VALUE.name)

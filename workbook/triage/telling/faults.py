@@ -12,6 +12,7 @@ from workbook.triage.culprits import Guilty
 MAX_OTHER_WAYS = 4
 EFFECTS = {
     "value": "changes this result",
+    "score": "changes this score",
     "time": "makes this slower",
     "memory": "makes this use more memory",
     "error": "makes this fail",

@@ -1,0 +1,159 @@
+"""Scores: how their numbers are read and judged, and whole comparisons and searches of real jobs."""
+
+import json
+import math
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import workbook as wb
+from tests.measure.built import PRINT, RAISED, VALUES, judged, run, runs
+from tests.support import cli, cli_json
+from workbook.errors import InputError
+from workbook.measure.question import Question
+from workbook.measure.score import numbers
+from workbook.subjects.run import NOWHERE, Output
+
+RELEASE = "import random\ndef fit(draw=random):\n{}    return {} + draw.gauss(0, 0.01)\n"
+OLD, ANOTHER_STREAM = RELEASE.format("", 0.8), RELEASE.format("    draw.random()\n" * 2, 0.8)
+WORSE = ANOTHER_STREAM.replace("0.8", "0.7")
+JOB = "import tinynet\nprint('epochs', 3)\nprint(f'accuracy {tinynet.fit():.4f}')\n"
+SEEDED_JOB = (
+    "import random, sys, tinynet\nprint('accuracy', tinynet.fit(random.Random(int(sys.argv[1]))))"
+)
+
+
+def printing(text, **fields):
+    return run(texts={Output("text", PRINT): text}, has_drawn=True, **fields)
+
+
+def scoring(scores):
+    return [printing(f"accuracy {score}\n") for score in scores]
+
+
+def noise(seed, count=30, mean=0.8):
+    draw = random.Random(seed)
+    return [draw.gauss(mean, 0.01) for _ in range(count)]
+
+
+def read(name, one):
+    collected = runs(one, one)
+    return numbers.value_of(numbers.named(name, one, collected), one, collected)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("accuracy", "epoch 1 accuracy 0.5\nepoch 2 accuracy 0.7\n", 0.7),
+        ("accuracy", "Test accuracy: 81.5%\n", 81.5),
+        ("val_loss", "- loss: 0.3 - val_loss: 1e-2 - val_accuracy: 0.9", 0.01),
+        ("loss", "- loss: 0.3 - val_loss: 1e-2", 0.3),
+        ("f1", "{'top-5': 0.9, 'f1': np.float64(0.25)}", 0.25),
+        ("recall@10", "12:30:01 recall@10=tensor(0.5000).", 0.5),
+        ("r2", "[test] R2 = -0.25.", -0.25),
+        ("line 3", "0.75\n", 0.75),
+        ("loss", "loss inf", math.inf),
+        ("x", "nothing here", 1),
+    ],
+)
+def test_a_number_is_found_by_its_name(name, text, expected):
+    assert read(name, printing(text)) == expected
+
+
+def test_a_key_of_a_json_file_is_found_and_its_last_record_counts():
+    VALUES["metrics"] = {"history": [{"auc": 0.1}, {"auc": 0.6}], "test": {"f1": 0.4}}
+    one = replace(run(), values={Output("file", NOWHERE, "out.json"): ("metrics",)})
+    assert [read(name, one) for name in ("auc", "test.f1", "out.json:test.f1")] == [0.6, 0.4, 0.4]
+
+
+@pytest.mark.parametrize("name", ["accuracy", "acuracy", "x", ""])
+def test_a_name_that_means_no_one_number_gets_a_list(name):
+    one = printing("train accuracy 0.9\ntest accuracy 0.8\nepochs 3", x=[1, 2])
+    with pytest.raises(InputError, match="`train accuracy`, `test accuracy` and `epochs`"):
+        read(name, one)
+
+
+@pytest.mark.parametrize(
+    "options", [{"score": "a", "loss": "b"}, {"margin": 1}, {"score": "a", "margin": -1}]
+)
+def test_options_that_do_not_go_together_are_refused(options):
+    with pytest.raises(InputError):
+        Question.from_options(None, None, 30, 0, 0, **options)
+
+
+def test_the_direction_and_the_margin_decide():
+    collected = runs(scoring(noise(1)), scoring(noise(2, mean=0.77)))
+    found = judged("score", collected, score="accuracy")
+    figures = found.record()["score"]
+    assert (found.verdict, figures["name"], figures["seeds"]) == ("reproduced", "accuracy", 30)
+    assert figures["difference"] == pytest.approx(figures["bad"] - figures["good"])
+    assert figures["interval"][0] < -0.03 < figures["interval"][1] < 0
+    assert judged("score", collected, loss="accuracy").verdict == "not_reproduced"
+    small = judged("score", collected, score="accuracy", margin=0.1)
+    assert (small.verdict, small.is_under_the_bar) == ("not_reproduced", True)
+
+
+def test_too_few_seeds_say_how_many_more_are_needed():
+    found = judged("score", runs(scoring(noise(1, 6)), scoring(noise(2, 6))), score="accuracy")
+    assert found.verdict == "inconclusive"
+    assert f"about {found.shift.seeds_needed} more seeds" in found.sentence
+
+
+def test_a_side_that_gives_no_score_is_never_cleared():
+    good = scoring(noise(1, 6))
+    assert judged("score", runs(good, printing("done")), score="accuracy").lacking == "bad"
+    for bad, verdict in [
+        (printing("done"), "inconclusive"),
+        (run(fails=RAISED), "inconclusive"),
+        (printing("accuracy nan"), "reproduced"),
+    ]:
+        found = judged("score", runs(good, bad), score="accuracy")
+        assert (found.verdict, found.more_runs) == (verdict, None)
+        assert found.record()["score"]["difference"] is None and found.sentence
+
+
+def two_sides(good, bad, job=JOB):
+    source = f"import os\nexec({bad!r} if os.environ['SIDE'] == 'bad' else {good!r})\n"
+    Path("tinynet.py").write_text(source)
+    Path("train.py").write_text(job)
+    return [wb.Subject(env={"SIDE": side}) for side in ("good", "bad")]
+
+
+@pytest.mark.heavy
+def test_with_no_flag_another_stream_is_no_finding_but_a_steady_change_beside_it_is():
+    subjects = two_sides(OLD, ANOTHER_STREAM)
+    cases = [wb.read_script("train.py").on(subject) for subject in subjects]
+    found = wb.compare(*cases)
+    assert found.measures["score"] == found.measures["value"] == "not_reproduced"
+
+    Path("train.py").write_text(f"{JOB}import os\nprint('layers', len(os.environ['SIDE']))\n")
+    found = wb.compare(*(wb.read_script("train.py").on(subject) for subject in subjects))
+    assert (found.lead, found.verdict) == ("value", "reproduced")
+    assert [output.place.line for output in found.results["value"].differing] == [5]
+
+
+@pytest.mark.heavy
+def test_a_fixed_seed_that_gives_another_result_is_a_finding_that_says_what_to_ask():
+    subjects = two_sides(OLD, ANOTHER_STREAM, SEEDED_JOB)
+    found = wb.compare(*map(wb.read_command("python train.py 0").on, subjects), budget=2)
+    assert (found.lead, found.verdict) == ("value", "reproduced")
+    assert any("--score accuracy" in remark and "{seed}" in remark for remark in found.remarks)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("options", [["--score", "accuracy"], []])
+def test_a_search_passes_over_a_new_stream_and_a_recheck_follows_the_score(options, index):
+    index("tinynet", {"1.0": OLD, "1.2": ANOTHER_STREAM, "1.4": WORSE, "1.5": WORSE})
+    Path("train.py").write_text(SEEDED_JOB)
+    sides = ("--good", "tinynet==1.0", "--bad", "tinynet==1.5")
+    ran = cli("why", *sides, *options, "--json", "--", "python", "train.py", "{seed}")
+    answer = json.loads(ran.stdout)
+    assert [one["first_bad"] for one in answer["culprits"]] == ["1.4"], ran.stderr
+    assert answer["score"]["difference"] == pytest.approx(-0.1, abs=0.02)
+    assert answer["advice"]["pins"] == ["tinynet==1.2"]
+
+    assert cli_json("recheck")["verdict"] == "reproduced"
+    Path("train.py").write_text(SEEDED_JOB.replace("tinynet.fit", "0.1 + tinynet.fit"))
+    assert cli_json("recheck")["verdict"] == "not_reproduced"

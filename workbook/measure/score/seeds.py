@@ -1,0 +1,94 @@
+"""Runs both sides over one series of seeds, until the judge of a score has enough."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from workbook import progress
+from workbook.measure.collector import MAX_PAIRS, Collector
+from workbook.measure.finding import MoreRuns
+from workbook.measure.question import DEFAULT_BUDGET
+from workbook.measure.runs import Runs
+from workbook.measure.score import moving
+from workbook.measure.score.judge import judge
+from workbook.measure.score.result import Score
+from workbook.measure.score.statistics import FIRST_SEEDS, next_look
+from workbook.measure.settling import settle
+from workbook.subjects.run import Run
+
+PATIENT_SECONDS = 600  # to clear a score takes dozens of seeds, which the usual budget cannot buy
+
+
+class Seeds:
+    """It goes on from the collector's pairs. Its own are not timed, so no other judge gets them."""
+
+    def __init__(self, collector: Collector, good: Mapping[int | None, Run] | None = None) -> None:
+        """`good` has runs of that side that were made earlier, by their seeds."""
+        self._collector, self._good = collector, good or {}
+        if not collector.runs.pairs:  # the first runs are heard, to tell if more can go at once
+            collector.add_pair(MoreRuns(), together=True)
+        self._pairs = [
+            pair._replace(good=self._good.get(pair.seed, pair.good))
+            for pair in collector.runs.pairs
+            if not pair.is_repeat
+        ]
+        self._seconds = 0.0
+        self.most = MAX_PAIRS
+
+    @property
+    def runs(self) -> Runs:
+        return replace(self._collector.runs, pairs=tuple(self._pairs), has_time=self.has_time)
+
+    @property
+    def has_time(self) -> bool:
+        budget = self._collector.question.budget
+        if budget >= DEFAULT_BUDGET:
+            budget = max(budget, PATIENT_SECONDS)
+        count = len(self._pairs)
+        return count < FIRST_SEEDS or (count < self.most and self._seconds < budget)
+
+    def settled(self) -> Score:
+        question = self._collector.question
+        judge(self.runs, question)  # which refuses a wrong name after one pair
+        # A search's ends get more seeds before the first look, for a truer size of their loss.
+        self._grow_to(question.effort.min_pairs)
+        return settle(self, lambda error: judge(self.runs, replace(question, error_share=error)))
+
+    def add_pair(self, wanted: MoreRuns) -> None:
+        """All that the next look needs."""
+        self._grow_to(next_look(len(self._pairs)))
+
+    def _grow_to(self, count: int) -> None:
+        while len(self._pairs) < count and self.has_time:
+            self._add(min(self._collector.room, min(count, self.most) - len(self._pairs)))
+
+    def _add(self, count: int) -> None:
+        first = self._collector.question.effort.first_seed
+        start = max((pair.seed or 0 for pair in self._pairs), default=first - 1) + 1
+        good, bad = self._collector.sides
+        with progress.step(f"Running {bad.label} and {good.label}: seed {len(self._pairs) + 1}"):
+            pairs = self._collector.pairs_of_seeds(range(start, start + count), self._good)
+        self._pairs += pairs
+        self._seconds += max(pair.good.seconds + pair.bad.seconds for pair in pairs)
+
+
+def are_needed(collector: Collector) -> bool:
+    """Whether what the sides show may differ merely as it does from one seed to the next."""
+    if not collector.runs.pairs:
+        collector.add_pair(MoreRuns(), together=True)
+    while _may_move(runs := collector.runs):
+        if len(runs.independent.good) >= FIRST_SEEDS:
+            return moving.may_be_other_streams(runs)
+        collector.add_pair(MoreRuns(), together=True)
+    return False
+
+
+def _may_move(runs: Runs) -> bool:
+    if runs.blocked or not any(run.has_drawn for run in runs.pairs[0].runs):
+        return False
+    differing = moving.differing(runs)
+    if len(runs.independent.good) == 1:
+        return bool(differing)
+    return any(
+        any(map(moving.varies, values)) and moving.is_repeated(number, runs)
+        for number, values in differing.items()
+    )
