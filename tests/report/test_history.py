@@ -2,13 +2,11 @@
 
 import json
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
-from tests.repositories import Repo, python_project
 from tests.support import cli, cli_json, publish_wheels
 
 LIBRARY = """
@@ -58,52 +56,32 @@ def test_three_nights_with_a_fault_on_the_second():
 
     assert cli("report", "history").returncode == 0
     page = Path("history/compare-bench.html").read_text()
-    assert "case_sort: not reproduced at first, then reproduced from run 2" in page
-    assert (
-        'alt="case_sort, run by run"' in page and "case_dump: not reproduced in all 3 runs" in page
-    )
+    assert re.search(r"case_sort: no worse at first, then is slower from .*, then no worse", page)
+    assert 'alt="case_sort, run by run"' in page and "case_dump: no worse in all 3 runs" in page
     rows = wb.load("history").query("claim == 'case_sort'").sort_values("run")
     assert (rows.verdict == "reproduced").tolist() == [False, True, False]
     assert rows.finished.notna().all()
 
 
 @pytest.mark.heavy
-def test_a_history_says_what_is_wrong_now_since_when_and_at_which_commit():
-    repo = Repo("repo")
-    repo.git("remote", "add", "origin", "https://example.invalid/us/tiny.git")
-    library = "def f(): return {}\ndef g(): return {}"
-    bench = "import tiny\ndef case_f(): return tiny.f()\ndef case_g(): return tiny.g()\n"
-
-    def night(number, f, g, good):
-        commit = repo.commit(python_project(library.format(f, g)))
-        options = ("--measure", "value", "--budget", 1, "--out", f"history/{number}")
-        cli("compare", "bench.py", "--good", f"repo@{good}", "--bad", "./repo", *options)
-        return commit
-
-    Path("bench.py").write_text(bench)
-    release = repo.commit(python_project(library.format(1, 1)))
-    night(1, 1, 1, release)
-    night(2, 2, 1, release)  # a wrong result, which is mended
-    Path("bench.py").write_text(f"{bench}def case_new(): return 1\n")
-    release = night(3, 1, 1, release)
-    said = cli("report", "history").stdout
-    assert "What is wrong: Nothing was found" in said and "case_f" not in said.split("What")[0]
-
-    Path("repo/setup.py").write_text("raise SystemExit('cannot be built')")
-    night(4, 1, 1, release)
-    Path("repo/setup.py").unlink()
-    repo.commit()
-    guilty = repo.commit(python_project(library.format(1, 5)))
-    last = night(5, 1, 5, release)
-    said = cli("report", "history").stdout
-    assert "What is wrong: case_g" in said
-    assert re.search(rf"case_g: .* reproduced from run 5 \(.*, commit {last[:10]}\)", said)
-    page = Path("history/compare-bench.html").read_text()
-    assert "case_f: not reproduced at first, then reproduced from run 2" in page
-    assert "It failed" in page and 'href="2/compare-bench.html"' in page
-    assert f"https://example.invalid/us/tiny/commit/{last}" in page
-    command = shlex.split(re.search("To find the commit, run `workbook (.*)`", said)[1])
-    assert cli_json(*command)["first_bad"] == guilty
+def test_a_new_or_broken_benchmark_affects_only_itself(index):
+    index("tiny", {"1": "def old(): return 1", "2": "def new(): return 1"})
+    calls = {"new": "tiny.new()", "old": "tiny.old()", "typo": "tiny.odl()", "silent": "None"}
+    cases = [f"def case_{name}(): return {call}\n" for name, call in calls.items()]
+    Path("bench.py").write_text("".join(["import tiny\n", *cases]))
+    sides = ["--good", "tiny==1", "--bad", "tiny==2", "--budget", "0.01"]
+    each = cli_json("compare", "bench.py", *sides, "--measure", "value")["benchmarks"]
+    assert {name: one["verdict"] for name, one in each.items()} == {
+        "case_new": "skipped",
+        "case_old": "reproduced",
+        "case_typo": "inconclusive",
+        "case_silent": "inconclusive",
+    }
+    Path("bench.py").write_text("".join(["import tiny\n", *cases[:2]]))
+    each = cli_json("compare", "bench.py", *sides)["benchmarks"]  # which would time them
+    assert (each["case_new"]["verdict"], each["case_old"]["verdict"]) == ("skipped", "reproduced")
+    refused = cli("bisect", "bench.py", "tiny", "--good=1", "--bad=2", "--benchmark=case_odl")
+    assert refused.returncode == 2 and "Did you mean 'case_old'?" in refused.stderr
 
 
 def test_each_timeit_line_sees_only_what_came_before_it():

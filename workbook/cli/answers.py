@@ -19,7 +19,7 @@ from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
 from workbook.notebook import markup
 from workbook.records import archive, owned
-from workbook.records.model import FORMAT, SMALLEST, TEST, jsonable
+from workbook.records.model import FORMAT, SMALLEST, TEST, CheckoutEntry, jsonable
 from workbook.records.privacy import scrub
 from workbook.report import publish
 from workbook.subjects import stored
@@ -52,7 +52,9 @@ class Work:
     found: Measurement | None = None  # all that is known so far
     error: BaseException | None = None  # that ended it early
     has_begun: bool = False  # whether the input was taken in, so that runs could start
-    is_history: bool = False  # whether even a failure to begin is worth a record, as of a night
+    is_history: bool = False  # whether even a failure to begin is worth a record
+    is_night: bool = False  # whether an interruption is too, or a history would miss it
+    checkout: CheckoutEntry | None = None  # of the bad side, which may never get built
     remarks: list[str] = field(default_factory=list)  # on the command itself
     began: float = field(default_factory=time.monotonic)
 
@@ -117,7 +119,7 @@ def finish(
     paths: Figures = {"notebook": None, "report": None}
     paths["files"] = dict.fromkeys(["report", *HEADINGS])
     keeps_earlier_report = is_interrupted or (is_refused and not work.is_history)
-    if found or not keeps_earlier_report:
+    if found or work.is_night or not keeps_earlier_report:
         for text in [*_details(found), *work.remarks]:
             if news := terminal.news(text, as_json):
                 terminal.say(f"\n{work.shareable(news)}", to_stderr=as_json)
@@ -166,7 +168,9 @@ def _write(work: Work, quiet: bool) -> Figures:
     """
     plan, out = work.plan, work.request.out
     seconds = time.monotonic() - work.began
-    executed = written_notebooks.executed(plan, work.found, work.error, seconds, work.remarks)
+    executed = written_notebooks.executed(
+        plan, work.found, work.error, seconds, work.remarks, work.checkout
+    )
     with terminal.activity():  # which tells of any edited file that is set aside
         saved = archive.save(out / plan.name, plan.points[0].id, executed)
     record = saved.record

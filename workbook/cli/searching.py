@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from workbook import named_secrets, progress
 from workbook.cli import answers, rechecking, summaries, terminal
+from workbook.cli.options import OUTPUTS
 from workbook.credentials import without
 from workbook.environments.repository import Repository
-from workbook.errors import InputError
+from workbook.errors import InputError, WorkbookError
+from workbook.measure.comparison.compare import check_benchmark
 from workbook.measure.comparison.measures import ALL, TIME
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
 from workbook.measure.sides import Sides
+from workbook.records import provenance
 from workbook.records.model import Parameters
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
@@ -34,8 +37,20 @@ from workbook.triage.why import find_fault, take_steps
 
 
 def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
-    with answers.working(request, request.plan("compare", sides.parameters())) as work:
-        work.is_history = True
+    # A gate's run, or one with a new folder of its own, is on record however it ends.
+    is_night = bool(expected) or (request.out != OUTPUTS and not request.out.exists())
+    refusal = None
+    try:
+        plan = request.plan("compare", sides.parameters())
+    except WorkbookError as error:
+        if not is_night:
+            raise
+        plan, refusal = request.refused_plan("compare", asdict(sides)), error
+    with answers.working(request, plan) as work:
+        work.is_history, work.is_night = True, is_night
+        work.checkout = provenance.checkout_among(sides.bad)
+        if refusal:
+            raise refusal
         workload = request.workload()
 
         def attempt() -> Comparison:
@@ -51,18 +66,28 @@ def compare(request: Request, sides: GivenSides, expected: str | None) -> None:
     answers.finish(work, summaries.of_compare, expected)
 
 
-def bisect(request: Request, package: str, good: str | None, bad: str, find_fix: bool) -> None:
+def bisect(
+    request: Request,
+    package: str,
+    good: str | None,
+    bad: str,
+    find_fix: bool,
+    benchmark: str | None,
+) -> None:
+    if benchmark:
+        check_benchmark(benchmark, request.workload().on(Subject()))
     package, bad_side = history_named(package, bad)
     if good is None:
         (good_side,) = _good_side("bisect", request, [bad_side], summaries.of_bisect)
         good = re.split("==|@", good_side)[-1]
     good, bad = (end.removeprefix(f"{package}==") for end in (good, bad))
     own: Parameters = {"package": package, "good": good, "bad": bad, "find_fix": find_fix}
-    plan = request.plan("bisect", own | {"device": request.shared.device})
+    plan = request.plan("bisect", own | {"device": request.shared.device, "benchmark": benchmark})
     with answers.searching(request, plan) as work:
         history = history_of(request.workload().frozen(), package, good, bad, request.shared)
         work.has_begun = True
-        bisector = Bisector.from_the_ends(history, request.question.for_a_search())
+        question = replace(request.question, benchmark=benchmark)
+        bisector = Bisector.from_the_ends(history, question.for_a_search())
         try:
             if (found := bisector.run(find_fix)).first_bad:
                 found.divergence(request.profile)

@@ -19,6 +19,8 @@ def of_compare(found: Measurement | None) -> Figures:
         name: {"verdict": one.verdict, **_figures(one, "value", "interval", "unit")}
         for name, one in found.benchmarks.items()
     }
+    for name in found.without_baseline:
+        benchmarks[name] = {"verdict": "skipped", **_figures(None, "value", "interval", "unit")}
     return {
         "measures": found.measures,
         "benchmarks": benchmarks,

@@ -178,6 +178,9 @@ def bisect(
     find_fix: Annotated[
         bool, Option("--find-fix", help="Go on to the first that is good again.")
     ] = False,
+    benchmark: Annotated[
+        str | None, Option(metavar="NAME", help="The one case_ function to follow.")
+    ] = None,
     measure: MeasureName = None,
     python: Python = None,
     requirements: With = None,
@@ -209,10 +212,13 @@ def bisect(
         )
     if len(good or ()) > 1 or len(bad) > 1:
         raise InputError("bisect takes one --good and one --bad. Give other packages with --with.")
+    if benchmark and find_good:
+        raise InputError("--find-good goes by the whole script. Give --good with --benchmark.")
     if bool(good) == find_good:
         raise InputError("Give either --good, or --find-good to have one found.")
     context.params["script"] = next(iter(scripts), None)
-    searching.bisect(_request(context), package, good[0] if good else None, bad[0], find_fix)
+    good_end = good[0] if good else None
+    searching.bisect(_request(context), package, good_end, bad[0], find_fix, benchmark)
 
 
 def shell(

@@ -44,6 +44,7 @@ class Question:
     rtol: float = 0
     atol: float = 0
     effort: Effort = field(default_factory=Effort)
+    benchmark: str | None = None  # of a script's several, the only one to judge
     fault: Fault | None = None  # in a search: the only one to look for
     error_share: float = ERROR_RATE  # the part of that rate which one look at the runs may spend
     kept: KeptRuns | None = None  # in a search

@@ -37,6 +37,7 @@ class SideEntry(TypedDict):
     function: NotRequired[str]
     digest: NotRequired[str]  # of its code and arguments
     typical: NotRequired[float | None]  # seconds a call
+    failed: NotRequired[int]  # of its runs
     pairs: NotRequired[list[PairEntry]]
     processes: NotRequired[list[TraceEntry]]
 
@@ -81,6 +82,9 @@ class Evidence(TypedDict, total=False):
     sweep: list["Evidence"]
     at: object
     shown: ShownEntry
+    measures: dict[str, Verdict]  # of a comparison, the gravest first
+    sentences: dict[str, str]  # of each of those
+    benchmarks: dict[str, Verdict]
     stale: str
 
 
@@ -268,6 +272,7 @@ class Record(Ending):
     rerun: NotRequired[str]
     finished: NotRequired[str]
     seconds: NotRequired[float]
+    checkout: NotRequired[CheckoutEntry | None]  # of the bad side of `compare`
     depends: NotRequired[Depends]
     notebook: NotRequired[str]
     notebook_digest: NotRequired[str | None]

@@ -1,7 +1,9 @@
 """A subject as a record holds it."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from workbook.environments import commit
 from workbook.environments.repository import Repository, git
@@ -37,10 +39,22 @@ def subject_entry(use: Use) -> SubjectEntry:
         entry["own_index"] = list(filter(subject.has_own_index, subject.pins))
     if subject.files and subject.files.commit:
         entry["files"] = f"{os.path.relpath(subject.files.folder)}@{subject.files.commit}"
-    for source in subject.sources:
+    for source in filter(None, [subject.files, *subject.sources]):
         with suppress(WorkbookError):  # a folder need not be in git
             entry["checkout"] = _checkout(source)
     return entry
+
+
+def checkout_among(words: Sequence[str]) -> CheckoutEntry | None:
+    """Of a side that is given as FOLDER or FOLDER@REVISION, even if nothing in it can be read."""
+    for word in words:
+        name, _, revision = (word, "", "") if os.path.isdir(word) else word.rpartition("@")
+        folder = Path(name).expanduser()
+        with suppress(WorkbookError):
+            if name and Repository(folder).commit("HEAD") and Repository(folder).tracked():
+                pinned = Repository(folder).commit(revision) if revision else None
+                return _checkout(Source(folder, pinned))
+    return None
 
 
 def _checkout(source: Source) -> CheckoutEntry:

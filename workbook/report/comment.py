@@ -41,7 +41,7 @@ def render(matrix: Matrix, screen: FirstScreen, sections: list[Section]) -> str:
 
 
 def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
-    parts = [f"## {sentence(matrix.title[:MAX_TITLE])}"]
+    parts = [f"## {sentence((screen.title or matrix.title)[:MAX_TITLE])}"]
     parts += [f"> ⚠ {sentence(alert[:MAX_LINE])}" for alert in screen.alerts]
     blocks = [
         ToldFault(title, {name: text[:MAX_LINE] for name, text in lines.items()})

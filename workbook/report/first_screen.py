@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from workbook.measure.result import ToldFault
 from workbook.notebook import display, markup
 from workbook.records.model import HEADINGS, ClaimEntry
-from workbook.report import history, plots, what_ran
+from workbook.report import history_plots, nightly, plots, run_by_run, what_ran
+from workbook.report.history import History
 from workbook.report.matrix import MACHINE, Matrix, Picture, Row
 from workbook.text import listed, opening, plural
 
@@ -28,6 +29,7 @@ class FirstScreen:
     sums_up_matrix: bool  # whether the lines hold the matrix's own sentence
     faults: Sequence[ToldFault] = ()
     links: Mapping[str, str] = field(default_factory=dict)
+    title: str | None = None  # in place of the matrix's
 
     @property
     def blocks(self) -> list[ToldFault]:
@@ -37,6 +39,8 @@ class FirstScreen:
 def of(matrix: Matrix) -> FirstScreen:
     if not matrix.rows:
         return FirstScreen({HEADINGS["wrong"]: matrix.sentence}, [], matrix.found.issue, None, True)
+    if history := nightly.history_of(matrix):
+        return _of_history(history, matrix)
     row = matrix.lead
     own, unfinished = row.record.get("summary"), row.record.get("unfinished")
     cut_short = bool(unfinished and unfinished["main"])
@@ -67,6 +71,16 @@ def of(matrix: Matrix) -> FirstScreen:
         faults=faults,
         links=links,
     )
+
+
+def _of_history(history: History, matrix: Matrix) -> FirstScreen:
+    brief = nightly.brief(history, unread=len(matrix.found.damage))
+    lines = {name: getattr(brief, key) for key, name in HEADINGS.items() if getattr(brief, key)}
+    if not history.runs[-1].has_failed:
+        lines[HEADINGS["sure"]] = " ".join([brief.sure, *_sure(matrix)]).strip()
+    links = {words: one for words, one in brief.links.items() if ADDRESS.fullmatch(one)}
+    plot = history_plots.states(history)
+    return FirstScreen(lines, [], None, plot, True, brief.faults, links, brief.title)
 
 
 def _wrong(matrix: Matrix, cut_short: bool) -> str:
@@ -179,7 +193,7 @@ def _alerts(matrix: Matrix) -> Iterator[str]:
     elif unfinished and unfinished["interrupted"]:
         yield "The notebook was interrupted."
     yield from what_ran.short_pools(matrix)[:1]
-    yield from list(history.news(matrix))[:MAX_OF_A_KIND]
+    yield from list(run_by_run.news(matrix))[:MAX_OF_A_KIND]
 
 
 def _stale_parts(matrix: Matrix) -> Iterator[str]:

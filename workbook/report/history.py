@@ -1,201 +1,271 @@
-"""Each claim over several runs: what is wrong now, since when, and at which commit."""
+"""Several runs of one point as series: for each benchmark or claim, its state in each run."""
 
+import ast
 import os
 import shlex
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
-from urllib.parse import quote
+from typing import NamedTuple
 
-from workbook.notebook.markup import escape, fenced, look, sentence
+from workbook.measure.comparison.measures import ERROR, MEASURES
+from workbook.measure.result import Verdict
+from workbook.notebook.markup import Look, look
 from workbook.records.archive import Stored
-from workbook.records.model import CheckoutEntry, ClaimEntry, Record
-from workbook.report import plots
+from workbook.records.model import CheckoutEntry, ClaimEntry, Evidence, Record, SubjectEntry
 from workbook.report.gather import is_comparison
-from workbook.report.matrix import Matrix, Picture, measured
+from workbook.subjects.script_source import ScriptSource
 from workbook.text import listed, shortened, shown
 
-MAX_PLOTS, MAX_SERIES, MAX_RUNS = 8, 40, 30
-MAX_NAMED_CHANGES = 4
-REASON_ROOM = 300  # characters
+FINE = Look("○", "no worse", "clear")
+UNSETTLED = Look("?", "not settled", "unsure")
+NO_BASELINE = Look("–", "no baseline", "absent")
+FAULTS = {
+    "error": Look("✕", "fails", "broken"),
+    "value": Look("■", "returns another result", "fault"),
+    "time": Look("▲", "is slower", "fault"),
+    "memory": Look("◆", "uses more memory", "fault"),
+    "warning": Look("▼", "gives a new warning", "fault"),
+}
+WORSE = Look("●", "is worse", "fault")  # by any other measure
+NOT_MEASURES = ("worse", "results_agree")  # among the claims of a comparison
+SHORT_HASH, VALUE_ROOM = 10, 40  # characters
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    number: int  # from 1
+    date: str  # with its number, if another run has the same
+    record: Record
+    notebook: Path
+
+    @property
+    def has_failed(self) -> bool:
+        return self.record["status"] != "ok"
+
+    @property
+    def settings(self) -> Mapping[str, object]:
+        return self.record["defaults"] | self.record["parameters"]
+
+    @property
+    def script(self) -> str:
+        """Empty for a command."""
+        path = str(self.settings.get("script") or "")
+        return os.path.normpath(path) if path else ""
+
+    @property
+    def workload(self) -> str:
+        return self.script or shlex.join(self.words("command"))
+
+    def words(self, setting: str) -> list[str]:
+        value = self.settings.get(setting)
+        return list(map(str, value)) if isinstance(value, list) else []
+
+    @property
+    def sides(self) -> list[SubjectEntry]:
+        """The good one and the bad one, if it compared two."""
+        claims = self.record["claims"] if is_comparison(self.record) else []
+        evidence = (claims[0]["evidence"] if claims else None) or Evidence()
+        subjects = self.record["subjects"]
+        return [subjects[side["subject"]] for side in evidence.get("sides", [])]
+
+    @property
+    def checkout(self) -> CheckoutEntry | None:
+        """The bad side's."""
+        return self.sides[-1].get("checkout") if self.sides else self.record.get("checkout")
+
+    @property
+    def commit(self) -> str:
+        return self.checkout["commit"][:SHORT_HASH] if self.checkout else ""
+
+    @property
+    def baseline(self) -> "Baseline | None":
+        if not self.sides:
+            return None
+        good = self.sides[0]
+        return Baseline(tuple(self.words("good")), good["label"], good.get("checkout"))
+
+
+class Baseline(NamedTuple):
+    words: tuple[str, ...]  # as they were typed. What they stand for may move.
+    label: str
+    checkout: CheckoutEntry | None
+
+    @property
+    def name(self) -> str:
+        """With a revision as it was typed, in place of its hash."""
+        revisions = [word.rpartition("@")[2] for word in self.words if "@" in word]
+        if not (self.checkout and len(revisions) == 1):
+            return self.label
+        short = self.checkout["commit"][:SHORT_HASH]
+        return self.label if short in revisions[0] else self.label.replace(short, revisions[0])
 
 
 @dataclass(frozen=True)
+class State:
+    look: Look
+    claim: ClaimEntry
+    faults: Mapping[str, str] = field(default_factory=dict)  # each one's sentence, by its measure
+    clear: Sequence[str] = ()  # the measures in which it is known to have none
+    code: str = ""  # of a benchmark, with the script's set-up and without its own name
+
+    @property
+    def words(self) -> str:
+        return listed([fault_look(one).word for one in self.faults] or [self.look.word])
+
+
+@dataclass
 class Series:
-    name: str
-    records: list[Record]  # of every run, whether it made this claim or not
-    claims: dict[int, ClaimEntry]  # by the run's number, from 1
+    name: str  # its latest
+    states: dict[Run, State]  # the oldest first, and only of the runs that have it
+    earlier_names: list[str] = field(default_factory=list)
 
     @property
-    def changes(self) -> list[tuple[int, int]]:
-        """Each two runs between which the verdict changed."""
-        return [(a, b) for a, b in pairwise(self.claims) if self.word(a) != self.word(b)]
+    def latest(self) -> Run:
+        return list(self.states)[-1]
 
     @property
-    def is_news(self) -> bool:
-        """Whether it has changed, and stays so. A fault that has been mended is no news."""
-        latest = self.claims.get(len(self.records))
-        if not (latest and self.changes):
-            return False
-        if is_comparison(self.records[-1]):
-            fine = "not_reproduced" if latest["role"] == "symptom" else "reproduced"
-            return latest["verdict"] not in (fine, "skipped")
-        return latest["verdict"] != self.claims[min(self.claims)]["verdict"]
-
-    def word(self, run: int) -> str:
-        return look(self.claims[run]["verdict"], self.claims[run]["role"]).word
-
-    @property
-    def sentence(self) -> str:
-        first = self.word(min(self.claims))
-        if not self.changes:
-            which = " that measured it" if len(self.claims) < len(self.records) else ""
-            return f"{self.name}: {first} in all {len(self.claims)} runs{which}."
-        later = [
-            f"{self.word(run)} from run {run} ({_when(self.records[run - 1])})"
-            for _, run in self.changes[-MAX_NAMED_CHANGES:]
+    def changes(self) -> list[Run]:
+        """The runs in which its state was not that of the one before."""
+        states = self.states
+        return [
+            now for before, now in pairwise(states) if states[before].words != states[now].words
         ]
-        return f"{self.name}: {first} at first, then {', then '.join(later)}."
+
+
+class History:
+    def __init__(self, stored: Sequence[Stored], axes: Sequence[str] = ()) -> None:
+        days = Counter(map(_day, stored))
+        self.runs: list[Run] = []
+        for number, one in enumerate(stored, 1):
+            date = _day(one) if days[_day(one)] == 1 else f"{_day(one)} (run {number})".strip()
+            self.runs.append(Run(number, date, one.record, one.notebook))
+        self.is_of_compare = is_of_compare(stored[-1].record)
+        if self.is_of_compare:
+            self.series = _of_benchmarks(self.runs)
+        else:
+            self.series = _of_claims(self.runs, axes)
 
     @property
-    def bisection(self) -> str | None:
-        """The command that finds the commit with which it last began to reproduce."""
-        good: CheckoutEntry | None = None
-        ends = None
-        for run, claim in self.claims.items():
-            if not (checkout := _checkout(self.records[run - 1])):
-                continue
-            if claim["verdict"] == "not_reproduced":
-                good = checkout
-            elif claim["verdict"] == "reproduced" and good:
-                ends = good, checkout, self.records[run - 1]
-                good = None
-        if not ends or ends[0]["commit"] == ends[1]["commit"]:
-            return None
-        return _bisect_command(*ends)
+    def ran(self) -> list[Run]:
+        return [run for run in self.runs if not run.has_failed]
+
+    @property
+    def new_baselines(self) -> list[Run]:
+        measured = [run for run in self.runs if run.baseline]
+        return [now for before, now in pairwise(measured) if before.baseline != now.baseline]
 
 
-def series(matrix: Matrix) -> list[Series]:
-    """What is news comes first, and then what has changed."""
-    all_series: list[Series] = []
-    for runs in matrix.found.history:
-        all_series += _series_of_point([run.record for run in runs], matrix.axes)
-    return sorted(all_series, key=lambda series: (not series.is_news, not series.changes))
+def is_of_compare(record: Record) -> bool:
+    return is_comparison(record) and record["investigation"].startswith("compare-")
 
 
-def news(matrix: Matrix) -> Iterator[str]:
-    for one in series(matrix):
-        if one.is_news and one.bisection:
-            yield f"{one.sentence} To find the commit, run `{one.bisection}`."
-        elif one.is_news:
-            yield one.sentence
+def fault_look(measure: str) -> Look:
+    return FAULTS.get(measure, WORSE)
 
 
-def _series_of_point(records: list[Record], axes: list[str]) -> list[Series]:
-    values = records[-1]["parameters"]
+def _day(stored: Stored) -> str:
+    return stored.record.get("finished", "")[: len("YYYY-MM-DD")]
+
+
+def _of_claims(runs: list[Run], axes: Sequence[str]) -> list[Series]:
+    values = runs[-1].record["parameters"]
     at = ", ".join(
-        f"{axis} {shortened(shown(values[axis]), 40)}" for axis in axes if axis in values
+        f"{axis} {shortened(shown(values[axis]), VALUE_ROOM)}" for axis in axes if axis in values
     )
-    by_claim: dict[str, Series] = {}
-    for run, record in enumerate(records, 1):
-        for claim in record["claims"]:
+    by_id: dict[str, Series] = {}
+    for run in runs:
+        for claim in run.record["claims"]:
             id = claim["id"]
-            series = by_claim.setdefault(id, Series(f"{id} at {at}" if at else id, records, {}))
-            series.claims[run] = claim
-    if is_comparison(records[-1]) and len(by_claim) > 1:
-        by_claim.pop("worse", None)  # which only repeats the worst of the others
-    return [series for series in by_claim.values() if len(series.claims) > 1]
+            series = by_id.setdefault(id, Series(f"{id} at {at}" if at else id, {}))
+            series.states[run] = State(look(claim["verdict"], claim["role"]), claim)
+    return [series for series in by_id.values() if len(series.states) > 1]
 
 
-def blocks(matrix: Matrix, out: Path) -> Iterator[str | Picture]:
-    for number, one in enumerate(series(matrix)[:MAX_SERIES]):
-        yield escape(one.sentence)
-        if one.bisection:
-            yield fenced(one.bisection, "sh")
-        if number < MAX_PLOTS:
-            plot = plots.run_by_run(one.name, one.claims, len(one.records), _marks(one.records))
-            yield from filter(None, [plot])
-    for runs in matrix.found.history[:MAX_PLOTS]:
-        new_baselines = _marks([run.record for run in runs])["new baseline"]
-        lines = [
-            _line(number, run, number in (1, *new_baselines), out)
-            for number, run in enumerate(runs, 1)
-        ]
-        yield "\n".join(reversed(lines[-MAX_RUNS:]))
+def _of_benchmarks(runs: list[Run]) -> list[Series]:
+    """In the order of the latest script, after those that have left it."""
+    by_name: dict[str, Series] = {}
+    for run in runs:
+        states = _states_in(run)
+        for name, state in states.items():
+            gone = [one for one in by_name.values() if one.name not in states]
+            same = [one for one in gone if one.states[one.latest].code == state.code]
+            if name in by_name:
+                series = by_name.pop(name)
+            elif same:  # it has been renamed
+                old = by_name.pop(same[-1].name)
+                series = Series(name, old.states, [*old.earlier_names, old.name])
+            else:
+                series = Series(name, {})
+            series.states[run] = state
+            by_name[name] = series
+    return list(by_name.values())
 
 
-def _marks(records: list[Record]) -> dict[str, list[int]]:
-    """The runs at which something happened that is no claim's."""
-    failed = [run for run, record in enumerate(records, 1) if record["status"] == "error"]
-    new_baselines = [
-        run
-        for run, (before, now) in enumerate(pairwise(records), 2)
-        if is_comparison(now) and before["parameters"]["good"] != now["parameters"]["good"]
+def _states_in(run: Run) -> dict[str, State]:
+    """A script without benchmarks, or a command, counts as one."""
+    claims = {claim["id"]: claim for claim in run.record["claims"]}
+    if run.has_failed or not claims:
+        return {}
+    main, source = next(iter(claims.values())), str(run.settings["source"])
+    states = {}
+    for name in _evidence(main).get("benchmarks", {}):
+        evidence = _evidence(claims[name])
+        state = _state(claims[name], evidence.get("measures", {}), evidence.get("sentences", {}))
+        states[name] = replace(state, code=_code_of(name, source))
+    if not states:
+        by_measure = {id: claim for id, claim in claims.items() if id not in NOT_MEASURES}
+        verdicts = {id: claim["verdict"] for id, claim in by_measure.items()}
+        sentences = {id: claim["sentence"] for id, claim in by_measure.items()}
+        states[run.workload] = replace(_state(main, verdicts, sentences), code=source)
+    verdicts_of_parts = {state.claim["verdict"] for state in states.values()}
+    if main["verdict"] == "inconclusive" and "inconclusive" not in verdicts_of_parts:
+        # Something was left out of the whole comparison, so no part of it is known to be fine.
+        return {name: State(UNSETTLED, main, code=state.code) for name, state in states.items()}
+    return states
+
+
+def _state(
+    claim: ClaimEntry, verdicts: Mapping[str, Verdict], sentences: Mapping[str, str]
+) -> State:
+    if claim["verdict"] == "skipped":
+        return State(NO_BASELINE, claim, clear=[ERROR.name])
+    faults = {
+        measure: sentences.get(measure, claim["sentence"])
+        for measure, verdict in verdicts.items()
+        if verdict == "reproduced"
+    }
+    if claim["verdict"] == "inconclusive" and _fails_on_both_sides(claim):
+        faults = {ERROR.name: claim["sentence"]}
+    if claim["verdict"] == "inconclusive" and not faults:
+        return State(UNSETTLED, claim, clear=[ERROR.name] if ERROR.name not in verdicts else [])
+    # A failure hides all else. Otherwise a measure is left out only where it had nothing to tell.
+    unlisted: Verdict = "inconclusive" if ERROR.name in faults else "not_reproduced"
+    clear = [
+        one for one in {*MEASURES, *verdicts} if verdicts.get(one, unlisted) == "not_reproduced"
     ]
-    return {"the run failed": failed, "new baseline": new_baselines}
+    return State(fault_look(next(iter(faults))) if faults else FINE, claim, faults, clear)
 
 
-def _line(number: int, run: Stored, names_baseline: bool, out: Path) -> str:
-    record = run.record
-    title = f"Run {number}"
-    page = run.notebook.parent.with_name(f"{record['investigation']}.html")
-    if page.is_file() and page.resolve().is_relative_to(out.resolve().parent):
-        title = f"[{title}]({quote(os.path.relpath(page, out))})"
-    facts = [f"- **{title}**", f"{_date(record)} UTC"]
-    if checkout := _checkout(record):
-        short, address = f"`{checkout['commit'][:10]}`", checkout["address"]
-        commit = f"[{short}]({quote(address, safe=':/')})" if address else short
-        facts.append(f"commit {commit}{' with edits' if checkout['has_edits'] else ''}")
-    if names_baseline and is_comparison(record) and (good := record["parameters"]["good"]):
-        words = good if isinstance(good, list) else [good]
-        facts.append(escape(f"against {' '.join(map(str, words))}"))
-    return f"{', '.join(facts)}. {sentence(_outcome(record))}"
+def _evidence(claim: ClaimEntry) -> Evidence:
+    return claim["evidence"] or Evidence()
 
 
-def _outcome(record: Record) -> str:
-    if record["status"] == "error":
-        return f"It failed: {shortened(record['reason'] or '', REASON_ROOM)}"
-    summary = record.get("summary")
-    if summary and is_comparison(record):
-        return shortened(summary["wrong"], REASON_ROOM)
-    verdicts = [
-        f"`{claim['id']}` {look(claim['verdict'], claim['role']).word} {measured(claim)}".strip()
-        for claim in record["claims"][:MAX_NAMED_CHANGES]
-    ]
-    return f"{listed(verdicts)}." if verdicts else ""
+def _fails_on_both_sides(claim: ClaimEntry) -> bool:
+    sides = _evidence(claim).get("sides", [])
+    return bool(sides) and all(side.get("failed") for side in sides)
 
 
-def _checkout(record: Record) -> CheckoutEntry | None:
-    """The bad side's, if that was built from git."""
-    if not (is_comparison(record) and record["reproduction"]):
-        return None
-    bad = record["subjects"].get(record["reproduction"]["sides"][-1]["subject"])
-    return bad.get("checkout") if bad else None
-
-
-def _bisect_command(good: CheckoutEntry, bad: CheckoutEntry, record: Record) -> str:
-    values = record["defaults"] | record["parameters"]
-    script = [os.path.normpath(str(values["script"]))] if values["script"] else []
-    words = ["workbook", "bisect", *script, bad["folder"]]
-    words += ["--good", good["commit"][:10], "--bad", bad["commit"][:10]]
-    for name in ("measure", "threshold", "rtol", "atol", "score", "loss", "margin", "python"):
-        if values.get(name):
-            words += [f"--{name}", str(values[name])]
-    requirements, variables, command = map(values.get, ("requirements", "env", "command"))
-    if isinstance(requirements, list):
-        words += [f"--with={requirement}" for requirement in requirements]
-    if isinstance(variables, dict):
-        words += [f"--env={name}={value}" for name, value in variables.items()]
-    if isinstance(command, list) and command:
-        words += ["--", *command]
-    return shlex.join(words)
-
-
-def _when(record: Record) -> str:
-    checkout = _checkout(record)
-    return f"{_date(record)}, commit {checkout['commit'][:10]}" if checkout else _date(record)
-
-
-def _date(record: Record) -> str:
-    return record.get("finished", "")[: len("YYYY-MM-DDThh:mm")].replace("T", " ")
+def _code_of(benchmark: str, source: str) -> str:
+    script = ScriptSource(source, Path())
+    if benchmark not in script.benchmarks:  # a line that is marked with %timeit
+        return f"{benchmark}\n{source}"
+    statements: list[ast.stmt] = []
+    for node in script.tree.body:
+        if not isinstance(node, ast.FunctionDef) or node.name not in script.benchmarks:
+            statements.append(node)
+        elif node.name == benchmark:
+            statements += node.body
+    return "\n".join(map(ast.unparse, statements))

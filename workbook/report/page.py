@@ -31,8 +31,9 @@ def render(
 ) -> str:
     """`files` are offered as downloads, with the patches and the notebook."""
     first_line = next(iter(screen.lines.values()))
+    title = screen.title or matrix.title
     summary = {
-        "title": matrix.title[:MAX_TITLE],
+        "title": title[:MAX_TITLE],
         "sentence": first_line[:MAX_SENTENCE],
         "tally": matrix.tally,
     }
@@ -52,7 +53,8 @@ def render(
     across_matrix = plots.across_matrix(matrix)
     values = {
         "matrix": matrix,
-        "title": _inline(matrix.title),
+        "title": _inline(title),
+        "plain_title": title,
         "summary": json.dumps(summary),
         "date": finished[:10],
         "version": workbook.__version__,

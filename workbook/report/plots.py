@@ -1,7 +1,6 @@
-"""The plots that a report draws itself: one claim's figure at every point, or in every run."""
+"""The plot that a report draws of a matrix: one claim's figure at every point."""
 
 import textwrap
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from workbook.measure.result import RATIO
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
 MAX_NAMED_POINTS = 30  # more are only numbered
 NAME_WIDTH, NAME_LINES, LINE_HEIGHT = 20, 5, 0.18  # characters, lines and inches
 MARKERS = {"reproduced": "s", "not_reproduced": "o"}
-LINES = {"the run failed": (look("error").colour, "--"), "new baseline": ("black", ":")}
 
 
 def across_matrix(matrix: Matrix) -> Picture | None:
@@ -30,7 +28,9 @@ def across_matrix(matrix: Matrix) -> Picture | None:
     # It is one claim of one notebook, so the first point's unit and guides serve for all.
     rows = list(by_row)
     claim, unit = rows[0].claims[id], by_row[rows[0]].unit
-    canvas, axes = figures.figure(claim["statement"], _label(unit), "Point, in the matrix's order")
+    canvas, axes = figures.figure(
+        claim["statement"], axis_label(unit), "Point, in the matrix's order"
+    )
     for y, (row, found) in enumerate(by_row.items(), 1):
         colour = _mark(axes, row.claims[id], found.value, y)
         if found.interval:
@@ -53,39 +53,7 @@ def across_matrix(matrix: Matrix) -> Picture | None:
     return Picture(figures.png(canvas), f"{claim['statement']}, across the matrix")
 
 
-def run_by_run(
-    name: str, claims: dict[int, ClaimEntry], runs: int, marks: dict[str, list[int]]
-) -> Picture | None:
-    """None unless two runs have a figure. `marks` has the runs for each kind of line."""
-    by_run = {run: found for run, claim in claims.items() if (found := quantity(claim))}
-    units = Counter(found.unit for found in by_run.values())
-    if max(units.values(), default=0) < 2:
-        return None
-    unit = RATIO if units[RATIO] > 1 else max(units, key=units.__getitem__)  # an axis has one
-    by_run = {run: found for run, found in by_run.items() if found.unit == unit}
-
-    title = f"{name}, run by run"
-    canvas, axes = figures.figure(title, "Run", _label(unit))
-    axes.plot(list(by_run), [found.value for found in by_run.values()], color=figures.GUIDE, lw=0.8)
-    for run, claim in claims.items():
-        if found := by_run.get(run):
-            colour = _mark(axes, claim, run, found.value)
-            if found.interval:
-                axes.vlines(run, *found.interval, color=colour)
-        else:
-            style = look(claim["verdict"], claim["role"])
-            words = f"{style.word}, by another measure"
-            axes.axvline(run, color=style.colour, lw=5, alpha=0.4, label=words)
-    for words, (colour, line) in LINES.items():
-        for run in marks[words]:
-            axes.axvline(run, color=colour, linestyle=line, label=words)
-    axes.set_xlim(0.5, runs + 0.5)
-    figures.whole_ticks(axes.xaxis)
-    figures.legend_below(canvas)
-    return Picture(figures.png(canvas), title)
-
-
-def _label(unit: str) -> str:
+def axis_label(unit: str) -> str:
     return "Ratio (×)" if unit == RATIO else figures.plain(f"Measured ({unit or 'no unit'})")
 
 

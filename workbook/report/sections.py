@@ -11,7 +11,7 @@ from workbook.notebook import markup
 from workbook.notebook.markup import basis_text, escape, fenced, sentence, table
 from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
-from workbook.report import history, script, script_figures, what_ran
+from workbook.report import run_by_run, script, script_figures, what_ran
 from workbook.report.gather import is_comparison
 from workbook.report.matrix import Matrix, Picture, measured
 from workbook.subjects.kinds import Command, Suite
@@ -36,7 +36,7 @@ def sections(matrix: Matrix, has_script: bool, out: Path) -> list[Section]:
     has_faults = bool(summary and summary.get("faults"))  # whose blocks say the same, apart
     all_sections = [
         Section("What failed", list(_failures(matrix))),
-        Section("Run by run", list(history.blocks(matrix, out))),
+        Section("Run by run", list(run_by_run.blocks(matrix, out))),
         Section("Cells whose output differs", list(_cells(matrix))),
         Section("The reproduction", list(_reproduction(matrix))),
         Section("The answer in full", list(_notes(matrix, "answer")), folded=has_faults),
@@ -165,7 +165,8 @@ def _failures(matrix: Matrix) -> Iterator[Content]:
     yield from map(escape, scrub(matrix.damage[:MAX_LISTED]))
     for row in failed[:MAX_LISTED]:
         failure = row.record["failure"] or FailedCell(cell=None, source="", output="")
-        cell = f" In code cell {failure['cell']}:" if failure["cell"] else ""
+        is_authors = failure["cell"] and not is_comparison(row.record)  # or the cell is our own
+        cell = f" In code cell {failure['cell']}:" if is_authors else ""
         yield f"**{escape(row.label)}**: {escape(row.reason)}.{cell}"
         if cell:
             yield fenced(failure["source"][:MAX_FAILED_SOURCE], "python")

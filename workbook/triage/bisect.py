@@ -8,6 +8,7 @@ from typing import Any
 
 from workbook import progress
 from workbook.host import parallel
+from workbook.measure.comparison.compare import check_benchmark
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
@@ -44,6 +45,7 @@ def bisect(
     *,
     measure: str | None = None,
     find_fix: bool = False,
+    benchmark: str | None = None,
     python: str | Path | None = None,
     requirements: Sequence[str] = (),
     env: Mapping[str, object] | None = None,
@@ -61,15 +63,19 @@ def bisect(
 
     If `package` is the path of a git checkout, the ends are revisions and the search is of commits.
     Nothing is blamed unless the two ends differ, and the final neighbours differ too.
+    Of a script's several benchmarks it follows the worst, or the one that `benchmark` names.
     """
     question = Question.from_options(
         measure, threshold, budget, rtol, atol, score, loss, margin
     ).for_a_search()
     shared = Shared(python, requirements, env, device=device)
     good, bad = (end.removeprefix(f"{package}==") for end in (good, bad))
-    history = history_of(as_workload(workload), package, good, bad, shared)
+    work = as_workload(workload)
+    if benchmark:
+        check_benchmark(benchmark, work.on(Subject()))
+    history = history_of(work, package, good, bad, shared)
     with parallel.at_most(jobs):
-        return Bisector.from_the_ends(history, question).run(find_fix)
+        return Bisector.from_the_ends(history, replace(question, benchmark=benchmark)).run(find_fix)
 
 
 def history_of(

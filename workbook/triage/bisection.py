@@ -11,7 +11,7 @@ from workbook.environments.commit import Commit
 from workbook.errors import option
 from workbook.measure.comparison.measures import MEASURES
 from workbook.measure.comparison.result import Comparison
-from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT, versions
+from workbook.measure.comparison.wording import LINE_ROOM, STATEMENT, title, versions
 from workbook.measure.finding import Finding
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
@@ -246,7 +246,24 @@ class Bisection(Measurement):
             good, bad = self.onset.before, self.onset.after
         elif not self.steps and len(self.ends.results) > 1:
             statement = STATEMENT
-        return statement.format(good=good.short, bad=f"{self.package} {bad.short}")
+        sides = {"good": good.short, "bad": f"{self.package} {bad.short}"}
+        return self._of_its_benchmark(statement.format(**sides))
+
+    def _of_its_benchmark(self, text: str) -> str:
+        if not (self.ends.benchmarks and self.steps):
+            return text
+        case = self.ends.cases.bad
+        return f"{title(case.function, case)}: {text}"
+
+    def _about_other_benchmarks(self) -> list[str]:
+        worse = self.ends.benchmarks_that_are("reproduced")
+        others = [name for name in worse if name != self.ends.cases.bad.function]
+        if not others:
+            return []
+        return [
+            f"{self.bad_end.short} is also worse in {listed(others)}, which this search did not"
+            f" follow. To follow that, give `--benchmark {others[0]}`."
+        ]
 
     def describe(self) -> Words:
         remarks = []
@@ -333,13 +350,13 @@ class Bisection(Measurement):
         if not (onset and onset.is_exact):
             return ends._replace(where=" ".join(where), do="Try those that remain by hand.")
         sure = ["The two neighbours were measured against each other.", *onset.also_differ()]
-        wrong = opening(self.closest.words.sentences, LINE_ROOM)
+        wrong = self._of_its_benchmark(opening(self.closest.words.sentences, LINE_ROOM))
         return Brief(
             self.statement,
             wrong,
             " ".join(where),
             self._advice(onset),
-            " ".join([*sure, ends.sure]),
+            " ".join([*sure, *self._about_other_benchmarks(), ends.sure]),
             links=self.links,
         )
 
@@ -354,7 +371,8 @@ class Bisection(Measurement):
         if self.recovery and self.good_again:
             return f"Upgrade to {self.package} {self.recovery.after.short}, which is good again."
         if self.guilty_commit:
-            return f"Review or revert commit {onset.after.short}. The one before it is good."
+            scope = f" in {self.ends.cases.bad.function}" if self.ends.benchmarks else ""
+            return f"Review or revert commit {onset.after.short}. The one before it is good{scope}."
         if self.searched_for_fix:
             return f"{stay} No later release that was tried is good."
         return f"{stay} `{option('--find-fix', True)}` looks for a later fix."

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from workbook import progress
-from workbook.errors import InputError, SubjectError, at_least
+from workbook.errors import InputError, SubjectError, at_least, suggest
 from workbook.measure import noticing, steady
 from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, SCORE, TIME, VALUE
-from workbook.measure.comparison.result import Comparison, ranked
+from workbook.measure.comparison.result import Comparison, Gap, ranked
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, MoreRuns, Weight, rank
 from workbook.measure.measure import Measure
@@ -24,6 +24,9 @@ from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
+NO_BASELINE = (
+    "If the script needs something new, use that inside the one benchmark, and not at the top."
+)
 
 
 def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
@@ -68,14 +71,26 @@ def comparison_of(cases: Sides[Case], question: Question) -> Comparison:
         return _of_benchmarks(cases, question)
     if cases.bad.is_whole_suite:
         return suites.comparison(cases, question, comparison_of)
-    collector = _collector(cases, question)
+    found = _as_asked(_collector(cases, question))
+    if found.results[found.lead].is_empty and not cases.bad.kind.is_script:
+        raise InputError(RETURNS_NOTHING)
+    return found
+
+
+def check_benchmark(name: str, case: Case) -> None:
+    if name not in case.benchmarks:
+        raise InputError(
+            f"{case.workload.name} has no benchmark '{name}'. {suggest(name, case.benchmarks)}"
+        )
+
+
+def _as_asked(collector: Collector) -> Comparison:
+    question = collector.question
     if not collector.are_scripts and question.measure in (None, TIME.name):
         return _of_timed_function(collector)
     if question.measure is None or question.measure == ALL:
         return _comparison(collector, _by_every_measure(collector))
     finding = run_and_judge(measures.named(question.measure), collector)
-    if finding.is_empty and not collector.are_scripts:
-        raise InputError(RETURNS_NOTHING)
     return _comparison(collector, {question.measure: finding})
 
 
@@ -247,14 +262,22 @@ def _of_timed_function(collector: Collector) -> Comparison:
 
 def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
     """They share one error rate, so that more benchmarks bring no more false alarms."""
-    names = cases.bad.benchmarks
+    names = [question.benchmark] if question.benchmark else cases.bad.benchmarks
     shared = question.with_effort(tries=question.effort.tries * len(names))
     each = {}
     for name in names:
         with progress.step(name):
-            each[name] = comparison_of(
-                Sides(cases.good.benchmark(name), cases.bad.benchmark(name)), shared
-            )
+            own = Sides(cases.good.benchmark(name), cases.bad.benchmark(name))
+            each[name] = _of_one_benchmark(_collector(own, shared))
+    new = {
+        name: one.results[ERROR.name].sentence
+        for name, one in each.items()
+        if one.only_good_fails and not one.cases.bad.kind.is_script
+    }
+    judged = {name: one for name, one in each.items() if name not in new}
+    if not judged:
+        gap = Gap(f"No benchmark runs on the good side. {new[names[0]]}", NO_BASELINE)
+        return replace(each[names[0]], without_baseline=new, gaps=[gap])
 
     def gravity(one: Comparison) -> tuple[object, bool]:
         """A line that is timed warm says more of a slowdown than the cold run around it."""
@@ -262,8 +285,20 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
         weight = one.results[one.lead].weight
         return rank(one.verdict, weight), is_cold and one.verdict == "reproduced"
 
-    worst = min(each.values(), key=gravity)
-    return replace(worst, benchmarks=each)
+    worst = min(judged.values(), key=gravity)
+    return replace(worst, benchmarks=judged, without_baseline=new)
+
+
+def _of_one_benchmark(collector: Collector) -> Comparison:
+    """Whatever was asked, one that fails is judged by its errors, so that the others go on."""
+    try:
+        return _as_asked(collector)
+    except SubjectError as error:
+        found = _comparison(collector, {ERROR.name: run_and_judge(ERROR, collector)})
+        if found.verdict == "not_reproduced":  # it fails now and then, or only on the good side
+            failed = f"{collector.cases.bad.function} was not measured. {error.headline}."
+            return replace(found, gaps=[Gap(failed, "Mend that benchmark.")])
+        return found
 
 
 def _comparison(collector: Collector, findings: dict[str, Finding]) -> Comparison:

@@ -52,6 +52,8 @@ class Comparison(Measurement):
     unchecked: str | None = None  # why they could not be compared
     # With several benchmarks, each one's own. The other fields are then those of the worst.
     benchmarks: dict[str, "Comparison"] = field(default_factory=dict)
+    # The benchmarks that only the bad side can run, as new ones are, each with what stops it.
+    without_baseline: dict[str, str] = field(default_factory=dict)
     survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
     collected: Runs | None = None  # the whole runs that were judged
     is_probable: bool = False  # whether its fault has yet to be confirmed by more runs
@@ -73,9 +75,17 @@ class Comparison(Measurement):
     @property
     def results_agree(self) -> Verdict | None:
         """The check that goes with timing a function, unless values are among the measures."""
-        if VALUE.name in self.results or not (self.agreement or self.unchecked):
+        has_values = any(VALUE.name in one.results for one in [self, *self.benchmarks.values()])
+        if has_values or not (self.agreement or self.unchecked):
             return None
         return opposite(self.agreement.verdict) if self.agreement else "skipped"
+
+    @property
+    def only_good_fails(self) -> bool:
+        errors = self.results.get(ERROR.name)
+        if not isinstance(errors, Errors):
+            return False
+        return errors.failed.good.is_always and not errors.failed.bad.events
 
     @property
     def doubts(self) -> list[str]:
@@ -99,12 +109,12 @@ class Comparison(Measurement):
         # Where one measure has found a fault, that is the main claim.
         is_alone = len(self.results) == 1 and self.verdict == self.measures[self.lead]
         is_spoken_for = self.verdict == "reproduced" or is_alone
-        if self.benchmarks or not is_spoken_for:
+        if self._by_benchmark or not is_spoken_for:
             claims.append(("worse", self._statement(), self))
         for name, benchmark in self.benchmarks.items():
             title = wording.title(name, benchmark.cases.bad)
             claims.append((name, f"{title}: {benchmark._statement(benchmark.lead)}", benchmark))
-        if not self.benchmarks:
+        if not self._by_benchmark:
             for name, finding in self.results.items():
                 claims.append((name, self._statement(name), self if self.survey else finding))
         return claims
@@ -138,11 +148,16 @@ class Comparison(Measurement):
 
     def record(self) -> Figures:
         own = {"measures": self.measures, "benchmarks": self._by_benchmark, "tests": self.tests}
-        return self.results[self.lead].record() | own
+        sentences = {name: finding.sentence for name, finding in self.results.items()}
+        return self.results[self.lead].record() | own | {"sentences": sentences}
 
     @property
     def _by_benchmark(self) -> dict[str, Verdict]:
-        return {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
+        judged = {name: benchmark.verdict for name, benchmark in self.benchmarks.items()}
+        return judged | dict.fromkeys(self.without_baseline, "skipped")
+
+    def benchmarks_that_are(self, verdict: Verdict) -> list[str]:
+        return [name for name, its in self._by_benchmark.items() if its == verdict]
 
     @property
     def _under_the_bar(self) -> Finding | None:
@@ -155,7 +170,7 @@ class Comparison(Measurement):
     def describe(self) -> Words:
         verdicts = self._by_benchmark or self.measures
         rows = [(name, verdict.replace("_", " ")) for name, verdict in verdicts.items()]
-        header = ["Benchmark" if self.benchmarks else "Measure", "Verdict"]
+        header = ["Benchmark" if self._by_benchmark else "Measure", "Verdict"]
         listing = suite_wording.listing(self.survey) if self.survey else Listing(header, rows)
         details = suite_wording.without_pytest(self.results[self.lead].details)
         return Words(self._sentences(), self._remarks(), details, listing)
@@ -180,18 +195,25 @@ class Comparison(Measurement):
         return of_the_suite
 
     def _of_benchmarks(self) -> list[str]:
+        names = self.benchmarks_that_are(self.verdict)
+        titles = [wording.title(name, self.benchmarks[name].cases.bad) for name in names]
         if self.verdict == "not_reproduced":
             by = " by enough to count" if self._under_the_bar else ""
-            return [f"None of the {len(self.benchmarks)} benchmarks is worse{by}."]
+            if len(names) == 1:
+                return [f"{titles[0]} is not worse{by}."]
+            return [f"None of the {len(names)} benchmarks is worse{by}."]
         sentences = []
-        for name, benchmark in self.benchmarks.items():
-            if benchmark.verdict == self.verdict:
-                first, *rest = benchmark.words.sentences
-                sentences += [f"{wording.title(name, benchmark.cases.bad)}: {first}", *rest]
+        if len(names) > 1:  # a first screen has no room for the words of each
+            state = "worse" if self.verdict == "reproduced" else "not settled"
+            sentences.append(f"{len(names)} benchmarks are {state}: {listed(titles)}.")
+        for name, title in zip(names, titles, strict=True):
+            first, *rest = self.benchmarks[name].words.sentences
+            sentences += [f"{title}: {first}", *rest]
         return sentences
 
     def _remarks(self) -> list[str]:
-        remarks = list(self.cases.bad.workload.remarks)
+        remarks = wording.without_baseline(list(self.without_baseline), self.sides.good.label)
+        remarks += self.cases.bad.workload.remarks
         remarks += [sentence for case in self.cases for sentence in case.subject.untested]
         for finding in self.results.values():
             remarks += finding.remarks
@@ -257,15 +279,12 @@ class Comparison(Measurement):
         return self._brief_of_swapped_sides(measure) or unsettled
 
     def _brief_of_swapped_sides(self, measure: str) -> Brief | None:
-        errors = self.results.get(ERROR.name)
-        if not isinstance(errors, Errors) or errors.failed.bad.events:
-            return None
-        if not errors.failed.good.is_always:
+        if not self.only_good_fails:
             return None
         good, bad = labels(self.sides)
         return Brief(
             f"{good} is the one that fails",
-            errors.sentence,
+            self.results[ERROR.name].sentence,
             f"The side that was given as bad, {bad}, is the better one.",
             "If the sides were given the wrong way round, swap them.",
             self._other_verdicts(measure),
@@ -311,7 +330,8 @@ class Comparison(Measurement):
     def _other_verdicts(self, measure: str) -> str:
         if self.benchmarks:
             others = {name: one for name, one in self._by_benchmark.items() if one != self.verdict}
-            return " ".join(wording.other_verdicts(others, self.verdict))
+            new = wording.without_baseline(list(self.without_baseline), self.sides.good.label)
+            return " ".join([*wording.other_verdicts(others, self.verdict), *new])
         others = {
             name: finding.verdict
             for name, finding in self.results.items()

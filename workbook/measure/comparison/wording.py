@@ -1,7 +1,7 @@
 """Phrases for a whole comparison, and for the four lines that open its report."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from workbook.errors import Site
 from workbook.measure.result import Verdict
@@ -24,6 +24,12 @@ def title(benchmark: str, case: Case) -> str:
     code = shortened(FUNCTION_HEAD.sub("", last_line), CODE_ROOM)
     line = case.kind.line_words(int(benchmark.removeprefix(TIMED_LINE)))
     return f"{line.capitalize()} (`{code}`)"
+
+
+def without_baseline(benchmarks: Sequence[str], good: str) -> list[str]:
+    if not benchmarks:
+        return []
+    return [f"There is no baseline for {listed(benchmarks)}, which {good} cannot run."]
 
 
 def rare_faults(runs: int) -> str:

@@ -35,6 +35,7 @@ class Watcher:
         self._began = 0.0  # zero while the clock is stopped
         self._idle_at_stop: "Any" = None  # None unless the script had threads running
         self._scope: "Any" = None
+        self._returned: "Any" = None  # in this step, which the caller's expression gives once more
         self._warned: "Set[Any]" = set()
         self._own_filters: "List[Any]" = []  # which show the warnings that Python hides
         self._profiler: "Any" = None
@@ -56,6 +57,7 @@ class Watcher:
         self.stop()
         self.trace(sys._getframe(1))
         self._line, self._name, self._kind, self._shown = line, name, kind, 0
+        self._returned = None
         self.note("step", line, name, kind, _printed())
         seeding.ENTROPY.restart(line, name, is_import=kind == "import")
         self._start()
@@ -111,7 +113,7 @@ class Watcher:
 
     def value(self, session: bool, value: "Any") -> "Any":
         """A bare expression, which a session would have shown."""
-        if value is not None and os.getpid() == self._pid:
+        if value is not None and value is not self._returned and os.getpid() == self._pid:
             self.stop()
             self.store("expression", "", value)
             if session:
@@ -122,6 +124,7 @@ class Watcher:
     def returned(self, value: "Any") -> "Any":
         if self._request["trace"]:
             self.value(False, value)
+            self._returned = value
         return value
 
     def trace(self, scope: "Any") -> None:

@@ -93,12 +93,24 @@ class Request:
             "attach": self.attach,
             "allow_write": writable.checked(self.allow_write),
         }
+        return self._plan(command, parameters, notebook)
+
+    def refused_plan(self, command: str, own: Parameters) -> Plan:
+        """Enough to record a refusal, and to know which of its words are secrets."""
+        parameters = own | {"command": self.words, "env": self.env, "source": ""}
+        parameters["script"] = os.path.abspath(self.script) if self.script else ""
+        with suppress(WorkbookError):
+            parameters["source"] = self._source
+        return self._plan(command, parameters)
+
+    def _plan(self, command: str, parameters: Parameters, notebook: str = "") -> Plan:
         bundled = ipynb.read(NOTEBOOKS / f"{notebook or command}.ipynb")
+        defaults = ipynb.parameter_defaults(bundled)
         return Plan(
-            name=f"{command}-{_slug(self.script.stem if self.script else workload.stem)}",
+            name=f"{command}-{_slug(self.script.stem if self.script else self.workload().stem)}",
             notebook=bundled,
             folder=Path.cwd(),
-            points=[Point({name: parameters[name] for name in ipynb.parameter_defaults(bundled)})],
+            points=[Point({name: parameters.get(name, defaults[name]) for name in defaults})],
             rerun=self.typed,
         )
 

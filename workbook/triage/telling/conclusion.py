@@ -56,10 +56,14 @@ def _of_comparison(found: Comparison, attach: Files) -> None:
     notes.require(*(case.subject for case in found.cases))
     for question in found.questions():
         claim(*question)
+    for name, cause in found.without_baseline.items():
+        claim(name, f"{name} is worse", skipped=f"It has no baseline. {cause}")
     _reproduction(found.results[found.lead], found.lead, attach)
     # A slowdown may be the price of a correction, and a speed-up the sign of a mistake.
     if found.results_agree:
         statement, reason = "Both sides return the same result", found.unchecked
+        if found.benchmarks:
+            statement += f" in {found.cases.bad.function}"
         claim(
             "results_agree", statement, found.agreement, role="check", negate=True, skipped=reason
         )

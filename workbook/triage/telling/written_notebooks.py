@@ -19,7 +19,7 @@ from workbook.measure.result import Measurement
 from workbook.notebook import notes, outputs, shell
 from workbook.records import extraction, ipynb, staleness
 from workbook.records.ipynb import Json, Notebook
-from workbook.records.model import KEY
+from workbook.records.model import KEY, CheckoutEntry
 from workbook.triage.intake.request import is_report
 from workbook.triage.telling.conclusion import conclude
 
@@ -40,6 +40,7 @@ def executed(
     error: BaseException | None,
     seconds: float,
     remarks: Sequence[str] = (),
+    checkout: CheckoutEntry | None = None,
 ) -> Notebook:
     """The bundled notebook, just as papermill would leave it after finding this."""
     notebook, (point,) = deepcopy(plan.notebook), plan.points
@@ -65,7 +66,8 @@ def executed(
     notebook["metadata"]["papermill"] = {"parameters": point.parameters}
     notebook["metadata"]["language_info"] = {"name": "python", "version": platform.python_version()}
     done = task.Task(plan, point, task.new_run())
-    return task.sealed(done, notebook, extraction.ending(notebook), seconds=round(seconds, 2))
+    ending = extraction.ending(notebook)
+    return task.sealed(done, notebook, ending, seconds=round(seconds, 2), checkout=checkout)
 
 
 def _error_output(error: BaseException) -> Json:
