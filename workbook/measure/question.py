@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from workbook.errors import InputError, at_least
+from workbook.errors import InputError, at_least, option
 from workbook.measure.fault import Fault
 from workbook.measure.kept import KeptRuns
 from workbook.subjects.hangs import HANG_AGAIN_SECONDS
@@ -56,7 +56,9 @@ class Question:
         at_least(1, threshold=self.threshold)
         at_least(0, budget=self.budget, rtol=self.rtol, atol=self.atol, margin=self.margin)
         if self.score is not None and self.loss is not None:
-            raise InputError("Both --score and --loss were given. Give one of them.")
+            raise InputError(
+                f"Give either {option('--score')} or {option('--loss')}, and not both."
+            )
 
     @classmethod
     def from_options(
@@ -78,9 +80,13 @@ class Question:
             measure, threshold, budget, rtol, atol, effort, score=score, loss=loss, margin=margin
         )
         if question.score_name is None and margin is not None:
-            raise InputError("--margin is that of a score. Name one with --score or --loss.")
+            raise InputError(
+                f"A margin needs a number: give {option('--score')} or {option('--loss')}."
+            )
         if question.score_name is not None and measure not in (None, "all", "score"):
-            raise InputError(f"--measure {measure} judges no score. Leave one of the two out.")
+            raise InputError(
+                f"{option('--measure', measure)} judges no score. Leave one of them out."
+            )
         return question
 
     def options(self) -> dict[str, str | float | None]:

@@ -2,24 +2,21 @@
 
 import math
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from workbook.credentials import hidden_in_text
+from workbook.errors import option
 from workbook.measure import wording
 from workbook.measure.fault import Number
 from workbook.measure.finding import Finding
 from workbook.measure.result import Figures, Words
-from workbook.measure.runs import Pair, Runs
+from workbook.measure.runs import Pair, Runs, runs_in
 from workbook.measure.score import moving
 from workbook.measure.score.statistics import SEEDS_TO_CLEAR, Shift
 from workbook.text import abridged, plural
 
-NO_SCORE = (
-    "No number that it shows both differs and moves with the seed. Name one with `--score` or"
-    " `--loss`."
-)
+NO_SCORE = "No number that it shows both differs and moves with the seed."
 VARY_THE_SEED = (
     "take the fixed seed out of the script, or pass it in the command, as in"
     " `-- python train.py --seed {seed}`"
@@ -85,7 +82,7 @@ class Score(Finding):
         if self.is_worse is False and not shift.sign:
             remarks.append(
                 "Whatever else moves with the seed was left out. To compare the results of one"
-                " seed exactly, give `--measure value`."
+                f" seed exactly, give `{option('--measure', 'value')}`."
             )
         return Words(sentences, remarks)
 
@@ -94,7 +91,7 @@ class Score(Finding):
             return [f"{wording.failure_headline(failed[0])}, so it gives no score."]
         if self.lacking:
             return [f"With {self.lacking}, the job shows no `{self.name}`. Have it print that."]
-        return [NO_SCORE]
+        return [NO_SCORE, f"Name one with `{option('--score')}` or `{option('--loss')}`."]
 
     def _means(self, shift: Shift) -> str:
         good, bad = wording.labels(self.sides)
@@ -116,20 +113,28 @@ class Score(Finding):
         if cut := wording.what_was_cut(self.blind_to):
             return cut
         if self.is_worse is None and shift.is_ruled_out:
-            return [self._divergence(shift), "That may be chance: raise the budget."]
+            return [self._divergence(shift), self._advice(shift.seeds)]
         if self.is_worse is None:
             return [
                 f"A {change} of {margin} is neither shown nor ruled out.",
-                f"That needs about {plural(shift.seeds_needed, 'more seed')}: raise the budget.",
+                self._advice(shift.seeds_needed),
             ]
         ruled_out = f"A {change} of {margin} is ruled out."
         if shift.is_sure:
-            return [ruled_out, "To count a smaller one, give `--margin`."]
+            return [ruled_out, f"To count a smaller one, give `{option('--margin')}`."]
         if shift.finite.good == shift.finite.bad:
             return ["Each seed gives the same on both sides."]
         if self.is_named and abs(shift.difference) > shift.half_width:
             return ["That is better."]
         return ["The sides differ only as another random stream would.", ruled_out]
+
+    def _advice(self, more_seeds: int) -> str:
+        spent = sum(run.seconds for run in runs_in(self.pairs))
+        budget = math.ceil(spent * (1 + more_seeds / len(self.pairs)))
+        advice = f"`{option('--budget', budget)}`"
+        if self.is_named:
+            advice += f", or a larger `{option('--margin')}`"
+        return f"To settle it takes about {plural(more_seeds, 'more seed')}: give {advice}."
 
     def _of_one_result(self, shift: Shift) -> list[str]:
         good, bad = wording.labels(self.sides)
@@ -161,8 +166,8 @@ def how_to_ask(runs: Runs) -> list[str]:
     """For results that differ, where one of them may be the score of a single draw."""
     if not (fixes_its_seed(runs) and (differing := moving.differing(runs))):
         return []
-    name = shlex.quote(hidden_in_text(str(list(differing)[-1])))
-    advice = f"give `--score {name}`, or `--loss` if lower is better"
+    name = hidden_in_text(str(list(differing)[-1])).replace(" ", "_")  # which needs no quotes
+    advice = f"give `{option('--score', name)}`, or `{option('--loss')}` if lower is better"
     if not runs.sides.bad.case.kind.takes_a_seed:
         advice += f", and {VARY_THE_SEED}"
     return [f"One seed is one draw. To ask whether quality changed, {advice}."]
