@@ -38,6 +38,7 @@ from .triage.intake.scripts.reading import read_script as read_script
 from .triage.intake.sides.matching import matched_subjects as matched_subjects
 from .triage.recheck.checks import recheck as recheck
 from .triage.telling.conclusion import conclude as conclude
+from .triage.upgrade import upgrade as upgrade
 from .triage.why import why as why
 
 __version__: str

@@ -56,7 +56,7 @@ def _read_bytes(path: Path, limit: int) -> bytearray:
     return data
 
 
-def write_whole(path: Path, content: str | bytes) -> None:
+def write_whole(path: Path, content: str | bytes, mode: int | None = None) -> None:
     """Replace a file in one step, so that a kill or a full disk leaves the old one intact."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(6)}.partial")
@@ -64,6 +64,8 @@ def write_whole(path: Path, content: str | bytes) -> None:
         content = content.encode(errors="backslashreplace")
     try:
         partial.write_bytes(content)
+        if mode is not None:
+            partial.chmod(mode)
         os.replace(partial, path)
     except OSError as error:  # name the file that was asked for, not the temporary one
         raise OSError(error.errno, error.strerror, str(path)) from None

@@ -30,9 +30,15 @@ from workbook.triage.intake.request import Request
 from workbook.triage.telling import written_notebooks
 from workbook.triage.telling.conclusion import remarks_on
 from workbook.triage.telling.explanation import Explanation
+from workbook.triage.telling.upgrades import Upgrade
 
 T = TypeVar("T")
-HEADINGS = {"comment": "Comment to post", "script": "Smallest script", "test": "Regression test"}
+HEADINGS = {
+    "comment": "Comment to post",
+    "script": "Smallest script",
+    "test": "Regression test",
+    "lock": "The lock that passed",
+}
 NOT_FOR_SHARING = (
     "Those hold your script's private text, as they ran. To share them, take the copies whose names"
     " end in -shared.py, which have not been run."
@@ -102,6 +108,7 @@ def finish(
     work: Work,
     figures: Callable[[Measurement | None], Figures],
     expected: str | None = None,
+    has_failed: bool = False,
 ) -> NoReturn:
     found, error, as_json = work.found, work.error, work.request.as_json
     verdict = found.verdict if found else "inconclusive"
@@ -117,7 +124,7 @@ def finish(
     is_interrupted = isinstance(error, KeyboardInterrupt)
     is_refused = isinstance(error, WorkbookError) and not work.has_begun
     paths: Figures = {"notebook": None, "report": None}
-    paths["files"] = dict.fromkeys(["report", *HEADINGS])
+    paths["files"] = dict.fromkeys(["report", *_handed_over(work)])
     keeps_earlier_report = is_interrupted or (is_refused and not work.is_history)
     if found or work.is_night or not keeps_earlier_report:
         for text in [*_details(found), *work.remarks]:
@@ -130,8 +137,13 @@ def finish(
         raise error
     if expected not in (None, verdict):
         terminal.say(f"Expected {expected}, and got {verdict}.", to_stderr=True)
-    went_well = paths["status"] != "error" and expected in (None, verdict)
+    went_well = paths["status"] != "error" and expected in (None, verdict) and not has_failed
     raise Exit(0 if went_well else 1)
+
+
+def _handed_over(work: Work) -> list[str]:
+    is_upgrade = work.plan.name.startswith("upgrade-")
+    return ["comment", "lock"] if is_upgrade else ["comment", "script", "test"]
 
 
 def _details(found: Measurement | None) -> list[str]:
@@ -183,15 +195,21 @@ def _write(work: Work, quiet: bool) -> Figures:
     files: dict[str, Path | None] = {"report": page, "comment": page.with_suffix(".md")}
     left = out / f"{plan.name}.ipynb"
     own = {left: json.dumps(written_notebooks.to_carry_on_in(executed, plan, out), indent=1)}
+    files = dict.fromkeys(_handed_over(work)) | files
+    if isinstance(work.found, Upgrade) and work.found.lock:
+        lock = work.found.outcome.lock.path
+        if not work.found.outcome.is_written:
+            lock = out / publish.name_beside(plan.name, lock.name)
+            own[lock] = work.found.lock
+        files["lock"] = lock
     for key, name in (("script", SMALLEST), ("test", TEST)):
-        files[key] = None
         if name in texts:
             path = files[key] = out / publish.name_beside(plan.name, name)
             own[path] = texts[name]
     with terminal.activity(), owned.locked(out):
         owned.replace(out, own)
 
-    lines = [f"{heading}: {files[key]}" for key, heading in HEADINGS.items() if files[key]]
+    lines = [f"{heading}: {files[key]}" for key, heading in HEADINGS.items() if files.get(key)]
     altered = {file["path"] for file in record.get("attachments", []) if file.get("is_altered")}
     if altered & {SMALLEST, TEST}:
         lines.append(NOT_FOR_SHARING)

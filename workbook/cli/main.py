@@ -53,7 +53,7 @@ def _options(
     pass
 
 
-for command in (triage.why, triage.compare, triage.bisect, triage.shell):
+for command in (triage.why, triage.compare, triage.bisect, triage.upgrade, triage.shell):
     app.command(cls=WithCommand)(command)
 
 

@@ -1,6 +1,7 @@
-"""`compare`, `bisect` and `why`. Each calls the library, and then reports what it has found."""
+"""`compare`, `bisect`, `why` and `upgrade`. Each calls the library, and reports what it found."""
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -32,7 +33,10 @@ from workbook.triage.intake.request import (
     is_report,
 )
 from workbook.triage.intake.scripts import trial
+from workbook.triage.locking.lockfile import Lockfile
 from workbook.triage.telling.explanation import Explanation
+from workbook.triage.telling.upgrades import Upgrade
+from workbook.triage.upgrade import Upgrader, take_in, write_lock
 from workbook.triage.why import find_fault, take_steps
 
 
@@ -141,6 +145,25 @@ def why(
         finally:
             rechecking.keep(answer.comparison, work.request, work.plan)
     answers.finish(work, summaries.of_why)
+
+
+def upgrade(request: Request, lock: str | None, base: str | None, write: bool) -> None:
+    plan = request.plan("upgrade", {"lock": lock, "base": base, "device": request.shared.device})
+    with answers.searching(request, plan) as work:
+        outcome = take_in(Lockfile(lock, request.python), base)
+        upgrader = Upgrader(
+            request.workload(), request.shared, request.question, request.profile, outcome
+        )
+        try:
+            upgrader.run()
+            if write:
+                write_lock(outcome)
+        finally:
+            if outcome.holds or not outcome.doubt or not sys.exception():
+                work.found = Upgrade.of(outcome)
+    answers.finish(
+        work, summaries.of_upgrade, has_failed=write and not work.error and not outcome.passed
+    )
 
 
 def _taken_in(work: answers.Work, sides: GivenSides, workload: Workload) -> Sides[Subject]:

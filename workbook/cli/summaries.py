@@ -46,6 +46,10 @@ def of_why(found: Measurement | None) -> Figures:
     return of_compare(found.comparison) | _figures(found, "culprits", "divergence", "advice")
 
 
+def of_upgrade(found: Measurement | None) -> Figures:
+    return found.record() if found else {"upgraded": [], "held": [], "advice": None}
+
+
 def _figures(result: Result | None, *keys: str) -> Figures:
     record = result.record() if result else {}
     return {key: record.get(key) for key in keys}

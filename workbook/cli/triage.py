@@ -221,6 +221,42 @@ def bisect(
     searching.bisect(_request(context), package, good_end, bad[0], find_fix, benchmark)
 
 
+def upgrade(
+    context: Context,
+    script: Script = None,
+    base: Annotated[
+        str | None, Option(metavar="REVISION", help="Go from its lock, and no further than yours.")
+    ] = None,
+    write: Annotated[bool, Option("--write", help="Replace the lock with what passed.")] = False,
+    lock: Annotated[
+        str | None, Option(metavar="FILE", help="If not uv.lock, pylock.toml or requirements.txt.")
+    ] = None,
+    measure: MeasureName = None,
+    python: Annotated[str | None, Option(metavar="X.Y", help="By default, as uv chooses.")] = None,
+    requirements: With = None,
+    env: Env = None,
+    device: Device = None,
+    threshold: Threshold = None,
+    budget: Budget = 30,
+    rtol: Rtol = 0,
+    atol: Atol = 0,
+    score: Score = None,
+    loss: Loss = None,
+    margin: Margin = None,
+    no_profile: NoProfile = False,
+    attach: Attach = None,
+    allow_write: AllowWrite = None,
+    jobs: Jobs = None,
+    force: Force = False,
+    out: Out = OUTPUTS,
+    as_json: Json = False,
+) -> None:
+    """Move the project's lock as far forward as a command allows."""
+    from workbook.cli import searching
+
+    searching.upgrade(_request(context), lock, base, write)
+
+
 def shell(
     context: Context,
     side: Annotated[list[str], Argument(metavar="SIDE... [-- COMMAND...]", help=SIDE)],

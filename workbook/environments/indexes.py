@@ -145,9 +145,9 @@ def is_offline() -> bool:
 def _usual_addresses() -> list[Address]:
     """The extra indexes, and last the default one. Variables come before settings files."""
     words = f"{os.environ.get('UV_INDEX', '')} {os.environ.get('UV_EXTRA_INDEX_URL', '')}".split()
-    extras = [_parse_address(word) for word in words]
+    extras = [parse_address(word) for word in words]
     defaults = [
-        _parse_address(os.environ[name])
+        parse_address(os.environ[name])
         for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "PIP_INDEX_URL")
         if os.environ.get(name)
     ]
@@ -169,7 +169,7 @@ def _is_index(setting: str) -> bool:
     return setting in ("index", "index-url", "extra-index-url", "pip")
 
 
-def _parse_address(text: str) -> Address:
+def parse_address(text: str) -> Address:
     """Either URL or NAME=URL."""
     named = re.fullmatch(r"([\w.-]+)=(.*)", text)
     return Address(url=named[2], name=named[1]) if named else Address(text)

@@ -1,6 +1,6 @@
 """From two subjects down to the change, the release, the commit and the line."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -23,6 +23,8 @@ from workbook.triage.oracle import Lead
 from workbook.triage.steps import advice, changes, commits, line, releases, results, script
 from workbook.triage.telling import sentences
 from workbook.triage.telling.explanation import Explanation
+
+Steps = Sequence[Callable[[Inquiry, Answer], None]]
 
 # Each takes the inquiry and the answer so far, and adds to the answer. A sentence that one puts in
 # a block's `notes` reaches the terminal, the JSON, the page and the comment.
@@ -95,30 +97,32 @@ def find_fault(workload: Workload, inquire: Callable[[], Inquiry]) -> tuple[Inqu
     def attempt() -> tuple[Inquiry, Answer]:
         inquiry = inquire()
         with progress.step("Looking for the fault"):
-            return inquiry, _answer(ends.first_look(inquiry.cases, inquiry.question), inquiry)
+            return inquiry, answer_to(ends.first_look(inquiry.cases, inquiry.question), inquiry)
 
     return trial.only_if_needed(workload, attempt)
 
 
-def _answer(comparison: Comparison, inquiry: Inquiry) -> Answer:
+def answer_to(comparison: Comparison, inquiry: Inquiry) -> Answer:
     answer = Answer(comparison, [Block(comparison, Lead.of(comparison, inquiry.question))])
     if comparison.verdict == "reproduced":
         progress.tell("What is wrong:", sentences.wrong(answer))
     return answer
 
 
-def take_steps(inquiry: Inquiry, answer: Answer) -> None:
+def take_steps(
+    inquiry: Inquiry, answer: Answer, first_steps: Steps = FIRST_STEPS, steps: Steps = STEPS
+) -> None:
     """If this is interrupted, the answer holds all that was found until then."""
     if answer.comparison.verdict != "reproduced":
         return
-    for step in FIRST_STEPS:
+    for step in first_steps:
         step(inquiry, answer)
     searches = [search for culprit in answer.culprits for search in culprit.searches]
     confirmed, stands = ends.confirmed(answer.comparison, searches, inquiry.cases, inquiry.question)
     if not stands:
-        vars(answer).update(vars(_answer(confirmed, inquiry)))
-        take_steps(inquiry, answer)
+        vars(answer).update(vars(answer_to(confirmed, inquiry)))
+        take_steps(inquiry, answer, first_steps, steps)
         return
     answer.confirm(confirmed)
-    for step in STEPS:
+    for step in steps:
         step(inquiry, answer)

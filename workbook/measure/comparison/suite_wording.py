@@ -45,17 +45,17 @@ def remarks(survey: Survey, labels: Sides[str]) -> list[str]:
     return said
 
 
-def new_warnings(warnings: Sequence[Warned], side: Side) -> list[str]:
+def new_warnings(warnings: Sequence[Warned], side: Side, room: int = MAX_NAMED) -> list[str]:
     """Each is whole, since it may be the only sign that a result has changed."""
     said = []
-    for warned in warnings[:MAX_NAMED]:
+    for warned in warnings[:room]:
         where = side.case.where(warned.place)
         if warned.line:
             where = f"`{_short_name(warned.file, side)}` line {warned.line}, under {where}"
         message = " ".join(without_known(warned.message).split()).rstrip(".")
         said.append(f"{side.label} gives a new {warned.category} at {where}: “{message}”.")
-    if len(warnings) > MAX_NAMED:
-        said.append(f"It gives {plural(len(warnings) - MAX_NAMED, 'more new warning')}.")
+    if len(warnings) > room:
+        said.append(f"It gives {plural(len(warnings) - room, 'more new warning')}.")
     return said
 
 

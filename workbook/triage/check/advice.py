@@ -90,7 +90,7 @@ def _try(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried:
     parts = whole.benchmarks.values() or [whole]
     findings = [finding for part in parts for finding in part.results.values()]
     worse = [finding for finding in findings if finding.verdict == "reproduced"]
-    grave = [finding for finding in worse if _is_grave(finding, whole)]
+    grave = [finding for finding in worse if is_grave(finding, whole)]
     cures = _is_as_told(remedy, inquiry.subjects.bad) and all(
         _is_cured(block, remedy.cured, inquiry, whole) for block in answer.blocks
     )
@@ -102,7 +102,7 @@ def _try(remedy: Remedy, inquiry: Inquiry, answer: Answer) -> Tried:
     return Tried(remedy, whole, cures, grave[0].words.sentences[0] if grave else "", remarks)
 
 
-def _is_grave(finding: Finding, whole: Comparison) -> bool:
+def is_grave(finding: Finding, whole: Comparison) -> bool:
     """Whether it is reason enough to stay on an older release."""
     if isinstance(finding, Values):  # a file's bytes may differ only in how it is compressed
         weights = [

@@ -23,13 +23,15 @@ ASK_FOR_THE_SIDES = (
 LOOK_AT_THE_TESTS = "Find out why with `pytest -ra`, or deselect those tests."
 
 
-def checked(found: Comparison) -> Comparison:
+def checked(found: Comparison, needs_loading: bool = True) -> Comparison:
     """With whatever keeps it from being a "no". The first gap spares the runs for the others."""
     if found.verdict != "not_reproduced":
         return found
     bare = BareRuns(found)
     gaps = [*_left_out(found), *unequal_work(found), *_borrowed(found)]
-    gaps = gaps or list(loaded.gaps(found, bare)) or list(by_hand.gaps(found, bare))
+    if needs_loading:
+        gaps = gaps or list(loaded.gaps(found, bare))
+    gaps = gaps or list(by_hand.gaps(found, bare))
     return replace(found, gaps=gaps)
 
 

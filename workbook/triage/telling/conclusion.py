@@ -10,10 +10,12 @@ from workbook.measure.result import Measurement
 from workbook.notebook import markup, notes
 from workbook.notebook.claims import claim
 from workbook.notebook.summary import summary
+from workbook.records.model import COMMENT
 from workbook.triage.bisection import Bisection
 from workbook.triage.going_back import Lookback
 from workbook.triage.telling import faults, sentences
 from workbook.triage.telling.explanation import Explanation
+from workbook.triage.telling.upgrades import Upgrade
 
 Files = Sequence[str | Path]
 
@@ -29,12 +31,15 @@ def conclude(found: Measurement, attach: Files = ()) -> None:
         _of_bisection(found, attach)
     elif isinstance(found, Comparison):
         _of_comparison(found, attach)
+    elif isinstance(found, Upgrade):
+        claim("upgrade", "The newest lock brings a fault", found)
+        notes.attach(COMMENT, found.comment)
     elif isinstance(found, Lookback):
         claim("worked_before", f"It works on an earlier {found.noun}", found)
     else:
         raise InputError(
-            "conclude() takes a result of compare, bisect, why or find_good. Give any other"
-            " measurement to claim()."
+            "conclude() takes a result of compare, bisect, why, upgrade or find_good. Give any"
+            " other measurement to claim()."
         )
     notes.note("limits", remarks_on(found))
     summary(found)

@@ -22,14 +22,20 @@ LOCK_NAMES = ("uv.lock", "pylock.toml", "pdm.lock", "poetry.lock", "Pipfile.lock
 
 def add(path: Path, freeze: Freeze, extras: Sequence[str] = ()) -> None:
     """`extras` names the extras and groups of a lock file to install, beyond its default ones."""
-    text = read_text(path, MAX_FILE_BYTES).replace("\u00a0", " ")
+    add_text(read_text(path, MAX_FILE_BYTES).replace("\u00a0", " "), path, freeze, extras)
+
+
+def add_text(
+    text: str, path: Path, freeze: Freeze, extras: Sequence[str] = (), if_known: Sequence[str] = ()
+) -> None:
+    """As if it stood in that file."""
     is_lock = bool(re.search(r'(?m)^\[\[packages?\]\]|\A\s*\{\s*"_meta"', text))
     if extras and not is_lock:
         raise InputError(f"{path} is no lock file, so it has no extras. Give its name alone.")
     before = len([*freeze.frozen, *freeze.conda, *freeze.projects])
     with _naming_if_broken(path):
         if is_lock:
-            Lock(path, freeze, extras).add(text)
+            Lock(path, freeze, extras, if_known).add(text)
         else:
             _add_list(text, path, freeze)
     if len([*freeze.frozen, *freeze.conda, *freeze.projects]) == before:

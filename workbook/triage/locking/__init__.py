@@ -1,0 +1,1 @@
+"""Having uv write a project's lock again, in a copy of the project."""
