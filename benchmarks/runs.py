@@ -36,6 +36,11 @@ def run(scale: float) -> Rows:
     assert counted.culprits == {"pandas": "3.0.0", "numpy": "2.4.0"}, counted
     yield _row("why, on seven tests and an old lock", "working pins", counted)
 
+    with chdir("churn"):
+        counted = _upgrade(wb.read_command("pytest"))
+    assert counted.culprits == {"pandas": "3.0.0", "numpy": "2.4.0"}, counted
+    yield _row("upgrade, on the same", "a lock that passes", counted)
+
 
 def _row(work: str, shown: str, counted: Counted) -> dict[str, object]:
     return {
@@ -44,6 +49,14 @@ def _row(work: str, shown: str, counted: Counted) -> dict[str, object]:
         "runs until then": counted.until_shown,
         "in all": counted.in_all,
     }
+
+
+def _upgrade(workload: Workload) -> Counted:
+    with patch.object(launch, "run", wraps=launch.run) as counter:
+        found = wb.upgrade(workload)
+    assert found.lock, found
+    culprits = {one["package"]: one["first_bad"] for one in found.held}
+    return Counted(culprits, counter.call_count, counter.call_count)
 
 
 def _why(workload: Workload, good: str, bad: str, sign: str) -> Counted:

@@ -161,9 +161,8 @@ def upgrade(request: Request, lock: str | None, base: str | None, write: bool) -
         finally:
             if outcome.holds or not outcome.doubt or not sys.exception():
                 work.found = Upgrade.of(outcome)
-    answers.finish(
-        work, summaries.of_upgrade, has_failed=write and not work.error and not outcome.passed
-    )
+    has_no_lock = isinstance(work.found, Upgrade) and not work.found.lock
+    answers.finish(work, summaries.of_upgrade, has_failed=write and has_no_lock)
 
 
 def _taken_in(work: answers.Work, sides: GivenSides, workload: Workload) -> Sides[Subject]:

@@ -82,14 +82,17 @@ class Environment:
         return needs
 
     def release_notes(self, package: str) -> str | None:
-        """The address that the package's own metadata gives for them."""
+        """The address that the package's own metadata gives for them, or for its releases."""
         folder = self.distributions().get(package)
         entries = PathDistribution(folder).metadata.get_all("Project-URL") if folder else None
         for entry in entries or []:
             label, _, address = map(str.strip, entry.partition(","))
             if NOTES_LABEL.search(label) and re.fullmatch(r"https?://[^\s<>]+", address):
                 return address
-        return None
+        on_github = re.search(
+            r"https://github\.com/(?!sponsors/)[\w-]+/[\w-]+(?![\w.-])", str(entries)
+        )
+        return f"{on_github[0]}/releases" if on_github else None
 
     def modules(self) -> dict[str, str]:
         """Each top-level module that is installed, and the package that it belongs to."""

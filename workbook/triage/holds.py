@@ -17,8 +17,8 @@ class Hold(NamedTuple):
     name: str
     last_good: str
     first_bad: str | None  # None if the search did not come down to one release
-    block: Block
-    answer: Answer
+    block: Block | None = None  # None if that release cannot be installed here
+    answer: Answer | None = None
 
     @property
     def bound(self) -> str:

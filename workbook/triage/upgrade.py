@@ -1,6 +1,6 @@
 """The newest lock on which a command still passes: lock, run, hold back the culprits, and again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -17,13 +17,14 @@ from workbook.text import listed
 from workbook.triage import why
 from workbook.triage.answer import Answer
 from workbook.triage.check import advice, nothing, passing
-from workbook.triage.holds import Outcome
+from workbook.triage.holds import Hold, Outcome
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.locking import sides
 from workbook.triage.locking.lockfile import Lockfile
 from workbook.triage.oracle import compare_ends
 from workbook.triage.steps import changes, holds, line, releases
+from workbook.triage.telling import sentences
 from workbook.triage.telling.upgrades import Upgrade
 
 
@@ -35,6 +36,7 @@ def _find_line(inquiry: Inquiry, answer: Answer) -> None:
 
 FIRST_STEPS: why.Steps = [changes.find_culprits, partial(releases.find_first_bad, find_fix=False)]
 STEPS = [_find_line]
+NOTHING_TO_HOLD = "No release was found to hold back. Give both locks to `workbook why`."
 
 
 def upgrade(
@@ -102,9 +104,8 @@ class Upgrader:
         if not outcome.moves(outcome.old, text):
             outcome.passed, outcome.doubt = outcome.lock.text, ""
             return
-        while fault := self._try(text):
-            if not self._hold_back(*fault):
-                return
+        while new := self._holds_for(text):
+            outcome.holds += new
             bounds = [hold.bound for hold in outcome.tightest]
             progress.tell(f"Locking again with {listed(bounds)}.")
             try:
@@ -123,11 +124,13 @@ class Upgrader:
             asked = VALUE.name
         return list(dict.fromkeys([ERROR.name, asked or ERROR.name]))
 
-    def _try(self, text: str) -> tuple[Inquiry, Answer] | None:
-        """Its fault, if it has one to follow. If not, the outcome says whether it passed."""
+    def _holds_for(self, text: str) -> list[Hold]:
+        """Try a lock. If there is nothing more to hold back, the outcome says whether it passed."""
         outcome, texts = self.outcome, Sides(self.outcome.old, text)
         subjects = sides.subjects_of(outcome.lock, texts, self.workload, self.shared)
         outcome.wanted = outcome.wanted or subjects.bad
+        if new := self._new(holds.for_uninstallable(subjects, outcome.lock.versions(text))):
+            return new
         for measure in self._measures:
             question = replace(self.question, measure=measure)
             inquiry = Inquiry(self.workload.frozen(), subjects, question, profile=self.profile)
@@ -140,37 +143,32 @@ class Upgrader:
                     outcome.remarks.append(f"The command fails on the old lock. {failures.good}")
                     break
             if found.verdict == "reproduced" and self._counts(found):
-                return inquiry, why.answer_to(found, inquiry)
+                return self._search(inquiry, why.answer_to(found, inquiry))
             if found.verdict == "reproduced":
                 outcome.remarks.append(f"Something small differs. {found.words.sentences[0]}")
             elif doubt := _doubt(found, failures.bad):
                 outcome.doubt = doubt
-                return None
+                return []
         outcome.passed, outcome.doubt = text, ""
-        return None
+        return []
 
     def _counts(self, found: Comparison) -> bool:
         """Nothing is held for rounding, or for what the command does not show, unless asked."""
         is_asked = self.question.measure or found.lead != VALUE.name
         return bool(is_asked) or advice.is_grave(found.results[found.lead], found)
 
-    def _hold_back(self, inquiry: Inquiry, answer: Answer) -> bool:
-        """Whether there is a new bound to try."""
-        outcome = self.outcome
+    def _search(self, inquiry: Inquiry, answer: Answer) -> list[Hold]:
         why.take_steps(inquiry, answer, FIRST_STEPS, STEPS)
-        outcome.remarks += answer.remarks
-        known = {hold.bound for hold in outcome.holds}
-        new = [hold for hold in holds.holds_for(inquiry, answer) if hold.bound not in known]
-        outcome.holds += new
+        self.outcome.remarks += answer.remarks
+        new = self._new(holds.for_faults(inquiry, answer))
         if not new:
-            outcome.doubt = " ".join(
-                [
-                    answer.comparison.words.sentences[0],
-                    answer.changes.sentence if answer.changes else "",
-                    "No release was found to hold back. Give both locks to `workbook why`.",
-                ]
-            )
-        return bool(new)
+            blame = answer.changes.sentence if answer.changes else "It does not come steadily."
+            self.outcome.doubt = f"{sentences.wrong(answer)} {blame} {NOTHING_TO_HOLD}"
+        return new
+
+    def _new(self, found: Iterable[Hold]) -> list[Hold]:
+        known = {hold.bound for hold in self.outcome.holds}
+        return [hold for hold in found if hold.bound not in known]
 
 
 def _look(inquiry: Inquiry) -> Comparison:
@@ -191,5 +189,8 @@ def _doubt(found: Comparison, failure: str) -> str:
 
 
 def _fails_already(failure: str, found: Comparison) -> str:
-    way_out = ", or leave those tests out with --deselect" if found.survey else ""
-    return f"The command fails before any upgrade. {failure} Mend that first{way_out}."
+    way_out = ", or leave those tests out with pytest's --deselect" if found.survey else ""
+    return (
+        f"The command fails before any upgrade. {failure} Mend that first{way_out}. If it needs a"
+        " package from another group or extra, name that with --with."
+    )

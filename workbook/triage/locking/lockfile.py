@@ -30,12 +30,11 @@ class Lockfile:
         self.path = recipes.find(self._folder, given)
         self.name = self.path.relative_to(self._folder)
         self.text = read_text(self.path, MAX_FILE_BYTES)
-        locked = contents.releases(self.path, self.text)
         self._recipe = recipes.of(self.name, self.text)
         self.source = self._recipe.source
         self.python = str(python or self._usual_python())
         self._copy = Source(self._folder).copy_to(reaper.scratch_folder() / "project")
-        self._places = Places(self._copy, self.path, locked, installed.minor_of(self.python))
+        self._places = Places(self._copy, self.path, self.text, installed.minor_of(self.python))
 
     def _usual_python(self) -> str:
         """The one that uv would use here."""

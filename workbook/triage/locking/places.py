@@ -10,7 +10,7 @@ from workbook.environments.wheels import Source
 from workbook.errors import InputError
 from workbook.triage.intake.lists import pyproject
 from workbook.triage.intake.lists.freeze import Freeze
-from workbook.triage.locking.contents import Locked
+from workbook.triage.locking.contents import Locked, releases
 
 PUBLIC_FILES = "files.pythonhosted.org"
 
@@ -18,8 +18,8 @@ PUBLIC_FILES = "files.pythonhosted.org"
 class Places:
     """Of the project in a folder, and of its lock as the user has it."""
 
-    def __init__(self, folder: Path, lock: Path, locked: Sequence[Locked], python: str) -> None:
-        self._lock, self._locked = lock, locked
+    def __init__(self, folder: Path, lock: Path, text: str, python: str) -> None:
+        self._lock, self._text, self._locked = lock, text, releases(lock, text)
         files = Freeze(home=Source(folder))
         pyproject.add_settings(files, python)
         self._has_default = bool(files.limits.indexes.default)
@@ -32,14 +32,16 @@ class Places:
         return plain(index if "://" in index else str(self._lock.parent / index))
 
     def _is_stated(self, index: str) -> bool:
-        return Address(index).is_public or plain(index) in self._stated
+        return Address(index).is_public or plain(index).lower() in self._stated
 
     def _is_own(self, index: str) -> bool:
         if self._is_stated(index):
             return True
         if any(one.registry for one in self._locked):
             return plain(index) in {self._plain(one.registry) for one in self._locked}
-        return (urlsplit(index).hostname or "") in {one.host for one in self._locked}
+        if host := urlsplit(index).hostname:
+            return host in {one.host for one in self._locked}
+        return plain(index) in self._text
 
     def _require_set_up(self) -> None:
         """Or uv would look for a private package on the public index."""
@@ -54,7 +56,7 @@ class Places:
 
     def variables(self) -> dict[str, str]:
         """They hide those of the machine's indexes that the user's files do not name."""
-        if not any(one.registry or one.host for one in self._locked):
+        if self._lock.suffix == ".txt":  # in which uv is not asked to name any
             return {}
         variables = {}
         for name, separator in [

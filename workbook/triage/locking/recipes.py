@@ -61,8 +61,9 @@ def of(lock: Path, text: str) -> Recipe:
         dropped, words = parser.parse_known_args(shlex.split(command[2]) if command else [])
     except (ValueError, argparse.ArgumentError) as error:
         raise InputError(f"The command that opens {lock} is broken ({error}). Mend it.") from None
-    folder = lock.parent if dropped.output_file == lock.name else Path()
     sources = [word for word in words if word.endswith((".in", ".toml", ".py", ".cfg"))]
+    is_run_beside = all((lock.parent / source).is_file() for source in sources)
+    folder = lock.parent if is_run_beside and dropped.output_file != str(lock) else Path()
     if not command or (not sources and command[1] == "pip-compile"):
         sources = [_source_of(lock, text, is_compiled=bool(command))]
         words, folder = [*words, *sources], Path()
@@ -76,7 +77,7 @@ def of(lock: Path, text: str) -> Recipe:
     python = next(iter(pythons), None)
     words += [f"--python-version={python}"] if python else []
     words += ["--no-header", f"--output-file={lock.relative_to(folder)}"]
-    source = next(iter(sources), "pyproject.toml")
+    source = str(folder / next(iter(sources), "pyproject.toml"))
     return Recipe(["pip", "compile", *words], source, folder, header, python)
 
 

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from workbook.environments.spec import Limits
+from workbook.environments.spec import Limits, package_of
 from workbook.measure.sides import Sides
-from workbook.subjects.subject import Subject
+from workbook.subjects.subject import Subject, build_all
 from workbook.subjects.workload import Workload
 from workbook.triage.intake.lists import projects, reading
-from workbook.triage.intake.sides import matching
+from workbook.triage.intake.scripts import commands
+from workbook.triage.intake.sides import matching, pairing
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.intake.sides.wanted import Wanted
 from workbook.triage.locking.lockfile import Lockfile
@@ -18,8 +19,17 @@ LABELS = Sides("the old lock", "the new lock")
 def subjects_of(
     lock: Lockfile, texts: Sides[str], workload: Workload, shared: Shared
 ) -> Sides[Subject]:
+    """What the command imports is never added to them: that an upgrade drops it is a fault."""
     sides = Sides(*(_wanted(lock, *one, workload) for one in zip(texts, LABELS, strict=True)))
-    subjects = matching.of_wanted(sides, replace(shared, python=lock.python), workload)
+    shared = pairing.as_stated(replace(shared, python=lock.python), workload, [[]])
+    shared = pairing.with_project(shared, workload)
+    if workload.kind.runs_tests:
+        shared = shared.with_needs(projects.Needs(["pytest"]))
+    dropped = lock.versions(texts.good).keys() - lock.versions(texts.bad).keys()
+    needs = [need for need in shared.requirements if package_of(need) not in dropped]
+    subjects = matching.of_own_files(sides, workload, replace(shared, requirements=needs))
+    build_all(subjects)
+    commands.require_program(workload, subjects[0])
     return Sides(*subjects).map(lambda subject: subject.replace(device=shared.device))
 
 

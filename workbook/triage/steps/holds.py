@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from packaging.version import Version
 
 from workbook.environments.spec import package_of
+from workbook.measure.sides import Sides
+from workbook.subjects.subject import Subject
 from workbook.triage.answer import Answer, Block
 from workbook.triage.holds import Hold
 from workbook.triage.inquiry import Inquiry
+from workbook.triage.locking.contents import Versions
 
 
-def holds_for(inquiry: Inquiry, answer: Answer) -> Iterator[Hold]:
+def for_faults(inquiry: Inquiry, answer: Answer) -> Iterator[Hold]:
     """Of culprits that bring a fault only together, one is enough."""
     for block in answer.faults:
         upgrades = [culprit for culprit in block.culprits if culprit.is_upgrade]
@@ -22,6 +25,14 @@ def holds_for(inquiry: Inquiry, answer: Answer) -> Iterator[Hold]:
             yield Hold(upgrades[0].name, str(upgrades[0].change.good), None, block, answer)
         else:
             yield from _of_bringers(inquiry, block, answer)
+
+
+def for_uninstallable(subjects: Sides[Subject], locked: Versions) -> Iterator[Hold]:
+    """A release that cannot be had here was replaced with the old lock's, so it was never run."""
+    for name, version in subjects.bad.packages.items():
+        if name in locked and Version(version) not in locked[name]:
+            later = [one for one in locked[name] if one > Version(version)]
+            yield from (Hold(name, version, str(one)) for one in later[:1])
 
 
 def _of_bringers(inquiry: Inquiry, block: Block, answer: Answer) -> Iterator[Hold]:

@@ -55,7 +55,7 @@ class Upgrade(Measurement):
     def held(self) -> list[Figures]:
         outcome, held = self.outcome, []
         for hold in outcome.tightest:
-            blocks = [one.block for one in outcome.holds if one.name == hold.name]
+            blocks = [one.block for one in outcome.holds if one.name == hold.name and one.block]
             tests = list(dict.fromkeys(test for block in blocks for test in block.tests))
             figures: Figures = {"package": hold.name, "version": outcome.version_of(hold)}
             held.append(figures | {"first_bad": hold.first_bad, "tests": tests})
@@ -93,17 +93,19 @@ class Upgrade(Measurement):
         return Words(sentences, [*self.new_warnings, *self._notes()], listing=self._table())
 
     def brief(self) -> Brief:
-        outcome = self.outcome
-        blocks = list({id(hold.block): hold for hold in outcome.holds}.values())
+        told = {}
+        links: dict[str, str] = {}
+        for hold in self.outcome.holds:
+            if hold.block and hold.answer:
+                told[id(hold.block)] = faults.told(hold.block, hold.answer)
+                links |= faults.links(hold.block)
         return Brief(
             title=self._title(),
             wrong=self._what_happened(),
             do=self._what_to_do(),
             sure=self._how_sure(),
-            faults=[faults.told(hold.block, hold.answer) for hold in blocks],
-            links={
-                words: one for hold in blocks for words, one in faults.links(hold.block).items()
-            },
+            faults=list(told.values()),
+            links=links,
         )
 
     def record(self) -> Figures:
@@ -125,9 +127,11 @@ class Upgrade(Measurement):
 
     def _what_happened(self) -> str:
         outcome, sentences = self.outcome, []
-        if outcome.holds:
-            blamed = listed(list(dict.fromkeys(faults.blamed(one.block) for one in outcome.holds)))
-            sentences.append(f"The command fails or does worse with {blamed}.")
+        if blamed := [faults.blamed(hold.block) for hold in outcome.holds if hold.block]:
+            culprits = listed(list(dict.fromkeys(blamed)))
+            sentences.append(f"The command fails or does worse with {culprits}.")
+        if lacking := [f"{one.name} {one.first_bad}" for one in outcome.tightest if not one.block]:
+            sentences.append(f"{listed(lacking)} cannot be installed for this Python and platform.")
         if not outcome.passed:
             return " ".join([*sentences, f"No lock was found to pass. {outcome.doubt}"])
         if not outcome.last:
@@ -138,7 +142,9 @@ class Upgrade(Measurement):
         if not outcome.holds:
             return f"Nothing: the command passes with the whole upgrade, of {count}."
         held = [f"{hold.name} {outcome.version_of(hold)}" for hold in outcome.tightest]
-        sentences.append(f"It passes with {listed(held)}, in a lock that upgrades {count}.")
+        sentences.append(
+            f"The command passes with {listed(held)}, in a lock that upgrades {count}."
+        )
         names = {hold.name for hold in outcome.holds}
         behind = outcome.moves(outcome.passed, outcome.newest)
         forced = [

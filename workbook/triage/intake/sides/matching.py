@@ -39,12 +39,7 @@ def matched_subjects(
     current environment. Given a `workload`, the packages that it imports are added.
     """
     sides = Sides(wanted.read(good), wanted.read(bad))
-    return of_wanted(sides, Shared(python, requirements, env, follows_locks=True), workload)
-
-
-def of_wanted(
-    sides: Sides[Wanted], shared: Shared, workload: Workload | None
-) -> tuple[Subject, Subject]:
+    shared = Shared(python, requirements, env, follows_locks=True)
     sides = own_files.with_locks(sides, shared, workload)
     if workload is None:
         return _subjects(sides, None, shared)
