@@ -130,10 +130,10 @@ def test_an_upgrade_that_drops_a_package_in_use_is_held(project, index):
     index("alpha", {"1.0": ONE}, requires={"1.0": ["beta"]})
     write_files({"pyproject.toml": PROJECT.format(["alpha"])})
     uv("lock")
-    index("alpha", {"2.0": ONE})
+    index("alpha", {"1.1": ONE, "2.0": ONE, "2.1": ONE}, requires={"1.1": ["beta"]})
     found = wb.upgrade(project)
-    assert [(held["package"], held["version"]) for held in found.held] == [("alpha", "1.0")]
-    assert found.lock and not found.upgraded
+    assert found.held == [{"package": "alpha", "version": "1.1", "first_bad": "2.0", "tests": []}]
+    assert found.upgraded == [{"package": "alpha", "from": "1.0", "to": "1.1"}]
 
 
 @pytest.mark.heavy

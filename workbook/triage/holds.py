@@ -1,5 +1,6 @@
 """All that `upgrade` has found: what is held back and why, and the lock that passed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,12 +13,16 @@ from workbook.triage.answer import Answer, Block
 from workbook.triage.locking import contents
 from workbook.triage.locking.lockfile import Lockfile
 
+UNFINISHED = "The search did not get to its end."
+
 
 class Hold(NamedTuple):
     name: str
     last_good: str
     first_bad: str | None  # None if the search did not come down to one release
-    block: Block | None = None  # None if that release cannot be installed here
+    tests: Sequence[str] = ()
+    reason: str = ""  # where it took no search, and so has no block
+    block: Block | None = None
     answer: Answer | None = None
 
     @property
@@ -39,13 +44,13 @@ class Move(NamedTuple):
 class Outcome:
     lock: Lockfile
     old: str  # the text of the lock that is taken for good
-    newest: str  # and of the most that is wanted
-    base: str | None = None  # the revision that the old one is from
+    base: str | None  # the revision that it is from
+    newest: str = ""  # the text of the most that is wanted
     holds: list[Hold] = field(default_factory=list)
     wanted: Subject | None = None  # of the newest lock
     last: Comparison | None = None  # of the old lock with the last that was tried
     passed: str | None = None  # the text of that one, if the whole command passed on it
-    doubt: str = "The search did not get to its end."  # why none did
+    doubt: str = UNFINISHED  # why none did
     is_written: bool = False
     remarks: list[str] = field(default_factory=list)
 
@@ -60,6 +65,12 @@ class Outcome:
     def tightest(self) -> list[Hold]:
         """A package's later hold is for a fault of an earlier release."""
         return list({hold.name: hold for hold in self.holds}.values())
+
+    def locked_with(self, *more: str) -> str:
+        """The newest lock under the holds so far, and these bounds."""
+        bounds = [*(hold.bound for hold in self.tightest), *more]
+        moving = [] if self.base else list(self.lock.versions(self.lock.text))
+        return self.lock.renewed([*moving, *bounds])
 
     def moves(self, old: str, new: str) -> list[Move]:
         before, after = self.lock.versions(old), self.lock.versions(new)

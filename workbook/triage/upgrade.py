@@ -17,7 +17,7 @@ from workbook.text import listed
 from workbook.triage import why
 from workbook.triage.answer import Answer
 from workbook.triage.check import advice, nothing, passing
-from workbook.triage.holds import Hold, Outcome
+from workbook.triage.holds import UNFINISHED, Hold, Outcome
 from workbook.triage.inquiry import Inquiry
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.locking import sides
@@ -36,6 +36,7 @@ def _find_line(inquiry: Inquiry, answer: Answer) -> None:
 
 FIRST_STEPS: why.Steps = [changes.find_culprits, partial(releases.find_first_bad, find_fix=False)]
 STEPS = [_find_line]
+RETRY = "If that is flaky, run this again."
 NOTHING_TO_HOLD = "No release was found to hold back. Give both locks to `workbook why`."
 
 
@@ -75,11 +76,9 @@ def upgrade(
 def take_in(lock: Lockfile, base: str | None) -> Outcome:
     old = lock.at(base) if base else lock.text
     lock.require_current()
-    return Outcome(lock, old, _newest(lock, base, bounds=[]), base)
-
-
-def _newest(lock: Lockfile, base: str | None, bounds: list[str]) -> str:
-    return lock.renewed(bounds if base else [*lock.versions(lock.text), *bounds])
+    outcome = Outcome(lock, old, base)
+    outcome.newest = outcome.locked_with()
+    return outcome
 
 
 def write_lock(outcome: Outcome) -> None:
@@ -106,10 +105,11 @@ class Upgrader:
             return
         while new := self._holds_for(text):
             outcome.holds += new
+            outcome.doubt = UNFINISHED
             bounds = [hold.bound for hold in outcome.tightest]
             progress.tell(f"Locking again with {listed(bounds)}.")
             try:
-                text = _newest(outcome.lock, outcome.base, bounds)
+                text = outcome.locked_with()
             except Unsolvable as error:
                 outcome.doubt = f"{outcome.lock.source} does not allow {listed(bounds)}. {error}"
                 return
@@ -148,7 +148,7 @@ class Upgrader:
                 outcome.remarks.append(f"Something small differs. {found.words.sentences[0]}")
             elif doubt := _doubt(found, failures.bad):
                 outcome.doubt = doubt
-                return []
+                return self._new(holds.for_dropped(found, outcome))
         outcome.passed, outcome.doubt = text, ""
         return []
 
@@ -160,7 +160,7 @@ class Upgrader:
     def _search(self, inquiry: Inquiry, answer: Answer) -> list[Hold]:
         why.take_steps(inquiry, answer, FIRST_STEPS, STEPS)
         self.outcome.remarks += answer.remarks
-        new = self._new(holds.for_faults(inquiry, answer))
+        new = self._new(holds.for_faults(answer, inquiry.subjects, self.outcome))
         if not new:
             blame = answer.changes.sentence if answer.changes else "It does not come steadily."
             self.outcome.doubt = f"{sentences.wrong(answer)} {blame} {NOTHING_TO_HOLD}"
@@ -182,7 +182,7 @@ def _look(inquiry: Inquiry) -> Comparison:
 
 def _doubt(found: Comparison, failure: str) -> str:
     if failure:
-        return f"The command failed on the new lock, but not steadily. {failure} Run this again."
+        return f"The command failed on the new lock, and no release is to blame. {failure} {RETRY}"
     # Python and pytest surely run in the lock's packages. Another program may have its own.
     found = nothing.checked(found, needs_loading=bool(found.cases.bad.kind.program))
     return "" if found.verdict == "not_reproduced" else found.sentence

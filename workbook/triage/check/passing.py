@@ -7,24 +7,27 @@ from workbook.measure.sides import Sides
 from workbook.subjects.run import Run
 
 
+def whole_runs(found: Comparison) -> Sides[list[Run]]:
+    if found.survey:
+        return found.survey.runs.map(lambda run: [run])
+    return by_side(found.collected.pairs if found.collected else [])
+
+
 def failures(found: Comparison) -> Sides[str]:
     """For each side, a sentence on how its whole command failed. Empty if it passed."""
-    if found.survey:
-        return found.survey.runs.map(lambda run: _failure(run, are_tests=True))
-    assert found.collected
-    return by_side(found.collected.pairs).map(
-        lambda runs: next(filter(None, (_failure(run, are_tests=False) for run in runs)), "")
-    )
+    return whole_runs(found).map(lambda runs: _failure(runs, are_tests=bool(found.survey)))
 
 
-def _failure(run: Run, are_tests: bool) -> str:
-    if not run.failures:
-        return (
-            "" if run.finished or not are_tests else "pytest did not get to the end of the suite."
-        )
-    (place, failure), *others = run.failures.items()
-    who = f"`{place.name}`" if are_tests else "It"
-    sentences = [f"{who} {failure.summary.rstrip('.')}.", failure.refused]
-    if others and are_tests:
-        sentences.append(f"Also failing: {suite_wording.named([one.name for one, _ in others])}.")
-    return " ".join(filter(None, sentences))
+def _failure(runs: list[Run], are_tests: bool) -> str:
+    for run in runs:
+        if run.failures:
+            (place, failure), *others = run.failures.items()
+            who = f"`{place.name}`" if are_tests else "It"
+            sentences = [f"{who} {failure.summary.rstrip('.')}.", failure.refused]
+            if others and are_tests:
+                names = suite_wording.named([other.name for other, _ in others])
+                sentences.append(f"Also failing: {names}.")
+            return " ".join(filter(None, sentences))
+        if are_tests and not run.finished:
+            return "pytest did not get to the end of the suite."
+    return ""

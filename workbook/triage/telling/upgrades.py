@@ -11,11 +11,11 @@ from workbook.errors import INSTALLED_AT
 from workbook.measure import warnings
 from workbook.measure.comparison import suite_wording
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
-from workbook.measure.runs import by_side
 from workbook.measure.sides import Sides
 from workbook.notebook import display, markup
 from workbook.report import comment
 from workbook.text import listed, plural
+from workbook.triage.check import passing
 from workbook.triage.holds import Move, Outcome
 from workbook.triage.remedy import Remedy
 from workbook.triage.telling import faults
@@ -55,8 +55,8 @@ class Upgrade(Measurement):
     def held(self) -> list[Figures]:
         outcome, held = self.outcome, []
         for hold in outcome.tightest:
-            blocks = [one.block for one in outcome.holds if one.name == hold.name and one.block]
-            tests = list(dict.fromkeys(test for block in blocks for test in block.tests))
+            own = [one for one in outcome.holds if one.name == hold.name]
+            tests = list(dict.fromkeys(test for one in own for test in one.tests))
             figures: Figures = {"package": hold.name, "version": outcome.version_of(hold)}
             held.append(figures | {"first_bad": hold.first_bad, "tests": tests})
         return held
@@ -69,10 +69,10 @@ class Upgrade(Measurement):
     def new_warnings(self) -> list[str]:
         """Those of the lock that passed, each whole."""
         last = self.outcome.last
-        if not (last and last.collected and self.outcome.passed):
+        if not (last and self.outcome.passed):
             return []
-        good, bad = by_side(last.collected.pairs)
-        new = last.survey.new_warnings if last.survey else warnings.given_only_by(bad, other=good)
+        good, bad = passing.whole_runs(last)
+        new = warnings.given_only_by(bad, other=good)
         return suite_wording.new_warnings(new, last.sides.bad, room=MAX_WARNINGS)
 
     @property
@@ -130,8 +130,7 @@ class Upgrade(Measurement):
         if blamed := [faults.blamed(hold.block) for hold in outcome.holds if hold.block]:
             culprits = listed(list(dict.fromkeys(blamed)))
             sentences.append(f"The command fails or does worse with {culprits}.")
-        if lacking := [f"{one.name} {one.first_bad}" for one in outcome.tightest if not one.block]:
-            sentences.append(f"{listed(lacking)} cannot be installed for this Python and platform.")
+        sentences += [hold.reason for hold in outcome.tightest if hold.reason]
         if not outcome.passed:
             return " ".join([*sentences, f"No lock was found to pass. {outcome.doubt}"])
         if not outcome.last:
