@@ -147,9 +147,21 @@ def test_a_release_that_cannot_be_installed_is_not_written(project, index):
 
 
 @pytest.mark.heavy
+def test_a_score_lets_a_better_result_through_and_holds_a_worse_one(project, index):
+    uv("lock")
+    index("alpha", {"2.0": "def f(): return -5"})
+    index("beta", {"2.0": TWO})
+    found = wb.upgrade(project, score="result")
+    assert found.held == [{"package": "alpha", "version": "1.0", "first_bad": "2.0", "tests": []}]
+    assert found.upgraded == [{"package": "beta", "from": "1.0", "to": "2.0"}]
+    assert (found.record()["score"]["good"], found.record()["score"]["bad"]) == (2, -3)
+
+
+@pytest.mark.heavy
 def test_a_command_that_fails_already_is_refused(project, index):
     uv("lock")
-    assert wb.upgrade(project).record() == {"upgraded": [], "held": [], "advice": None}
+    found = wb.upgrade(project)
+    assert (found.verdict, found.upgraded, found.held) == ("not_reproduced", [], [])
     index("alpha", {"2.0": ONE})
     write_files({"job.py": "import alpha\nraise ValueError('no data')"})
     result = cli("upgrade", "--write", "--", "python", "job.py")

@@ -47,7 +47,7 @@ def of_why(found: Measurement | None) -> Figures:
 
 
 def of_upgrade(found: Measurement | None) -> Figures:
-    return found.record() if found else {"upgraded": [], "held": [], "advice": None}
+    return found.record() if found else {"upgraded": [], "held": [], "advice": None, "score": None}
 
 
 def _figures(result: Result | None, *keys: str) -> Figures:

@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from workbook import progress
-from workbook.errors import InputError, Unsolvable
+from workbook.errors import InputError, Unsolvable, option
+from workbook.host import parallel
 from workbook.measure.comparison import measures
 from workbook.measure.comparison.measures import ALL, ERROR, VALUE
 from workbook.measure.comparison.result import Comparison
@@ -19,6 +20,7 @@ from workbook.triage.answer import Answer
 from workbook.triage.check import advice, nothing, passing
 from workbook.triage.holds import UNFINISHED, Hold, Outcome
 from workbook.triage.inquiry import Inquiry
+from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.intake.sides.pairing import Shared
 from workbook.triage.locking import sides
 from workbook.triage.locking.lockfile import Lockfile
@@ -41,7 +43,7 @@ NOTHING_TO_HOLD = "No release was found to hold back. Give both locks to `workbo
 
 
 def upgrade(
-    workload: Workload,
+    workload: Runnable,
     *,
     base: str | None = None,
     write: bool = False,
@@ -59,15 +61,17 @@ def upgrade(
     loss: str | None = None,
     margin: float | None = None,
     profile: bool = True,
+    jobs: int | None = None,
 ) -> Upgrade:
     """Move the working folder's lock as far as the workload allows. Only `write` changes it.
 
     With `base`, that revision's lock is the good one, and the working folder's is the most wanted.
     """
     question = Question.from_options(measure, threshold, budget, rtol, atol, score, loss, margin)
+    frozen, shared = as_workload(workload), Shared(python, requirements, env, device=device)
     outcome = take_in(Lockfile(lock, python), base)
-    shared = Shared(python, requirements, env, device=device)
-    Upgrader(workload, shared, question, profile, outcome).run()
+    with parallel.at_most(jobs):
+        Upgrader(frozen, shared, question, profile, outcome).run()
     if write:
         write_lock(outcome)
     return Upgrade.of(outcome)
@@ -192,5 +196,5 @@ def _fails_already(failure: str, found: Comparison) -> str:
     way_out = ", or leave those tests out with pytest's --deselect" if found.survey else ""
     return (
         f"The command fails before any upgrade. {failure} Mend that first{way_out}. If it needs a"
-        " package from another group or extra, name that with --with."
+        f" package from another group or extra, name that with {option('--with')}."
     )

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from packaging.version import Version
 
 from workbook.credentials import hidden_in_text
-from workbook.errors import INSTALLED_AT
+from workbook.errors import INSTALLED_AT, option
 from workbook.measure import warnings
 from workbook.measure.comparison import suite_wording
+from workbook.measure.comparison.measures import SCORE
 from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdict, Words
 from workbook.measure.sides import Sides
 from workbook.notebook import display, markup
@@ -113,7 +114,20 @@ class Upgrade(Measurement):
         if outcome.holds and outcome.passed and outcome.last and outcome.wanted:
             old, cured = outcome.last.cases.map(lambda case: case.subject)
             advice = Remedy.between(Sides(old, outcome.wanted), cured).record()
-        return {"upgraded": self.upgraded, "held": self.held, "advice": advice}
+        return {
+            "upgraded": self.upgraded,
+            "held": self.held,
+            "advice": advice,
+            "score": self._score(),
+        }
+
+    def _score(self) -> object:
+        """That which caused a hold, or else that of the lock that passed."""
+        outcome = self.outcome
+        for ends in [*(hold.block.ends for hold in outcome.holds if hold.block), outcome.last]:
+            if ends and SCORE.name in ends.results:
+                return ends.results[SCORE.name].record()["score"]
+        return None
 
     def _title(self) -> str:
         outcome = self.outcome
@@ -158,7 +172,7 @@ class Upgrade(Measurement):
         if outcome.is_written:
             sentences = [f"The new {lock.name} is written, and ready to commit."]
         elif outcome.passed and outcome.moves(lock.text, outcome.passed):
-            sentences = [f"To write that {lock.name}, run this again with `--write`."]
+            sentences = [f"To write that {lock.name}, run this again with {option('--write')}."]
         elif outcome.passed:
             sentences = [f"Keep {lock.name} as it is."]
         else:
