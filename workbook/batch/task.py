@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Mapping
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 import workbook
 from workbook.batch import inputs, reuse
 from workbook.batch.plan import Plan, Point, kernel_subject
+from workbook.environments import modules
 from workbook.errors import WorkbookError
 from workbook.files import digest
 from workbook.host import lock, machine, memory, reaper
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from nbformat import NotebookNode
 
     from workbook.batch.cells import Fault
+
+MISSING_MODULE = re.compile(r"No module named '(\w+)'")
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ def execute(
         try:
             if task.point.kernel:
                 report(Update("building the kernel's subject", off_clock=True))
-                subject = _kernel_subject(task.point.kernel)
+                subject = kernel_subject_of(task.point.kernel)
                 python, variables = subject.environment.python, subject.variables(environment)
                 subjects[subject.identity] = subject_entry(Use(subject))
                 wheels = local_inputs(subject)
@@ -126,6 +130,9 @@ def execute(
         ending = _mark_fault(notebook, fault) if fault else extraction.ending(notebook)
         if task.point.kernel and (refusals := writable.refusals_in(ending["reason"] or "")):
             ending["reason"] = writable.advice(refusals[0])
+        elif task.point.kernel and (lacking := MISSING_MODULE.search(ending["reason"] or "")):
+            package = modules.provider(lacking[1]) or "its package"
+            ending["reason"] = f"{ending['reason']}. Add {package} to `pip:` under `kernel:`."
         seconds = round(time.monotonic() - began, 2)
         return _finished(
             task, notebook, ending, subjects=subjects, seconds=seconds, depends=depends
@@ -144,7 +151,7 @@ def not_run(task: Task, status: Status, reason: str) -> Notebook:
     return _finished(task, notebook, Ending(status=status, reason=reason, failure=None))
 
 
-def _kernel_subject(entry: KernelEntry) -> Subject:
+def kernel_subject_of(entry: KernelEntry) -> Subject:
     subject = kernel_subject(entry)
     # We add ipykernel to an environment that we build, and never to one of the user's.
     if entry["pip"] or entry["conda"] or (entry["python"] and not subject.spec.interpreter):

@@ -56,7 +56,14 @@ def run(
 ) -> tuple[dict[str, object], bool]:
     """The JSON summary, and whether all went well."""
     points, mismatches, expected = {}, [], 0
-    for outcome in outcomes(plans, out, force, jobs, scheduler):
+    ended = list(outcomes(plans, out, force, jobs, scheduler))
+    if not scheduler and any(outcome.task.point.kernel for outcome in ended):
+        from workbook.triage.points import compare_with_the_first
+
+        with terminal.activity():
+            for plan in plans:
+                compare_with_the_first(plan, ended)
+    for outcome in ended:
         task, record = outcome.task, outcome.stored.record
         points[task.plan.name, task.point.id] = _as_json(outcome)
         expected += len(task.point.expected)

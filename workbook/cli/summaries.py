@@ -42,8 +42,10 @@ def of_bisect(found: Measurement | None) -> Figures:
 def of_why(found: Measurement | None) -> Figures:
     if not isinstance(found, Explanation):
         unknown: Figures = {"culprits": [], "divergence": Divergence().record(), "advice": None}
-        return of_compare(None) | unknown
-    return of_compare(found.comparison) | _figures(found, "culprits", "divergence", "advice")
+        return of_compare(None) | unknown | {"causes": []}
+    return of_compare(found.comparison) | _figures(
+        found, "culprits", "causes", "divergence", "advice"
+    )
 
 
 def of_upgrade(found: Measurement | None) -> Figures:

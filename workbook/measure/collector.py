@@ -234,6 +234,14 @@ class Collector:
         with lock.shared(), progress.step("Running both sides as you would"):
             return self.cases.map(lambda case: launch.run(case, options))
 
+    def shown_pair(self, seed: int | None) -> Sides[Run]:
+        """Of a notebook, with the outputs that Jupyter would show. It belongs to no judge."""
+        options = replace(
+            self._options, seed=seed, shows_cells=True, compiles_bytecode=True, may_be_stored=False
+        )
+        with lock.shared():
+            return self.cases.map(lambda case: launch.run(case, options))
+
     def _on_both(self, run: Callable[[Side], Run]) -> Sides[Run]:
         with lock.shared():
             return Sides(*parallel.each(run, self.sides)) if self.room > 1 else self.sides.map(run)

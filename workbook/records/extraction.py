@@ -77,6 +77,8 @@ def from_notebook(notebook: Notebook, name: str) -> object:
             for id, texts in ipynb.declared_claims(*cells).items()
             if id not in claims
         ]
+    if by_kind["compared"]:
+        record["compared"] = _content(by_kind["compared"][-1])
     # Where a notebook makes no claims, its outputs are all the evidence there is.
     needs_cells = not record["claims"] or facts.get("kernel")
     record["cells"] = list(_outputs(cells)) if needs_cells else []

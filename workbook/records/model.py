@@ -187,6 +187,22 @@ class CellEntry(TypedDict):
     digest: str
 
 
+CellState = Literal["same", "differs", "form", "unsettled"]
+
+
+class ComparedCell(TypedDict):
+    cell: int
+    source: str
+    state: CellState
+    outputs: dict[str, list[dict[str, Any]]]  # by a side's label, as nbformat has them
+
+
+class ComparedCells(TypedDict):
+    verdict: Verdict
+    sentence: str
+    cells: list[ComparedCell]
+
+
 class FailedCell(TypedDict):
     cell: int | None
     source: str
@@ -257,6 +273,8 @@ class Record(Ending):
     fingerprints: dict[str, str]
     reproduction: Reproduction | None
     cells: list[CellEntry]
+    compared: NotRequired[ComparedCells]
+    compared_with: NotRequired[str]  # the `outputs_digest` of the other point, with `kernel:`
     summary: NotRequired[SummaryEntry | None]
     attachments: NotRequired[list[CarriedFile]]
     unfinished: NotRequired[Unfinished]
@@ -265,6 +283,7 @@ class Record(Ending):
     run: NotRequired[str]
     identity: NotRequired[str]  # a digest of the parameters, taken before any was scrubbed
     axis_digests: NotRequired[list[str]]  # the same for each axis
+    outputs_digest: NotRequired[str]
     checksum: NotRequired[str]
     workbook: NotRequired[str]
     axes: NotRequired[list[str]]

@@ -4,6 +4,7 @@ from workbook.measure.result import ToldFault
 from workbook.notebook import display
 from workbook.notebook.markup import fenced, inert, sentence, table
 from workbook.report import grid, script
+from workbook.report.cells import Drawn
 from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix
 from workbook.report.sections import Content, Section
@@ -54,6 +55,8 @@ def _opening(matrix: Matrix, screen: FirstScreen) -> list[str]:
 
 
 def _block(content: Content) -> str:
+    if isinstance(content, Drawn):
+        content = content.markdown
     text = inert(content) if isinstance(content, str) else ""  # a comment holds no picture
     return f"#{text}" if text.startswith("### ") else text  # a heading goes one level down
 

@@ -17,6 +17,10 @@ ISSUE = re.compile(r"https://[\w./-]+/(issues|pull)/\d+")
 ADDRESS = re.compile(r"https?://[^\s<>]+")
 CLAIM_ROOM, NOTE_ROOM, REASON_ROOM = 200, 240, 100  # characters
 MAX_OF_A_KIND, MAX_CLAIMS, MAX_CELLS = 2, 4, 12  # that a first screen names
+FIND_THE_CAUSES = (
+    "`workbook why NOTEBOOK --good PINS --bad PINS`, with the pins of two points, finds the line"
+    " and the release behind each result."
+)
 SENTENCE_END = re.compile(r"(?<=[.?!]) (?=[A-Z`a-z])(?=[^`]*(?:`[^`]*`[^`]*)*$)")  # outside code
 
 
@@ -50,6 +54,9 @@ def of(matrix: Matrix) -> FirstScreen:
         "do": _said(row, "workaround", "remedy") or _failed_remedies(row),
         "sure": " ".join(_sure(matrix)),
     }
+    if not own and (cells := matrix.cells_in("differs", "form")):
+        lines["where"] = f"It first shows in code cell {(matrix.cells_in('differs') or cells)[0]}."
+        lines["do"] = FIND_THE_CAUSES
     faults, links = [], {}
     if own and not cut_short:
         faults = [ToldFault(fault["title"], fault["lines"]) for fault in own.get("faults", [])]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbook.errors import InputError
+from workbook.measure.finding import GRAVEST_FIRST
 from workbook.measure.result import RATIO
 from workbook.measure.values.numerics import class_letters
 from workbook.notebook.markup import look
@@ -16,6 +17,7 @@ from workbook.records.model import (
     COMMENT,
     SMALLEST,
     TEST,
+    CellState,
     ClaimEntry,
     Evidence,
     Parameters,
@@ -263,8 +265,20 @@ class Matrix:
         return [row for row in ran if row in kept]
 
     @cached_property
+    def compared(self) -> list[Row]:
+        """Those that hold a notebook's comparison. A point's needs the other point as it was."""
+        digests = {row.record.get("outputs_digest") for row in self.rows}
+        rows = [row for row in self.by_merit if "compared" in row.record]
+        of_points = [row for row in rows if row.record.get("compared_with", "") in digests]
+        return of_points or [row for row in rows if row is self.lead and row.claims]
+
+    def cells_in(self, *states: CellState) -> list[int]:
+        cells = (cell for row in self.compared for cell in row.record["compared"]["cells"])
+        return sorted({cell["cell"] for cell in cells if cell["state"] in states})
+
+    @cached_property
     def differing_cells(self) -> dict[tuple[int, str], list[CellOutput]]:
-        """The outputs of each code cell that depends on the point, by its number and source."""
+        """Where no points were compared: each cell's outputs, by its number and source."""
         outputs: dict[tuple[int, str], dict[str, CellOutput]] = {}
         for row in self.rows:
             for cell in row.record["cells"]:
@@ -326,15 +340,27 @@ class Matrix:
         if not any(row.status == "ok" for row in self.rows):
             reason = f": {self.rows[0].reason}" if self.rows else ""
             return f"No point ran to its end{reason}."
-        if cells := [str(number) for number, _ in self.differing_cells]:
-            noun = "code cells" if len(cells) > 1 else "code cell"
-            numbers = listed(cells[:MAX_LISTED_CELLS])
-            return f"The output of {noun} {numbers} differs between points."
+        if self.compared:
+            return self._of_compared_points()
+        if cells := [number for number, _ in self.differing_cells]:
+            return f"The output of {_code_cells(cells)} differs between points."
         if self.claims:
             return "Every claim was skipped."
         if len(self.rows) > 1:
             return "Every cell gave the same output at every point."
         return "The notebook ran."
+
+    def _of_compared_points(self) -> str:
+        sentences = []
+        if cells := self.cells_in("differs"):
+            sentences.append(f"The output of {_code_cells(cells)} differs between points.")
+        answers = [row.record["compared"] for row in self.compared]
+        sentences.append(
+            min(answers, key=lambda one: GRAVEST_FIRST.index(one["verdict"]))["sentence"]
+        )
+        if of_form := [one for one in self.cells_in("form") if one not in cells]:
+            sentences.append(f"Only the dtype or the form differs in {_code_cells(of_form)}.")
+        return " ".join(sentences)
 
     def _summary(self, id: str) -> str:
         claim = self.example(id).claims[id]
@@ -350,6 +376,11 @@ class Matrix:
         total = sum(counts.values())
         parts = [f"{counts[status]:,} {word}" for status, word in words.items() if counts[status]]
         return f"{plural(total, 'point')}: {', '.join(parts)}"
+
+
+def _code_cells(numbers: list[int]) -> str:
+    noun = "code cells" if len(numbers) > 1 else "code cell"
+    return f"{noun} {listed(list(map(str, numbers[:MAX_LISTED_CELLS])))}"
 
 
 class Measured(NamedTuple):

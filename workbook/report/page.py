@@ -13,6 +13,7 @@ from workbook.notebook import markup
 from workbook.records import owned
 from workbook.records.model import COMMENT, SMALLEST, TEST
 from workbook.report import grid, notebook_view, plots
+from workbook.report.cells import Drawn
 from workbook.report.first_screen import FirstScreen
 from workbook.report.matrix import Matrix, Picture, Row
 from workbook.report.sections import Content, Section
@@ -45,6 +46,8 @@ def render(
         """A block as HTML, unless it is a picture that the page already has."""
         if isinstance(block, str):
             return notebook_view.prose(block)
+        if isinstance(block, Drawn):
+            return block.html
         if block in shown:
             return ""
         shown.append(block)

@@ -11,7 +11,7 @@ from workbook.notebook import markup
 from workbook.notebook.markup import basis_text, escape, fenced, sentence, table
 from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, FailedCell, NoteEntry
 from workbook.records.privacy import scrub
-from workbook.report import run_by_run, script, script_figures, what_ran
+from workbook.report import cells, run_by_run, script, script_figures, what_ran
 from workbook.report.gather import is_comparison
 from workbook.report.matrix import Matrix, Picture, measured
 from workbook.subjects.kinds import Command, Suite
@@ -21,7 +21,7 @@ MAX_LISTED, MAX_OUTPUTS_PER_CELL, MAX_POINTS_PER_TABLE = 20, 6, 400
 MAX_PATCH, MAX_FAILED_SOURCE, MAX_FAILED_OUTPUT = 20_000, 1500, 5000  # characters
 
 
-Content = str | Picture
+Content = str | Picture | cells.Drawn
 
 
 class Section(NamedTuple):
@@ -177,6 +177,13 @@ def _failures(matrix: Matrix) -> Iterator[Content]:
 
 
 def _cells(matrix: Matrix) -> Iterator[Content]:
+    for row in matrix.compared[:MAX_OUTPUTS_PER_CELL]:
+        if row.record.get("kernel"):
+            yield sentence(row.record["compared"]["sentence"])
+        if row.record["compared"]["verdict"] != "not_reproduced":
+            yield from cells.blocks(row.record["compared"])
+    if matrix.compared:
+        return
     for (number, source), outputs in list(matrix.differing_cells.items())[:MAX_LISTED]:
         among = [row for output in outputs for row in output.rows]
         yield f"### Code cell {number}"

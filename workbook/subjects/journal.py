@@ -51,6 +51,7 @@ class Journal:
     resident_mib: float = 0
     steps: dict[Place, StepCost] = field(default_factory=dict)
     values: dict[Output, tuple[str, ...]] = field(default_factory=dict)
+    texts: dict[Output, str] = field(default_factory=dict)  # that are shown, and not printed
     unread: dict[Output, str] = field(default_factory=dict)
     opaque: dict[Output, str] = field(default_factory=dict)
     slow_to_read: set[str] = field(default_factory=set)
@@ -97,6 +98,10 @@ class Journal:
                 self.text_starts.append((end, Output("text", self.place)))
             case ["output", kind, name, digest, opaque_types, seconds]:
                 self._add_value(self._output(kind, name), digest, opaque_types, seconds)
+            case ["text", kind, text]:
+                self.texts[Output(kind, self.place)] = text
+            case ["cell", outputs]:
+                self.told.setdefault("cells", []).append(outputs)
             case ["unread", kind, name, reason]:
                 output = self._output(kind, name)
                 # A variable is read again at exit if threads were running. The first reading holds.
@@ -148,8 +153,7 @@ class Journal:
 
     def as_run(self, printed: bytes) -> Run:
         """With the run's standard output shared out among its statements."""
-        texts: dict[Output, str] = {}
-        unread = dict(self.unread)
+        texts, unread = dict(self.texts), dict(self.unread)
         ends = [offset for offset, _ in self.text_starts[1:]] + [len(printed)]
         for (start, output), end in zip(self.text_starts, ends, strict=False):
             if end - start > MAX_TEXT:

@@ -53,6 +53,7 @@ class Kind:
     sees_files = True  # it runs in a copy of the user's folder
     can_be_profiled = True
     can_be_shrunk = False
+    runs_cells = False  # each of which shows results of its own
 
     @property
     def program(self) -> str | None:
@@ -261,6 +262,7 @@ class Notebook(InCells):
     """IPython runs it cell by cell. What it marks with %timeit is also timed, as a function."""
 
     name = "notebook"
+    runs_cells = True
     marks_statements = True
     can_be_shrunk = True
 

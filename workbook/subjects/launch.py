@@ -51,6 +51,7 @@ class RunOptions:
     profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
     is_bare: bool = False  # whether it runs as by hand, with none of its statements watched
+    shows_cells: bool = False  # whether a notebook gives each cell's outputs, as Jupyter has them
     may_be_stored: bool = True  # which a run that is timed may not
     call: str = ""  # the name of the step that calls a function, if that is not its own
 
@@ -164,6 +165,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "trace": dict(options.traced),
         "seed": None if options.is_bare else options.seed,
         "is_bare": options.is_bare,
+        "shows_cells": options.shows_cells,
         "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,
         "profiles_operators": options.profiles_operators,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from workbook.errors import Failure, Site
 
@@ -23,10 +23,12 @@ OutputKind = Literal[
     "shown",  # the arguments of a statement's calls of print
     "text",  # whatever else a statement printed
     "expression",  # the value of a bare expression
+    "figure",  # those that a notebook shows at one statement
     "variable",  # a variable at the end
     "file",
     "text_of_shown",  # a judge compares the text of a print or a file apart from its values
     "text_of_file",
+    "text_of_expression",  # only a cell's last one has any
     "stderr",
     "traced",  # a variable after one statement
     "layer",  # the output of a torch module
@@ -110,6 +112,7 @@ class Run:
     tally: Mapping[str, int] = field(default_factory=dict)  # pytest's own, such as of "passed"
     stacks: Sequence[tuple[Sequence[Site], float]] = ()  # and their seconds, if it was profiled
     activities: Sequence[Activity] = ()  # if torch's operators were
+    cells: Sequence[list[dict[str, Any]]] = ()  # each one's outputs, if they were asked for
     gpu_peak_mib: float = 0
     cuda_start: Place | None = None  # the step that first used a GPU
 

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from workbook.environments.commit import Commit
 from workbook.errors import Failure
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.result import Figures
+from workbook.subjects.run import Output
 from workbook.subjects.subject import Subject
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import PYTHON, Change
@@ -111,6 +114,11 @@ class Block:
         return [place.name] if self.ends.survey and place else []
 
     @property
+    def followed(self) -> Output | None:
+        """The output whose change it is."""
+        return self.lead.finding.fault.output if self.lead.finding.fault else None
+
+    @property
     def place(self) -> Divergence | None:
         return self.divergence or (self.broken[0].place if self.broken else None)
 
@@ -135,6 +143,16 @@ class Answer:
     @property
     def culprits(self) -> list[Culprit]:
         return [culprit for block in self.blocks for culprit in block.culprits]
+
+    @property
+    def releases(self) -> dict[str, Bisection]:
+        """By package. Of one that brings several faults, the search that ended earliest."""
+        by_package: dict[str, Bisection] = {}
+        for culprit in self.culprits:
+            known, search = by_package.get(culprit.name), culprit.releases
+            if search and (not known or _is_earlier(search, known)):
+                by_package[culprit.name] = search
+        return by_package
 
     @property
     def faults(self) -> list[Block]:
@@ -166,3 +184,9 @@ class Answer:
             for culprit in block.culprits:
                 if culprit.has_history:
                     yield block, culprit
+
+
+def _is_earlier(search: Bisection, other: Bisection) -> bool:
+    if not (search.last_good and other.last_good):
+        return bool(search.last_good)
+    return Version(search.last_good) < Version(other.last_good)

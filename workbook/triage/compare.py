@@ -10,6 +10,7 @@ from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Case
+from workbook.triage import cells
 from workbook.triage.check import nothing
 from workbook.triage.intake.scripts import trial
 from workbook.triage.intake.scripts.given import Runnable, as_workload
@@ -65,4 +66,4 @@ def compare(
 
 
 def checked_comparison(cases: Sides[Case], question: Question) -> Comparison:
-    return nothing.checked(comparing.comparison_of(cases, question))
+    return cells.with_outputs(nothing.checked(comparing.comparison_of(cases, question)))

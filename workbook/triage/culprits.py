@@ -60,6 +60,12 @@ class GuiltyChanges(Measurement):
     def verdict(self) -> Verdict:
         return "inconclusive" if self.doubt else "reproduced"
 
+    def joined(self, other: "GuiltyChanges") -> "GuiltyChanges":
+        """With what the search for another fault of the same sides has found."""
+        known = [guilty.group for guilty in self.guilty]
+        new = [guilty for guilty in other.guilty if guilty.group not in known]
+        return replace(self, guilty=[*self.guilty, *new], doubt=self.doubt or other.doubt)
+
     def describe(self) -> Words:
         remarks = []
         if self.immovable:

@@ -20,7 +20,7 @@ from workbook.triage.intake.scripts.given import Runnable, as_workload
 from workbook.triage.intake.sides import matching
 from workbook.triage.intake.sides.wanted import Words
 from workbook.triage.oracle import Lead
-from workbook.triage.steps import advice, changes, commits, line, releases, results, script
+from workbook.triage.steps import advice, cells, changes, commits, line, releases, results, script
 from workbook.triage.telling import sentences
 from workbook.triage.telling.explanation import Explanation
 
@@ -35,6 +35,8 @@ FIRST_STEPS = [  # which may confirm the fault too
     releases.find_first_bad,
 ]
 STEPS = [
+    cells.draw_cells,
+    cells.follow_each_result,
     advice.find_advice,
     commits.find_first_bad,
     line.find_line,
@@ -114,6 +116,7 @@ def take_steps(
 ) -> None:
     """If this is interrupted, the answer holds all that was found until then."""
     if answer.comparison.verdict != "reproduced":
+        cells.draw_cells(inquiry, answer)
         return
     for step in first_steps:
         step(inquiry, answer)

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -23,6 +23,7 @@ from workbook.measure.result import Brief, Figures, Listing, Measurement, Verdic
 from workbook.measure.runs import Runs
 from workbook.measure.score.result import how_to_ask
 from workbook.measure.sides import Side, Sides
+from workbook.measure.values.result import Values
 from workbook.measure.wording import labels
 from workbook.subjects import labels as case_labels
 from workbook.subjects.subject import differences
@@ -56,6 +57,7 @@ class Comparison(Measurement):
     without_baseline: dict[str, str] = field(default_factory=dict)
     survey: Survey | None = None  # of a whole suite. The other fields are of a few of its tests.
     collected: Runs | None = None  # the whole runs that were judged
+    cell_outputs: Sides[Sequence[list[dict[str, Any]]]] | None = None  # if a notebook's differ
     is_probable: bool = False  # whether its fault has yet to be confirmed by more runs
     has_few_runs: bool = False  # fewer than a short job would have had
     gaps: Sequence[Gap] = ()  # for which it is no "no", though no measure has found anything
@@ -324,7 +326,11 @@ class Comparison(Measurement):
             profile = self.profiles[-1]
             in_torch = " ".join(profile.in_torch.sentences())
             return in_torch or f"The time goes to `{profile.blamed[0].function}`."
-        frames = self.results[measure].frames
+        finding = self.results[measure]
+        if isinstance(finding, Values) and finding.differing and self.cases.bad.kind.runs_cells:
+            place = finding.differing[0].place
+            return f"It first shows at {self.cases.bad.where(place)}." if place.line else ""
+        frames = finding.frames
         return wording.arises_at(frames[-1]) if frames else ""
 
     def _other_verdicts(self, measure: str) -> str:

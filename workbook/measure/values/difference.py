@@ -10,7 +10,7 @@ from workbook.errors import at_least
 from workbook.measure.result import Figures, Measurement, Verdict, Words, verdict_of
 from workbook.measure.values import arrays, patterns, sizes
 from workbook.measure.values.arrays import Elements
-from workbook.measure.values.excerpts import Quoting
+from workbook.measure.values.excerpts import NOTHING_THERE, Quoting
 from workbook.measure.values.printed import Layout, Rewritten
 from workbook.measure.values.walk import Change, Part, PrivateChange, walk
 from workbook.text import capitalized, listed
@@ -49,6 +49,13 @@ class Difference(Measurement):
     @property
     def is_only_layout(self) -> bool:
         return bool(self.layouts) and not self.changed_forms and not self.differing
+
+    @property
+    def is_only_dtype(self) -> bool:
+        """Whether equal values are held in other types."""
+        forms = [part.found for part in self.changed_forms]
+        are_dtypes = [isinstance(one, Change) and one.aspect == "dtype" for one in forms]
+        return bool(forms) and all(are_dtypes) and not self.differing
 
     @property
     def changes_text(self) -> bool:
@@ -136,7 +143,7 @@ class Difference(Measurement):
     def describe(self) -> Words:
         if self.identical:
             return Words([self._agreement()])
-        entries = self._entries()
+        entries = self.entries()
         if len(entries) == 1:
             return Words(self.as_one_output())
         changed = [name for name, entry in entries.items() if not entry.identical]
@@ -153,7 +160,7 @@ class Difference(Measurement):
             sentences.append(f"Unchanged: {listed(same)}.")
         return Words(sentences)
 
-    def _entries(self) -> dict[str, "Difference"]:
+    def entries(self) -> dict[str, "Difference"]:
         """The entries of a dict or the columns of a table, each by itself. "" holds the rest."""
         groups: dict[str, list[Part]] = {}
         for part in self.parts:
@@ -213,6 +220,9 @@ class Difference(Measurement):
         if place.startswith("["):
             place = f"element {place}"
         good, bad = self.quoting.of(elements.good[index], elements.bad[index])
+        if NOTHING_THERE in (good, bad):
+            verb, text = ("gains", bad) if good == NOTHING_THERE else ("loses", good)
+            return f"{place} {verb} the text “{text.strip(NOTHING_THERE)}”"
         return f"{place} goes from {good} to {bad}"
 
     def _size(self) -> str:

@@ -13,6 +13,7 @@ WORD = re.compile(r"<\w+>|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|[^\W\d_]+|.", re.S)
 LOOK_AHEAD = 200  # words, in which to find where two texts meet again
 BEFORE, AFTER = 100, 4000  # characters around the place where they part
 VALUE_ROOM = 100  # characters
+NOTHING_THERE = "…"  # for a text that only lacks what the other has
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,6 @@ def _first_difference(good: str, bad: str) -> list[str]:
 
 def _excerpt(before: str, words: list[str], count: int) -> str:
     if not count:
-        return "nothing"
+        return NOTHING_THERE if before or words else "nothing"
     after = "…" if count < len(words) else ""
     return f"{before}{''.join(words[:count])}{after}"

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from workbook.measure import warnings
-from workbook.measure.fault import Fault
 from workbook.measure.finding import MoreRuns
 from workbook.measure.question import Question
-from workbook.measure.rate import Count, Rate
 from workbook.measure.runs import Pair, Runs, Unseen, runs_in
 from workbook.measure.values.outputs import (
     Outputs,
@@ -18,7 +16,7 @@ from workbook.measure.values.outputs import (
 )
 from workbook.measure.values.result import Values
 from workbook.measure.values.variation import NOISY_RUNS, Outcome, State
-from workbook.measure.values.walk import Change, is_a_repr
+from workbook.measure.values.walk import is_a_repr
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.agent.read_value import TOO_LARGE
 from workbook.subjects.run import Output
@@ -84,11 +82,14 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
     for output in changing:
         if not _is_told_by_its_values(output, outcomes, question):
             outcome = reader.judge(output, pairs, len(changing), question.effort.sure_runs)
-            if question.is_open and _is_unnoticed(output, outcome, pairs[0], runs):
+            if question.is_open and _is_unnoticed(output, outcome, pairs[0], runs, reader):
                 outcome = Outcome("unnoticed", outcome.difference)
             outcomes[output] = outcome
 
     left_out = _left_out(pairs, compared, is_enough_shown=runs.are_scripts and shows_results(runs))
+    if runs.sides.bad.case.kind.runs_cells:  # all that its reader sees of such a value is its text
+        unread = {output for run in runs_in(pairs) for output in run.unread}
+        left_out = [one if one.output in unread else _as_no_result(one) for one in left_out]
     unseen = [*runs.unseen, *left_out]
     if followed and compared:  # the one output that matters was seen
         unseen = [replace(one, may_be_result=False) for one in unseen]
@@ -109,13 +110,18 @@ def _judge_pairs(all_pairs: Sequence[Pair], runs: Runs, question: Question) -> V
         is_tolerant=bool(question.rtol or question.atol),
         gone_warnings=warnings.gone(runs),
     )
-    return _with_difference(values, followed) if values.differing else values
+    return values.with_its_fault(followed) if values.differing else values
 
 
-def _is_unnoticed(output: Output, outcome: Outcome, first: Pair, runs: Runs) -> bool:
+def _is_unnoticed(
+    output: Output, outcome: Outcome, first: Pair, runs: Runs, reader: Outputs
+) -> bool:
     found = outcome.difference
-    if outcome.state not in ("differs", "unsure") or is_shown(output, runs.sides.bad):
+    if outcome.state not in ("differs", "unsure"):
         return False
+    if is_shown(output, runs.sides.bad):
+        is_of_form = found.is_only_dtype or output.kind == "figure"
+        return is_of_form and not outcome.outliers and reader.look_alike(output, first)
     if output.kind == "expression" and output not in first.good.values:
         return True  # it gave nothing, so nobody has made use of it
     if output.name == PICTURES:
@@ -123,22 +129,8 @@ def _is_unnoticed(output: Output, outcome: Outcome, first: Pair, runs: Runs) -> 
     if not shows_results(runs):  # what it leaves is then all that it can be about
         return found.identical and bool(found.doubts) and all(map(is_a_repr, found.doubts))
     rest = replace(found, parts=[part for part in found.parts if not is_a_repr(part.path)])
-    changes = [part.found for part in rest.changed_forms]
-    are_of_dtypes = all(isinstance(one, Change) and one.aspect == "dtype" for one in changes)
-    return are_of_dtypes and not rest.differing and not outcome.outliers
-
-
-def _with_difference(values: Values, followed: Fault | None) -> Values:
-    output = values.differing[0]
-    outcome, count = values.outcomes[output], len(values.pairs)
-    is_rounding = outcome.difference.rounding
-    return replace(
-        values,
-        is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
-        weight=values.weight_of(output),
-        fault=Fault(output=output, is_beyond_rounding=not is_rounding),
-        rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
-    )
+    has_same_values = rest.is_only_dtype or not (rest.changed_forms or rest.differing)
+    return has_same_values and not outcome.outliers
 
 
 def _is_told_by_its_values(
@@ -171,6 +163,11 @@ def _left_out(pairs: Sequence[Pair], compared: list[Output], is_enough_shown: bo
         may_be_result = is_unread or nothing_else or output.kind in ("result", "expression")
         unseen.append(Unseen("output", may_be_result, output=output, reason=reason))
     return unseen
+
+
+def _as_no_result(unseen: Unseen) -> Unseen:
+    is_expression = unseen.output and unseen.output.kind == "expression"
+    return replace(unseen, may_be_result=False) if is_expression else unseen
 
 
 def _more_runs(

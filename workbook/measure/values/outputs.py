@@ -21,9 +21,13 @@ from workbook.subjects.run import Deleted, Digested, Output, OutputKind, Run
 
 ABSENT = Labelled("nothing", (), {}, {}, None)
 # A report quotes as little of these as it can.
-NEVER_SHOWN = ("variable", "traced", "layer", "file", "text_of_file")
+NEVER_SHOWN = ("variable", "traced", "layer", "file", "text_of_file", "figure")
 # Values can be equal while their text is not, so each is an output of its own.
-TEXT_KINDS: dict[OutputKind, OutputKind] = {"shown": "text_of_shown", "file": "text_of_file"}
+TEXT_KINDS: dict[OutputKind, OutputKind] = {
+    "shown": "text_of_shown",
+    "file": "text_of_file",
+    "expression": "text_of_expression",
+}
 VALUE_KINDS = {text: kind for kind, text in TEXT_KINDS.items()}
 PAIRS_TO_LEARN_FROM = 30
 
@@ -182,9 +186,28 @@ class Outputs:
         values = list(map(self._runs.load, run.values[output]))
         if output.kind == "shown":
             values = list(map(_as_printed, values))
+        if output.kind == "figure":
+            values = list(map(self._figure, values))
         if output.kind == "file":
             return Labelled("data", values[0], {}, {}, None)
         return _unwrapped(values)
+
+    def _figure(self, figure: Labelled) -> Labelled:
+        """Its look is a result too, unless a release of matplotlib or a tolerance can excuse it."""
+        is_tolerant = self._question.rtol or self._question.atol
+        if is_tolerant or "matplotlib" in self._runs.set_ups.good.versions.values():
+            return figure
+        return Labelled(figure.kind, figure.data, figure.private_state, {}, None)
+
+    def look_alike(self, output: Output, pair: Pair) -> bool:
+        """Whether a reader sees the same of a cell's figures or last value on both sides."""
+        if not all(output in run.values for run in pair.runs):
+            return False
+        if output.kind == "figure":
+            good, bad = pair.runs.map(lambda run: map(self._runs.load, run.values[output]))
+            return [one.private_state for one in good] == [one.private_state for one in bad]
+        good_text, bad_text = self.texts(output, [pair])
+        return output.kind == "expression" and output in pair.good.texts and good_text == bad_text
 
     def _file(self, content: str | None) -> Labelled:
         if content is None:
@@ -209,6 +232,8 @@ def name_of(output: Output, sides: Sides[Side]) -> str:
             return f"the file {output.name}"
         case "shown" | "text":
             return f"the output of {where(sides, output.place)}"
+        case "figure":
+            return f"the figure of {where(sides, output.place)}"
         case "expression":
             return f"the value of {where(sides, output.place)}"
     return f"`{output.name}`" if output.name.isidentifier() else output.name
@@ -216,7 +241,7 @@ def name_of(output: Output, sides: Sides[Side]) -> str:
 
 def is_shown(output: Output, side: Side) -> bool:
     """Whether the user of the script gets to see it."""
-    if output.kind == "expression":
+    if values_of(output).kind == "expression":
         return side.case.kind.shows_expression(output.place.line, side.script)
     return output.kind != "variable"
 

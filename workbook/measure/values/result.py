@@ -9,7 +9,9 @@ from typing import Any
 
 from workbook.credentials import hidden_in_text
 from workbook.errors import option
+from workbook.measure.fault import Fault
 from workbook.measure.finding import Finding, Weight, rank
+from workbook.measure.rate import Count, Rate
 from workbook.measure.result import Figures, Listing, Words
 from workbook.measure.runs import Pair, Unseen, by_side
 from workbook.measure.sides import Sides, are_scripts
@@ -24,6 +26,7 @@ from workbook.measure.wording import (
     labels,
     what_was_cut,
 )
+from workbook.subjects.agent.figures import PIXELS
 from workbook.subjects.run import Digested, Output, Warned
 from workbook.text import abridged, shortened, uncapitalized
 
@@ -36,6 +39,7 @@ MAY_BE_NO_RESULT = "That may be an elapsed time or mere bookkeeping: print what 
 SEEDED_ALIKE = (
     "The random generators of Python, numpy and the like were seeded alike on both sides."
 )
+LOOKS_DIFFERENT = "It looks different, though its lines, bars and points are in the same places."
 USES_RANDOM_NUMBERS = re.compile(r"rand|shuffle|sample|nn\.")
 MAX_NAMED, MAX_LEFT_OUT, MAX_ROWS, MAX_RECORDED = 4, 6, 12, 20  # outputs
 MAX_LINES_COMPARED, MAX_DIFF_LINES = 2000, 40
@@ -63,6 +67,8 @@ class Values(Finding):
         found = self.outcomes[output].difference
         if found.is_only_layout or output != values_of(output):
             return Weight.LAYOUT
+        if found.is_only_dtype and self.sides.bad.case.kind.runs_cells:  # it shows much in passing
+            return Weight.LAYOUT
         if found.rounding:
             return Weight.ROUNDING
         return Weight.FULL if is_shown(output, self.sides.bad) else Weight.INCIDENTAL
@@ -81,6 +87,29 @@ class Values(Finding):
     @cached_property
     def differing(self) -> list[Output]:
         return self.in_state("differs")
+
+    @property
+    def changed_results(self) -> list[Output]:
+        """Those that it shows or writes, and that differ by more than rounding or form."""
+        grave = [output for output in self.differing if self.weight_of(output) is Weight.FULL]
+        return [output for output in grave if output.kind not in ("traced", "layer")]
+
+    def with_its_fault(self, followed: Fault | None = None) -> "Values":
+        """Which is the first output that differs."""
+        output = self.differing[0]
+        outcome, count = self.outcomes[output], len(self.pairs)
+        is_rounding = outcome.difference.rounding
+        return replace(
+            self,
+            is_worse=not (is_rounding and followed and followed.is_beyond_rounding),
+            weight=self.weight_of(output),
+            fault=Fault(output=output, is_beyond_rounding=not is_rounding),
+            rate=outcome.outliers or Rate(good=Count(0, count), bad=Count(count, count)),
+        )
+
+    def only(self, output: Output) -> "Values":
+        """As if that were the one output that differs."""
+        return replace(self, outcomes={output: self.outcomes[output]}).with_its_fault()
 
     @property
     def repeats_exactly(self) -> bool:
@@ -104,7 +133,7 @@ class Values(Finding):
     def _first_values(self) -> Sides[Any]:
         good, bad = {}, {}
         for output in self.results:
-            name = self._name(output)
+            name = self.name(output)
             good[name], bad[name] = self.reader.values(output, self.pairs[0]).map(bare)
         if are_scripts(self.sides):
             return Sides(good, bad)
@@ -134,7 +163,7 @@ class Values(Finding):
 
     def record(self) -> Figures:
         outputs = [
-            {"name": self._name(output), "line": None}
+            {"name": self.name(output), "line": None}
             | (self.sides.bad.locate(output.place) if output.place.line else {})
             | self.outcomes[output].difference.record()
             for output in self.differing[:MAX_RECORDED]
@@ -150,7 +179,7 @@ class Values(Finding):
         good, bad = labels(self.sides)
         first, *rest = [*self._what_was_seen(), *self._what_was_not_seen()]
         rows = [
-            (self._name(output).replace("`", ""), " ".join(self.change_in(output)))
+            (self.name(output).replace("`", ""), " ".join(self.change_in(output)))
             for output in self.differing[:MAX_ROWS]
         ]
         return Words(
@@ -160,18 +189,21 @@ class Values(Finding):
             Listing(["Output", "What changed"], rows) if len(rows) > 1 else None,
         )
 
-    def _name(self, output: Output) -> str:
+    def name(self, output: Output) -> str:
         return name_of(output, self.sides)
 
     def _names(self, outputs: list[Output]) -> str:
-        return abridged(list(map(self._name, outputs)), MAX_NAMED)
+        return abridged(list(map(self.name, outputs)), MAX_NAMED)
 
     def _what_was_seen(self) -> list[str]:
         if changed := self.differing or self.in_state("unsure"):
             sentences = self._one_output(changed[0])
-            if others := changed[1:]:
+            of_form = [one for one in changed[1:] if self.weight_of(one) is Weight.LAYOUT]
+            if others := [one for one in changed[1:] if one not in of_form]:
                 state = "different" if self.differing else "unsettled"
                 sentences.append(f"Also {state}: {self._names(others)}.")
+            if of_form:
+                sentences.append(f"Only the dtype or the form differs in {self._names(of_form)}.")
             return sentences
         if not are_scripts(self.sides):
             return self._one_output(self.compared[0]) if self.compared else []
@@ -189,7 +221,7 @@ class Values(Finding):
         outcome = self.outcomes[output]
         first, *rest = self.change_in(output)
         if are_scripts(self.sides):
-            first = f"In {self._name(output)}: {uncapitalized(first)}"
+            first = f"In {self.name(output)}: {uncapitalized(first)}"
         if outliers := outcome.outliers:
             good, bad = labels(self.sides)
             rest.append(
@@ -204,6 +236,10 @@ class Values(Finding):
     def change_in(self, output: Output) -> Sequence[str]:
         """Changed text is told by a line of it, and changed numbers by their sizes."""
         found = self.outcomes[output].difference
+        if output.kind == "figure":
+            plotted = [part for part in found.parts if not part.path.endswith(f".{PIXELS}")]
+            found = replace(found, parts=plotted)
+            return [LOOKS_DIFFERENT] if found.identical else found.as_one_output()
         is_layout = self.weight_of(output) is Weight.LAYOUT
         is_text = not found.identical and (is_layout or found.changes_text)
         if is_text and (line := found.quoting.changed_line(self.reader.texts(output, self.pairs))):
@@ -224,7 +260,7 @@ class Values(Finding):
         return sentences
 
     def _not_compared(self, unseen: Sequence[Unseen]) -> list[str]:
-        names = [f"{self._name(one.output)} ({one.reason})" for one in unseen if one.output]
+        names = [f"{self.name(one.output)} ({one.reason})" for one in unseen if one.output]
         return [f"Not compared: {abridged(names, MAX_LEFT_OUT)}."] if names else []
 
     def _remarks(self) -> list[str]:
@@ -237,9 +273,8 @@ class Values(Finding):
             remarks.append(f"Times, addresses and the like were left out of {names}.")
         if unnoticed := self.in_state("unnoticed"):
             remarks.append(
-                f"No value changes in {self._names(unnoticed)}, which the script never shows, but"
-                " its type, repr or inner state does. To follow that, give"
-                f" `{option('--measure', 'value')}`."
+                f"Nothing that is shown changes in {self._names(unnoticed)}, but a type, a repr or"
+                f" inner state does. To follow that, give `{option('--measure', 'value')}`."
             )
         is_seeded = self.pairs[0].seed is not None
         if is_seeded and any(map(USES_RANDOM_NUMBERS.search, self.sides.bad.script.lines)):

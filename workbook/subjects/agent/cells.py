@@ -7,11 +7,11 @@ import sys
 import warnings
 from importlib.machinery import PathFinder
 
-from . import instrument, loading
+from . import figures, instrument, loading
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
-    from typing import Any, List
+    from typing import Any, Iterator, List
 
 
 def start_shell(module: "Any", lent: str, is_bare: bool = False) -> "Any":
@@ -35,7 +35,7 @@ def start_shell(module: "Any", lent: str, is_bare: bool = False) -> "Any":
     loading.runners.append(os.path.dirname(str(sys.modules["IPython"].__file__)) + os.sep)
     sys.path.insert(0, "")  # as in a kernel, imports follow %cd
     shell.displayhook.write_output_prompt = lambda: None
-    if not is_bare:  # a cell's last value is then compared as a value, and not by its text
+    if not is_bare:  # a cell's last value is then not printed
         shell.displayhook.compute_format_data = lambda value: ({}, {})
     return shell
 
@@ -86,15 +86,36 @@ class Shell:
 
 
 def run(shell: "Any", cells: "List[Any]", watcher: "Any") -> None:
+    """The watcher hears of each cell's figures and last value."""
+
+    def on_last_value(value: "Any") -> "Any":
+        watcher.last_value(value, shell.display_formatter.formatters["text/plain"])
+        return {}, {}
+
+    on_figure = (lambda figure: None) if shell.is_bare else watcher.figure
+    figures.on_show(on_figure)
+    if not shell.is_bare:
+        shell.displayhook.compute_format_data = on_last_value
+    for code in _in_turn(shell, cells):
+        shell.run_cell(code + "\n", store_history=True)
+        watcher.stop()
+        figures.show_open(on_figure)
+
+
+def show(shell: "Any", cells: "List[Any]", watcher: "Any") -> None:
+    """The watcher gets each cell's outputs, as Jupyter would have them."""
+    from . import displays  # whose imports no other run needs
+
+    screen = displays.Screen(shell)
+    for code in _in_turn(shell, cells):
+        watcher.note("cell", screen.run(code))
+
+
+def _in_turn(shell: "Any", cells: "List[Any]") -> "Iterator[str]":
     """As Jupyter's "Run All" does, it stops at the first cell that fails."""
     for first_line, code in cells:
         shell.cell = code.rstrip()
         shell.last_line = first_line + shell.cell.count("\n")
-        shell.run_cell(code + "\n", store_history=True)
+        yield code
         if shell.error:
             raise shell.error
-        watcher.stop()
-        pyplot = sys.modules.get("matplotlib.pyplot")
-        if pyplot:  # Jupyter shows and closes them, so the next cell draws on a new one
-            watcher.figures += map(pyplot.figure, pyplot.get_fignums())
-            pyplot.close("all")

@@ -16,11 +16,12 @@ if TYPE_CHECKING:
     from typing import Any, Dict, Iterator, List
 
 MAX_PRINTED = 200000  # bytes of one stream between two displays
+WORDS = "words"  # in a picture's metadata: its text, in which a secret can be sought
 STREAMS = {"stdout": 1, "stderr": 2}
 
 
 class Screen:
-    """Stands in for a kernel's front end. It needs a bare shell from `cells.start_shell`."""
+    """Stands in for a kernel's front end. It needs a shell from `cells.start_shell`."""
 
     def __init__(self, shell: "Any") -> None:
         self.value: "Any" = None  # of the last cell's last expression
@@ -32,6 +33,7 @@ class Screen:
         faulthandler.enable(os.dup(2))  # so that a crash is told where it always is
         shell.display_formatter.active_types = shell.display_formatter.format_types
         shell.display_formatter.formatters["image/png"].for_type("matplotlib.figure.Figure", _png)
+        vars(shell.displayhook).pop("compute_format_data", None)  # the class's own again
         shell.display_pub.publish = self._publish
         shell.display_pub.clear_output = self._clear
         shell.displayhook.write_format_data = self._result
@@ -127,7 +129,8 @@ def _png(figure: "Any") -> "Any":
     file = io.BytesIO()
     # Without the release's name, so that equal pictures are equal bytes.
     figure.savefig(file, format="png", bbox_inches="tight", metadata={"Software": None})
-    return file.getvalue()
+    texts = figure.findobj(lambda artist: figures.is_a(artist, "text", "Text"))
+    return file.getvalue(), {WORDS: "\n".join(text.get_text() for text in texts)}
 
 
 def _bundle(data: "Any", metadata: "Any") -> "Any":

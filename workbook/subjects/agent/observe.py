@@ -53,7 +53,7 @@ def main(path: str) -> None:
         request = wire.loads(file.read)
     watcher = Watcher(request)
     # A suite's warnings are for pytest's settings to rule.
-    if request["form"] != "suite" and not request["is_bare"]:
+    if request["form"] != "suite" and not (request["is_bare"] or request["shows_cells"]):
         watcher.watch_warnings()
     loading.device.update(request["device"])
     if request["seed"] is not None:
@@ -128,7 +128,10 @@ def _run_notebook(watcher: Watcher, request: "Dict[str, Any]", script: "Any") ->
     above_the_cells = request["source"].split("\n")[: request["cells"][0][0] - 1]
     supplied = instrument.instrumented("\n".join(above_the_cells), script.__file__, False, "main")
     exec(supplied, vars(script))
-    cells.run(shell, request["cells"], watcher)
+    if request["shows_cells"]:
+        cells.show(shell, request["cells"], watcher)
+    else:
+        cells.run(shell, request["cells"], watcher)
 
 
 def _run_tests(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> None:
@@ -210,7 +213,7 @@ def _store_variables(watcher: Watcher, script: "Any") -> None:
             watcher.store("variable", name, value)
     pyplot = sys.modules.get("matplotlib.pyplot")
     if pyplot and watcher.wants(PICTURES):
-        watcher.store("variable", PICTURES, read_value.Pictures(pyplot, watcher.figures))
+        watcher.store("variable", PICTURES, read_value.Pictures(pyplot))
 
 
 def _at_exit(watcher: Watcher, script: "Any", pid: int) -> None:

@@ -5,7 +5,7 @@ import enum
 import sys
 import types
 
-from . import wire
+from . import figures, wire
 from .wire import Labelled
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -34,15 +34,15 @@ LABELS = ("dims", "attrs", "name", "names", "columns", "column_names", "unit", "
 
 
 class Pictures:
-    """Figures. Releases move pixels for many reasons, so these are private state."""
+    """A script's figures. Releases move pixels for many reasons, so these are private state."""
 
-    def __init__(self, pyplot: "Any", closed: "List[Any]") -> None:
-        self._pyplot, self._closed = pyplot, closed
+    def __init__(self, pyplot: "Any") -> None:
+        self._pyplot = pyplot
 
     def read(self) -> Labelled:
         pixels = {}
-        figures = [*self._closed, *map(self._pyplot.figure, self._pyplot.get_fignums())]
-        for number, figure in enumerate(figures[:MAX_FIGURES], 1):
+        still_open = map(self._pyplot.figure, self._pyplot.get_fignums()[:MAX_FIGURES])
+        for number, figure in enumerate(still_open, 1):
             figure.canvas.draw()
             pixels["figure {}".format(number)] = bytes(figure.canvas.buffer_rgba())
         return Labelled("pictures", None, {}, pixels, None)
@@ -51,8 +51,9 @@ class Pictures:
 class Reader:
     """Reads one value. `left_out` names the types that it could not see into."""
 
-    def __init__(self, output: str = "result") -> None:
+    def __init__(self, output: str = "result", is_of_cells: bool = False) -> None:
         """`output` is the kind of output that the value is."""
+        self._is_of_cells = is_of_cells  # whose figures are read as they are shown
         self.left_out: "List[str]" = []
         self._shown = output == "shown"  # the script prints it, so its text is its meaning
         self._is_left = output in ("variable", "traced")  # and so nobody sees its repr
@@ -64,8 +65,10 @@ class Reader:
             raise OverflowError(TOO_LARGE)
         if type(value) in SCALARS:
             return value
-        if isinstance(value, Pictures):
+        if isinstance(value, (Pictures, figures.Drawn)):
             return value.read()
+        if self._is_of_cells and figures.is_a(value, "artist", "Artist"):
+            return None
         if isinstance(value, enum.Enum):
             return Labelled(type(value).__name__, None, {}, {}, value.name)
         if hasattr(type(value), "tocoo"):  # a sparse matrix, one kind of which is a dict
@@ -109,6 +112,8 @@ class Reader:
             return self._xarray(value, depth)
         if package in ("polars", "pyarrow") and not hasattr(value, "collect"):
             return self._arrow(value, depth)
+        if package == "IPython" and isinstance(getattr(value, "data", None), str):
+            return Labelled(kind, None, {}, {}, value.data)  # such as Markdown(...)
         if _is_lazy(value):
             return self._lazy(value)
         if package == "pint" and hasattr(value, "magnitude"):

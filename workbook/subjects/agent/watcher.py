@@ -6,12 +6,13 @@ import os
 import sys
 import time
 import warnings
+from contextlib import contextmanager
 
-from . import cuda_driver, gauges, loading, operators, read_value, seeding, wire
+from . import cuda_driver, figures, gauges, loading, operators, read_value, seeding, wire
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
 if TYPE_CHECKING:
-    from typing import Any, Dict, List, Set
+    from typing import Any, Dict, Iterator, List, Set
 
 MAX_SHOWN = 50  # prints of one statement whose arguments are kept; later ones count as text
 MAX_WARNINGS = 200
@@ -42,7 +43,6 @@ class Watcher:
         self._has_started_cuda = False
         self.has_failed = False
         self.kept: "Dict[str, Any]" = {}
-        self.figures: "List[Any]" = []  # that a notebook has shown and closed
         self.note("start", gauges.memory()[0])
 
     def note(self, *event: "Any") -> None:
@@ -121,6 +121,28 @@ class Watcher:
             self._start()
         return value
 
+    def figure(self, figure: "Any") -> None:
+        """One that a notebook shows."""
+        if self._request["keep_values"] and os.getpid() == self._pid:
+            with self._paused():
+                self.store("figure", "", figures.Drawn(figure))
+
+    def last_value(self, value: "Any", as_text: "Any") -> None:
+        """A cell's. It has been stored already, and this is how its reader sees it."""
+        if figures.is_a(value, "figure", "Figure"):
+            self.figure(value)
+        elif self._request["keep_values"] and os.getpid() == self._pid:
+            with self._paused():
+                self.note("text", "expression", as_text(value) or "")
+
+    @contextmanager
+    def _paused(self) -> "Iterator[None]":
+        was_running = bool(self._began)
+        self.stop()
+        yield
+        if was_running:
+            self._start()
+
     def returned(self, value: "Any") -> "Any":
         if self._request["trace"]:
             self.value(False, value)
@@ -146,7 +168,8 @@ class Watcher:
         """Write a value where equal ones share a file. Returns whether it could be read."""
         import hashlib
 
-        reader, began = read_value.Reader(kind), time.perf_counter()
+        reader = read_value.Reader(kind, is_of_cells=self._request["form"] == "notebook")
+        began = time.perf_counter()
         show_warning = warnings.showwarning
         warnings.showwarning = _ignore
         try:

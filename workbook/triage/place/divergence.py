@@ -17,7 +17,7 @@ from workbook.triage.place.own_lines import OwnLine
 from workbook.triage.place.removals import Removal
 from workbook.triage.place.source_diffs import MAX_TRIED, Edit
 
-MAX_EDITS = 3  # that a sentence names
+MAX_EDITS, MAX_CELLS = 3, 12  # that a sentence names
 
 
 class Parting(NamedTuple):
@@ -41,6 +41,7 @@ class Divergence(Result):
     function: str | None = None
     # The first that differs and, if that is only rounding, the first that differs by more.
     partings: Sequence[Parting] = ()
+    results: Sequence[Output] = ()  # of a notebook: those whose change begins at that line
     torch_modules: Sequence[TorchModule] = ()
     own_line: OwnLine | None = None  # in another of the user's files than the script
     deepest_frame: Site | None = None  # of a failure or a warning, in a library
@@ -63,6 +64,12 @@ class Divergence(Result):
         if not (line and self.sides):
             return None, None
         return self.sides.bad.case.kind.cell_and_line(line)
+
+    @property
+    def cells(self) -> list[int]:
+        """Those in which it shows."""
+        cells = (self._cell_and_line(output.place.line)[0] for output in self.results)
+        return list(dict.fromkeys(filter(None, cells)))
 
     @property
     def line_beyond_rounding(self) -> int | None:
@@ -112,6 +119,7 @@ class Divergence(Result):
         return {
             "line": self.line,
             "cell": self.cell,
+            "shown_in": self.cells or None,
             "module": self.module,
             "function": self.function,
             "file": self.file,
@@ -176,7 +184,13 @@ class Divergence(Result):
             line = where(self.sides, Place(self.source_line))
             lines.insert(0, f"{line} of the {self.sides.bad.case.kind.noun}")
         start = "The sides first differ" if self.partings else "It shows"
-        return [f"{start} at {', by way of '.join(lines)}."] if lines else []
+        sentences = [f"{start} at {', by way of '.join(lines)}."] if lines else []
+        if self.cells and self.cells != [self.cell]:
+            noun = "cells" if len(self.cells) > 1 else "cell"
+            sentences.append(
+                f"That shows in {noun} {abridged(list(map(str, self.cells)), MAX_CELLS)}."
+            )
+        return sentences
 
     def in_short(self) -> list[str]:
         sentences = self.at_own_line()

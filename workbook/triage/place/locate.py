@@ -23,10 +23,11 @@ from workbook.measure.sides import Side, Sides
 from workbook.measure.values.result import Values
 from workbook.subjects.run import Place, Run, Warned
 from workbook.subjects.subject import Subject
-from workbook.subjects.workload import Case, Workload
+from workbook.subjects.workload import Case
 from workbook.triage.oracle import Lead
 from workbook.triage.place import own_lines, removals, source_diffs, undoing
 from workbook.triage.place.divergence import Divergence, Parting, TorchModule
+from workbook.triage.place.origins import Origins
 
 
 def find(fault: Finding, question: Question, profile: bool) -> Divergence:
@@ -49,7 +50,7 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
         collector = Collector(cases, question.for_one_pair(), keeps_values=False)
         if question.measure == VALUE.name and has_lines:
             collector = _tracing(cases, question, isinstance(fault, Values) and fault.is_exact)
-            divergence = _with_partings(divergence, collector, cases.good.workload)
+            divergence = _with_partings(divergence, collector, fault)
             if fault.sides.bad.is_script:
                 partings = divergence.partings
                 place = Place(partings[-1].output.place.line if partings else 0)
@@ -134,11 +135,18 @@ def _tracing(cases: Sides[Case], question: Question, is_exact: bool) -> Collecto
     )
 
 
-def _with_partings(divergence: Divergence, collector: Collector, workload: Workload) -> Divergence:
-    lines = range(1, len(workload.script.lines) + 1)
+def _with_partings(divergence: Divergence, collector: Collector, fault: Finding) -> Divergence:
+    lines = range(1, len(fault.cases.good.workload.script.lines) + 1)
     values = compare.run_and_judge(VALUE, collector)
     assert isinstance(values, Values)
     changed = set(values.differing)
+    followed = fault.fault and fault.fault.output
+    if fault.cases.bad.kind.runs_cells and followed in changed and followed:
+        origins = Origins(values)
+        on_the_way = origins.of(followed)
+        alike = [one for one in values.changed_results if origins.of(one)[0] == on_the_way[0]]
+        divergence = replace(divergence, results=alike or [followed])
+        changed = {*on_the_way, *(one for one in changed if one.kind == "layer")}
     differing = [
         Parting(output, values.outcomes[output].difference)
         for output in values.compared

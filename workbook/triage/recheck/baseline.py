@@ -15,7 +15,6 @@ from workbook.measure.score.result import Score
 from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import values_of
 from workbook.measure.values.result import Values
-from workbook.measure.values.walk import Change
 from workbook.measure.warnings import Warnings
 from workbook.subjects.agent.observe import PICTURES
 from workbook.subjects.run import Output, Place, Run, Warned
@@ -200,9 +199,7 @@ def _wrong_outputs(values: Values) -> dict[Output, Weight]:
 def weight_of(output: Output, values: Values) -> Weight:
     """Equal values of another dtype are merely written otherwise, and figures are shown."""
     found, weight = values.outcomes[output].difference, values.weight_of(output)
-    changes = [part.found for part in found.changed_forms]
-    of_dtypes = [one for one in changes if isinstance(one, Change) and one.aspect == "dtype"]
-    if changes and len(of_dtypes) == len(changes) and not found.differing:
+    if found.is_only_dtype:
         return Weight.LAYOUT
     return Weight.FULL if output.name == PICTURES and weight is Weight.INCIDENTAL else weight
 

@@ -148,7 +148,7 @@ class Results:
         if draws != self._good.draws or (has_moved and draws.get("entropy")):
             return "The edit changes which random numbers it draws: run `workbook compare`."
         edited = {new for old, new in self._edits.places.items() if self._edits.was_edited(old)}
-        may_be_edited = output.place in edited or output.kind == "text" or output.name == PICTURES
+        may_be_edited = output.place in edited or output.kind == "text" or _is_a_picture(output)
         if may_be_edited and (outcome.difference.changes_text or outcome.difference.changed_forms):
             return "If your edit changed what is shown there, undo that part of it."
         return ""
@@ -160,7 +160,7 @@ class Results:
         blind = self._too_large | {one.output for one in values.blind_to}
         gone, unread = [], []
         for old in [*good.texts, *good.values, *baseline.wrong]:
-            is_shown = old.kind in ("shown", "text", "file", "result") or old.name == PICTURES
+            is_shown = old.kind in ("shown", "text", "file", "result") or _is_a_picture(old)
             if old.kind == "expression":
                 is_shown = then.bad.case.kind.shows_expression(old.place.line, then.bad.script)
             matters = old in baseline.wrong or (is_shown and old not in baseline.harmless)
@@ -179,6 +179,10 @@ class Results:
             seen.doubts.append(
                 f"{capitalized(_names(unread))} could not be compared. Run `workbook compare`."
             )
+
+
+def _is_a_picture(output: Output) -> bool:
+    return output.kind == "figure" or output.name == PICTURES
 
 
 def _names(names: Sequence[str]) -> str:

@@ -80,7 +80,7 @@ def find_advice(inquiry: Inquiry, answer: Answer, depth: int = 0) -> None:
 
 def _remedies(inquiry: Inquiry, answer: Answer) -> Iterator[Remedy]:
     """Those to try, the best first. One change of a group is enough, best one that is fixed."""
-    searches = {one.name: one.releases for one in answer.culprits if one.releases}
+    searches = answer.releases
     last_good = {name: _stay_on(one, inquiry) for name, one in searches.items() if one.last_good}
     fixed = {name: one.upgrade_to for name, one in searches.items() if one.upgrade_to}
     partly = [one.about_the_fix()[0] for one in searches.values() if one.is_partly_fixed]

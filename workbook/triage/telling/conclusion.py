@@ -7,10 +7,11 @@ from workbook.errors import InputError
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Finding
 from workbook.measure.result import Measurement
-from workbook.notebook import markup, notes
+from workbook.notebook import columns, markup, notes, outputs
 from workbook.notebook.claims import claim
 from workbook.notebook.summary import summary
 from workbook.records.model import COMMENT
+from workbook.triage import cells
 from workbook.triage.bisection import Bisection
 from workbook.triage.going_back import Lookback
 from workbook.triage.telling import faults, sentences
@@ -73,6 +74,13 @@ def _of_comparison(found: Comparison, attach: Files) -> None:
             "results_agree", statement, found.agreement, role="check", negate=True, skipped=reason
         )
     notes.note("cause", *found.profiles[-1:])
+    if found.cell_outputs and (compared := cells.compared(found)):
+        drawn = [cell for cell in compared["cells"] if cell["outputs"]]
+        page = "".join(
+            f"<h4>Code cell {cell['cell']}</h4>{columns.draw(cell['outputs']).html}"
+            for cell in drawn
+        )
+        outputs.emit({"kind": "compared", **compared}, page, code=found.made_by)
 
 
 def _of_bisection(found: Bisection, attach: Files) -> None:

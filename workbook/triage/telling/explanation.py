@@ -38,7 +38,7 @@ class Explanation(Measurement):
 
     @property
     def releases(self) -> dict[str, Bisection]:
-        return {one.name: one.releases for one in self.answer.culprits if one.releases}
+        return self.answer.releases
 
     @property
     def commits(self) -> dict[str, Bisection]:
@@ -58,7 +58,18 @@ class Explanation(Measurement):
 
     @property
     def culprits(self) -> list[Figures]:
-        return [culprit.record(block) for block in self.answer.faults for culprit in block.culprits]
+        """Each once, though it may change several results of a notebook."""
+        every = [one.record(block) for block in self.answer.faults for one in block.culprits]
+        return [one for index, one in enumerate(every) if one not in every[:index]]
+
+    @property
+    def causes(self) -> list[Figures]:
+        """For each fault, its place and its culprits."""
+        return [
+            (block.place or Divergence()).record()
+            | {"culprits": [culprit.record(block) for culprit in block.culprits]}
+            for block in self.answer.faults
+        ]
 
     @property
     def remedy(self) -> str:
@@ -92,6 +103,7 @@ class Explanation(Measurement):
             "sides": [side.record() for side in self.comparison.sides],
             "measures": self.comparison.measures,
             "culprits": self.culprits,
+            "causes": self.causes,
             "advice": self.answer.advice.record() if self.answer.advice else None,
             "divergence": (self.divergence or Divergence()).record(),
         }

@@ -28,6 +28,8 @@ def heading(block: Block) -> str:
     if block.tests:
         effect = effect.replace("this result", "a test's result")
         effect = effect.replace("this", "tests" if len(block.tests) > 1 else "a test")
+    if block.divergence and block.divergence.cells:
+        effect = effect.replace("this result", f"the result of cell {block.divergence.cells[0]}")
     users = [f" with {as_bisected(one.adapted[0], block)}" for one in block.culprits if one.adapted]
     return f"{blamed(block)} {effect}{''.join(users)}"
 

@@ -40,7 +40,7 @@ def whole(answer: Answer) -> Words:
     sentences += _fixing_commits(answer)
     add(answer.advice)
     remarks = [remark for remark in dict.fromkeys(remarks) if remark not in announced]
-    return Words([*sentences, *_adapted(answer)], remarks)
+    return Words([*dict.fromkeys(sentences), *_adapted(answer)], remarks)
 
 
 def tests_by_cause(answer: Answer) -> Listing | None:
@@ -95,8 +95,11 @@ def brief(answer: Answer) -> Brief:
 
 
 def _title(answer: Answer) -> str:
+    blamed = list(dict.fromkeys(map(faults.blamed, answer.faults)))
+    if len(blamed) > 1:
+        return f"{listed(blamed)} each bring a fault"
     if len(answer.faults) > 1:
-        return f"{listed(list(map(faults.blamed, answer.faults)))} each bring a fault"
+        return f"{blamed[0]} brings {len(answer.faults)} faults"
     return faults.heading(answer.blocks[0])
 
 
@@ -108,7 +111,7 @@ def _how_sure(answer: Answer) -> str:
         outcome = "" if answer.advice.notes else ", and no test newly fails"
         return f"With this advice the whole suite was run{outcome}."
     if changes and not changes.doubt and len(changes.differences) > 1:
-        blamed = "these" if len(answer.culprits) > 1 else "this"
+        blamed = "these" if len(changes.changes) > 1 else "this"
         return f"Of {len(changes.differences)} differences, undoing {blamed} alone cures it."
     return ""
 

@@ -66,6 +66,10 @@ def text_of(path: Path) -> str:
     cells = [cell["source"] for cell in every_cell if cell["cell_type"] == "code"]
     if not any(cell.strip() for cell in cells):
         raise InputError(f"{path} holds no code. Put the reporter's code in a code cell.")
+    return with_headings(cells)
+
+
+def with_headings(cells: list[str]) -> str:
     cells = [HEADING.sub(r"\g<0> ", cell.replace("\r\n", "\n")) for cell in cells]
     return "".join(f"# %% cell {number}\n{cell}\n" for number, cell in enumerate(cells, 1))
 
