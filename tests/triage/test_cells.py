@@ -124,7 +124,7 @@ def test_a_params_file_gives_the_answer_of_compare():
         "The output of code cell 4 differs between points." in Path("outputs/demo.md").read_text()
     )
 
-    workload = wb.read_script(next(Path().glob("notebooks/demo.ipynb"), "demo.ipynb"))
+    workload = wb.read_script("demo.ipynb")
     sides = [workload.on(wb.Subject(env={"NEW": value})) for value in "01"]
     assert states(cells.compared(wb.compare(*sides, measure="value"))) == states(compared)
 

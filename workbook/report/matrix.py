@@ -355,9 +355,8 @@ class Matrix:
         if cells := self.cells_in("differs"):
             sentences.append(f"The output of {_code_cells(cells)} differs between points.")
         answers = [row.record["compared"] for row in self.compared]
-        sentences.append(
-            min(answers, key=lambda one: GRAVEST_FIRST.index(one["verdict"]))["sentence"]
-        )
+        gravest = min(answers, key=lambda one: GRAVEST_FIRST.index(one["verdict"]))
+        sentences.append(gravest["sentence"])
         if of_form := [one for one in self.cells_in("form") if one not in cells]:
             sentences.append(f"Only the dtype or the form differs in {_code_cells(of_form)}.")
         return " ".join(sentences)

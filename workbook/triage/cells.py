@@ -1,4 +1,4 @@
-"""A notebook cell by cell: which cells the judges found to differ, and what each side shows there."""
+"""Which cells of a notebook the judges found to differ, and what each side shows there."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ from workbook.measure.collector import Collector
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Weight
+from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import is_shown
 from workbook.measure.values.result import Values
 from workbook.measure.wording import labels
@@ -16,7 +17,7 @@ from workbook.records.model import CellState, ComparedCell, ComparedCells
 from workbook.records.privacy import scrub
 from workbook.subjects.agent.displays import WORDS
 from workbook.subjects.kinds import Notebook
-from workbook.subjects.workload import Workload
+from workbook.subjects.workload import Case
 
 MAX_DRAWN = 20  # cells
 FORMS = ("text/plain", "text/html", "text/markdown", "image/png", "image/jpeg", "image/svg+xml")
@@ -45,8 +46,7 @@ def compared(found: Comparison) -> ComparedCells | None:
         outputs = {}
         for label, shown in zip(labels(found.sides), found.cell_outputs or (), strict=False):
             if number in drawn and number <= len(shown):
-                workload = found.cases.bad.workload
-                outputs[label] = [_fit_to_share(one, workload) for one in shown[number - 1]]
+                outputs[label] = [_fit_to_share(one, found.cases) for one in shown[number - 1]]
         state, source = states.get(number, "same"), cell.typed.strip("\n")
         cells.append(ComparedCell(cell=number, source=source, state=state, outputs=outputs))
     return ComparedCells(verdict=found.verdict, sentence=found.brief().wrong, cells=cells)
@@ -73,15 +73,20 @@ def _states(found: Comparison) -> dict[int, CellState]:
     return {kind.cell_and_line(line)[0] or 0: state for line, state in lines if line}
 
 
-def _fit_to_share(output: Json, workload: Workload) -> Json:
+def _fit_to_share(output: Json, cases: Sides[Case]) -> Json:
     """Only what is seen. A chart's script holds all its data, and no picture can be scrubbed."""
     if "data" not in output:
         return output
     data = {form: output["data"][form] for form in FORMS if form in output["data"]}
     if NEEDS_MORE_THAN_TAGS.search(data.get("text/html", "")):
         del data["text/html"]
-    if words := output["metadata"].get("image/png", {}).get(WORDS):
-        named = named_secrets.in_code(workload.source) | named_secrets.around(workload.folder)
-        if scrub(words, public=workload.source, named=named) != words:
-            data = {"text/plain": WITHHELD}
+    words = output["metadata"].get("image/png", {}).get(WORDS)
+    if words and any(_is_private(words, case) for case in cases):
+        data = {"text/plain": WITHHELD}
     return output | {"data": data, "metadata": {}}
+
+
+def _is_private(text: str, case: Case) -> bool:
+    source, folder = case.workload.source, case.workload.folder
+    named = named_secrets.in_code(source) | named_secrets.around(folder)
+    return scrub(text, folder, source, settings=dict(case.subject.env), named=named) != text

@@ -1,7 +1,6 @@
 """The points of a params file with `kernel:`, compared as `compare` would compare them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from workbook import progress
 from workbook.batch import task
@@ -36,7 +35,8 @@ def compare_with_the_first(plan: Plan, outcomes: Sequence[Outcome]) -> None:
         is_known = record.get("compared_with") == against
         if not is_known and record["cells"] != first.stored.record["cells"]:
             with progress.step(f"Comparing {other.task.label} with the first point"):
-                _store(_compared(plan, Sides(first.task.point, other.task.point)), other, against)
+                points = Sides(first.task.point, other.task.point)
+                _store(_scrubbed(_compared(plan, points), plan, points), other, against)
 
 
 def _compared(plan: Plan, points: Sides[Point]) -> ComparedCells:
@@ -58,18 +58,24 @@ def _case(plan: Plan, point: Point) -> Case:
     for cell in ipynb.code_cells(plan.notebook):
         sources.append("" if "skip-execution" in ipynb.tags(cell) else cell["source"])
         if "parameters" in ipynb.tags(cell):
-            given = [
-                (name, point.parameters[name]) for name in defaults if name in point.parameters
-            ]
-            sources[-1] += "\n" + "; ".join(f"{name} = {value!r}" for name, value in given)
-    workload = read_script(plan.folder / f"{plan.name}.ipynb", notebooks.with_headings(sources))
-    workload.folder = Path(plan.folder)
-    return Case(workload, task.kernel_subject_of(point.kernel), label=point.label or None)
+            given = [name for name in defaults if name in point.parameters]
+            sources[-1] += "\n" + "; ".join(f"{one} = {point.parameters[one]!r}" for one in given)
+    workload = read_script(f"<{plan.name}>", notebooks.with_headings(sources))
+    workload.folder = plan.folder
+    label = point.label.replace("=", " ")
+    return Case(workload, task.kernel_subject_of(point.kernel), label=label)
+
+
+def _scrubbed(compared: ComparedCells, plan: Plan, points: Sides[Point]) -> ComparedCells:
+    """Beside the notebook's code and the points' values, since those name the secrets."""
+    settings = {one.id: {"parameters": one.parameters, "kernel": one.kernel} for one in points}
+    whole = plan.notebook | {"metadata": settings, "compared": compared}
+    scrubbed: ComparedCells = scrub_notebook(whole, plan.folder)["compared"]
+    return scrubbed
 
 
 def _store(compared: ComparedCells, outcome: Outcome, against: str) -> None:
-    path, notebook = outcome.stored.notebook, archive.open_executed(outcome.stored.notebook)
-    fresh = outcome.task.plan.notebook | {"metadata": {"compared": compared}}
-    compared = scrub_notebook(fresh, outcome.task.plan.folder)["metadata"]["compared"]
+    path = outcome.stored.notebook
+    notebook = archive.open_executed(path)
     notebook["metadata"][KEY] |= {"compared": compared, "compared_with": against}
     archive.save(path.parent, path.stem, notebook)

@@ -75,11 +75,8 @@ def _of_comparison(found: Comparison, attach: Files) -> None:
         )
     notes.note("cause", *found.profiles[-1:])
     if found.cell_outputs and (compared := cells.compared(found)):
-        drawn = [cell for cell in compared["cells"] if cell["outputs"]]
-        page = "".join(
-            f"<h4>Code cell {cell['cell']}</h4>{columns.draw(cell['outputs']).html}"
-            for cell in drawn
-        )
+        drawn = {cell["cell"]: cell["outputs"] for cell in compared["cells"] if cell["outputs"]}
+        page = "".join(f"<h4>Code cell {one}</h4>{columns.draw(drawn[one]).html}" for one in drawn)
         outputs.emit({"kind": "compared", **compared}, page, code=found.made_by)
 
 
