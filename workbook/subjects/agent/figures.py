@@ -1,5 +1,6 @@
 """A notebook's matplotlib figures: Jupyter shows and closes them, so the next plot starts anew."""
 
+import io
 import sys
 
 from . import seeding
@@ -45,15 +46,9 @@ class Drawn:
     def read(self) -> Labelled:
         import hashlib
 
-        from matplotlib.backends.backend_agg import FigureCanvasAgg
-
-        own_canvas = self._figure.canvas
-        canvas: "Any" = FigureCanvasAgg(self._figure)
-        try:
-            canvas.draw()
-        finally:
-            self._figure.set_canvas(own_canvas)
-        pixels = hashlib.sha1(canvas.buffer_rgba()).hexdigest()
+        file = io.BytesIO()
+        self._figure.savefig(file, format="raw")
+        pixels = hashlib.sha1(file.getvalue()).hexdigest()
         plots = {}
         for number, axes in enumerate(self._figure.axes, 1):
             for name, data in _plotted(axes).items():
