@@ -204,6 +204,14 @@ def test_a_lock_names_the_projects_index_and_not_the_machines(
     assert "alpha-2.0" in text and "/mirror" not in text
 
 
+def test_a_lock_of_the_public_index_stays_so_beside_a_mirror(tmp_path, monkeypatch):
+    write_files({"app/pyproject.toml": PROJECT.format(["six"])})
+    monkeypatch.chdir("app")
+    uv("lock")
+    monkeypatch.setenv("UV_DEFAULT_INDEX", publish_wheels(tmp_path / "mirror", "six", {"99": ""}))
+    assert Lockfile().renewed(["six"]) == Path("uv.lock").read_text()
+
+
 def test_a_private_package_is_never_sought_on_another_index(project):
     package = '[[package]]\nname = "alpha"\nversion = "1.0"\n'
     write_files({"uv.lock": package + 'source = { registry = "http://127.0.0.1:1/simple" }'})

@@ -68,7 +68,7 @@ class Places:
             own = [entry for entry in entries if self._is_own(parse_address(entry).url)]
             variables[name] = separator.join(own)
         if not self._is_own(USUAL.addresses()[-1].location):
-            default = "" if self._has_default else Address("").location
+            default = "" if self._has_default else plain(Address("").location)
             variables |= {"UV_DEFAULT_INDEX": default, "UV_INDEX_URL": ""}
         return variables
 

@@ -103,6 +103,7 @@ class Upgrade(Measurement):
         return Brief(
             title=self._title(),
             wrong=self._what_happened(),
+            where="" if told else self._where(),
             do=self._what_to_do(),
             sure=self._how_sure(),
             faults=list(told.values()),
@@ -167,12 +168,19 @@ class Upgrade(Measurement):
             sentences.append(f"That keeps {listed(forced)} back too.")
         return " ".join(sentences)
 
+    def _where(self) -> str:
+        if self.outcome.holds:
+            return "It lies in what can be installed, and not in your code."
+        return "There is no fault to place." if self.outcome.passed else "No release is blamed."
+
     def _what_to_do(self) -> str:
         outcome, lock = self.outcome, self.outcome.lock
         if outcome.is_written:
             sentences = [f"The new {lock.name} is written, and ready to commit."]
         elif outcome.passed and outcome.moves(lock.text, outcome.passed):
-            sentences = [f"To write that {lock.name}, run this again with {option('--write')}."]
+            sentences = [
+                f"To write that {lock.name}, run this again with `{option('--write', True)}`."
+            ]
         elif outcome.passed:
             sentences = [f"Keep {lock.name} as it is."]
         else:
