@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.repositories import Repo
+from tests.support import cli, contents_of, interrupted
 from workbook.batch import task
 from workbook.cli.main import app
 from workbook.errors import InputError, WorkbookError
@@ -197,3 +198,18 @@ def test_thirty_nights(monkeypatch, capfd):
     page = Path("outputs/bisect-bench.html").read_text()
     assert "2 of 2 values" not in page  # of one float
     assert "<h1>case_mean: " in page and f'commit/{guilty_of_mean}"' in page
+
+
+@pytest.mark.heavy
+def test_a_night_that_is_refused_or_cancelled_is_on_record_without_its_secrets():
+    Path("bench.py").write_text("def case_a():\n    return 1\n")
+    secret = "s3cr3t-0f-the-n1ght"
+    command = ["compare", "bench.py", "--good-env", f"API_TOKEN={secret}"]
+    assert cli(*command, "--bad", "./gone").returncode == 2 and not Path("outputs").exists()
+    assert cli(*command, "--bad", "./gone", "--out", "history/1").returncode == 2
+    assert interrupted("case_a", *command, "--out", "history/2").returncode == 130
+
+    history = nightly.history_of(Matrix("", gather([Path("history")])["compare-bench"]))
+    assert [run.has_failed for run in history.runs] == [True, True]
+    stored = [content for content, _ in contents_of("history").values() if content]
+    assert not any(secret.encode() in content for content in stored)

@@ -21,10 +21,10 @@ MARKERS = {"○": "o", "●": "s", "■": "s", "▲": "^", "▼": "v", "✕": "X
 
 
 def states(history: History) -> Picture | None:
-    """A row for each benchmark, with those that are not fine now first."""
+    """A row for each benchmark, with those that are not fine now first, and removed ones last."""
     runs = history.runs[-MAX_RUNS:]
     rows = [series for series in history.series if series.latest in runs]
-    rows.sort(key=lambda series: series.states[series.latest].look == FINE)
+    rows.sort(key=lambda one: (-one.latest.number, one.states[one.latest].look == FINE))
     if not rows:
         return None
     title = "Each benchmark, run by run"

@@ -76,8 +76,7 @@ def _wrong(history: History, faults: list[Spell]) -> Iterator[str]:
         yield f"The latest run, of {_when(latest)}, failed, so it judged nothing."
     else:
         yield f"The latest run, of {_when(latest)}, was compared with {_baseline(latest)}."
-    if len(faults) > 1 or latest.has_failed:  # a phone shows only the first of the blocks
-        yield from (f"{_dated(spell)}." for spell in faults)
+    yield from (f"{_dated(spell)}." for spell in faults)  # a phone shows few of the blocks
     if unsettled := _names(history, UNSETTLED):
         sentence = _now(history)[unsettled[0]].claim["sentence"].removeprefix(UNPROVEN).strip()
         yield f"Not settled: {abridged(unsettled, MAX_NAMED)}. {_told(sentence, latest)}"
@@ -88,7 +87,7 @@ def _wrong(history: History, faults: list[Spell]) -> Iterator[str]:
 
 def _do(history: History, faults: list[Spell]) -> str:
     if history.runs[-1].has_failed:
-        return "Mend what stops the run. Until then nothing is guarded."
+        return "Mend what stops the run. Until then nothing is compared."
     if _names(history, UNSETTLED):
         return "For what is not settled, mend what is named above, or give a larger `--budget`."
     if faults:

@@ -19,7 +19,7 @@ REASON_ROOM = 300  # characters
 def blocks(matrix: Matrix, out: Path) -> Iterator[str | Picture]:
     histories = _histories(matrix)
     every = [(series, history) for history in histories for series in history.series]
-    every.sort(key=lambda pair: not pair[0].changes)
+    every.sort(key=lambda pair: (not pair[0].changes, -pair[0].latest.number))
     for number, (series, history) in enumerate(every[:MAX_SERIES]):
         yield escape(_sentence(series, history))
         if number < MAX_PLOTS and (plot := history_plots.figure_of(series, history)):
@@ -50,11 +50,15 @@ def _sentence(series: Series, history: History) -> str:
         which = " that measured it" if len(states) < len(history.runs) else ""
         count = f"all {len(states)} runs" if len(states) > 1 else "the one run"
         return f"{name}: {first} in {count}{which}."
+    if unnamed := series.changes[:-MAX_NAMED]:
+        opening = f"{states[unnamed[-1]].words} from {unnamed[-1].date}, after earlier changes"
+    else:
+        opening = f"{first} at first"
     later = []
     for run in series.changes[-MAX_NAMED:]:
         baseline = " against a new baseline" if run in history.new_baselines else ""
         later.append(f"{states[run].words}{baseline} from {run.date}")
-    return f"{name}: {first} at first, then {', then '.join(later)}."
+    return f"{name}: {opening}, then {', then '.join(later)}."
 
 
 def _line(run: Run, history: History, out: Path) -> str:

@@ -262,7 +262,7 @@ class Bisection(Measurement):
             return []
         return [
             f"{self.bad_end.short} is also worse in {listed(others)}, which this search did not"
-            f" follow. To follow that, give `--benchmark {others[0]}`."
+            f" follow. To follow that, give `{option('--benchmark', others[0])}`."
         ]
 
     def describe(self) -> Words:

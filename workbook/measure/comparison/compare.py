@@ -9,6 +9,7 @@ from workbook.measure.collector import Collector, code_of
 from workbook.measure.comparison import measures, suites
 from workbook.measure.comparison.measures import ALL, ERROR, MEASURES, MEMORY, SCORE, TIME, VALUE
 from workbook.measure.comparison.result import Comparison, Gap, ranked
+from workbook.measure.comparison.wording import title
 from workbook.measure.errors import Errors
 from workbook.measure.finding import GRAVE, Finding, MoreRuns, Weight, rank
 from workbook.measure.measure import Measure
@@ -243,7 +244,10 @@ def _of_timed_function(collector: Collector) -> Comparison:
         return _comparison(collector, {ERROR.name: errors})
 
     if findings[TIME.name].verdict == "reproduced" and not collector.question.kept:
-        progress.tell(*findings[TIME.name].words.sentences)  # checking the results takes a while
+        (first, *rest), case = findings[TIME.name].words.sentences, collector.cases.bad
+        if case.function.startswith("case_"):
+            first = f"{title(case.function, case)}: {first}"
+        progress.tell(first, *rest)  # checking the results takes a while
     check = replace(collector.question, measure=VALUE.name)
     checker = Collector(collector.cases, check.with_effort(min_runs=CHECK_RUNS, extra_seconds=0))
     agreement, unchecked = None, None
