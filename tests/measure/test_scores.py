@@ -14,6 +14,7 @@ from tests.support import cli, cli_json
 from workbook.errors import InputError
 from workbook.measure.question import Question
 from workbook.measure.score import numbers
+from workbook.measure.values.judge import of_other_streams
 from workbook.subjects.run import NOWHERE, Output
 
 RELEASE = "import random\ndef fit(draw=random):\n{}    return {} + draw.gauss(0, 0.01)\n"
@@ -112,6 +113,17 @@ def test_a_side_that_gives_no_score_is_never_cleared():
         found = judged("score", runs(good, bad), score="accuracy")
         assert (found.verdict, found.more_runs) == (verdict, None)
         assert found.record()["score"]["difference"] is None and found.sentence
+
+
+def test_on_other_streams_an_array_counts_only_if_it_differs_by_more_than_seeds_do():
+    def verdict(mean):
+        sides = (
+            [run(x=noise(100 * side + seed, 5, mean if side else 0.8)) for seed in range(20)]
+            for side in (0, 1)
+        )
+        return of_other_streams(runs(*sides), Question()).verdict
+
+    assert (verdict(0.8), verdict(0.9)) == ("not_reproduced", "reproduced")
 
 
 def two_sides(good, bad, job=JOB):

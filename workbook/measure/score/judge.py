@@ -10,7 +10,7 @@ from workbook.measure.runs import Runs, runs_in
 from workbook.measure.score import moving, numbers
 from workbook.measure.score.result import Score, fixes_its_seed
 from workbook.measure.score.statistics import FIRST_SEEDS, SEEDS_TO_CLEAR, Shift
-from workbook.subjects.run import NOWHERE, Run
+from workbook.subjects.run import Run
 
 # The ends were looked at until their loss was plain, so it tends to read high.
 FOLLOWED_SHARE = 0.8
@@ -39,7 +39,7 @@ def _judged(number: Number, sign: int, runs: Runs, question: Question) -> Score:
         return math.nan if run.failed_places else numbers.value_of(number, run, runs)
 
     read = runs.independent.map(lambda side: list(map(score, side)))
-    found = Score(sides=runs.sides, is_worse=None, unseen=runs.unseen, number=number, place=NOWHERE)
+    found = Score(sides=runs.sides, is_worse=None, unseen=runs.unseen, number=number)
     if runs.blocked:
         return found
     for side, its_scores in zip(runs.sides, read, strict=True):

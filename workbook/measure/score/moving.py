@@ -11,6 +11,7 @@ from workbook.measure.score.statistics import ROUNDING
 from workbook.measure.sides import Sides
 from workbook.subjects.run import Run
 
+MAX_NUMBERS = 20  # the last ones. Any more are data, and are compared as results.
 SAME_STREAM = 0.999  # the correlation over seeds from which the two sides have drawn alike
 
 
@@ -24,7 +25,7 @@ def differing(runs: Runs) -> dict[Number, Sides[list[float]]]:
         good, bad = values = _values(number, pairs, runs)
         both = [two for two in zip(good, bad, strict=True) if all(map(math.isfinite, two))]
         differs = not all(math.isclose(*two, rel_tol=ROUNDING) for two in both)
-        if differs and number.source != "logged" and max(abs(one) for one, _ in both) > ROUNDING:
+        if differs and max(abs(one) for one, _ in both) > ROUNDING:
             found[number] = values
     return found
 
@@ -43,11 +44,12 @@ def varies(values: list[float]) -> bool:
 
 
 def numbers_in(runs: Runs) -> list[Number]:
-    return [
+    moving = [
         number
         for number, values in differing(runs).items()
         if all(map(varies, values)) and is_repeated(number, runs)
     ]
+    return moving[-MAX_NUMBERS:]
 
 
 def may_be_other_streams(runs: Runs) -> bool:

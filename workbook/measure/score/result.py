@@ -81,8 +81,8 @@ class Score(Finding):
             remarks.append(f"A rare seed that diverges may be missing among {shift.seeds}.")
         if self.is_worse is False and not shift.sign:
             remarks.append(
-                "Whatever else moves with the seed was left out. To compare the results of one"
-                f" seed exactly, give `{option('--measure', 'value')}`."
+                "Whatever else moves with the seed was compared only by its spread. To compare the"
+                f" results of one seed exactly, give `{option('--measure', 'value')}`."
             )
         return Words(sentences, remarks)
 
@@ -155,7 +155,7 @@ class Score(Finding):
             for pair, has_diverged in zip(self.pairs, shift.divergences.bad, strict=True)
             if has_diverged
         ]
-        which = f" ({abridged(seeds, MAX_SEEDS_NAMED)})" if seeds else ""
+        which = f" (seed {abridged(seeds, MAX_SEEDS_NAMED)})" if seeds else ""
         return (
             f"`{self.name}` diverges, is NaN or is missing at {wording.how_often(rate.bad)}"
             f" seeds{which} with {bad}, against {wording.how_often(rate.good)} with {good}."

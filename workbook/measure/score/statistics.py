@@ -12,7 +12,8 @@ from workbook.measure.time.statistics import mean_with_half_width
 
 # A seed costs a whole job, so the looks at a score share four times the error of a time's.
 ERROR_FACTOR = 4
-MOST_ERROR = 0.02  # of one look, since a few seeds can be far from normal
+# The most for one look, and for one at only a few seeds, which can be far from normal.
+MOST_ERROR, FEW_SEEDS, ERROR_OF_FEW = 0.01, 10, 0.001
 FIRST_SEEDS = 5
 SEEDS_TO_CLEAR = 20  # so many with no divergence show, at 95%, that it comes in under 14% of seeds
 ROUNDING = 1e-6  # of a score's size
@@ -71,7 +72,8 @@ class Shift:
         differences = [bad - good for good, bad in zip(*self.finite, strict=True)]
         # Where either end of the interval can raise an alarm, each gets half as much.
         error = self.error * (ERROR_FACTOR if self.sign else ERROR_FACTOR / 2)
-        return mean_with_half_width(differences, min(error, MOST_ERROR))
+        most = ERROR_OF_FEW if len(differences) < FEW_SEEDS else MOST_ERROR
+        return mean_with_half_width(differences, min(error, most))
 
     @property
     def difference(self) -> float:

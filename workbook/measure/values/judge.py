@@ -57,7 +57,7 @@ def judge(runs: Runs, question: Question) -> Values:
 
 
 def of_other_streams(runs: Runs, question: Question) -> Values:
-    """Of pairs that each have a seed of their own. Only what no seed moves is compared."""
+    """Of pairs that each have a seed of their own. What differs only as seeds do is no finding."""
     runs = replace(runs, has_other_streams=True)
     values = _judge_pairs(runs.pairs[:SEEDS], runs, question.with_effort(sure_runs=NOISY_RUNS))
     return replace(values, more_runs=None)

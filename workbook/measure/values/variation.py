@@ -54,13 +54,15 @@ def judge(
     within = [in_results(usual, value) for value in good if value is not usual]
     within += [in_results(bad[0], value) for value in bad if value is not bad[0]]
     has_a_new_form = across.changed_forms and not any(one.changed_forms for one in within)
-    if has_a_new_form or has_other_streams or all(difference.identical for difference in within):
+    if has_a_new_form or all(difference.identical for difference in within):
         outcome = _by_steady_part(across, within, is_sure=len(bad) >= sure_runs)
     else:
         distances = values.map(lambda side: [in_results(usual, value) for value in side])
         usual_index = next(index for index, value in enumerate(good) if value is usual)
         is_noisy = len({id(value) for value in good}) > len(good) / 2
         outcome = _by_distance(distances, usual_index, is_noisy, tests)
+        if has_other_streams and outcome.state != "differs":
+            outcome = _by_steady_part(across, within, is_sure=len(bad) >= sure_runs)
     if outcome.state == "differs" and readings.shape_the_output:
         return replace(outcome, state="unsure")
     if outcome.state != "same" or not any(mask.any() for mask in readings.masks.values()):

@@ -10,7 +10,7 @@ from workbook.errors import Failure, Site, SubjectError
 from workbook.measure import warnings
 from workbook.measure.collector import Collector
 from workbook.measure.comparison import compare
-from workbook.measure.comparison.measures import TIME, VALUE
+from workbook.measure.comparison.measures import SCORE, TIME, VALUE
 from workbook.measure.comparison.survey import Failing
 from workbook.measure.errors import Errors
 from workbook.measure.fault import TEST_HELPERS
@@ -20,6 +20,7 @@ from workbook.measure.profiles.blame import Profile
 from workbook.measure.profiles.stacks import frames_of
 from workbook.measure.question import Question
 from workbook.measure.sides import Side, Sides
+from workbook.measure.time.scripts import WHOLE
 from workbook.measure.values.result import Values
 from workbook.subjects.run import Place, Run, Warned
 from workbook.subjects.subject import Subject
@@ -56,6 +57,8 @@ def find(fault: Finding, question: Question, profile: bool) -> Divergence:
                 place = Place(partings[-1].output.place.line if partings else 0)
         elif question.measure == TIME.name and profile and cases.bad.kind.can_be_profiled:
             divergence = replace(divergence, profile=sampling.of_finding(fault, question))
+        elif question.measure == SCORE.name and cases.bad.kind.marks_statements:
+            place = WHOLE
         divergence = replace(divergence, announcements=_announcements(divergence, fault, collector))
         failure = fault.first.failure if isinstance(fault, Errors) and fault.first else None
         if failure:
