@@ -160,10 +160,10 @@ def _score(score: Score) -> Figure | None:
         return None
     canvas, axes = figure(f"{name} at every seed", "Seed", name, size=(WIDTH, 3.5))
     seeds = [pair.seed or 0 for pair in score.pairs]
-    styles = ((GOOD, "o", "--"), (BAD, "s", "-"))
-    for index, (colour, marker, line) in enumerate(styles):
+    styles = ((GOOD, "o", 7, "--"), (BAD, "s", 3.5, "-"))  # so that equal scores both show
+    for index, (colour, marker, size, line) in enumerate(styles):
         scores, label = shift.scores[index], plain(score.sides[index].label)
-        axes.plot(seeds, scores, marker, color=colour, markersize=4, label=label)
+        axes.plot(seeds, scores, marker, color=colour, markersize=size, label=label)
         if shift.is_measured:
             axes.axhline(shift.means[index], color=colour, linestyle=line, linewidth=1)
         if lost := [

@@ -57,6 +57,7 @@ class Values(Finding):
     reader: Outputs
     is_tolerant: bool
     gone_warnings: Sequence[Warned]
+    has_other_streams: bool = False
 
     def in_state(self, state: State) -> list[Output]:
         """In the script's order, but with what it shows first and minor differences last."""
@@ -211,6 +212,8 @@ class Values(Finding):
             return []
         if not self.compared:
             return ["The script prints nothing and leaves no data."]
+        if self.has_other_streams:
+            return ["No other output differs by more than it does between seeds."]
         count = len(self.results)
         outputs = f"All {count:,} outputs" if count > 1 else "Its outputs"
         return [f"{outputs} agree{' within the tolerance' if self.is_tolerant else ''}."]
