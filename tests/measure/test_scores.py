@@ -99,6 +99,7 @@ def test_the_direction_and_the_margin_decide():
 def test_too_few_seeds_say_how_many_more_are_needed():
     found = judged("score", runs(scoring(noise(1, 6)), scoring(noise(2, 6))), score="accuracy")
     assert found.verdict == "inconclusive"
+    assert 4 <= found.shift.seeds_needed <= 100
     assert f"about {found.shift.seeds_needed} more seeds" in found.sentence
 
 
@@ -124,6 +125,11 @@ def test_on_other_streams_an_array_counts_only_if_it_differs_by_more_than_seeds_
         return of_other_streams(runs(*sides), Question()).verdict
 
     assert (verdict(0.8), verdict(0.9)) == ("not_reproduced", "reproduced")
+
+
+def test_a_command_gets_the_seed_and_keeps_a_shells_own_variable():
+    kind = wb.read_command(["sh", "-c", "job --seed={seed} ${seed}"]).kind
+    assert kind.with_seed(7).command[2] == "job --seed=7 ${seed}"
 
 
 def two_sides(good, bad, job=JOB):

@@ -1,5 +1,6 @@
 """The kinds of workload. Whatever depends on the kind is asked of it, and answered here."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from workbook.subjects.run import Place
 from workbook.subjects.script_source import ScriptSource, quoted
 from workbook.subjects.subject import Subject
 
-SEED = "{seed}"  # in a command, it stands for each run's own
+SEED = re.compile(r"(?<!\$)\{seed\}")  # each run's own. ${seed} is a shell's variable.
 TIMED_LINE = "case_line_"  # and its number: the function that one of several %timeit lines becomes
 # The files that can hold pytest's settings, with the text by which they do.
 PYTEST_SETTINGS = {
@@ -62,11 +63,11 @@ class Kind:
 
     @property
     def takes_a_seed(self) -> bool:
-        return any(SEED in word for word in self.command)
+        return any(map(SEED.search, self.command))
 
     def with_seed(self, seed: int) -> "Kind":
         command, argv = (
-            tuple(word.replace(SEED, str(seed)) for word in words)
+            tuple(SEED.sub(str(seed), word) for word in words)
             for words in (self.command, self.argv)
         )
         return replace(self, command=command, argv=argv)

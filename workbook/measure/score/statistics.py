@@ -14,6 +14,7 @@ from workbook.measure.time.statistics import mean_with_half_width
 ERROR_FACTOR = 4
 # The most for one look, and for one at only a few seeds, which can be far from normal.
 MOST_ERROR, FEW_SEEDS, ERROR_OF_FEW = 0.01, 10, 0.001
+LATER_WIDTH = 3.5  # standard errors on each side of the mean, at a later look
 FIRST_SEEDS = 5
 SEEDS_TO_CLEAR = 20  # so many with no divergence show, at 95%, that it comes in under 14% of seeds
 ROUNDING = 1e-6  # of a score's size
@@ -67,9 +68,13 @@ class Shift:
             return self.given_margin
         return max(self.spread, ROUNDING * abs(self.means.good))
 
+    @property
+    def _differences(self) -> list[float]:
+        return [bad - good for good, bad in zip(*self.finite, strict=True)]
+
     @cached_property
     def _estimate(self) -> tuple[float, float]:
-        differences = [bad - good for good, bad in zip(*self.finite, strict=True)]
+        differences = self._differences
         # Where either end of the interval can raise an alarm, each gets half as much.
         error = self.error * (ERROR_FACTOR if self.sign else ERROR_FACTOR / 2)
         most = ERROR_OF_FEW if len(differences) < FEW_SEEDS else MOST_ERROR
@@ -113,8 +118,10 @@ class Shift:
     def seeds_needed(self) -> int:
         """How many more, if the mean and the spread stay as they are."""
         room = max(self.margin - self.loss, self.loss)
-        needed = self.seeds * (self.half_width / room) ** 2 if room > 0 else 2 * self.seeds
-        return max(1, math.ceil(needed) - self.seeds)
+        if room <= 0:
+            return self.seeds
+        needed = (LATER_WIDTH * stdev(self._differences) / room) ** 2
+        return max(math.ceil(needed), next_look(self.seeds)) - self.seeds
 
     @cached_property
     def divergences(self) -> Sides[list[bool]]:
