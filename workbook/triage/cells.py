@@ -7,6 +7,7 @@ from workbook.measure.collector import Collector
 from workbook.measure.comparison.measures import VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.finding import Weight
+from workbook.measure.runs import runs_in
 from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import is_shown
 from workbook.measure.values.result import Values
@@ -26,7 +27,8 @@ WITHHELD = "[This figure is left out, since it holds private text.]"
 
 def with_outputs(found: Comparison) -> Comparison:
     """If any cell differs, each side runs once more, and shows what Jupyter would."""
-    if not _states(found):
+    pairs = found.collected.pairs if found.collected else ()
+    if not _states(found) or any(run.was_stopped for run in runs_in(pairs)):  # it would hang again
         return found
     values = found.results.get(VALUE.name)
     seed = values.pairs[0].seed if isinstance(values, Values) else 0

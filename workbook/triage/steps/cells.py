@@ -19,7 +19,8 @@ MAX_CAUSES = 6
 
 def draw_cells(inquiry: Inquiry, answer: Answer) -> None:
     if inquiry.workload.kind.runs_cells:
-        answer.confirm(cells.with_outputs(answer.comparison))
+        with looking_for("output of each cell", answer):
+            answer.confirm(cells.with_outputs(answer.comparison))
 
 
 def follow_each_result(inquiry: Inquiry, answer: Answer) -> None:
