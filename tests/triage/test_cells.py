@@ -93,11 +93,12 @@ def test_figures_are_results_and_the_page_shows_only_what_may_be_shared():
         "plt.plot([1, 2])\nplt.show()\nprint('un' + 'changed')",
         "plt.plot([1, 2], color='red' if new else 'blue')\nplt.title(api_key);",
         "from IPython.display import HTML\nHTML(f'<script>data = {12345 * (2 + new)}</script>')",
+        "np.zeros(1, 'int32' if new else 'int64').dtype",
     )
     answer = cli_json("compare", "nb.ipynb", "--bad-env", "NEW=1", "--budget", "1")
     assert (answer["outputs"][0]["cell"], answer["outputs"][0]["line"]) == (3, 1)
     compared = record_of(answer)["compared"]
-    assert states(compared) == dict.fromkeys([3, 5, 6], "differs")
+    assert states(compared) == dict.fromkeys([3, 5, 6], "differs") | {7: "form"}
     each = [
         [one for side in cell["outputs"].values() for one in side] for cell in compared["cells"]
     ]

@@ -81,7 +81,9 @@ def _shown(run: Run, runs: Runs, with_tables: bool) -> Iterator[tuple[Number, fl
     for output, text in run.texts.items():
         if output.kind == "stderr":
             yield from _labelled(text, Number("logged", ""))
-        elif output.kind != "file" and (with_tables or not _is_a_table(output, run, runs)):
+        elif output.kind in ("file", "expression"):  # whose values are read below
+            continue
+        elif with_tables or not _is_a_table(output, run, runs):
             yield from _labelled(text, Number("printed", _place_name(output, runs)))
     for output, digests in run.values.items():
         if output.kind == "file" and output.name.endswith(".json"):

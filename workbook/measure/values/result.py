@@ -40,6 +40,7 @@ SEEDED_ALIKE = (
     "The random generators of Python, numpy and the like were seeded alike on both sides."
 )
 LOOKS_DIFFERENT = "It looks different, though its lines, bars and points are in the same places."
+LISTS_DTYPES = re.compile(r"(print\(|display\()?[^,()]*\.dtypes?\)?")
 USES_RANDOM_NUMBERS = re.compile(r"rand|shuffle|sample|nn\.")
 MAX_NAMED, MAX_LEFT_OUT, MAX_ROWS, MAX_RECORDED = 4, 6, 12, 20  # outputs
 MAX_LINES_COMPARED, MAX_DIFF_LINES = 2000, 40
@@ -68,8 +69,12 @@ class Values(Finding):
         found = self.outcomes[output].difference
         if found.is_only_layout or output != values_of(output):
             return Weight.LAYOUT
-        if found.is_only_dtype and self.sides.bad.case.kind.runs_cells:  # it shows much in passing
-            return Weight.LAYOUT
+        if self.sides.bad.case.kind.runs_cells:  # it shows much in passing
+            code = self.sides.bad.script.quote(output.place.line) if not output.name else ""
+            if found.is_only_dtype or LISTS_DTYPES.fullmatch(code):
+                return Weight.LAYOUT
+            if code.endswith(".info()"):  # dtypes too, among counts that may matter
+                return Weight.INCIDENTAL
         if found.rounding:
             return Weight.ROUNDING
         return Weight.FULL if is_shown(output, self.sides.bad) else Weight.INCIDENTAL
