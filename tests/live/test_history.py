@@ -16,6 +16,10 @@ def needed(cells, code):
     return history.as_cells(history.needed(ran, code))
 
 
+def test_a_name_inside_a_text_is_needed_too():
+    assert needed(["limit = 2", "other = 3"], "query('a > @limit')") == ["limit = 2"]
+
+
 def test_a_statement_counts_on_the_sides_that_finished_it():
     code = "a = 1; b = (\n  2)\n@cache\ndef f():\n    pass\n%env A=1\nf()\nc = 3"
     outcomes = {"old": Outcome([], None, 7), "new": Outcome([], None, 3)}

@@ -165,6 +165,11 @@ def test_time_and_why_make_claims_from_the_state(run):
     assert report.returncode == 0 and "Stale" not in report.stdout
     assert "flex-wrap" in Path("outputs/live.html").read_text()
 
+    run.notebook.edit(4, "append(2)", "append(7)")
+    claims = run.notebook.record()["claims"]
+    stale = {claim["id"] for claim in claims if "stale" in claim}
+    assert {"slower", "cause"} <= stale
+
 
 def test_a_matrix_sets_the_sides_and_nbval_compares_the_sentence():
     cells = ["%load_ext workbook", "%sides tally==1.0 tally==$version"]

@@ -10,10 +10,11 @@ from workbook.live import history
 from workbook.live.history import Statement
 from workbook.live.session import NAME, Session
 from workbook.measure.result import Measurement
-from workbook.notebook import claims, display, pieces
+from workbook.notebook import claims, display, lineage, markup, outputs, pieces
 from workbook.subjects.live import Outcome
 from workbook.subjects.script_source import quoted
 from workbook.subjects.workload import Workload
+from workbook.text import plural
 
 
 class Cell(NamedTuple):
@@ -23,6 +24,7 @@ class Cell(NamedTuple):
     earlier: Sequence[Statement]
     outcomes: Mapping[str, Outcome]
     name: str  # for its claim, or empty
+    typed: Sequence[str]  # the cell that started the sides, and then each that has run on them
 
     def id(self, mode: str) -> str:
         """The same at every point of a matrix."""
@@ -31,21 +33,25 @@ class Cell(NamedTuple):
     @property
     def quote(self) -> str:
         last = quoted(self.code.rpartition("\n")[2].strip())
-        return f"the cell that ends in {last}" if "\n" in self.code else last
+        return f"The cell that ends in {last}" if "\n" in self.code else last
 
 
 def time(session: Session, cell: Cell, options: Mapping[str, Any]) -> list[Measurement | None]:
     """Each later side against the first."""
-    workload = _workload(session, [*_state(cell, list(session.subjects)), f"%%timeit\n{cell.code}"])
+    state = _state(cell, list(session.subjects))
+    _rest_on(state, cell)
+    workload = _workload(session, [*history.as_cells(state), f"%%timeit\n{cell.code}"])
     first, *later = session.subjects
     timings = []
     for number, label in enumerate(later, 2):
         cases = [workload.on(session.subjects[one]).named(one) for one in (first, label)]
         good, bad = (case.benchmark(case.benchmarks[-1]) for case in cases)
         failed = [one for one in (first, label) if cell.outcomes[one].failure]
+        # With two sides, a matrix that varies the later one has one statement at every point.
+        suffix, where = (f".{number}", f" on {label}") if len(later) > 1 else ("", "")
         made = claims.claim(
-            cell.id("time") + (f".{number}" if len(later) > 1 else ""),
-            f"{label} is slower than {first} at {cell.quote}",
+            cell.id("time") + suffix,
+            f"{cell.quote} is slower{where} than on {first}",
             None if failed else workbook.compare_time(good, bad, **options),
             skipped=f"the cell fails on {failed[0]}" if failed else None,
         )
@@ -56,33 +62,55 @@ def time(session: Session, cell: Cell, options: Mapping[str, Any]) -> list[Measu
 def why(session: Session, cell: Cell, options: Mapping[str, Any]) -> Measurement:
     """The last side against the first."""
     first, *_, last = session.subjects
-    cells = [*history.as_cells(history.needed(cell.earlier, cell.code)), cell.code]
-    whole = [*_state(cell, [first, last]), cell.code]
-    if cells != whole and not _show_the_same(session, cells, cell, [first, last]):
-        cells = whole
+    used = _fewest(session, cell, [first, last])
+    _rest_on(used, cell)
+    cells = [*history.as_cells(used), cell.code]
+    _show_cells(cells)
     workload = _workload(session, cells)
     found = workbook.why(workload, session.subjects[first], session.subjects[last], **options)
     display.show_result(found)
-    statement = f"{last} behaves worse than {first} at {cell.quote}"
+    statement = f"{cell.quote} behaves worse than on {first}"
     claims.claim(cell.id("why"), statement, found.comparison)
     return found
 
 
-def _state(cell: Cell, sides: Sequence[str]) -> list[str]:
-    """The earlier cells, without what failed on a side and is not needed now."""
-    sound = [one for one in cell.earlier if one.sides.issuperset(sides)]
-    return history.as_cells({*sound, *history.needed(cell.earlier, cell.code)})
+def _fewest(session: Session, cell: Cell, sides: list[str]) -> list[Statement]:
+    """Any other statement could bring a fault of its own, which would pass for this cell's."""
+    state, needed = _state(cell, sides), history.needed(cell.earlier, cell.code)
+    silent = [one for one in state if one in needed or not history.shows_something(one)]
+    for guess in (needed, silent):
+        if len(guess) < len(state) and _are_enough(guess, session, cell, sides):
+            return guess
+    return state
 
 
-def _show_the_same(session: Session, cells: list[str], cell: Cell, sides: list[str]) -> bool:
-    """Whether these cells alone, in fresh processes, end with what the live sides showed."""
+def _show_cells(cells: Sequence[str]) -> None:
+    """The answer counts these, and not the notebook's."""
+    summary = f"<summary>Taken as a notebook of {plural(len(cells), 'cell')}</summary>"
+    listing = markup.to_html(markup.fenced(_numbered(cells), "python"))
+    outputs.emit({"kind": "cells"}, f"<details>{summary}{listing}</details>")
+
+
+def _state(cell: Cell, sides: Sequence[str]) -> list[Statement]:
+    """All that ran earlier, but for what failed on a side and is not needed now."""
+    needed = history.needed(cell.earlier, cell.code)
+    return [one for one in cell.earlier if one.sides.issuperset(sides) or one in needed]
+
+
+def _rest_on(used: Sequence[Statement], cell: Cell) -> None:
+    """So that an edit of their cells marks the claim as stale."""
+    lineage.rest_on(cell.typed[0], *(cell.typed[one.cell] for one in used if not one.was_shown))
+
+
+def _are_enough(used: Sequence[Statement], session: Session, cell: Cell, sides: list[str]) -> bool:
+    """Whether after these alone, in fresh processes, the cell shows what the live sides showed."""
     live = [pieces.of(cell.outcomes[label].outputs) for label in sides]
     if not any(live):
         return False
     trial = Session([session.subjects[label] for label in sides], session.folder)
     try:
         with progress.step("Finding the cells that this one needs"):
-            for code in cells:
+            for code in [*history.as_cells(used), cell.code]:
                 trial.start()
                 outcomes = trial.run(code)
                 if trial.was_interrupted:
@@ -98,8 +126,12 @@ def _without_warnings(shown: list[pieces.Piece]) -> list[pieces.Piece]:
     return [piece for piece in shown if piece.kind != "warning"]
 
 
+def _numbered(cells: Sequence[str]) -> str:
+    """As a notebook's text is read."""
+    return "".join(f"# %% cell {number}\n{code}\n" for number, code in enumerate(cells, 1))
+
+
 def _workload(session: Session, cells: Sequence[str]) -> Workload:
-    text = "".join(f"# %% cell {number}\n{code}\n" for number, code in enumerate(cells, 1))
-    workload = workbook.read_script(f"<{NAME}>", text)
+    workload = workbook.read_script(f"<{NAME}>", _numbered(cells))
     workload.folder = session.folder
     return workload

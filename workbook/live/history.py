@@ -1,6 +1,7 @@
 """The statements that have run on the sides, and those of them that a later cell needs."""
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
@@ -66,10 +67,16 @@ def needed(history: Sequence[Statement], code: str) -> list[Statement]:
     return kept
 
 
+def shows_something(statement: Statement) -> bool:
+    return statement.was_shown or not _read(ipynb.syntax(statement.code)).isdisjoint(ONLY_SHOWING)
+
+
 def _read(tree: ast.AST) -> set[str]:
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     updated = [node.target for node in ast.walk(tree) if isinstance(node, ast.AugAssign)]
-    return {name.id for name in names if not isinstance(name.ctx, ast.Store) or name in updated}
+    read = {name.id for name in names if not isinstance(name.ctx, ast.Store) or name in updated}
+    texts = [str(node.value) for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    return read | set(re.findall(r"\w+", " ".join(texts)))  # a query or a formula names variables
 
 
 def _replaced(tree: ast.Module) -> set[str]:

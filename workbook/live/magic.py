@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cache, partial
+from inspect import isawaitable
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from workbook.environments import modules
 from workbook.errors import InputError
 from workbook.live import arguments, evidence
 from workbook.live.session import Session, workload_of
-from workbook.notebook import columns, markup, outputs
+from workbook.notebook import columns, lineage, markup, outputs
 from workbook.subjects.live import Outcome
 from workbook.subjects.subject import ABSENT, differences
 from workbook.text import abridged, listed
@@ -17,6 +18,7 @@ from workbook.text import abridged, listed
 MAX_NAMED = 6  # packages
 INTERRUPTED = "Interrupted. The sides keep their variables."
 _session: Session | None = None
+_typed: list[str] = []  # the cell that started it, and then each that has run on it
 
 
 def start(line: str) -> None:
@@ -29,7 +31,7 @@ def start(line: str) -> None:
         subjects = arguments.subjects(line, outputs.shell().user_ns, workload_of("pass", folder))
         session = Session(subjects, folder)
         session.start()
-        _session = session
+        _session, _typed[:] = session, [lineage.running_cell()]
         _complete_from_sides()
     text = f"Live sides: {listed(list(_session.subjects))}"
     bold = listed([f"**{markup.escape(label)}**" for label in _session.subjects])
@@ -49,7 +51,7 @@ def _about(session: Session) -> list[str]:
             for one in subjects
         ]
         if not all(f"{name} {a}" in b for a, b in zip(versions, session.subjects, strict=True)):
-            others.append(f"{name} ({', '.join(versions)})")
+            others.append(f"{name} ({listed(versions)})")
     if others:
         sentences.append(f"They also differ in {abridged(others, MAX_NAMED)}.")
     sentences += [remark for one in subjects for remark in [*one.remarks, *one.untested]]
@@ -64,6 +66,7 @@ def run(line: str, cell: str) -> None:
     code, remarks = cell.strip("\n").rstrip(), _session.start()
     earlier = list(_session.history)
     outcomes = _session.run(code)
+    _typed.append(lineage.running_cell())
     _show(outcomes, [*remarks, *_advice(_session, outcomes)])
     if _session.was_interrupted:  # so that the cells below do not run
         interrupt: Any = KeyboardInterrupt()
@@ -72,7 +75,7 @@ def run(line: str, cell: str) -> None:
     if given.time is None and given.why is None:
         return
     _session.pause()
-    ran = evidence.Cell(code, earlier, outcomes, given.name)
+    ran = evidence.Cell(code, earlier, outcomes, given.name, _typed)
     if given.time is None:
         found: object = evidence.why(_session, ran, given.options)
     else:
@@ -113,10 +116,11 @@ def _complete_from_sides() -> None:
         kernel.do_complete = partial(_complete, kernel.do_complete)
 
 
-def _complete(usual: Callable[[str, int], Any], code: str, cursor: int) -> Any:
+async def _complete(usual: Callable[[str, int], Any], code: str, cursor: int) -> Any:
     first_line, has_more, _ = code[:cursor].lstrip().partition("\n")
     if not (_session and has_more and first_line.split()[0] == "%%sides"):
-        return usual(code, cursor)
+        reply = usual(code, cursor)
+        return await reply if isawaitable(reply) else reply
     found = _session.complete(code, cursor)
     start = min((begin for begin, _ in found), default=cursor)
     matches = [code[start:begin] + text for begin, text in found]

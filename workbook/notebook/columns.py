@@ -22,10 +22,11 @@ SIDE_COLOURS = ("#2f8ad0", "#e07b1a", "#1aa37a", "#c565a0", "#8c7ae6")
 GREY = "rgba(128, 128, 128, 0.4)"
 MARKED = "background-color: rgba(255, 190, 0, 0.3); font-weight: bold"
 TINTS = {"warning": "rgba(128, 128, 128, 0.12)", "error": "rgba(230, 60, 80, 0.14)"}
-TEXT = "margin: 4px 0; padding: 2px 6px; overflow-wrap: anywhere"
+TEXT = "margin: 4px 0; padding: 2px 6px; overflow-wrap: break-word; word-break: normal"
 # All that is used here, for whoever cleans a page that holds a drawing.
 STYLES = {"display", "flex", "flex-wrap", "gap", "min-width", "overflow", "overflow-wrap", "margin"}
 STYLES |= {"padding", "border-top", "background-color", "font-weight", "opacity", "white-space"}
+STYLES |= {"word-break"}
 
 
 class Drawing(NamedTuple):

@@ -54,7 +54,7 @@ def _expanded_in(magic: str) -> list[str]:
 
 def rest_on(*cells: str) -> None:
     """The running cell's evidence also rests on these earlier cells, which set no variable."""
-    for cell in cells:
+    for cell in set(cells) & set(_cells.values()):  # any other has run again, with new text
         whole = Part("variables", staleness.WHOLE_CELL, staleness.cell_digest(cell))
         _origins[running_cell()] |= _origins.get(cell, set()) | {whole}
 

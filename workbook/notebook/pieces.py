@@ -21,6 +21,7 @@ Kind = Literal["print", "warning", "text", "table", "page", "figure", "error"]
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 OVERWRITTEN = re.compile(r"(?m)^.*\r(?=.)")  # as by a progress bar
 INSTALLED = re.compile(r"(?<![\w.])/\S*/(site|dist)-packages/")
+CELL_FILE = re.compile(r"<ipython-input-\d+-\w+>")
 WARNING_PLACE = re.compile(r"(?m)^\S+:\d+: (?=\w+: )")
 NEEDS_MORE_THAN_TAGS = re.compile(r"(?i)<(script|svg|iframe|canvas|input|video|audio)\b")
 
@@ -101,7 +102,7 @@ def _text(kind: Kind, text: str) -> Piece:
 def _readable(text: str) -> str:
     """Secrets go here, since nothing could recognise one once it has been cut or marked."""
     text = OVERWRITTEN.sub("", without_known(COLOUR_CODE.sub("", text)))
-    return INSTALLED.sub("", COPY.sub("", text)).strip("\n")
+    return CELL_FILE.sub("<cell>", INSTALLED.sub("", COPY.sub("", text))).strip("\n")
 
 
 def _figure(mime: str, content: str) -> Piece:
