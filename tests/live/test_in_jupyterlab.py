@@ -57,7 +57,8 @@ def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F81
     lab.page.get_by_text("| Idle").wait_for()
     lab.run(1, 5)
     expect(lab.output(5)).to_contain_text("No sides are live")
-    lab.run(2, 5)
+    lab.start(2)  # its count will be the same as before
+    lab.run(5)
     expect(lab.output(5)).to_contain_text("NameError")
     lab.run(3, 4, 5)
     expect(lab.output(5)).to_contain_text("still here")
