@@ -1,11 +1,14 @@
 """Live sides in real JupyterLab in headless Chromium."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.notebook.test_jupyterlab import expect, lab  # noqa: F401
-from tests.support import write_notebook
+from tests.support import wait_for, write_notebook
 
 pytestmark = pytest.mark.heavy
 TALLY = """
@@ -23,6 +26,12 @@ def tally(index):
 def stand_side_by_side(output):
     old, new = (output.locator("b", has_text=f"tally {n}.0").bounding_box() for n in (1, 2))
     return old["y"] == new["y"] and old["x"] + 200 < new["x"]
+
+
+def is_a_side(process):
+    with suppress(psutil.Error):
+        return "serve" in process.cmdline() and os.environ["WORKBOOK_CACHE"] in process.cmdline()[0]
+    return False
 
 
 def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F811
@@ -51,9 +60,11 @@ def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F81
     lab.run(5)
     expect(lab.output(5)).to_contain_text("still here")
 
+    sides = [one for one in psutil.Process().children(True) if is_a_side(one)]
+    assert len(sides) == 2
     lab.menu("Kernel", "Restart Kernel…")
     lab.page.get_by_role("button", name="Confirm Kernel Restart").click()
-    lab.page.wait_for_timeout(2000)
+    wait_for(lambda: not any(map(is_a_side, sides)))
     lab.page.get_by_text("| Idle").wait_for()
     lab.run(1, 5)
     expect(lab.output(5)).to_contain_text("No sides are live")
