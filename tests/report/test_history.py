@@ -52,7 +52,7 @@ def test_three_nights_with_a_fault_on_the_second():
     assert [one.returncode for one in nights] == [0, 1, 0], nights[0].stderr
     each = json.loads(nights[1].stdout)["benchmarks"]
     assert [name for name in each if each[name]["verdict"] == "reproduced"] == ["case_sort"]
-    assert each["case_sort"]["interval"][0] > 1.5 and "What is wrong: case_sort" in nights[1].stderr
+    assert each["case_sort"]["interval"][0] > 1.5 and "→ case_sort: tiny" in nights[1].stderr
 
     assert cli("report", "history").returncode == 0
     page = Path("history/compare-bench.html").read_text()
