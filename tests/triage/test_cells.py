@@ -88,12 +88,13 @@ def test_figures_are_results_and_the_page_shows_only_what_may_be_shared():
     notebook(
         "import os\nimport matplotlib.pyplot as plt, numpy as np, pandas as pd\n"
         "new = 'NEW' in os.environ\napi_key = 'k3yk3yk3y0123456'\niter([1])",
-        "pd.DataFrame({'n': np.array([1], 'int32' if new else 'int64')})",
+        "frame = pd.DataFrame({'n': np.array([1], 'int32' if new else 'int64')})\n"
+        "display(frame)\nframe",
         "plt.plot([1, 2, 3] if new else [3, 3]);",
         "plt.plot([1, 2])\nplt.show()\nprint('un' + 'changed')",
         "plt.plot([1, 2], color='red' if new else 'blue')\nplt.title(api_key);",
         "from IPython.display import HTML\nHTML(f'<script>data = {12345 * (2 + new)}</script>')",
-        "np.zeros(1, 'int32' if new else 'int64').dtype",
+        "import warnings\nwarnings.warn('mind')\nframe.dtypes",
     )
     answer = cli_json("compare", "nb.ipynb", "--bad-env", "NEW=1", "--budget", "1")
     assert (answer["outputs"][0]["cell"], answer["outputs"][0]["line"]) == (3, 1)
@@ -105,6 +106,7 @@ def test_figures_are_results_and_the_page_shows_only_what_may_be_shared():
     assert len({output["data"]["image/png"] for output in each[2]}) == 2
     assert [output["data"] for output in each[4]] == [{"text/plain": cells.WITHHELD}] * 2
     assert not each[3] and all("text/html" not in output["data"] for output in each[5])
+    assert each[6][0]["text"].startswith("cell 7, line 2: UserWarning")
     page = Path(answer["report"]).read_text()
     assert all(output["data"]["image/png"] in page for output in each[2])
     assert "k3yk3yk3y" not in page + json.dumps(compared)

@@ -1,5 +1,6 @@
 """Which cells of a notebook the judges found to differ, and what each side shows there."""
 
+import re
 from dataclasses import replace
 
 from workbook import named_secrets, progress
@@ -77,8 +78,12 @@ def _states(found: Comparison) -> dict[int, CellState]:
 
 def _fit_to_share(output: Json, cases: Sides[Case]) -> Json:
     """Only what is seen. A chart's script holds all its data, and no picture can be scrubbed."""
-    if "data" not in output:
-        return output
+    if output["output_type"] == "stream":
+        return output | {"text": _with_cell_numbers(output["text"], cases.bad)}
+    if output["output_type"] == "error":
+        return output | {
+            "traceback": [_with_cell_numbers(one, cases.bad) for one in output["traceback"]]
+        }
     data = {form: output["data"][form] for form in FORMS if form in output["data"]}
     if NEEDS_MORE_THAN_TAGS.search(data.get("text/html", "")):
         del data["text/html"]
@@ -86,6 +91,13 @@ def _fit_to_share(output: Json, cases: Sides[Case]) -> Json:
     if words and any(_is_private(words, case) for case in cases):
         data = {"text/plain": WITHHELD}
     return output | {"data": data, "metadata": {}}
+
+
+def _with_cell_numbers(text: str, case: Case) -> str:
+    """Warnings and tracebacks give the lines of a script that the user has never seen."""
+    file = rf"\S*/{re.escape(case.workload.script_name)}"
+    place = re.compile(rf'File "{file}", line (\d+)|(?m:^){file}:(\d+)(?=: )')
+    return place.sub(lambda found: case.kind.line_words(int(found[1] or found[2])), text)
 
 
 def _is_private(text: str, case: Case) -> bool:

@@ -147,7 +147,7 @@ class Difference(Measurement):
         if len(entries) == 1:
             return Words(self.as_one_output())
         changed = [name for name, entry in entries.items() if not entry.identical]
-        changed.sort(key=lambda name: entries[name].rounding)
+        changed.sort(key=lambda name: (entries[name].is_only_dtype, entries[name].rounding))
         sentences = []
         for name in changed[:MAX_ENTRIES]:
             sentences += entries[name].as_one_output(name)

@@ -121,7 +121,10 @@ def _is_unnoticed(
         return False
     if is_shown(output, runs.sides.bad):
         is_of_form = found.is_only_dtype or output.kind == "figure"
-        return is_of_form and not outcome.outliers and reader.look_alike(output, first)
+        is_of_cells = runs.sides.bad.case.kind.runs_cells and bool(output.place.line)
+        if not (is_of_form and is_of_cells) or outcome.outliers:
+            return False
+        return reader.look_alike(output, first)
     if output.kind == "expression" and output not in first.good.values:
         return True  # it gave nothing, so nobody has made use of it
     if output.name == PICTURES:

@@ -200,14 +200,14 @@ class Outputs:
         return Labelled(figure.kind, figure.data, figure.private_state, {}, None)
 
     def look_alike(self, output: Output, pair: Pair) -> bool:
-        """Whether a reader sees the same of a cell's figures or last value on both sides."""
+        """Whether a reader sees the same of a cell's output on both sides."""
         if not all(output in run.values for run in pair.runs):
             return False
         if output.kind == "figure":
             good, bad = pair.runs.map(lambda run: map(self._runs.load, run.values[output]))
             return [one.private_state for one in good] == [one.private_state for one in bad]
         good_text, bad_text = self.texts(output, [pair])
-        return output.kind == "expression" and output in pair.good.texts and good_text == bad_text
+        return output in pair.good.texts and good_text == bad_text
 
     def _file(self, content: str | None) -> Labelled:
         if content is None:
