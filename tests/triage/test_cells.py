@@ -10,9 +10,15 @@ import pytest
 import workbook as wb
 from tests.support import cli_json, investigation, run_points
 from tests.triage.test_notebooks import notebook
+from workbook.measure.collector import Collector
+from workbook.measure.comparison.compare import run_and_judge
+from workbook.measure.comparison.measures import VALUE
+from workbook.measure.question import Question
+from workbook.measure.sides import Sides
 from workbook.measure.values.difference import between
 from workbook.measure.values.excerpts import Quoting
 from workbook.triage import cells
+from workbook.triage.place.origins import Origins
 
 SHOP = """
 class Price(float):
@@ -136,3 +142,21 @@ def test_a_private_text_that_grew_is_not_said_to_have_been_missing():
     found = between(["A", "B"], ["A.1", "B"])
     private = type(found)(found.parts, quoting=Quoting(is_private=True))
     assert private.sentence == "Element [0] gains the text “.1”."
+
+
+@pytest.mark.heavy
+def test_a_result_is_not_traced_to_a_column_that_it_does_not_use():
+    workload = notebook(
+        "import os\nimport pandas as pd\nnew = lambda: int('NEW' in os.environ)\n"
+        "frame = pd.DataFrame({'k': [1, 1], 'a': [1, 2], 'b': [3, 4]})",
+        "frame['a'] = frame.a + new()",
+        "by_key = frame.groupby('k')['b'].sum() + new()\nby_key",
+        "most = frame.b.max() + new()\nmost",
+        "frame.T.sum()",
+    )
+    cases = Sides(*(workload.on(wb.Subject(env=env)) for env in ({}, {"NEW": "1"})))
+    question = Question("value").for_one_pair().with_effort(sure_runs=1, skews_meters=False)
+    collector = Collector(cases, question, traced=workload.script.names_by_line())
+    values = run_and_judge(VALUE, collector)
+    firsts = [Origins(values).of(result)[0].place.line for result in values.changed_results]
+    assert list(map(workload.kind.cell_and_line, firsts)) == [(3, 1), (4, 1), (2, 1)]

@@ -30,7 +30,8 @@ class Origins:
         self._order = {place: index for index, place in enumerate(values.pairs[0].bad.steps)}
         nodes = reversed(list(ast.walk(self._side.script.tree)))
         self._statements = {node.lineno: node for node in nodes if isinstance(node, ast.stmt)}
-        self._traced = [one for one in values.compared if one.kind == "traced"]
+        traced = [one for one in values.compared if one.kind == "traced"]
+        self._traced = [one for one in traced if one.place in self._order]
 
     def of(self, result: Output) -> list[Output]:
         """The outputs that differ on the way to it, and then itself, in the order of the run."""
@@ -60,13 +61,15 @@ class Origins:
             earlier = [
                 one
                 for one in self._traced
-                if one.name == variable and self._order.get(one.place, 0) < self._order[place]
+                if one.name == variable and self._order[one.place] < self._order[place]
             ]
             if not earlier:
                 continue
             changed = self._entries_changed(earlier[-1])
             if changed is None and not self._is_hidden(earlier[-1]):
                 continue
+            if not entries <= self._entries_of(earlier[-1]):  # such as `frame.T`
+                entries = frozenset()
             if changed and entries and not changed & entries:
                 continue
             wanted = (changed & entries or changed) if changed else {""}
@@ -99,7 +102,11 @@ class Origins:
             return None
         if not all(map(ENTRY.fullmatch, changed)):
             return frozenset()
-        return frozenset(ast.literal_eval(name)[0] for name in changed)
+        return frozenset(map(_key_in, changed))
+
+    def _entries_of(self, output: Output) -> set[str]:
+        outcome = self._values.outcomes.get(output)
+        return set(map(_key_in, outcome.difference.entries())) if outcome else set()
 
     def _is_hidden(self, output: Output) -> bool:
         """Whether it may carry a difference that cannot be read, as a fitted model does."""
@@ -143,12 +150,19 @@ def _entries_taken(node: ast.AST, parents: dict[ast.AST, ast.AST]) -> frozenset[
             keys = _keys(parent.slice)
             return frozenset(named | keys) if keys else frozenset()
         call = parents.get(parent)
-        if not (isinstance(parent, ast.Attribute) and isinstance(call, ast.Call)):
+        if not isinstance(parent, ast.Attribute):
             return frozenset()
-        if call.func is not parent or not call.args or not all(map(_keys, call.args)):
+        if not (isinstance(call, ast.Call) and call.func is parent):
+            return frozenset(named | {parent.attr})
+        if not call.args or not all(map(_keys, call.args)):
             return frozenset()
         named.update(*map(_keys, call.args))
         node = call
+
+
+def _key_in(entry: str) -> str:
+    """`a` for `['a']`."""
+    return entry[2:-2]
 
 
 def _keys(node: ast.AST) -> set[str]:
