@@ -187,6 +187,7 @@ def test_a_matrix_sets_the_sides_and_nbval_compares_the_sentence():
         if entry["kind"] == "sides"
     ]
     assert differs == [False, True]
+    assert record_of(points[1])["cells"][-1]["differs_on"] == ["tally 1.0", "tally 3.0"]
 
     assert any(file["path"] == "n.txt" for file in record_of(points[0])["depends"]["files"])
 

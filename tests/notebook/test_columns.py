@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 from PIL import Image, PngImagePlugin
 
+from workbook import credentials
 from workbook.notebook import columns
 from workbook.report import notebook_view
+from workbook.subjects.agent.displays import WORDS
 
 
 def printed(text, name="stdout"):
@@ -94,6 +96,13 @@ def test_a_difference_in_the_middle_of_a_long_text_is_kept():
     text = "\n".join(map(str, range(9000)))
     drawing = columns.draw({"a": [printed(text)], "b": [printed(text.replace("4500", "odd"))]})
     assert marked(drawing.html) == ["4500", "odd"] and len(drawing.html) < 5000
+
+
+def test_a_known_secret_is_in_no_text_and_no_figure():
+    credentials.known["hunter2hunter2"] = credentials.HIDDEN
+    figure = picture("red", "") | {"metadata": {"image/png": {WORDS: "key hunter2hunter2"}}}
+    drawn = columns.draw({"a": [printed("hunter2hunter2"), figure], "b": []}).html
+    assert "hunter2" not in drawn and "<img" not in drawn
 
 
 def test_what_only_a_script_could_draw_is_still_compared():

@@ -4,13 +4,16 @@ import re
 import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from IPython.utils.text import DollarFormatter
 
 import workbook
-from workbook.errors import InputError, Skipped
+from workbook.environments.spec import minor_version
+from workbook.errors import BuildError, InputError, Skipped
 from workbook.subjects import devices
 from workbook.subjects.subject import Subject
 from workbook.subjects.workload import Workload
@@ -88,13 +91,18 @@ def _matched(
     for side in [*sides, shared]:
         if reason := Subject(device=side.device).unavailable:  # before anything is downloaded
             raise Skipped(reason)
-    pairs = [
-        workbook.matched_subjects(
-            sides[0].words, side.words, python=python, requirements=shared.words, workload=workload
-        )
-        for side in sides[1:]
-    ]
-    matched = [pairs[-1][0], *(later for _, later in pairs)]
+    pair = partial(
+        workbook.matched_subjects, sides[0].words, requirements=shared.words, workload=workload
+    )
+    first, last = pair(sides[-1].words, python=python)
+    matched, version = [first], minor_version(first.environment.python_version)
+    for side in sides[1:-1]:
+        _, subject = pair(side.words, python=python)
+        if minor_version(subject.environment.python_version) != version:
+            with suppress(BuildError):  # it then keeps its own Python, and `%sides` says so
+                _, subject = pair(side.words, python=version)
+        matched.append(subject)
+    matched.append(last)
     return [
         subject.replace(env=shared.env | side.env, device=side.device or shared.device)
         for subject, side in zip(matched, sides, strict=True)

@@ -13,7 +13,7 @@ from workbook.live.session import Session, workload_of
 from workbook.notebook import columns, lineage, markup, outputs
 from workbook.subjects.live import Outcome
 from workbook.subjects.subject import ABSENT, differences
-from workbook.text import abridged, listed
+from workbook.text import abridged, as_sentence, listed
 
 MAX_NAMED = 6  # packages
 INTERRUPTED = "Interrupted. The sides keep their variables."
@@ -34,7 +34,8 @@ def start(line: str) -> None:
         _session, _typed[:] = session, [lineage.running_cell()]
         _complete_from_sides()
     text = f"Live sides: {listed(list(_session.subjects))}"
-    bold = listed([f"**{markup.escape(label)}**" for label in _session.subjects])
+    first, *later = _session.subjects
+    bold = listed([f"**{markup.escape(label)}**" for label in [as_sentence(first), *later]])
     about = " ".join(map(markup.sentence, _about(_session)))
     outputs.emit({"kind": "subjects"}, markup.to_html(f"{bold} are live. {about}"), text, text)
 

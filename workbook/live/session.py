@@ -115,10 +115,9 @@ class Session:
 
     def _follow_edits(self, sides: Sequence[str], code: str) -> None:
         workload, listings = workload_of(code, self.folder), {}
+        workload.on(self.subjects[sides[0]]).note_use()
         for label in sides:
-            case = workload.on(self.subjects[label])
-            case.note_use()
-            view = case.view()
+            view = workload.on(self.subjects[label]).view()
             self._roots |= dict.fromkeys(view.roots)
             view = replace(view, roots=tuple(self._roots))
             if view not in listings:

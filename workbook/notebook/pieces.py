@@ -16,6 +16,7 @@ from workbook.files import digest
 from workbook.measure.values.masks import ADDRESS_IN_REPR, COPY
 from workbook.notebook import markup
 from workbook.records.ipynb import Json
+from workbook.subjects.agent.displays import WORDS
 
 Kind = Literal["print", "warning", "text", "table", "page", "figure", "error"]
 COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -24,6 +25,7 @@ INSTALLED = re.compile(r"(?<![\w.])/\S*/(site|dist)-packages/")
 CELL_FILE = re.compile(r"<ipython-input-\d+-\w+>")
 WARNING_PLACE = re.compile(r"(?m)^\S+:\d+: (?=\w+: )")
 NEEDS_MORE_THAN_TAGS = re.compile(r"(?i)<(script|svg|iframe|canvas|input|video|audio)\b")
+WITHHELD = "[This figure is left out, since it holds private text.]"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ def _piece(output: Json) -> Piece:
         error = _readable(f"{output['ename']}: {output['evalue']}".removesuffix(": "))
         return Piece("error", comparable(error), _readable("\n".join(output["traceback"])))
     data = output["data"]
+    words = output.get("metadata", {}).get("image/png", {}).get(WORDS, "")
+    if without_known(words) != words:  # no picture can be scrubbed
+        return Piece("text", digest(data), WITHHELD)
     for mime in ("image/png", "image/jpeg", "image/svg+xml"):
         if mime in data:
             return _figure(mime, data[mime])

@@ -219,12 +219,16 @@ def _outputs(cells: list[Json]) -> Iterator[Json]:
             continue
         text = "".join(map(_shown, cell["outputs"])).rstrip()
         markdown = [output.get("data", {}).get("text/markdown") for output in cell["outputs"]]
-        yield {
+        entry = {
             "cell": number,
             "source": cell["source"][:MAX_CELL_SOURCE],
             "text": text[:MAX_CELL_TEXT],
             "digest": digest([text, *filter(None, markdown)]),
         }
+        for shown in ipynb.entries(cell):
+            if shown["kind"] == "sides" and shown["differs"]:
+                entry["differs_on"] = shown["sides"]
+        yield entry
 
 
 def _shown(output: Json) -> str:

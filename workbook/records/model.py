@@ -185,6 +185,7 @@ class CellEntry(TypedDict):
     source: str
     text: str
     digest: str
+    differs_on: NotRequired[list[str]]  # the labels of its live sides, if those did not agree
 
 
 CellState = Literal["same", "differs", "form", "unsettled"]

@@ -346,6 +346,10 @@ class Matrix:
             return f"The output of {_code_cells(cells)} differs between points."
         if self.claims:
             return "Every claim was skipped."
+        if live := [cell for cell in self.lead.record["cells"] if "differs_on" in cell]:
+            sides = live[0]["differs_on"]
+            where = _code_cells([cell["cell"] for cell in live if cell["differs_on"] == sides])
+            return f"In one run, the output of {where} differs between {listed(sides)}."
         if len(self.rows) > 1:
             return "Every cell gave the same output at every point."
         return "The notebook ran."

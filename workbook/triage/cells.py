@@ -13,7 +13,7 @@ from workbook.measure.sides import Sides
 from workbook.measure.values.outputs import is_shown
 from workbook.measure.values.result import Values
 from workbook.measure.wording import labels
-from workbook.notebook.pieces import NEEDS_MORE_THAN_TAGS
+from workbook.notebook.pieces import NEEDS_MORE_THAN_TAGS, WITHHELD
 from workbook.records.ipynb import Json
 from workbook.records.model import CellState, ComparedCell, ComparedCells
 from workbook.records.privacy import scrub
@@ -23,7 +23,6 @@ from workbook.subjects.workload import Case
 
 MAX_DRAWN = 20  # cells
 FORMS = ("text/plain", "text/html", "text/markdown", "image/png", "image/jpeg", "image/svg+xml")
-WITHHELD = "[This figure is left out, since it holds private text.]"
 
 
 def with_outputs(found: Comparison) -> Comparison:
