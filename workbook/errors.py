@@ -117,6 +117,10 @@ def advise_arguments() -> None:
     _advises_arguments = True
 
 
+def command(name: str) -> str:
+    return f"wb.{name}()" if _advises_arguments else f"workbook {name}"
+
+
 def option(flag: str, value: object = None) -> str:
     """As its reader gives it: `--measure time` to a command, and `measure='time'` in a cell."""
     if not _advises_arguments:

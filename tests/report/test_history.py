@@ -8,6 +8,7 @@ import pytest
 
 import workbook as wb
 from tests.support import cli, cli_json, publish_wheels
+from workbook.subjects import set_up
 
 LIBRARY = """
 import time
@@ -82,6 +83,41 @@ def test_a_new_or_broken_benchmark_affects_only_itself(index):
     assert (each["case_new"]["verdict"], each["case_old"]["verdict"]) == ("skipped", "reproduced")
     refused = cli("bisect", "bench.py", "tiny", "--good=1", "--bad=2", "--benchmark=case_odl")
     assert refused.returncode == 2 and "Did you mean 'case_old'?" in refused.stderr
+
+
+@pytest.mark.heavy
+def test_set_up_that_only_a_new_benchmark_uses_stops_no_other(index):
+    releases = {"1": "old = same = 1", "2": "old, same = 2, 1", "3": "old, same, new = 2, 1, 1"}
+    index("tiny", releases)
+    cases = [f"def case_{name}(): return {name}\n" for name in ("old", "new", "same")]
+    Path("bench.py").write_text("".join(["from tiny import old, new, same\n", *cases]))
+    sides = ["--good", "tiny==1", "--bad", "tiny==3", "--budget", "0.01", "--measure", "value"]
+    each = cli_json("compare", "bench.py", *sides)["benchmarks"]
+    assert {name: one["verdict"] for name, one in each.items()} == {
+        "case_new": "skipped",
+        "case_old": "reproduced",
+        "case_same": "not_reproduced",
+    }
+    assert cli_json("recheck")["verdict"] == "reproduced"
+    assert cli_json("bisect", "bench.py", "tiny", *sides)["first_bad"] == "2"
+
+
+def test_a_benchmark_alone_keeps_its_own_set_up_and_what_may_act_on_it():
+    lines = {  # each with what is left of it
+        "import lib, plugin": "import lib, plugin",
+        "from lib import (a,": "from lib import a",
+        "    b)": "",
+        "lib.configure()": "lib.configure()",
+        "big = b(); small = a()": "small = a()",
+        "big.fill()": "",
+        "small.fill()": "small.fill()",
+        "def helper(small): return big, small": "",
+        "@b": "",
+        "def case_b(): return helper(lib)": "",
+        "def case_a(big=1): return small, big": "def case_a(big=1): return small, big",
+    }
+    script = wb.Workload(source="\n".join(lines)).script
+    assert set_up.only_for("case_a", script).split("\n") == list(lines.values())
 
 
 def test_each_timeit_line_sees_only_what_came_before_it():

@@ -125,7 +125,10 @@ def test_thirty_nights(monkeypatch, capfd):
     assert "from 499.5 to 500.0" in brief.faults[0].lines["What is wrong"]
 
     change(total="3")
-    project.cases["case_total"] = "total"
+    project.cases["case_total"], project.top = (
+        "total() * total",
+        "import tiny\nfrom tiny import total",
+    )
     assert "no baseline for case_total" in night(1, "case_median", median).wrong
 
     guilty_of_total, guilty_of_mean = change(total="1 / 0"), change(mean="2.0")
@@ -134,6 +137,7 @@ def test_thirty_nights(monkeypatch, capfd):
     assert project.commit_found_for(total[0]) == guilty_of_total
     assert project.commit_found_for(mean[0]) == guilty_of_mean
 
+    project.top = "import tiny"  # which does not keep a renamed benchmark from being known
     project.cases = {"case_mean": "mean", "case_middle": "median", "case_total": "total"}
     median = ("case_middle returns another result", 5)
     night(1, "3 faults", median, mean, total)
@@ -150,7 +154,7 @@ def test_thirty_nights(monkeypatch, capfd):
 
     project.top = "import tiny ("
     night(2, "failed", ("The run failed", 13), median)
-    project.top = "import tiny\nfrom tiny import total"  # so the baseline runs no benchmark
+    project.top = "import tiny\ntiny.total()"  # so the baseline runs no benchmark
     brief = night(1, "case_middle", median)
     assert "No run after 2025-03-12" in brief.faults[0].lines["Since"]
     assert "Not settled: case_mean, case_middle and case_total" in brief.wrong

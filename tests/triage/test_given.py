@@ -2,11 +2,14 @@
 
 import json as serial
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import workbook as wb
+from tests.repositories import Repo
 from tests.support import write_files, write_notebook
 from workbook import errors
 from workbook.errors import InputError, SubjectError
@@ -24,6 +27,17 @@ def doubled(numbers):
 
 def uses_the_notebook():
     return serial.dumps(doubled(SIZES))
+
+
+numbers, max = [3], 2  # one is named like a parameter above, and one like a builtin
+
+
+def scaled(factor=max):
+    return doubled(numbers) * factor
+
+
+def uses_names_twice():
+    return [max, *scaled(), *doubled(numbers)]
 
 
 def uses_an_object():
@@ -53,6 +67,21 @@ def test_text_is_a_file_or_else_a_command(given, file, command):
 
 def test_a_function_takes_along_what_it_uses():
     assert as_workload(uses_the_notebook).on(wb.Subject()).run() == "[2, 4]"
+    assert as_workload(uses_names_twice).on(wb.Subject()).run() == [2, 6, 6, 6]
+
+
+def test_a_function_of_a_cell_may_use_ipythons_open():
+    cell = "def read(): return open('n.txt').read()"
+    code = f"""
+from IPython import InteractiveShell
+from workbook.triage.intake.scripts.given import as_workload
+shell = InteractiveShell()
+shell.run_cell({cell!r})
+print(as_workload(shell.user_ns["read"]).source.strip())
+"""
+    env = os.environ | {"IPYTHONDIR": os.path.abspath("ipython")}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
+    assert printed.strip() == cell.replace("def read", "def case")
 
 
 @pytest.mark.heavy
@@ -67,6 +96,21 @@ def test_a_path_or_a_function_is_compared_explained_and_rechecked():
     assert wb.recheck(found, "fixed.py").verdict == "not_reproduced"
     cause = wb.why(fails_on_two, shrink=False, **SIDES)
     assert [culprit["variable"] for culprit in cause.culprits] == ["K"]
+
+
+@pytest.mark.heavy
+def test_a_path_is_bisected_from_a_release_whose_tag_is_looked_up():
+    repo = Repo("proj")
+    repo.git("tag", "My_Lib-v1.0", repo.commit({"lib.py": "X = True"}))
+    guilty = repo.commit({"lib.py": "X = False"})
+    repo.git("tag", "another-product-1.0")
+    repo.commit()
+    write_files({"repro.py": "import lib\nlib.X"})
+    found = wb.bisect("repro.py", repo.folder, "my-lib==1.0", "HEAD", measure="value", budget=0)
+    assert found.first_bad == guilty
+    assert "from True to False." in found.closest.sentence
+    with pytest.raises(InputError, match="no tag of my-lib==2"):
+        wb.bisect("repro.py", repo.folder, "my-lib==2", "HEAD")
 
 
 @pytest.mark.parametrize(

@@ -37,11 +37,11 @@ def _read_by(statement: ast.stmt) -> set[str]:
     names = [node for node in nodes if isinstance(node, ast.Name)]
     own = {name.id for name in names if isinstance(name.ctx, ast.Store)}
     own |= {node.arg for node in nodes if isinstance(node, ast.arg)}
-    if isinstance(statement, ast.AugAssign):
-        return {name.id for name in names}
-    if isinstance(statement, ast.Assign):  # as in `sizes = sizes[:2]`
-        own -= set(_set_by(statement))
-    return {name.id for name in names if isinstance(name.ctx, ast.Load)} - own
+    if not isinstance(statement, FUNCTIONS | ast.ClassDef):
+        loops = [node.target for node in nodes if isinstance(node, ast.For)]
+        own -= set(_set_by(statement)).difference(*map(_set_by, loops))  # as in `n = n + 1`
+    added_to = [node.target for node in nodes if isinstance(node, ast.AugAssign)]
+    return {one.id for one in names if isinstance(one.ctx, ast.Load) or one in added_to} - own
 
 
 def _set_by(node: ast.AST) -> Iterator[str]:
@@ -50,14 +50,19 @@ def _set_by(node: ast.AST) -> Iterator[str]:
             yield name
         case ast.Name(id=name, ctx=ast.Store()):
             yield name
-        case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
-            yield name
-        case ast.Attribute(value=ast.Name(id=name), ctx=ast.Store()):
-            yield name
-        case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if method in FILLING_METHODS:
-            yield name
+        case ast.Subscript(whole, ctx=ast.Store()) | ast.Attribute(whole, ctx=ast.Store()):
+            yield from _holder_of(whole)
+        case ast.Expr(ast.Call(ast.Attribute(whole, method))) if method in FILLING_METHODS:
+            yield from _holder_of(whole)
         case ast.comprehension():
             pass  # its variable ends with it
         case _:
             for child in ast.iter_child_nodes(node):
                 yield from _set_by(child)
+
+
+def _holder_of(part: ast.expr) -> list[str]:
+    """`a`, of `a["b"].c`."""
+    while isinstance(part, ast.Subscript | ast.Attribute):
+        part = part.value
+    return [part.id] if isinstance(part, ast.Name) else []

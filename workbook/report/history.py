@@ -16,6 +16,7 @@ from workbook.notebook.markup import Look, look
 from workbook.records.archive import Stored
 from workbook.records.model import CheckoutEntry, ClaimEntry, Evidence, Record, SubjectEntry
 from workbook.report.gather import is_comparison
+from workbook.subjects import set_up
 from workbook.subjects.script_source import ScriptSource
 from workbook.text import listed, shortened, shown
 
@@ -109,7 +110,7 @@ class State:
     claim: ClaimEntry
     faults: Mapping[str, str] = field(default_factory=dict)  # each one's sentence, by its measure
     clear: Sequence[str] = ()  # the measures in which it is known to have none
-    code: str = ""  # of a benchmark, with the script's set-up and without its own name
+    code: str = ""  # of a benchmark, with the set-up that it uses and without its own name
 
     @property
     def words(self) -> str:
@@ -262,10 +263,5 @@ def _code_of(benchmark: str, source: str) -> str:
     script = ScriptSource(source, Path())
     if benchmark not in script.benchmarks:  # a line that is marked with %timeit
         return f"{benchmark}\n{source}"
-    statements: list[ast.stmt] = []
-    for node in script.tree.body:
-        if not isinstance(node, ast.FunctionDef) or node.name not in script.benchmarks:
-            statements.append(node)
-        elif node.name == benchmark:
-            statements += node.body
-    return "\n".join(map(ast.unparse, statements))
+    own = ast.unparse(ast.parse(set_up.only_for(benchmark, script)))
+    return own.replace(f"def {benchmark}(", "def case(")

@@ -140,8 +140,6 @@ def _dated(spell: Spell) -> str:
 def _advice(spell: Spell) -> str:
     if spell.is_the_scripts_own:
         return "Mend the benchmark, or what it needs. Until then it guards nothing."
-    if spell.bisection and spell.guessed_tag:
-        return f"To find the commit, put the baseline's own tag after --good: `{spell.bisection}`"
     if spell.bisection:
         return f"To find the commit, run `{spell.bisection}`"
     if spell.good_revision == spell.bad.commit and spell.bad.checkout:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from workbook.report.history import FAULTS, NO_BASELINE, SHORT_HASH, History, Run, Series, State
 
 OPTIONS = ("rtol", "atol", "score", "loss", "margin", "python", "budget")
-RELEASE = re.compile(r"[\w.\[\],-]+==([\w.!+]+)")
+RELEASE = re.compile(r"[\w.\[\],-]+==[\w.!+]+")
 
 
 @dataclass(frozen=True)
@@ -57,16 +57,7 @@ class Spell:
             return None
         if baseline.checkout and baseline.checkout["folder"] == checkout["folder"]:
             return baseline.checkout["commit"][:SHORT_HASH]
-        return self.guessed_tag
-
-    @property
-    def guessed_tag(self) -> str | None:
-        """Where the search starts at a release from an index, whose commit nobody has recorded."""
-        baseline = self.bad.baseline
-        if self.good or not baseline or baseline.checkout:
-            return None
-        release = RELEASE.fullmatch(baseline.words[0]) if baseline.words else None
-        return f"v{release[1]}" if release else None
+        return next(filter(RELEASE.fullmatch, baseline.words[:1]), None)  # bisect finds its tag
 
     @property
     def bisection(self) -> str | None:

@@ -89,7 +89,7 @@ class ScriptSource:
             if isinstance(node, ast.Assign) and "case" in map(ast.unparse, node.targets):
                 return isinstance(node.value, ast.Lambda | ast.Call | ast.Name | ast.Attribute)
             if isinstance(node, ast.ImportFrom):
-                imported, beside = _bound_in(node), self._folder / f"{node.module}.py"
+                imported, beside = bound_in(node), self._folder / f"{node.module}.py"
                 if "case" in imported:
                     return True
                 if "*" in imported and beside.is_file() and b"def case(" in beside.read_bytes():
@@ -170,7 +170,7 @@ class ScriptSource:
     @property
     def undefined(self) -> list[str]:
         """The names that it uses, and neither assigns nor imports in time."""
-        bound = {*dir(builtins), "_", "display", "__file__", *_bound_in(self.tree)}
+        bound = {*dir(builtins), "_", "display", "__file__", *bound_in(self.tree)}
         if "*" in bound:  # it may have imported any of them
             return []
         bound -= self._imported_too_late
@@ -182,11 +182,11 @@ class ScriptSource:
         """A session that was pasted from its middle can use a name, and import it again later."""
         bound, unbound, late = set(dir(builtins)), set[str](), set[str]()
         for statement in self.tree.body:
-            bound |= _bound_in(statement)
+            bound |= bound_in(statement)
             if isinstance(statement, ast.Expr | ast.Assign):
                 unbound |= _names_in(statement) - bound
             if isinstance(statement, ast.Import | ast.ImportFrom):
-                late |= unbound & _bound_in(statement)
+                late |= unbound & bound_in(statement)
         return late
 
     def with_imports(self, imports: list[str]) -> str:
@@ -246,7 +246,13 @@ def _names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
-def _bound_in(tree: ast.AST) -> set[str]:
+def free_names(node: ast.AST) -> set[str]:
+    """Those that a statement takes from outside itself."""
+    declared = [part.names for part in ast.walk(node) if isinstance(part, ast.Global)]
+    return (_names_in(node) - bound_in(node)).union(*declared)
+
+
+def bound_in(tree: ast.AST) -> set[str]:
     bound = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.alias):

@@ -19,7 +19,7 @@ from workbook import named_secrets
 from workbook.errors import InputError, Skipped
 from workbook.files import digest, file_digest, read_text
 from workbook.host import memory
-from workbook.subjects import above, folder, preparing, usage
+from workbook.subjects import above, folder, preparing, set_up, usage
 from workbook.subjects.child import Child
 from workbook.subjects.confinement import Bounds
 from workbook.subjects.folder import Copy, View
@@ -209,6 +209,7 @@ class Case:
     label: str | None = None
     tests: Tests = field(default_factory=Tests)
     traces: Traces | None = None  # of its runs, within one measurement
+    is_alone: bool = False  # whether its benchmark does without the set-up of the others
 
     @property
     def kind(self) -> Kind:
@@ -253,8 +254,10 @@ class Case:
 
     def benchmark(self, function: str) -> "Case":
         """One of those."""
-        workload = self.workload.derived(*self.kind.benchmark(function, self.workload.script))
-        return replace(self, workload=workload, function=function)
+        source, kind = self.kind.benchmark(function, self.workload.script)
+        if self.is_alone:
+            source = set_up.only_for(function, self.workload.script)
+        return replace(self, workload=self.workload.derived(source, kind), function=function)
 
     def frozen(self) -> "Case":
         return replace(self, workload=self.workload.frozen())

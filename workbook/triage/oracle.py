@@ -210,6 +210,7 @@ class Oracle(Generic[T]):
         """Of several benchmarks a search follows the worst, and of a suite a few tests."""
         followed = self.lead.finding.sides.bad.case
         if cases.bad.benchmarks:
+            cases = cases.map(lambda case: replace(case, is_alone=followed.is_alone))
             return cases.map(lambda case: case.benchmark(followed.function))
         return cases.map(lambda case: replace(case, tests=followed.tests))
 

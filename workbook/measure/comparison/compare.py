@@ -1,6 +1,7 @@
 """The way of one comparison: collect runs, let each measure judge them, and rank the findings."""
 
 from dataclasses import replace
+from pathlib import Path
 
 from workbook import progress
 from workbook.errors import InputError, SubjectError, at_least, suggest
@@ -22,12 +23,11 @@ from workbook.measure.sides import Sides
 from workbook.measure.time.scripts import COUNTED
 from workbook.measure.values.judge import of_other_streams
 from workbook.measure.values.result import RETURNS_NOTHING, Values
-from workbook.subjects.workload import Case, prepare
+from workbook.subjects.workload import Case, Workload, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
-NO_BASELINE = (
-    "If the script needs something new, use that inside the one benchmark, and not at the top."
-)
+NO_BASELINE = "Give a newer good side, or use what is new only in the benchmarks that need it."
+ALONE = "Set-up that only other benchmarks use failed, so {} ran without it."
 
 
 def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
@@ -271,8 +271,7 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
     each = {}
     for name in names:
         with progress.step(name):
-            own = Sides(cases.good.benchmark(name), cases.bad.benchmark(name))
-            each[name] = _of_one_benchmark(_collector(own, shared))
+            each[name] = _of_one_benchmark(name, cases, shared)
     new = {
         name: one.results[ERROR.name].sentence
         for name, one in each.items()
@@ -293,7 +292,32 @@ def _of_benchmarks(cases: Sides[Case], question: Question) -> Comparison:
     return replace(worst, benchmarks=judged, without_baseline=new)
 
 
-def _of_one_benchmark(collector: Collector) -> Comparison:
+def _of_one_benchmark(name: str, cases: Sides[Case], question: Question) -> Comparison:
+    found = _even_if_it_fails(_collector(cases.map(lambda case: case.benchmark(name)), question))
+    if name not in cases.bad.workload.script.benchmarks:  # a line that is marked with %timeit
+        return found
+    alone = cases.map(lambda case: replace(case, is_alone=True).benchmark(name))
+    if not _fails_at_a_line_left_out(found, alone.bad.workload):
+        return found
+    alone.bad.workload.remarks.append(ALONE.format(name))
+    return _even_if_it_fails(_collector(alone, question))
+
+
+def _fails_at_a_line_left_out(found: Comparison, rest: Workload) -> bool:
+    errors = found.results.get(ERROR.name)
+    if not isinstance(errors, Errors):
+        return False
+    pairs = zip(found.cases.bad.workload.script.lines, rest.script.lines, strict=True)
+    left_out = {number for number, (was, now) in enumerate(pairs, 1) if was != now}
+    return any(
+        Path(file).name == Path(rest.filename).name and line in left_out
+        for failures in errors.examples
+        for failed in failures
+        for file, line, _ in failed.failure.frames
+    )
+
+
+def _even_if_it_fails(collector: Collector) -> Comparison:
     """Whatever was asked, one that fails is judged by its errors, so that the others go on."""
     try:
         return _as_asked(collector)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from workbook.errors import option
+from workbook.errors import command, option
 from workbook.measure.comparison import suite_wording, wording
 from workbook.measure.comparison.measures import ERROR, MEASURES, SCORE, TIME, VALUE, WARNING
 from workbook.measure.comparison.survey import Survey
@@ -250,7 +250,7 @@ class Comparison(Measurement):
             self._statement(measure),
             sentence,
             f"{self._place(measure)} The change lies between {good} and {bad}.".strip(),
-            f"{self.use_the_good_side()} `workbook why`, on the same script and sides,"
+            f"{self.use_the_good_side()} `{command('why')}`, on the same script and sides,"
             " finds the release and the line.",
             self._other_verdicts(measure),
         )

@@ -226,8 +226,9 @@ class Difference(Measurement):
         return f"{place} goes from {good} to {bad}"
 
     def _size(self) -> str:
-        """Nothing where the differences have no size, as between texts."""
-        if not self.max_abs:
+        """Nothing where the differences have no size, as between texts or booleans."""
+        kinds = {part.good.dtype.kind for part in self.elements if part.differs.any()}
+        if not self.max_abs or kinds == {"b"}:
             return ""
         ulps = f"{self.max_ulp:,} ULP, " if 0 < self.max_ulp <= FEW_ULPS else ""
         return f"{ulps}{self.max_abs:.2g} absolute, {self.max_rel:.2g} relative"

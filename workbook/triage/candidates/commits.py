@@ -1,5 +1,6 @@
 """A repository's commits as the candidates of a search."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -64,7 +65,7 @@ class OwnCommits(Commits):
 def between(workload: Workload, folder: Path, good: str, bad: str, shared: Shared) -> Commits:
     """The commits that `bad` has and `good` lacks, and then those that came after."""
     repository = Repository(folder)
-    first, last = repository.commit(good), repository.commit(bad)
+    first, last = _commit(repository, good), _commit(repository, bad)
     history = repository.history(first, last)  # each commit with its parents, the oldest first
     if not history:
         raise InputError(
@@ -91,6 +92,22 @@ def between(workload: Workload, folder: Path, good: str, bad: str, shared: Share
     built = projects.of_sources([Source(folder, first)], str(shared.python))
     package = package_of(built.requirements[0])
     return Commits(workload, package, labels, parents, bad_end, shared, folder.absolute())
+
+
+def _commit(repository: Repository, end: str) -> str:
+    """A release, such as `mylib==1.4`, stands for its tag."""
+    _, is_release, version = end.partition("==")
+    if not is_release:
+        return repository.commit(end)
+    name = re.sub(r"[-_.]", "[-_.]", package_of(end))
+    tags = repository.tags_of(version)
+    series = [one for one in tags if re.fullmatch(rf"(?i)({name}|rel|release)?[\W_]*v?", one)]
+    if not series:
+        raise InputError(
+            f"{repository.folder} has no tag of {end}. Fetch its tags, or give that release's"
+            " commit in its place."
+        )
+    return repository.commit(tags[max(series, key=len)])
 
 
 def tags_of(folder: Path, package: str, versions: Sides[str], python: str) -> Sides[str]:

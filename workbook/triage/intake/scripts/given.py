@@ -1,17 +1,19 @@
 """What a notebook gives `compare`, `bisect` or `why` to run: a file, a command or a function."""
 
 import ast
+import builtins
 import inspect
 import os
 import re
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Any
 
 from workbook.errors import InputError, add_package
-from workbook.subjects.script_source import ScriptSource
+from workbook.subjects.script_source import free_names
 from workbook.subjects.workload import Workload
 from workbook.triage.intake.scripts import commands, reading
 
@@ -49,18 +51,33 @@ def _as_case(function: FunctionType) -> str:
         inspect.signature(function).bind()
     except TypeError:
         raise InputError(f"{name}() is called with no arguments. Give each a default.") from None
-    source = re.sub(rf"\bdef +{name}\b", "def case", _source_of(function), count=1)
     values = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
-    while lacking := ScriptSource(source, Path()).undefined:
-        used = lacking[0]
-        definition = _definition(used, values[used], function) if used in values else None
-        if not definition:
-            raise InputError(
-                f"{name}() uses `{used}`, which a side cannot take from here. Import or make it"
-                " inside the function, or write a %%workload cell."
-            )
-        source = f"{definition}\n{source}"
-    return source
+    source = re.sub(rf"\bdef +{name}\b", "def case", _source_of(function), count=1)
+    seen = {"__file__", "__name__", "display", "exit", "quit"}  # which a side has of its own
+
+    def after_its_needs(code: str) -> Iterator[str]:
+        for used in sorted(free_names(ast.parse(code))):
+            if used in seen or _is_builtin(used, values):
+                continue
+            seen.add(used)
+            definition = _definition(used, values[used], function) if used in values else None
+            if not definition:
+                raise InputError(
+                    f"{name}() uses `{used}`, which a side cannot take from here. Import or make"
+                    " it inside the function, or write a %%workload cell."
+                )
+            yield from after_its_needs(definition)
+        yield code
+
+    return "\n".join(after_its_needs(source))
+
+
+def _is_builtin(name: str, values: dict[str, Any]) -> bool:
+    """IPython puts a wrapper of `open` among a notebook's own names."""
+    if name not in vars(builtins):
+        return False
+    builtin = vars(builtins)[name]
+    return inspect.unwrap(values.get(name, builtin)) is inspect.unwrap(builtin)
 
 
 def _definition(name: str, value: object, user: FunctionType) -> str | None:
