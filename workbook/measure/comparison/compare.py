@@ -27,7 +27,7 @@ from workbook.subjects.workload import Case, Workload, prepare
 
 CHECK_RUNS = 2  # for the values of a function that is being timed
 NO_BASELINE = "Give a newer good side, or use what is new only in the benchmarks that need it."
-ALONE = "Set-up that only other benchmarks use failed, so {} ran without it."
+ALONE = "The set-up failed, so {} was run without the part that only other benchmarks use."
 
 
 def compare_errors(good: Case, bad: Case, *, timeout: float = 30, repeats: int = 3) -> Errors:
