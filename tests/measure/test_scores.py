@@ -152,6 +152,41 @@ def test_with_no_flag_another_stream_is_no_finding_but_a_steady_change_beside_it
     assert [output.place.line for output in found.results["value"].differing] == [5]
 
 
+def sampling(before="", factor=1):
+    """A library that makes its own generator from the shared one."""
+    return (
+        "import random\ndef fit():\n    own = random.Random(random.getrandbits(32))\n"
+        f"    {before}\n    return [{factor} * own.random() for _ in range(6)]\n"
+    )
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("bad", "line", "verdict"),
+    [
+        (sampling("own.random()"), "print(tinynet.fit())", "not_reproduced"),
+        (sampling("own.random()"), "weights = tinynet.fit()", "not_reproduced"),
+        (sampling(factor=1.3), "print(tinynet.fit())", "reproduced"),
+    ],
+)
+def test_an_array_on_another_stream_is_no_finding_but_one_from_the_same_draws_is(
+    bad, line, verdict
+):
+    subjects = two_sides(sampling(), bad, f"import tinynet\n{line}\n")
+    found = wb.compare(*map(wb.read_script("train.py").on, subjects))
+    assert found.measures["value"] == verdict
+    assert found.results["value"].has_other_streams == (verdict == "not_reproduced")
+
+
+@pytest.mark.heavy
+def test_a_wrong_number_from_data_that_the_script_draws_is_no_other_stream():
+    job = "import random, tinynet\nx = [random.random() for _ in range(9)]\nprint(tinynet.fit(x))"
+    subjects = two_sides("def fit(x): return x[0]", "def fit(x): return x[1]", job)
+    found = wb.compare(*map(wb.read_script("train.py").on, subjects))
+    assert (found.lead, found.verdict) == ("value", "reproduced")
+    assert "score" not in found.measures
+
+
 @pytest.mark.heavy
 def test_a_fixed_seed_that_gives_another_result_is_a_finding_that_says_what_to_ask():
     subjects = two_sides(OLD, ANOTHER_STREAM, SEEDED_JOB)

@@ -17,11 +17,10 @@ from workbook.measure.measure import Measure
 from workbook.measure.noticing import Remark
 from workbook.measure.question import Effort, Question
 from workbook.measure.score import seeds
-from workbook.measure.score.result import Score
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.time.scripts import COUNTED
-from workbook.measure.values.judge import of_other_streams
+from workbook.measure.values.judge import SEEDS, of_other_streams
 from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, Workload, prepare
 
@@ -174,7 +173,7 @@ def _by_every_measure(collector: Collector) -> dict[str, Finding]:
             if not is_steady and seeds.are_needed(collector):
                 findings |= _over_seeds(collector)
             continue
-        if measure is VALUE and SCORE.name in findings:
+        if measure is VALUE and findings.keys() & {SCORE.name, VALUE.name}:
             continue
         if measure.is_noisy and not _is_worth_measuring(collector, question):
             continue
@@ -192,13 +191,15 @@ def _by_every_measure(collector: Collector) -> dict[str, Finding]:
 
 def _over_seeds(collector: Collector) -> dict[str, Finding]:
     """The numbers that move with the seed and, unless those differ, whatever does not move."""
-    score = run_and_judge(SCORE, collector)
-    assert isinstance(score, Score)
+    series = seeds.Seeds(collector)
+    score = collector.signed(series.settled())
+    findings = {} if score.is_empty else {SCORE.name: score}
     if score.verdict == "reproduced":
         collector.hurry()
-        return {SCORE.name: score}
-    values = of_other_streams(replace(collector.runs, pairs=score.pairs), collector.question)
-    return {SCORE.name: score, VALUE.name: collector.signed(values)}
+        return findings
+    series.grow_to(SEEDS)
+    values = of_other_streams(series.runs, collector.question)
+    return findings | {VALUE.name: collector.signed(values)}
 
 
 def _of_named_score(cases: Sides[Case], question: Question) -> Comparison:

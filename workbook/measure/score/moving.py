@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from statistics import correlation
 
 from workbook.measure.fault import Number
 from workbook.measure.runs import Pair, Runs, by_side
@@ -12,7 +11,6 @@ from workbook.measure.sides import Sides
 from workbook.subjects.run import Run
 
 MAX_NUMBERS = 20  # the last ones. Any more are data, and are compared as results.
-SAME_STREAM = 0.999  # the correlation over seeds from which the two sides have drawn alike
 
 
 def differing(runs: Runs) -> dict[Number, Sides[list[float]]]:
@@ -50,17 +48,6 @@ def numbers_in(runs: Runs) -> list[Number]:
         if all(map(varies, values)) and is_repeated(number, runs)
     ]
     return moving[-MAX_NUMBERS:]
-
-
-def may_be_other_streams(runs: Runs) -> bool:
-    """If each side follows the other from seed to seed, they compute differently from one draw."""
-    values = differing(runs)
-    return not all(_follow_each_other(values[number]) for number in numbers_in(runs))
-
-
-def _follow_each_other(values: Sides[list[float]]) -> bool:
-    are_finite = all(map(math.isfinite, [*values.good, *values.bad]))
-    return are_finite and abs(correlation(*values)) >= SAME_STREAM
 
 
 def _shown(run: Run, runs: Runs) -> numbers.Numbers:

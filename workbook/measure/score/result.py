@@ -79,11 +79,6 @@ class Score(Finding):
         remarks = []
         if self.is_worse is False and shift.seeds < SEEDS_TO_CLEAR:
             remarks.append(f"A rare seed that diverges may be missing among {shift.seeds}.")
-        if self.is_worse is False and not shift.sign:
-            remarks.append(
-                "Whatever else moves with the seed was compared only by its spread. To compare the"
-                f" results of one seed exactly, give `{option('--measure', 'value')}`."
-            )
         return Words(sentences, remarks)
 
     def _why_it_is_unknown(self) -> list[str]:

@@ -1,14 +1,15 @@
 """Runs both sides over one series of seeds, until the judge of a score has enough."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
 from workbook import progress
 from workbook.measure.collector import MAX_PAIRS, Collector
 from workbook.measure.finding import MoreRuns
-from workbook.measure.question import DEFAULT_BUDGET
+from workbook.measure.question import DEFAULT_BUDGET, Question
 from workbook.measure.runs import Runs
-from workbook.measure.score import moving
+from workbook.measure.score import moving, streams
 from workbook.measure.score.judge import judge
 from workbook.measure.score.result import Score
 from workbook.measure.score.statistics import FIRST_SEEDS, next_look
@@ -50,14 +51,14 @@ class Seeds:
         question = self._collector.question
         judge(self.runs, question)  # which refuses a wrong name after one pair
         # A search's ends get more seeds before the first look, for a truer size of their loss.
-        self._grow_to(question.effort.min_pairs)
+        self.grow_to(question.effort.min_pairs)
         return settle(self, lambda error: judge(self.runs, replace(question, error_share=error)))
 
     def add_pair(self, wanted: MoreRuns) -> None:
         """All that the next look needs."""
-        self._grow_to(next_look(len(self._pairs)))
+        self.grow_to(next_look(len(self._pairs)))
 
-    def _grow_to(self, count: int) -> None:
+    def grow_to(self, count: int) -> None:
         while len(self._pairs) < count and self.has_time:
             self._add(min(self._collector.room, min(count, self.most) - len(self._pairs)))
 
@@ -72,23 +73,28 @@ class Seeds:
 
 
 def are_needed(collector: Collector) -> bool:
-    """Whether what the sides show may differ merely as it does from one seed to the next."""
+    """Whether the sides' results may differ merely as they do from one seed to the next."""
     if not collector.runs.pairs:
         collector.add_pair(MoreRuns(), together=True)
-    while _may_move(runs := collector.runs):
-        if len(runs.independent.good) >= FIRST_SEEDS:
-            return moving.may_be_other_streams(runs)
+    while _may_be_other_streams(collector.runs, collector.question):
+        if len(collector.runs.independent.good) >= FIRST_SEEDS:
+            return True
         collector.add_pair(MoreRuns(), together=True)
     return False
 
 
-def _may_move(runs: Runs) -> bool:
-    if runs.blocked or not any(run.has_drawn for run in runs.pairs[0].runs):
+def _may_be_other_streams(runs: Runs, question: Question) -> bool:
+    """The numbers that the job shows decide, if any of them moves with the seed."""
+    if not streams.can_differ(runs):
         return False
-    differing = moving.differing(runs)
-    if len(runs.independent.good) == 1:
-        return bool(differing)
-    return any(
-        any(map(moving.varies, values)) and moving.is_repeated(number, runs)
+    seeds, differing = len(runs.independent.good), moving.differing(runs)
+    if seeds >= FIRST_SEEDS:
+        if scores := [differing[number] for number in moving.numbers_in(runs)]:
+            are_finite = all(math.isfinite(one) for both in scores for side in both for one in side)
+            return not (are_finite and all(streams.follow_each_other(*both) for both in scores))
+    elif any(
+        seeds == 1 or (any(map(moving.varies, values)) and moving.is_repeated(number, runs))
         for number, values in differing.items()
-    )
+    ):
+        return True
+    return streams.show_in_results(runs, question)

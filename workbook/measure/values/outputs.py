@@ -83,8 +83,12 @@ class Outputs:
     def _results_differ(self, output: Output, one: Run, other: Run) -> bool:
         if content_of(output, one) == content_of(output, other):
             return False
+        return not self.distance(output, one, other).identical
+
+    def distance(self, output: Output, one: Run, other: Run) -> Difference:
+        """Between any two runs, times and the like aside."""
         found = self._between(self._value(output, one), self._value(output, other))
-        return not self.readings(output).removed_from(found).identical
+        return self.readings(output).removed_from(found)
 
     def readings(self, output: Output) -> Readings:
         """Nothing is known of an output that the skewed runs did not reach."""
@@ -111,7 +115,7 @@ class Outputs:
         """`tests` is the number of outputs that share the error."""
         pairs = _reading(output, pairs)
         values = self._by_side(output, pairs)
-        if self._is_repeated_when_skewed(output, pairs[0]):
+        if self.is_repeated_when_skewed(output, pairs[0]):
             sure_runs -= 1
         outcome = variation.judge(
             values,
@@ -126,7 +130,7 @@ class Outputs:
         quoting = Quoting(output.kind in NEVER_SHOWN and not is_digest, secrets)
         return replace(outcome, difference=replace(outcome.difference, quoting=quoting))
 
-    def _is_repeated_when_skewed(self, output: Output, first: Pair) -> bool:
+    def is_repeated_when_skewed(self, output: Output, first: Pair) -> bool:
         """In which case the skewed pair is as good as one more."""
         skewed = self._runs.skewed
         if not skewed or skewed.seed != first.seed or not _reading(output, [skewed]):

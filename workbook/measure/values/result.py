@@ -218,7 +218,7 @@ class Values(Finding):
         if not self.compared:
             return ["The script prints nothing and leaves no data."]
         if self.has_other_streams:
-            return ["No other output differs by more than it does between seeds."]
+            return ["No result differs by more than it does between seeds."]
         count = len(self.results)
         outputs = f"All {count:,} outputs" if count > 1 else "Its outputs"
         return [f"{outputs} agree{' within the tolerance' if self.is_tolerant else ''}."]
@@ -285,7 +285,13 @@ class Values(Finding):
                 f" inner state does. To follow that, give `{option('--measure', 'value')}`."
             )
         is_seeded = self.pairs[0].seed is not None
-        if is_seeded and any(map(USES_RANDOM_NUMBERS.search, self.sides.bad.script.lines)):
+        if self.has_other_streams:
+            remarks.append(
+                "One seed seems to give the sides different random numbers, so whatever moves with"
+                " it was compared only by its spread. To compare the results of one seed exactly,"
+                f" give `{option('--measure', 'value')}`."
+            )
+        elif is_seeded and any(map(USES_RANDOM_NUMBERS.search, self.sides.bad.script.lines)):
             remarks.append(SEEDED_ALIKE)
         return remarks
 

@@ -94,7 +94,7 @@ def _by_distance(
     example = next((one for one in [*bad, *good] if not one.identical), bad[0])
     # The run that gave the usual value is at no distance by construction, so it is left out.
     good = good[:usual_index] + good[usual_index + 1 :]
-    for size in (_count_differences, _sum_errors):
+    for size in SIZES:
         if _are_apart(list(map(size, good)), list(map(size, bad)), tests):
             return Outcome("differs", example, outliers=outliers)
     is_open = outliers.runs < NOISY_RUNS if is_noisy else outliers.may_prove_worse
@@ -131,6 +131,9 @@ def _count_differences(difference: Difference) -> float:
 
 def _sum_errors(difference: Difference) -> float:
     return sum(part.summary.mean_error for part in difference.elements)
+
+
+SIZES = (_count_differences, _sum_errors)
 
 
 def _are_apart(good: list[float], bad: list[float], tests: int) -> bool:

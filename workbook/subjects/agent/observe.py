@@ -200,6 +200,8 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
         described = {"facts": {}, "files": []}
     watcher.tell(modules=loading.top_modules(), clock_waits=loading.can_wait())
     watcher.note("done", described, pools.mapped_libraries())
+    watcher.note_draws()
+    watcher.tell(drawing_lines=sorted(seeding.DRAWING.lines))
     draws = seeding.draws()
     watcher.tell(versions=loading.versions(), draws=draws, has_drawn=seeding.has_drawn(draws))
     threading = sys.modules.get("threading")
