@@ -33,6 +33,10 @@ class InputError(WorkbookError, ValueError):
     """An argument or file is wrong, and nothing has run."""
 
 
+class WrongName(InputError):
+    """The job shows no one number of that name, which only a first run can tell."""
+
+
 class DamagedFile(InputError):
     """One stored file cannot be read. The others still can."""
 

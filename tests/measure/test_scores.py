@@ -187,6 +187,15 @@ def test_a_wrong_number_from_data_that_the_script_draws_is_no_other_stream():
     assert "score" not in found.measures
 
 
+def test_a_wrong_name_is_refused_and_leaves_no_record():
+    two_sides(OLD, OLD)
+    Path("outputs").mkdir()
+    sides = ("--good-env", "SIDE=good", "--bad-env", "SIDE=bad")
+    ran = cli("compare", "train.py", *sides, "--score", "acuracy")
+    assert ran.returncode == 2 and "`epochs` and `accuracy`" in ran.stderr
+    assert not list(Path("outputs").glob("compare-*"))
+
+
 @pytest.mark.heavy
 def test_a_fixed_seed_that_gives_another_result_is_a_finding_that_says_what_to_ask():
     subjects = two_sides(OLD, ANOTHER_STREAM, SEEDED_JOB)
@@ -206,6 +215,9 @@ def test_a_search_passes_over_a_new_stream_and_a_recheck_follows_the_score(optio
     assert [one["first_bad"] for one in answer["culprits"]] == ["1.4"], ran.stderr
     assert answer["score"]["difference"] == pytest.approx(-0.1, abs=0.02)
     assert answer["advice"]["pins"] == ["tinynet==1.2"]
+    comment = Path(answer["files"]["comment"]).read_text()
+    assert "seq 0 9 | xargs -I {seed} env uv run" in comment
+    assert "--with tinynet==1.4 python train.py '{seed}'" in comment
 
     assert cli_json("recheck")["verdict"] == "reproduced"
     Path("train.py").write_text(SEEDED_JOB.replace("tinynet.fit", "0.1 + tinynet.fit"))

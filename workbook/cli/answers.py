@@ -13,7 +13,7 @@ from typer import Exit
 from workbook import credentials, named_secrets
 from workbook.batch.plan import Plan
 from workbook.cli import rechecking, running, shell, terminal
-from workbook.errors import WorkbookError
+from workbook.errors import WorkbookError, WrongName
 from workbook.host import memory, parallel
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.result import Figures, Measurement
@@ -85,6 +85,8 @@ def working(request: Request, plan: Plan) -> Iterator[Work]:
             yield work
     except (Exception, KeyboardInterrupt) as error:
         work.error = error
+        if isinstance(error, WrongName):  # a slip in the command, which no history should hold
+            work.has_begun = work.is_history = False
 
 
 @contextmanager

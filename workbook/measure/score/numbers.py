@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from workbook.credentials import hidden_in_text
-from workbook.errors import InputError
+from workbook.errors import WrongName
 from workbook.measure.fault import Number, variable_of
 from workbook.measure.runs import Runs
 from workbook.measure.values.outputs import is_shown
@@ -64,8 +64,8 @@ def named(name: str, run: Run, runs: Runs) -> Number:
         problem = f"There is no number named '{name}'"
     known = [*shown_by(run, runs), *_variables(run, runs, None)]
     if not known:
-        raise InputError(f"{problem}, and the job shows none. Print it, as in `accuracy 0.81`.")
-    raise InputError(f"{problem}. Name one of the numbers that the job shows: {_listed(known)}.")
+        raise WrongName(f"{problem}, and the job shows none. Print it, as in `accuracy 0.81`.")
+    raise WrongName(f"{problem}. Name one of the numbers that the job shows: {_listed(known)}.")
 
 
 def _listed(numbers: list[Number]) -> str:

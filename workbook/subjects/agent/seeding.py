@@ -49,7 +49,7 @@ def _seed_numpy(module: "Any", seed: int) -> None:
             getattr(module, name).randbits = ENTROPY.bits
 
 
-SEEDERS = {
+SEEDERS: "Any" = {
     "random": lambda module, seed: module.seed(seed),
     "numpy.random": _seed_numpy,
     "torch": lambda module, seed: module.manual_seed(seed),
@@ -57,7 +57,7 @@ SEEDERS = {
     "cupy": lambda module, seed: module.random.seed(seed),
     "tensorflow": lambda module, seed: module.compat.v1.set_random_seed(seed),
 }
-STATES = {
+STATES: "Any" = {
     "random": lambda module: module.getstate(),
     "numpy.random": lambda module: __import__("pickle").dumps(module.mtrand._rand),
     "torch": lambda module: module.get_rng_state().tolist(),

@@ -5,6 +5,7 @@ import shlex
 
 from workbook.environments.commit import Commit
 from workbook.environments.spec import minor_version
+from workbook.measure.comparison.measures import SCORE
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
@@ -12,6 +13,7 @@ from workbook.measure.sides import Sides
 from workbook.measure.warnings import Warnings
 from workbook.notebook.markup import fenced, sentence
 from workbook.subjects.run import Run
+from workbook.subjects.workload import Case
 from workbook.text import abridged, common_length, listed, opening, shortened
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.handover import showing
@@ -240,15 +242,27 @@ def _running(block: Block, answer: Answer) -> list[str]:
         machine += f", on {bad.device}"
     shown = block.shown
     seen = f"Seen with {listed([f'Python {python}', *versions])} ({machine})."
-    if case.kind.has_own_lines and not shown:
+    loop = ""
+    if shown:
+        how, job = f"save the script as `{shown.file}` and run this", list(shown.command)
+    elif block.lead.measure == SCORE.name and (job := _whole_job(case)):
+        how, loop = "run the job ten times", "seq 0 9 | xargs -I {seed} env "
+    elif case.kind.has_own_lines:
         return [seen]
-    how = f"save the script as `{shown.file}` and run this" if shown else "run this"
+    else:
+        how, job = "run this", case.by_hand("")
     if "." in pins:
         how += " in a checkout of that commit" if by_commit else " in the project's folder"
-    return [
-        f"{seen} To reproduce it, {how}:",
-        fenced(shlex.join([*words, *(shown.command if shown else case.by_hand(""))]), "sh"),
-    ]
+    command = f"{loop}{shlex.join([*words, *job])}"
+    return [f"{seen} To reproduce it, {how}:", fenced(command, "sh")]
+
+
+def _whole_job(case: Case) -> list[str]:
+    """Its command, with any `{seed}` left in. A function or a notebook has none."""
+    kind, path = case.kind, case.workload.path
+    if kind.command or not (path and kind.is_script) or kind.runs_cells:
+        return list(kind.command)
+    return kind.by_hand(path.name, ())
 
 
 def _public_pin(name: str, pin: str, commit: Commit | None) -> str:
