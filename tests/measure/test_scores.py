@@ -187,6 +187,15 @@ def test_a_wrong_number_from_data_that_the_script_draws_is_no_other_stream():
     assert "score" not in found.measures
 
 
+@pytest.mark.heavy
+def test_a_search_for_a_change_in_an_array_passes_over_a_new_stream(index):
+    shifted = sampling("own.random()", "5 + 1")
+    index("tinynet", {"1.0": sampling(), "1.2": sampling("own.random()"), "1.4": shifted})
+    Path("train.py").write_text("import tinynet\nprint(tinynet.fit())\n")
+    answer = cli_json("why", "train.py", "--good", "tinynet==1.0", "--bad", "tinynet==1.4")
+    assert [one["first_bad"] for one in answer["culprits"]] == ["1.4"]
+
+
 def test_a_wrong_name_is_refused_and_leaves_no_record():
     two_sides(OLD, OLD)
     Path("outputs").mkdir()

@@ -91,11 +91,16 @@ class Fault:
     # Of a value:
     output: Output | None = None
     is_beyond_rounding: bool = False  # in which case a side that only rounds otherwise is good
+    is_over_seeds: bool = False  # whether one seed shows nothing, since the streams differ too
     # Of time or memory:
     place: Place | None = None
     cost: str = ""  # the quantity of memory
     # Of a score:
     worsening: Worsening | None = None
+
+    @property
+    def needs_seeds(self) -> bool:
+        return bool(self.worsening or self.is_over_seeds)
 
     @classmethod
     def of(cls, each_run: Sequence[Symptom]) -> "Fault":

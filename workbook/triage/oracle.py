@@ -255,7 +255,7 @@ def _screening(question: Question, finding: Finding) -> Question:
     if finding.slowdown:
         midpoint = math.sqrt(finding.slowdown)
         return replace(question, threshold=midpoint).with_effort(extra_seconds=0)
-    if finding.fault and finding.fault.worsening:  # every side gets the same seeds
+    if finding.fault and finding.fault.needs_seeds:  # every side gets the same ones
         return question.with_effort(reuses_runs=True)
     if not finding.rate:
         return question

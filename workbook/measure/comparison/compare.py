@@ -20,7 +20,6 @@ from workbook.measure.score import seeds
 from workbook.measure.settling import settle
 from workbook.measure.sides import Sides
 from workbook.measure.time.scripts import COUNTED
-from workbook.measure.values.judge import SEEDS, of_other_streams
 from workbook.measure.values.result import RETURNS_NOTHING, Values
 from workbook.subjects.workload import Case, Workload, prepare
 
@@ -129,6 +128,8 @@ def run_and_judge(measure: Measure, collector: Collector) -> Finding:
         if collector.question.score_name is None and not collector.question.fault:
             seeds.are_needed(collector)  # which learns what moves
         return collector.signed(seeds.Seeds(collector).settled())
+    if measure is VALUE and (fault := collector.question.fault) and fault.is_over_seeds:
+        return collector.signed(seeds.Seeds(collector).values())
     is_the_only_one = not (measure.is_noisy or collector.question.is_open)
     if (
         is_the_only_one
@@ -197,9 +198,7 @@ def _over_seeds(collector: Collector) -> dict[str, Finding]:
     if score.verdict == "reproduced":
         collector.hurry()
         return findings
-    series.grow_to(SEEDS)
-    values = of_other_streams(series.runs, collector.question)
-    return findings | {VALUE.name: collector.signed(values)}
+    return findings | {VALUE.name: collector.signed(series.values())}
 
 
 def _of_named_score(cases: Sides[Case], question: Question) -> Comparison:

@@ -14,6 +14,8 @@ from workbook.measure.score.judge import judge
 from workbook.measure.score.result import Score
 from workbook.measure.score.statistics import FIRST_SEEDS, next_look
 from workbook.measure.settling import settle
+from workbook.measure.values.judge import SEEDS, of_other_streams
+from workbook.measure.values.result import Values
 from workbook.subjects.run import Run
 
 PATIENT_SECONDS = 600  # to clear a score takes dozens of seeds, which the usual budget cannot buy
@@ -51,14 +53,19 @@ class Seeds:
         question = self._collector.question
         judge(self.runs, question)  # which refuses a wrong name after one pair
         # A search's ends get more seeds before the first look, for a truer size of their loss.
-        self.grow_to(question.effort.min_pairs)
+        self._grow_to(question.effort.min_pairs)
         return settle(self, lambda error: judge(self.runs, replace(question, error_share=error)))
+
+    def values(self) -> Values:
+        """Whether any result differs by more than it does between seeds."""
+        self._grow_to(SEEDS)
+        return of_other_streams(self.runs, self._collector.question)
 
     def add_pair(self, wanted: MoreRuns) -> None:
         """All that the next look needs."""
-        self.grow_to(next_look(len(self._pairs)))
+        self._grow_to(next_look(len(self._pairs)))
 
-    def grow_to(self, count: int) -> None:
+    def _grow_to(self, count: int) -> None:
         while len(self._pairs) < count and self.has_time:
             self._add(min(self._collector.room, min(count, self.most) - len(self._pairs)))
 

@@ -67,7 +67,7 @@ def _is_unrelated(output: Output, pairs: list[Pair], reader: Outputs) -> bool:
     across = [reader.distance(output, *pair.runs) for pair in pairs]
     if any(found.identical or found.rounding for found in across):
         return False
-    if reader.skewed and not reader.is_repeated_when_skewed(output, pairs[0]):
+    if reader.skewed and not any(reader.is_repeated_when_skewed(output, one) for one in pairs):
         return False  # it varies even under one seed
     if len(pairs) == 1:
         return True

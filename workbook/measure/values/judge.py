@@ -60,7 +60,8 @@ def of_other_streams(runs: Runs, question: Question) -> Values:
     """Of pairs that each have a seed of their own. What differs only as seeds do is no finding."""
     runs = replace(runs, has_other_streams=True)
     values = _judge_pairs(runs.pairs[:SEEDS], runs, question.with_effort(sure_runs=NOISY_RUNS))
-    return replace(values, more_runs=None, has_other_streams=True)
+    fault = replace(values.fault, is_over_seeds=True) if values.fault else None
+    return replace(values, more_runs=None, has_other_streams=True, fault=fault)
 
 
 def drew_alike(pair: Pair) -> bool:

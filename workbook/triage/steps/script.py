@@ -54,8 +54,8 @@ def _require_shrinkable(inquiry: Inquiry, block: Block) -> None:
     case = block.closest.cases.bad
     if not inquiry.shrink:
         raise WorkbookError("shrinking was turned off")
-    if block.lead.measure == "score":
-        raise WorkbookError("a score shows only in the whole job, over many seeds")
+    if (fault := block.lead.finding.fault) and fault.needs_seeds:
+        raise WorkbookError("this shows only in the whole job, over many seeds")
     if case.kind.has_parts:
         raise WorkbookError("the project's own tests show the fault")
     if not case.kind.can_be_shrunk:

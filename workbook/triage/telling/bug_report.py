@@ -5,7 +5,6 @@ import shlex
 
 from workbook.environments.commit import Commit
 from workbook.environments.spec import minor_version
-from workbook.measure.comparison.measures import SCORE
 from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.errors import Errors
 from workbook.measure.finding import Finding
@@ -242,10 +241,10 @@ def _running(block: Block, answer: Answer) -> list[str]:
         machine += f", on {bad.device}"
     shown = block.shown
     seen = f"Seen with {listed([f'Python {python}', *versions])} ({machine})."
-    loop = ""
+    loop, fault = "", block.lead.finding.fault
     if shown:
         how, job = f"save the script as `{shown.file}` and run this", list(shown.command)
-    elif block.lead.measure == SCORE.name and (job := _whole_job(case)):
+    elif fault and fault.needs_seeds and (job := _whole_job(case)):
         how, loop = "run the job ten times", "seq 0 9 | xargs -I {seed} env "
     elif case.kind.has_own_lines:
         return [seen]
