@@ -6,11 +6,12 @@ import pytest
 from packaging.requirements import Requirement
 
 import workbook as wb
-from tests.measure.built import SCRIPT, run
+from tests.measure.built import SCRIPT, run, runs
 from tests.triage.scripted import world as world
 from workbook import progress
 from workbook.environments.spec import Limits
 from workbook.errors import Failure
+from workbook.measure import errors
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
 from workbook.triage.candidates.changes import Installed, Mixes
@@ -106,6 +107,12 @@ def test_the_package_that_the_error_names_is_shown_after_one_experiment(search, 
     found, _ = search(outcome)
     assert (found.verdict, groups(found)) == ("reproduced", ["k"])
     assert list(filter(None, events))[:3] == [NAMES, "k", ("Probably k (1 to 2); confirming.",)]
+
+
+def test_the_package_that_an_exception_is_named_after_is_tried_first():
+    failure = Failure("raised", exception="PytestRemovedIn10Warning", message="Use a list.")
+    finding = errors.judge(runs(run(), run(fails=failure)), Question("error"))
+    assert Evidence({"_pytest": "pytest", "ruff": "ruff"}).of_fault(finding, None) == ["pytest"]
 
 
 @pytest.mark.parametrize("guilty", [["k"], ["bk"], ["b", "k"]])

@@ -38,6 +38,14 @@ def test_a_whole_why_on_a_steady_fault_takes_few_runs(index, runs, fault):
     assert not found.comparison.is_probable and len(runs) <= 25, runs
 
 
+def test_a_search_learns_only_once_that_its_runs_cannot_go_side_by_side(index, runs):
+    index("tiny", {str(n): f"def f(): 1 / ({n} < 10)" for n in range(1, 16)})
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        source = f"import socket, tiny\nsocket.create_server({free.getsockname()}, reuse_port=True)"
+    found = wb.bisect(wb.Workload(source=f"{source}\ntiny.f()"), "tiny", "1", "15", measure="error")
+    assert found.first_bad == "10" and len(runs) <= 16, runs
+
+
 @pytest.mark.parametrize("library", ["def f(): return BAD", "def f(): 1 / (not BAD)"])
 def test_a_long_job_with_a_steady_fault_runs_twice_a_side(runs, monkeypatch, library):
     monkeypatch.setattr(steady, "SHORT_SECONDS", 0.001)

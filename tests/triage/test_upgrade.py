@@ -1,6 +1,7 @@
 """`upgrade`, on small projects whose packages come from an index of the test's own."""
 
 import json
+import socket
 import subprocess
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import pytest
 from uv import find_uv_bin
 
 import workbook as wb
+from tests.served import served as served
 from tests.support import cli, contents_of, publish_wheels, write_files
 from workbook.environments.repository import git
-from workbook.errors import InputError, WorkbookError
+from workbook.errors import IndexDown, InputError, WorkbookError
 from workbook.triage.locking.lockfile import Lockfile
 
 PROJECT = '[project]\nname = "app"\nversion = "0"\nrequires-python = ">=3.11"\ndependencies = {}\n'
@@ -210,6 +212,53 @@ def test_a_lock_of_the_public_index_stays_so_beside_a_mirror(tmp_path, monkeypat
     uv("lock")
     monkeypatch.setenv("UV_DEFAULT_INDEX", publish_wheels(tmp_path / "mirror", "six", {"99": ""}))
     assert Lockfile().renewed(["six"]) == Path("uv.lock").read_text()
+    with socket.socket() as refusing:
+        refusing.bind(("127.0.0.1", 0))
+        for name in ("HTTPS_PROXY", "https_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{refusing.getsockname()[1]}")
+        monkeypatch.setenv("UV_HTTP_RETRIES", "0")
+        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "empty"))
+        with pytest.raises(IndexDown, match="lock the project on the mirror"):
+            Lockfile().renewed(["six"])
+
+
+@pytest.mark.parametrize(
+    "words, is_refused",
+    [
+        ("-o {0}/decoy", False),
+        ("-qo{0}/decoy --cache-dir {0}/cached -p {0}/decoy", False),
+        ("--resolver=backtracking --config=pyproject.toml --no-emit-index-url", False),
+        ("--index-url=https://me:****@127.0.0.1/simple", False),
+        ("--directory {0}", True),
+        ("--config-file={0}/decoy", True),
+        ("-C--build-option=-d{0}", True),
+        ("--", True),
+    ],
+)
+def test_a_header_only_says_what_to_lock(project, tmp_path, words, is_refused):
+    header = f"#    uv pip compile requirements.in {words.format(tmp_path / 'own')}\n"
+    write_files({"requirements.in": "alpha", "requirements.txt": f"{header}alpha==1.0\n"})
+    write_files({"../own/decoy": "mine"})
+    before = contents_of(tmp_path / "own"), contents_of(".")
+    if is_refused:
+        with pytest.raises(InputError, match="does not repeat"):
+            Lockfile()
+    else:
+        assert Lockfile().renewed().startswith(f"{header}alpha==1.0\n")
+    assert (contents_of(tmp_path / "own"), contents_of(".")) == before
+
+
+def test_an_index_may_have_its_login_in_its_address(served, monkeypatch):
+    served.publish("alpha", "1.0", "2024-01-01")
+    served.password = b"me:opensesame"
+    address = f"http://me:opensesame@127.0.0.1:{served.server_port}"
+    monkeypatch.delenv("UV_DEFAULT_INDEX")
+    settings = f'[[tool.uv.index]]\nurl = "{address}"\ndefault = true\n'
+    write_files({"pyproject.toml": PROJECT.format(["alpha"]) + settings})
+    uv("lock")
+    served.publish("alpha", "2.0", "2024-02-01")
+    text = Lockfile().renewed(["alpha"])
+    assert "alpha-2.0" in text and "opensesame" not in text
 
 
 def test_a_private_package_is_never_sought_on_another_index(project):

@@ -87,6 +87,7 @@ class Collector:
         self._skews_meters = skews_meters and keeps_values and self.are_scripts
         self._skewed: Pair | None = None
         self._seconds, self.is_hurried, self._stays_alone = 0.0, False, False
+        self._alone = self._kept.alone if self._kept else set()
         self._memo: dict[Hashable, Any] = {}
 
     @property
@@ -147,10 +148,11 @@ class Collector:
         is_untimed = together or self.question.effort.reuses_runs
         may_be_stored = is_untimed and bool(stored.current()) and not self._stays_alone
         self._options = replace(self._options, may_be_stored=may_be_stored)
-        together = together and self.room > 1
+        together = together and self.room > 1 and self.cases.bad.tests not in self._alone
         with progress.step(self._title()):
             runs = self._together(seed) if together else self._in_turn(seed)
             if together and is_first and not self._were_apart(runs):
+                self._alone.add(self.cases.bad.tests)  # or each step of a search would try again
                 together, runs = False, self._in_turn(seed, afresh=True)
         if not is_first:  # which compiles bytecode
             seconds = [run.seconds for run in runs]

@@ -29,6 +29,7 @@ class KeptRuns:
 
     def __init__(self) -> None:
         self.runs: dict[Hashable, tuple[Run, Traces]] = {}
+        self.alone: set[Hashable] = set()  # the choices of tests that could not go side by side
         self._locks: dict[Hashable, Lock] = {}
         self.values = ValueFolder()
 

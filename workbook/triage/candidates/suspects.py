@@ -52,6 +52,7 @@ def _in_failure(failure: Failure) -> Iterator[str]:
     if failure.exception != "AssertionError":  # whose message only shows values
         yield from _in_text(failure.message)
     yield from _in_frames(failure.frames)
+    yield from re.findall(r"[A-Z][a-z]+", failure.exception)[:1]  # as in PydanticUserError
 
 
 def _in_warnings(given: Sequence[Warned]) -> Iterator[str]:

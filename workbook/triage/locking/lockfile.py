@@ -1,6 +1,7 @@
 """A project's lock: what it is now, what uv makes of it under some bounds, and replacing it."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from workbook.environments import installed, uv, wheels
 from workbook.environments.repository import Repository
 from workbook.environments.spec import minor_version
 from workbook.environments.wheels import MAX_FILE_BYTES, Source
-from workbook.errors import InputError, Unsolvable, WorkbookError
+from workbook.errors import IndexDown, InputError, Unsolvable, WorkbookError
 from workbook.files import read_text, write_whole
 from workbook.host import reaper
 from workbook.subjects.subject import Subject
@@ -20,6 +21,7 @@ from workbook.triage.locking.contents import Versions
 from workbook.triage.locking.places import Places
 
 MAX_NAMED = 8
+UNREACHED = re.compile(r"https://(pypi|files\.pythonhosted)\.org/")  # in one of uv's errors
 
 
 class Lockfile:
@@ -81,7 +83,14 @@ class Lockfile:
         if "UV_EXCLUDE_NEWER" in os.environ:
             variables["UV_EXCLUDE_NEWER"] = os.environ["UV_EXCLUDE_NEWER"]
         with progress.step(f"Locking {self.source}", off_clock=True):
-            uv.require_success(uv.call(arguments, variables=variables), f"renew {self.name}")
+            result = uv.call(arguments, variables=variables)
+        if result.returncode and self._places.hides_mirror and UNREACHED.search(result.stderr):
+            raise IndexDown(
+                f"{self.name} names the public index, and uv cannot reach that. This machine's mirror"
+                " would put its own address in the lock, so it was not used. Run this where the"
+                " public index can be reached, or lock the project on the mirror first."
+            )
+        uv.require_success(result, f"renew {self.name}")
         # uv writes some folders with their whole path.
         text = recipe.header + lock.read_text().replace(str(self._copy), str(self._folder))
         self._places.require_kept(contents.releases(self.path, text))

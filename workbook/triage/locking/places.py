@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from workbook.credentials import LOGIN
 from workbook.environments.indexes import USUAL, Address, parse_address, plain
 from workbook.environments.wheels import Source
 from workbook.errors import InputError
@@ -24,7 +25,8 @@ class Places:
         pyproject.add_settings(files, python)
         self._has_default = bool(files.limits.indexes.default)
         settings = [*folder.rglob("pyproject.toml"), *folder.rglob("uv.toml")]
-        self._stated = "".join(path.read_text(errors="replace") for path in settings).lower()
+        stated = "".join(path.read_text(errors="replace") for path in settings)
+        self._stated = LOGIN.sub("", stated).lower()  # a lock names its indexes without that
         self._require_set_up()
 
     def _plain(self, index: str) -> str:
@@ -53,6 +55,11 @@ class Places:
                     f"{self._lock.name} takes {one.name} from an index that neither the project nor"
                     " uv's settings name. Name it under [[tool.uv.index]], or in UV_INDEX."
                 )
+
+    @property
+    def hides_mirror(self) -> bool:
+        """Whether uv must go to the public index, although this machine is set up for another."""
+        return bool(self.variables().get("UV_DEFAULT_INDEX"))
 
     def variables(self) -> dict[str, str]:
         """They hide those of the machine's indexes that the user's files do not name."""

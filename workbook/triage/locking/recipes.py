@@ -3,6 +3,7 @@
 import argparse
 import re
 import shlex
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,17 @@ INSTEAD = "For any other, upgrade a copy yourself, and give both files to `workb
 HEADER = re.compile(r"\A(?:(?:#.*|--(?:\S*index|find-links|trusted-host).*|\s*)\n)*")
 COMMAND = re.compile(r"(?m)^#\s+(uv pip compile|pip-compile)\b(.*)")
 CUT_OFF = re.compile(r" --exclude-newer[= ]\d{4}-\S+")  # to upgrade is to leave that day behind
+MASKED = re.compile(r" -\S+[= ]\S*\*{4}@\S+")  # an index whose password was left out
 PYTHON = re.compile(r'(?:pip-compile with [Pp]ython |requires-python = "[>=]=)(3\.\d+(?:\.\d+)?)')
+# The options that are repeated. They only choose releases, or shape the lock's text.
+HARMLESS = re.compile(
+    r"-[bcfi]|--(no-)?((build-)?constraints?|overrides?|excludes|extra|all-extras|group|deps|format"
+    r"|strip-\w+|annotate|annotation-style|generate-hashes|emit-[\w-]+|(allow-)?unsafe(-package)?"
+    r"|(only-)?binary|build(-isolation(-package)?)?|sources(-package)?|universal|python-platform"
+    r"|torch-backend|(default-|extra-)?index(-url|-strategy)?|find-links|keyring-provider|offline"
+    r"|resolution|prerelease(-package)?|fork-strategy|exclude-newer(-package)?|config|system"
+    r"|native-tls|system-certs|cert|trusted-host|allow-insecure-host)"
+)
 UNSAFE = ("setuptools", "pip", "distribute")  # which pip-compile leaves out
 
 
@@ -51,19 +62,10 @@ def of(lock: Path, text: str) -> Recipe:
         return Recipe(["lock"], "pyproject.toml", lock.parent)
     header = CUT_OFF.sub("", HEADER.findall(text)[0])
     command = COMMAND.search(header)
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    parser.add_argument("-o", "--output-file")
-    parser.add_argument("-p", "--python", "--python-version")
-    parser.add_argument("-P", "--upgrade-package")
-    parser.add_argument("-U", "--upgrade", "-q", "--quiet", "--no-header", action="store_true")
-    parser.add_argument("--emit-index-url", "--emit-find-links", action="store_true")
-    try:
-        dropped, words = parser.parse_known_args(shlex.split(command[2]) if command else [])
-    except (ValueError, argparse.ArgumentError) as error:
-        raise InputError(f"The command that opens {lock} is broken ({error}). Mend it.") from None
-    sources = [word for word in words if word.endswith((".in", ".toml", ".py", ".cfg"))]
+    given, words = _parsed(lock, command[2] if command else "")
+    sources = [word for before, word in pairwise(["", *words]) if _is_source(word, before)]
     is_run_beside = all((lock.parent / source).is_file() for source in sources)
-    folder = lock.parent if is_run_beside and dropped.output_file != str(lock) else Path()
+    folder = lock.parent if is_run_beside and given.output_file != str(lock) else Path()
     if not command or (not sources and command[1] == "pip-compile"):
         sources = [_source_of(lock, text, is_compiled=bool(command))]
         words, folder = [*words, *sources], Path()
@@ -73,12 +75,41 @@ def of(lock: Path, text: str) -> Recipe:
         words += [] if "--strip-extras" in words else ["--no-strip-extras"]
         if "--allow-unsafe" not in words:
             words += [f"--no-emit-package={name}" for name in UNSAFE]
-    pythons = [*re.findall(r"^3\.[\d.]+$", dropped.python or ""), *PYTHON.findall(text)]
+    pythons = [*re.findall(r"^3\.[\d.]+$", given.python or ""), *PYTHON.findall(text)]
     python = next(iter(pythons), None)
     words += [f"--python-version={python}"] if python else []
-    words += ["--no-header", f"--output-file={lock.relative_to(folder)}"]
+    words += ["--no-header", "--no-emit-index-url", "--no-emit-find-links"]
+    words += [f"--output-file={lock.relative_to(folder)}"]
     source = str(folder / next(iter(sources), "pyproject.toml"))
     return Recipe(["pip", "compile", *words], source, folder, header, python)
+
+
+def _parsed(lock: Path, command: str) -> tuple[argparse.Namespace, list[str]]:
+    """The options that are left out, and the words to repeat. Anyone may have written a header."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("-o", "--output-file")
+    parser.add_argument("-p", "--python", "--python-version")
+    parser.add_argument("-P", "--upgrade-package", "--refresh-package")
+    parser.add_argument("--cache-dir", "--link-mode", "--color", "--resolver", "--config")
+    flags = "-U --upgrade -q --quiet -v --verbose -n --no-cache --refresh --no-progress --no-header"
+    flags += " --emit-index-url --no-emit-index-url --emit-find-links --no-emit-find-links"
+    parser.add_argument(*flags.split(), "--no-emit-trusted-host", action="store_true")
+    try:
+        given, words = parser.parse_known_args(shlex.split(MASKED.sub("", command)))
+    except (ValueError, argparse.ArgumentError) as error:
+        raise InputError(f"The command that opens {lock} is broken ({error}). Mend it.") from None
+    for name in (word.partition("=")[0] for word in words if word.startswith("-")):
+        if not HARMLESS.fullmatch(name):
+            raise InputError(
+                f"The command that opens {lock} has {name}, which workbook does not repeat. Take it"
+                " out of that line. If uv needs it, set it under [tool.uv.pip] in pyproject.toml."
+            )
+    return given, words
+
+
+def _is_source(word: str, before: str) -> bool:
+    is_limit = re.fullmatch(r"-[bc]|--\S*(constraint|override|exclude)s?", before)
+    return word.endswith((".in", ".toml", ".py", ".cfg")) and not (is_limit or word[0] == "-")
 
 
 def _source_of(lock: Path, text: str, is_compiled: bool) -> str:

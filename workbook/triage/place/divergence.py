@@ -17,6 +17,7 @@ from workbook.triage.place.own_lines import OwnLine
 from workbook.triage.place.removals import Removal
 from workbook.triage.place.source_diffs import MAX_TRIED, Edit
 
+NOT_KNOWN = "The function is not known"
 MAX_EDITS, MAX_CELLS = 3, 12  # that a sentence names
 
 
@@ -154,8 +155,8 @@ class Divergence(Result):
             changed = plural(len(self.edits), "changed function")
             if len(self.edits) > MAX_TRIED:
                 changed = f"more than {MAX_TRIED} changed functions"
-            return f"The function is not known: it is among {changed}, or in compiled code."
-        return "The function is not known: it may be in compiled code, or outside any function."
+            return f"{NOT_KNOWN}: it is among {changed}, or in compiled code."
+        return f"{NOT_KNOWN}: it may be in compiled code, or outside any function."
 
     def announced(self) -> list[str]:
         return gone_warnings(self.sides, list(self.announcements)) if self.sides else []

@@ -8,6 +8,7 @@ from workbook.measure.result import ToldFault
 from workbook.text import listed, opening
 from workbook.triage.answer import Answer, Block, BrokenTests, Culprit
 from workbook.triage.culprits import Guilty
+from workbook.triage.place.divergence import NOT_KNOWN
 
 MAX_OTHER_WAYS = 4
 EFFECTS = {
@@ -54,12 +55,13 @@ def as_bisected(name: str, block: Block) -> str:
     return f"{name} {block.closest.cases.bad.subject.packages[name]}"
 
 
-def told(block: Block, answer: Answer) -> ToldFault:
+def told(block: Block, answer: Answer, with_unknown: bool = True) -> ToldFault:
     place = block.place
+    where = place.in_short() if place else []
     lines = {
         "What is wrong": _wrong(block),
         "The cause": cause(block, answer),
-        "Where": place.in_short() if place else [],
+        "Where": [one for one in where if with_unknown or not one.startswith(NOT_KNOWN)],
         "The warning": place.announced() if place else [],
         "Other tests": _other_tests(block),
         "Also": block.notes,

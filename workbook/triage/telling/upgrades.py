@@ -98,7 +98,7 @@ class Upgrade(Measurement):
         links: dict[str, str] = {}
         for hold in self.outcome.holds:
             if hold.block and hold.answer:
-                told[id(hold.block)] = faults.told(hold.block, hold.answer)
+                told[id(hold.block)] = faults.told(hold.block, hold.answer, with_unknown=False)
                 links |= faults.links(hold.block)
         return Brief(
             title=self._title(),
