@@ -11,9 +11,11 @@ from uv import find_uv_bin
 import workbook as wb
 from tests.served import served as served
 from tests.support import cli, contents_of, publish_wheels, write_files
+from workbook.environments import store
 from workbook.environments.repository import git
 from workbook.errors import IndexDown, InputError, WorkbookError
 from workbook.triage.locking.lockfile import Lockfile
+from workbook.triage.place.divergence import NOT_KNOWN
 
 PROJECT = '[project]\nname = "app"\nversion = "0"\nrequires-python = ">=3.11"\ndependencies = {}\n'
 WARNS = (
@@ -93,6 +95,7 @@ def test_a_suite_holds_each_culprit_below_its_first_bad_release(tmp_path, monkey
         "| gamma | 1.0 | 3.0 |",
     ):
         assert fact in comment
+    assert NOT_KNOWN not in comment
 
 
 @pytest.mark.heavy
@@ -149,6 +152,18 @@ def test_a_release_that_cannot_be_installed_is_not_written(project, index):
 
 
 @pytest.mark.heavy
+def test_a_release_for_another_platform_is_marked_as_not_tested(project, index):
+    index("beta", {"2.0": ONE})
+    needs = ["alpha", "beta<2; os_name == 'nt'", "beta>=2; os_name != 'nt'"]
+    write_files({"pyproject.toml": PROJECT.format(needs)})
+    uv("lock")
+    index("beta", {"1.5": ONE})
+    found = wb.upgrade(project)
+    assert found.upgraded == [{"package": "beta", "from": "1.0", "to": "1.5"}]
+    assert "| 1.5, 2.0 | not installed here, so not tested: 1.5 |" in found.comment
+
+
+@pytest.mark.heavy
 def test_a_score_lets_a_better_result_through_and_holds_a_worse_one(project, index):
     uv("lock")
     index("alpha", {"2.0": "def f(): return -5"})
@@ -170,6 +185,7 @@ def test_a_command_that_fails_already_is_refused(project, index):
     assert result.returncode == 2
     assert "fails before any upgrade" in result.stderr and "no data" in result.stderr
     assert versions()["alpha"] == "1.0"
+    assert not store.stored_runs()  # or a flaky failure would come back all day
 
 
 @pytest.mark.parametrize(

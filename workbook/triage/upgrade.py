@@ -13,6 +13,7 @@ from workbook.measure.comparison.measures import ALL, ERROR, VALUE
 from workbook.measure.comparison.result import Comparison
 from workbook.measure.question import Question
 from workbook.measure.sides import Sides
+from workbook.subjects import stored
 from workbook.subjects.workload import Workload
 from workbook.text import listed
 from workbook.triage import why
@@ -38,7 +39,7 @@ def _find_line(inquiry: Inquiry, answer: Answer) -> None:
 
 FIRST_STEPS: why.Steps = [changes.find_culprits, partial(releases.find_first_bad, find_fix=False)]
 STEPS = [_find_line]
-RETRY = "If that is flaky, run this again."
+RETRY = "If that is flaky, run this again, or leave that test out."
 NOTHING_TO_HOLD = "No release was found to hold back. Give both locks to `workbook why`."
 
 
@@ -141,6 +142,8 @@ class Upgrader:
             found = _look(inquiry)
             if measure == self._measures[0]:
                 outcome.last, failures = found, passing.failures(found)
+                if failures.good or (failures.bad and found.verdict != "reproduced"):
+                    stored.forget()  # it may be flaky, so the next command must really run
                 if failures.good and (failures.bad or not outcome.base):
                     raise InputError(_fails_already(failures.good, found))
                 if failures.good:  # its code has been adapted, so there is nothing to compare with

@@ -86,9 +86,9 @@ class Lockfile:
             result = uv.call(arguments, variables=variables)
         if result.returncode and self._places.hides_mirror and UNREACHED.search(result.stderr):
             raise IndexDown(
-                f"{self.name} names the public index, and uv cannot reach that. This machine's mirror"
-                " would put its own address in the lock, so it was not used. Run this where the"
-                " public index can be reached, or lock the project on the mirror first."
+                f"{self.name} names the public index, and uv cannot reach that. This machine's"
+                " mirror would put its own address in the lock, so it was not used. Run this where"
+                " the public index can be reached, or lock the project on the mirror first."
             )
         uv.require_success(result, f"renew {self.name}")
         # uv writes some folders with their whole path.

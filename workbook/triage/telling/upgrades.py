@@ -45,12 +45,13 @@ class Upgrade(Measurement):
 
     @property
     def upgraded(self) -> list[Figures]:
-        """Of a package with a release for each Python, the newest."""
-        return [
-            {"package": name, "from": str(old[-1]), "to": str(new[-1])}
-            for name, old, new in self.outcome.moved
-            if old and new
-        ]
+        """Of a package with a release for each Python, the newest that moved."""
+        upgraded: list[Figures] = []
+        for name, old, new in self.outcome.moved:
+            if old and new:
+                before, after = max({*old} - {*new} or old), max({*new} - {*old} or new)
+                upgraded.append({"package": name, "from": str(before), "to": str(after)})
+        return upgraded
 
     @property
     def held(self) -> list[Figures]:
@@ -223,6 +224,8 @@ class Upgrade(Measurement):
                 return "removed"
             if move.name not in installed:
                 return "not installed here, so not tested"
+            if others := sorted({*move.new} - {*move.old, Version(installed[move.name])}):
+                return f"not installed here, so not tested: {_shown(others)}"
             return "" if move.old else "added"
 
         rows = [(one.name, _shown(one.old), _shown(one.new), note(one)) for one in outcome.moved]
