@@ -118,6 +118,8 @@ def test_a_benchmark_alone_keeps_its_own_set_up_and_what_may_act_on_it():
     }
     script = wb.Workload(source="\n".join(lines)).script
     assert set_up.only_for("case_a", script).split("\n") == list(lines.values())
+    joined = wb.Workload(source="a = (\n1); b = 2\ndef case_a(): a\ndef case_b(): b").script
+    assert set_up.only_for("case_a", joined) == joined.source
 
 
 def test_each_timeit_line_sees_only_what_came_before_it():

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from itertools import pairwise
 
 from workbook.subjects.script_source import FUNCTIONS, ScriptSource, bound_in, free_names
 
@@ -19,8 +20,8 @@ class Piece:
 
 def only_for(benchmark: str, script: ScriptSource) -> str:
     """Every line keeps its number. What no benchmark names stays, since it may act on them all."""
-    if benchmark not in script.benchmarks:
-        return script.source
+    if any(a.lineno < b.lineno == a.end_lineno for a, b in pairwise(script.tree.body)):
+        return script.source  # a statement follows one of several lines, after a semicolon
     pieces = list(_pieces(script.tree))
     others = set(script.benchmarks) - {benchmark}
     theirs = _with_needs([one for one in pieces if one.sets & others], pieces)
