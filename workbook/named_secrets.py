@@ -32,6 +32,8 @@ _WORD = r"""([^\s;&,'"{}%$<\\-][^\s;&,'"{}\\]{5,})"""
 IN_A_STRING = re.compile(rf"(?i)\b(password|pwd|secret|api_?key)={_WORD}")
 # As in a shell or a magic, and in a list of arguments.
 IN_A_COMMAND = re.compile(rf"""(?:%env |\bexport |--)([\w-]+)(?:[= ]["']?|["'], *["']){_WORD}""")
+SIDES_LINE = re.compile(r"(?m)^[ \t]*%sides .*")
+ON_A_SIDE = re.compile(rf"""(\w+)=(?!=)["']?{_WORD}""")
 # A tokenizer's tokens are no secrets.
 VOCABULARY = re.compile(
     r"(^|_)(pad|padding|[be]o[st]|unk|unknown|sep|cls|mask|start|end|stop|special|image|blank|first"
@@ -90,6 +92,8 @@ def in_code(code: str) -> Secrets:
     """A pattern serves for cells with magics too, and for the syntax of any Python."""
     settings = IN_A_COMMAND.findall(code)
     found = {value: name for name, value in settings if _names_a_secret(name, value)}
+    settings = ON_A_SIDE.findall(" ".join(SIDES_LINE.findall(code)))
+    found |= {value: name for name, value in settings if _names_a_secret(name, value, "variable")}
     name, end = "", 0
     for string in STRING.finditer(code):
         if _name_of(string) or not CARRIES_ON.fullmatch(code, end, string.start()):

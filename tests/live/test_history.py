@@ -13,7 +13,7 @@ def needed(cells, code):
     for number, cell in enumerate(cells):
         outcome = SHOWN if cell.endswith("# shown") else FINE
         ran += history.statements(number, cell, {"a": outcome})
-    return history.as_cells(history.needed(ran, code))
+    return list(history.as_cells(history.needed(ran, code)).values())
 
 
 def test_a_name_inside_a_text_is_needed_too():
@@ -28,6 +28,25 @@ def test_a_statement_counts_on_the_sides_that_finished_it():
         ("@cache\ndef f():\n    pass", {"old"}),
         ("%env A=1", {"old"}),
     ]
+
+
+def test_a_statement_keeps_its_line():
+    assert needed(["y = 1\nz = 2\nx = 3"], "x") == ["\n\nx = 3"]
+
+
+@pytest.mark.parametrize(
+    "code, can",
+    [
+        ("df.plot()", True),
+        ("import os\ndf = pd.read_csv('a')\ndf['b'] = 1\ndf.dropna(inplace=True)\ndf.plot()", True),
+        ("df = df[1:]\ndf.plot()", False),
+        ("old = n\nn = 2\ndf.plot()", False),
+        ("for x in xs:\n    found.append(x)\n    x.plot()", False),
+        ("open('log', 'a').write('x')\ndf.plot()", False),
+    ],
+)  # fmt: skip
+def test_a_cell_is_repeated_only_if_it_starts_from_the_same(code, can):
+    assert history.can_repeat(code, code.count("\n") + 1) == can
 
 
 @pytest.mark.parametrize(

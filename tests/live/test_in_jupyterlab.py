@@ -39,7 +39,7 @@ def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F81
         "%load_ext workbook",
         "%sides tally==1.0 tally==2.0",
         "%%sides\nimport time, tally\nkept = 'still here'\ntally.Table()",
-        "%%sides\ntime.sleep(999)",
+        "%%sides\nopen('asleep', 'w') and time.sleep(999)",
         "%%sides\nkept",
     ]
     Path("work").mkdir()
@@ -50,6 +50,9 @@ def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F81
 
     lab.start(4)
     expect(lab.output(4)).to_contain_text("Running on tally 1.0 and tally 2.0")
+    sides = [one for one in psutil.Process().children(True) if is_a_side(one)]
+    assert len(sides) == 2
+    wait_for(lambda: all(Path(one.cwd(), "asleep").exists() for one in sides))
     lab.menu("Kernel", "Interrupt Kernel")
     expect(lab.output(4)).to_contain_text("Interrupted.")
     lab.edit(4, "%%sides\n")
@@ -60,8 +63,6 @@ def test_live_sides_through_an_interrupt_and_a_restart(tally, lab):  # noqa: F81
     lab.run(5)
     expect(lab.output(5)).to_contain_text("still here")
 
-    sides = [one for one in psutil.Process().children(True) if is_a_side(one)]
-    assert len(sides) == 2
     lab.menu("Kernel", "Restart Kernel…")
     lab.page.get_by_role("button", name="Confirm Kernel Restart").click()
     wait_for(lambda: not any(map(is_a_side, sides)))

@@ -18,6 +18,7 @@ from tests.support import (
     write_files,
     write_notebook,
 )
+from workbook.notebook import columns, pieces
 from workbook.records import ipynb
 
 pytestmark = pytest.mark.heavy
@@ -82,12 +83,22 @@ def test_each_side_keeps_its_state_in_a_copy_that_follows_edits(run):
     assert run.values('open("../up/n.txt").read()') == ["7"]
     assert Path("kept/a.txt").exists() and not Path("own.txt").exists()
 
+    write_files({"../decoy.txt": "decoy"})
+    for path in (Path("data.txt").resolve(), Path("../decoy.txt").resolve()):
+        before = path.read_text()
+        run(f"%%sides\nopen({str(path)!r}, 'w').write('lost')")
+        run(f"%%sides\nos.remove({str(path)!r})")
+        assert path.read_text() == before
+
     # A link that a side has put in its copy leads no later edit to a decoy outside it.
     write_files({"../decoy/a.txt": "decoy"})
     run(f"%%sides\nos.rmdir('kept')\nos.symlink({str(Path('../decoy').resolve())!r}, 'kept')")
     write_files({"kept/a.txt": "edited"})
     assert "ZeroDivisionError" in run("%%sides\nn = 5\n1 / tally.total([4])") and not run.errors
     assert Path("../decoy/a.txt").read_text() == "decoy"
+    assert run.values("n") == ["5"]
+    run("%%sides\nos.remove('kept')\nopen('kept', 'w').close()")
+    write_files({"kept/b.txt": "new"})
     assert run.values("n") == ["5"]
     assert "--with numpy" in run("%%sides\nnp.zeros(1)")
 
@@ -97,6 +108,39 @@ def test_each_side_keeps_its_state_in_a_copy_that_follows_edits(run):
     )
     reply = run.notebook.client.complete("impor", reply=True)["content"]
     assert "import" in reply["matches"]
+
+
+def test_a_package_that_a_cell_misses_is_added_and_the_variables_stay(index, run):
+    index("tabulate", {"1.0": "WIDTH = 7"})
+    index("toolz", {"1.0": "WIDTH = 9"})
+    run("%sides tally==1.0 tally==3.0")
+    run("%%sides\nimport os, tally\nfirst, seen = os.getpid(), []")
+    run("%%sides\nimport tabulate\nwidth = tally.total([tabulate.WIDTH])")
+    assert run.values("width") == ["7", "0"]
+    assert "ModuleNotFoundError" in run("%%sides\nseen.append(1)\nimport toolz")
+    assert run.values('len(seen) + __import__("toolz").WIDTH') == ["10"]
+    assert run.values("first is not None and os.getpid() - first") == ["0"]
+
+
+def test_no_secret_reaches_a_report(monkeypatch):
+    secrets = ["kernel-9f3a7c1e", "shared-4b8d2e6a", "oneside-77c1d0aa", "dotenv-5e2f8b3c"]
+    monkeypatch.setenv("DEPLOY_TOKEN", secrets[0])
+    write_files({".env": f"DB_PASSWORD={secrets[3]}"})
+    code = f"""%%sides
+import os
+from IPython.display import SVG
+values = [os.environ.get(name, '') for name in ('DEPLOY_TOKEN', 'API_KEY', 'MY_SECRET')]
+for value in [*values, open('.env').read().partition('=')[2]]:
+    print('.' * {columns.MAX_LINE - 12} + value)
+display(SVG(f'<svg><text>{{values[0]}}</text></svg>'))"""
+    line = f"%sides MY_SECRET={secrets[2]} OTHER=1 --env API_KEY={secrets[1]}"
+    with opened(write_notebook("live.ipynb", "%load_ext workbook", line, code)) as notebook:
+        notebook.run()
+        notebook.record()
+    assert cli("report", "live.ipynb").returncode == 0
+    shared = [path.read_text(errors="replace") for path in Path("outputs").rglob("*.*")]
+    assert pieces.WITHHELD in Path("outputs/live.html").read_text()
+    assert [one for one in secrets if one[:12] in "".join(shared)] == []
 
 
 def test_an_interrupt_keeps_the_state_and_a_crash_is_replayed(run, tmp_path):
@@ -149,6 +193,11 @@ def test_time_and_why_make_claims_from_the_state(run):
     run("source = cause.comparison.cases.good.workload.source\nassert 'unrelated' not in source")
     assert not run.errors
     run("assert cause.releases['tally'].first_bad and slower.verdict == 'reproduced'")
+    assert not run.errors
+
+    run(
+        f"assert (cause.divergence.cell, cause.divergence.line) == ({len(run.notebook.cells) - 2}, 2)"
+    )
     assert not run.errors
 
     # No name leads to the cell that grows the list, so the whole state is taken.

@@ -21,6 +21,7 @@ OFFLINE = [
 ]
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
+    "completer-extension/manager": {"providerTimeout": 60_000},  # or a slow reply is dropped
     "codemirror-extension/plugin": {"defaultConfig": {"autoClosingBrackets": False}},
 }
 

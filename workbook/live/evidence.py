@@ -15,6 +15,15 @@ from workbook.subjects.live import Outcome
 from workbook.subjects.script_source import quoted
 from workbook.subjects.workload import Workload
 from workbook.text import plural
+from workbook.triage.intake.scripts.notebooks import with_headings
+
+
+class Typed(NamedTuple):
+    """A cell of the user's notebook."""
+
+    number: int  # in Jupyter's margin
+    text: str
+    lines_before: int = 0  # its code, such as the magic's own
 
 
 class Cell(NamedTuple):
@@ -24,7 +33,7 @@ class Cell(NamedTuple):
     earlier: Sequence[Statement]
     outcomes: Mapping[str, Outcome]
     name: str  # for its claim, or empty
-    typed: Sequence[str]  # the cell that started the sides, and then each that has run on them
+    typed: Sequence[Typed]  # the cell that started the sides, and then each that has run on them
 
     def id(self, mode: str) -> str:
         """The same at every point of a matrix."""
@@ -40,7 +49,7 @@ def time(session: Session, cell: Cell, options: Mapping[str, Any]) -> list[Measu
     """Each later side against the first."""
     state = _state(cell, list(session.subjects))
     _rest_on(state, cell)
-    workload = _workload(session, [*history.as_cells(state), f"%%timeit\n{cell.code}"])
+    workload = _workload(session, _as_notebook(state, cell, is_timed=True))
     first, *later = session.subjects
     timings = []
     for number, label in enumerate(later, 2):
@@ -64,9 +73,9 @@ def why(session: Session, cell: Cell, options: Mapping[str, Any]) -> Measurement
     first, *_, last = session.subjects
     used = _fewest(session, cell, [first, last])
     _rest_on(used, cell)
-    cells = [*history.as_cells(used), cell.code]
-    _show_cells(cells)
-    workload = _workload(session, cells)
+    text = _as_notebook(used, cell)
+    _show_cells(text, len(history.as_cells(used)) + 1)
+    workload = _workload(session, text)
     found = workbook.why(workload, session.subjects[first], session.subjects[last], **options)
     display.show_result(found)
     statement = f"{cell.quote} behaves worse than on {first}"
@@ -84,10 +93,9 @@ def _fewest(session: Session, cell: Cell, sides: list[str]) -> list[Statement]:
     return state
 
 
-def _show_cells(cells: Sequence[str]) -> None:
-    """The answer counts these, and not the notebook's."""
-    summary = f"<summary>Taken as a notebook of {plural(len(cells), 'cell')}</summary>"
-    listing = markup.to_html(markup.fenced(_numbered(cells), "python"))
+def _show_cells(text: str, count: int) -> None:
+    summary = f"<summary>Taken from {plural(count, 'cell')}, by their execution counts</summary>"
+    listing = markup.to_html(markup.fenced(text, "python"))
     outputs.emit({"kind": "cells"}, f"<details>{summary}{listing}</details>")
 
 
@@ -99,7 +107,8 @@ def _state(cell: Cell, sides: Sequence[str]) -> list[Statement]:
 
 def _rest_on(used: Sequence[Statement], cell: Cell) -> None:
     """So that an edit of their cells marks the claim as stale."""
-    lineage.rest_on(cell.typed[0], *(cell.typed[one.cell] for one in used if not one.was_shown))
+    counts = [0, *(one.cell for one in used if not one.was_shown)]
+    lineage.rest_on(*(cell.typed[count].text for count in counts))
 
 
 def _are_enough(used: Sequence[Statement], session: Session, cell: Cell, sides: list[str]) -> bool:
@@ -110,7 +119,7 @@ def _are_enough(used: Sequence[Statement], session: Session, cell: Cell, sides: 
     trial = Session([session.subjects[label] for label in sides], session.folder)
     try:
         with progress.step("Finding the cells that this one needs"):
-            for code in [*history.as_cells(used), cell.code]:
+            for code in [*history.as_cells(used).values(), cell.code]:
                 trial.start()
                 outcomes = trial.run(code)
                 if trial.was_interrupted:
@@ -126,12 +135,17 @@ def _without_warnings(shown: list[pieces.Piece]) -> list[pieces.Piece]:
     return [piece for piece in shown if piece.kind != "warning"]
 
 
-def _numbered(cells: Sequence[str]) -> str:
-    """As a notebook's text is read."""
-    return "".join(f"# %% cell {number}\n{code}\n" for number, code in enumerate(cells, 1))
+def _as_notebook(used: Sequence[Statement], cell: Cell, is_timed: bool = False) -> str:
+    """Each cell and line has the number that the user sees, so that an answer's places are true."""
+    cells = [(cell.typed[count], code) for count, code in history.as_cells(used).items()]
+    cells.append((cell.typed[-1], cell.code))
+    texts = ["\n" * typed.lines_before + code for typed, code in cells]
+    if is_timed:  # in the place of the magic's line
+        texts[-1] = "%%timeit\n" + texts[-1].removeprefix("\n")
+    return with_headings(texts, [typed.number for typed, _ in cells])
 
 
-def _workload(session: Session, cells: Sequence[str]) -> Workload:
-    workload = workbook.read_script(f"<{NAME}>", _numbered(cells))
+def _workload(session: Session, text: str) -> Workload:
+    workload = workbook.read_script(f"<{NAME}>", text)
     workload.folder = session.folder
     return workload

@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,9 +45,13 @@ def _spans(node: ast.stmt, line: int) -> bool:
     return node.lineno <= line < (node.end_lineno or 0)
 
 
-def as_cells(history: Iterable[Statement]) -> list[str]:
-    cells = groupby(sorted(history, key=lambda one: one[:2]), lambda one: one.cell)
-    return ["\n".join(one.code for one in own).strip("\n") for _, own in cells]
+def as_cells(history: Iterable[Statement]) -> dict[int, str]:
+    """By their counts. Blank lines stand for what is left out, so each line keeps its place."""
+    cells: dict[int, list[str]] = {}
+    for one in sorted(history, key=lambda one: one[:2]):
+        lines = cells.setdefault(one.cell, [])
+        lines += [""] * (one.place - len(lines)) + one.code.split("\n")
+    return {cell: "\n".join(lines) for cell, lines in cells.items()}
 
 
 def undefined(code: str) -> set[str]:
@@ -65,6 +68,24 @@ def needed(history: Sequence[Statement], code: str) -> list[Statement]:
             kept.append(statement)
             wanted = (wanted - _replaced(tree)) | _read(tree)
     return kept
+
+
+def can_repeat(code: str, line: int | None) -> bool:
+    """Whether, going by names, a cell that failed at this line left what it starts from alone."""
+    if line is None or code.startswith("%%"):
+        return False
+    nodes = [node for node in ipynb.syntax(code).body if node.lineno <= line]
+    if nodes and isinstance(nodes[-1], ast.Expr):  # which it has not finished
+        nodes.pop()
+    own: set[str] = set()
+    taken: set[str] = set()
+    for node in nodes:
+        tree = ast.Module([node], [])
+        taken |= _read(tree) - own
+        if taken & _changed(tree):
+            return False
+        own |= _changed(tree) if isinstance(node, ast.Import | ast.ImportFrom) else _replaced(tree)
+    return True
 
 
 def shows_something(statement: Statement) -> bool:

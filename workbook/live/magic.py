@@ -8,7 +8,7 @@ from typing import Any
 
 from workbook.environments import modules
 from workbook.errors import InputError
-from workbook.live import arguments, evidence
+from workbook.live import arguments, evidence, history, lacking
 from workbook.live.session import Session, workload_of
 from workbook.notebook import columns, lineage, markup, outputs
 from workbook.subjects.live import Outcome
@@ -18,7 +18,7 @@ from workbook.text import abridged, as_sentence, listed
 MAX_NAMED = 6  # packages
 INTERRUPTED = "Interrupted. The sides keep their variables."
 _session: Session | None = None
-_typed: list[str] = []  # the cell that started it, and then each that has run on it
+_typed: list[evidence.Typed] = []  # the cell that started it, and then each that has run on it
 
 
 def start(line: str) -> None:
@@ -29,9 +29,9 @@ def start(line: str) -> None:
             _session.close()
         _session, folder = None, Path.cwd()
         subjects = arguments.subjects(line, outputs.shell().user_ns, workload_of("pass", folder))
-        session = Session(subjects, folder)
+        session = Session(subjects, folder, line)
         session.start()
-        _session, _typed[:] = session, [lineage.running_cell()]
+        _session, _typed[:] = session, [_running(line)]
         _complete_from_sides()
     text = f"Live sides: {listed(list(_session.subjects))}"
     first, *later = _session.subjects
@@ -66,8 +66,17 @@ def run(line: str, cell: str) -> None:
         raise InputError(f"No sides are live. Start them first, as in `{arguments.EXAMPLE}`.")
     code, remarks = cell.strip("\n").rstrip(), _session.start()
     earlier = list(_session.history)
-    outcomes = _session.run(code)
-    _typed.append(lineage.running_cell())
+    while True:
+        outcomes = _session.run(code)
+        _typed.append(_running(code))
+        added = lacking.add(_session, outcomes, variables)
+        if not added:
+            break
+        remarks.append(f"Added {added} to every side.")
+        if not all(history.can_repeat(code, one.line) for one in outcomes.values()):
+            remarks.append("Run the cell again to use that.")
+            break
+        _session.history = list(earlier)
     _show(outcomes, [*remarks, *_advice(_session, outcomes)])
     if _session.was_interrupted:  # so that the cells below do not run
         interrupt: Any = KeyboardInterrupt()
@@ -84,6 +93,11 @@ def run(line: str, cell: str) -> None:
         found = timings if len(timings) > 1 else timings[0]
     if given.name:
         variables[given.name] = found
+
+
+def _running(code: str) -> evidence.Typed:
+    text, ran = lineage.running_cell(), outputs.shell().history_manager.input_hist_raw
+    return evidence.Typed(len(ran) - 1, text, text.rstrip().count("\n") - code.count("\n"))
 
 
 def _show(outcomes: Mapping[str, Outcome], remarks: list[str]) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from workbook import progress
+from workbook import credentials, named_secrets, progress
 from workbook.host import lock
 from workbook.live import history
 from workbook.live.history import Statement
@@ -31,11 +31,16 @@ def workload_of(code: str, folder: Path) -> Workload:
 
 
 class Session:
-    def __init__(self, subjects: Sequence[Subject], folder: Path) -> None:
+    def __init__(self, subjects: Sequence[Subject], folder: Path, line: str = "") -> None:
+        # Once an output has been cut, marked or drawn, a report can no longer find them in it.
+        credentials.known.update(named_secrets.in_environment())
+        for subject in subjects:
+            credentials.known.update(named_secrets.in_settings(subject.env, are_variables=True))
         cases = [workload_of("", folder).on(subject) for subject in subjects]
         prepare(cases)
         self.subjects = dict(zip(labels(cases), subjects, strict=True))
         self.folder = folder
+        self.line = line  # what follows `%sides`
         self.history: list[Statement] = []
         self.was_interrupted = False  # in the last cell
         self._processes: dict[str, LiveProcess] = {}
@@ -75,6 +80,12 @@ class Session:
         self.history += history.statements(self._cells, code, outcomes)
         return outcomes
 
+    def extend(self, subjects: Sequence[Subject], line: str) -> None:
+        """Each of these holds its side's packages and more. The processes keep their variables."""
+        self.subjects, self.line = dict(zip(self.subjects, subjects, strict=True)), line
+        for label in self._processes.keys() - self.ended:
+            self._processes[label].extend(self.subjects[label])
+
     def complete(self, code: str, cursor: int) -> list[tuple[int, str]]:
         alive = [label for label in self.subjects if label not in self.ended]
         found = self._ask(alive, lambda process: process.complete(code, cursor))
@@ -95,7 +106,7 @@ class Session:
 
     def _replay(self, label: str) -> str:
         own = [one for one in self.history if label in one.sides]
-        cells, remark = history.as_cells(own), f"{label} was started anew"
+        cells, remark = history.as_cells(own).values(), f"{label} was started anew"
         for code in cells:
             failure = self._run_on([label], code)[label].failure
             if self.was_interrupted:

@@ -83,12 +83,13 @@ def _piece(output: Json) -> Piece:
         return Piece("error", comparable(error), _readable("\n".join(output["traceback"])))
     data = output["data"]
     words = output.get("metadata", {}).get("image/png", {}).get(WORDS, "")
+    words += data.get("image/svg+xml", "")
     if without_known(words) != words:  # no picture can be scrubbed
         return Piece("text", digest(data), WITHHELD)
     for mime in ("image/png", "image/jpeg", "image/svg+xml"):
         if mime in data:
             return _figure(mime, data[mime])
-    page = data.get("text/html") or markup.to_html(data.get("text/markdown", ""))
+    page = data.get("text/html") or markup.to_html(without_known(data.get("text/markdown", "")))
     if not NEEDS_MORE_THAN_TAGS.search(page) and (clean := _cleaner.clean(_readable(page)).strip()):
         key = comparable(re.sub(r">\s+<", "><", clean))
         return Piece("table" if "<td" in clean else "page", key, clean)

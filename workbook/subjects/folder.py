@@ -139,6 +139,8 @@ class Copy:
             copy = self.path(path)
             if os.path.realpath(copy.parent) != str(copy.parent):
                 continue  # the run has put a link there, which may lead anywhere
+            if any(map(Path.is_file, copy.parents)):
+                continue  # or a file of its own, in the place of a folder
             self._copies.pop(path, None)
             if copy.is_symlink() or copy.is_file():
                 copy.unlink()

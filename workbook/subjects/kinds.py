@@ -215,6 +215,7 @@ class Launcher(Script):
 
 
 class Cell(NamedTuple):
+    number: int  # as its heading has it
     first_line: int  # in the workload's source, which has a heading above each cell
     typed: str
     code: str  # as IPython is given it, line for line
@@ -241,8 +242,8 @@ class InCells(Kind):
     def cell_and_line(self, line: int) -> tuple[int | None, int]:
         begun = [cell for cell in self.cells if cell.first_line <= line]
         if not begun:  # the imports that were supplied
-            return 1, 1
-        return len(begun), line - begun[-1].first_line + 1
+            return self.cells[0].number if self.cells else 1, 1
+        return begun[-1].number, line - begun[-1].first_line + 1
 
     def line_words(self, line: int) -> str:
         return "cell {}, line {}".format(*self.cell_and_line(line))
@@ -289,7 +290,8 @@ class Notebook(InCells):
         cell, _ = self.cell_and_line(line)
         starts = [node.lineno for node in script.tree.body]
         last = max((one for one in starts if self.cell_and_line(one)[0] == cell), default=0)
-        return line == last and not self.cells[(cell or 1) - 1].typed.rstrip().endswith(";")
+        typed = next(one.typed for one in self.cells if one.number == cell)
+        return line == last and not typed.rstrip().endswith(";")
 
 
 class PytestFile(Kind):

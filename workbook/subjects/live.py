@@ -9,6 +9,7 @@ from workbook.subjects import lending
 from workbook.subjects.child import raised
 from workbook.subjects.folder import View
 from workbook.subjects.process import Process
+from workbook.subjects.subject import Subject
 from workbook.subjects.tree import Listing
 from workbook.subjects.workload import Case
 
@@ -48,6 +49,11 @@ class LiveProcess:
         self._note_reads()
         failure = self._child.as_told(raised(reply["error"])) if reply["error"] else None
         return Outcome(reply["outputs"], failure, reply["line"])
+
+    def extend(self, fuller: Subject) -> None:
+        """Let it import what only this subject has."""
+        folders = {str(one.parent) for one in fuller.environment.distributions().values()}
+        self._process.request("extend", sorted(folders))
 
     def complete(self, code: str, cursor: int) -> list[tuple[int, str]]:
         """Each completion's start and text."""

@@ -44,11 +44,11 @@ def compared(found: Comparison) -> ComparedCells | None:
         return None
     states, cells = _states(found), []
     drawn = sorted(states, key=lambda number: (states[number] == "form", number))[:MAX_DRAWN]
-    for number, cell in enumerate(kind.cells, 1):
-        outputs = {}
+    for place, cell in enumerate(kind.cells):
+        number, outputs = cell.number, {}
         for label, shown in zip(labels(found.sides), found.cell_outputs or (), strict=False):
-            if number in drawn and number <= len(shown):
-                outputs[label] = [_fit_to_share(one, found.cases) for one in shown[number - 1]]
+            if number in drawn and place < len(shown):
+                outputs[label] = [_fit_to_share(one, found.cases) for one in shown[place]]
         state, source = states.get(number, "same"), cell.typed.strip("\n")
         cells.append(ComparedCell(cell=number, source=source, state=state, outputs=outputs))
     return ComparedCells(verdict=found.verdict, sentence=found.brief().wrong, cells=cells)

@@ -3,6 +3,7 @@
 import importlib
 import os
 import signal
+import site
 import types
 
 from . import cells, loading
@@ -44,6 +45,11 @@ def run_cell(code: str, imports: "Dict[str, str]") -> "Dict[str, Any]":
         return {"outputs": outputs, "error": None, "line": None}
     line = _line_of(shell.error) if has_begun else 0
     return {"outputs": outputs, "error": loading.explain(shell.error), "line": line}
+
+
+def extend(folders: "List[str]") -> None:
+    for folder in folders:
+        site.addsitedir(folder)
 
 
 def complete(code: str, cursor: int) -> "List[Any]":

@@ -127,7 +127,7 @@ def main(request_descriptor: str, reply_descriptor: str) -> None:
 
     operations: "Any" = [load, loading.describe, call, gauges.memory, gauges.trim]
     operations += [time_calls, time_turn, profile_calls, profile_operators, allow_profiler]
-    operations += [live.start_live, live.run_cell, live.complete]
+    operations += [live.start_live, live.run_cell, live.extend, live.complete]
     handlers = {operation.__name__: operation for operation in operations}
     own_pid = os.getpid()
     while True:

@@ -6,6 +6,7 @@ number names a line in all three.
 
 import ast
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -69,9 +70,11 @@ def text_of(path: Path) -> str:
     return with_headings(cells)
 
 
-def with_headings(cells: list[str]) -> str:
+def with_headings(cells: list[str], numbers: Sequence[int] = ()) -> str:
+    """`numbers` are for cells that were taken out of a longer notebook."""
     cells = [HEADING.sub(r"\g<0> ", cell.replace("\r\n", "\n")) for cell in cells]
-    return "".join(f"# %% cell {number}\n{cell}\n" for number, cell in enumerate(cells, 1))
+    numbered = zip(numbers or range(1, len(cells) + 1), cells, strict=True)
+    return "".join(f"# %% cell {number}\n{cell}\n" for number, cell in numbered)
 
 
 def is_its_text(text: str) -> bool:
@@ -83,8 +86,8 @@ def read(text: str, path: Path) -> tuple[str, Kind, list[str]]:
     lines = _Lines(text, str(path))
     script = ScriptSource("\n".join(lines.plain), path.parent)
     cells = tuple(
-        Cell(cell.start + 1, _joined(lines.typed, cell), _joined(lines.to_run, cell))
-        for cell in lines.cells
+        Cell(number, cell.start + 1, _joined(lines.typed, cell), _joined(lines.to_run, cell))
+        for number, cell in zip(lines.numbers, lines.cells, strict=True)
     )
     timed = tuple(lines.timed.values())
     needs_ipython = bool(script.line_for_ipython)
@@ -106,7 +109,8 @@ class _Lines:
         headings = [at for at, line in enumerate(self.typed) if HEADING.fullmatch(line)]
         ends = [*headings[1:], len(self.typed)]
         self.cells = [range(at + 1, end) for at, end in zip(headings, ends, strict=True)]
-        for number, cell in enumerate(self.cells, 1):
+        self.numbers = [int(self.typed[at].split()[-1]) for at in headings]
+        for number, cell in zip(self.numbers, self.cells, strict=True):
             self._read_cell(cell)
             snippets.require_python(_joined(self.plain, cell), f"{name}, cell {number}")
 
