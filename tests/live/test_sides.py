@@ -72,6 +72,7 @@ def test_each_side_keeps_its_state_in_a_copy_that_follows_edits(run):
     run("%sides tally==1.0 tally==3.0")
     run("%%sides\nimport os, tally\nread = lambda: list(map(int, open('data.txt').read().split()))")
     assert run.values("tally.total(read())") == ["6", "5"]
+    assert "Differs" in run("%%sides\nprint('.' * 300_000, tally.total([1]))")
     assert run.values("__name__") == ["__main__"]
 
     run("%%sides\nopen('own.txt', 'w').write(str(tally.total([4])))\nos.remove('kept/a.txt')")

@@ -125,3 +125,10 @@ def test_an_output_stays_in_its_column_and_runs_nothing(page):
     drawn = columns.draw({"<script>": outputs, "b": []}).html
     assert not re.search("<script|alert|position|jp-Cell|fetched|<plaintext", drawn)
     assert drawn.count("<div") == drawn.count("</div>")
+
+
+def test_two_secrets_are_hidden_and_still_differ(monkeypatch):
+    for secret in ("first-4b8d2e6a", "second-77c1d0aa"):
+        monkeypatch.setitem(credentials.known, secret, credentials.HIDDEN)
+    drawing = columns.draw({"a": [printed("first-4b8d2e6a")], "b": [printed("second-77c1d0aa")]})
+    assert drawing.differs and "4b8d" not in drawing.html and "77c1" not in drawing.html

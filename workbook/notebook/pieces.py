@@ -6,11 +6,12 @@ import io
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import nh3
 
+from workbook import credentials
 from workbook.credentials import without_known
 from workbook.files import digest
 from workbook.measure.values.masks import ADDRESS_IN_REPR, COPY
@@ -35,6 +36,7 @@ class Piece:
     kind: Kind
     key: str
     content: str = field(compare=False)  # clean HTML for a table, a page or a figure; else text
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # two look alike once hidden
 
 
 def only_embedded_images(tag: str, attribute: str, value: str) -> str | None:
@@ -68,7 +70,12 @@ def of(outputs: Sequence[Json]) -> list[Piece]:
             joined[-1] = {**output, "text": joined[-1]["text"] + output["text"]}
         else:
             joined.append(output)
-    return list(map(_piece, joined))
+    return [replace(_piece(output), secrets=_secrets_in(output)) for output in joined]
+
+
+def _secrets_in(output: Json) -> frozenset[str]:
+    text = str(output.get("text") or output.get("evalue") or output.get("data"))
+    return frozenset(secret for secret in credentials.known if secret in text)
 
 
 def comparable(text: str) -> str:

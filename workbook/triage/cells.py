@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import TypeVar
 
 from workbook import named_secrets, progress
 from workbook.measure.collector import Collector
@@ -21,6 +22,7 @@ from workbook.subjects.agent.displays import WORDS
 from workbook.subjects.kinds import Notebook
 from workbook.subjects.workload import Case
 
+T = TypeVar("T")
 MAX_DRAWN = 20  # cells
 FORMS = ("text/plain", "text/html", "text/markdown", "image/png", "image/jpeg", "image/svg+xml")
 
@@ -48,7 +50,8 @@ def compared(found: Comparison) -> ComparedCells | None:
         number, outputs = cell.number, {}
         for label, shown in zip(labels(found.sides), found.cell_outputs or (), strict=False):
             if number in drawn and place < len(shown):
-                outputs[label] = [_fit_to_share(one, found.cases) for one in shown[place]]
+                seen = [_fit_to_share(one, found.cases) for one in shown[place]]
+                outputs[label] = _scrubbed(seen, found.cases)  # before drawing cuts or encodes it
         state, source = states.get(number, "same"), cell.typed.strip("\n")
         cells.append(ComparedCell(cell=number, source=source, state=state, outputs=outputs))
     return ComparedCells(verdict=found.verdict, sentence=found.brief().wrong, cells=cells)
@@ -87,7 +90,7 @@ def _fit_to_share(output: Json, cases: Sides[Case]) -> Json:
     if NEEDS_MORE_THAN_TAGS.search(data.get("text/html", "")):
         del data["text/html"]
     words = output["metadata"].get("image/png", {}).get(WORDS)
-    if words and any(_is_private(words, case) for case in cases):
+    if words and _scrubbed(words, cases) != words:
         data = {"text/plain": WITHHELD}
     return output | {"data": data, "metadata": {}}
 
@@ -99,7 +102,9 @@ def _with_cell_numbers(text: str, case: Case) -> str:
     return place.sub(lambda found: case.kind.line_words(int(found[1] or found[2])), text)
 
 
-def _is_private(text: str, case: Case) -> bool:
-    source, folder = case.workload.source, case.workload.folder
-    named = named_secrets.in_code(source) | named_secrets.around(folder)
-    return scrub(text, folder, source, settings=dict(case.subject.env), named=named) != text
+def _scrubbed(value: T, cases: Sides[Case]) -> T:
+    for case in cases:
+        source, folder = case.workload.source, case.workload.folder
+        named = named_secrets.in_code(source) | named_secrets.around(folder)
+        value = scrub(value, folder, source, settings=dict(case.subject.env), named=named)
+    return value

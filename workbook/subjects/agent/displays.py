@@ -7,7 +7,9 @@ import json
 import os
 import sys
 import tempfile
+import zlib
 from contextlib import contextmanager
+from functools import partial
 
 from . import figures, loading
 
@@ -74,8 +76,11 @@ class Screen:
         for name, file in self._files.items():
             file.seek(0)
             text = file.read(MAX_PRINTED).decode(errors="replace")
-            if file.read(1):
-                text += "\n[The rest is left out.]\n"
+            checksum = 0  # so that a difference in the rest still shows
+            for rest in iter(partial(file.read, MAX_PRINTED), b""):
+                checksum = zlib.crc32(rest, checksum)
+            if checksum:
+                text += f"\n[The rest is left out. Its checksum is {checksum:08x}.]\n"
             file.seek(0)
             file.truncate()
             if text:
