@@ -49,6 +49,11 @@ def _seed_numpy(module: "Any", seed: int) -> None:
             getattr(module, name).randbits = ENTROPY.bits
 
 
+def _numpy_state(module: "Any") -> "Any":
+    state = module.get_state()
+    return state[1].tobytes(), state[2:]
+
+
 SEEDERS: "Any" = {
     "random": lambda module, seed: module.seed(seed),
     "numpy.random": _seed_numpy,
@@ -59,7 +64,7 @@ SEEDERS: "Any" = {
 }
 STATES: "Any" = {
     "random": lambda module: module.getstate(),
-    "numpy.random": lambda module: __import__("pickle").dumps(module.mtrand._rand),
+    "numpy.random": _numpy_state,
     "torch": lambda module: module.get_rng_state().tolist(),
 }
 
