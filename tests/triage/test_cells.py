@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 import workbook as wb
@@ -160,3 +161,15 @@ def test_a_result_is_not_traced_to_a_column_that_it_does_not_use():
     values = run_and_judge(VALUE, collector)
     firsts = [Origins(values).of(result)[0].place.line for result in values.changed_results]
     assert list(map(workload.kind.cell_and_line, firsts)) == [(3, 1), (4, 1), (2, 1)]
+
+
+@pytest.mark.heavy
+def test_a_change_through_another_name_is_one_cause_in_its_own_cell():
+    cells = ["import os\nbase = [1]\nalias = base", "alias.append(int(os.environ['N']))"]
+    cells += ["sum(base)", "base[1] * 10"]
+    Path("aliased.ipynb").write_text(
+        nbformat.writes(nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells))))
+    )
+    answer = cli_json("why", "aliased.ipynb", "--good-env", "N=1", "--bad-env", "N=2")
+    assert answer["divergence"]["cell"] == 2
+    assert len(answer["causes"]) == 1

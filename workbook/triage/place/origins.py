@@ -4,6 +4,7 @@ The runs show which variables differ after each statement, and the source says w
 """
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -58,10 +59,11 @@ class Origins:
         if place.line not in self._statements or place not in self._order:
             return
         for variable, entries in self._reads(self._statements[place.line]):
+            names = self._names_of(variable)
             earlier = [
                 one
                 for one in self._traced
-                if one.name == variable and self._order[one.place] < self._order[place]
+                if one.name in names and self._order[one.place] < self._order[place]
             ]
             if not earlier:
                 continue
@@ -74,6 +76,19 @@ class Origins:
                 continue
             wanted = (changed & entries or changed) if changed else {""}
             yield from (self._last_write(earlier, entry) for entry in wanted)
+
+    def _names_of(self, variable: str) -> set[str]:
+        """After `b = a`, a change through either name is one of both, if neither is set again."""
+        nodes = list(ast.walk(self._side.script.tree))
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        settings = Counter(name.id for name in names if isinstance(name.ctx, ast.Store))
+        same = {variable}
+        for node in self._side.script.tree.body:
+            match node:
+                case ast.Assign([ast.Name(new)], ast.Name(old)) if same & {new, old}:
+                    if settings[new] == settings[old] == 1:
+                        same |= {new, old}
+        return same
 
     def _last_write(self, readings: list[Output], entry: str) -> Output:
         """Of a variable, or of one entry of it."""
