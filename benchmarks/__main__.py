@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     bisecting,
     causes,
+    commands,
     commits,
     docstrings,
     folders,
@@ -40,6 +41,8 @@ PARTS = {
     "again": searching.again,
     "runs": runs.run,
     "scaling": scaling.run,
+    "commands": commands.run,
+    "other_commands": commands.others,
     "first_report": waiting.first_report,
     "folders": folders.run,
     "live": live.run,
