@@ -1,4 +1,4 @@
-"""Every command and the notebook's calls, on a small workload and on large ones of several kinds."""
+"""Every command and the notebook's calls, on a small workload and on several large ones."""
 
 import os
 import sys

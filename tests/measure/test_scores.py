@@ -12,8 +12,10 @@ import workbook as wb
 from tests.measure.built import PRINT, RAISED, VALUES, judged, run, runs
 from tests.support import cli, cli_json
 from workbook.errors import InputError
+from workbook.measure.collector import Collector
 from workbook.measure.question import Question
 from workbook.measure.score import numbers
+from workbook.measure.sides import Sides
 from workbook.measure.values.judge import of_other_streams
 from workbook.subjects.run import NOWHERE, Output
 
@@ -180,7 +182,8 @@ def test_an_array_on_another_stream_is_no_finding_but_one_from_the_same_draws_is
 
 @pytest.mark.heavy
 def test_a_wrong_number_from_data_that_the_script_draws_is_no_other_stream():
-    job = "import random, tinynet\nx = [random.random() for _ in range(9)]\nprint(tinynet.fit(x))"
+    job = "import random, tinynet\ndef data(): return random.sample(range(999), 9)\n"
+    job += "print(tinynet.fit(data()))"
     subjects = two_sides("def fit(x): return x[0]", "def fit(x): return x[1]", job)
     found = wb.compare(*map(wb.read_script("train.py").on, subjects))
     assert (found.lead, found.verdict) == ("value", "reproduced")
@@ -231,3 +234,27 @@ def test_a_search_passes_over_a_new_stream_and_a_recheck_follows_the_score(optio
     assert cli_json("recheck")["verdict"] == "reproduced"
     Path("train.py").write_text(SEEDED_JOB.replace("tinynet.fit", "0.1 + tinynet.fit"))
     assert cli_json("recheck")["verdict"] == "not_reproduced"
+
+
+@pytest.mark.parametrize(
+    ("library", "line", "only_script_draws"),
+    [
+        (
+            "np.random.rand()",
+            "print(tinynet.fit(np.random.choice(9, 3), random.gauss(0, 1)))",
+            True,
+        ),
+        ("", "x = np.random.default_rng().normal(size=3)\ntinynet.fit(np.sort(x))", True),
+        ("def fit(main): main()", "tinynet.fit(lambda: np.random.shuffle([1, 2, 3]))", True),
+        ("def fit(x): np.random.rand()", "tinynet.fit(np.random.rand())", False),
+        ("def fit(): np.random.default_rng()", "tinynet.fit()", False),
+        ("def fit(rng): rng.normal()", "tinynet.fit(np.random.default_rng())", False),
+        ("", "import sys\nsys.setprofile(None)", False),
+    ],
+)
+def test_a_run_sees_who_draws(library, line, only_script_draws):
+    Path("tinynet.py").write_text(f"import numpy as np\ndef fit(*_): pass\n{library}")
+    script = wb.read_script("train.py", f"import random, numpy as np, tinynet\n{line}")
+    collector = Collector(Sides(*[script.on(wb.Subject())] * 2), Question())
+    run = collector.run(collector.sides.bad, watches_draws=True)
+    assert not run.failures and run.only_script_draws == only_script_draws

@@ -305,6 +305,7 @@ class Collector:
         profiled: Place | None = None,
         skews_meters: bool = False,
         profiles_operators: bool = False,
+        watches_draws: bool = False,
     ) -> Run:
         """One run by itself, which belongs to no pair."""
         names = []
@@ -324,6 +325,7 @@ class Collector:
             hang_limit=limit,
             profiled=profiled,
             profiles_operators=profiles_operators,
+            watches_draws=watches_draws,
             skews_meters=skews_meters,
         )
         run = launch.run(side.case, options)

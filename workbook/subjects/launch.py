@@ -50,6 +50,7 @@ class RunOptions:
     profiled: Place | None = None
     profiles_operators: bool = False  # with torch's profiler, in place of Python's
     skews_meters: bool = False  # whether its clocks and memory gauges are made to read wrong
+    watches_draws: bool = False  # to see whether any library draws random numbers
     is_bare: bool = False  # whether it runs as by hand, with none of its statements watched
     shows_cells: bool = False  # whether a notebook gives each cell's outputs, as Jupyter has them
     may_be_stored: bool = True  # which a run that is timed may not
@@ -73,6 +74,7 @@ def run(case: Case, options: RunOptions) -> Run:
             bool(options.values_folder),
             sorted(options.variables),
             options.profiles_operators,
+            options.watches_draws,
         )
         watching = (hooks, reading, options.seed, options.to_exit)
         make = partial(_make, case, options, store.reports)
@@ -165,6 +167,7 @@ def _request(child: Child, case: Case, options: RunOptions) -> dict[str, object]
         "trace": dict(options.traced),
         "seed": None if options.is_bare else options.seed,
         "is_bare": options.is_bare,
+        "watches_draws": options.watches_draws,
         "shows_cells": options.shows_cells,
         "skews_meters": options.skews_meters,
         "profile": list(options.profiled) if options.profiled else None,

@@ -106,7 +106,7 @@ class Run:
     versions: Mapping[str, str] = field(default_factory=dict)  # that its modules state
     draws: Mapping[str, float] = field(default_factory=dict)  # where its random generators ended
     has_drawn: bool = False  # whether its seed can have mattered
-    drawing_lines: Sequence[int] = ()  # that drew random numbers, imports aside. 0 is any line
+    only_script_draws: bool = False  # and no library, as seen by a run that watched for that
     pid: int = 0
     clock_waits: bool = True  # whether its times include waiting for its device
     modules: Mapping[str, str] = field(default_factory=dict)  # the top-level ones, with their files

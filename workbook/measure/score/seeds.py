@@ -84,7 +84,10 @@ def are_needed(collector: Collector) -> bool:
     if not collector.runs.pairs:
         collector.add_pair(MoreRuns(), together=True)
     while _may_be_other_streams(collector.runs, collector.question):
-        if len(collector.runs.independent.good) >= FIRST_SEEDS:
+        seeds = len(collector.runs.independent.good)
+        if seeds > 1 and not streams.can_differ(collector):
+            return False
+        if seeds >= FIRST_SEEDS:
             return True
         collector.add_pair(MoreRuns(), together=True)
     return False
@@ -92,7 +95,7 @@ def are_needed(collector: Collector) -> bool:
 
 def _may_be_other_streams(runs: Runs, question: Question) -> bool:
     """The numbers that the job shows decide, if any of them moves with the seed."""
-    if not streams.can_differ(runs):
+    if not streams.have_drawn(runs):
         return False
     seeds, differing = len(runs.independent.good), moving.differing(runs)
     if seeds >= FIRST_SEEDS:

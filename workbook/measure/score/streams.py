@@ -1,11 +1,10 @@
 """Whether one seed may have given the two sides different random numbers."""
 
-import ast
-import re
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import correlation
 
+from workbook.measure.collector import Collector
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs
 from workbook.measure.score.statistics import FIRST_SEEDS
@@ -14,29 +13,25 @@ from workbook.measure.values.outputs import Outputs, ever_differs
 from workbook.measure.values.variation import SIZES
 from workbook.subjects.run import Output
 
-OWN_DRAW = re.compile(r"\brandom\.\w+\(|\brand(n|int|perm|range)?(_like)?\(|default_rng\(")
-SOURCE = r"(rng|seed|random_state|generator)"
-HANDS_ONE_ON = re.compile(rf"[(,=] *\w*{SOURCE} *[,)]|\b{SOURCE}=(?!\d|None)", re.IGNORECASE)
 SAME_STREAM = 0.999  # the correlation over seeds from which the two sides have drawn alike
 # Sides that drew alike are within this part of the distance between two seeds.
 NEAR, NEAR_AT_FEW_SEEDS = 0.5, 0.01
 
 
-def can_differ(runs: Runs) -> bool:
-    """Not if only the script's own lines draw, as for its data: both sides then get the same."""
-    first, side = runs.pairs[0], runs.sides.bad
-    if runs.blocked or not any(run.has_drawn for run in first.runs):
-        return False
-    if side.case.kind.takes_a_seed or HANDS_ONE_ON.search(side.script.source):
+def have_drawn(runs: Runs) -> bool:
+    return not runs.blocked and any(run.has_drawn for run in runs.pairs[0].runs)
+
+
+def can_differ(collector: Collector) -> bool:
+    """Not if only the script itself draws, as for its data: both sides then get the same."""
+    runs = collector.runs
+    side, first = runs.sides.bad, runs.pairs[0]
+    if side.case.kind.takes_a_seed or not drew_alike(first):
         return True
-    lines = {line for run in first.runs for line in run.drawing_lines}
-    statements = [node for node in ast.walk(side.script.tree) if isinstance(node, ast.stmt)]
-    own = {
-        node.lineno
-        for node in statements
-        if node.lineno in lines and OWN_DRAW.search(ast.unparse(node))
-    }
-    return not lines or lines != own or not drew_alike(first)
+    if can_differ not in runs.memo:
+        watched = collector.run(side, first.seed, watches_draws=True)
+        runs.memo[can_differ] = not watched.only_script_draws
+    return bool(runs.memo[can_differ])
 
 
 def follow_each_other(good: Sequence[float], bad: Sequence[float]) -> bool:

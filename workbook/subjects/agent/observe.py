@@ -23,6 +23,7 @@ from . import (
     serve,
     wire,
 )
+from .draws import LibraryDraws
 from .watcher import Watcher
 
 TYPE_CHECKING = False  # importing typing would slow every process's start
@@ -66,6 +67,7 @@ def main(path: str) -> None:
     script, pid = types.ModuleType("__main__"), os.getpid()
     vars(builtins)[instrument.WATCHER] = watcher
     atexit.register(_at_exit, watcher, script, pid)  # registered first, so it runs last
+    library_draws = LibraryDraws(request["filename"]) if request["watches_draws"] else None
     try:
         FORMS[request["form"]](watcher, request, script)
     except BaseException as error:
@@ -76,6 +78,8 @@ def main(path: str) -> None:
             watcher.fail(error)
         if isinstance(error, MemoryError):  # there is no room to read them
             request["variables"] = set()
+    if library_draws:
+        watcher.tell(only_script_draws=library_draws.has_ruled_out())
     if os.getpid() == pid:
         _conclude(watcher, request, script)
 
@@ -200,8 +204,6 @@ def _conclude(watcher: Watcher, request: "Dict[str, Any]", script: "Any") -> Non
         described = {"facts": {}, "files": []}
     watcher.tell(modules=loading.top_modules(), clock_waits=loading.can_wait())
     watcher.note("done", described, pools.mapped_libraries())
-    watcher.note_draws()
-    watcher.tell(drawing_lines=sorted(seeding.DRAWING.lines))
     draws = seeding.draws()
     watcher.tell(versions=loading.versions(), draws=draws, has_drawn=seeding.has_drawn(draws))
     threading = sys.modules.get("threading")

@@ -49,12 +49,7 @@ def _seed_numpy(module: "Any", seed: int) -> None:
             getattr(module, name).randbits = ENTROPY.bits
 
 
-def _numpy_state(module: "Any") -> "Any":
-    state = module.get_state()
-    return state[1].tobytes(), state[2:]
-
-
-SEEDERS: "Any" = {
+SEEDERS = {
     "random": lambda module, seed: module.seed(seed),
     "numpy.random": _seed_numpy,
     "torch": lambda module, seed: module.manual_seed(seed),
@@ -62,41 +57,6 @@ SEEDERS: "Any" = {
     "cupy": lambda module, seed: module.random.seed(seed),
     "tensorflow": lambda module, seed: module.compat.v1.set_random_seed(seed),
 }
-STATES: "Any" = {
-    "random": lambda module: module.getstate(),
-    "numpy.random": _numpy_state,
-    "torch": lambda module: module.get_rng_state().tolist(),
-}
-
-
-class Drawing:
-    """The lines that drew from a generator of ours. Line 0 stands for any that is not known."""
-
-    def __init__(self) -> None:
-        self.lines: "Any" = set()
-        self._states: "Any" = {}
-        self._requests = 0
-
-    def seed(self, name: str, module: "Any") -> None:
-        SEEDERS[name](module, ENTROPY.seed)
-        self._states[name] = self._state(name)
-
-    def end_step(self, line: int, is_import: bool) -> None:
-        before = self._states, self._requests
-        self._states = {name: self._state(name) for name in list(self._states)}
-        self._requests = ENTROPY.requests
-        if not is_import and before != (self._states, self._requests):
-            self.lines.add(line)
-
-    def _state(self, name: str) -> "Any":
-        try:
-            return STATES[name](sys.modules[name])
-        except Exception:  # its state cannot be read
-            self.lines.add(0)
-            return None
-
-
-DRAWING = Drawing()
 
 
 def draws() -> "Any":
@@ -125,7 +85,7 @@ def seed_all(seed: int) -> None:
     ENTROPY.seed = seed
     if hasattr(os, "register_at_fork"):  # Python 3.6 lacks it
         os.register_at_fork(before=ENTROPY.advance, after_in_child=ENTROPY.enter_child)
-    AfterImport({name: partial(DRAWING.seed, name) for name in SEEDERS})
+    AfterImport({name: partial(seeder, seed=seed) for name, seeder in SEEDERS.items()})
 
 
 class AfterImport:

@@ -55,16 +55,12 @@ class Watcher:
 
     def begin(self, line: int, kind: str, name: str = "") -> None:
         self.stop()
-        self.note_draws()
         self.trace(sys._getframe(1))
         self._line, self._name, self._kind, self._shown = line, name, kind, 0
         self._returned = None
         self.note("step", line, name, kind, _printed())
         seeding.ENTROPY.restart(line, name, is_import=kind == "import")
         self._start()
-
-    def note_draws(self) -> None:
-        seeding.DRAWING.end_step(self._line, is_import=self._kind == "import")
 
     def _start(self) -> None:
         gauges.memory()  # restarts the peak, which our own work may have raised
