@@ -14,7 +14,7 @@ from workbook.measure.score.judge import judge
 from workbook.measure.score.result import Score
 from workbook.measure.score.statistics import FIRST_SEEDS, next_look
 from workbook.measure.settling import settle
-from workbook.measure.values.judge import SEEDS, of_other_streams
+from workbook.measure.values.judge import SEEDS, drew_alike, of_other_streams
 from workbook.measure.values.result import Values
 from workbook.subjects.run import Run
 
@@ -85,7 +85,7 @@ def are_needed(collector: Collector) -> bool:
         collector.add_pair(MoreRuns(), together=True)
     while _may_be_other_streams(collector.runs, collector.question):
         seeds = len(collector.runs.independent.good)
-        if seeds > 1 and not streams.can_differ(collector):
+        if seeds > 1 and not _can_draw_differently(collector):
             return False
         if seeds >= FIRST_SEEDS:
             return True
@@ -108,3 +108,15 @@ def _may_be_other_streams(runs: Runs, question: Question) -> bool:
     ):
         return True
     return streams.show_in_results(runs, question)
+
+
+def _can_draw_differently(collector: Collector) -> bool:
+    """Not if only the script itself draws, as for its data: both sides then get the same."""
+    runs = collector.runs
+    side, first = runs.sides.bad, runs.pairs[0]
+    if side.case.kind.takes_a_seed or not drew_alike(first):
+        return True
+    if _can_draw_differently not in runs.memo:
+        watched = collector.run(side, first.seed, watches_draws=True)
+        runs.memo[_can_draw_differently] = not watched.only_script_draws
+    return bool(runs.memo[_can_draw_differently])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import correlation
 
-from workbook.measure.collector import Collector
 from workbook.measure.question import Question
 from workbook.measure.runs import Pair, Runs
 from workbook.measure.score.statistics import FIRST_SEEDS
@@ -20,18 +19,6 @@ NEAR, NEAR_AT_FEW_SEEDS = 0.5, 0.01
 
 def have_drawn(runs: Runs) -> bool:
     return not runs.blocked and any(run.has_drawn for run in runs.pairs[0].runs)
-
-
-def can_differ(collector: Collector) -> bool:
-    """Not if only the script itself draws, as for its data: both sides then get the same."""
-    runs = collector.runs
-    side, first = runs.sides.bad, runs.pairs[0]
-    if side.case.kind.takes_a_seed or not drew_alike(first):
-        return True
-    if can_differ not in runs.memo:
-        watched = collector.run(side, first.seed, watches_draws=True)
-        runs.memo[can_differ] = not watched.only_script_draws
-    return bool(runs.memo[can_differ])
 
 
 def follow_each_other(good: Sequence[float], bad: Sequence[float]) -> bool:
