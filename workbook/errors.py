@@ -68,6 +68,7 @@ class Failure:
     size: int = 0  # the bytes that it held or had printed, when it was stopped for that
     details: str = ""  # the traceback and last output
     refused: str = ""  # a sentence on the refused write, or uncopied file, that it may come from
+    cause: "Failure | None" = None  # the exception that it was raised from
 
     @property
     def was_stopped(self) -> bool:

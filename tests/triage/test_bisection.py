@@ -166,3 +166,18 @@ def test_a_release_that_is_only_slow_is_not_blamed_for_a_hang(index):
     index("tiny", {v: f"import time\ndef f(): time.sleep({wait})" for v, wait in waits.items()})
     work = wb.Workload(source="import tiny\ntiny.f()")
     assert wb.bisect(work, "tiny", "1", "5", measure="error", budget=4).first_bad == "5"
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("earlier", "first_bad"), [("convert", "2"), ("parse", None)])
+def test_an_error_that_a_later_release_wraps_in_another_begins_where_it_came_bare(
+    index, earlier, first_bad
+):
+    helpers = (
+        "def convert(): raise TypeError('no number')\ndef parse(): raise TypeError('no text')\n"
+    )
+    wrapping = "try: convert()\n    except TypeError as e: raise ValueError('mean failed') from e"
+    bodies = {"1": "pass", "2": f"{earlier}()", "3": wrapping, "4": wrapping}
+    index("tiny", {name: f"{helpers}def f():\n    {body}" for name, body in bodies.items()})
+    found = wb.bisect(wb.read_script("repro.py", "import tiny\ntiny.f()"), "tiny", "1", "4")
+    assert (found.last_good, found.first_bad) == ("1", first_bad)

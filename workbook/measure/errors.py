@@ -160,7 +160,8 @@ def _distinct(failures: list[Failed]) -> list[Failed]:
 def _fault(first: Failed, examples: Sides[list[Failed]]) -> Fault:
     each_run = [Symptom.of(one.failure) for one in examples.bad if one.origin == first.origin]
     shared_places = frozenset(place for place, _ in examples.good)
-    return replace(Fault.of(each_run), shared_places=shared_places)
+    cause = Symptom.of(first.failure.cause) if first.failure.cause else None
+    return replace(Fault.of(each_run), cause=cause, shared_places=shared_places)
 
 
 def _more_often(

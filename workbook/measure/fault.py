@@ -21,7 +21,7 @@ REWORDED = 0.8  # the share of the shorter message's words that an edit leaves
 class Match(IntEnum):
     OTHER = 0
     PARTLY = 1  # one function gives both, with other messages, so either could hide the other
-    AKIN = 2  # the same, had its code been moved or its message been edited
+    AKIN = 2  # the same, had it been moved, reworded or wrapped in another error
     SAME = 3
 
 
@@ -87,6 +87,7 @@ class Fault:
     symptom: Symptom | None = None
     has_steady_message: bool = True  # if not, the symptom has only the words that every run had
     besides: frozenset[Symptom] = frozenset()  # which the bad end has too, so they are other faults
+    cause: Symptom | None = None  # the error that it wraps, which an earlier release may raise bare
     shared_places: frozenset[Place] = frozenset()  # where the good end fails as well
     # Of a value:
     output: Output | None = None
@@ -119,6 +120,14 @@ class Fault:
         return self if self.output else None
 
     def match(self, seen: Failure | Warned) -> Match:
+        direct = self._match(seen)
+        if direct < Match.AKIN and self.cause and self.cause.function:
+            unwrapped = replace(self, symptom=self.cause)
+            if unwrapped._match(seen) >= Match.AKIN and Symptom.of(seen) not in self.besides:
+                return Match.AKIN
+        return direct
+
+    def _match(self, seen: Failure | Warned) -> Match:
         """It is the same if the class, the file, the qualified function and the message agree."""
         ours, theirs = self.symptom, Symptom.of(seen)
         if not ours or ours.name != theirs.name or ours.line not in (0, theirs.line):

@@ -168,6 +168,8 @@ def raised(reply: dict[str, Any]) -> Failure:
     if reply.pop("unavailable"):
         raise Skipped(reply["message"])
     reply["frames"] = tuple(map(tuple, reply["frames"]))
+    if cause := reply.get("cause"):
+        reply["cause"] = raised(cause | {"unavailable": False, "details": ""})
     return Failure("raised", **reply)
 
 

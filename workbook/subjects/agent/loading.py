@@ -166,7 +166,7 @@ def _workload_folder() -> str:
     return os.path.dirname(str(getattr(workload, "__file__", "")))
 
 
-def explain(error: BaseException) -> "Dict[str, Any]":
+def explain(error: BaseException, with_cause: bool = True) -> "Dict[str, Any]":
     """The fields of a Failure, and whether the error asks for the point to be skipped."""
     import traceback
 
@@ -188,4 +188,5 @@ def explain(error: BaseException) -> "Dict[str, Any]":
         "missing_module": (cause.name or "") if isinstance(cause, ModuleNotFoundError) else "",
         "frames": [[frame.filename, frame.lineno, frame.name] for frame in frames[-MAX_FRAMES:]],
         "unavailable": type(error).__name__ == "Unavailable" and not is_from_library,
+        "cause": explain(error.__cause__, False) if with_cause and error.__cause__ else None,
     }
