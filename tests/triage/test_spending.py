@@ -105,6 +105,15 @@ def test_an_error_in_one_piece_stops_the_processes_of_the_others(monkeypatch):
         parallel.each(piece, [False, True])
 
 
+@pytest.mark.parametrize(("quota", "jobs"), [("max", 8), ("250000", 2), ("50000", 1)])
+def test_a_containers_quota_limits_the_jobs(quota, jobs, monkeypatch):
+    Path("cpu.max").write_text(f"{quota} 100000\n")
+    monkeypatch.setattr(parallel, "CONTAINER_QUOTA", Path("cpu.max"))
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8))
+    monkeypatch.delenv(parallel.VARIABLE, raising=False)
+    assert parallel.jobs() == jobs
+
+
 def test_a_number_of_jobs_must_be_one(monkeypatch):
     monkeypatch.setenv(parallel.VARIABLE, "many")
     with pytest.raises(InputError, match="1 or more"):

@@ -16,8 +16,9 @@ from workbook.records import bundle, owned
 from workbook.records.model import FORMAT, KEY, ClaimEntry, stored_parameters
 from workbook.report import script
 from workbook.report.first_screen import FirstScreen
-from workbook.report.matrix import Matrix, quantity
+from workbook.report.matrix import Matrix
 from workbook.report.publish import check_names, write_reports
+from workbook.report.rows import quantity
 from workbook.subjects import preparing
 from workbook.text import plural
 

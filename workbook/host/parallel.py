@@ -4,7 +4,8 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -17,6 +18,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 Expect = Callable[[Sequence[T], Sequence[T]], None]
 VARIABLE = "WORKBOOK_JOBS"
+CONTAINER_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _thread = threading.local()
 _most: int | None = None
 
@@ -29,9 +31,11 @@ def jobs() -> int:
         if not (text.isdecimal() and int(text) > 0):
             raise InputError(f"--jobs or {VARIABLE} is '{text}'. Make it 1 or more.")
         return int(text)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return psutil.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else psutil.cpu_count()
+    with suppress(OSError, ValueError):  # outside a container, or in one with no quota
+        quota, period = map(int, CONTAINER_QUOTA.read_text().split())
+        cores = min(cores or 1, quota // period)
+    return cores or 1
 
 
 @contextmanager

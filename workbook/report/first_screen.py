@@ -10,7 +10,8 @@ from workbook.notebook import display, markup
 from workbook.records.model import HEADINGS, ClaimEntry
 from workbook.report import history_plots, nightly, plots, run_by_run, what_ran
 from workbook.report.history import History
-from workbook.report.matrix import MACHINE, Matrix, Picture, Row
+from workbook.report.matrix import MACHINE, Matrix
+from workbook.report.rows import Picture, Row
 from workbook.text import listed, opening, plural
 
 ISSUE = re.compile(r"https://[\w./-]+/(issues|pull)/\d+")

@@ -5,7 +5,8 @@ from typing import get_args
 
 from workbook.notebook.markup import Look, look
 from workbook.records.model import Role
-from workbook.report.matrix import Matrix, Row, measured
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Row, measured
 
 MAX_POINT_COLUMNS = 8
 MAX_WORDED_COLUMNS = 4

@@ -8,8 +8,8 @@ from workbook.measure.result import RATIO
 from workbook.notebook import figures
 from workbook.notebook.markup import Look, look
 from workbook.report.history import FINE, History, Run, Series
-from workbook.report.matrix import Picture, quantity
 from workbook.report.plots import axis_label
+from workbook.report.rows import Picture, quantity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

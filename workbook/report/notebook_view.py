@@ -13,7 +13,7 @@ from pygments.lexers.python import PythonLexer
 
 from workbook.notebook import columns, markup, pieces
 from workbook.records.ipynb import Json, Notebook
-from workbook.report.matrix import Picture
+from workbook.report.rows import Picture
 from workbook.report.templating import render as render_template
 
 MAX_TEXT, LONG_CELL = 20_000, 40  # characters

@@ -15,7 +15,8 @@ from workbook.records.model import COMMENT, SMALLEST, TEST
 from workbook.report import grid, notebook_view, plots
 from workbook.report.cells import Drawn
 from workbook.report.first_screen import FirstScreen
-from workbook.report.matrix import Matrix, Picture, Row
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Picture, Row
 from workbook.report.sections import Content, Section
 from workbook.report.templating import render as render_template
 

@@ -7,7 +7,8 @@ from workbook.measure.result import RATIO
 from workbook.notebook import figures
 from workbook.notebook.markup import look
 from workbook.records.model import ClaimEntry
-from workbook.report.matrix import Matrix, Picture, Row, quantity
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Picture, Row, quantity
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

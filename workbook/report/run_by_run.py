@@ -8,7 +8,8 @@ from urllib.parse import quote
 from workbook.notebook.markup import escape, sentence
 from workbook.report import history_plots
 from workbook.report.history import FINE, History, Run, Series
-from workbook.report.matrix import Matrix, Picture, measured
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Picture, measured
 from workbook.text import listed, shortened
 
 MAX_PLOTS, MAX_SERIES, MAX_RUNS = 8, 40, 30

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from workbook.notebook.markup import escape, fenced, sentence, table
 from workbook.records.model import CallEntry, Evidence, SideEntry
 from workbook.report.gather import is_comparison, measurements
-from workbook.report.matrix import Matrix, Row
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Row
 
 # The kinds of result that tell of what a script prints, by the script's measure.
 RESULTS = {

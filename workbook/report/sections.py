@@ -13,7 +13,8 @@ from workbook.records.model import COMMENT, SMALLEST, ClaimEntry, Evidence, Fail
 from workbook.records.privacy import scrub
 from workbook.report import cells, run_by_run, script, script_figures, what_ran
 from workbook.report.gather import is_comparison
-from workbook.report.matrix import Matrix, Picture, measured
+from workbook.report.matrix import Matrix
+from workbook.report.rows import Picture, measured
 from workbook.subjects.kinds import Command, Suite
 from workbook.text import as_text, shortened
 
