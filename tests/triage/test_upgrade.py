@@ -175,6 +175,19 @@ def test_a_score_lets_a_better_result_through_and_holds_a_worse_one(project, ind
 
 
 @pytest.mark.heavy
+@pytest.mark.parametrize(
+    "command", ["python job.py", "python -m unittest job", "sh -c 'python job.py'"]
+)
+def test_a_command_that_shows_no_result_has_only_to_pass(project, index, command):
+    uv("lock")
+    index("alpha", {"1.1": WARNS.format("f will go"), "2.0": TWO})
+    test = "class Test(unittest.TestCase):\n    def test(self): pass"
+    write_files({"job.py": f"import alpha, unittest\nassert alpha.f() == 1\n{test}"})
+    found = wb.upgrade(command, write=True)
+    assert versions()["alpha"] == "1.1", found.sentence
+
+
+@pytest.mark.heavy
 def test_a_command_that_fails_already_is_refused(project, index):
     uv("lock")
     found = wb.upgrade(project)

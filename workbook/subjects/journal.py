@@ -38,7 +38,7 @@ TRACEBACK = re.compile(
 LAST_TRACEBACK = re.compile(
     r"^Traceback \(most recent call last\):\n(?:[ \t].*\n)+([\w.]+):? ?(.*)", re.M
 )
-PRINTED_WARNING = re.compile(r"^(\S.*?):\d+: (\w*Warning): (.*)", re.M)
+PRINTED_WARNING = re.compile(r"^(\S.*?):\d+: (\w*Warning): (.*)(?:\n  \S.*)?\n?", re.M)
 THREAD_DUMP = re.compile(r"(?s)Current thread .*?first\):\n(.*?)(\n\n|\Z)")
 
 
@@ -204,6 +204,10 @@ def warnings_elsewhere(errors: str) -> list[Warned]:
     """Those of child processes, which print them since the agent does not watch them."""
     printed = dict.fromkeys(PRINTED_WARNING.findall(errors))
     return [Warned(ELSEWHERE, category, message, file, ()) for file, category, message in printed]
+
+
+def without_warnings(errors: str) -> str:
+    return PRINTED_WARNING.sub("", errors).strip()
 
 
 def frames_in(text: str) -> tuple[Site, ...]:

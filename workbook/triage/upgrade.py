@@ -149,6 +149,8 @@ class Upgrader:
                 if failures.good:  # its code has been adapted, so there is nothing to compare with
                     outcome.remarks.append(f"The command fails on the old lock. {failures.good}")
                     break
+            elif found.results[found.lead].is_empty and not self.question.measure:
+                break  # it shows no result, so to pass is all that it can do
             if found.verdict == "reproduced" and self._counts(found):
                 return self._search(inquiry, why.answer_to(found, inquiry))
             if found.verdict == "reproduced":

@@ -17,6 +17,7 @@ from workbook.measure.values.readings import Readings
 from workbook.measure.values.variation import Outcome
 from workbook.measure.wording import where
 from workbook.subjects.agent.wire import Labelled
+from workbook.subjects.journal import without_warnings
 from workbook.subjects.run import Deleted, Digested, Output, OutputKind, Run
 
 ABSENT = Labelled("nothing", (), {}, {}, None)
@@ -182,7 +183,7 @@ class Outputs:
         if output.kind == "text" or output.kind in VALUE_KINDS:
             return text
         if output.kind == "stderr":  # logs are no results, so they go in as private state
-            return Labelled("log", None, {}, {"text": text}, None)
+            return Labelled("log", None, {}, {"text": Printed(without_warnings(text))}, None)
         if output.kind == "file" and output not in run.values:
             return self._file(run.texts.get(output))
         if output not in run.values:
