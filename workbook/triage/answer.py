@@ -15,7 +15,7 @@ from workbook.subjects.run import Output
 from workbook.subjects.subject import Subject
 from workbook.triage.bisection import Bisection
 from workbook.triage.candidates.changes import PYTHON, Change
-from workbook.triage.culprits import GuiltyChanges
+from workbook.triage.guilty import GuiltyChanges
 from workbook.triage.handover.showing import Showing
 from workbook.triage.oracle import Lead
 from workbook.triage.place.divergence import Divergence

@@ -6,7 +6,8 @@ from workbook.environments.spec import is_direct
 from workbook.measure.collector import Collector
 from workbook.triage.answer import Answer, Block, Culprit
 from workbook.triage.candidates.changes import PYTHON, Change
-from workbook.triage.culprits import CulpritSearch, Guilty
+from workbook.triage.culprits import CulpritSearch
+from workbook.triage.guilty import Guilty
 from workbook.triage.inquiry import Inquiry, looking_for
 from workbook.triage.steps import tests
 

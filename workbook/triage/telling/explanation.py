@@ -8,7 +8,7 @@ from workbook.measure.result import Brief, Figures, Measurement, Verdict, Words
 from workbook.records.model import COMMENT, SMALLEST, TEST
 from workbook.triage.answer import Answer
 from workbook.triage.bisection import Bisection
-from workbook.triage.culprits import GuiltyChanges
+from workbook.triage.guilty import GuiltyChanges
 from workbook.triage.place.divergence import Divergence
 from workbook.triage.shrink.smallest import Smallest
 from workbook.triage.telling import comments, sentences

@@ -7,7 +7,7 @@ from workbook.measure.comparison.wording import LINE_ROOM
 from workbook.measure.result import ToldFault
 from workbook.text import listed, opening
 from workbook.triage.answer import Answer, Block, BrokenTests, Culprit
-from workbook.triage.culprits import Guilty
+from workbook.triage.guilty import Guilty
 from workbook.triage.place.divergence import NOT_KNOWN
 
 MAX_OTHER_WAYS = 4
