@@ -1,5 +1,5 @@
 # Two MKL builds give different matrix products
-# It needs Python 3.7 on the PATH, since uv cannot download it.
+# It needs Python 3.7 on the PATH, which uv cannot download, but pyenv and conda can.
 
 WORKLOAD = r'''
 import ctypes

@@ -1,43 +1,39 @@
 # MultivariateNormal is slow to build on a GPU
+# It needs an NVIDIA GPU, with its driver.
 
 WORKLOAD = r'''
 from functools import lru_cache
 
 import torch
-from torch.distributions import MultivariateNormal
-
-cholesky = getattr(getattr(torch, "linalg", None), "cholesky", None) or torch.cholesky
 
 
-@lru_cache(maxsize=1)
-def inputs(batch, device):
-    return torch.zeros(batch, 2).to(device), torch.eye(2).repeat(batch, 1, 1).to(device)
+@lru_cache(maxsize=2)
+def inputs(device, library):
+    if library:
+        torch.backends.cuda.preferred_linalg_library(library)
+    return torch.tensor([2.0, 4.0]).to(device), torch.tensor([[5.0, 0.0], [0.0, 2.0]]).to(device)
 
 
-def default(batch, device):
-    loc, covariance = inputs(batch, device)
-    MultivariateNormal(loc, covariance)
-
-
-def factorized_first(batch, device):
-    loc, covariance = inputs(batch, device)
-    MultivariateNormal(loc, scale_tril=cholesky(covariance))
+def case(device, validate=None, library=None):
+    torch.distributions.MultivariateNormal(*inputs(device, library), validate_args=validate)
+    if device != "cpu":
+        getattr(torch, device.split(":")[0]).synchronize()
 '''
 
-SIDES = [{'label': 'factorized_first',
-  'python': '3.8',
-  'pins': ['torch==1.8.1', 'numpy'],
-  'as_of': '2021-03-26',
-  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'factorized_first',
-  'arguments': {'batch': 4096, 'device': 'cpu'}},
- {'label': 'default',
-  'python': '3.8',
-  'pins': ['torch==1.8.1', 'numpy'],
-  'as_of': '2021-03-26',
-  'env': {'WORKBOOK_DEVICE': 'cpu', 'OMP_NUM_THREADS': '1', 'MKL_NUM_THREADS': '1'},
-  'function': 'default',
-  'arguments': {'batch': 4096, 'device': 'cpu'}}]
+SIDES = [{'label': 'cpu',
+  'python': '3.12',
+  'pins': ['torch==2.11.0'],
+  'as_of': None,
+  'env': {'WORKBOOK_DEVICE': 'cuda', 'PYTORCH_ENABLE_MPS_FALLBACK': '0'},
+  'function': 'case',
+  'arguments': {'device': 'cpu'}},
+ {'label': 'cuda',
+  'python': '3.12',
+  'pins': ['torch==2.11.0'],
+  'as_of': None,
+  'env': {'WORKBOOK_DEVICE': 'cuda', 'PYTORCH_ENABLE_MPS_FALLBACK': '0'},
+  'function': 'case',
+  'arguments': {'device': 'cuda'}}]
 
 # Give this file to `uv run`. It builds each side, and runs the code above in it with this ending.
 ENDING = r'''

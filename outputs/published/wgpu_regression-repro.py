@@ -1,5 +1,5 @@
 # Burn trains slower on wgpu 0.19
-# It needs the device lavapipe, with its driver.
+# It needs a GPU with a Vulkan driver.
 
 WORKLOAD = r'''
 import wgpu
@@ -26,17 +26,17 @@ def synchronize():
 '''
 
 SIDES = [{'label': 'wgpu 0.18.1',
-  'python': '3.11',
+  'python': '3.12',
   'pins': ['wgpu==0.13.2'],
-  'as_of': '2023-12-22',
-  'env': {'WORKBOOK_DEVICE': 'lavapipe'},
+  'as_of': None,
+  'env': {'WORKBOOK_DEVICE': 'gpu'},
   'function': 'case',
   'arguments': {}},
  {'label': 'wgpu 0.19.1',
-  'python': '3.11',
+  'python': '3.12',
   'pins': ['wgpu==0.14.1'],
-  'as_of': '2024-02-16',
-  'env': {'WORKBOOK_DEVICE': 'lavapipe'},
+  'as_of': None,
+  'env': {'WORKBOOK_DEVICE': 'gpu'},
   'function': 'case',
   'arguments': {}}]
 
