@@ -88,6 +88,12 @@ def test_a_sweep_finds_the_crossover():
     assert wb.sweep(linear, flat, "size", [1, 10], figure="s").crossover is None
 
 
+def test_a_sweep_says_no_more_of_a_crossing_than_its_clear_values_show():
+    linear, flat = work().on(HERE, "figure", cost=0, per_size=1), work().on(HERE, "figure", cost=30)
+    swept = wb.sweep(linear, flat, "size", [1, 10, 30, 100], figure="s", budget=0)
+    assert swept.sentence.endswith("They cross between 10 and 100.")
+
+
 def test_a_trend_tells_growth_from_a_constant_slowdown():
     flat = work().on(HERE, n=3000)
     assert (

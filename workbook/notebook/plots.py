@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from workbook.measure.result import Bars, Result
 from workbook.notebook import figures
 from workbook.notebook.figures import BAD, GOOD, GUIDE, WIDTH, figure, plain, ratio_axis
-from workbook.text import format_number, shortened, time_unit, uncapitalized
+from workbook.text import shortened, time_unit, uncapitalized
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -125,10 +125,8 @@ def _sweep(sweep: Sweep) -> Figure:
     ratios.fill_between(values, *bounds, color=BAD, alpha=0.18, linewidth=0)
     ratios.axhline(1, color=GUIDE, linestyle="--")
     ratios.set_ylabel("Time ratio (×), 99% interval")
-    if (crossover := sweep.crossover) is not None:
-        label = f"crossover near {format_number(crossover)}"
-        for axes in (costs, ratios):
-            axes.axvline(crossover, color="black", linestyle=":", label=label)
+    if sweep.crossing_range:
+        costs.axvspan(*sweep.crossing_range, color=GUIDE, alpha=0.15, lw=0, label="where they cross")
     for axes in (costs, ratios):
         ratio_axis(axes, "y")
         if values[0] > 0:

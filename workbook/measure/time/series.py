@@ -80,20 +80,29 @@ class Sweep(Result):
     timings: dict[float, Timing]  # by the argument's value, the lowest first
 
     @property
-    def crossover(self) -> float | None:
-        """Where the faster side changes, between two values at which it is clear which that is."""
+    def crossing_range(self) -> tuple[float, float] | None:
+        """The nearest two values at which it is clear which side is faster, and that differs."""
         clear = [
-            (value, math.log(timing.ratio))
+            value
             for value, timing in self.timings.items()
             if not timing.estimate.low <= 1 <= timing.estimate.high
         ]
-        for (left, left_log_ratio), (right, right_log_ratio) in pairwise(clear):
-            if left_log_ratio * right_log_ratio < 0:
-                share = left_log_ratio / (left_log_ratio - right_log_ratio)
-                if left > 0:  # sizes are mostly spaced by factors
-                    return float(left * (right / left) ** share)
-                return left + (right - left) * share
+        for left, right in pairwise(clear):
+            if (self.timings[left].ratio > 1) != (self.timings[right].ratio > 1):
+                return left, right
         return None
+
+    @property
+    def crossover(self) -> float | None:
+        """Where the faster side changes, by interpolation in that range."""
+        if not self.crossing_range:
+            return None
+        left, right = self.crossing_range
+        left_log_ratio, right_log_ratio = (math.log(self.timings[at].ratio) for at in (left, right))
+        share = left_log_ratio / (left_log_ratio - right_log_ratio)
+        if left > 0:  # sizes are mostly spaced by factors
+            return float(left * (right / left) ** share)
+        return left + (right - left) * share
 
     def describe(self) -> Words:
         lowest, highest = min(self.timings), max(self.timings)
@@ -104,9 +113,10 @@ class Sweep(Result):
             f"{first.bad.label} takes {at_lowest} the time of {first.good.label} at {self.argument}"
             f" = {format_number(lowest)}, and {at_highest} at {format_number(highest)}."
         )
-        if self.crossover is None:
+        if not self.crossing_range:
             return Words([ends, "They do not clearly cross in this range."])
-        return Words([ends, f"They cross near {format_number(self.crossover)}."])
+        left, right = map(format_number, self.crossing_range)
+        return Words([ends, f"They cross between {left} and {right}."])
 
     def record(self) -> Figures:
         points = [{"at": value, **timing.record()} for value, timing in self.timings.items()]
