@@ -1,6 +1,7 @@
 """Each published page's script, downloaded and run as the page says."""
 
 import ast
+import html
 import os
 import re
 import subprocess
@@ -54,12 +55,21 @@ def value_in(text):
     return np.array(ast.literal_eval(literal), "float32" if "float32" in text else None)
 
 
+def run_it_again(name):
+    """The text of that section."""
+    page = (PUBLISHED / f"{name}.html").read_text()
+    section = page.partition("<h2>Run it again</h2>")[2].partition("<h2>")[0]
+    return html.unescape(re.sub(r"<[^>]+>", "", section))
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize("name", NAMES)
 def test_the_sides_of_a_pages_script_differ_as_the_page_says(name):
-    printed = printed_by_each_side(name)
-    good, bad = printed.values()
-    if re.match(TIME, good):
-        assert float(re.match(TIME, bad)[1]) > float(re.match(TIME, good)[1])
+    printed, said = printed_by_each_side(name), run_it_again(name)
+    if times := re.findall(f"(?m)^(.+): {TIME}$", said):
+        on_the_page = {label: float(time) for label, time in times}
+        here = {label: float(re.match(TIME, text)[1]) for label, text in printed.items()}
+        assert sorted(here, key=here.get) == sorted(on_the_page, key=on_the_page.get)
     else:
-        assert wb.difference(value_in(good), value_in(bad)).verdict == "reproduced"
+        difference = wb.difference(*map(value_in, printed.values()))
+        assert difference.verdict == "reproduced" and difference.sentence.lower() in said.lower()

@@ -83,7 +83,37 @@ def test_another_machines_run_fills_in_a_place_even_with_other_settings():
     statuses = {row.at["n"]: row.status for row in matrix.rows}
     assert statuses == {"0": "ok", "1": "ok", "9": "ok", "13": "error"} and len(matrix.rows) == 4
     assert not matrix.not_run and matrix.axes == ["n", "machine"]
-    assert "Machine B ran with steps 5." in Path("both/sample.md").read_text()
+    assert "The settings on n 0 were steps 5." in Path("both/sample.md").read_text()
+
+
+@pytest.mark.parametrize(("theirs", "label"), [([0], "n 9"), ([0, 9], "n 9, machine A")])
+def test_a_point_is_named_by_its_machine_only_where_another_has_its_place(theirs, label):
+    variation("theirs", theirs)
+    ((matrix, _),) = write_reports([FORMAT_1, Path("theirs")], Path("both")).values()
+    assert label in [row.label for row in matrix.rows]
+    assert re.search(r"Machine A: .* last point ran on 20\d\d-", Path("both/sample.md").read_text())
+
+
+def test_the_first_screen_gives_no_reason_that_speaks_of_another_machine():
+    variation("theirs", [20])
+    plan = archive.read_plan(Path("theirs/sample"))
+    plan["points"][0]["reported"] = True
+    archive.save_plan(Path("theirs/sample"), plan)
+    write_reports([FORMAT_1, Path("theirs")], Path("both"))
+    first_screen, _, rest = Path("both/sample.md").read_text().partition("<details>")
+    assert "Skipped on n 0." in first_screen and "<summary>What was skipped" in rest
+
+
+def test_a_note_does_not_hide_the_measurement_behind_the_advice():
+    investigation(
+        CLAIM,
+        "wb.note('workaround', 'A remark on the side.')",
+        "wb.claim('helps', 'The patch helps', wb.finding(True, 'It takes half.'), role='remedy')",
+    )
+    assert cli("run", "demo.yaml").returncode == 0
+    page = Path("outputs/demo.md").read_text()
+    remedy = page.partition("<summary>The remedy")[2].partition("</details>")[0]
+    assert "A remark on the side." in remedy and "It takes half." in remedy
 
 
 @pytest.mark.heavy

@@ -126,7 +126,9 @@ def _sweep(sweep: Sweep) -> Figure:
     ratios.axhline(1, color=GUIDE, linestyle="--")
     ratios.set_ylabel("Time ratio (×), 99% interval")
     if sweep.crossing_range:
-        costs.axvspan(*sweep.crossing_range, color=GUIDE, alpha=0.15, lw=0, label="where they cross")
+        costs.axvspan(
+            *sweep.crossing_range, color=GUIDE, alpha=0.15, lw=0, label="where they cross"
+        )
     for axes in (costs, ratios):
         ratio_axis(axes, "y")
         if values[0] > 0:
@@ -193,8 +195,8 @@ def _bars(bars: Bars) -> Figure:
 
 
 def _difference(difference: Difference) -> Figure | None:
-    if not difference.worst or difference.worst.elements.differs.size < 2:
-        return None
+    if not difference.worst or difference.worst.elements.differs.sum() < 2:
+        return None  # the sentence says all of one value
     path, elements = difference.worst
     what = f"{path} differs" if path else "the values differ"
     canvas, (where, sizes) = figure(f"Where {what}, and by how much", "", "", columns=2)

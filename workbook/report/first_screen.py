@@ -177,8 +177,10 @@ def _what_did_not_run(matrix: Matrix) -> Iterator[str]:
     for status, word in (("skipped", "Skipped"), ("error", "Failed")):
         if rows := [row for row in matrix.rows if row.status == status]:
             where = matrix.describe(rows, matrix.rows)
-            if rows[0].at.get(MACHINE) != matrix.lead.at.get(MACHINE):  # a reason may say "here"
-                where += ", on another machine"
+            is_elsewhere = rows[0].at.get(MACHINE) != matrix.lead.at.get(MACHINE)
+            if status == "skipped" and is_elsewhere:  # its reason speaks of "this machine"
+                yield f"{word} {where}."
+                continue
             reason = _fitted(rows[0].reason, REASON_ROOM).rstrip(".")
             link = ":" if len({row.reason for row in rows}) == 1 else ", for instance because"
             yield f"{word} {where}".rstrip() + f"{link} {reason}."

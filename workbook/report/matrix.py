@@ -43,8 +43,11 @@ class Matrix:
         self.axes = _axes(records)
         self._settings = _settings_of_machines(records, self.axes)
         self.axes = [axis for axis in self.axes if axis not in self._settings]
+        self.naming_axes = list(self.axes)
         if len(self.machines) > 1:
             self.axes.append(MACHINE)
+            if _share_a_place(records, self.naming_axes):  # otherwise its letter is only noise
+                self.naming_axes.append(MACHINE)
         self.rows = self._make_rows()
         # Each claim as the most complete run has it, and in that run's order.
         self.claims: dict[str, ClaimEntry] = {}
@@ -75,21 +78,25 @@ class Matrix:
                 values[MACHINE] = letters.get(machine_id(record) or "", "?")
             labels, digests = planned.get("labels", {}), axis_digests(record)
             at = {one: labels.get(one) or name(one, values, digests.get(one)) for one in self.axes}
-            rows.append(Row(record, point.notebook, at, planned))
+            rows.append(Row(record, point.notebook, at, planned, self.naming_axes))
         return rows
 
     @property
     def settings_by_machine(self) -> list[str]:
         """A sentence for each machine, if they ran with other parameters than each other."""
-        sentences = {}
-        for row in self.rows if self._settings else []:
-            values = row.record["defaults"] | row.record["parameters"]
-            settings = [
-                f"{name} {shortened(shown(values.get(name)), MAX_VALUE_LENGTH)}"
-                for name in self._settings
-            ]
-            sentences[row.at[MACHINE]] = f"Machine {row.at[MACHINE]} ran with {listed(settings)}."
-        return list(sentences.values())
+        ran = [row for row in self.rows if row.status != "skipped"]
+        sentences = []
+        for letter in self.machines if self._settings else []:
+            if rows := [row for row in ran if row.at[MACHINE] == letter]:
+                values = rows[0].record["defaults"] | rows[0].record["parameters"]
+                settings = [
+                    f"{name} {shortened(shown(values.get(name)), MAX_VALUE_LENGTH)}"
+                    for name in self._settings
+                ]
+                sentences.append(
+                    f"The settings {self.describe(rows, ran)} were {listed(settings)}."
+                )
+        return sentences
 
     @property
     def title(self) -> str:
@@ -213,8 +220,9 @@ class Matrix:
                 return f"on {listed(values)}" if labelled else f"on {axis} {listed(values)}"
         if len(rows) > 2:
             return f"at {len(rows):,} of {len(among):,} points"
-        labels = (", ".join(map(row.named, varying or self.axes)) for row in rows)
-        return f"on {' and on '.join(labels)}" if self.axes else ""
+        naming = [axis for axis in varying if axis in self.naming_axes] or self.naming_axes
+        labels = (", ".join(map(row.named, naming)) for row in rows)
+        return f"on {' and on '.join(labels)}" if naming else ""
 
     def outcome(self, id: str) -> str:
         """Where a claim reproduces and where it does not."""
@@ -303,6 +311,11 @@ def _axes(records: list[Record]) -> list[str]:
         if "axes" not in record:  # run by hand: show what was changed
             axes += [name for name in values if values[name] != record["defaults"].get(name)]
     return list(dict.fromkeys(axes))
+
+
+def _share_a_place(records: list[Record], axes: list[str]) -> bool:
+    values = [record["defaults"] | record["parameters"] for record in records]
+    return len({repr([one.get(axis) for axis in axes]) for one in values}) < len(records)
 
 
 def _settings_of_machines(records: list[Record], axes: list[str]) -> list[str]:

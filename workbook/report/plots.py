@@ -41,7 +41,7 @@ def across_matrix(matrix: Matrix) -> Picture | None:
     if isinstance(claim["reported_value"], int | float):
         axes.axvline(claim["reported_value"], color="black", linestyle=":", label="reported")
     if len(rows) <= MAX_NAMED_POINTS:
-        parameters = matrix.varying_axes(rows)
+        parameters = [axis for axis in matrix.varying_axes(rows) if axis in matrix.naming_axes]
         names = [_name(row, parameters) for row in rows]
         axes.set_yticks(range(1, len(rows) + 1), names)
         axes.set_ylabel(figures.plain(", ".join(parameters)))

@@ -32,6 +32,7 @@ class Row:
     notebook: Path
     at: dict[str, str]  # each axis's value, or its label
     planned: PlannedPoint
+    naming_axes: list[str]  # those that its label gives
 
     @property
     def is_control(self) -> bool:
@@ -67,7 +68,7 @@ class Row:
 
     @property
     def label(self) -> str:
-        return ", ".join(map(self.named, self.at)) or "this run"
+        return ", ".join(map(self.named, self.naming_axes)) or "this run"
 
     @cached_property
     def claims(self) -> dict[str, ClaimEntry]:

@@ -49,6 +49,7 @@ def _cases(sides: Sequence[SideEntry | CallEntry]) -> set[tuple[object, ...]]:
 
 
 def blocks(matrix: Matrix) -> Iterator[str]:
+    """One sentence, and then the figures as the script prints them."""
     row = source_row(matrix)
     found = _measurement(matrix, row) if row else None
     if not (row and found):

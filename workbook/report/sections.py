@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,7 +67,7 @@ def _reproduction(matrix: Matrix) -> Iterator[Content]:
         yield fenced(source, "python")
     if matrix.headline:
         if not is_comparison(matrix.lead.record):  # its main claim may be of other code
-            yield from script_figures.blocks(matrix)
+            yield from islice(script_figures.blocks(matrix), 1)
             yield f"### {sentence(matrix.claims[matrix.headline]['statement'])}"
         yield from _evidence(matrix, matrix.headline)
     if rows := list(_reported_beside_measured(matrix)):
@@ -101,19 +102,17 @@ def _basis(claim: ClaimEntry) -> str:
 
 
 def _explanation(matrix: Matrix, section: str, role: str) -> list[Content]:
-    """A section's notes, with a picture from a claim of its role if they have none of their own."""
-    blocks = list(_notes(matrix, section))
-    if not blocks:
-        return list(_claims(matrix, role))
-    if any(isinstance(block, Picture) for block in blocks):
-        return blocks
-    for id, claim in matrix.claims.items():
-        # The headline's picture is under "The reproduction".
-        if claim["role"] != role or id == matrix.headline:
-            continue
-        if pictures := matrix.lead.pictures[f"claim:{id}"]:
-            return [*blocks, *pictures]
-    return blocks
+    """A section's notes, and then the claims of its role."""
+    notes = list(_notes(matrix, section))
+    if not (notes and is_comparison(matrix.lead.record)):
+        return [*notes, *_claims(matrix, role)]
+    # A command's notes say all that its claims do, so only a picture may be lacking.
+    if not any(isinstance(block, Picture) for block in notes):
+        for id, claim in matrix.claims.items():
+            pictures = matrix.lead.pictures[f"claim:{id}"]
+            if pictures and claim["role"] == role and id != matrix.headline:
+                return [*notes, *pictures]
+    return notes
 
 
 def _notes(matrix: Matrix, section: str) -> Iterator[Content]:

@@ -22,7 +22,10 @@ def describe(matrix: Matrix) -> Iterator[str]:
     for letter, machine in matrix.machines.items():
         name = f"Machine {letter}" if len(matrix.machines) > 1 else "Machine"
         facts = f"{machine['processor']}, {machine['cores']} cores, {machine['memory_gib']} GiB"
-        yield escape(f"{name}: {facts}; {machine['system']}, {machine['libc']}.")
+        own = [row.record for row in matrix.rows if row.record["machine"] == machine]
+        day = max(record.get("finished", "") for record in own).partition("T")[0]
+        last_run = f" Its last point ran on {day}." if day else ""
+        yield escape(f"{name}: {facts}; {machine['system']}, {machine['libc']}.{last_run}")
     rows: list[tuple[str, ...]] = []
     for names, first, second in _compared(matrix):
         if changes := _changes(first, second):
