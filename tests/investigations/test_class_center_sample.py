@@ -1,5 +1,6 @@
 """The model of Paddle's kernel, the audit built on it, and the workloads that run real Paddle."""
 
+import subprocess
 from itertools import pairwise, product
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import workbook as wb
+from tests.support import write_files
 
 WORKLOADS = Path(__file__).parents[2] / "notebooks/workloads/class_center_sample"
 model = wb.Workload(WORKLOADS / "class_center_model.py").module()
@@ -226,3 +228,30 @@ def test_a_failing_rank_is_named_and_stops_the_others(paddle):
     workload = wb.Workload(WORKLOADS / "class_center_ranks.py")
     with pytest.raises(Exception, match="Rank 1 exited"):
         workload.on(paddle, "all_ranks", batches=[([0], [4, 1], 2)]).run()
+
+
+STAND_IN = """template <typename T>
+struct ActualNumSampledFunctor {};
+void f() {
+  // a comment
+  ActualNumSampledFunctor<T> actual_num_sampled_op(s);
+  CHECK(
+      (cub::DeviceScan::InclusiveScan(a,
+                                      b,
+                                      c,
+                                      d,
+                                      e,
+                                      f,
+                                      g())));
+
+}
+"""
+
+
+@pytest.mark.parametrize("copy", [STAND_IN, "\n".join(map(str.lstrip, STAND_IN.split("\n")))])
+def test_the_patch_applies_to_the_indented_file_whichever_copy_it_was_made_from(copy):
+    patching = wb.Workload(WORKLOADS / "class_center_patch.py").module()
+    write_files({"copy.cu": copy, patching.PATH: STAND_IN})
+    diff = patching.adjacent_differences("copy.cu").diff
+    subprocess.run(["git", "apply"], input=diff, text=True, check=True)
+    assert "  CountSampled<T><<<" in Path(patching.PATH).read_text()

@@ -12,7 +12,7 @@ import pytest
 from uv import find_uv_bin
 
 import workbook as wb
-from tests.support import CLAIM, FIXTURES, cli, investigation, run_points
+from tests.support import CLAIM, FIXTURES, cli, downloads, investigation, run_points
 from workbook.records import archive, ipynb, privacy
 from workbook.report.publish import write_reports
 
@@ -110,10 +110,33 @@ def test_a_note_does_not_hide_the_measurement_behind_the_advice():
         "wb.note('workaround', 'A remark on the side.')",
         "wb.claim('helps', 'The patch helps', wb.finding(True, 'It takes half.'), role='remedy')",
     )
-    assert cli("run", "demo.yaml").returncode == 0
+    run_points()
     page = Path("outputs/demo.md").read_text()
     remedy = page.partition("<summary>The remedy")[2].partition("</details>")[0]
     assert "A remark on the side." in remedy and "It takes half." in remedy
+
+
+def test_a_page_shows_no_temporary_folder_and_folds_a_long_table_of_sentences():
+    investigation(
+        CLAIM,
+        "import tempfile\nwith tempfile.TemporaryDirectory() as folder: print(folder + '/lib.so')",
+        "wb.note('questions', {f'Question {i}?': 'A long answer. ' * 4 for i in range(30)})",
+    )
+    run_points()
+    page, notebook = (
+        Path("outputs/demo.html").read_text(),
+        downloads("outputs/demo.html")["demo.ipynb"],
+    )
+    assert "&lt;folder&gt;/lib.so" in page and b"<folder>/lib.so" in notebook
+    assert "<details><summary>A table of 30 rows</summary>" in page
+
+
+def test_a_file_to_download_is_that_of_the_revision_that_ran_last():
+    for text, n in (("broken", 2), ("mended", 1)):
+        investigation(CLAIM, f"wb.attach('fix.patch', {text!r})", params=f"matrix: {{n: [{n}]}}")
+        assert cli("run", "demo.yaml", "--out", text).returncode == 0
+    ((matrix, _),) = write_reports([Path("broken"), Path("mended")], Path("both")).values()
+    assert matrix.lead.at["n"] == "2" and matrix.attachments == {"fix.patch": "mended"}
 
 
 @pytest.mark.heavy

@@ -39,6 +39,8 @@ PLACEHOLDER = re.compile(r"<(address|secret|user|host|python|environment|cache|w
 WHOLE_PATH = re.compile(
     r"<(?:python|environment|cache|workbook)>[^\s\"]*|(?<![\w./~-])((?:/[\w.+@-]+){2,})"
 )
+# As tempfile names one.
+TEMPORARY_FOLDER = re.compile(r"(/[\w.-]+){1,20}/tmp[a-z0-9_]{8}(?![\w.-])")
 ALIKE_EVERYWHERE = ("/proc/", "/sys/", "/dev/", "/bin/", "/usr/bin/")
 
 
@@ -147,6 +149,13 @@ def _private_names(public: str) -> dict[str, str]:
         and name not in COMMON_NAMES
         and not re.search(rf"\b{re.escape(name)}\b", public)
     }
+
+
+def without_temporary_folders(text: str) -> str:
+    """For a page. A record keeps them, since they may be among what it depends on."""
+    if "/tmp" not in text:  # the pattern is slow on the base64 of a notebook's figures
+        return text
+    return TEMPORARY_FOLDER.sub("<folder>", text)
 
 
 def whole_paths(notebook: Notebook) -> dict[str, str]:

@@ -135,9 +135,15 @@ class Matrix:
 
     @property
     def attachments(self) -> dict[str, str]:
-        """The leading row's, by name, and any other file that a point of a notebook offers."""
+        """The leading row's, by name, and any other file that a point of a notebook offers.
+
+        The revision of the notebook that ran last comes first, since it may have mended one.
+        """
+        if not self.rows:
+            return {}
+        latest = max((row.record for row in self.rows), key=when)["source"]
         texts: dict[str, str] = {}
-        for row in self.by_merit:
+        for row in sorted(self.by_merit, key=lambda row: row.record["source"] != latest):
             for file in row.record.get("attachments", []):
                 is_of_an_answer = file["path"] in (COMMENT, SMALLEST, TEST)
                 if row is self.lead or not (is_of_an_answer or is_comparison(row.record)):

@@ -17,6 +17,7 @@ from workbook.report.rows import Picture
 from workbook.report.templating import render as render_template
 
 MAX_TEXT, LONG_CELL = 20_000, 40  # characters
+MAX_STACKED_ROWS = 20  # beyond which a phone would show nothing else for many screens
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS - {"area", "map"},
     attributes={**nh3.ALLOWED_ATTRIBUTES, "*": {"style"}},
@@ -53,11 +54,15 @@ def _table(table: str) -> str:
     """One that holds sentences is marked, so that a phone can stack each row's cells."""
     headings = [re.sub("<.*?>", "", text) for text in re.findall(r"<th\b.*?>(.*?)</th>", table)]
     cells = re.findall(r"<td\b.*?>(.*?)</td>", table)
-    if len(headings) > 1 and max(map(len, cells), default=0) > LONG_CELL:
+    is_wordy = len(headings) > 1 and max(map(len, cells), default=0) > LONG_CELL
+    if is_wordy:
         labels = cycle(headings)
         table = re.sub(r"<td\b", lambda _: f'<td data-label="{next(labels)}"', table)
         table = table.replace("<table>", '<table class="wordy">')
-    return f'<div class="scroll" tabindex="0">{table}</div>'
+    block, rows = f'<div class="scroll" tabindex="0">{table}</div>', table.count("<tr>") - 1
+    if is_wordy and rows > MAX_STACKED_ROWS:
+        return f"<details><summary>A table of {rows:,} rows</summary>{block}</details>"
+    return block
 
 
 def _output_with_alert(output: Json) -> str:

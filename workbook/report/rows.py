@@ -1,5 +1,6 @@
 """One point of a report, and the figure that each of its claims measured."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +16,7 @@ from workbook.records.model import (
     PlannedPoint,
     Record,
 )
+from workbook.records.privacy import without_temporary_folders
 from workbook.text import format_number, format_ratio, with_unit
 
 
@@ -102,9 +104,11 @@ class Row:
 
     def read_notebook(self) -> ipynb.Notebook | None:
         try:
-            return archive.open_executed(self.notebook)
+            notebook = archive.open_executed(self.notebook)
         except InputError:  # missing, or listed as damaged
             return None
+        shown: ipynb.Notebook = json.loads(without_temporary_folders(json.dumps(notebook)))
+        return shown
 
 
 class Measured(NamedTuple):

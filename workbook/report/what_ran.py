@@ -1,15 +1,14 @@
 """What ran where, and what differs between the subjects that were compared."""
 
-import re
 from collections.abc import Iterator
 
 from workbook.notebook.markup import escape, table
 from workbook.records.model import SubjectEntry
+from workbook.records.privacy import without_temporary_folders
 from workbook.report.gather import measurements
 from workbook.report.matrix import Matrix
 
 MAX_ROWS, MAX_CHANGES = 30, 12
-TEMPORARY_FOLDER = re.compile(r"(/[\w.-]+)+/tmp[a-z0-9_]{8}(?![\w.-])")  # as tempfile names one
 # The first of its variables that is set decides a pool's size.
 POOL_VARIABLES = {
     "OpenBLAS threads": ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"),
@@ -59,7 +58,7 @@ def _changes(first: SubjectEntry, second: SubjectEntry) -> list[str]:
 
 def _variables(subject: SubjectEntry) -> dict[str, str]:
     variables = subject["variables"].items()
-    return {name: TEMPORARY_FOLDER.sub("<folder>", value) for name, value in variables}
+    return {name: without_temporary_folders(value) for name, value in variables}
 
 
 def _subject_row(subject: SubjectEntry) -> tuple[str, ...]:

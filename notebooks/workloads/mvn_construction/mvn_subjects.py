@@ -86,7 +86,7 @@ def on_the_gpu(profile: object) -> pd.DataFrame:
 
 
 def launches_and_waits(profile: object) -> str:
-    table = on_the_gpu(profile)
+    table = on_the_gpu(profile).query("Operator != 'the script'")  # whose last wait is our own
     counts, micros = (table.groupby("Kind")[name].sum() for name in ("Count", "µs"))
     return (
         f"Each one launches {counts.get('kernel', 0):.0f} kernels, which run for only "

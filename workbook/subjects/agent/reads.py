@@ -70,7 +70,8 @@ class Log:
 
     def _log_path(self, kind: str, name: "Any", frame: "Any") -> None:
         path = os.path.abspath(os.fsdecode(name))
-        if path.startswith(self._installed) or _caller(frame).startswith(OUR_FILE_HANDLERS):
+        is_installed = (path + os.sep).startswith(self._installed)  # or is such a folder itself
+        if is_installed or _caller(frame).startswith(OUR_FILE_HANDLERS):
             return
         # Libraries keep their settings and caches in hidden folders at home.
         if not path.startswith(self._settings) or _is_for_the_user(frame):
