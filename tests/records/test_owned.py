@@ -149,6 +149,14 @@ def test_refresh_changes_only_the_outputs():
     assert Path("link.ipynb").is_symlink() and Path("real.ipynb").stat().st_mode & 0o777 == 0o600
 
 
+def test_refresh_stores_no_temporary_folder():
+    code = "with tempfile.TemporaryDirectory(dir='/tmp') as folder: print(folder + '/built.so')"
+    write_notebook("n.ipynb", f"import tempfile\n{code}")
+    assert cli("refresh", "n.ipynb").returncode == 0
+    (output,) = json.loads(Path("n.ipynb").read_text())["cells"][1]["outputs"]
+    assert output["text"] == ["<folder>/built.so\n"]
+
+
 def test_refresh_leaves_a_notebook_that_was_saved_while_it_ran():
     write_notebook("n.ipynb", "open('n.ipynb', 'a').write('\\n\\n\\n')")
     result = cli("refresh", "n.ipynb")

@@ -13,7 +13,7 @@ from workbook.errors import WorkbookError
 from workbook.files import file_digest, write_whole
 from workbook.host import reaper
 from workbook.records import ipynb
-from workbook.records.privacy import scrub_notebook
+from workbook.records.privacy import scrub_notebook, without_temporary_folders
 
 
 def refresh(path: Path) -> None:
@@ -35,6 +35,7 @@ def refresh(path: Path) -> None:
             f"{path} was edited while it ran, and is left as it is. Run this again."
         )
     scrubbed = scrub_notebook(json.loads(json.dumps(notebook)), path.parent)
+    scrubbed = json.loads(without_temporary_folders(json.dumps(scrubbed)))
     for cell, executed in zip(original["cells"], scrubbed["cells"], strict=True):
         cell |= {key: executed[key] for key in ("outputs", "execution_count") if key in executed}
     original["metadata"].setdefault("kernelspec", KERNEL)

@@ -152,7 +152,7 @@ def _private_names(public: str) -> dict[str, str]:
 
 
 def without_temporary_folders(text: str) -> str:
-    """For a page. A record keeps them, since they may be among what it depends on."""
+    """For pages and stored outputs. A record keeps them, since it may depend on them."""
     if "/tmp" not in text:  # the pattern is slow on the base64 of a notebook's figures
         return text
     return TEMPORARY_FOLDER.sub("<folder>", text)
