@@ -195,8 +195,8 @@ def _bars(bars: Bars) -> Figure:
 
 
 def _difference(difference: Difference) -> Figure | None:
-    if not difference.worst or difference.worst.elements.differs.sum() < 2:
-        return None  # the sentence says all of one value
+    if not difference.worst or difference.worst.elements.differs.size < 2:
+        return None
     path, elements = difference.worst
     what = f"{path} differs" if path else "the values differ"
     canvas, (where, sizes) = figure(f"Where {what}, and by how much", "", "", columns=2)
